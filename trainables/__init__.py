@@ -1,0 +1,6 @@
+"""Trains one configuration. Knows nothing of searching.
+
+The modules of this package are internal: the command line and the study file are the interface.
+"""
+
+__all__: list[str] = []

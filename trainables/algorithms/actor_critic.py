@@ -1,0 +1,122 @@
+"""What TD3 and SAC share: an actor, an ensemble of critics, and Gaussian noise."""
+
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import torch
+from pydantic import Discriminator, Tag
+from torch import Tensor
+
+from trainables import seeding
+from trainables.algorithms.base import Learner
+from trainables.algorithms.optimiser import State, descend, tracked, trained
+from trainables.algorithms.params import OffPolicyParams
+from trainables.data import Array, Spaces
+from trainables.networks.network import BoundNetwork, Network
+from trainables.settings import Count, Settings
+
+
+class SplitArch(Settings):
+    pi: list[Count]
+    qf: list[Count]
+
+
+def _form(value: Any) -> str:
+    return "<mapping>" if isinstance(value, dict | SplitArch) else "<list>"
+
+
+NetArch = Annotated[
+    Annotated[list[Count], Tag("<list>")] | Annotated[SplitArch, Tag("<mapping>")],
+    Discriminator(_form),
+]
+
+
+class ActorCriticParams(OffPolicyParams):
+    shaping_keys = OffPolicyParams.shaping_keys | {"n_critics"}
+    vector_net_arch: ClassVar[list[int]] = [256, 256]
+
+    net_arch: NetArch | None = None
+    n_critics: Count = 2
+
+    def resolve(self, spaces: Spaces) -> Self:
+        resolved = super().resolve(spaces)
+        if self.net_arch is not None:
+            return resolved
+        default = [256, 256] if spaces.pixels else self.vector_net_arch
+        return resolved.model_copy(update={"net_arch": default})
+
+
+P = TypeVar("P", bound=ActorCriticParams)
+
+
+class ActorCritic(Learner[P]):
+    discrete = False
+    networks = ("actor", "critic")
+
+    def build(self, actor_outputs: int, noise_draws: int) -> State:
+        """The networks' state, and room for `noise_draws` noisy actions for each sample."""
+        spaces, params, arch = self.task.spaces, self.params, self.params.net_arch or []
+        pi, qf = (arch.pi, arch.qf) if isinstance(arch, SplitArch) else (arch, arch)
+        self.actor = Network(spaces, params, pi, actor_outputs)
+        self.critic = Network(spaces, params, qf, 1, action_inputs=spaces.n_actions)
+        actor = self.actor.initial_weights(self.generators("actor"))
+        sources = self.generators("critic")
+        critic = torch.cat(
+            [self.critic.initial_weights(sources) for _ in range(params.n_critics)], 1
+        )
+        noise = torch.zeros(len(self.task.seeds), noise_draws, params.batch_size, spaces.n_actions)
+        return (
+            trained("actor", actor)
+            | trained("critic", critic)
+            | {"critic_target": critic.clone(), "noise": noise}
+            | self.constants("tau")
+        )
+
+    def critics(self, weights: Tensor, inputs: Tensor, action: Tensor) -> Tensor:
+        """`[seed, critic, batch]` values. The critics run as so many more seeds."""
+        n_seeds, size = weights.shape[0], sum(self.critic.sizes)
+        count = weights.shape[1] // size
+
+        def repeat(x: Tensor) -> Tensor:
+            return x.unsqueeze(1).expand(-1, count, *x.shape[1:]).flatten(0, 1)
+
+        network = self.critic.bind(weights.view(n_seeds * count, size))
+        return network(repeat(inputs), repeat(action)).view(n_seeds, count, -1)
+
+    def fit_critics(
+        self, state: State, inputs: Tensor, action: Tensor, target: Tensor, weight: float
+    ) -> None:
+        """A step on the critics' mean squared errors, summed and times `weight`."""
+        weights = tracked(state["critic"])
+        q = self.critics(weights, inputs, action)
+        loss = weight * (q - target.unsqueeze(1)).square().mean(-1).sum(-1)
+        descend(state, "critic", loss, weights)
+        self.record(state, loss, q.detach().amax(1))
+
+    def draw_noise(self) -> None:
+        for row, generator in self._noise_sources:
+            row.normal_(generator=generator)
+
+    def exploration_noise(self, n_envs: int) -> Array:
+        shape = (n_envs, self.task.spaces.n_actions)
+        return np.array([g.standard_normal(shape, np.float32) for g in self._explorers])
+
+    @cached_property
+    def _noise_sources(self) -> list[tuple[Tensor, torch.Generator]]:
+        device = self.accelerator.device
+        return [
+            (row, torch.Generator(device).manual_seed(seeding.derive(seed, "update noise")))
+            for row, seed in zip(self.state["noise"], self.task.seeds, strict=True)
+        ]
+
+    @cached_property
+    def _policy(self) -> BoundNetwork:
+        return self.actor.bind(self.state["actor"])
+
+    def actor_output(self, observation: Array) -> Array:
+        return self._policy(self.see(observation)).cpu().numpy()
+
+    def greedy(self, observation: Array) -> Array:
+        action: Array = np.tanh(self.actor_output(observation)[..., : self.task.spaces.n_actions])
+        return action

@@ -1,0 +1,161 @@
+"""What all learners share: state, the way to the device, and the call of the update."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainables import seeding
+from trainables.accelerate import Accelerator, DeviceArray
+from trainables.algorithms.optimiser import State
+from trainables.algorithms.params import OffPolicyParams
+from trainables.data import Array, Batch, Spaces
+
+P = TypeVar("P", bound=OffPolicyParams)
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a learner knows of the training around it."""
+
+    spaces: Spaces
+    seeds: Sequence[int]
+    steps: int
+
+
+class Learner(ABC, Generic[P]):
+    """One model for each seed, trained as one.
+
+    Every tensor is in `state`, numeric hyperparameters among them, and changes in place only.
+    So `update` is the same function whether it runs eagerly or compiled, and trials that differ
+    in numbers alone share one compilation.
+    """
+
+    params_type: ClassVar[type[OffPolicyParams]]
+    discrete: ClassVar[bool]
+    networks: ClassVar[tuple[str, ...]]
+    """The entries of `state` worth keeping when training is over."""
+    seconds_saved_by_compiling: ClassVar[float]
+    """For one update on one core. This and the next need only be of the right order."""
+    seconds_to_compile: ClassVar[float]
+
+    def __init__(self, params: P, task: Task, accelerator: Accelerator) -> None:
+        self.params, self.task, self.accelerator = params, task, accelerator
+        self.updates = 0
+        self._reported_updates = 0
+        self._rate = params.learning_rate
+        self._explorers = self.generators("exploration")
+        self._batch: Batch[DeviceArray] | None = None
+        self._observations: dict[tuple[int, ...], DeviceArray] = {}
+        self._updaters: dict[bool, Callable[[], None]] = {}
+        state = self.constants("learning_rate", "adam_eps", "max_grad_norm")
+        state |= {name: torch.zeros(len(task.seeds)) for name in ("loss_sum", "q_sum")}
+        if task.spaces.pixels:
+            channels, height, width = task.spaces.observation_shape
+            state["pixel_mean"] = torch.zeros(len(task.seeds), 1, height, width, channels)
+            state["pixel_gain"] = torch.tensor(1 / params.pixel_scale)
+        state |= self.initial_state()
+        self.state: State = {key: value.to(accelerator.device) for key, value in state.items()}
+
+    @abstractmethod
+    def initial_state(self) -> State:
+        """Build the networks and return the algorithm's own part of the state."""
+
+    @abstractmethod
+    def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
+        """One gradient step: fixed shapes, in place, reading no value and drawing none."""
+
+    @abstractmethod
+    def greedy(self, observation: Array) -> Array:
+        """The best known actions for `[seed, environment, ...]` observations."""
+
+    @abstractmethod
+    def explore(self, observation: Array, steps: int) -> Array:
+        """The actions to train with, once the warm-up is over."""
+
+    def prepare_update(self) -> bool:
+        """Draw the next update's noise. Returns whether it includes the algorithm's delayed part."""
+        return True
+
+    def stepped(self, vector_steps: int, n_envs: int) -> None:  # noqa: B027
+        """Called after each step of the environments."""
+
+    def learn(self, batch: Batch[Array], steps: int) -> None:
+        if self._batch is None:
+            self._batch = Batch(*(self.accelerator.array_like(field) for field in batch))
+        for held, field in zip(self._batch, batch, strict=True):
+            held.set(field)
+        if (rate := self.params.learning_rate_at(steps / self.task.steps)) != self._rate:
+            self._rate = rate
+            self.state["learning_rate"].fill_(rate)
+        self.updates += 1
+        full = self.prepare_update()
+        if full not in self._updaters:
+            self._updaters[full] = self.accelerator.bind(
+                lambda state, tensors: self.update(state, tensors, full),
+                self.state,
+                Batch(*(held.tensor for held in self._batch)),
+            )
+        self._updaters[full]()
+
+    def calibrate(self, observations: Array) -> None:
+        """Centre images on the mean of these `[seed, sample, ...]` observations."""
+        mean = torch.from_numpy(observations.mean(1, np.float64, keepdims=True))
+        self.state["pixel_mean"].copy_(mean.permute(0, 1, 3, 4, 2))
+
+    def random_actions(
+        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+    ) -> Array:
+        size, generators = self.task.spaces.n_actions, generators or self._explorers
+        if self.discrete:
+            return np.array([generator.integers(size, size=n_envs) for generator in generators])
+        return np.array([g.uniform(-1, 1, (n_envs, size)) for g in generators], np.float32)
+
+    def take_averages(self) -> dict[str, float | None]:
+        """Loss and Q-value, averaged over seeds and the updates since the last call."""
+        count, self._reported_updates = self.updates - self._reported_updates, self.updates
+        averages = {}
+        for name, key in (("loss", "loss_sum"), ("mean_max_q", "q_sum")):
+            averages[name] = self.state[key].mean().item() / count if count else None
+            self.state[key].zero_()
+        return averages
+
+    def is_finite(self) -> bool:
+        return all(self.state[key].isfinite().all() for key in (*self.networks, "loss_sum"))
+
+    def weights(self) -> State:
+        """What it takes to act, beside the configuration."""
+        kept = (*self.networks, "pixel_mean")
+        return {key: value.cpu() for key, value in self.state.items() if key in kept}
+
+    def constants(self, *names: str) -> State:
+        """Hyperparameters as tensors. Those set to None are left out."""
+        values = {name: getattr(self.params, name) for name in names}
+        return {name: torch.tensor(float(v)) for name, v in values.items() if v is not None}
+
+    def generators(self, purpose: str) -> list[np.random.Generator]:
+        return [seeding.generator(seed, purpose) for seed in self.task.seeds]
+
+    def inputs(self, state: State, observation: Tensor) -> Tensor:
+        """Observations as networks take them: images scaled, with their channels last."""
+        if not self.task.spaces.pixels:
+            return observation
+        image = torch.stack(observation.unbind(2), -1).float()  # faster than a permuted copy
+        return image.sub_(state["pixel_mean"]).mul_(state["pixel_gain"])
+
+    def see(self, observation: Array) -> Tensor:
+        """`inputs`, for observations that come from an environment."""
+        if observation.shape not in self._observations:
+            self._observations[observation.shape] = self.accelerator.array_like(observation)
+        held = self._observations[observation.shape]
+        held.set(observation)
+        return self.inputs(self.state, held.tensor)
+
+    @staticmethod
+    def record(state: State, loss: Tensor, q: Tensor) -> None:
+        state["loss_sum"].add_(loss.detach())
+        state["q_sum"].add_(q.detach().mean(-1))

@@ -1,0 +1,109 @@
+"""DQN (Mnih et al. 2015), with double Q-learning and a dueling head as options."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from trainables.algorithms.base import Learner
+from trainables.algorithms.optimiser import State, descend, tracked, trained
+from trainables.algorithms.params import OffPolicyParams, Tau
+from trainables.data import Array, Batch, Spaces
+from trainables.networks.network import BoundNetwork, Network
+from trainables.settings import Count, Positive, Share
+
+
+class DQNParams(OffPolicyParams):
+    shaping_keys = OffPolicyParams.shaping_keys | {"double", "dueling"}
+
+    learning_rate: Positive = 1e-4
+    max_grad_norm: Positive | None = 10.0
+    batch_size: Count = 32
+    tau: Tau = 1.0
+    train_freq: Count = 4
+    net_arch: list[Count] | None = None
+    target_update_interval: Count = 10_000
+    exploration_fraction: Share = 0.1
+    exploration_initial_eps: Share = 1.0
+    exploration_final_eps: Share = 0.05
+    double: bool = False
+    dueling: bool = False
+
+    def resolve(self, spaces: Spaces) -> Self:
+        resolved = super().resolve(spaces)
+        if self.net_arch is not None:
+            return resolved
+        return resolved.model_copy(update={"net_arch": [] if spaces.pixels else [64, 64]})
+
+    def epsilon_at(self, progress: float) -> float:
+        if progress >= self.exploration_fraction:
+            return self.exploration_final_eps
+        fall = self.exploration_initial_eps - self.exploration_final_eps
+        return self.exploration_initial_eps - fall * progress / self.exploration_fraction
+
+
+class DQN(Learner[DQNParams]):
+    params_type = DQNParams
+    discrete = True
+    networks = ("q",)
+    seconds_saved_by_compiling = 0.4e-3
+    seconds_to_compile = 15.0
+
+    def initial_state(self) -> State:
+        spaces, params = self.task.spaces, self.params
+        outputs = spaces.n_actions + params.dueling
+        self.network = Network(spaces, params, params.net_arch or [], outputs)
+        weights = self.network.initial_weights(self.generators("q"))
+        return trained("q", weights) | {"q_target": weights.clone()}
+
+    def q_values(self, network: BoundNetwork, inputs: Tensor) -> Tensor:
+        output = network(inputs)
+        if not self.params.dueling:
+            return output
+        value, advantage = output.split_with_sizes([1, self.task.spaces.n_actions], -1)
+        return value + advantage - advantage.mean(-1, keepdim=True)
+
+    def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
+        successor = self.inputs(state, batch.successor)
+        next_q = self.q_values(self.network.bind(state["q_target"]), successor)
+        if self.params.double:
+            chosen = self.q_values(self.network.bind(state["q"]), successor).argmax(-1, True)
+            next_value = next_q.gather(-1, chosen).squeeze(-1)
+        else:
+            next_value = next_q.amax(-1)
+        target = torch.addcmul(batch.reward, batch.discount, next_value)
+
+        weights = tracked(state["q"])
+        q = self.q_values(self.network.bind(weights), self.inputs(state, batch.observation))
+        taken = q.gather(-1, batch.action.unsqueeze(-1)).squeeze(-1)
+        loss = F.smooth_l1_loss(taken, target, reduction="none").mean(-1)
+        descend(state, "q", loss, weights)
+        self.record(state, loss, q.detach().amax(-1))
+
+    def stepped(self, vector_steps: int, n_envs: int) -> None:
+        if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:
+            self.state["q_target"].lerp_(self.state["q"], self.params.tau)
+
+    @cached_property
+    def _policy(self) -> BoundNetwork:
+        return self.network.bind(self.state["q"])
+
+    def greedy(self, observation: Array) -> Array:
+        # A dueling head's value and mean are the same for every action, so they can be skipped.
+        output = self._policy(self.see(observation)).cpu().numpy()
+        actions: Array = output[..., int(self.params.dueling) :].argmax(-1)
+        return actions
+
+    def explore(self, observation: Array, steps: int) -> Array:
+        epsilon = self.params.epsilon_at(steps / self.task.steps)
+        draws = np.array([generator.random(observation.shape[1]) for generator in self._explorers])
+        if draws.min() >= epsilon:
+            return self.greedy(observation)
+        # Given that a draw is below epsilon it is uniform there, so it picks the action too.
+        random = (np.minimum(draws / epsilon, 1 - 1e-9) * self.task.spaces.n_actions).astype(int)
+        if draws.max() < epsilon:
+            return random
+        return np.where(draws < epsilon, random, self.greedy(observation))

@@ -1,0 +1,120 @@
+"""One configuration, complete: a study file with nothing left to search."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+
+from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.params import OffPolicyParams
+from trainables.envs.config import EnvConfig
+from trainables.settings import (
+    AnyCase,
+    Count,
+    Natural,
+    NonNegative,
+    Positive,
+    Settings,
+    Share,
+    suggest,
+)
+
+Objective = Literal[
+    "last_10_average_returns",
+    "last_100_average_returns",
+    "eval_return",
+    "area_under_curve",
+    "success_rate",
+]
+REPORTS = 20
+MOST_STEPS_BETWEEN_REPORTS = 5_000
+
+
+def _algorithm(value: Any) -> str:
+    name = str(value).lower()
+    if name not in ALGORITHMS:
+        raise ValueError(f"unknown algorithm '{value}'. {suggest(name, ALGORITHMS)}")
+    return name
+
+
+class EvalConfig(Settings):
+    every: Count | None = None
+    episodes: Count = 10
+    epsilon: Share = 0.0
+    max_steps: Count | None = None
+
+
+class Resources(Settings):
+    cpu: Positive = 1.0
+    gpu: NonNegative | None = None
+
+    @field_validator("cpu", "gpu")
+    @classmethod
+    def _whole_above_one(cls, value: float | None) -> float | None:
+        if value is not None and value > 1 and value != int(value):
+            raise ValueError("must be a fraction below 1 or a whole number")
+        return value
+
+    @property
+    def threads(self) -> int:
+        return max(1, int(self.cpu))
+
+
+class TrainingConfig(Settings):
+    algorithm: Annotated[str, BeforeValidator(_algorithm)]
+    env: EnvConfig
+    steps: Count
+    seed: Natural = 0
+    seeds: Count = 1
+    objective: Annotated[Objective, AnyCase] = "last_10_average_returns"
+    eval: EvalConfig = EvalConfig()
+    eval_env: EnvConfig | None = None
+    compile: bool = False
+    resources: Resources = Resources()
+    params: SerializeAsAny[OffPolicyParams] = Field(default=None, validate_default=True)  # type: ignore[assignment]
+
+    @field_validator("params", mode="wrap")
+    @classmethod
+    def _of_the_algorithm(cls, value: Any, _handler: Any, info: ValidationInfo) -> Any:
+        if "algorithm" not in info.data:
+            return None  # the algorithm's own error is the one to report
+        params_type = ALGORITHMS[info.data["algorithm"]].params_type
+        return params_type.model_validate({} if value is None else value)
+
+    @property
+    def seed_list(self) -> list[int]:
+        return list(range(self.seed, self.seed + self.seeds))
+
+    @property
+    def scored_by_evaluation(self) -> bool:
+        return self.objective in ("eval_return", "success_rate")
+
+    @property
+    def report_every(self) -> int:
+        """Counted in steps, never in seconds, so that a search and a retraining agree."""
+        even = -(-self.steps // REPORTS)
+        return even if self.scored_by_evaluation else min(even, MOST_STEPS_BETWEEN_REPORTS)
+
+    @property
+    def eval_every(self) -> int:
+        return self.eval.every or (self.report_every if self.scored_by_evaluation else self.steps)
+
+    @property
+    def first_update(self) -> int:
+        """The step count at which the first update is made."""
+        cycle = self.params.train_freq * self.env.n_envs
+        return (self.params.learning_starts // cycle + 1) * cycle
+
+    @property
+    def replay_capacity(self) -> int:
+        return min(self.params.buffer_size, self.steps)
+
+    @property
+    def total_updates(self) -> int:
+        cycle = self.params.train_freq * self.env.n_envs
+        rounds = max(0, (self.steps - self.first_update) // cycle + 1)
+        return rounds * self.params.updates_per_round(self.env.n_envs)
+
+    def as_study(self) -> dict[str, Any]:
+        """The keys of a study file that trains exactly this."""
+        data = self.model_dump(mode="json", exclude_none=True)
+        return data | {"params": self.params.model_dump(mode="json")}

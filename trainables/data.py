@@ -1,0 +1,57 @@
+"""What environments, replay and learners hand each other, so that none imports another."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """An environment as a learner sees it.
+
+    Observations are float32 vectors, or uint8 images of `[channels, height, width]`. Discrete
+    actions count from 0 and continuous ones lie in [-1, 1], whatever the environment's own range.
+    """
+
+    observation_shape: tuple[int, ...]
+    discrete: bool
+    n_actions: int
+    """The number of discrete actions, or the length of a continuous one."""
+    frame_stack: int = 1
+    """An image's channels hold this many frames, oldest first, and zeros before an episode."""
+
+    @property
+    def pixels(self) -> bool:
+        return len(self.observation_shape) == 3
+
+
+class Step(NamedTuple):
+    """The outcome of one action in every environment. Each field is `[seed, environment, ...]`."""
+
+    observation: Array
+    """What to act on next: after an episode's end, the first observation of the next episode."""
+    successor: Array
+    """What the action led to: after an episode's end, its true last observation."""
+    reward: Array
+    """The environment's own reward, which returns are made of."""
+    learning_reward: Array
+    terminal: Array
+    """No value lies beyond this step: a true end, or a lost life. A time limit is not terminal."""
+    ended: Array
+    """The episode is over, for whatever reason, and the environment has been reset."""
+    success: Array
+    """`info["is_success"]` where an episode ended and reported it, otherwise NaN."""
+
+
+class Batch(NamedTuple, Generic[T]):
+    """Transitions, as `[seed, batch, ...]`. The target is `reward + discount * V(successor)`."""
+
+    observation: T
+    action: T
+    reward: T
+    discount: T
+    successor: T

@@ -1,0 +1,37 @@
+"""Environments of every kind, behind the interface of `base.Envs`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from trainables import seeding
+from trainables.envs import atari
+from trainables.envs.base import Envs
+from trainables.envs.config import EnvConfig
+from trainables.envs.generic import GymEnvs
+from trainables.envs.lookup import find_env
+from trainables.settings import SettingError
+
+
+def resolve(config: EnvConfig) -> EnvConfig:
+    """`config` with the defaults of its kind of environment written out."""
+    if atari.is_atari(find_env(config.id)):
+        return atari.resolve(config)
+    for key in atari.DEFAULTS:
+        if getattr(config, key) is not None:
+            raise SettingError(
+                (key,), f"applies to Atari games only. Remove it, or give '{config.id}' a wrapper."
+            )
+    return config
+
+
+def make_envs(
+    config: EnvConfig, seeds: Sequence[int], copies: int, purpose: str, threads: int = 1
+) -> Envs:
+    """`copies` environments for each seed. Different purposes get unrelated episodes."""
+    grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
+    source = find_env(config.id)
+    if isinstance(source, EnvSpec) and atari.is_atari(source):
+        return atari.AtariEnvs(source, config, grid, threads)
+    return GymEnvs(source, config, grid)

@@ -1,0 +1,103 @@
+"""Atari games on ALE's native vector environment."""
+
+from typing import Any
+
+import numpy as np
+from ale_py.vector_env import AtariVectorEnv
+from gymnasium.envs.registration import EnvSpec
+
+from trainables.data import Array, Spaces, Step
+from trainables.envs.config import EnvConfig
+from trainables.settings import SettingError, suggest
+
+DEFAULTS = {
+    "screen_size": 84,
+    "frame_stack": 4,
+    "frame_skip": 4,
+    "noop_max": 30,
+    "fire_reset": True,
+    "clip_reward": True,
+    "terminal_on_life_loss": True,
+}
+GAME_OPTIONS = ("repeat_action_probability", "full_action_space", "max_num_frames_per_episode")
+
+
+def is_atari(source: object) -> bool:
+    return isinstance(source, EnvSpec) and source.entry_point == "ale_py.env:AtariEnv"
+
+
+def resolve(config: EnvConfig) -> EnvConfig:
+    if config.wrappers:
+        raise SettingError(
+            ("wrappers",),
+            "Atari runs on ALE's native vector environment, which takes no wrappers. "
+            f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
+        )
+    for key in config.kwargs.keys() - set(GAME_OPTIONS):
+        mend = "Set frame_skip beside id." if key == "frameskip" else suggest(key, GAME_OPTIONS)
+        raise SettingError(("kwargs", key), f"not an option of an Atari game here. {mend}")
+    unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
+    return config.model_copy(update=unset)
+
+
+class AtariEnvs:
+    """The id gives the game and its sticky actions; frames are skipped once, by `frame_skip`."""
+
+    def __init__(self, spec: EnvSpec, config: EnvConfig, seeds: Array, threads: int) -> None:
+        options: dict[str, Any] = resolve(config).model_dump()
+        game: dict[str, Any] = {key: spec.kwargs[key] for key in GAME_OPTIONS} | config.kwargs
+        size, stack = options["screen_size"], options["frame_stack"]
+        # ALE's own life handling either restarts the game or spoils the last observation, and
+        # its clipping would reach the returns. Both are done in `step` instead.
+        self._ale: Any = AtariVectorEnv(
+            spec.kwargs["game"],
+            seeds.size,
+            num_threads=min(threads, seeds.size),
+            autoreset_mode="SameStep",
+            img_height=size,
+            img_width=size,
+            stack_num=stack,
+            frameskip=options["frame_skip"],
+            maxpool=options["frame_skip"] > 1,
+            noop_max=options["noop_max"],
+            use_fire_reset=options["fire_reset"],
+            reward_clipping=False,
+            **game,
+        )
+        self.spaces = Spaces((stack, size, size), True, int(self._ale.single_action_space.n), stack)
+        self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
+        self._seeds = seeds
+        self._clip_reward = options["clip_reward"]
+        self._terminal_on_life_loss = options["terminal_on_life_loss"]
+        self._lives = np.zeros(seeds.size, np.int32)
+        self._unreported = np.full(seeds.shape, np.nan)
+
+    def reset(self) -> Array:
+        observation, info = self._ale.reset(seed=self._seeds.ravel())
+        self._lives = info["lives"]
+        return self._grid(observation)
+
+    def step(self, actions: Array) -> Step:
+        observation, reward, terminal, truncated, info = self._ale.step(actions.ravel())
+        ended = terminal | truncated
+        successor = observation
+        if ended.any():
+            successor = np.where(ended[:, None, None, None], info["final_obs"], observation)
+        if self._terminal_on_life_loss:
+            terminal = terminal | ((info["lives"] < self._lives) & ~ended)
+        self._lives = info["lives"]
+        return Step(
+            observation=self._grid(observation),
+            successor=self._grid(successor),
+            reward=self._grid(reward),
+            learning_reward=self._grid(np.sign(reward) if self._clip_reward else reward),
+            terminal=self._grid(terminal),
+            ended=self._grid(ended),
+            success=self._unreported,
+        )
+
+    def close(self) -> None:
+        self._ale.close()
+
+    def _grid(self, flat: Array) -> Array:
+        return flat.reshape(*self._seeds.shape, *flat.shape[1:])

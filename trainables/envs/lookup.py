@@ -1,0 +1,71 @@
+"""Finds what a study names: a Gymnasium id, or a user's `module:attribute`."""
+
+import importlib
+import sys
+from collections.abc import Callable, Iterable
+from functools import reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import ale_py
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, find_highest_version, parse_env_id
+
+from trainables.settings import KeyPath, SettingError, suggest
+
+gym.register_envs(ale_py)
+
+
+def add_import_paths(folders: Iterable[Path | str]) -> None:
+    """Look for users' modules in `folders` too, after everything that is installed."""
+    sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
+    importlib.invalidate_caches()
+
+
+def find_env(name: str) -> EnvSpec | Callable[..., Any]:
+    """A registered environment, or the class or function that makes one."""
+    module_name, _, attribute = name.rpartition(":")
+    if module_name:
+        found = _attribute(_import(module_name, ("id",)), attribute)
+        if found is not None:
+            return found
+    try:
+        namespace, bare, version = parse_env_id(attribute)
+        if version is None and (latest := find_highest_version(namespace, bare)) is not None:
+            attribute = f"{attribute}-v{latest}"
+        return gym.spec(attribute)
+    except gym.error.Error as error:
+        where = f"module '{module_name}' has no class or function '{attribute}', and "
+        raise SettingError(
+            ("id",),
+            f"{where if module_name else ''}Gymnasium has no such environment: {error} "
+            "For your own, write module:attribute.",
+        ) from None
+
+
+def find_wrapper(name: str, position: int) -> Callable[..., Any]:
+    """`module:attribute`, a dotted path, or the bare name of one of Gymnasium's wrappers."""
+    path = ("wrappers", position)
+    module_name, _, attribute = name.rpartition(":" if ":" in name else ".")
+    module = _import(module_name or "gymnasium.wrappers", path)
+    found = _attribute(module, attribute)
+    if found is None:
+        mend = suggest(attribute, (n for n in dir(module) if not n.startswith("_")))
+        raise SettingError(path, f"'{module.__name__}' has no wrapper '{attribute}'. {mend}")
+    return found
+
+
+def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
+    found: Any = reduce(lambda owner, part: getattr(owner, part, None), dotted.split("."), module)
+    return found if callable(found) else None
+
+
+def _import(name: str, path: KeyPath) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        missing = isinstance(error, ModuleNotFoundError) and error.name == name.split(".")[0]
+        mend = f" Install it, or put {name.split('.')[0]}.py beside the study file." * missing
+        message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"
+        raise SettingError(path, message) from error

@@ -1,0 +1,59 @@
+"""Translates between Gymnasium's spaces and the few forms that learners see."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from trainables.data import Array
+from trainables.settings import SettingError
+
+SMALLEST_GREY_IMAGE = 36  # a smaller two-dimensional array is taken for a table of features
+
+
+def observation_encoder(space: gym.Space[Any]) -> tuple[tuple[int, ...], Callable[[Any], Array]]:
+    """The shape that learners see, and the function that brings an observation into it."""
+    if isinstance(space, Box):
+        shape = tuple(map(int, space.shape))
+        if space.dtype == np.uint8 and space.high.max() == 255:
+            if len(shape) == 2 and min(shape) >= SMALLEST_GREY_IMAGE:
+                return (1, *shape), lambda image: np.asarray(image)[None]
+            if len(shape) == 3 and shape[2] < shape[0]:
+                return (shape[2], *shape[:2]), lambda image: np.transpose(image, (2, 0, 1))
+            if len(shape) == 3:
+                return shape, np.asarray
+        return (int(np.prod(shape)),), np.asarray if len(shape) == 1 else np.ravel
+    try:
+        size = gym.spaces.flatdim(space)
+    except (ValueError, NotImplementedError):
+        raise SettingError(
+            ("id",), f"observations of {space} have no fixed size. Add a wrapper that gives one."
+        ) from None
+    return (int(size),), lambda value: np.asarray(gym.spaces.flatten(space, value))
+
+
+def action_decoder(space: gym.Space[Any]) -> tuple[bool, int, Callable[[Any], Any]]:
+    """Whether actions are discrete, their number or length, and the way back to `space`."""
+    if isinstance(space, Discrete):
+        start = int(space.start)
+        return True, int(space.n), lambda action: int(action) + start
+    if not (isinstance(space, Box) and np.issubdtype(space.dtype, np.floating)):
+        raise SettingError(
+            ("id",),
+            f"actions of {space} are not supported. "
+            "Add a wrapper that makes them Discrete or a Box of floats.",
+        )
+    if not space.is_bounded():
+        raise SettingError(
+            ("id",), f"the actions, {space}, are unbounded. Give the Box a finite low and high."
+        )
+    low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+    middle, radius = high / 2 + low / 2, high / 2 - low / 2
+
+    def decode(action: Array) -> Array:
+        inside: Array = np.minimum(np.maximum(middle + radius * action, low), high)
+        return inside.astype(space.dtype).reshape(space.shape)
+
+    return False, low.size, decode

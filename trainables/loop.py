@@ -1,0 +1,47 @@
+"""The off-policy loop that every learner shares: act, store, update."""
+
+from typing import Any
+
+import numpy as np
+
+from trainables.algorithms.base import Learner
+from trainables.envs.base import Envs
+from trainables.episodes import Episodes
+from trainables.replay import Replay
+
+CALIBRATION_SAMPLES = 1024
+
+
+class Loop:
+    """Counts as Stable-Baselines3 does: `train_freq` in vector steps, the rest in transitions."""
+
+    def __init__(self, envs: Envs, replay: Replay, learner: Learner[Any]) -> None:
+        self.envs, self.replay, self.learner = envs, replay, learner
+        self._observation = envs.reset()
+        n_seeds, self._n_envs = self._observation.shape[:2]
+        self.episodes = Episodes((n_seeds, self._n_envs))
+        self.steps = 0
+
+    def step(self) -> None:
+        learner, params, n_envs = self.learner, self.learner.params, self._n_envs
+        if self.steps < params.learning_starts:
+            action = learner.random_actions(n_envs)
+        else:
+            action = learner.explore(self._observation, self.steps)
+        step = self.envs.step(action)
+        self.replay.storage.add(self._observation, action, step)
+        self._observation = step.observation
+        self.steps += n_envs
+        self.episodes.add(step, self.steps)
+
+        vector_steps = self.steps // n_envs
+        learner.stepped(vector_steps, n_envs)
+        if self.steps > params.learning_starts and vector_steps % params.train_freq == 0:
+            if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
+                learner.calibrate(self.replay.sample(CALIBRATION_SAMPLES).observation)
+            for _ in range(params.updates_per_round(n_envs)):
+                learner.learn(self.replay.sample(params.batch_size), self.steps)
+
+    def is_finite(self) -> bool:
+        seen = bool(np.isfinite(self._observation).all())
+        return seen and self.episodes.is_finite() and self.learner.is_finite()

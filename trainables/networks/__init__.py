@@ -1,0 +1,1 @@
+"""Seed-batched networks as pure functions of flat weights."""

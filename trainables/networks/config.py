@@ -1,0 +1,53 @@
+"""The keys of `params` that shape a network."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator
+
+from trainables.data import Spaces
+from trainables.networks.layers import ACTIVATIONS, Convolutions
+from trainables.settings import Count, Positive, SettingError, Settings, suggest
+
+NATURE_CNN = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
+SMALL_CNN = [(16, 3, 1)]
+
+
+def _activation(value: Any) -> str:
+    """Also takes PyTorch's spellings, such as `ReLU` and `nn.LeakyReLU`."""
+    spelt = str(value).rpartition(".")[2].lower().replace("_", "")
+    for name in ACTIVATIONS:
+        if spelt == name.replace("_", ""):
+            return name
+    raise ValueError(f"unknown activation '{value}'. {suggest(str(value), ACTIVATIONS)}")
+
+
+class NetworkParams(Settings):
+    activation_fn: Annotated[str, BeforeValidator(_activation)] = "relu"
+    layer_norm: bool = False
+
+    # For images only.
+    conv_layers: list[tuple[Count, Count, Count]] | None = None
+    features_dim: Count = 512
+    pixel_scale: Positive = 255.0
+    center_pixels: bool = False
+
+    def resolve(self, spaces: Spaces) -> Self:
+        """These settings with the defaults that depend on the environment written out."""
+        if not spaces.pixels:
+            if self.conv_layers:
+                raise SettingError(
+                    ("conv_layers",),
+                    "needs images (a uint8 Box up to 255), and this environment has none. "
+                    "Remove it.",
+                )
+            return self
+        wanted = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
+        for layers in wanted:
+            if Convolutions(spaces.observation_shape, layers).outputs:
+                return self.model_copy(update={"conv_layers": layers})
+        _, height, width = spaces.observation_shape
+        raise SettingError(
+            ("conv_layers",),
+            f"these layers leave nothing of a {height}x{width} image. "
+            "Use fewer layers, or smaller kernels or strides.",
+        )

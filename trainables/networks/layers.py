@@ -1,0 +1,97 @@
+"""Layers that hold no weights. Inputs and parameters alike have the seed as their first axis."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": torch.relu,
+    "tanh": torch.tanh,
+    "elu": F.elu,
+    "leaky_relu": F.leaky_relu,
+    "gelu": F.gelu,
+    "silu": F.silu,
+}
+
+
+class Parameter(NamedTuple):
+    """One seed's parameter, which starts uniformly within `spread` of `centre`."""
+
+    shape: tuple[int, ...]
+    spread: float = 0.0
+    centre: float = 0.0
+
+
+class Layer(Protocol):
+    parameters: Sequence[Parameter]
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor: ...
+
+
+class Linear:
+    def __init__(self, inputs: int, outputs: int) -> None:
+        spread = 1 / math.sqrt(inputs)  # as torch.nn.Linear
+        self.parameters: Sequence[Parameter] = (
+            Parameter((inputs, outputs), spread),
+            Parameter((1, outputs), spread),
+        )
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        weight, bias = weights
+        return torch.bmm(x, weight) + bias
+
+
+class LayerNorm:
+    def __init__(self, width: int) -> None:
+        self.parameters: Sequence[Parameter] = (
+            Parameter((1, width), centre=1.0),
+            Parameter((1, width)),
+        )
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        gain, bias = weights
+        return torch.addcmul(bias, F.layer_norm(x, x.shape[-1:]), gain)
+
+
+class Activation:
+    parameters: Sequence[Parameter] = ()
+
+    def __init__(self, name: str) -> None:
+        self._function = ACTIVATIONS[name]
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        return self._function(x)
+
+
+class Convolutions:
+    """From `[seed, batch, height, width, channel]` to flat features, with a ReLU after each.
+
+    Channels come last throughout: on a CPU that is up to four times faster for the first layer.
+    """
+
+    def __init__(self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]]) -> None:
+        channels, height, width = shape
+        parameters = []
+        for filters, kernel, stride in layers:
+            spread = 1 / math.sqrt(channels * kernel * kernel)
+            parameters.append(Parameter((filters, kernel, kernel, channels), spread))
+            parameters.append(Parameter((filters,), spread))
+            channels = filters
+            height, width = (max(0, (side - kernel) // stride + 1) for side in (height, width))
+        self.parameters: Sequence[Parameter] = parameters
+        self.outputs = channels * height * width
+        """0 where the image is too small for these layers."""
+        self._strides = [stride for _, _, stride in layers]
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        features = []
+        for images, *own in zip(x.unbind(), *(w.unbind() for w in weights), strict=True):
+            maps = images.permute(0, 3, 1, 2)
+            for kernel, bias, stride in zip(own[::2], own[1::2], self._strides, strict=True):
+                maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride).relu_()
+            features.append(maps.permute(0, 2, 3, 1).flatten(1))
+        return torch.stack(features)

@@ -1,0 +1,86 @@
+"""Two ways to keep observations: vectors as they come, and images one frame at a time."""
+
+from collections import OrderedDict
+
+import numpy as np
+
+from trainables.data import Array, Spaces, Step
+from trainables.replay.ring import Ring
+
+
+class Vectors:
+    """Keeps each observation beside its successor."""
+
+    def __init__(self, spaces: Spaces, grid: tuple[int, int], length: int) -> None:
+        self._observations = Ring(grid, length, spaces.observation_shape, np.float32)
+        self._successors = Ring(grid, length, spaces.observation_shape, np.float32)
+
+    @staticmethod
+    def bytes_per_step(spaces: Spaces) -> int:
+        return 2 * 4 * spaces.observation_shape[0]
+
+    def write(self, time: int, observation: Array, step: Step) -> None:
+        self._observations.write(time, observation)
+        self._successors.write(time, step.successor)
+
+    def observations(self, positions: Array) -> Array:
+        return self._observations.read(positions)
+
+    def successors(self, positions: Array) -> Array:
+        return self._successors.read(positions)
+
+
+class Frames:
+    """Keeps each frame once, as uint8, and stacks frames again when they are read.
+
+    A step's successor is the next step's observation, except at an episode's end. After a time
+    limit the true last frame is kept aside; after a terminal step it is never needed.
+    """
+
+    def __init__(self, spaces: Spaces, grid: tuple[int, int], length: int) -> None:
+        channels, *screen = self._shape = spaces.observation_shape
+        self._stack = spaces.frame_stack
+        self._channels = channels // self._stack
+        self._length, self._n_envs = length, grid[1]
+        # The extra steps hold the oldest observation's history and the newest one's successor.
+        self._frames = Ring(grid, length + self._stack, (self._channels, *screen), np.uint8)
+        self._history = Ring(grid, length, (), np.int16)  # earlier frames of the same episode
+        self._next_history = np.zeros(grid, np.int16)
+        self._cut_short = Ring(grid, length, (), bool)
+        self._last_frames: OrderedDict[tuple[int, int], Array] = OrderedDict()
+        self._ages = np.arange(self._stack)[::-1]
+
+    @staticmethod
+    def bytes_per_step(spaces: Spaces) -> int:
+        return int(np.prod(spaces.observation_shape)) // spaces.frame_stack + 3
+
+    def write(self, time: int, observation: Array, step: Step) -> None:
+        newest = np.s_[..., -self._channels :, :, :]
+        if time == 0:
+            self._frames.write(0, observation[newest])
+        self._frames.write(time + 1, step.observation[newest])
+        self._history.write(time, self._next_history)
+        self._next_history = np.minimum(self._next_history + 1, self._stack) * ~step.ended
+
+        cut_short = step.ended & ~step.terminal
+        self._cut_short.write(time, cut_short)
+        for seed, env in zip(*cut_short.nonzero(), strict=True):
+            position = time * self._n_envs + int(env)
+            self._last_frames[int(seed), position] = step.successor[seed, env][newest].copy()
+        oldest = (time + 1 - self._length) * self._n_envs
+        while self._last_frames and next(iter(self._last_frames))[1] < oldest:
+            self._last_frames.popitem(last=False)
+
+    def observations(self, positions: Array) -> Array:
+        return self._stacked(positions, self._history.read(positions))
+
+    def successors(self, positions: Array) -> Array:
+        stacks = self._stacked(positions + self._n_envs, self._history.read(positions) + 1)
+        for seed, i in zip(*self._cut_short.read(positions).nonzero(), strict=True):
+            stacks[seed, i, -self._channels :] = self._last_frames[seed, positions[seed, i]]
+        return stacks
+
+    def _stacked(self, positions: Array, history: Array) -> Array:
+        frames = self._frames.read(positions[..., None] - self._ages * self._n_envs)
+        frames[self._ages > history[..., None]] = 0
+        return frames.reshape(*positions.shape, *self._shape)

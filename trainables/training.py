@@ -1,0 +1,138 @@
+"""Builds the parts of one configuration and advances them from report to report."""
+
+import math
+import time
+from dataclasses import dataclass
+from statistics import fmean
+
+import safetensors.torch
+
+from trainables.accelerate import Accelerator
+from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.base import Task
+from trainables.config import TrainingConfig
+from trainables.envs import make_envs
+from trainables.evaluate import evaluate
+from trainables.loop import Loop
+from trainables.replay import Replay
+from trainables.replay.n_step import NStep
+from trainables.replay.storage import Storage
+from trainables.replay.uniform import UniformSampler
+
+Metrics = dict[str, float | None]
+WEIGHTS_FORMAT = 1
+
+
+class Diverged(ArithmeticError):
+    def __init__(self, steps: int) -> None:
+        super().__init__(f"a loss, weight, reward or observation was not finite by step {steps:,}")
+
+
+@dataclass(frozen=True)
+class Report:
+    steps: int
+    metrics: Metrics
+    """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
+    episodes: list[list[tuple[int, float]]]
+    """For each seed, the step and return of the episodes that ended since the last report."""
+
+
+class Training:
+    def __init__(self, config: TrainingConfig) -> None:
+        self.config = config
+        seeds, resources = config.seed_list, config.resources
+        self.accelerator = Accelerator(
+            compile=config.compile, threads=resources.threads, allow_gpu=resources.gpu != 0
+        )
+        with self.accelerator.active():
+            envs = make_envs(config.env, seeds, config.env.n_envs, "training", resources.threads)
+            params = config.params.resolve(envs.spaces)
+            replay = Replay(
+                Storage(envs.spaces, (config.seeds, config.env.n_envs), config.replay_capacity),
+                UniformSampler(seeds),
+                NStep(params.n_steps, params.gamma),
+            )
+            task = Task(envs.spaces, seeds, config.steps)
+            self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)
+            self.loop = Loop(envs, replay, self.learner)
+        self.seconds = 0.0
+        """Time spent training: compiling included, evaluation not."""
+        self._evaluations: list[Metrics] = [{"eval_return": None, "success_rate": None}] * len(
+            seeds
+        )
+        self._curves: list[list[float]] = [[] for _ in seeds]
+        self._episodes_reported = [0] * len(seeds)
+
+    @property
+    def steps(self) -> int:
+        return self.loop.steps
+
+    @property
+    def done(self) -> bool:
+        return self.steps >= self.config.steps
+
+    def advance(self, deadline: float = math.inf) -> Report:
+        """Train up to the next report, or until `time.monotonic()` passes `deadline`."""
+        config, first_step = self.config, self.steps
+        next_report, next_evaluation = (
+            min(config.steps, (first_step // every + 1) * every)
+            for every in (config.report_every, config.eval_every)
+        )
+        started, compiling = time.perf_counter(), self.accelerator.compile_seconds
+        with self.accelerator.active():
+            self._train(min(next_report, next_evaluation), deadline)
+            seconds = time.perf_counter() - started
+            self.seconds += seconds
+            if self.steps >= next_evaluation:
+                self._evaluations = evaluate(self.learner, config)
+        seconds -= self.accelerator.compile_seconds - compiling
+        return self._report((self.steps - first_step) / seconds)
+
+    def seed_metrics(self) -> list[Metrics]:
+        return [
+            self.loop.episodes.averages(seed)
+            | self._evaluations[seed]
+            | {"area_under_curve": fmean(curve) if curve else None}
+            for seed, curve in enumerate(self._curves)
+        ]
+
+    def weights(self) -> bytes:
+        """The networks as a safetensors file: a row of flat weights for each seed."""
+        return safetensors.torch.save(self.learner.weights(), {"format": str(WEIGHTS_FORMAT)})
+
+    def close(self) -> None:
+        self.loop.envs.close()
+
+    def _train(self, until: int, deadline: float) -> None:
+        loop = self.loop
+        try:
+            while loop.steps < until and time.monotonic() < deadline:
+                loop.step()
+        except Exception as error:
+            if loop.is_finite():
+                raise
+            raise Diverged(loop.steps) from error  # simulators tend to raise on a NaN action
+        if not loop.is_finite():
+            raise Diverged(loop.steps)
+
+    def _report(self, steps_per_second: float) -> Report:
+        episodes, new = self.loop.episodes, []
+        for seed, curve in enumerate(self._curves):
+            if (score := episodes.averages(seed)["last_10_average_returns"]) is not None:
+                curve.append(score)
+            first = self._episodes_reported[seed]
+            steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]
+            new.append(list(zip(steps, returns, strict=True)))
+            self._episodes_reported[seed] += len(returns)
+        seeds = self.seed_metrics()
+        metrics = {name: _mean([own[name] for own in seeds]) for name in seeds[0]}
+        if any(value is not None and not math.isfinite(value) for value in metrics.values()):
+            raise Diverged(self.steps)
+        metrics |= self.learner.take_averages()
+        metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
+        return Report(self.steps, metrics, new)
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if len(known) == len(values) else None
