@@ -1,0 +1,108 @@
+"""Greedy returns under RL Zoo's published settings, ours and, on request, Stable-Baselines3's.
+
+    python benchmarks/learning.py [--peer] [CASE ...]
+
+Each result is appended to the results file as it comes, and is not measured again.
+"""
+
+import argparse
+import json
+import statistics
+from pathlib import Path
+from typing import Any
+
+from trainables.config import TrainingConfig
+from trainables.training import Training
+
+SEEDS = (0, 1, 2)
+# From hyperparams/ in RL Baselines3 Zoo 2.9.2.
+CASES: dict[str, dict[str, Any]] = {
+    "dqn": {
+        "env": "CartPole-v1",
+        "steps": 50_000,
+        "params": {
+            "learning_rate": 2.3e-3,
+            "batch_size": 64,
+            "buffer_size": 100_000,
+            "learning_starts": 1000,
+            "gamma": 0.99,
+            "target_update_interval": 10,
+            "train_freq": 256,
+            "gradient_steps": 128,
+            "exploration_fraction": 0.16,
+            "exploration_final_eps": 0.04,
+            "net_arch": [256, 256],
+        },
+    },
+    "sac": {"env": "Pendulum-v1", "steps": 20_000, "params": {"learning_rate": 1e-3}},
+    "td3": {
+        "env": "Pendulum-v1",
+        "steps": 20_000,
+        "params": {
+            "learning_rate": 1e-3,
+            "gamma": 0.98,
+            "buffer_size": 200_000,
+            "learning_starts": 10_000,
+            "noise_std": 0.1,
+            "net_arch": [400, 300],
+        },
+    },
+}
+
+
+def ours(algorithm: str, seed: int) -> float:
+    settings = CASES[algorithm] | {"algorithm": algorithm, "seed": seed, "compile": True}
+    training = Training(TrainingConfig.model_validate(settings))
+    while not training.done:
+        report = training.advance()
+    score = report.metrics["eval_return"]
+    assert score is not None
+    return score
+
+
+def peer(algorithm: str, seed: int) -> float:
+    import numpy as np
+    import stable_baselines3 as sb3
+    import torch
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
+    from stable_baselines3.common.noise import NormalActionNoise
+
+    torch.set_num_threads(1)
+    case = CASES[algorithm]
+    params = dict(case["params"])
+    if "net_arch" in params:
+        params["policy_kwargs"] = {"net_arch": params.pop("net_arch")}
+    if "noise_std" in params:
+        params["action_noise"] = NormalActionNoise(np.zeros(1), np.full(1, params.pop("noise_std")))
+    model = getattr(sb3, algorithm.upper())("MlpPolicy", case["env"], seed=seed, **params)
+    model.learn(case["steps"])
+    mean, _ = evaluate_policy(model, make_vec_env(case["env"], seed=1000 + seed), 10)
+    return float(mean)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--peer", action="store_true", help="train Stable-Baselines3 too")
+    parser.add_argument("--results", type=Path, default=Path("runs/learning.jsonl"))
+    arguments = parser.parse_args()
+    arguments.results.parent.mkdir(parents=True, exist_ok=True)
+    arguments.results.touch()
+    known = dict(json.loads(line) for line in arguments.results.read_text().splitlines())
+    for algorithm in arguments.cases:
+        for train in (ours, peer) if arguments.peer else (ours,):
+            returns = []
+            for seed in SEEDS:
+                key = f"{algorithm} {train.__name__} {seed}"
+                if key not in known:
+                    known[key] = train(algorithm, seed)
+                    with arguments.results.open("a") as file:
+                        print(json.dumps([key, known[key]]), file=file)
+                returns.append(known[key])
+            each = ", ".join(f"{value:.1f}" for value in returns)
+            print(f"{algorithm} {train.__name__}: median {statistics.median(returns):.1f} ({each})")
+
+
+if __name__ == "__main__":
+    main()

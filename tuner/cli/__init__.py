@@ -1,0 +1,29 @@
+"""The command line. Each command imports what is heavy when it runs, so that the rest stay quick."""
+
+import sys
+
+import typer
+
+from tuner.cli import check, export, run, show, status, train
+from tuner.errors import TunerError
+
+app = typer.Typer(
+    help="Hyperparameter tuning for deep reinforcement learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (run.run, train.train, check.check, status.status, show.show, export.export):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except TunerError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:  # a full disk, a folder that may not be read
+        print(error, file=sys.stderr)
+        sys.exit(1)

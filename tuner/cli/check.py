@@ -1,0 +1,54 @@
+"""`tuner check`"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tuner.cli import common
+from tuner.report import words
+
+
+def check(
+    study: common.StudyArgument,
+    sample: Annotated[int, typer.Option(min=0, help="How many configurations to draw.")] = 3,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Validate a study, build its environment, and draw configurations. Starts no Ray."""
+    with common.stdout_kept_clear(as_json):
+        from trainables.probe import describe
+        from tuner.study.load import load_study
+        from tuner.study.plan import plan_search
+
+        loaded = load_study(study, overrides or ())
+        plan, template, config = plan_search(loaded), loaded.template, loaded.common
+        drawn = [probed.config for probed in template.sample(sample, config.seed)]
+    for warning in plan.warnings:
+        print(warning, file=sys.stderr)
+    if as_json:
+        common.print_json(
+            {
+                "study": loaded.resolved(),
+                "samples": [c.as_study()["params"] | template.searched_values(c) for c in drawn],
+                "rungs": plan.scheduler.rungs,
+                "compile": plan.compile,
+                "memory_bytes": plan.memory_bytes,
+            }
+        )
+        return
+    rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
+    print(f"{loaded.settings.name} is valid: {config.algorithm} on {config.env.id}.")
+    print(f"The environment has {describe(loaded.extremes[0].spaces)}.")
+    print(
+        f"{words.counted(loaded.trials, 'trial')} of up to {config.steps:,} steps and "
+        f"{plan.memory_bytes / 1e9:,.1f} GB each, {'compiled' if plan.compile else 'not compiled'}, "
+        f"{f'pruned at {rungs} steps' if rungs and loaded.trials > 1 else 'never pruned'}."
+    )
+    searches = bool(template.searched_values(config))
+    if searches and loaded.baseline:
+        print(f"baseline  {words.settings(template.searched_values(loaded.baseline.config))}")
+    for number, example in enumerate(drawn if searches else (), 1):
+        print(f"draw {number:<4} {words.settings(template.searched_values(example))}")
+    sets = [part for override in overrides or () for part in ("--set", override)]
+    print(f"Next: {words.command('run' if searches else 'train', study, *sets)}")

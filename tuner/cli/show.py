@@ -1,0 +1,49 @@
+"""`tuner show`"""
+
+from typing import Annotated
+
+import typer
+
+from tuner.cli import common
+from tuner.errors import InputError
+from tuner.report import words
+from tuner.report.documents import trial_document
+from tuner.results import files
+from tuner.results.record import read_record
+
+CURVE_POINTS = 10
+
+
+def show(
+    folder: common.FolderArgument,
+    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial's number, or best.")],
+    as_json: common.AsJson = False,
+) -> None:
+    """Show one trial: why it ended, its scores and its whole configuration."""
+    record = read_record(folder)
+    known = trial.isdecimal() and int(trial) < len(record.trials)
+    found = record.trials[int(trial)] if known else record.best() if trial == "best" else None
+    if found is None:
+        there = f"0 to {len(record.trials) - 1}" if record.trials else "none yet"
+        raise InputError(f"{folder}: has no trial '{trial}'. Its trials are {there}.")
+    document = trial_document(record, found)
+    if as_json:
+        common.print_json(document)
+        return
+    print(
+        f"Trial {found.id} ({found.origin}): {found.state}{f', {found.reason}' * bool(found.reason)}"
+    )
+    episodes = sum(len(run["episode_returns"]) for run in document["runs"])
+    print(f"{found.steps:,} steps, {episodes:,} episodes, {words.duration(found.seconds)}\n")
+    for name, value in found.metrics.items():
+        if value is not None:
+            print(f"{name:<32}{words.number(value):>10}")
+    if found.curve:
+        print(f"\n{'steps':>12}{'score':>10}")
+        for steps, score in found.curve[:: -max(1, len(found.curve) // CURVE_POINTS)][::-1]:
+            print(f"{steps:>12,}{words.number(score):>10}")
+    print(f"\n{files.to_yaml(found.config)}")
+    trial_folder = files.trial_folder(folder, found.id)
+    print(f"Files in {trial_folder}: {', '.join(sorted(p.name for p in trial_folder.glob('*')))}")
+    if found.traceback:
+        print(f"\n{found.traceback.rstrip()}")

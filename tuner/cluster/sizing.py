@@ -1,0 +1,72 @@
+"""What one trial asks of the cluster, and how many fit at once."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import psutil
+
+from trainables.config import Resources
+from tuner.errors import InputError
+from tuner.study.plan import refuse_if_too_large
+
+MOST_TRIALS_PER_GPU = 4  # each has its own CUDA context, and they take turns on the card
+
+
+class Node(NamedTuple):
+    """The resources of a machine, or those that a trial asks for."""
+
+    cpu: float
+    gpu: float
+    memory: float
+
+    def holds(self, trial: "Node") -> int:
+        by_kind = [_fits(self.cpu, trial.cpu), _fits(self.memory, trial.memory)]
+        if 0 < trial.gpu < 1:  # a fraction cannot span two cards
+            by_kind.append(int(self.gpu) * _fits(1, trial.gpu))
+        elif trial.gpu:
+            by_kind.append(_fits(self.gpu, trial.gpu))
+        return min(by_kind)
+
+
+@dataclass(frozen=True)
+class Sizing:
+    trial: Node
+    at_once: int
+
+
+def usable_cores() -> int:
+    """Those that taskset or SLURM left this process, which Ray would not heed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def local_node(wanted: Resources) -> Node:
+    """The most that a local Ray could offer. Only Ray can tell how many GPUs it will count."""
+    return Node(usable_cores(), math.ceil(wanted.gpu or 0), psutil.virtual_memory().total)
+
+
+def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> Sizing:
+    """Refuses a request that no node can meet, for which Ray would wait forever."""
+    trial = Node(wanted.cpu, wanted.gpu or 0.0, memory_bytes)
+    for kind in ("cpu", "gpu"):
+        asked, most = getattr(trial, kind), max(getattr(node, kind) for node in nodes)
+        if asked > most:
+            raise InputError(
+                f"resources.{kind}: a trial asks for {asked:g}, and no node has more than "
+                f"{most:g}. Lower it, or remove it."
+            )
+    able = [node for node in nodes if node.holds(trial._replace(memory=1))]
+    if not able:
+        raise InputError("resources: no node has both that many CPUs and GPUs. Lower one of them.")
+    refuse_if_too_large(memory_bytes, max(node.memory for node in able), "no node offers more than")
+    if wanted.gpu is None and (with_gpus := [n for n in able if n.gpu and n.holds(trial)]):
+        per_gpu = max(math.ceil(node.holds(trial) / node.gpu) for node in with_gpus)
+        # Ray counts resources in ten-thousandths.
+        trial = trial._replace(gpu=10_000 // min(per_gpu, MOST_TRIALS_PER_GPU) / 10_000)
+    return Sizing(trial, sum(node.holds(trial) for node in able))
+
+
+def _fits(available: float, needed: float) -> int:
+    return math.floor(available / needed + 1e-9)

@@ -1,0 +1,59 @@
+"""The JSON documents of `status`, `run` and `show`."""
+
+from typing import Any
+
+from tuner.results import files
+from tuner.results.record import StudyRecord, TrialRecord
+
+
+def status_document(record: StudyRecord) -> dict[str, Any]:
+    best = record.best()
+    return {
+        "name": record.study["name"],
+        "folder": str(record.folder),
+        "state": record.state,
+        "reason": record.reason,
+        "objective": record.study["objective"],
+        "seconds": record.updated - record.started,
+        "trials": [_summary(trial) for trial in record.trials],
+        "best": best
+        and {
+            "trial": best.id,
+            "params": best.config["params"],
+            "score": best.score,
+            "provisional": best.state != "completed",
+            "confirmed": None,
+        },
+    }
+
+
+def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
+    folder = files.trial_folder(record.folder, trial.id)
+    returns = files.read_returns(folder, trial.seeds)
+    weights = folder / files.WEIGHTS
+    return _summary(trial) | {
+        "config": trial.config,
+        "traceback": trial.traceback,
+        "curve": trial.curve,
+        "runs": [
+            {"seed": seed, "episode_returns": own}
+            for seed, own in zip(trial.seeds, returns, strict=True)
+        ],
+        "weights": str(weights) if weights.exists() else None,
+    }
+
+
+def _summary(trial: TrialRecord) -> dict[str, Any]:
+    return {
+        "id": trial.id,
+        "state": trial.state,
+        "steps": trial.steps,
+        "score": trial.score,
+        "seeds": trial.seeds,
+        "params": trial.config["params"],
+        "searched": trial.searched,
+        "origin": trial.origin,
+        "reason": trial.reason,
+        "seconds": trial.seconds,
+        "metrics": trial.metrics,
+    }

@@ -1,0 +1,120 @@
+"""Follows a running search: a live table on a terminal, plain lines elsewhere."""
+
+import time
+from collections.abc import Callable
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from tuner.report import words
+from tuner.report.summary import tally, trial_table
+from tuner.results.record import UNDER_WAY, StudyRecord, TrialRecord
+
+SECONDS_BETWEEN_FRAMES = 0.5
+SECONDS_BETWEEN_LINES = 30
+ROWS_KEPT_FREE = 8  # for the dashboard's address above the table, and the bar below it
+
+
+class Notices:
+    """Prints each notice once, however many trials give it."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._said: set[str] = set()
+
+    def __call__(self, notice: str) -> None:
+        if notice not in self._said:
+            self._said.add(notice)
+            self._console.print(notice, style="yellow", soft_wrap=True)
+
+
+class Progress:
+    def __init__(
+        self,
+        console: Console,
+        record: StudyRecord,
+        steps_left: Callable[[], float],
+        seconds_allowed: Callable[[], float | None],
+    ) -> None:
+        self._console, self._record = console, record
+        self._steps_left, self._seconds_allowed = steps_left, seconds_allowed
+        self._started = self._last_line = time.monotonic()
+        self._last_frame = 0.0
+        self._announced: set[int] = set()
+        self._live = None
+        if console.is_terminal and not console.is_dumb_terminal:
+            self._live = Live(
+                console=console,
+                auto_refresh=False,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+
+    def __enter__(self) -> Self:
+        if self._live:
+            self._live.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if self._live:
+            self._live.stop()
+            self._console.print(self._table())
+        else:
+            self._announce_ends()
+
+    def refresh(self) -> None:
+        now = time.monotonic()
+        if now - self._last_frame < SECONDS_BETWEEN_FRAMES:
+            return
+        self._last_frame = now
+        if self._live:
+            share, text = self._standing()
+            footer = Table.grid(padding=(0, 1))
+            footer.add_row(ProgressBar(1.0, share, width=20), Text(text))
+            self._live.update(Group(self._table(), footer), refresh=True)
+            return
+        self._announce_ends()
+        if now - self._last_line >= SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            running = [_position(t) for t in self._record.trials if t.state == "running"]
+            self._console.print("; ".join([self._standing()[1], *running]))
+
+    def _announce_ends(self) -> None:
+        for trial in self._record.trials:
+            if trial.state not in UNDER_WAY and trial.id not in self._announced:
+                self._announced.add(trial.id)
+                bad = trial.state in ("failed", "diverged")
+                detail = trial.reason if bad else words.settings(trial.searched)
+                self._console.print(f"{_position(trial)}  {detail}".rstrip())
+
+    def _table(self) -> Table:
+        """Trials under way come first when rows are short, then the leaders, then the latest."""
+        trials = self._record.trials
+        order = [t for t in trials if t.state in UNDER_WAY] + self._record.leaders()[:5]
+        chosen = list(dict.fromkeys(trial.id for trial in order + trials[::-1]))
+        shown = sorted(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
+        return trial_table(self._record, [trials[i] for i in shown], self._console.width)
+
+    def _standing(self) -> tuple[float, str]:
+        elapsed = time.monotonic() - self._started
+        done, left = sum(trial.steps for trial in self._record.trials), self._steps_left()
+        estimates = [elapsed * left / done if done else None, self._seconds_allowed()]
+        seconds = min((estimate for estimate in estimates if estimate is not None), default=None)
+        share = 0.0 if seconds is None else elapsed / (elapsed + seconds)
+        remaining = "" if seconds is None else f", about {words.duration(seconds)} left"
+        return (
+            share,
+            f"{share:.0%}, {words.duration(elapsed)} so far{remaining}: {tally(self._record)}",
+        )
+
+
+def _position(trial: TrialRecord) -> str:
+    return f"trial {trial.id} {trial.state} at {trial.steps:,} steps, score {words.number(trial.score)}"

@@ -1,0 +1,100 @@
+"""A study in text: its table of trials, and its verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tuner.report import words
+from tuner.results.files import BEST
+from tuner.results.record import StudyRecord, TrialRecord
+
+STYLES = {
+    "running": "cyan",
+    "completed": "green",
+    "pruned": "dim",
+    "failed": "red",
+    "diverged": "red",
+}
+UNBOUNDED_WIDTH = 10_000
+
+
+def make_console(stderr: bool = False) -> Console:
+    """Prints names and values as they are, and breaks no line that goes to a file."""
+    probe = Console(stderr=stderr)
+    width = None if probe.is_terminal else UNBOUNDED_WIDTH
+    # Given its stream outright, a console is not moved when `sys.stdout` is redirected.
+    return Console(file=probe.file, width=width, markup=False, highlight=False, emoji=False)
+
+
+def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Table:
+    """Searched keys get a column each, for as long as `width` has room."""
+    best = record.best()
+    columns = {
+        "trial": [f"{'* ' if trial is best else ''}{trial.id}" for trial in trials],
+        "state": [trial.state for trial in trials],
+        "steps": [f"{trial.steps:,}" for trial in trials],
+        "score": [words.number(trial.score) for trial in trials],
+        "eval": [words.number(trial.metrics.get("eval_return")) for trial in trials],
+        "time": [words.duration(trial.seconds) for trial in trials],
+    }
+    always = len(columns)
+    for key in trials[0].searched if trials else ():
+        columns[key] = [words.setting(trial.searched[key]) for trial in trials]
+    table, shown = Table(box=None, pad_edge=False, header_style="bold"), []
+    for heading, cells in columns.items():
+        width -= max(map(len, [heading, *cells])) + 2
+        if width < -2 and len(shown) >= always:
+            break
+        table.add_column(
+            Text(heading), justify="left" if heading == "state" else "right", no_wrap=True
+        )
+        shown.append(cells)
+    for trial, *row in zip(trials, *shown, strict=True):
+        table.add_row(*map(Text, row), style=STYLES.get(trial.state))
+    return table
+
+
+def tally(record: StudyRecord) -> str:
+    counts = Counter(trial.state for trial in record.trials)
+    return ", ".join(f"{count} {state}" for state, count in counts.items()) or "no trials"
+
+
+def verdict(record: StudyRecord) -> list[str]:
+    """How the study stands, its winner, and the next command to type."""
+    elapsed = words.duration(record.updated - record.started)
+    lines = [f"{record.study['name']}: {record.state} after {elapsed} ({tally(record)})."]
+    if record.reason:
+        lines.append(f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.")
+    best = record.best()
+    if best is None:
+        if record.trials:
+            lines.append(f"Next: {words.command('show', record.folder, 0)}")
+        return lines
+    title = "Winner" if record.state == "finished" else "Best so far"
+    notes = ["the baseline"] * (best.origin == "baseline" and len(record.trials) > 1)
+    notes += ["provisional, as no trial has completed"] * (best.state != "completed")
+    lines.append(
+        f"{title}: trial {best.id}{''.join(f' ({note})' for note in notes)}, "
+        f"{record.study['objective']} {words.number(best.score)}{_evaluation(best)}"
+    )
+    if best.searched:
+        lines.append(f"  {words.settings(best.searched)}")
+    first = record.trials[0]
+    if first.origin == "baseline" and first is not best:
+        unfinished = f" ({first.state})" * (first.state != "completed")
+        lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
+    if record.state != "running" and (record.folder / BEST).exists():
+        lines.append(f"Next: {words.command('train', record.folder / BEST)}")
+    else:
+        lines.append(f"Next: {words.command('export', record.folder)}")
+    return lines
+
+
+def _evaluation(trial: TrialRecord) -> str:
+    value = trial.metrics.get("eval_return")
+    if value is None or trial.config["objective"] == "eval_return":
+        return ""
+    return f", greedy evaluation {words.number(value)}"

@@ -1,0 +1,58 @@
+"""Numbers, times and commands as the terminal shows them."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"
+
+
+def setting(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.5g}" if 0.99 < value < 1 else f"{value:.3g}"
+    if isinstance(value, list):
+        return f"[{','.join(map(setting, value))}]"
+    if isinstance(value, dict):
+        return f"{{{settings(value)}}}"
+    if value is None:
+        return "default"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def settings(values: dict[str, Any]) -> str:
+    return " ".join(f"{key}={setting(value)}" for key, value in values.items())
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02d}m"
+    return f"{minutes}m{rest:02d}s" if minutes else f"{rest}s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def command(*arguments: object) -> str:
+    """A command to type, begun as the running one was, so that it works where that did."""
+    if Path(sys.argv[0]).name != "__main__.py":
+        return " ".join([runnable(sys.argv[0]), *(shlex.quote(str(a)) for a in arguments)])
+    return f"{runnable(sys.executable, 'python')} -m tuner {shlex.join(map(str, arguments))}"
+
+
+def runnable(program: str | Path, alias: str | None = None) -> str:
+    """A program's bare name if the PATH leads to it, otherwise its path."""
+    path = Path(program).absolute()
+    name = alias or path.name
+    found = shutil.which(name)
+    if found and Path(found).absolute().parent == path.parent:
+        return name
+    inside = path.is_relative_to(Path.cwd()) and path.parent != Path.cwd()
+    return shlex.quote(str(path.relative_to(Path.cwd()) if inside else path))

@@ -1,0 +1,122 @@
+"""The files of a study folder beside its journal."""
+
+import csv
+import io
+import os
+import sys
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.representer import RoundTripRepresenter
+
+from tuner.errors import InputError
+
+BEST = "best.yaml"
+WEIGHTS = "weights.safetensors"
+EPISODES = "episodes.csv"
+
+
+def new_study_folder(out: Path | None, name: str) -> Path:
+    """`out`, which must be new or empty, or else the first free one of runs/name, runs/name-2..."""
+    try:
+        if out is not None:
+            out.mkdir(parents=True, exist_ok=True)
+            refuse_if_used(out)
+            return out
+        Path("runs").mkdir(exist_ok=True)
+        for number in count(1):
+            folder = Path("runs", name if number == 1 else f"{name}-{number}")
+            try:
+                folder.mkdir()
+            except FileExistsError:
+                continue
+            break
+        return folder
+    except OSError as error:
+        place = error.filename
+        raise InputError(f"{place}: cannot be made: {error.strerror}. Use another --out.") from None
+
+
+def refuse_if_used(out: Path) -> None:
+    """Other files may be there, but none that a study would write over."""
+    for name in ("journal.jsonl", "study.yaml", BEST, "trials"):
+        if (out / name).exists():
+            raise InputError(
+                f"{out}: already holds {name}, and a study is never overwritten. "
+                "Give --out a new folder."
+            )
+
+
+def trial_folder(folder: Path, trial: int) -> Path:
+    return folder / "trials" / f"{trial:04d}"
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+class _Representer(RoundTripRepresenter):
+    """Writes what YAML 1.1 readers, such as PyYAML, understand too: 1.0e-05, and 'no' quoted."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def real(self, value: float) -> Any:
+        text = repr(value)
+        if "e" in text and "." not in text:
+            return self.represent_scalar("tag:yaml.org,2002:float", text.replace("e", ".0e"))
+        return self.represent_float(value)
+
+    def text(self, value: str) -> Any:
+        style = "'" if value.lower() in ("yes", "no", "on", "off") else None
+        return self.represent_scalar("tag:yaml.org,2002:str", value, style)
+
+    def items(self, value: list[Any]) -> Any:
+        inline = not any(isinstance(item, dict) for item in value)
+        return self.represent_sequence("tag:yaml.org,2002:seq", value, inline)
+
+    def nothing(self, _: None) -> Any:
+        return self.represent_scalar("tag:yaml.org,2002:null", "null")
+
+
+_Representer.add_representer(float, _Representer.real)
+_Representer.add_representer(str, _Representer.text)
+_Representer.add_representer(list, _Representer.items)
+_Representer.add_representer(type(None), _Representer.nothing)
+
+
+def to_yaml(data: dict[str, Any]) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.Representer = _Representer
+    yaml.width = sys.maxsize
+    yaml.dump(data, text)
+    return text.getvalue()
+
+
+def append_episodes(
+    folder: Path, seeds: Sequence[int], episodes: Sequence[Sequence[tuple[int, float]]]
+) -> None:
+    with (folder / EPISODES).open("a", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        if file.tell() == 0:
+            writer.writerow(("seed", "step", "return"))
+        for seed, own in zip(seeds, episodes, strict=True):
+            writer.writerows((seed, *episode) for episode in own)
+
+
+def read_returns(folder: Path, seeds: Sequence[int]) -> list[list[float]]:
+    """Every episode's return, for each of `seeds`."""
+    returns: dict[int, list[float]] = {seed: [] for seed in seeds}
+    if (folder / EPISODES).exists():
+        whole_lines = (folder / EPISODES).read_text().split("\n")[:-1]
+        for row in csv.DictReader(whole_lines):
+            returns[int(row["seed"])].append(float(row["return"]))
+    return list(returns.values())

@@ -1,0 +1,64 @@
+"""The append-only record of a study: one JSON object a line."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tuner.errors import InputError
+
+FORMAT = 1
+FILE_NAME = "journal.jsonl"
+Event = dict[str, Any]
+
+
+class Journal:
+    """Creates the journal and holds its lock, which the system frees however the process ends."""
+
+    def __init__(self, folder: Path) -> None:
+        self._file = (folder / FILE_NAME).open("x", encoding="utf-8")
+        fcntl.flock(self._file, fcntl.LOCK_EX)
+
+    def append(self, kind: str, **fields: Any) -> Event:
+        line = json.dumps({"event": kind, "time": time.time(), **fields}, allow_nan=False)
+        self._file.write(line + "\n")
+        self._file.flush()
+        if kind != "report":  # many, and the next other event takes them to the disk with it
+            os.fsync(self._file.fileno())
+        event: Event = json.loads(line)  # just as a later reader will find it
+        return event
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def is_being_written(folder: Path) -> bool:
+    with (folder / FILE_NAME).open("rb") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def read_events(folder: Path) -> Iterator[Event]:
+    path = folder / FILE_NAME
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if not line.endswith(b"\n"):
+                return  # still being written, or torn by a crash
+            try:
+                event = json.loads(line)
+                version = event["format"] if number == 1 else FORMAT
+                newer = version > FORMAT
+            except (ValueError, KeyError, TypeError):
+                raise InputError(f"{path}:{number}: is damaged. Restore or remove it.") from None
+            if newer:
+                raise InputError(
+                    f"{path}: has format {version}, and this version reads up to {FORMAT}. "
+                    "Upgrade the tuner."
+                )
+            yield event

@@ -1,0 +1,109 @@
+"""Writes a study to its folder as it happens."""
+
+import os
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tuner.errors import InputError
+from tuner.results import files
+from tuner.results.export import configuration, export_yaml
+from tuner.results.journal import FORMAT, Journal
+from tuner.results.record import StudyRecord, TrialRecord
+
+LEADERS_WITH_WEIGHTS = 5
+PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
+
+
+class Recorder:
+    """The journal is written first and `record` follows it, so the two never disagree."""
+
+    def __init__(self, folder: Path, study: dict[str, Any], code_folder: Path | None) -> None:
+        if code_folder is not None:
+            study = study | {"import_path": os.path.relpath(code_folder, folder.resolve())}
+        try:
+            self._journal = Journal(folder)
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}. Use another --out.") from None
+        created = self._journal.append("created", format=FORMAT, study=study, versions=_versions())
+        self.record = StudyRecord(folder, created)
+        self._with_weights: set[int] = set()
+        self._exported: int | None = None
+        files.write_atomically(folder / "study.yaml", files.to_yaml(study))
+
+    def add_trial(
+        self,
+        config: dict[str, Any],
+        searched: dict[str, Any],
+        origin: str,
+        point: dict[str, float] | None,
+    ) -> TrialRecord:
+        number = len(self.record.trials)
+        self._write(
+            "trial", trial=number, config=config, searched=searched, origin=origin, point=point
+        )
+        trial = self.record.trials[number]
+        self.folder_of(trial).mkdir(parents=True)
+        self._write_config(trial)
+        return trial
+
+    def start(self, trial: TrialRecord) -> None:
+        self._write("started", trial=trial.id)
+
+    def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
+        """Record a message of `trainables.trial.Trial`."""
+        if "report" in message:
+            planned = trial.config["compile"]
+            files.append_episodes(self.folder_of(trial), trial.seeds, message["episodes"])
+            self._write("report", trial=trial.id, **message["report"])
+            if trial.config["compile"] != planned:
+                self._write_config(trial)
+        if "weights" in message:
+            files.write_atomically(self.folder_of(trial) / files.WEIGHTS, message["weights"])
+            self._with_weights.add(trial.id)
+        if "end" in message:
+            self.end(trial, **message["end"])
+
+    def end(self, trial: TrialRecord, state: str, reason: str, **details: str) -> None:
+        self._write("ended", trial=trial.id, state=state, reason=reason, **details)
+        leaders = self.record.leaders()
+        if len(self._with_weights) > LEADERS_WITH_WEIGHTS:
+            kept = [leader.id for leader in leaders if leader.id in self._with_weights]
+            for loser in self._with_weights - set(kept[:LEADERS_WITH_WEIGHTS]):
+                (files.trial_folder(self.record.folder, loser) / files.WEIGHTS).unlink(True)
+                self._with_weights.remove(loser)
+        if leaders and leaders[0].state == "completed" and leaders[0].id != self._exported:
+            self._export(leaders[0])
+
+    def stop(self, state: str, reason: str | None) -> None:
+        self._write("stopped", state=state, reason=reason)
+        if best := self.record.best():
+            self._export(best)
+        self._journal.close()
+
+    def folder_of(self, trial: TrialRecord) -> Path:
+        return files.trial_folder(self.record.folder, trial.id)
+
+    def _write(self, kind: str, **fields: Any) -> None:
+        self.record.apply(self._journal.append(kind, **fields))
+
+    def _write_config(self, trial: TrialRecord) -> None:
+        folder = self.folder_of(trial)
+        text = files.to_yaml(configuration(self.record, trial, folder))
+        files.write_atomically(folder / "config.yaml", text)
+
+    def _export(self, trial: TrialRecord) -> None:
+        folder = self.record.folder
+        files.write_atomically(folder / files.BEST, export_yaml(self.record, trial, folder))
+        self._exported = trial.id
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            continue  # run from a checkout that was not installed
+    return versions

@@ -1,0 +1,7 @@
+"""Searchers choose the next configuration. Each is one file that owns its options."""
+
+from tuner.search.base import SearcherConfig
+from tuner.search.random import RandomConfig
+from tuner.search.tpe import TPEConfig
+
+SEARCHERS: dict[str, type[SearcherConfig]] = {"tpe": TPEConfig, "random": RandomConfig}

@@ -1,0 +1,77 @@
+"""hyperopt's tree of Parzen estimators, told the whole history afresh for each proposal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trainables.settings import Count
+from tuner.search.base import Searcher, SearcherConfig
+from tuner.study.space import Point, Range, dimensions
+
+# hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
+# up to n = 16, and one noisy return is too little to go by.
+GAMMA = 0.5
+
+
+class TPEConfig(SearcherConfig):
+    random_starts: Count | None = None
+
+    def build(self, tree: dict[str, Any], trials: int) -> Searcher:
+        return TPE(tree, self.random_starts or min(max(trials // 4, 4), 20))
+
+
+class TPE:
+    def __init__(self, tree: dict[str, Any], random_starts: int) -> None:
+        from hyperopt.base import Domain  # takes a second to import, and only `run` needs it
+
+        self._domain = Domain(lambda _: 0.0, _expression(tree))
+        self._random_starts = random_starts
+
+    def propose(self, ranked: Sequence[Point], generator: np.random.Generator) -> Point | None:
+        from hyperopt import tpe
+
+        if len(ranked) < self._random_starts:
+            return None
+        # hyperopt gives less weight to lower ids, so the best trial gets the highest.
+        history = _History(
+            [self._document(len(ranked) - rank, rank, point) for rank, point in enumerate(ranked)]
+        )
+        (proposal,) = tpe.suggest(
+            [len(ranked) + 1],
+            self._domain,
+            history,
+            int(generator.integers(2**31)),
+            n_startup_jobs=0,
+            gamma=GAMMA,
+            verbose=False,
+        )
+        return {label: values[0].item() for label, values in proposal["vals"].items() if values}
+
+    def _document(self, key: int, rank: int, point: Point) -> dict[str, Any]:
+        """TPE only sorts by loss, so a rank serves, and pruned or failed trials need no score."""
+        values = {label: [point[label]] if label in point else [] for label in self._domain.params}
+        ids = {label: [key] * len(held) for label, held in values.items()}
+        misc = {"tid": key, "idxs": ids, "vals": values}
+        return {"tid": key, "misc": misc, "result": {"loss": rank}}
+
+
+class _History:
+    """The two members of `hyperopt.Trials` that `tpe.suggest` uses, without its bookkeeping."""
+
+    def __init__(self, trials: list[dict[str, Any]]) -> None:
+        self.trials = trials
+
+    def new_trial_docs(self, _ids: Any, _specs: Any, _results: Any, miscs: Any) -> Any:
+        return miscs
+
+
+def _expression(tree: Any) -> list[Any]:
+    from hyperopt import hp
+
+    return [
+        hp.uniform(dimension.label, 0, 1)
+        if isinstance(dimension, Range)
+        else hp.choice(dimension.label, [_expression(option) for option in dimension.options])
+        for dimension in dimensions(tree)
+    ]

@@ -1,0 +1,143 @@
+"""Finds a study file, and refuses whatever is wrong in it before anything is trained."""
+
+from collections.abc import Callable, Iterator, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from trainables.config import TrainingConfig
+from trainables.envs.lookup import add_import_paths
+from trainables.probe import Probed
+from trainables.settings import SettingError, suggest
+from tuner.errors import InputError
+from tuner.study import space
+from tuner.study.baseline import baseline_values, nest
+from tuner.study.document import Document, read_document
+from tuner.study.problems import problems_of
+from tuner.study.schema import SearchSettings
+from tuner.study.study import Study, Template
+
+T = TypeVar("T")
+SEARCHABLE = ("env", "params")
+
+
+def bundled_studies() -> dict[str, Path]:
+    files = (Path(str(file)) for file in resources.files("search_spaces").iterdir())
+    return {file.stem: file for file in files if file.suffix == ".yaml"}
+
+
+def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
+    document = read_document(_find(name), overrides)
+    problems: list[SettingError] = []
+    data = document.data
+    training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
+    own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
+    settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
+    import_paths = _import_paths(document)
+    add_import_paths(import_paths)
+
+    template = _template(document, training_keys, problems)
+    extremes = _extremes(template, problems)
+    baseline = None
+    if settings and settings.baseline is not None and not problems:
+        baseline = _baseline(template, settings.baseline, problems)
+    if problems or not settings:
+        raise document.error(problems)
+    extremes += [baseline] if baseline else []
+    written = {key: data[key] for key in template.tree}
+    code_folder = _code_folder(extremes, import_paths)
+    return Study(settings, template, baseline, extremes, written, import_paths, code_folder)
+
+
+def _find(name: str) -> Path:
+    path, bundled = Path(name).expanduser(), bundled_studies()
+    if path.exists() and not path.is_dir():
+        return path
+    if name.removesuffix(".yaml") in bundled:
+        return bundled[name.removesuffix(".yaml")]
+    if path.is_dir():
+        raise InputError(f"{name}: is a folder. Name a study file, such as {path / 'best.yaml'}.")
+    mend = suggest(path.stem, bundled)
+    raise InputError(f"{name}: no such file, and no bundled study has that name. {mend}")
+
+
+def _attempt(build: Callable[[], T], problems: list[SettingError]) -> T | None:
+    try:
+        return build()
+    except ValidationError as error:
+        problems += problems_of(error)
+    except SettingError as error:
+        problems.append(error)
+    return None
+
+
+def _import_paths(document: Document) -> list[Path]:
+    beside, given = document.path.resolve().parent, document.data.get("import_path")
+    named = [(beside / given).resolve()] if isinstance(given, str) else []
+    return [*named, beside, Path.cwd()]
+
+
+def _template(document: Document, keys: set[str], problems: list[SettingError]) -> Template:
+    fixed: dict[str, Any] = {}
+    tree: dict[str, Any] = {}
+    for key in (key for key in document.data if key in keys):
+        parsed = space.parse(document.data[key], (key,), problems)
+        if key in SEARCHABLE:
+            tree[key] = {} if parsed is None and key == "params" else parsed
+            continue
+        if space.is_searched(parsed):
+            problems.append(SettingError((key,), "only env and params can be searched. Fix it."))
+        fixed[key] = space.realise(parsed, {})
+    return Template(fixed, tree)
+
+
+def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
+    """Tries every end of the space. A bad value is reported once, not for each end."""
+    reported = {problem.path for problem in problems}
+    searched = set(space.searched_keys(template.tree))
+    extremes = []
+    for point in ({}, *space.corners(template.tree)):
+        found: list[SettingError] = []
+        values = space.realise(template.tree, point)
+        if probed := _attempt(lambda: template.configure(values), found):  # noqa: B023
+            extremes.append(probed)
+        for problem in found:
+            if not any(path[: len(problem.path)] == problem.path for path in reported):
+                reported.add(problem.path)
+                hint = " Every value that can be drawn must be legal."
+                drawn = problem.path in searched and problem.message.startswith("must")
+                problems.append(SettingError(problem.path, problem.message + hint * drawn))
+    return extremes
+
+
+def _baseline(
+    template: Template, given: dict[str, Any], problems: list[SettingError]
+) -> Probed | None:
+    found: list[SettingError] = []
+    plain = {key: space.parse(value, ("params", key), found) for key, value in given.items()}
+    for key in (key for key, value in plain.items() if space.is_searched(value)):
+        found.append(SettingError(("params", key), "must be a plain value, not a distribution."))
+    baseline = None
+    if not found:
+        values = baseline_values(template.tree, nest(plain))
+        baseline = _attempt(lambda: template.configure(values), found)
+    for problem in found:
+        path = problem.path[1:] if problem.path[0] == "params" else problem.path
+        problems.append(SettingError(("baseline", *path), problem.message))
+    return baseline
+
+
+def _code_folder(configs: list[Probed], folders: list[Path]) -> Path | None:
+    modules = {module for probed in configs for module in _modules(probed.config)}
+    for folder in folders:
+        if any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in modules):
+            return folder
+    return None
+
+
+def _modules(config: TrainingConfig) -> Iterator[str]:
+    for env in filter(None, (config.env, config.eval_env)):
+        names = [env.id.rpartition(":")[0], *(wrapper.id for wrapper in env.wrappers)]
+        yield from (name.replace(":", ".").partition(".")[0] for name in names if name)

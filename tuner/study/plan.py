@@ -1,0 +1,79 @@
+"""What is decided once for a whole study: rungs, memory, and whether to compile."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+import psutil
+
+from trainables.algorithms import ALGORITHMS
+from trainables.probe import Probed
+from tuner.errors import InputError
+from tuner.schedule.base import Scheduler, Timeline
+from tuner.study.study import Study
+
+MOST_SAMPLES = 32
+SECONDS_TO_TRACE = 1.0  # paid by every trial, even where the compiled code is at hand
+
+
+@dataclass(frozen=True)
+class Plan:
+    scheduler: Scheduler
+    compile: bool
+    memory_bytes: int
+    """The most that one trial needs."""
+    warnings: list[str]
+
+
+def plan_search(study: Study) -> Plan:
+    common = study.common
+    drawn = study.template.sample(min(study.trials, MOST_SAMPLES), common.seed) or study.extremes
+    seen = study.extremes + drawn
+    starts = sorted(probed.config.first_update for probed in seen)
+    scheduler = study.settings.scheduler.build(Timeline(common.steps, common.report_every, starts))
+    full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
+    shapes = len({probed.shape for probed in drawn}) / len(drawn) * study.trials
+    if study.trials > len(drawn) and shapes < study.trials / 2:  # a few shapes, all of them seen
+        shapes = len({probed.shape for probed in drawn})
+    return Plan(
+        scheduler,
+        _compile(study, drawn, study.trials, full_trials, shapes),
+        max(probed.memory_bytes for probed in seen),
+        _warnings(seen) + scheduler.warnings,
+    )
+
+
+def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
+    """Whether to compile one configuration that is trained alone, and what to warn of."""
+    refuse_if_too_large(probed.memory_bytes, psutil.virtual_memory().total, "this machine has")
+    return _compile(study, [probed], 1, 1, 1), _warnings([probed])
+
+
+def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
+    if needed > offered:
+        raise InputError(
+            f"params.buffer_size: a trial needs up to {needed / 1e9:,.1f} GB of memory, and "
+            f"{where} {offered / 1e9:,.1f} GB. Lower buffer_size or seeds."
+        )
+
+
+def _compile(
+    study: Study, drawn: list[Probed], trials: int, full_trials: float, shapes: float
+) -> bool:
+    """`auto` ignores the state of the cache, or the same file would train in two different ways."""
+    if study.settings.compile != "auto":
+        return study.settings.compile
+    saved = full_trials * fmean(probed.seconds_saved_by_compiling for probed in drawn)
+    cost = shapes * ALGORITHMS[study.common.algorithm].seconds_to_compile
+    return saved > cost + trials * SECONDS_TO_TRACE
+
+
+def _warnings(configs: list[Probed]) -> list[str]:
+    idle = [probed.config for probed in configs if probed.config.total_updates == 0]
+    if not idle:
+        return []
+    which = "the learner" if len(idle) == len(configs) else "some trials"
+    params = idle[0].params
+    return [
+        f"With learning_starts {params.learning_starts:,} and train_freq {params.train_freq:,}, "
+        f"{which} will make no update in {idle[0].steps:,} steps."
+    ]

@@ -1,0 +1,92 @@
+"""The keys of a study file that concern the search. The rest are `TrainingConfig`'s."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, SerializeAsAny, field_validator
+
+from trainables.config import TrainingConfig
+from trainables.settings import AnyCase, Count, Positive, Settings, suggest
+from tuner.schedule import SCHEDULERS
+from tuner.schedule.base import SchedulerConfig
+from tuner.search import SEARCHERS
+from tuner.search.base import SearcherConfig
+
+UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+NOT_YET = ("storage", "checkpoint_every")
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    text, part = value.lower().replace(" ", ""), r"(\d+(?:\.\d+)?)([smhd])"
+    if not re.fullmatch(f"({part})+", text):
+        raise ValueError(f"'{value}' is not a duration. Write one like 90s, 45m or 10h")
+    return sum(float(number) * UNITS[unit] for number, unit in re.findall(part, text))
+
+
+def _named(value: Any, kinds: dict[str, Any], default: str) -> Any:
+    """A section that is a name, or a mapping with `name` and that kind's options."""
+    options = value if isinstance(value, dict) else {"name": value}
+    name = str(options.get("name", default)).lower()
+    if name not in kinds:
+        raise ValueError(f"'{name}' is not available. {suggest(name, kinds)}")
+    return kinds[name].model_validate(options | {"name": name})
+
+
+class SearchSettings(Settings):
+    name: str
+    trials: Count = 20
+    time_limit: Annotated[Positive, BeforeValidator(_seconds)] | None = None
+    search: SerializeAsAny[SearcherConfig] = SEARCHERS["tpe"](name="tpe")
+    scheduler: SerializeAsAny[SchedulerConfig] = SCHEDULERS["asha"](name="asha")
+    baseline: dict[str, Any] | None = {}
+    """None for no baseline."""
+    confirm: Literal[False] = False
+    compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
+    import_path: str | None = None
+
+    @classmethod
+    def _explain_unknown(cls, key: str) -> str:
+        if key in NOT_YET:
+            return "this version writes no checkpoints. Remove the key."
+        return f"unknown key. {suggest(key, {*cls.model_fields, *TrainingConfig.model_fields})}"
+
+    @field_validator("name", mode="before")
+    @classmethod
+    def _names_one_folder(cls, value: Any) -> str:
+        if (
+            value is None
+            or str(value).strip(". ") == ""
+            or re.search(r"[/\\\x00-\x1f]", str(value))
+        ):
+            raise ValueError("must be the name of one folder, with no slash. Use --out for a path")
+        return str(value)
+
+    @field_validator("search", mode="before")
+    @classmethod
+    def _searcher(cls, value: Any) -> Any:
+        return _named(value, SEARCHERS, "tpe")
+
+    @field_validator("scheduler", mode="before")
+    @classmethod
+    def _scheduler(cls, value: Any) -> Any:
+        return _named(value, SCHEDULERS, "asha")
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _baseline(cls, value: Any) -> Any:
+        if value is False:
+            return None
+        if value is None or value is True:
+            return {}
+        if not isinstance(value, dict):
+            raise ValueError("must be false, or a mapping with values for the searched keys")
+        return value
+
+    @field_validator("confirm", mode="before")
+    @classmethod
+    def _no_confirmation(cls, value: Any) -> Any:
+        if value is not False:
+            raise ValueError("this version does not retrain the leaders. Remove it or write false")
+        return value

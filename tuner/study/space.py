@@ -1,0 +1,150 @@
+"""A search space: a study's `env` and `params`, with distributions at any depth."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trainables.settings import KeyPath, SettingError
+from tuner.study.distributions import NUMERIC, Numeric, parse_numeric
+
+Point = dict[str, float]
+"""By label: a place in the unit interval for each range, an option's index for each choice."""
+
+KINDS = (*NUMERIC, "choice", "value")
+
+
+@dataclass(frozen=True)
+class Range:
+    label: str
+    distribution: Numeric
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    options: list[Any]
+
+
+def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
+    """`data` with a `Range` or `Choice` for each distribution. Adds what is wrong to `problems`."""
+    if isinstance(data, list):
+        return [parse(item, (*path, index), problems) for index, item in enumerate(data)]
+    if not isinstance(data, dict):
+        return data
+    label = ".".join(map(str, path))
+    try:
+        if data.keys() == {"value"}:
+            return data["value"]
+        if data.keys() == {"choice"}:
+            if not isinstance(data["choice"], list) or not data["choice"]:
+                raise SettingError(
+                    path, "choice takes a list of options, as in {choice: [32, 64]}."
+                )
+            return Choice(label, parse(data["choice"], (*path, "choice"), problems))
+        if data.keys() & set(NUMERIC):
+            return Range(label, parse_numeric(data, path))
+        if path[0] == "params" and len(path) == 2:
+            _refuse_misspelt_distribution(data, path)
+    except SettingError as problem:
+        problems.append(problem)
+        return None
+    return {key: parse(value, (*path, key), problems) for key, value in data.items()}
+
+
+def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
+    for key in data:
+        if key in KINDS:
+            raise SettingError(path, f"{key} takes no other key beside it.")
+        if close := difflib.get_close_matches(key.lower(), KINDS, n=1):
+            raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
+
+
+def realise(tree: Any, point: Point) -> Any:
+    """The plain values at `point`. What it leaves out takes its middle, or its first option."""
+    if isinstance(tree, Range):
+        return tree.distribution.value_at(point.get(tree.label, 0.5))
+    if isinstance(tree, Choice):
+        return realise(tree.options[int(point.get(tree.label, 0))], point)
+    if isinstance(tree, dict):
+        return {key: realise(value, point) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [realise(item, point) for item in tree]
+    return tree
+
+
+def dimensions(tree: Any) -> Iterator[Range | Choice]:
+    """The outermost distributions. Those within a choice depend on its outcome."""
+    if isinstance(tree, Range | Choice):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            yield from dimensions(child)
+
+
+def is_searched(tree: Any) -> bool:
+    return any(dimensions(tree))
+
+
+def draw(tree: Any, generator: np.random.Generator) -> Point:
+    point: Point = {}
+    for dimension in dimensions(tree):
+        if isinstance(dimension, Range):
+            point[dimension.label] = generator.random()
+        else:
+            index = int(generator.integers(len(dimension.options)))
+            point |= {dimension.label: index} | draw(dimension.options[index], generator)
+    return point
+
+
+def corners(tree: Any) -> Iterator[Point]:
+    """Points that reach, one at a time, both ends of every range and every option."""
+    for dimension in dimensions(tree):
+        if isinstance(dimension, Range):
+            yield from ({dimension.label: unit} for unit in dimension.distribution.extremes)
+            continue
+        for index, option in enumerate(dimension.options):
+            yield {dimension.label: index}
+            yield from ({dimension.label: index} | inner for inner in corners(option))
+
+
+def locate(tree: Any, values: Any) -> Point | None:
+    """The point at which `tree` gives `values`, or None if they lie outside the space."""
+    if isinstance(tree, Range):
+        unit = tree.distribution.unit_of(values) if isinstance(values, int | float) else None
+        return None if unit is None else {tree.label: unit}
+    if isinstance(tree, Choice):
+        for index, option in enumerate(tree.options):
+            if (inner := locate(option, values)) is not None:
+                return {tree.label: index} | inner
+        return None
+    if isinstance(tree, dict) and isinstance(values, dict):
+        parts = [locate(child, values.get(key)) for key, child in tree.items()]
+    elif isinstance(tree, list) and isinstance(values, list) and len(tree) == len(values):
+        parts = [locate(child, value) for child, value in zip(tree, values, strict=True)]
+    else:
+        return {} if tree == values else None
+    found = [part for part in parts if part is not None]
+    return {k: v for part in found for k, v in part.items()} if len(found) == len(parts) else None
+
+
+def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The paths, through mappings only, to the values that differ between trials."""
+    if isinstance(tree, dict):
+        for key, child in tree.items():
+            yield from searched_keys(child, (*path, key))
+    elif is_searched(tree):
+        yield path
+
+
+def escape(data: Any) -> Any:
+    """Plain `data` as a study file must spell it, lest a mapping be taken for a distribution."""
+    if isinstance(data, list):
+        return [escape(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if data.keys() & set(KINDS):
+        return {"value": data}
+    return {key: escape(value) for key, value in data.items()}
