@@ -70,7 +70,7 @@ class TrainingConfig(Settings):
     eval_env: EnvConfig | None = None
     compile: bool = False
     resources: Resources = Resources()
-    params: SerializeAsAny[OffPolicyParams] = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    params: SerializeAsAny[OffPolicyParams] = Field(default=None, validate_default=True)
 
     @field_validator("params", mode="wrap")
     @classmethod

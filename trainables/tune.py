@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from ray import tune
-from ray._raylet import setproctitle
+from ray._raylet import setproctitle  # type: ignore[attr-defined]
 from ray.util.metrics import Gauge
 
 from trainables.config import TrainingConfig

@@ -78,10 +78,10 @@ class Learner(ABC, Generic[P]):
         """The actions to train with, once the warm-up is over."""
 
     def prepare_update(self) -> bool:
-        """Draw the next update's noise. Returns whether it includes the algorithm's delayed part."""
+        """Draw the next update's noise. Returns whether it is `full`: with its delayed part."""
         return True
 
-    def stepped(self, vector_steps: int, n_envs: int) -> None:  # noqa: B027
+    def stepped(self, vector_steps: int, n_envs: int) -> None:
         """Called after each step of the environments."""
 
     def learn(self, batch: Batch[Array], steps: int) -> None:

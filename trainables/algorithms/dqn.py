@@ -103,7 +103,9 @@ class DQN(Learner[DQNParams]):
         if draws.min() >= epsilon:
             return self.greedy(observation)
         # Given that a draw is below epsilon it is uniform there, so it picks the action too.
-        random = (np.minimum(draws / epsilon, 1 - 1e-9) * self.task.spaces.n_actions).astype(int)
+        random: Array = (np.minimum(draws / epsilon, 1 - 1e-9) * self.task.spaces.n_actions).astype(
+            int
+        )
         if draws.max() < epsilon:
             return random
         return np.where(draws < epsilon, random, self.greedy(observation))

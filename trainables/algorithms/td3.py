@@ -11,7 +11,7 @@ from trainables.settings import Count, NonNegative, Positive
 
 
 class TD3Params(ActorCriticParams):
-    vector_net_arch = [400, 300]  # noqa: RUF012
+    vector_net_arch = [400, 300]
 
     learning_rate: Positive = 1e-3
     noise_std: NonNegative = 0.1

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import flatdim
 
 from trainables.data import Array, Spaces, Step
 from trainables.envs.config import EnvConfig
@@ -64,7 +65,8 @@ class AtariEnvs:
             reward_clipping=False,
             **game,
         )
-        self.spaces = Spaces((stack, size, size), True, int(self._ale.single_action_space.n), stack)
+        n_actions = int(flatdim(self._ale.single_action_space))
+        self.spaces = Spaces((stack, size, size), True, n_actions, stack)
         self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
         self._seeds = seeds
         self._clip_reward = options["clip_reward"]

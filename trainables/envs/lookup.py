@@ -3,7 +3,6 @@
 import importlib
 import sys
 from collections.abc import Callable, Iterable
-from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -57,7 +56,9 @@ def find_wrapper(name: str, position: int) -> Callable[..., Any]:
 
 
 def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
-    found: Any = reduce(lambda owner, part: getattr(owner, part, None), dotted.split("."), module)
+    found: object = module
+    for part in dotted.split("."):
+        found = getattr(found, part, None)
     return found if callable(found) else None
 
 

@@ -1,4 +1,4 @@
-"""The command line. Each command imports what is heavy when it runs, so that the rest stay quick."""
+"""The command line. A command imports what is heavy only when it runs, so the rest stay quick."""
 
 import sys
 

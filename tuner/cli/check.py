@@ -38,11 +38,12 @@ def check(
         )
         return
     rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
+    compiled = "compiled" if plan.compile else "not compiled"
     print(f"{loaded.settings.name} is valid: {config.algorithm} on {config.env.id}.")
     print(f"The environment has {describe(loaded.extremes[0].spaces)}.")
     print(
         f"{words.counted(loaded.trials, 'trial')} of up to {config.steps:,} steps and "
-        f"{plan.memory_bytes / 1e9:,.1f} GB each, {'compiled' if plan.compile else 'not compiled'}, "
+        f"{plan.memory_bytes / 1e9:,.1f} GB each, {compiled}, "
         f"{f'pruned at {rungs} steps' if rungs and loaded.trials > 1 else 'never pruned'}."
     )
     searches = bool(template.searched_values(config))

@@ -30,9 +30,8 @@ def show(
     if as_json:
         common.print_json(document)
         return
-    print(
-        f"Trial {found.id} ({found.origin}): {found.state}{f', {found.reason}' * bool(found.reason)}"
-    )
+    why = f", {found.reason}" if found.reason else ""
+    print(f"Trial {found.id} ({found.origin}): {found.state}{why}")
     episodes = sum(len(run["episode_returns"]) for run in document["runs"])
     print(f"{found.steps:,} steps, {episodes:,} episodes, {words.duration(found.seconds)}\n")
     for name, value in found.metrics.items():

@@ -32,7 +32,8 @@ def connect(address: str | None) -> Iterator[Cluster]:
         import ray
         from ray._private.authentication.authentication_utils import is_token_auth_enabled
 
-        quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
+        quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+        context: Any
         if address is None:
             home = stack.enter_context(borrowed_home())
             stack.callback(ray.shutdown)

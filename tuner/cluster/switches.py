@@ -1,4 +1,4 @@
-"""Keeps Ray from calling out. Ray reads these as it is imported, so this module must not import it."""
+"""Keeps Ray from calling out. It reads these switches as it is imported, so they come first."""
 
 import contextlib
 import os

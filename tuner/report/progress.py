@@ -117,4 +117,5 @@ class Progress:
 
 
 def _position(trial: TrialRecord) -> str:
-    return f"trial {trial.id} {trial.state} at {trial.steps:,} steps, score {words.number(trial.score)}"
+    score = words.number(trial.score)
+    return f"trial {trial.id} {trial.state} at {trial.steps:,} steps, score {score}"

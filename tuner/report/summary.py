@@ -43,7 +43,8 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     always = len(columns)
     for key in trials[0].searched if trials else ():
         columns[key] = [words.setting(trial.searched[key]) for trial in trials]
-    table, shown = Table(box=None, pad_edge=False, header_style="bold"), []
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    shown: list[list[str]] = []
     for heading, cells in columns.items():
         width -= max(map(len, [heading, *cells])) + 2
         if width < -2 and len(shown) >= always:

@@ -1,7 +1,7 @@
 """What a searcher is."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,9 +9,15 @@ from trainables.settings import Settings
 from tuner.study.space import Point
 
 
+class Tried(NamedTuple):
+    point: Point
+    rank: int
+    """0 for the best. Unlike a score, a rank exists for pruned, failed and running trials too."""
+
+
 class Searcher(Protocol):
-    def propose(self, ranked: Sequence[Point], generator: np.random.Generator) -> Point | None:
-        """The next point, given those tried so far, best first. None asks for a random one.
+    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+        """The next point, given those tried so far, oldest first. None asks for a random one.
 
         A searcher keeps no history of its own: the journal holds all that it is told.
         """

@@ -8,6 +8,7 @@ from typing import Any
 from trainables import seeding
 from trainables.config import TrainingConfig
 from tuner.results.record import TrialRecord
+from tuner.search.base import Tried
 from tuner.study import space
 from tuner.study.study import MOST_DRAWS, Study
 
@@ -46,9 +47,10 @@ class Proposer:
         if self._study.baseline is not None and not trials:
             yield "baseline", None
         generator = seeding.generator(self._study.common.seed, "search", len(trials))
-        ranked = [t.point for t in sorted(trials, key=self._merit, reverse=True) if t.point]
+        ranks = {t.id: rank for rank, t in enumerate(sorted(trials, key=self._merit, reverse=True))}
+        tried = [Tried(trial.point, ranks[trial.id]) for trial in trials if trial.point]
         for _ in range(MOST_MODELLED_DRAWS):
-            if (point := self._searcher.propose(ranked, generator)) is not None:
+            if (point := self._searcher.propose(tried, generator)) is not None:
                 yield "modelled", point
         for _ in range(MOST_DRAWS):
             yield "random", space.draw(self._study.template.tree, generator)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.search.base import Searcher, SearcherConfig
+from tuner.search.base import Searcher, SearcherConfig, Tried
 from tuner.study.space import Point
 
 
@@ -15,5 +15,5 @@ class RandomConfig(SearcherConfig):
 
 
 class Random:
-    def propose(self, ranked: Sequence[Point], generator: np.random.Generator) -> Point | None:
+    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         return None

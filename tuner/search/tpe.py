@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trainables.settings import Count
-from tuner.search.base import Searcher, SearcherConfig
+from tuner.search.base import Searcher, SearcherConfig, Tried
 from tuner.study.space import Point, Range, dimensions
 
 # hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
@@ -28,17 +28,14 @@ class TPE:
         self._domain = Domain(lambda _: 0.0, _expression(tree))
         self._random_starts = random_starts
 
-    def propose(self, ranked: Sequence[Point], generator: np.random.Generator) -> Point | None:
+    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         from hyperopt import tpe
 
-        if len(ranked) < self._random_starts:
+        if len(tried) < self._random_starts:
             return None
-        # hyperopt gives less weight to lower ids, so the best trial gets the highest.
-        history = _History(
-            [self._document(len(ranked) - rank, rank, point) for rank, point in enumerate(ranked)]
-        )
+        history = _History([self._document(key, *trial) for key, trial in enumerate(tried)])
         (proposal,) = tpe.suggest(
-            [len(ranked) + 1],
+            [len(tried)],
             self._domain,
             history,
             int(generator.integers(2**31)),
@@ -48,8 +45,8 @@ class TPE:
         )
         return {label: values[0].item() for label, values in proposal["vals"].items() if values}
 
-    def _document(self, key: int, rank: int, point: Point) -> dict[str, Any]:
-        """TPE only sorts by loss, so a rank serves, and pruned or failed trials need no score."""
+    def _document(self, key: int, point: Point, rank: int) -> dict[str, Any]:
+        """TPE only sorts by loss, so a rank serves as one."""
         values = {label: [point[label]] if label in point else [] for label in self._domain.params}
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}

@@ -9,6 +9,7 @@ from trainables.settings import KeyPath, SettingError
 
 RANGES = ("uniform", "loguniform", "int", "logint")
 NUMERIC = (*RANGES, "normal", "one_minus")
+FRACTIONAL = 1 / math.pi  # gives no whole number, so it shows up a key that needs one
 
 
 class Numeric(Protocol):
@@ -27,7 +28,7 @@ class Continuous:
     low: float
     high: float
     log: bool
-    extremes = (0.0, 1.0)
+    extremes = (0.0, 1.0, FRACTIONAL)
 
     def value_at(self, unit: float) -> float:
         if self.log:
@@ -81,7 +82,7 @@ class Normal:
     """Has no ends to check, so a draw that is illegal for its key is drawn again."""
 
     shape: NormalDist
-    extremes = (0.5,)
+    extremes = (0.5, 0.5 + FRACTIONAL / 100)
 
     def value_at(self, unit: float) -> float:
         return self.shape.inv_cdf(min(max(unit, 1e-9), 1 - 1e-9))

@@ -30,8 +30,9 @@ class Document:
     places: dict[KeyPath, str]
 
     def error(self, problems: Iterable[SettingError]) -> InputError:
-        lines = {f"{self._place(problem.path)}: {problem}": None for problem in problems}
-        return InputError("\n".join(lines))
+        placed = {(self._place(problem.path), str(problem)) for problem in problems}
+        in_file_order = sorted(placed, key=lambda entry: (len(entry[0]), entry))
+        return InputError("\n".join(f"{place}: {text}" for place, text in in_file_order))
 
     def _place(self, path: KeyPath) -> str:
         known = (path[:end] for end in range(len(path), -1, -1) if path[:end] in self.places)
@@ -111,7 +112,7 @@ def _override(document: Document, override: str) -> None:
     owner: Any = document.data
     path: KeyPath = ()
     for depth, key in enumerate(keys):
-        step: str | int = key
+        step: Any = key
         if isinstance(owner, list):
             if not key.isdecimal() or int(key) >= len(owner):
                 raise InputError(f"{place}: '{keys[depth - 1]}' is a list with no item '{key}'.")

@@ -17,6 +17,8 @@ def problems_of(error: ValidationError) -> list[SettingError]:
         value = found["input"]
         if message.startswith("unknown key"):
             message = _belongs_elsewhere(path) or message
+        elif "fractional part" in message:
+            message = f"must be a whole number, not {value:.6g}. Search it with int or logint."
         elif message == "Field required":
             message = "is required. Add it."
         elif message.startswith("Input should"):

@@ -80,7 +80,8 @@ def dimensions(tree: Any) -> Iterator[Range | Choice]:
     if isinstance(tree, Range | Choice):
         yield tree
     elif isinstance(tree, dict | list):
-        for child in tree.values() if isinstance(tree, dict) else tree:
+        # Sorted, so that the order of a file's keys changes no draw.
+        for child in map(tree.get, sorted(tree)) if isinstance(tree, dict) else tree:
             yield from dimensions(child)
 
 

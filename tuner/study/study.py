@@ -58,7 +58,8 @@ class Template:
         }
 
     def locate(self, config: TrainingConfig) -> space.Point | None:
-        data, point = config.as_study(), {}
+        data = config.as_study()
+        point: space.Point = {}
         for path in space.searched_keys(self.tree):
             part = space.locate(reduce(_child, path, self.tree), reduce(_child, path, data))
             if part is None:

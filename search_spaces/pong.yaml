@@ -1,0 +1,3 @@
+algorithm: dqn
+env: PongNoFrameskip-v4
+steps: 1000

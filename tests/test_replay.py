@@ -1,0 +1,102 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from trainables.data import Spaces, Step
+from trainables.replay.n_step import NStep
+from trainables.replay.storage import Storage
+from trainables.replay.uniform import UniformSampler
+
+
+def one_step(value, reward, terminal=False, ended=False):
+    def cell(x):
+        return np.array([[x]])
+
+    seen, after = cell([value]), cell([value + 0.5])
+    flags = cell(terminal), cell(ended or terminal)
+    return seen, cell(0), Step(after, after, cell(reward), cell(reward), *flags, cell(np.nan))
+
+
+def test_three_step_returns_by_hand_across_ends_and_the_wrap():
+    storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=7)
+    for time in range(10):  # 0 to 2 are overwritten; a time limit at 4, a true end at 7
+        storage.add(*one_step(time, 2.0**time, terminal=time == 7, ended=time == 4))
+    batch = NStep(3, 0.5).transitions(storage, np.arange(3, 10)[None])
+    assert (storage.oldest, storage.head) == (3, 10)
+    assert batch.observation.ravel().tolist() == [3, 4, 5, 6, 7, 8, 9]
+    assert batch.reward.ravel().tolist() == [8 + 8, 16, 32 + 32 + 32, 64 + 64, 128, 256 + 256, 512]
+    assert batch.discount.ravel().tolist() == [0.25, 0.5, 0, 0, 0, 0.25, 0.5]
+    assert batch.successor.ravel().tolist() == [4.5, 4.5, 7.5, 7.5, 7.5, 9.5, 9.5]
+
+
+def play(spaces, grid, steps, random):
+    """Random episodes with stacked frames, lost lives, time limits and true ends."""
+
+    def push(stack):
+        frame = random.integers(1, 256, (*grid, 1, *spaces.observation_shape[1:]), np.uint8)
+        return np.concatenate([stack[:, :, 1:], frame], 2)
+
+    blank = np.zeros((*grid, *spaces.observation_shape), np.uint8)
+    seen = push(blank)
+    for _ in range(steps):
+        after, reward = push(seen), random.normal(size=grid)
+        terminal, ended = random.random((2, *grid)) < 0.2
+        following = after.copy()
+        following[ended] = push(blank)[ended]
+        step = Step(following, after, 100 * reward, reward, terminal, ended, reward)
+        yield seen, random.integers(9, size=grid), step
+        seen = following
+
+
+@given(
+    stack=st.integers(1, 4),
+    pixels=st.booleans(),
+    grid=st.tuples(st.integers(1, 2), st.integers(1, 3)),
+    capacity=st.integers(1, 30),
+    steps=st.integers(1, 40),
+    n=st.integers(1, 5),
+)
+def test_replay_matches_a_naive_twin(stack, pixels, grid, capacity, steps, n):
+    spaces = Spaces((stack, 2, 2) if pixels else (stack,), True, 9, stack)
+    storage, n_envs = Storage(spaces, grid, capacity), grid[1]
+    history = list(play(spaces, grid, steps, np.random.default_rng(steps)))
+    for entry in history:
+        storage.add(*entry)
+    positions = np.arange(storage.oldest, storage.head)
+    assert min(capacity, steps * n_envs) <= len(positions) < capacity + n_envs
+    batch = NStep(n, 0.9).transitions(storage, np.tile(positions, (grid[0], 1)))
+    for seed, i in np.ndindex(batch.reward.shape):
+        time, env = divmod(positions[i], n_envs)
+        reward, discount = 0.0, 1.0
+        for _, _, step in history[time : time + n]:
+            reward += discount * step.learning_reward[seed, env]
+            discount *= 0.9 * (not step.terminal[seed, env])
+            if step.terminal[seed, env] or step.ended[seed, env]:
+                break
+        assert np.array_equal(batch.observation[seed, i], history[time][0][seed, env])
+        assert batch.action[seed, i] == history[time][1][seed, env]
+        assert batch.reward[seed, i] == pytest.approx(reward, abs=1e-5)
+        assert batch.discount[seed, i] == pytest.approx(discount)
+        if discount:
+            assert np.array_equal(batch.successor[seed, i], step.successor[seed, env])
+
+
+def test_sampler_draws_all_that_is_stored_evenly_and_nothing_else():
+    storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=4)
+    for time in range(6):
+        storage.add(*one_step(time, 0.0))
+    drawn = UniformSampler([0]).positions(storage, 8000)
+    assert np.bincount(drawn[0]) / 8000 == pytest.approx([0, 0, 0.25, 0.25, 0.25, 0.25], abs=0.02)
+
+
+def test_a_million_atari_steps_fit_in_7_5_gb():
+    spaces, steps = Spaces((4, 84, 84), True, 6, 4), 20_000
+    tracemalloc.start()
+    storage = Storage(spaces, (1, 8), steps)
+    allocated, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert 84 * 84 < allocated / steps < 7500
+    assert storage.bytes_per_step(spaces) == pytest.approx(allocated / steps, rel=0.01)
