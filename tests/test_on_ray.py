@@ -195,7 +195,7 @@ def test_watching_and_stopping_a_study(running, tmp_path, home):
 
     def score_is_a_ray_metric():
         (summary,) = json.loads(fetch(f"{url}/nodes?view=summary", token))["data"]["summary"]
-        metrics = fetch(f"http://127.0.0.1:{summary['raylet']['metricsExportPort']}")
+        metrics = fetch(f"http://127.0.0.1:{summary['raylet']['metricsExportPort']}", token)
         return re.search(r'ray_tuner_score\{.*trial="0".*\} \d', metrics)
 
     wait_for(dashboard_shows_trial_and_score)
