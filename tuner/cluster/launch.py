@@ -81,9 +81,16 @@ def launch(conductor: Conductor, sizing: Sizing, carry_on: Callable[[], bool]) -
     """Returns when the conductor has no more trials, or `carry_on`, asked often, says no."""
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(sizing.at_once)
     bundle = {"CPU": sizing.trial.cpu, "GPU": sizing.trial.gpu, "memory": sizing.trial.memory}
+
+    class TrialWorker(Worker):  # `tune.with_resources` would give it an unreadable name
+        @classmethod
+        def default_resource_request(cls, config: dict[str, Any]) -> tune.PlacementGroupFactory:
+            return tune.PlacementGroupFactory([bundle])
+
+    TrialWorker.__qualname__ = TrialWorker.__name__
     with tempfile.TemporaryDirectory(prefix="tuner-", ignore_cleanup_errors=True) as scratch:
         tuner = tune.Tuner(
-            tune.with_resources(Worker, tune.PlacementGroupFactory([bundle])),
+            TrialWorker,
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(conductor, sizing.at_once),
                 num_samples=-1,
