@@ -54,8 +54,14 @@ def cli(tmp_path, monkeypatch, capfd):
     def run(*arguments):
         capfd.readouterr()
         monkeypatch.setattr(sys, "argv", ["tuner", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
+        stream, descriptor = sys.stdout, os.dup(1)
+        try:
+            with pytest.raises(SystemExit) as ended:
+                main()
+        finally:  # --json takes standard output away for the rest of the process
+            sys.stdout = stream
+            os.dup2(descriptor, 1)
+            os.close(descriptor)
         return Outcome(ended.value.code, *capfd.readouterr())
 
     yield run

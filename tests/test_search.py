@@ -33,7 +33,7 @@ def conduct(write, tmp_path):
         study = load_study(str(write(text)), overrides)
         folder = tmp_path / f"out-{len(list(tmp_path.iterdir()))}"
         folder.mkdir()
-        recorder = Recorder(folder, study.resolved(), None)
+        recorder = Recorder(folder, study.resolved(), [])
         return Conductor(study, plan_search(study), recorder, print, time.time())
 
     return conduct

@@ -92,7 +92,9 @@ class TrainingConfig(Settings):
     def report_every(self) -> int:
         """Counted in steps, never in seconds, so that a search and a retraining agree."""
         even = -(-self.steps // REPORTS)
-        return even if self.scored_by_evaluation else min(even, MOST_STEPS_BETWEEN_REPORTS)
+        if self.scored_by_evaluation:
+            return self.eval.every or even
+        return min(even, MOST_STEPS_BETWEEN_REPORTS)
 
     @property
     def eval_every(self) -> int:

@@ -9,6 +9,7 @@ from trainables.algorithms.base import Learner
 from trainables.config import TrainingConfig
 from trainables.data import Array
 from trainables.envs import make_envs
+from trainables.envs.global_random import GlobalRandom
 
 MOST_COPIES = 10
 ENDLESS_EPISODE_STEPS = 10_000
@@ -26,12 +27,10 @@ def evaluate(learner: Learner[Any], config: TrainingConfig) -> list[dict[str, fl
         for first in range(0, n_episodes, MOST_COPIES)
     ]
     returns, successes = (np.concatenate(parts, axis=1) for parts in zip(*rounds, strict=True))
+    reported = not np.isnan(successes).all()  # if it ever is, silence means failure
     return [
-        {
-            "eval_return": float(own_returns.mean()),
-            "success_rate": None if np.isnan(own).all() else float(np.nan_to_num(own).mean()),
-        }
-        for own_returns, own in zip(returns, successes, strict=True)
+        {"eval_return": float(mean), "success_rate": float(rate) if reported else None}
+        for mean, rate in zip(returns.mean(1), np.nan_to_num(successes).mean(1), strict=True)
     ]
 
 
@@ -41,8 +40,12 @@ def _play(
     env, grid = config.eval_env or config.env, (config.seeds, copies)
     returns, successes, playing = np.zeros(grid), np.full(grid, np.nan), np.ones(grid, bool)
     generators = learner.generators(f"{purpose} actions")
-    envs = make_envs(env, config.seed_list, copies, purpose, config.resources.threads)
-    with closing(envs):
+    with (
+        GlobalRandom(config.seed, purpose).lent(),
+        closing(
+            make_envs(env, config.seed_list, copies, purpose, config.resources.threads)
+        ) as envs,
+    ):
         observation = envs.reset()
         for _ in range(config.eval.max_steps or envs.horizon or ENDLESS_EPISODE_STEPS):
             action = learner.greedy(observation)

@@ -1,5 +1,6 @@
 """Checks a configuration against its environment, and tells what training it would take."""
 
+import math
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,10 +10,12 @@ from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.data import Spaces
 from trainables.envs.config import EnvConfig
+from trainables.networks.network import Network
 from trainables.replay.storage import Storage
 from trainables.settings import SettingError
 
-PROCESS_BYTES = 900_000_000  # Python, PyTorch, a compilation, and networks of the usual sizes
+PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
+FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,17 @@ class Probed:
 
     @property
     def memory_bytes(self) -> int:
-        steps = self.config.seeds * self.config.replay_capacity
-        return PROCESS_BYTES + steps * Storage.bytes_per_step(self.spaces)
+        replay = self.config.replay_capacity * Storage.bytes_per_step(self.spaces)
+        return PROCESS_BYTES + self.config.seeds * (replay + self._learner_bytes())
+
+    def _learner_bytes(self) -> int:
+        """Roughly: for each network its weights, and a batch's inputs and activations."""
+        params, total = self.config.params, 0
+        for hidden in params.hidden_layers():
+            weights = sum(Network(self.spaces, params, hidden, self.spaces.n_actions).sizes)
+            sample = math.prod(self.spaces.observation_shape) + sum(hidden)
+            total += 4 * FLOAT_COPIES * (weights + params.batch_size * sample)
+        return total
 
     @property
     def shape(self) -> str:

@@ -12,6 +12,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
+from trainables.envs.global_random import GlobalRandom
 from trainables.evaluate import evaluate
 from trainables.loop import Loop
 from trainables.replay import Replay
@@ -44,7 +45,8 @@ class Training:
         self.accelerator = Accelerator(
             compile=config.compile, threads=resources.threads, allow_gpu=resources.gpu != 0
         )
-        with self.accelerator.active():
+        self._global_random = GlobalRandom(config.seed, "training")
+        with self.accelerator.active(), self._global_random.lent():
             envs = make_envs(config.env, seeds, config.env.n_envs, "training", resources.threads)
             params = config.params.resolve(envs.spaces)
             replay = Replay(
@@ -79,12 +81,14 @@ class Training:
             for every in (config.report_every, config.eval_every)
         )
         started, compiling = time.perf_counter(), self.accelerator.compile_seconds
-        with self.accelerator.active():
+        with self.accelerator.active(), self._global_random.lent():
             self._train(min(next_report, next_evaluation), deadline)
             seconds = time.perf_counter() - started
             self.seconds += seconds
             if self.steps >= next_evaluation:
                 self._evaluations = evaluate(self.learner, config)
+        if self.steps >= next_report:  # not at an evaluation's extra report, which would move it
+            self._extend_curves()
         seconds -= self.accelerator.compile_seconds - compiling
         return self._report((self.steps - first_step) / seconds)
 
@@ -115,12 +119,14 @@ class Training:
         if not loop.is_finite():
             raise Diverged(loop.steps)
 
+    def _extend_curves(self) -> None:
+        for seed, curve in enumerate(self._curves):
+            if (score := self.loop.episodes.averages(seed)["last_10_average_returns"]) is not None:
+                curve.append(score)
+
     def _report(self, steps_per_second: float) -> Report:
         episodes, new = self.loop.episodes, []
-        for seed, curve in enumerate(self._curves):
-            if (score := episodes.averages(seed)["last_10_average_returns"]) is not None:
-                curve.append(score)
-            first = self._episodes_reported[seed]
+        for seed, first in enumerate(self._episodes_reported):
             steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]
             new.append(list(zip(steps, returns, strict=True)))
             self._episodes_reported[seed] += len(returns)

@@ -9,7 +9,7 @@ from ray._raylet import setproctitle  # type: ignore[attr-defined]
 from ray.util.metrics import Gauge
 
 from trainables.config import TrainingConfig
-from trainables.envs.lookup import add_import_paths
+from trainables.envs.lookup import set_import_paths
 from trainables.trial import Trial
 
 GAUGES = {
@@ -56,7 +56,7 @@ class Worker(tune.Trainable):
         torch.cuda.empty_cache()
 
     def _begin(self, config: dict[str, Any]) -> None:
-        add_import_paths(config["import_paths"])
+        set_import_paths(config["import_paths"])
         self._trial = Trial(TrainingConfig.model_validate(config["training"]), config["deadline"])
         self._tags = {"study": config["study"], "trial": str(config["trial"])}
         self._status = f"trial {config['trial']} starting ({config['study']})"

@@ -128,6 +128,11 @@ class Conductor:
         after = max(previous_steps, self._first_updates[trial.id])
         for rung in (rung for rung in scheduler.rungs if after < rung <= trial.steps):
             if reason := scheduler.judge(rung, trial.score, trial.origin == "baseline"):
+                if all(other.score is None for other in self.record.trials):
+                    self._notify(
+                        f"No trial has a score by step {rung:,}, so pruning there is blind. "
+                        "Raise scheduler.grace_steps, or lower n_envs."
+                    )
                 return reason
         return None
 

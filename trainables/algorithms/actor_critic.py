@@ -46,6 +46,11 @@ class ActorCriticParams(OffPolicyParams):
         default = [256, 256] if spaces.pixels else self.vector_net_arch
         return resolved.model_copy(update={"net_arch": default})
 
+    def hidden_layers(self) -> list[list[int]]:
+        arch = self.net_arch or []
+        pi, qf = (arch.pi, arch.qf) if isinstance(arch, SplitArch) else (arch, arch)
+        return [pi, *[qf] * self.n_critics]
+
 
 P = TypeVar("P", bound=ActorCriticParams)
 
@@ -56,8 +61,8 @@ class ActorCritic(Learner[P]):
 
     def build(self, actor_outputs: int, noise_draws: int) -> State:
         """The networks' state, and room for `noise_draws` noisy actions for each sample."""
-        spaces, params, arch = self.task.spaces, self.params, self.params.net_arch or []
-        pi, qf = (arch.pi, arch.qf) if isinstance(arch, SplitArch) else (arch, arch)
+        spaces, params = self.task.spaces, self.params
+        pi, qf, *_ = params.hidden_layers()
         self.actor = Network(spaces, params, pi, actor_outputs)
         self.critic = Network(spaces, params, qf, 1, action_inputs=spaces.n_actions)
         actor = self.actor.initial_weights(self.generators("actor"))

@@ -38,6 +38,9 @@ class DQNParams(OffPolicyParams):
             return resolved
         return resolved.model_copy(update={"net_arch": [] if spaces.pixels else [64, 64]})
 
+    def hidden_layers(self) -> list[list[int]]:
+        return [self.net_arch or []]
+
     def epsilon_at(self, progress: float) -> float:
         if progress >= self.exploration_fraction:
             return self.exploration_final_eps
@@ -55,7 +58,7 @@ class DQN(Learner[DQNParams]):
     def initial_state(self) -> State:
         spaces, params = self.task.spaces, self.params
         outputs = spaces.n_actions + params.dueling
-        self.network = Network(spaces, params, params.net_arch or [], outputs)
+        self.network = Network(spaces, params, params.hidden_layers()[0], outputs)
         weights = self.network.initial_weights(self.generators("q"))
         return trained("q", weights) | {"q_target": weights.clone()}
 

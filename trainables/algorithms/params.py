@@ -39,6 +39,10 @@ class OffPolicyParams(NetworkParams):
     train_freq: Count = 1
     gradient_steps: Annotated[Integer, AfterValidator(_gradient_steps)] = 1
 
+    def hidden_layers(self) -> list[list[int]]:
+        """Those of each network that is trained."""
+        raise NotImplementedError
+
     def learning_rate_at(self, progress: float) -> float:
         if self.lr_schedule == "constant":
             return self.learning_rate

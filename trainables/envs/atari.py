@@ -6,10 +6,11 @@ import numpy as np
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import flatdim
+from pydantic import ValidationError
 
 from trainables.data import Array, Spaces, Step
 from trainables.envs.config import EnvConfig
-from trainables.settings import SettingError, suggest
+from trainables.settings import Count, SettingError, Settings, Share
 
 DEFAULTS = {
     "screen_size": 84,
@@ -20,7 +21,29 @@ DEFAULTS = {
     "clip_reward": True,
     "terminal_on_life_loss": True,
 }
-GAME_OPTIONS = ("repeat_action_probability", "full_action_space", "max_num_frames_per_episode")
+
+
+class GameOptions(Settings):
+    """What an id settles and `kwargs` may change."""
+
+    repeat_action_probability: Share
+    full_action_space: bool
+    max_num_frames_per_episode: Count
+
+    @classmethod
+    def _explain_unknown(cls, key: str) -> str:
+        if key == "frameskip":
+            return "frames are skipped once, by frame_skip. Set that beside id."
+        return super()._explain_unknown(key)
+
+
+def game_options(spec: EnvSpec, config: EnvConfig) -> dict[str, Any]:
+    settled = {key: spec.kwargs[key] for key in GameOptions.model_fields}
+    try:
+        return GameOptions.model_validate(settled | config.kwargs).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SettingError(("kwargs", *first["loc"]), first["msg"]) from None
 
 
 def is_atari(source: object) -> bool:
@@ -34,9 +57,6 @@ def resolve(config: EnvConfig) -> EnvConfig:
             "Atari runs on ALE's native vector environment, which takes no wrappers. "
             f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
         )
-    for key in config.kwargs.keys() - set(GAME_OPTIONS):
-        mend = "Set frame_skip beside id." if key == "frameskip" else suggest(key, GAME_OPTIONS)
-        raise SettingError(("kwargs", key), f"not an option of an Atari game here. {mend}")
     unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
     return config.model_copy(update=unset)
 
@@ -46,7 +66,7 @@ class AtariEnvs:
 
     def __init__(self, spec: EnvSpec, config: EnvConfig, seeds: Array, threads: int) -> None:
         options: dict[str, Any] = resolve(config).model_dump()
-        game: dict[str, Any] = {key: spec.kwargs[key] for key in GAME_OPTIONS} | config.kwargs
+        game = game_options(spec, config)
         size, stack = options["screen_size"], options["frame_stack"]
         # ALE's own life handling either restarts the game or spoils the last observation, and
         # its clipping would reach the returns. Both are done in `step` instead.

@@ -1,7 +1,6 @@
 """Any Gymnasium environment."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -10,9 +9,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from trainables.data import Array, Spaces, Step
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_wrapper
 from trainables.envs.spaces import action_decoder, observation_encoder
-from trainables.settings import SettingError
+from trainables.envs.wrapping import build
 
 
 class GymEnvs:
@@ -25,7 +23,9 @@ class GymEnvs:
         self, source: EnvSpec | Callable[..., Any], config: EnvConfig, seeds: Array
     ) -> None:
         self._seeds = seeds
-        self._envs = {cell: _make(source, config) for cell in np.ndindex(seeds.shape)}
+        built = {cell: build(source, config) for cell in np.ndindex(seeds.shape)}
+        self._envs = {cell: env for cell, (env, _) in built.items()}
+        self._taps = {cell: tap for cell, (_, tap) in built.items() if tap is not None}
         first = self._envs[0, 0]
         shape, self._encode = observation_encoder(first.observation_space)
         discrete, n_actions, self._decode = action_decoder(first.action_space)
@@ -38,8 +38,13 @@ class GymEnvs:
     def reset(self) -> Array:
         observation = np.empty(self._shape, self._dtype)
         for cell, env in self._envs.items():
-            first, _ = env.reset(seed=int(self._seeds[cell]))
-            observation[cell] = self._encode(first)
+            outcome = env.reset(seed=int(self._seeds[cell]))
+            if not (isinstance(outcome, tuple) and len(outcome) == 2):
+                raise TypeError("reset must return (observation, info), as in Gymnasium's API")
+            first = self._encode(outcome[0])
+            if first.size != observation[cell].size:  # NumPy would stretch it in silence
+                raise ValueError(f"reset gave {outcome[0]!r}, not one of {env.observation_space}")
+            observation[cell] = first
         return observation
 
     def step(self, actions: Array) -> Step:
@@ -54,36 +59,20 @@ class GymEnvs:
             if terminated or truncated:
                 terminal[cell], ended[cell] = bool(terminated), True
                 finished.append((cell, info.get("is_success", np.nan)))
+        own_reward = reward.copy() if self._taps else reward
+        for cell, tap in self._taps.items():
+            own_reward[cell] = tap.take()
         observation, success = successor, self._unreported
         if finished:
             observation, success = successor.copy(), success.copy()
             for cell, succeeded in finished:
                 success[cell] = succeeded
                 observation[cell] = self._encode(self._envs[cell].reset()[0])
-        return Step(observation, successor, reward, reward, terminal, ended, success)
+        return Step(observation, successor, own_reward, reward, terminal, ended, success)
 
     def close(self) -> None:
         for env in self._envs.values():
             env.close()
-
-
-def _make(source: EnvSpec | Callable[..., Any], config: EnvConfig) -> gym.Env[Any, Any]:
-    kwargs: dict[str, Any] = deepcopy(config.kwargs)
-    if isinstance(source, EnvSpec):
-        env = gym.make(source, disable_env_checker=True, **kwargs)
-    else:
-        env = source(**kwargs)
-    if not isinstance(env, gym.Env):
-        message = f"'{config.id}' made a {type(env).__name__}. It must make a gymnasium.Env."
-        raise SettingError(("id",), message)
-    for position, wrapper in enumerate(config.wrappers):
-        wrap = find_wrapper(wrapper.id, position)
-        try:
-            env = wrap(env, **deepcopy(wrapper.kwargs))
-        except Exception as error:
-            message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
-            raise SettingError(("wrappers", position), message) from error
-    return env
 
 
 def _time_limit(env: gym.Env[Any, Any]) -> int | None:

@@ -16,9 +16,13 @@ from trainables.settings import KeyPath, SettingError, suggest
 gym.register_envs(ale_py)
 
 
-def add_import_paths(folders: Iterable[Path | str]) -> None:
-    """Look for users' modules in `folders` too, after everything that is installed."""
-    sys.path.extend(str(folder) for folder in folders if str(folder) not in sys.path)
+_user_folders: list[str] = []
+
+
+def set_import_paths(folders: Iterable[Path | str]) -> None:
+    """Where to look first for what a study names. For all other imports they come last."""
+    _user_folders[:] = map(str, folders)
+    sys.path.extend(folder for folder in _user_folders if folder not in sys.path)
     importlib.invalidate_caches()
 
 
@@ -63,6 +67,7 @@ def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
 
 
 def _import(name: str, path: KeyPath) -> ModuleType:
+    sys.path[:0] = _user_folders
     try:
         return importlib.import_module(name)
     except Exception as error:
@@ -70,3 +75,6 @@ def _import(name: str, path: KeyPath) -> ModuleType:
         mend = f" Install it, or put {name.split('.')[0]}.py beside the study file." * missing
         message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"
         raise SettingError(path, message) from error
+    finally:
+        for folder in _user_folders:
+            sys.path.remove(folder)

@@ -24,6 +24,9 @@ def observation_encoder(space: gym.Space[Any]) -> tuple[tuple[int, ...], Callabl
                 return (shape[2], *shape[:2]), lambda image: np.transpose(image, (2, 0, 1))
             if len(shape) == 3:
                 return shape, np.asarray
+            if len(shape) == 4 and shape[3] < shape[1]:  # a stack of colour frames
+                folded = (shape[0] * shape[3], *shape[1:3])
+                return folded, lambda stack: np.transpose(stack, (0, 3, 1, 2)).reshape(folded)
         return (int(np.prod(shape)),), np.asarray if len(shape) == 1 else np.ravel
     try:
         size = gym.spaces.flatdim(space)

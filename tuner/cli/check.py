@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
+from tuner.errors import InputError
 from tuner.report import words
 
 
@@ -16,18 +17,24 @@ def check(
     as_json: common.AsJson = False,
 ) -> None:
     """Validate a study, build its environment, and draw configurations. Starts no Ray."""
-    with common.stdout_kept_clear(as_json):
-        from trainables.probe import describe
-        from tuner.study.load import load_study
-        from tuner.study.plan import plan_search
+    answer = common.reserve_stdout(as_json)
+    from trainables.probe import describe
+    from tuner.cluster.sizing import local_node, size_trials
+    from tuner.study.load import load_study
+    from tuner.study.plan import plan_search
 
-        loaded = load_study(study, overrides or ())
-        plan, template, config = plan_search(loaded), loaded.template, loaded.common
-        drawn = [probed.config for probed in template.sample(sample, config.seed)]
-    for warning in plan.warnings:
+    loaded = load_study(study, overrides or ())
+    plan, template, config = plan_search(loaded), loaded.template, loaded.common
+    drawn = [probed.config for probed in template.sample(sample, config.seed)]
+    warnings = list(plan.warnings)
+    try:
+        size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
+    except InputError as error:
+        warnings.append(f"This study is too large for this machine alone. {error}")
+    for warning in warnings:
         print(warning, file=sys.stderr)
     if as_json:
-        common.print_json(
+        answer(
             {
                 "study": loaded.resolved(),
                 "samples": [c.as_study()["params"] | template.searched_values(c) for c in drawn],

@@ -5,9 +5,9 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -26,26 +26,26 @@ Out = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
 
-def print_json(document: dict[str, Any]) -> None:
-    print(json.dumps(document, allow_nan=False))
+def print_json(document: dict[str, Any], file: TextIO | None = None) -> None:
+    print(json.dumps(document, allow_nan=False), file=file)
 
 
-@contextlib.contextmanager
-def stdout_kept_clear(enabled: bool) -> Iterator[None]:
-    """Sends all output to standard error meanwhile, that of users' code and C libraries too."""
-    if not enabled:
-        yield
-        return
+def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
+    """Returns what prints the JSON document, or nothing without `as_json`.
+
+    All other output goes to standard error from here on: simulators print from C, and at exit.
+    """
+    if not as_json:
+        return lambda _: None
     sys.stdout.flush()
-    saved = os.dup(1)
+    reserved, sys.stdout = os.dup(1), sys.stderr
     os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)
+
+    def answer(document: dict[str, Any]) -> None:
+        with os.fdopen(reserved, "w") as file:
+            print_json(document, file)
+
+    return answer
 
 
 class Stopped(BaseException):

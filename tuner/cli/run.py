@@ -32,20 +32,19 @@ def run(
 ) -> None:
     """Search for the best configuration, and leave it in best.yaml."""
     started = time.time()
-    with common.stdout_kept_clear(as_json):
-        from tuner.study.load import load_study
+    answer = common.reserve_stdout(as_json)
+    from tuner.study.load import load_study
 
-        if out is not None:
-            files.refuse_if_used(out)
-        loaded = load_study(study, overrides or ())
-        console, signals = make_console(), common.Signals()
-        try:
-            record = _search(loaded, out, address, console, signals, started)
-        except common.Stopped as stopped:
-            raise typer.Exit(stopped.exit_status) from None
-        console.print("\n".join(["", *verdict(record)]), soft_wrap=True)
-    if as_json:
-        common.print_json(status_document(record))
+    if out is not None:
+        files.refuse_if_used(out)
+    loaded = load_study(study, overrides or ())
+    console, signals = make_console(), common.Signals()
+    try:
+        record = _search(loaded, out, address, console, signals, started)
+    except common.Stopped as stopped:
+        raise typer.Exit(stopped.exit_status) from None
+    console.print("\n".join(["", *verdict(record)]), soft_wrap=True)
+    answer(status_document(record))
     if record.state == "interrupted" and signals.caught:
         raise typer.Exit(signals.caught.exit_status)
     if record.state == "failed":
@@ -69,9 +68,9 @@ def _search(
     from tuner.study.plan import plan_search
 
     plan, resources = plan_search(study), study.common.resources
-    notify = Notices(console)
+    notify, warn = Notices(console), Notices(make_console(stderr=True))
     for warning in plan.warnings:
-        Notices(make_console(stderr=True))(warning)
+        warn(warning)
     if address is None:
         size_trials([local_node(resources)], resources, plan.memory_bytes)  # refuse before Ray
     signals.check()
@@ -83,7 +82,9 @@ def _search(
         signals.check()
         sizing = size_trials(cluster.nodes, resources, plan.memory_bytes)
         folder = files.new_study_folder(out, study.settings.name)
-        recorder = Recorder(folder, study.resolved() | {"compile": plan.compile}, study.code_folder)
+        recorder = Recorder(
+            folder, study.resolved() | {"compile": plan.compile}, study.code_folders
+        )
         conductor = Conductor(study, plan, recorder, notify, started)
         console.print(_introduction(study, folder, cluster, sizing), soft_wrap=True)
         view = Progress(console, recorder.record, conductor.steps_left, conductor.seconds_allowed)

@@ -19,7 +19,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
         "best": best
         and {
             "trial": best.id,
-            "params": best.config["params"],
+            "params": best.config["params"] | best.searched,
             "score": best.score,
             "provisional": best.state != "completed",
             "confirmed": None,
@@ -50,7 +50,7 @@ def _summary(trial: TrialRecord) -> dict[str, Any]:
         "steps": trial.steps,
         "score": trial.score,
         "seeds": trial.seeds,
-        "params": trial.config["params"],
+        "params": trial.config["params"] | trial.searched,
         "searched": trial.searched,
         "origin": trial.origin,
         "reason": trial.reason,

@@ -12,9 +12,12 @@ from tuner.results.record import StudyRecord, TrialRecord
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
     """`home` is the folder that the file will lie in, or None where that is unknown."""
     data = {"name": f"{record.study['name']}-trial-{trial.id}"} | trial.config
-    if code := record.study.get("import_path"):
-        folder = (record.folder / code).resolve()
-        data["import_path"] = os.path.relpath(folder, home.resolve()) if home else str(folder)
+    if folders := [
+        (record.folder / code).resolve() for code in record.study.get("import_path", ())
+    ]:
+        data["import_path"] = [
+            os.path.relpath(f, home.resolve()) if home else str(f) for f in folders
+        ]
     return data
 
 

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,9 +20,9 @@ PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
 class Recorder:
     """The journal is written first and `record` follows it, so the two never disagree."""
 
-    def __init__(self, folder: Path, study: dict[str, Any], code_folder: Path | None) -> None:
-        if code_folder is not None:
-            study = study | {"import_path": os.path.relpath(code_folder, folder.resolve())}
+    def __init__(self, folder: Path, study: dict[str, Any], code_folders: Sequence[Path]) -> None:
+        if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
+            study = study | {"import_path": paths}
         try:
             self._journal = Journal(folder)
         except OSError as error:

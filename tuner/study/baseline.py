@@ -1,8 +1,11 @@
 """The baseline: the study's fixed values, and given or default values for the searched ones."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from tuner.study import space
+
+_NOT_GIVEN = object()
 
 
 def nest(given: dict[str, Any]) -> dict[str, Any]:
@@ -16,18 +19,38 @@ def nest(given: dict[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def baseline_values(tree: Any, given: Any) -> Any:
-    """`tree` without distributions. A searched key that is not `given` is left to its default."""
-    if not isinstance(tree, dict):
-        return given if space.is_searched(tree) else tree
-    given = given if isinstance(given, dict) else {}
+def baseline_values(tree: Any, given: Any, defaults: bool) -> Any:
+    """`tree` without distributions.
+
+    A searched key that is not `given` is left to its default, or without `defaults` takes the
+    middle of its range. So does whatever lies in a list of wrappers.
+    """
+    if isinstance(tree, list) and isinstance(given, dict):  # by index, as --set spells it
+        items = enumerate(tree)
+        return [baseline_values(item, given.get(str(i), _NOT_GIVEN), False) for i, item in items]
+    if given is _NOT_GIVEN and isinstance(tree, dict):
+        given = {}
+    if not (isinstance(tree, dict) and isinstance(given, dict)):
+        chosen = given is not _NOT_GIVEN and space.is_searched(tree)
+        return given if chosen else space.realise(tree, {})
     values = {key: value for key, value in given.items() if key not in tree}
     for key, child in tree.items():
-        if key in given or isinstance(child, dict) or not space.is_searched(child):
-            values[key] = baseline_values(child, given.get(key))
-        elif key in ("env", "id", "wrappers"):  # these have no default
-            values[key] = space.realise(child, {})
+        has_default = defaults and key not in ("env", "params", "id", "kwargs", "wrappers")
+        if key in given or not (has_default and space.is_searched(child)):
+            values[key] = baseline_values(child, given.get(key, _NOT_GIVEN), defaults)
     return values
+
+
+def unsearched(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    """A warning for each `given` key that the study does not search."""
+    for key, value in given.items():
+        name, child = f"{prefix}{key}", tree.get(key, {})
+        if isinstance(child, dict) and isinstance(value, dict):
+            yield from unsearched(child, value, f"{name}.")
+        elif key not in tree:
+            yield f"The baseline sets {name}, which every other trial leaves at its default."
+        elif not space.is_searched(child) and child != value:
+            yield f"{name} is fixed, so the baseline's own value for it is not used."
 
 
 def _merge(old: Any, new: Any) -> Any:

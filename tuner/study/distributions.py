@@ -112,7 +112,11 @@ def parse_numeric(data: Any, path: KeyPath) -> Numeric:
         raise SettingError(path, "one_minus takes a range, as in {loguniform: [0.001, 0.1]}.")
     kind = kinds[0]
     for key in data.keys() - ({kind, "step"} if kind in RANGES else {kind}):
-        raise SettingError(path, f"'{key}' has no meaning beside {kind}. Remove it.")
+        raise SettingError(
+            path,
+            f"'{key}' has no meaning beside {kind}. Remove it, or if this mapping is no "
+            "distribution, write it as {value: {...}}.",
+        )
     if kind == "one_minus":
         return OneMinus(parse_numeric(data[kind], path))
     form = "[mean, sd]" if kind == "normal" else "[low, high]"

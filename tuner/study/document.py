@@ -89,7 +89,12 @@ def _lines(root: Node | None, name: str) -> dict[KeyPath, int]:
         elif isinstance(node, SequenceNode):
             children = [(index, item, item) for index, item in enumerate(node.value)]  # type: ignore[misc]
         for key, marked, child in children:
-            lines[(*path, key)] = marked.start_mark.line + 1
+            lines[(*path, key)] = line = marked.start_mark.line + 1
+            if isinstance(key, str) and marked.tag.endswith((":int", ":float")):
+                raise InputError(
+                    f"{name}:{line}: the key {key} is a number, and a study's keys are text. "
+                    "Put it in quotes, or use a list."
+                )
             waiting.append(((*path, key), child))
     return lines
 

@@ -1,5 +1,6 @@
 """Finds a study file, and refuses whatever is wrong in it before anything is trained."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
@@ -8,12 +9,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from trainables.config import TrainingConfig
-from trainables.envs.lookup import add_import_paths
+from trainables.envs.lookup import set_import_paths
 from trainables.probe import Probed
 from trainables.settings import SettingError, suggest
 from tuner.errors import InputError
 from tuner.study import space
-from tuner.study.baseline import baseline_values, nest
+from tuner.study.baseline import nest
 from tuner.study.document import Document, read_document
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
@@ -36,7 +37,7 @@ def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
     own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
     settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
     import_paths = _import_paths(document)
-    add_import_paths(import_paths)
+    set_import_paths(import_paths)
 
     template = _template(document, training_keys, problems)
     extremes = _extremes(template, problems)
@@ -47,16 +48,16 @@ def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
         raise document.error(problems)
     extremes += [baseline] if baseline else []
     written = {key: data[key] for key in template.tree}
-    code_folder = _code_folder(extremes, import_paths)
-    return Study(settings, template, baseline, extremes, written, import_paths, code_folder)
+    code_folders = _code_folders(extremes, import_paths)
+    return Study(settings, template, baseline, extremes, written, import_paths, code_folders)
 
 
 def _find(name: str) -> Path:
     path, bundled = Path(name).expanduser(), bundled_studies()
     if path.exists() and not path.is_dir():
         return path
-    if name.removesuffix(".yaml") in bundled:
-        return bundled[name.removesuffix(".yaml")]
+    if name in bundled:
+        return bundled[name]
     if path.is_dir():
         raise InputError(f"{name}: is a folder. Name a study file, such as {path / 'best.yaml'}.")
     mend = suggest(path.stem, bundled)
@@ -75,7 +76,8 @@ def _attempt(build: Callable[[], T], problems: list[SettingError]) -> T | None:
 
 def _import_paths(document: Document) -> list[Path]:
     beside, given = document.path.resolve().parent, document.data.get("import_path")
-    named = [(beside / given).resolve()] if isinstance(given, str) else []
+    listed = given if isinstance(given, list) else [given]
+    named = [(beside / path).resolve() for path in listed if isinstance(path, str)]
     return [*named, beside, Path.cwd()]
 
 
@@ -121,20 +123,20 @@ def _baseline(
         found.append(SettingError(("params", key), "must be a plain value, not a distribution."))
     baseline = None
     if not found:
-        values = baseline_values(template.tree, nest(plain))
-        baseline = _attempt(lambda: template.configure(values), found)
+        baseline = _attempt(lambda: template.baseline(nest(plain)), found)
     for problem in found:
         path = problem.path[1:] if problem.path[0] == "params" else problem.path
         problems.append(SettingError(("baseline", *path), problem.message))
     return baseline
 
 
-def _code_folder(configs: list[Probed], folders: list[Path]) -> Path | None:
-    modules = {module for probed in configs for module in _modules(probed.config)}
-    for folder in folders:
-        if any((folder / f"{name}.py").is_file() or (folder / name).is_dir() for name in modules):
-            return folder
-    return None
+def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
+    homes = set()
+    for name in {module for probed in configs for module in _modules(probed.config)}:
+        if module := sys.modules.get(name):
+            places = getattr(module, "__path__", None) or [getattr(module, "__file__", "")]
+            homes |= {Path(place).parent.resolve() for place in places}
+    return list(dict.fromkeys(folder for folder in folders if folder in homes))
 
 
 def _modules(config: TrainingConfig) -> Iterator[str]:

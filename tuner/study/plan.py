@@ -9,6 +9,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.probe import Probed
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
+from tuner.study.baseline import nest, unsearched
 from tuner.study.study import Study
 
 MOST_SAMPLES = 32
@@ -38,21 +39,21 @@ def plan_search(study: Study) -> Plan:
         scheduler,
         _compile(study, drawn, study.trials, full_trials, shapes),
         max(probed.memory_bytes for probed in seen),
-        _warnings(seen) + scheduler.warnings,
+        _warnings(study, seen) + scheduler.warnings,
     )
 
 
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     """Whether to compile one configuration that is trained alone, and what to warn of."""
     refuse_if_too_large(probed.memory_bytes, psutil.virtual_memory().total, "this machine has")
-    return _compile(study, [probed], 1, 1, 1), _warnings([probed])
+    return _compile(study, [probed], 1, 1, 1), _warnings(study, [probed])
 
 
 def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
     if needed > offered:
         raise InputError(
-            f"params.buffer_size: a trial needs up to {needed / 1e9:,.1f} GB of memory, and "
-            f"{where} {offered / 1e9:,.1f} GB. Lower buffer_size or seeds."
+            f"params: a trial needs up to {needed / 1e9:,.1f} GB of memory, and "
+            f"{where} {offered / 1e9:,.1f} GB. Lower buffer_size, seeds or the networks' size."
         )
 
 
@@ -67,13 +68,18 @@ def _compile(
     return saved > cost + trials * SECONDS_TO_TRACE
 
 
-def _warnings(configs: list[Probed]) -> list[str]:
-    idle = [probed.config for probed in configs if probed.config.total_updates == 0]
-    if not idle:
-        return []
-    which = "the learner" if len(idle) == len(configs) else "some trials"
-    params = idle[0].params
-    return [
-        f"With learning_starts {params.learning_starts:,} and train_freq {params.train_freq:,}, "
-        f"{which} will make no update in {idle[0].steps:,} steps."
-    ]
+def _warnings(study: Study, seen: list[Probed]) -> list[str]:
+    configs = [probed.config for probed in seen]
+    warnings = list(unsearched(study.template.tree, nest(study.settings.baseline or {})))
+    if idle := [config for config in configs if config.total_updates == 0]:
+        which, params = "the learner" if idle == configs else "some trials", idle[0].params
+        warnings.append(
+            f"With learning_starts {params.learning_starts:,} and train_freq "
+            f"{params.train_freq:,}, {which} will make no update in {idle[0].steps:,} steps."
+        )
+    if any(wrapper.id.endswith("NormalizeObservation") for wrapper in study.common.env.wrappers):
+        warnings.append(
+            "Evaluation builds new environments, in which NormalizeObservation starts without the "
+            "statistics that the policy was trained on. Expect eval_return to be too low."
+        )
+    return warnings

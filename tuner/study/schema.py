@@ -25,6 +25,10 @@ def _seconds(value: Any) -> Any:
     return sum(float(number) * UNITS[unit] for number, unit in re.findall(part, text))
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def _named(value: Any, kinds: dict[str, Any], default: str) -> Any:
     """A section that is a name, or a mapping with `name` and that kind's options."""
     options = value if isinstance(value, dict) else {"name": value}
@@ -44,7 +48,7 @@ class SearchSettings(Settings):
     """None for no baseline."""
     confirm: Literal[False] = False
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
-    import_path: str | None = None
+    import_path: Annotated[list[str], BeforeValidator(_listed)] = []
 
     @classmethod
     def _explain_unknown(cls, key: str) -> str:

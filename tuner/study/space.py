@@ -46,7 +46,8 @@ def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
             return Choice(label, parse(data["choice"], (*path, "choice"), problems))
         if data.keys() & set(NUMERIC):
             return Range(label, parse_numeric(data, path))
-        if path[0] == "params" and len(path) == 2:
+        looks_searched = len(data) == 1 and isinstance(next(iter(data.values())), list)
+        if (path[0] == "params" and len(path) == 2) or (looks_searched and "kwargs" in path[:-1]):
             _refuse_misspelt_distribution(data, path)
     except SettingError as problem:
         problems.append(problem)
@@ -58,7 +59,7 @@ def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
     for key in data:
         if key in KINDS:
             raise SettingError(path, f"{key} takes no other key beside it.")
-        if close := difflib.get_close_matches(key.lower(), KINDS, n=1):
+        if close := difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0.8):
             raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
 
 

@@ -11,7 +11,6 @@ from trainables import seeding
 from trainables.config import TrainingConfig
 from trainables.probe import Probed, probe
 from trainables.settings import SettingError
-from tuner.errors import InputError
 from tuner.study import space
 from tuner.study.baseline import baseline_values
 from tuner.study.schema import SearchSettings
@@ -29,6 +28,12 @@ class Template:
     def configure(self, values: dict[str, Any]) -> Probed:
         """Raises `ValidationError` or `SettingError` for values that cannot be trained."""
         return probe(TrainingConfig.model_validate(self.fixed | values))
+
+    def baseline(self, given: dict[str, Any]) -> Probed:
+        try:
+            return self.configure(baseline_values(self.tree, given, defaults=True))
+        except SettingError:  # as when a searched argument of the environment has no default
+            return self.configure(baseline_values(self.tree, given, defaults=False))
 
     def at(self, point: space.Point) -> Probed | None:
         """None where legal values make an illegal whole, or a `normal` strays too far."""
@@ -82,8 +87,8 @@ class Study:
     written: dict[str, Any]
     """`env` and `params` as the file spells them."""
     import_paths: list[Path]
-    code_folder: Path | None
-    """The one of `import_paths` that holds modules which the study names."""
+    code_folders: list[Path]
+    """Those of `import_paths` in which the modules that the study names were found."""
 
     @property
     def common(self) -> TrainingConfig:
@@ -93,14 +98,6 @@ class Study:
     @property
     def trials(self) -> int:
         return self.settings.trials if space.is_searched(self.template.tree) else 1
-
-    def defaults(self) -> Probed:
-        """The fixed values and, for the searched ones, the defaults: what `train` falls back on."""
-        try:
-            return self.template.configure(baseline_values(self.template.tree, {}))
-        except (ValidationError, SettingError) as error:
-            message = f"baseline: the searched keys need values to train with ({error})"
-            raise InputError(message) from None
 
     def trial_seed(self, trial: int) -> int:
         """Trial 0 has the study's own seed, so `train` repeats a baseline."""
