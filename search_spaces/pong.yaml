@@ -4,17 +4,17 @@ env:
   id: PongNoFrameskip-v4
   n_envs: 8
   screen_size: 42
-steps: 240_000
+steps: 200_000
 trials: 12
 time_limit: 58m
-# One rung. Before about 60,000 steps, good and bad settings alike lose nearly every point.
-scheduler: {name: asha, grace_steps: 60_000, reduction_factor: 4}
+# One rung. Much earlier than this, good and bad settings alike lose nearly every point.
+scheduler: {name: asha, grace_steps: 70_000, reduction_factor: 3}
 
 params:
   learning_rate: {loguniform: [1e-4, 1e-2]}
-  n_steps: {int: [3, 12]}
-  gamma: {one_minus: {loguniform: [0.015, 0.06]}}
-  target_update_interval: {logint: [250, 4000]}
+  n_steps: {int: [3, 10]}
+  gamma: {one_minus: {loguniform: [0.02, 0.06]}}
+  target_update_interval: {logint: [400, 2500]}
   exploration_fraction: {uniform: [0.04, 0.16]}
 
   # A small network, on frames with the still background taken out.
@@ -26,17 +26,18 @@ params:
   pixel_scale: 32
 
   lr_schedule: linear
-  lr_final_fraction: 0.02
+  lr_final_fraction: 0.1
   adam_eps: 1e-5
   batch_size: 64
   train_freq: 1 # one update for each step of the eight games
   buffer_size: 60_000
+  replay: proportional # a good player rarely loses a point, and must learn from those
   learning_starts: 5000
   exploration_final_eps: 0.002
 
 baseline:
-  learning_rate: 1.5e-3
-  n_steps: 8
+  learning_rate: 1e-3
+  n_steps: 6
   gamma: 0.97
   target_update_interval: 1000
   exploration_fraction: 0.1

@@ -55,4 +55,5 @@ def random_batch(model, seed=0):
         action = random.uniform(-1, 1, (*grid, spaces.n_actions)).astype(np.float32)
     reward = 2 * random.standard_normal(grid, np.float32)
     discount = random.choice(np.array([0, 0.81, 0.9], np.float32), grid)
-    return Batch(observations(), action, reward, discount, observations())
+    weight = random.uniform(0.2, 1, grid).astype(np.float32)
+    return Batch(observations(), action, reward, discount, observations(), weight)

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -72,6 +74,8 @@ def test_an_export_is_complete_and_retrains_exactly(cli, trained, name):
 
 def test_an_export_finds_code_kept_beside_the_study(cli, write, monkeypatch):
     write(OWN_ENV, "project/own_env.py")
+    write("raise ImportError('the wrong one')", "own_env.py")
+    monkeypatch.syspath_prepend(Path.cwd())  # as python -m does
     env = "{id: 'own_env:Chatty', kwargs: {option: {value: {uniform: [0, 1]}}}}"
     write(f"algorithm: dqn\nsteps: 20\nenv: {env}", "project/study.yaml")
     path = list(sys.path)
@@ -154,3 +158,33 @@ def test_commands_import_only_what_they_need(trained, arguments, absent):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & set(absent.split())
+
+
+def test_ctrl_c_stops_train_with_a_whole_record_and_one_json_document(write, tmp_path):
+    write("import atexit, os\natexit.register(os.write, 1, b'goodbye')", "noisy.py")
+    write("algorithm: dqn\nenv: noisy:CartPole-v1\nsteps: 1e9\ncompile: false")
+    command = [sys.executable, "-m", "tuner", "train", "study.yaml", "--json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
+        assert any("steps/s" in line for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert (json.loads(out)["state"], json.loads(out)["steps"] >= 5000) == ("paused", True)
+    assert err.endswith("goodbye")
+
+
+def test_the_wheel_holds_the_commands_and_the_bundled_studies(tmp_path):
+    root, source = Path(__file__).parents[1], tmp_path / "source"
+    for package in ("tuner", "trainables", "search_spaces"):
+        shutil.copytree(root / package, source / package)
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(root / name, source)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        names = set(wheel.namelist())
+        (entry_points,) = (wheel.read(n) for n in names if n.endswith("entry_points.txt"))
+    wanted = [*root.glob("search_spaces/*.yaml"), *root.glob("t[ur]*/**/*.py")]
+    assert {str(path.relative_to(root)) for path in wanted} <= names
+    assert b"tuner = tuner.cli:main" in entry_points

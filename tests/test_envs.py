@@ -31,7 +31,7 @@ def test_a_time_limit_gives_the_true_last_observation_and_no_extra_step():
         ("toys:ToyRegistered-v0", 3),
         ({"id": "CartPole-v1", "wrappers": ["toys:Scaled", "toys.Scaled"]}, 4),
         ({"id": "CartPole", "wrappers": [{"id": "toys:Scaled", "kwargs": {"factor": 7}}]}, 7),
-        ({"id": "CartPole-v1", "wrappers": [{"ClipReward": {"max_reward": 0.5}}]}, 0.5),
+        ({"id": "CartPole-v1", "wrappers": [{"ClipReward": {"max_reward": 0.5}}]}, 1),
         ({"id": "CartPole-v1", "kwargs": {"sutton_barto_reward": True}}, 0),
     ],
 )
@@ -99,8 +99,32 @@ def test_atari_training_reports_games_and_replays_the_true_last_frames():
     run = trained("dqn", env, 500, {"learning_starts": 500}, eval={"episodes": 1})
     assert 4 <= len(run.loop.episodes.returns[0]) <= 6  # each has lost several lives
     storage = run.loop.replay.storage
-    batch = run.loop.replay.returns.transitions(storage, np.arange(storage.head)[None])
+    batch = run.loop.replay.returns.transitions(storage, np.arange(storage.head)[None], None)
     alive = batch.discount > 0
     assert (~alive).sum() > 6
     assert np.array_equal(batch.observation[alive][:, 1:], batch.successor[alive][:, :-1])
     assert batch.successor[alive][:, -1].any(axis=(1, 2)).all()
+
+
+def test_clipping_is_for_learning_and_other_wrappers_make_the_environment():
+    wrappers = ["toys:Scaled", {"ClipReward": {"max_reward": 1}}]
+    steps = steps_of(envs(toy("Constant", reward=5) | {"wrappers": wrappers}), [0, 0])
+    assert [(step.reward.item(), step.learning_reward.item()) for step in steps] == [(10, 1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "shape"),
+    [
+        ({"FrameStackObservation": {"stack_size": 2}}, (6, 8, 9)),
+        ({"ReshapeObservation": {"shape": [6, 12, 3]}}, (3, 6, 12)),
+    ],
+)
+def test_wrapped_images_stay_images(wrapper, shape):
+    seen = envs({"id": "toys:MatchPicture", "wrappers": [wrapper]}).reset()[0, 0]
+    assert (seen.shape, seen.dtype) == (shape, np.uint8)
+    assert seen.any(axis=(1, 2)).tolist() == [False, True, False] * (shape[0] // 3)
+
+
+def test_an_observation_of_the_wrong_size_is_an_error():
+    with pytest.raises(ValueError, match="not one of"):
+        envs("toys:Misdeclared").reset()

@@ -2,7 +2,6 @@
 
 import ipaddress
 import json
-import os
 import re
 import shutil
 import signal
@@ -163,7 +162,7 @@ def test_bad_trials_do_not_stop_the_search(write, tmp_path):
 
 @pytest.fixture
 def running(write, tmp_path):
-    """A study too long to finish. Its many quick trials are all but the baseline pruned."""
+    """A study too long to finish."""
     write(STUDY.format(compile="false") + "scheduler: {name: asha, grace_steps: 5000}")
     sets = ["--set", "steps=1e7", "--set", "trials=1000", "--set", "resources.cpu=0.5"]
     with (tmp_path / "log").open("w") as log:
@@ -224,7 +223,7 @@ import subprocess, sys
 from tuner.cluster.switches import set_switches
 set_switches(local=True)
 import ray
-context = ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False, object_store_memory=10**8)
+context = ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False)
 address = context.address_info["gcs_address"]
 sys.exit(subprocess.call([sys.executable, "-m", "tuner", *sys.argv[1:], "--address", address]))
 """
@@ -249,7 +248,6 @@ def test_on_a_cluster_with_a_gpu_trials_share_it_and_workers_are_reused(write, t
     outcome = subprocess.run(
         [sys.executable, "-c", CLUSTER, "run", "study.yaml", "--json"],
         cwd=tmp_path,
-        env=os.environ,
         capture_output=True,
         text=True,
         timeout=400,

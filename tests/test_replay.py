@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from trainables.data import Spaces, Step
 from trainables.replay.n_step import NStep
+from trainables.replay.proportional import ProportionalSampler, SumTree
 from trainables.replay.storage import Storage
 from trainables.replay.uniform import UniformSampler
 
@@ -24,7 +25,7 @@ def test_three_step_returns_by_hand_across_ends_and_the_wrap():
     storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=7)
     for time in range(10):  # 0 to 2 are overwritten; a time limit at 4, a true end at 7
         storage.add(*one_step(time, 2.0**time, terminal=time == 7, ended=time == 4))
-    batch = NStep(3, 0.5).transitions(storage, np.arange(3, 10)[None])
+    batch = NStep(3, 0.5).transitions(storage, np.arange(3, 10)[None], None)
     assert (storage.oldest, storage.head) == (3, 10)
     assert batch.observation.ravel().tolist() == [3, 4, 5, 6, 7, 8, 9]
     assert batch.reward.ravel().tolist() == [8 + 8, 16, 32 + 32 + 32, 64 + 64, 128, 256 + 256, 512]
@@ -67,7 +68,7 @@ def test_replay_matches_a_naive_twin(stack, pixels, grid, capacity, steps, n):
         storage.add(*entry)
     positions = np.arange(storage.oldest, storage.head)
     assert min(capacity, steps * n_envs) <= len(positions) < capacity + n_envs
-    batch = NStep(n, 0.9).transitions(storage, np.tile(positions, (grid[0], 1)))
+    batch = NStep(n, 0.9).transitions(storage, np.tile(positions, (grid[0], 1)), None)
     for seed, i in np.ndindex(batch.reward.shape):
         time, env = divmod(positions[i], n_envs)
         reward, discount = 0.0, 1.0
@@ -88,7 +89,7 @@ def test_sampler_draws_all_that_is_stored_evenly_and_nothing_else():
     storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=4)
     for time in range(6):
         storage.add(*one_step(time, 0.0))
-    drawn = UniformSampler([0]).positions(storage, 8000)
+    drawn, _ = UniformSampler([0]).draw(storage, 8000, 0)
     assert np.bincount(drawn[0]) / 8000 == pytest.approx([0, 0, 0.25, 0.25, 0.25, 0.25], abs=0.02)
 
 
@@ -100,3 +101,27 @@ def test_a_million_atari_steps_fit_in_7_5_gb():
     tracemalloc.stop()
     assert 84 * 84 < allocated / steps < 7500
     assert storage.bytes_per_step(spaces) == pytest.approx(allocated / steps, rel=0.01)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=600).filter(any))
+def test_sum_tree_matches_a_running_sum(values):
+    tree = SumTree(len(values))
+    tree.set(np.arange(len(values)), 9.0)
+    tree.set(np.arange(len(values)), np.array(values, float))
+    shares = (np.arange(sum(values)) + 0.5) / sum(values)
+    assert tree.find(shares).tolist() == np.repeat(np.arange(len(values)), values).tolist()
+    assert all(values[leaf] for leaf in tree.find(np.array([0.0, 1.0])))
+
+
+def test_priorities_steer_draws_and_weights_undo_them():
+    storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=3)
+    sampler = ProportionalSampler([0], storage.capacity, alpha=0.5, beta=0.5)
+    for time in range(3):
+        storage.add(*one_step(time, 0.0))
+    sampler.draw(storage, 1, 0)
+    sampler.rate(np.array([[0, 1, 2]]), np.array([[25.0, 1.0, 16.0]]))
+    storage.add(*one_step(3, 0.0))  # takes the place of 0, with the highest priority so far
+    for progress, beta in ((0, 0.5), (1, 1)):
+        (positions,), (weights,) = sampler.draw(storage, 1000, progress)
+        assert np.bincount(positions) == pytest.approx([0, 100, 400, 500], abs=2)
+        assert weights == pytest.approx(np.array([0, 1, 4, 5.0])[positions] ** -beta, rel=1e-4)

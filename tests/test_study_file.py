@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tuner.study.load import bundled_studies
+from tuner.study.load import bundled_studies, load_study
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"
 PARAMS = HEAD + "params:\n  "
@@ -54,6 +54,9 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (PONG + "kwargs: {frameskip: 1}", 5, "frame_skip"),
         (PONG + "wrappers: [ClipReward]", 5, "takes no wrappers"),
         (PONG + "screen_size: 8\nparams:\n  conv_layers: [[8, 9, 1]]", 7, "8x8"),
+        (PONG + "kwargs: {repeat_action_probability: 25}", 5, "less than or equal to 1"),
+        (PONG + "kwargs: {repeat_action_probability: {unifrom: [0, 1]}}", 5, "'uniform'"),
+        (PONG + "kwargs: {table: {0: 1}}", 5, "keys are text"),
         ("- 1", 1, "a study is a mapping"),
         ("a: &a [*a]", 1, "nested deeper"),
         (BOMB, None, "aliases"),
@@ -158,3 +161,37 @@ def test_bundled_studies_are_valid_and_their_resolved_form_means_the_same(cli, w
     checked = cli("check", name, "--json")
     assert checked.err == ""
     assert cli("check", write(json.dumps(checked.json["study"])), "--json").json == checked.json
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (PARAMS + "gamma: 0.9\nbaseline: {gamma: 0.5}", "params.gamma is fixed"),
+        (HEAD + "baseline: {batch_size: 7}", "every other trial"),
+        (PARAMS + "net_arch: [1e6, 1e6]", "too large for this machine"),
+    ],
+)
+def test_warnings(cli, write, text, words):
+    outcome = cli("check", write(text))
+    assert outcome.status == 0
+    assert words in outcome.err
+
+
+def test_memory_is_planned_for_the_largest_buffer_of_every_seed(cli, write):
+    write(
+        PONG.replace("1000", "2e6")
+        + "n_envs: 1\nseeds: 2\nparams: {buffer_size: {logint: [1, 1e6]}}"
+    )
+    assert 2 * 7.06e9 + 0.9e9 < cli("check", "study.yaml", "--json").json["memory_bytes"] < 16e9
+
+
+@pytest.mark.parametrize(
+    ("baseline", "expected"),
+    [("{}", [20, 0.99]), ("{env.wrappers.0.kwargs.max_episode_steps: 5}", [5, 0.99])],
+)
+def test_a_baseline_takes_the_middle_where_there_is_no_default(write, baseline, expected):
+    wrapper = "{id: TimeLimit, kwargs: {max_episode_steps: {int: [10, 30]}}}"
+    text = f"algorithm: td3\nsteps: 9\nenv: {{id: Pendulum-v1, wrappers: [{wrapper}]}}\n"
+    text += "params: {gamma: {choice: [0.5]}, net_arch: {pi: [{int: [1, 9]}], qf: [8]}}\n"
+    config = load_study(str(write(f"{text}baseline: {baseline}"))).baseline.config
+    assert [config.env.wrappers[0].kwargs["max_episode_steps"], config.params.gamma] == expected

@@ -31,8 +31,9 @@ def test_value_of_a_constant_reward(algorithm, terminates, n_steps, value):
 
 
 @pytest.mark.parametrize("env", ["Match", "MatchPicture"])
-def test_dqn_solves_an_identity_task(env):
-    params = {"learning_rate": 0.01, "features_dim": 16}
+@pytest.mark.parametrize("replay", ["uniform", "proportional"])
+def test_dqn_solves_an_identity_task(env, replay):
+    params = {"learning_rate": 0.01, "features_dim": 16, "replay": replay}
     metrics = trained("dqn", f"toys:{env}", 500, params).reports[-1].metrics
     assert (metrics["eval_return"], metrics["success_rate"]) == (1, 1)
 
@@ -53,13 +54,15 @@ def test_train_freq_counts_vector_steps_and_the_rest_transitions(gradient_steps,
     assert (run.steps, len(run.loop.episodes.returns[0])) == (120, 4 * 7)
 
 
-@pytest.mark.parametrize(("algorithm", "env"), [("dqn", "CartPole-v1"), ("sac", "Pendulum-v1")])
+@pytest.mark.parametrize(("algorithm", "env"), [("dqn", "toys:Careless"), ("sac", "Pendulum-v1")])
 def test_evaluating_more_often_changes_no_weight(algorithm, env):
     evaluation = {"episodes": 2, "epsilon": 0.3, "max_steps": 5}
     once = trained(algorithm, env, 200, eval=evaluation)
     often = trained(algorithm, env, 200, eval=evaluation | {"every": 33})
     other = trained(algorithm, env, 200, eval=evaluation, seed=1)
     assert once.weights() == often.weights() != other.weights()
+
+    assert once.seed_metrics() == often.seed_metrics()
 
     def first_evaluation(run):
         return next(r.steps for r in run.reports if r.metrics["eval_return"] is not None)
@@ -128,3 +131,33 @@ def test_nan_is_divergence(fault):
 def test_replay_is_no_larger_than_the_steps_can_fill():
     storage = training("dqn", "CartPole-v1", 100, {"buffer_size": 10**12}).loop.replay.storage
     assert storage.rewards.nbytes == 400
+
+
+def test_area_under_curve_is_the_mean_over_reports():
+    reports = trained("dqn", "toys:Careless", 100, objective="area_under_curve").reports
+    curve = [report.metrics["last_10_average_returns"] for report in reports]
+    assert reports[-1].metrics["score"] == pytest.approx(np.mean(curve))
+    assert reports[-1].metrics["score"] != pytest.approx(curve[-1])
+
+
+@pytest.mark.parametrize(("every", "reports"), [(None, 20), (40, 3)])
+def test_an_objective_that_needs_evaluation_has_one_at_every_report(every, reports):
+    keys = {
+        "objective": "eval_return",
+        "eval": {"every": every},
+        "eval_env": toy("Constant", reward=2),
+    }
+    run = trained("dqn", toy("Constant"), 100, **keys)
+    assert [report.metrics["score"] for report in run.reports] == [8] * reports
+
+
+def test_a_seed_that_never_succeeds_counts_as_zero():
+    run = trained("dqn", "toys:Match", 1, seeds=8, objective="success_rate", eval={"episodes": 1})
+    assert {seed["success_rate"] for seed in run.seed_metrics()} == {0, 1}
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "td3", "sac"])
+def test_the_learners_errors_become_priorities(algorithm):
+    env = toy("Careless", continuous=algorithm != "dqn")
+    run = trained(algorithm, env, 150, {"replay": {"name": "proportional", "alpha": 1}})
+    assert run.loop.replay.sample(64, 1)[1].weight.min() < 0.5

@@ -1,4 +1,4 @@
-"""Each update against a sum done by hand, and against a twin made of `torch.nn` and `torch.optim`."""
+"""Each update against a sum done by hand, and a twin made of `torch.nn` and `torch.optim`."""
 
 import copy
 
@@ -8,7 +8,7 @@ import torch
 from building import learner, random_batch
 from torch import nn
 from torch.distributions import Normal, TanhTransform
-from torch.nn.functional import huber_loss, mse_loss
+from torch.nn.functional import huber_loss
 from torch.testing import assert_close
 
 from trainables.data import Batch
@@ -63,8 +63,9 @@ def test_dqn_loss_by_hand(double, expected):
     seen = np.zeros((1, 2, 3), np.float32)
     reward, discount = np.float32([[1, 2.5]]), np.float32([[0.5, 0]])
     # Targets: 1 + 0.5 * 10 (double: 6) against 1, and 2.5 against 2.
-    model.learn(Batch(seen, np.array([[0, 1]]), reward, discount, seen), 0)
+    model.learn(Batch(seen, np.array([[0, 1]]), reward, discount, seen, np.float32([[1, 1]])), 0)
     assert model.take_averages() == pytest.approx({"loss": expected, "mean_max_q": 2})
+    assert model.errors().tolist() == [[3 if double else 5, 0.5]]
 
 
 @pytest.mark.parametrize(
@@ -76,9 +77,12 @@ def test_critic_loss_by_hand(algorithm, params, weight):
         for critic, output in zip(model.state[key].chunk(2, 1), outputs, strict=True):
             constant_output(critic, output)
     seen, action = np.zeros((1, 1, 3), np.float32), np.zeros((1, 1, 2), np.float32)
-    model.learn(Batch(seen, action, np.float32([[1]]), np.float32([[0.5]]), seen), 0)
+    model.learn(
+        Batch(seen, action, np.float32([[1]]), np.float32([[0.5]]), seen, np.float32([[1]])), 0
+    )
     # The target is 1 + 0.5 * min(10, 6) = 4.
     assert model.take_averages()["loss"] == pytest.approx(weight * (3**2 + 2**2))
+    assert model.errors().item() == 2.5
 
 
 @pytest.mark.parametrize("dueling", [False, True])
@@ -95,11 +99,13 @@ def test_dqn_follows_its_twin(double, dueling):
         return out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True) if dueling else out
 
     for seed in range(5):
-        seen, action, reward, discount, after = learn(model, seed)
+        seen, action, reward, discount, after, weight = learn(model, seed)
         choice = q(online if double else target, after).argmax(1)
         goal = (reward + discount * q(target, after)[range(6), choice]).detach()
         optimiser.zero_grad()
-        huber_loss(q(online, seen)[range(6), action], goal).backward()
+        (
+            weight * huber_loss(q(online, seen)[range(6), action], goal, reduction="none")
+        ).mean().backward()
         nn.utils.clip_grad_norm_(online.parameters(), 0.3)
         optimiser.step()
     assert_close(model.state["q"], flat(online))
@@ -116,12 +122,12 @@ def test_td3_and_ddpg_follow_their_twin(algorithm, n_critics, delay, smoothing):
     old_actor, old_critics = copy.deepcopy(actor), copy.deepcopy(critics)
     for_actor, for_critics = (torch.optim.Adam(n.parameters(), 0.02) for n in (actor, critics))
     for update in range(1, 7):
-        seen, action, reward, discount, after = learn(model, update)
+        seen, action, reward, discount, after, weight = learn(model, update)
         noise = (smoothing * model.state["noise"][0, 0]).clamp(-0.15, 0.15)
         assert model.state["noise"].std() > 0.3
         next_action = (old_actor(after).tanh() + noise).clamp(-1, 1)
         goal = (reward + discount * values(old_critics, after, next_action).amin(0)).detach()
-        step(for_critics, sum(mse_loss(q, goal) for q in values(critics, seen, action)))
+        step(for_critics, (weight * (values(critics, seen, action) - goal) ** 2).mean(1).sum())
         if update % delay == 0:
             step(for_actor, -values(critics, seen, actor(seen).tanh())[0].mean())
             follow(old_actor, actor, 0.3)
@@ -156,12 +162,12 @@ def test_sac_follows_its_twin(ent_coef, start, interval):
         return raw.tanh(), (Normal(mean, log_std.exp()).log_prob(raw) - squash).sum(1)
 
     for update in range(1, 7):
-        seen, action, reward, discount, after = learn(model, update)
+        seen, action, reward, discount, after, weight = learn(model, update)
         alpha = log_alpha.exp().item()
         next_action, next_log_p = sample(after, model.state["noise"][0, 1])
         soft = values(old_critics, after, next_action).amin(0) - alpha * next_log_p
         goal = (reward + discount * soft).detach()
-        step(for_critics, sum(mse_loss(q, goal) for q in values(critics, seen, action)) / 2)
+        step(for_critics, (weight * (values(critics, seen, action) - goal) ** 2).mean(1).sum() / 2)
         chosen, log_p = sample(seen, model.state["noise"][0, 0])
         step(for_actor, (alpha * log_p - values(critics, seen, chosen).amin(0)).mean())
         if isinstance(ent_coef, str):

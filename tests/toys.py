@@ -1,6 +1,7 @@
 """Tiny environments with known answers."""
 
 import os
+import random
 
 import gymnasium as gym
 import numpy as np
@@ -48,6 +49,18 @@ class Scripted(Constant):
         return seen, np.nan if fault == "nan_reward" else reward, *rest
 
 
+class Misdeclared(Constant):
+    observation_space = Box(0, np.inf, (3,), np.float32)
+
+
+class Careless(Constant):
+    """Draws from the global generators."""
+
+    def step(self, action):
+        self.reward = np.random.random() + random.random()
+        return super().step(action)
+
+
 class Match(gym.Env):
     """Shows one of 5, 6, 7 and pays for answering with -1, 0, 1 in that order."""
 
@@ -65,7 +78,7 @@ class Match(gym.Env):
     def step(self, action):
         assert self.action_space.contains(action)
         right = action == self.shown - 1
-        return self.show(), float(right), True, False, {"is_success": right}
+        return self.show(), float(right), True, False, {"is_success": True} if right else {}
 
 
 class MatchPicture(Match):

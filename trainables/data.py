@@ -55,3 +55,5 @@ class Batch(NamedTuple, Generic[T]):
     reward: T
     discount: T
     successor: T
+    weight: T
+    """Of each sample in the Q loss."""

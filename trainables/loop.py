@@ -37,10 +37,14 @@ class Loop:
         vector_steps = self.steps // n_envs
         learner.stepped(vector_steps, n_envs)
         if self.steps > params.learning_starts and vector_steps % params.train_freq == 0:
+            progress = self.steps / learner.task.steps
             if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
-                learner.calibrate(self.replay.sample(CALIBRATION_SAMPLES).observation)
+                learner.calibrate(self.replay.sample(CALIBRATION_SAMPLES, progress)[1].observation)
             for _ in range(params.updates_per_round(n_envs)):
-                learner.learn(self.replay.sample(params.batch_size), self.steps)
+                positions, batch = self.replay.sample(params.batch_size, progress)
+                learner.learn(batch, self.steps)
+                if params.replay.prioritised:  # on a GPU, reading the errors means waiting
+                    self.replay.sampler.rate(positions, learner.errors())
 
     def is_finite(self) -> bool:
         seen = bool(np.isfinite(self._observation).all())

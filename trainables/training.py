@@ -11,12 +11,14 @@ from trainables.accelerate import Accelerator
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
+from trainables.data import Spaces
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
 from trainables.evaluate import evaluate
 from trainables.loop import Loop
-from trainables.replay import Replay
+from trainables.replay import Replay, Sampler
 from trainables.replay.n_step import NStep
+from trainables.replay.proportional import ProportionalSampler
 from trainables.replay.storage import Storage
 from trainables.replay.uniform import UniformSampler
 
@@ -49,14 +51,9 @@ class Training:
         with self.accelerator.active(), self._global_random.lent():
             envs = make_envs(config.env, seeds, config.env.n_envs, "training", resources.threads)
             params = config.params.resolve(envs.spaces)
-            replay = Replay(
-                Storage(envs.spaces, (config.seeds, config.env.n_envs), config.replay_capacity),
-                UniformSampler(seeds),
-                NStep(params.n_steps, params.gamma),
-            )
             task = Task(envs.spaces, seeds, config.steps)
             self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)
-            self.loop = Loop(envs, replay, self.learner)
+            self.loop = Loop(envs, _replay(config, envs.spaces), self.learner)
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
         self._evaluations: list[Metrics] = [{"eval_return": None, "success_rate": None}] * len(
@@ -137,6 +134,17 @@ class Training:
         metrics |= self.learner.take_averages()
         metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
         return Report(self.steps, metrics, new)
+
+
+def _replay(config: TrainingConfig, spaces: Spaces) -> Replay:
+    params, seeds = config.params, config.seed_list
+    storage = Storage(spaces, (config.seeds, config.env.n_envs), config.replay_capacity)
+    sampler: Sampler = UniformSampler(seeds)
+    if params.replay.prioritised:
+        sampler = ProportionalSampler(
+            seeds, storage.capacity, params.replay.alpha, params.replay.beta
+        )
+    return Replay(storage, sampler, NStep(params.n_steps, params.gamma))
 
 
 def _mean(values: list[float | None]) -> float | None:

@@ -12,7 +12,7 @@ from trainables import seeding
 from trainables.algorithms.base import Learner
 from trainables.algorithms.optimiser import State, descend, tracked, trained
 from trainables.algorithms.params import OffPolicyParams
-from trainables.data import Array, Spaces
+from trainables.data import Array, Batch, Spaces
 from trainables.networks.network import BoundNetwork, Network
 from trainables.settings import Count, Settings
 
@@ -90,14 +90,15 @@ class ActorCritic(Learner[P]):
         return network(repeat(inputs), repeat(action)).view(n_seeds, count, -1)
 
     def fit_critics(
-        self, state: State, inputs: Tensor, action: Tensor, target: Tensor, weight: float
+        self, state: State, inputs: Tensor, batch: Batch[Tensor], target: Tensor, scale: float
     ) -> None:
-        """A step on the critics' mean squared errors, summed and times `weight`."""
+        """A step on the critics' mean squared errors, summed and times `scale`."""
         weights = tracked(state["critic"])
-        q = self.critics(weights, inputs, action)
-        loss = weight * (q - target.unsqueeze(1)).square().mean(-1).sum(-1)
+        q = self.critics(weights, inputs, batch.action)
+        errors = q - target.unsqueeze(1)
+        loss = scale * (batch.weight * errors.square().sum(1)).mean(-1)
         descend(state, "critic", loss, weights)
-        self.record(state, loss, q.detach().amax(1))
+        self.record(state, loss, q.detach().amax(1), errors.detach().abs().mean(1))
 
     def draw_noise(self) -> None:
         for row, generator in self._noise_sources:

@@ -54,6 +54,7 @@ class Learner(ABC, Generic[P]):
         self._updaters: dict[bool, Callable[[], None]] = {}
         state = self.constants("learning_rate", "adam_eps", "max_grad_norm")
         state |= {name: torch.zeros(len(task.seeds)) for name in ("loss_sum", "q_sum")}
+        state["errors"] = torch.zeros(len(task.seeds), params.batch_size)
         if task.spaces.pixels:
             channels, height, width = task.spaces.observation_shape
             state["pixel_mean"] = torch.zeros(len(task.seeds), 1, height, width, channels)
@@ -101,6 +102,10 @@ class Learner(ABC, Generic[P]):
                 Batch(*(held.tensor for held in self._batch)),
             )
         self._updaters[full]()
+
+    def errors(self) -> Array:
+        """The absolute error of each sample of the last batch."""
+        return self.state["errors"].cpu().numpy()
 
     def calibrate(self, observations: Array) -> None:
         """Centre images on the mean of these `[seed, sample, ...]` observations."""
@@ -156,6 +161,7 @@ class Learner(ABC, Generic[P]):
         return self.inputs(self.state, held.tensor)
 
     @staticmethod
-    def record(state: State, loss: Tensor, q: Tensor) -> None:
+    def record(state: State, loss: Tensor, q: Tensor, errors: Tensor) -> None:
+        state["errors"].copy_(errors.detach())
         state["loss_sum"].add_(loss.detach())
         state["q_sum"].add_(q.detach().mean(-1))

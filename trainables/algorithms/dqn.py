@@ -82,9 +82,9 @@ class DQN(Learner[DQNParams]):
         weights = tracked(state["q"])
         q = self.q_values(self.network.bind(weights), self.inputs(state, batch.observation))
         taken = q.gather(-1, batch.action.unsqueeze(-1)).squeeze(-1)
-        loss = F.smooth_l1_loss(taken, target, reduction="none").mean(-1)
+        loss = (batch.weight * F.smooth_l1_loss(taken, target, reduction="none")).mean(-1)
         descend(state, "q", loss, weights)
-        self.record(state, loss, q.detach().amax(-1))
+        self.record(state, loss, q.detach().amax(-1), (taken.detach() - target).abs())
 
     def stepped(self, vector_steps: int, n_envs: int) -> None:
         if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:

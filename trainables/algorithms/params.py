@@ -1,11 +1,11 @@
 """The keys of `params` that every off-policy algorithm has."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
 from trainables.networks.config import NetworkParams
-from trainables.settings import AnyCase, Count, Integer, Natural, Positive, Share
+from trainables.settings import AnyCase, Count, Integer, Natural, Positive, Settings, Share
 
 
 def _gradient_steps(value: int) -> int:
@@ -15,6 +15,20 @@ def _gradient_steps(value: int) -> int:
 
 
 Tau = Annotated[Positive, Field(le=1)]
+
+
+class ReplayParams(Settings):
+    name: Annotated[Literal["uniform", "proportional"], AnyCase] = "uniform"
+    alpha: Share = 0.6
+    beta: Share = 0.4
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+    @property
+    def prioritised(self) -> bool:
+        return self.name != "uniform"
 
 
 class OffPolicyParams(NetworkParams):
@@ -31,6 +45,7 @@ class OffPolicyParams(NetworkParams):
     adam_eps: Positive = 1e-8
     max_grad_norm: Positive | None = None
     buffer_size: Count = 1_000_000
+    replay: ReplayParams = ReplayParams()
     learning_starts: Natural = 100
     batch_size: Count = 256
     gamma: Share = 0.99

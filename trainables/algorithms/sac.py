@@ -97,7 +97,7 @@ class SAC(ActorCritic[SACParams]):
         )
         next_q = self.critics(state["critic_target"], successor, next_action).amin(1)
         target = torch.addcmul(batch.reward, batch.discount, next_q - temperature * next_log_p)
-        self.fit_critics(state, inputs, batch.action, target, weight=0.5)
+        self.fit_critics(state, inputs, batch, target, scale=0.5)
 
         weights = tracked(state["actor"])
         action, log_p = self.sample(self.actor.bind(weights), inputs, noise)

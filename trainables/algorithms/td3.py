@@ -49,7 +49,7 @@ class TD3(ActorCritic[TD3Params]):
         next_action = self.actor.bind(state["actor_target"])(successor).tanh()
         next_q = self.critics(state["critic_target"], successor, (next_action + noise).clamp(-1, 1))
         target = torch.addcmul(batch.reward, batch.discount, next_q.amin(1))
-        self.fit_critics(state, inputs, batch.action, target, weight=1.0)
+        self.fit_critics(state, inputs, batch, target, scale=1.0)
         if not full:
             return
 

@@ -13,7 +13,7 @@ class NStep:
         self._offsets = np.arange(n)
         self._powers = (gamma ** np.arange(n + 1.0)).astype(np.float32)
 
-    def transitions(self, storage: Storage, positions: Array) -> Batch[Array]:
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Array]:
         rows = storage.rewards.rows(positions)
         if len(self._offsets) == 1:
             last, reward = positions, storage.rewards.take(rows)
@@ -24,8 +24,8 @@ class NStep:
             stops = storage.ends.take(window_rows) | (window + storage.n_envs >= storage.head)
             stops[..., -1] = True
             reach = stops.argmax(-1)
-            weights = self._powers[:-1] * (self._offsets <= reach[..., None])
-            reward = (storage.rewards.take(window_rows) * weights).sum(-1)
+            discounts = self._powers[:-1] * (self._offsets <= reach[..., None])
+            reward = (storage.rewards.take(window_rows) * discounts).sum(-1)
             last = positions + reach * storage.n_envs
             discount = self._powers[reach + 1] * storage.continues.read(last)
         return Batch(
@@ -34,4 +34,5 @@ class NStep:
             reward=reward,
             discount=discount,
             successor=storage.seen.successors(last),
+            weight=weight,
         )

@@ -13,6 +13,7 @@ class Storage:
     def __init__(self, spaces: Spaces, grid: tuple[int, int], capacity: int) -> None:
         self.n_envs = grid[1]
         self._length = -(-capacity // self.n_envs)
+        self.capacity = self._length * self.n_envs
         self._time = 0
         self.seen = _observation_store(spaces)(spaces, grid, self._length)
         if spaces.discrete:

@@ -13,9 +13,13 @@ class UniformSampler:
     def __init__(self, seeds: Sequence[int]) -> None:
         self._generators = [seeding.generator(seed, "replay") for seed in seeds]
 
-    def positions(self, storage: Storage, size: int) -> Array:
+    def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
         # Scaling a float costs a quarter of `Generator.integers` at the size of a batch.
         draws = np.empty((len(self._generators), size))
         for row, generator in zip(draws, self._generators, strict=True):
             generator.random(out=row)
-        return (draws * (storage.head - storage.oldest)).astype(np.int64) + storage.oldest
+        positions = (draws * (storage.head - storage.oldest)).astype(np.int64) + storage.oldest
+        return positions, np.ones(draws.shape, np.float32)
+
+    def rate(self, positions: Array, errors: Array) -> None:
+        """Errors make no difference here."""

@@ -139,4 +139,4 @@ def _long_form(key: str, value: Any) -> dict[str, Any]:
     """`env: CartPole-v1` as a mapping, so that `--set env.n_envs=4` keeps the id."""
     if not isinstance(value, str):
         return {}
-    return {"name" if key in ("search", "scheduler") else "id": value}
+    return {"name" if key in ("search", "scheduler", "replay") else "id": value}

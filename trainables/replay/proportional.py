@@ -1,0 +1,76 @@
+"""Prioritised replay, proportional variant (Schaul et al. 2016)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trainables import seeding
+from trainables.data import Array
+from trainables.replay.storage import Storage
+
+FANOUT = 16  # a wide, shallow tree: each level costs a few NumPy calls, whatever its width
+LEAST_ERROR = 1e-6  # so that every transition can still be drawn
+
+
+class SumTree:
+    """Draws and updates leaves in O(log n). Level 0 holds the leaves."""
+
+    def __init__(self, size: int) -> None:
+        self._levels: list[Array] = []
+        while not self._levels or size > 1:
+            size = -(-size // FANOUT)
+            self._levels.append(np.zeros((size, FANOUT)))
+
+    def set(self, leaves: Array, values: Array | float) -> None:
+        for level in self._levels:
+            level.ravel()[leaves] = values
+            leaves = leaves // FANOUT
+            values = level[leaves].sum(1)  # summed afresh, so that no rounding builds up
+
+    def get(self, leaves: Array) -> Array:
+        values: Array = self._levels[0].ravel()[leaves]
+        return values
+
+    def find(self, shares: Array) -> Array:
+        """The leaves at which the running sum passes these shares of the total."""
+        nodes, each = np.zeros(len(shares), np.int64), np.arange(len(shares))
+        mass = shares * self._levels[-1].sum()
+        for level in reversed(self._levels):
+            children = level[nodes]
+            ends = children.cumsum(1)
+            mass = np.clip(mass, 0, np.nextafter(ends[:, -1], 0))  # never into an empty child
+            child = (ends <= mass[:, None]).sum(1)
+            mass = mass - ends[each, child] + children[each, child]
+            nodes = nodes * FANOUT + child
+        return nodes
+
+
+class ProportionalSampler:
+    """Draws in proportion to `error ** alpha`. A new transition has the highest priority so far."""
+
+    def __init__(self, seeds: Sequence[int], capacity: int, alpha: float, beta: float) -> None:
+        self._generators = [seeding.generator(seed, "replay") for seed in seeds]
+        self._trees = [SumTree(capacity) for _ in seeds]
+        self._highest = np.ones(len(seeds))
+        self._capacity, self._alpha, self._beta = capacity, alpha, beta
+        self._known = 0
+
+    def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
+        new = np.arange(max(self._known, storage.oldest), storage.head) % self._capacity
+        self._known = storage.head
+        beta = self._beta + (1 - self._beta) * min(progress, 1.0)
+        slots, weights = [], []
+        for tree, generator, top in zip(self._trees, self._generators, self._highest, strict=True):
+            tree.set(new, top)
+            slots.append(tree.find((np.arange(size) + generator.random(size)) / size))
+            priorities = tree.get(slots[-1])
+            weights.append((priorities.min() / priorities) ** beta)
+        positions = storage.oldest + (np.array(slots) - storage.oldest) % self._capacity
+        return positions, np.array(weights, np.float32)
+
+    def rate(self, positions: Array, errors: Array) -> None:
+        # A NaN error ends the trial as diverged at its next report, and must not crash it first.
+        priorities = (np.nan_to_num(errors).astype(np.float64) + LEAST_ERROR) ** self._alpha
+        self._highest = np.maximum(self._highest, priorities.max(1))
+        for tree, own, values in zip(self._trees, positions, priorities, strict=True):
+            tree.set(own % self._capacity, values)
