@@ -5,12 +5,13 @@ python benchmarks/curves.py runs/pong docs/pong.png
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from tuner.results.record import read_record
 
-STYLES = {
+STYLES: dict[str, dict[str, Any]] = {
     "winner": {"color": "#c1272d", "linewidth": 2.2, "zorder": 4},
     "baseline": {"color": "#222222", "linewidth": 1.4, "linestyle": "--", "zorder": 3},
     "completed": {"color": "#2a6fb0", "linewidth": 1.2, "zorder": 2},

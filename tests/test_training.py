@@ -130,7 +130,7 @@ def test_nan_is_divergence(fault):
 
 def test_replay_is_no_larger_than_the_steps_can_fill():
     storage = training("dqn", "CartPole-v1", 100, {"buffer_size": 10**12}).loop.replay.storage
-    assert storage.rewards.nbytes == 400
+    assert storage.capacity == 100
 
 
 def test_area_under_curve_is_the_mean_over_reports():

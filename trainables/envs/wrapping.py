@@ -42,13 +42,14 @@ def build(
         raise SettingError(("id",), message)
     tap = None
     for position, wrapper in enumerate(config.wrappers):
-        wrap, kwargs = find_wrapper(wrapper.id, position), deepcopy(wrapper.kwargs)
+        wrap = find_wrapper(wrapper.id, position)
+        options: dict[str, Any] = deepcopy(wrapper.kwargs)
         if tap is None and wrap in FOR_LEARNING_ONLY:
             env = tap = RewardTap(env)
-        if isinstance(kwargs.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
-            kwargs["shape"] = tuple(kwargs["shape"])
+        if isinstance(options.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
+            options["shape"] = tuple(options["shape"])
         try:
-            env = wrap(env, **kwargs)
+            env = wrap(env, **options)
         except Exception as error:
             message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
             raise SettingError(("wrappers", position), message) from error

@@ -23,10 +23,6 @@ class Ring:
         self._rows = self._steps.reshape(n_seeds * self._size, *shape)
         self._starts = np.arange(n_seeds)[:, None] * self._size
 
-    @property
-    def nbytes(self) -> int:
-        return self._steps.nbytes
-
     def write(self, step: int, values: Array) -> None:
         self._steps[:, step % self._length] = values
 

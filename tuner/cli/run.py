@@ -1,5 +1,6 @@
 """`tuner run`"""
 
+import signal
 import sys
 import time
 from pathlib import Path
@@ -43,6 +44,10 @@ def run(
         record = _search(loaded, out, address, console, signals, started)
     except common.Stopped as stopped:
         raise typer.Exit(stopped.exit_status) from None
+    except SystemExit as ended:
+        if ended.code != signal.SIGTERM:  # how Ray's own handler leaves, while Ray is starting
+            raise
+        raise typer.Exit(128 + signal.SIGTERM) from None
     console.print("\n".join(["", *verdict(record)]), soft_wrap=True)
     answer(status_document(record))
     if record.state == "interrupted" and signals.caught:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,8 +24,9 @@ SEARCHABLE = ("env", "params")
 
 
 def bundled_studies() -> dict[str, Path]:
-    files = (Path(str(file)) for file in resources.files("search_spaces").iterdir())
-    return {file.stem: file for file in files if file.suffix == ".yaml"}
+    # Found by place, not by import: a user may well have a folder of the same name.
+    folder = Path(__file__).parents[2] / "search_spaces"
+    return {file.stem: file for file in folder.glob("*.yaml")}
 
 
 def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
@@ -90,7 +90,9 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
             tree[key] = {} if parsed is None and key == "params" else parsed
             continue
         if space.is_searched(parsed):
-            problems.append(SettingError((key,), "only env and params can be searched. Fix it."))
+            problems.append(
+                SettingError((key,), "only env and params can be searched. Give a plain value.")
+            )
         fixed[key] = space.realise(parsed, {})
     return Template(fixed, tree)
 
