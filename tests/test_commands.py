@@ -188,3 +188,17 @@ def test_the_wheel_holds_the_commands_and_the_bundled_studies(tmp_path):
     wanted = [*root.glob("search_spaces/*.yaml"), *root.glob("t[ur]*/**/*.py")]
     assert {str(path.relative_to(root)) for path in wanted} <= names
     assert b"tuner = tuner.cli:main" in entry_points
+
+
+def test_a_folder_of_format_1_opens_whole(cli):
+    """The fixture was written by a real search. It must never be edited or written again."""
+    folder = Path(__file__).with_name("format_1")
+    status = cli("status", folder, "--json").json
+    assert status["state"] == "finished"
+    assert {trial["state"] for trial in status["trials"]} == {"completed", "pruned"}
+    best = cli("show", folder, "best", "--json").json
+    assert sum(best["runs"][0]["episode_returns"][-10:]) / 10 == status["best"]["score"]
+    assert safetensors.numpy.load_file(best["weights"])["q"].shape == (1, 5 * 4 + 5 * 2)
+    params = cli("check", folder / "best.yaml", "--json").json["study"]["params"]
+    assert status["best"]["params"].items() <= params.items()
+    assert cli("export", folder, "--json").json["params"] == status["best"]["params"]
