@@ -1,6 +1,8 @@
 """The Ray Trainable. The only module of this package that imports Ray."""
 
 import gc
+import sys
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -21,10 +23,17 @@ GAUGES = {
 }
 
 
+@dataclass(frozen=True, repr=False)
+class Parcel:
+    """Closed to Tune, which would average each number in a result and print it, weights too."""
+
+    content: dict[str, Any]
+
+
 class Worker(tune.Trainable):
     """Runs one trial after another: a reused worker starts a trial 40 times sooner than a new one.
 
-    Its config holds `study`, `trial`, `training`, `import_paths` and `deadline`.
+    The `orders` in its config hold `study`, `trial`, `training`, `import_paths` and `deadline`.
     """
 
     def setup(self, config: dict[str, Any]) -> None:
@@ -32,34 +41,44 @@ class Worker(tune.Trainable):
             name: Gauge(f"tuner_{name}", text, tag_keys=("study", "trial"))
             for name, text in GAUGES.items()
         }
-        self._begin(config)
+        self._modules_frozen = 0
+        self._begin(config["orders"].content)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
-        self._begin(new_config)
+        self._begin(new_config["orders"].content)
         return True
 
     def step(self) -> dict[str, Any]:
         # Ray fixes an actor's name when it starts, but shows its process title as it changes.
         setproctitle(f"ray::{self._status}")
         message = self._trial.advance()
-        result = {"message": message, "done": "end" in message}
         if report := message.get("report"):
-            result |= report["metrics"] | {"steps": report["steps"]}
-            self._publish(result)
-        return result
+            self._publish(report["metrics"] | {"steps": report["steps"]})
+        return {"message": Parcel(message), "done": "end" in message}
 
     def cleanup(self) -> None:
         self._trial.close()
         self._trial.training = None
-        gc.collect()  # a learner and its bound update refer to each other
+        self._collect_garbage()
         torch.cuda.empty_cache()
 
-    def _begin(self, config: dict[str, Any]) -> None:
-        set_import_paths(config["import_paths"])
-        self._trial = Trial(TrainingConfig.model_validate(config["training"]), config["deadline"])
-        self._tags = {"study": config["study"], "trial": str(config["trial"])}
-        self._status = f"trial {config['trial']} starting ({config['study']})"
+    def _collect_garbage(self) -> None:
+        """Frees a trial's cycles at once, without walking through all of PyTorch each time.
+
+        What is frozen is never collected. So freezing happens between trials, and only after
+        new imports, or a little could be lost with every trial.
+        """
+        gc.collect()
+        if len(sys.modules) > self._modules_frozen:
+            self._modules_frozen = len(sys.modules)
+            gc.freeze()
+
+    def _begin(self, orders: dict[str, Any]) -> None:
+        set_import_paths(orders["import_paths"])
+        self._trial = Trial(TrainingConfig.model_validate(orders["training"]), orders["deadline"])
+        self._tags = {"study": orders["study"], "trial": str(orders["trial"])}
+        self._status = f"trial {orders['trial']} starting ({orders['study']})"
 
     def _publish(self, result: dict[str, Any]) -> None:
         score = "none yet" if result["score"] is None else f"{result['score']:.4g}"

@@ -9,7 +9,8 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from trainables.tune import Worker
+from trainables.tune import Parcel, Worker
+from tuner.cluster.queue import TrialQueue
 from tuner.cluster.sizing import Sizing
 from tuner.conductor import Conductor
 
@@ -38,7 +39,9 @@ class _Searcher(_Adapter, Searcher):
             return Searcher.FINISHED
         if self._conductor.under_way >= self._at_once:
             return None  # proposing as late as possible lets the model see the most
-        return self._conductor.next_trial() or Searcher.FINISHED
+        if (orders := self._conductor.next_trial()) is None:
+            return Searcher.FINISHED
+        return {"trial": orders["trial"], "orders": Parcel(orders)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The conductor has had the result already."""
@@ -70,8 +73,9 @@ class _Verdict(_Adapter, tune.Stopper):
     """Tune asks a stopper before anything else, and shows it each result as it was sent."""
 
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        # Taken out, or Tune would hold every trial's weights until the study ends.
-        return not self._conductor.receive(result["config"]["trial"], result.pop("message"))
+        # Taken out, or Tune would keep it as the trial's last result and try to save it.
+        message = result.pop("message").content
+        return not self._conductor.receive(result["config"]["trial"], message)
 
     def stop_all(self) -> bool:
         return False
@@ -93,6 +97,7 @@ def launch(conductor: Conductor, sizing: Sizing, carry_on: Callable[[], bool]) -
             TrialWorker,
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(conductor, sizing.at_once),
+                scheduler=TrialQueue(),  # type: ignore[no-untyped-call]
                 num_samples=-1,
                 reuse_actors=True,
                 trial_name_creator=_name,
