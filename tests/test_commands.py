@@ -146,7 +146,7 @@ def test_folders_that_cannot_be_read_are_refused(cli, trained):
     ("arguments", "absent"),
     [
         (["--help"], "ray torch numpy"),
-        (["status", "out"], "ray torch numpy"),
+        (["status", "out"], "ray torch numpy rich.table"),
         (["export", "out"], "ray torch numpy"),
         (["train", "study.yaml"], "ray hyperopt tensorboardX"),
         (["check", "study.yaml"], "ray"),
@@ -195,6 +195,13 @@ def test_a_folder_of_format_1_opens_whole(cli):
     folder = Path(__file__).with_name("format_1")
     status = cli("status", folder, "--json").json
     assert status["state"] == "finished"
+    assert {trial["compile_seconds"] for trial in status["trials"]} == {0}
+    assert cli("status", folder).out.splitlines()[:4] == [
+        "trial  state      steps  score  eval  time  learning_rate",
+        "  * 0  completed    400    9.6   9.7    1s         0.0001",
+        "    1  completed    400    9.2   9.8    1s         0.0013",
+        "    2  pruned       160     16     -    0s        0.00366",
+    ]
     assert {trial["state"] for trial in status["trials"]} == {"completed", "pruned"}
     best = cli("show", folder, "best", "--json").json
     assert sum(best["runs"][0]["episode_returns"][-10:]) / 10 == status["best"]["score"]

@@ -1,17 +1,25 @@
 """Whole searches on scripted scores, with neither Ray nor training."""
 
+import gc
 import io
+import struct
+import threading
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
+from hyperopt import tpe
 from rich.console import Console
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.record_writer import RecordWriter
 
 from tuner.conductor import Conductor
 from tuner.report.progress import Progress
-from tuner.report.summary import verdict
-from tuner.results.record import read_record
+from tuner.report.summary import trial_table, verdict
+from tuner.results.record import TrialRecord, read_record
 from tuner.results.recorder import Recorder
+from tuner.search.base import Tried
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 
@@ -178,3 +186,97 @@ def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(conduct, monkeypa
     assert "12.5" in text
     assert ("\x1b[" in text) == terminal
     assert ("trial 0 completed" in text) != terminal
+
+
+def test_the_table_drops_the_searched_keys_that_do_not_fit(conduct):
+    record = search(conduct("trials=2", "params.tau={uniform: [0.1, 0.2]}"), lambda _: 1.0)
+
+    def headings(width):
+        console = Console(file=io.StringIO(), width=width)
+        console.print(trial_table(record, record.trials, width))
+        return console.file.getvalue().splitlines()[0].split()
+
+    assert headings(100)[5:] == ["time", "gamma", "tau"]
+    assert headings(52)[5:] == ["time", "gamma"]
+
+
+def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
+    conductor, message = conduct(), report(200, 1.0)
+    message["report"]["compile_seconds"] = 0.75
+    conductor.receive(conductor.next_trial()["trial"], message)
+    conductor.lost(0, "no file named \udcff")
+    (trial,) = read_record(conductor.record.folder).trials
+    assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
+
+
+@pytest.mark.parametrize(("tried", "leaders"), [(200, 8), (1000, 16), (4000, 25)])
+def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
+    conduct, monkeypatch, tried, leaders
+):
+    def spy(ids, domain, history, seed, **options):
+        told.extend(
+            (t["misc"]["vals"]["params.gamma"][0], t["result"]["loss"]) for t in history.trials
+        )
+        keys, (_, losses) = range(len(told)), zip(*told, strict=True)
+        good.extend(tpe.ap_split_trials(keys, losses, keys, losses, options["gamma"])[0])
+        return suggest(ids, domain, history, seed, **options)
+
+    told, good, suggest, study = [], [], tpe.suggest, conduct().study
+    monkeypatch.setattr(tpe, "suggest", spy)
+    generator = np.random.default_rng(0)
+    ranks = generator.permutation(tried).tolist()
+    history = [Tried({"params.gamma": age / tried}, rank) for age, rank in enumerate(ranks)]
+    study.settings.search.build(study.template.tree, tried).propose(history, generator)
+    assert len(told) == 200
+    assert told == sorted(set(told))
+    assert sorted(good) == list(range(leaders))
+    assert np.mean(told, axis=0) / [1, tried] == pytest.approx([0.5, 0.47], abs=0.06)
+
+
+def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
+    conductor, looked_at = conduct("scheduler=none", "search=random", "trials=20"), set()
+    for number in range(19):
+        conductor.receive(conductor.next_trial()["trial"], report(1000, number % 7, last=True))
+    conductor.next_trial()
+    score = property(lambda trial: looked_at.add(trial.id) or trial.metrics["score"])
+    monkeypatch.setattr(TrialRecord, "score", score)
+    conductor.receive(19, report(1000, 6, last=True))
+    assert looked_at == {4, 5, 6, 12, 13, 19}
+    assert (conductor.record.folder / "best.yaml").read_text().startswith("# Trial 6 ")
+
+
+def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
+    def run(trials):
+        for _ in range(trials):
+            message = report(1000, 1.0, last=True) | {"episodes": [[(1, 2.0)] * 100]}
+            conductor.receive(conductor.next_trial()["trial"], message)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    conductor = conduct("scheduler=none", "search=random", "trials=20")
+    tracemalloc.start()
+    try:
+        before = run(6)
+        assert (run(10) - before) / 10 < 5000
+    finally:
+        tracemalloc.stop()
+
+
+def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduct, tmp_path):
+    conductor, threads = conduct("scheduler=none"), set(threading.enumerate())
+    conductor.next_trial()
+    for steps, score in ((100, None), (200, 1.5), (300, -2.0)):
+        conductor.receive(0, report(steps, score))
+    assert set(threading.enumerate()) <= threads
+    (board,) = conductor.record.folder.glob("trials/0000/events.out.tfevents.*")
+    rest, events, twin = board.read_bytes(), [], RecordWriter(str(tmp_path / "twin"))
+    while rest:
+        end = 12 + struct.unpack_from("<Q", rest)[0]
+        events.append(Event.FromString(rest[12:end]))
+        twin.write(rest[12:end])
+        rest = rest[end + 4 :]
+    twin.close()
+    assert board.read_bytes() == (tmp_path / "twin").read_bytes()
+    assert events[0].file_version == "brain.Event:2"
+    scalars = [(e.step, v.tag, v.simple_value) for e in events for v in e.summary.value]
+    assert scalars == [(200, "score", 1.5), (300, "score", -2.0)]

@@ -50,7 +50,7 @@ class Conductor:
         return self._past_deadline(SECONDS_TO_WIND_DOWN)
 
     def next_trial(self) -> dict[str, Any] | None:
-        """The config of `trainables.tune.Worker` for one more trial, if there is one."""
+        """The orders of a `trainables.tune.Worker` for one more trial, if there is one."""
         number = len(self.record.trials)
         proposal = self._proposer.propose(self.record.trials)
         if proposal is None:
@@ -85,7 +85,6 @@ class Conductor:
         if trial.state in UNDER_WAY and (reason := self._judge(trial, previous_steps)):
             self._recorder.end(trial, "pruned", reason)
         if trial.state not in UNDER_WAY:
-            self._boards.close(self._recorder.folder_of(trial))
             del self._first_updates[number]
         return trial.state in UNDER_WAY
 
@@ -119,7 +118,6 @@ class Conductor:
             self.stop("finished", TIME_IS_UP if self._past_deadline() else None)
 
     def stop(self, state: str, reason: str | None) -> None:
-        self._boards.close_all()
         self._recorder.stop(state, reason)
 
     def _judge(self, trial: TrialRecord, previous_steps: int) -> str | None:

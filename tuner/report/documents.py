@@ -55,5 +55,6 @@ def _summary(trial: TrialRecord) -> dict[str, Any]:
         "origin": trial.origin,
         "reason": trial.reason,
         "seconds": trial.seconds,
+        "compile_seconds": trial.compile_seconds,
         "metrics": trial.metrics,
     }

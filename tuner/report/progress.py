@@ -8,6 +8,7 @@ from typing import Self
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -95,7 +96,7 @@ class Progress:
                 detail = trial.reason if bad else words.settings(trial.searched)
                 self._console.print(f"{_position(trial)}  {detail}".rstrip())
 
-    def _table(self) -> Table:
+    def _table(self) -> Segments:
         """Trials under way come first when rows are short, then the leaders, then the latest."""
         trials = self._record.trials
         order = [t for t in trials if t.state in UNDER_WAY] + self._record.leaders()[:5]

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.segment import Segment, Segments
+from rich.style import Style
 
 from tuner.report import words
 from tuner.results.files import BEST
@@ -29,8 +30,11 @@ def make_console(stderr: bool = False) -> Console:
     return Console(file=probe.file, width=width, markup=False, highlight=False, emoji=False)
 
 
-def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Table:
-    """Searched keys get a column each, for as long as `width` has room."""
+def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Segments:
+    """Searched keys get a column each, for as long as `width` has room.
+
+    Laid out here, because rich's `Table` takes over a second for a thousand rows.
+    """
     best = record.best()
     columns = {
         "trial": [f"{'* ' if trial is best else ''}{trial.id}" for trial in trials],
@@ -43,19 +47,25 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     always = len(columns)
     for key in trials[0].searched if trials else ():
         columns[key] = [words.setting(trial.searched[key]) for trial in trials]
-    table = Table(box=None, pad_edge=False, header_style="bold")
     shown: list[list[str]] = []
     for heading, cells in columns.items():
-        width -= max(map(len, [heading, *cells])) + 2
+        column = _aligned([heading, *cells], left=heading == "state")
+        width -= cell_len(column[0]) + 2
         if width < -2 and len(shown) >= always:
             break
-        table.add_column(
-            Text(heading), justify="left" if heading == "state" else "right", no_wrap=True
-        )
-        shown.append(cells)
-    for trial, *row in zip(trials, *shown, strict=True):
-        table.add_row(*map(Text, row), style=STYLES.get(trial.state))
-    return table
+        shown.append(column)
+    styles = ["bold", *(STYLES.get(trial.state, "none") for trial in trials)]
+    segments = []
+    for style, *row in zip(styles, *shown, strict=True):
+        segments += [Segment("  ".join(row), Style.parse(style)), Segment.line()]
+    return Segments(segments)
+
+
+def _aligned(cells: list[str], left: bool) -> list[str]:
+    lengths = [cell_len(cell) for cell in cells]
+    longest = max(lengths)
+    gaps = (" " * (longest - length) for length in lengths)
+    return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
 
 
 def tally(record: StudyRecord) -> str:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from tuner.errors import InputError
 
 FORMAT = 1
@@ -28,11 +30,19 @@ class Journal:
         self._file.flush()
         if kind != "report":  # many, and the next other event takes them to the disk with it
             os.fsync(self._file.fileno())
-        event: Event = json.loads(line)  # just as a later reader will find it
-        return event
+        return parse(line)  # just as a later reader will find it
 
     def close(self) -> None:
         self._file.close()
+
+
+def parse(line: str | bytes) -> Event:
+    """Faster than `json.loads`, and all events share one copy of each key."""
+    try:
+        event: Event = from_json(line)
+    except ValueError:  # it refuses the lone surrogates that stand for a file name's stray bytes
+        event = json.loads(line)
+    return event
 
 
 def is_being_written(folder: Path) -> bool:
@@ -51,7 +61,7 @@ def read_events(folder: Path) -> Iterator[Event]:
             if not line.endswith(b"\n"):
                 return  # still being written, or torn by a crash
             try:
-                event = json.loads(line)
+                event = parse(line)
                 version = event["format"] if number == 1 else FORMAT
                 newer = version > FORMAT
             except (ValueError, KeyError, TypeError):

@@ -1,5 +1,6 @@
 """A study's state, as the sum of its journal's events."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ class TrialRecord:
     state: str = "pending"
     steps: int = 0
     seconds: float = 0.0
+    compile_seconds: float = 0.0
+    """The part of `seconds` that went to compiling."""
     metrics: dict[str, float | None] = field(default_factory=dict)
     curve: list[tuple[int, float | None]] = field(default_factory=list)
     reason: str | None = None
@@ -59,6 +62,7 @@ class StudyRecord:
             case "report":
                 trial = self.trials[event["trial"]]
                 trial.steps, trial.seconds = event["steps"], event["seconds"]
+                trial.compile_seconds = event.get("compile_seconds", 0.0)  # older folders lack it
                 trial.metrics = event["metrics"]
                 trial.curve.append((trial.steps, trial.score))
                 trial.config["compile"] = event["compiled"]  # a worker may have no compiler
@@ -75,7 +79,7 @@ class StudyRecord:
             if trial.state in UNDER_WAY:
                 trial.state, trial.reason = "paused", reason
 
-    def leaders(self) -> list[TrialRecord]:
+    def leaders(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         """The trials that can win, best first: those that completed, then the provisional ones."""
 
         def merit(trial: TrialRecord) -> tuple[Any, ...]:
@@ -83,9 +87,8 @@ class StudyRecord:
             known = [(value is not None, value or 0) for value in ties]
             return trial.state == "completed", trial.score, trial.steps, known
 
-        fit = (
-            t for t in self.trials if t.score is not None and t.state not in ("failed", "diverged")
-        )
+        trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
+        fit = (t for t in trials if t.score is not None and t.state not in ("failed", "diverged"))
         return sorted(fit, key=merit, reverse=True)
 
     def best(self) -> TrialRecord | None:

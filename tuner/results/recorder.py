@@ -68,7 +68,9 @@ class Recorder:
 
     def end(self, trial: TrialRecord, state: str, reason: str, **details: str) -> None:
         self._write("ended", trial=trial.id, state=state, reason=reason, **details)
-        leaders = self.record.leaders()
+        exported = [] if self._exported is None else [self._exported]
+        # Every other trial that has ended is already known to be behind these.
+        leaders = self.record.leaders({trial.id, *exported, *self._with_weights})
         if len(self._with_weights) > LEADERS_WITH_WEIGHTS:
             kept = [leader.id for leader in leaders if leader.id in self._with_weights]
             for loser in self._with_weights - set(kept[:LEADERS_WITH_WEIGHTS]):

@@ -1,5 +1,6 @@
 """Turns a searcher's points into configurations that are legal and new."""
 
+import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,14 +28,14 @@ class Proposer:
     def __init__(self, study: Study, rungs: Sequence[int]) -> None:
         self._study, self._rungs = study, rungs
         self._searcher = study.settings.search.build(study.template.tree, study.trials)
-        self._tried: set[str] = set()
+        self._tried: set[bytes] = set()
 
     def propose(self, trials: Sequence[TrialRecord]) -> Proposal | None:
         """The configuration to follow `trials`, or None when the space holds no new one."""
         study = self._study
         for origin, point in self._candidates(trials):
             probed = study.baseline if point is None else study.template.at(point)
-            if probed is not None and (key := probed.config.model_dump_json()) not in self._tried:
+            if probed is not None and (key := _digest(probed.config)) not in self._tried:
                 self._tried.add(key)
                 if point is None:
                     point = study.template.locate(probed.config)
@@ -66,3 +67,7 @@ class Proposer:
             return math.inf, trial.score
         reached = sum(rung <= trial.steps for rung in self._rungs)
         return max(0, reached - (trial.state == "pruned")), trial.score
+
+
+def _digest(config: TrainingConfig) -> bytes:
+    return hashlib.sha256(config.model_dump_json().encode()).digest()

@@ -1,5 +1,6 @@
-"""hyperopt's tree of Parzen estimators, told the whole history afresh for each proposal."""
+"""hyperopt's tree of Parzen estimators, told the history afresh for each proposal."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from tuner.study.space import Point, Range, dimensions
 # hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
 # up to n = 16, and one noisy return is too little to go by.
 GAMMA = 0.5
+MOST_LEADERS = 25  # hyperopt's own limit on them
+MOST_TOLD = 200  # a proposal's time grows with the trials that hyperopt is told of
 
 
 class TPEConfig(SearcherConfig):
@@ -33,14 +36,15 @@ class TPE:
 
         if len(tried) < self._random_starts:
             return None
-        history = _History([self._document(key, *trial) for key, trial in enumerate(tried)])
+        told, gamma = (tried, GAMMA) if len(tried) <= MOST_TOLD else _abridge(tried, generator)
+        history = _History([self._document(key, *trial) for key, trial in enumerate(told)])
         (proposal,) = tpe.suggest(
-            [len(tried)],
+            [len(told)],
             self._domain,
             history,
             int(generator.integers(2**31)),
             n_startup_jobs=0,
-            gamma=GAMMA,
+            gamma=gamma,
             verbose=False,
         )
         return {label: values[0].item() for label, values in proposal["vals"].items() if values}
@@ -51,6 +55,18 @@ class TPE:
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}
         return {"tid": key, "misc": misc, "result": {"loss": rank}}
+
+
+def _abridge(tried: Sequence[Tried], generator: np.random.Generator) -> tuple[list[Tried], float]:
+    """All the leaders and a fair sample of the rest, with the gamma that parts them just there.
+
+    The order stays, because hyperopt gives older trials less weight.
+    """
+    leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MOST_LEADERS)
+    by_rank = np.argsort([trial.rank for trial in tried])
+    sample = generator.choice(by_rank[leaders:], MOST_TOLD - leaders, replace=False)
+    told = [tried[index] for index in sorted([*by_rank[:leaders], *sample])]
+    return told, (leaders - 0.5) / math.sqrt(MOST_TOLD)
 
 
 class _History:
