@@ -1,0 +1,45 @@
+"""The hardware and the versions that a figure belongs to."""
+
+import contextlib
+import os
+import platform
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+PACKAGES = ("torch", "numpy", "gymnasium", "ale-py", "mujoco", "stable-baselines3", "sbx-rl", "jax")
+
+
+def cores() -> list[int]:
+    """Those that a process may be pinned to. Only Linux pins."""
+    return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+
+
+def gpu() -> str | None:
+    """Asked of a passing process, since a child's peak memory starts at its parent's."""
+    script = "import torch; torch.cuda.is_available() and print(torch.cuda.get_device_name())"
+    answer = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True)
+    return answer.stdout.strip() or None
+
+
+def describe(core: int | None, gpu_name: str | None) -> dict[str, str]:
+    facts = {
+        "CPU": _processor(),
+        "core": "not pinned" if core is None else f"{core} of {os.cpu_count()}",
+        **({"GPU": gpu_name} if gpu_name else {}),
+        "system": f"{platform.system()} {platform.machine()}",
+        "Python": platform.python_version(),
+    }
+    for package in PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            facts[package] = metadata.version(package)
+    return facts
+
+
+def _processor() -> str:
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or "unknown"

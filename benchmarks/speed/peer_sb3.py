@@ -1,0 +1,61 @@
+"""Stable-Baselines3 as its documentation has people run it, with logging off."""
+
+from typing import Any
+
+import ale_py
+import gymnasium as gym
+import numpy as np
+import stable_baselines3
+import torch
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.vec_env import VecFrameStack
+
+from benchmarks.speed.cases import CRITICS, NOISE_STD, Case
+from benchmarks.speed.contender import Contender, Progress
+
+
+class StableBaselines(Contender):
+    library: Any = stable_baselines3
+    activations: dict[str, Any] = {"relu": torch.nn.ReLU, "tanh": torch.nn.Tanh}
+
+    def __init__(self, case: Case, device: str) -> None:
+        super().__init__(device)
+        env, params = _make_env(case), case.hyperparameters()
+        if case.algorithm == "td3":
+            shape = env.action_space.shape
+            params["action_noise"] = NormalActionNoise(np.zeros(shape), np.full(shape, NOISE_STD))
+        self.model = getattr(self.library, case.algorithm.upper())(
+            "CnnPolicy" if case.atari else "MlpPolicy",
+            env,
+            policy_kwargs=self.policy_options(case),
+            seed=0,
+            device=device,
+            **params,
+        )
+        # Without a logger of ours, each call of `learn` would make one, and a folder for it.
+        self.model.set_logger(Logger(folder=None, output_formats=[]))
+
+    def policy_options(self, case: Case) -> dict[str, Any]:
+        options = {
+            "net_arch": list(case.net_arch),
+            "activation_fn": self.activations[case.activation],
+        }
+        return options if case.algorithm == "dqn" else options | {"n_critics": CRITICS}
+
+    def train(self, steps: int) -> None:
+        self.model.learn(steps, log_interval=None, reset_num_timesteps=False)
+
+    def progress(self) -> Progress:
+        return Progress(self.model.num_timesteps, self.model._n_updates, self.compile_seconds())
+
+    def compile_seconds(self) -> float:
+        return 0.0
+
+
+def _make_env(case: Case) -> Any:
+    if not case.atari:
+        return make_vec_env(case.env, seed=0)
+    gym.register_envs(ale_py)
+    return VecFrameStack(make_atari_env(case.env, seed=0), n_stack=4)

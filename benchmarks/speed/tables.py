@@ -1,0 +1,115 @@
+"""Results as Markdown."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from benchmarks.speed.cases import FLOOR, OURS
+from benchmarks.speed.race import Result
+
+# On a shared core the scheduler favours short turns, and the fastest contender has the shortest.
+LEAST_SHARE_OF_THE_CORE = 0.9
+
+
+def milliseconds(result: Result, name: str) -> list[float]:
+    """For a step of one seed, in each round."""
+    seeds = result["seeds"] if name == OURS else 1
+    return [1000 * turn["seconds"] / turn["steps"] / seeds for turn in result["turns"][name]]
+
+
+def ratios(result: Result, over: str, under: str) -> list[float]:
+    """Taken within each round, where both met the machine in nearly the same state."""
+    pairs = zip(milliseconds(result, over), milliseconds(result, under), strict=True)
+    return [above / below for above, below in pairs]
+
+
+def verdict(result: Result, peer: str) -> str:
+    target = result["targets"].get(peer)
+    if peer not in result["turns"]:
+        return "" if peer not in result["targets"] else "skipped"
+    each = ratios(result, peer, OURS)
+    text = f"{median(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
+    if target is None:
+        return text
+    return f"{text}, {target:g}x {'met' if median(each) >= target else '**missed**'}"
+
+
+def summary(result: Result) -> str:
+    return ", ".join(f"{name} {_time(result, name)} ms" for name in result["turns"])
+
+
+def report(results: Sequence[Result]) -> str:
+    parts = [
+        "Milliseconds for a step of one seed, and our speed-up: medians (range) over the rounds.",
+        _speeds(results),
+        "The floor: an update's matrix products at the measured rate, and the environment.",
+        _floors(results),
+        "Compiling from an empty cache, and peak memory with the replay filled as far as it got.",
+        _costs(results),
+        "\n".join(note for result in results for note in notes(result)),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def _speeds(results: Sequence[Result]) -> str:
+    peers = list(dict.fromkeys(peer for result in results for peer in result["targets"]))
+    timed = [OURS, *peers, FLOOR]
+    rows = [
+        [
+            result["title"],
+            *(_time(result, name) for name in timed),
+            *(verdict(result, peer) for peer in peers),
+            f"{median(ratios(result, OURS, FLOOR)):.2f}",
+        ]
+        for result in results
+    ]
+    return _table(["case", *timed, *(f"against {peer}" for peer in peers), "ours / floor"], rows)
+
+
+def _floors(results: Sequence[Result]) -> str:
+    rows = []
+    for result in results:
+        turns = result["turns"][FLOOR]
+        rate = median(turn["flops_a_second"] for turn in turns)
+        env = median(turn["env_seconds"] / turn["steps"] for turn in turns)
+        flops = turns[0]["flops_an_update"]
+        rows.append(
+            [result["case"], f"{flops / 1e6:,.1f}", f"{rate / 1e9:,.0f}", f"{1000 * env:.3f}"]
+        )
+    return _table(["case", "MFLOP an update", "GFLOP/s", "environment, ms a step"], rows)
+
+
+def _costs(results: Sequence[Result]) -> str:
+    names = list(dict.fromkeys(name for result in results for name in result["costs"]))
+    rows = [[result["case"], *(_cost(result, name) for name in names)] for result in results]
+    return _table(["case", *names], rows)
+
+
+def _cost(result: Result, name: str) -> str:
+    if (costs := result["costs"].get(name)) is None:
+        return ""
+    text = f"{costs['compile_seconds']:.1f} s, {costs['peak_bytes'] / 2**20:,.0f} MiB"
+    if costs["device_bytes"] is None:
+        return text
+    return f"{text}, {costs['device_bytes'] / 2**20:,.0f} MiB on the GPU"
+
+
+def notes(result: Result) -> list[str]:
+    """Whatever casts doubt on a row."""
+    lines = []
+    for name, costs in result["costs"].items():
+        own, turns = list(costs["notices"]), result["turns"][name]
+        if late := sum(turn["compile_seconds"] for turn in turns):
+            own.append(f"Compiled for {late:.3g} s while it was timed.")
+        share = median(turn["cpu_seconds"] / turn["seconds"] for turn in turns)
+        if share < LEAST_SHARE_OF_THE_CORE:
+            own.append(f"Had only {share:.0%} of the core. Measure again on a quiet machine.")
+        lines += [f"- {result['case']}, {name}: {note}" for note in own]
+    return lines
+
+
+def _time(result: Result, name: str) -> str:
+    return f"{median(milliseconds(result, name)):.3f}" if name in result["turns"] else ""
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
