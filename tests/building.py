@@ -1,15 +1,18 @@
 """Short ways to build the product's parts."""
 
 import numpy as np
+import pytest
 
 from trainables.accelerate import Accelerator
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
 from trainables.data import Batch, Spaces
+from trainables.native.library import find_compiler
 from trainables.training import Training
 
 ON_CPU = {"resources": {"gpu": 0}}
+needs_compiler = pytest.mark.skipif(not find_compiler(), reason="no C++ compiler")
 
 
 def training(algorithm, env, steps, params=None, **keys):

@@ -29,6 +29,7 @@ def home(tmp_path_factory):
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(folder))
+        patch.setenv("TUNER_CACHE_DIR", str(folder / "cache"))
         yield folder
 
 

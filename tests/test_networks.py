@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 from building import learner, random_batch, trained
@@ -40,7 +39,7 @@ def test_actor_and_critic_can_differ():
 def test_pixels_are_centred_on_the_warm_up_and_scaled():
     params = {"center_pixels": True, "pixel_scale": 51, "learning_starts": 600, "features_dim": 8}
     model = trained("dqn", "toys:MatchPicture", 610, params).learner
-    inputs = model.see(np.full((1, 1, 3, 8, 9), 255, np.uint8))[0, 0]
+    inputs = model.inputs(model.state, torch.full((1, 1, 3, 8, 9), 255, dtype=torch.uint8))[0, 0]
     assert inputs[0, 0, 0] == 5
     assert inputs[0, 1, 1].item() == pytest.approx(5 * 2 / 3, abs=0.3)  # lit a third of the time
 

@@ -144,10 +144,10 @@ def test_learning_starts_above_steps_only_warns(cli, write):
     ("sets", "compiles"),
     [
         (["steps=100_000"], True),
-        (["steps=1000"], False),
-        (["steps=1000", "compile=true"], True),
+        (["steps=200"], False),
+        (["steps=200", "compile=true"], True),
         (["steps=100_000", "compile=false"], False),
-        (["steps=20_000", "params.batch_size={int: [16, 512]}"], False),
+        (["steps=20_000", "params.batch_size={int: [16, 512]}"], True),
     ],
 )
 def test_auto_compiles_where_that_pays_back(cli, sets, compiles):

@@ -1,48 +1,22 @@
-"""Where and how an update runs: the device, the threads, and compilation."""
+"""Where and how a learner's functions run: the device, the threads, and compilation."""
 
 import contextlib
-import os
-import shutil
-import sys
 import time
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from trainables.data import Array, Batch
+from trainables import cuda_graph
+from trainables.native import library
+from trainables.native.program import Program
 
-Update = Callable[[dict[str, Tensor], Batch[Tensor]], None]
+Runner = Callable[[int], None]
+"""Runs a function so many times in a row."""
 
 NO_COMPILER = "No C++ compiler was found, so updates run eagerly. Install g++ or clang for speed."
-
-# Compiled updates by their traced code and shapes, for the later trials of a reused worker.
-_compiled: dict[str, Callable[..., object]] = {}
-
-
-def has_compiler() -> bool:
-    usual = {"darwin": "clang++", "win32": "cl"}.get(sys.platform, "g++")  # where Inductor looks
-    return shutil.which(os.environ.get("CXX", usual)) is not None
-
-
-class DeviceArray:
-    """A tensor at a fixed address that NumPy arrays are copied into.
-
-    The last bits of a BLAS result can depend on its inputs' alignment, which NumPy leaves to
-    chance. Going through PyTorch's aligned memory is what lets a trial repeat exactly.
-    """
-
-    def __init__(self, like: Array, device: torch.device) -> None:
-        self.tensor = torch.empty(like.shape, dtype=torch.from_numpy(like).dtype, device=device)
-        self._view = self.tensor.numpy() if device.type == "cpu" else None
-
-    def set(self, values: Array) -> None:
-        if self._view is not None:
-            self._view[...] = values
-        else:
-            self.tensor.copy_(torch.from_numpy(values))
 
 
 class Accelerator:
@@ -52,78 +26,45 @@ class Accelerator:
         self.compiling = compile
         self.compile_seconds = 0.0
         self.notices: list[str] = []
-        if compile and not has_compiler():
+        self._compiler = library.find_compiler()
+        if compile and self.device.type == "cpu" and self._compiler is None:
             self._fall_back(NO_COMPILER)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         """The settings under which all training and acting runs."""
         torch.set_num_threads(self.threads)
-        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
-        try:
+        with contextlib.ExitStack() as undo:
+            torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
+            undo.callback(torch.set_flush_denormal, False)
+            if self.device.type == "cuda":
+                backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
+                for backend in backends:
+                    undo.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
+                    backend.allow_tf32 = True
             yield
-        finally:
-            torch.set_flush_denormal(False)
 
-    def array_like(self, like: Array) -> DeviceArray:
-        return DeviceArray(like, self.device)
-
-    def bind(
-        self, update: Update, state: dict[str, Tensor], batch: Batch[Tensor]
-    ) -> Callable[[], None]:
-        """A call of `update` on these very tensors, compiled if that was asked for and works."""
+    def bind(self, function: Callable[[], None], changed: Sequence[Tensor]) -> Runner:
+        """`function`, compiled if that was asked for and works. It writes to `changed` alone."""
         if self.compiling:
-            started = time.perf_counter()
+            started, on_gpu = time.perf_counter(), self.device.type == "cuda"
             try:
-                return _compile(update, state, batch)
+                if on_gpu:
+                    return cuda_graph.capture(function, changed)
+                return Program(function, library.load(self._compiler))
             except Exception as error:  # a broken toolchain must not cost the trial
+                what = "Capturing a CUDA graph" if on_gpu else "Compiling"
                 cause = f"{type(error).__name__}: {error}".splitlines()[0]
-                self._fall_back(f"Compiling failed, so updates run eagerly ({cause}).")
+                self._fall_back(f"{what} failed, so updates run eagerly ({cause}).")
             finally:
                 self.compile_seconds += time.perf_counter() - started
-        return partial(update, state, batch)
+        return partial(_eagerly, function)
 
     def _fall_back(self, notice: str) -> None:
         self.compiling = False
         self.notices.append(notice)
 
 
-def trace(update: Update, state: dict[str, Tensor], batch: Batch[Tensor]) -> torch.fx.GraphModule:
-    """`update` as one graph, gradients included. Raises if it reads a tensor's value."""
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    def flat(*tensors: Tensor) -> tuple[()]:
-        update(dict(zip(state, tensors, strict=False)), Batch(*tensors[len(state) :]))
-        return ()
-
-    graph = make_fx(flat)(*(tensor.clone() for tensor in (*state.values(), *batch)))
-    for node in graph.graph.nodes:
-        node.meta.clear()  # the tracer's stand-in tensors would clash with Inductor's own
-    return graph
-
-
-def _compile(update: Update, state: dict[str, Tensor], batch: Batch[Tensor]) -> Callable[[], None]:
-    """Hands the graph straight to Inductor.
-
-    `torch.compile` would check its guards at every call, which for a small network costs as much
-    as the update. Shapes are static: code made for dynamic ones depends on the sizes that it first
-    met, so a trial's result would depend on the trial before it.
-    """
-    import torch._inductor
-
-    tensors = [*state.values(), *batch]
-    graph = trace(update, state, batch)
-    key = repr(
-        (graph.code, [(t.shape, t.dtype, t.device) for t in tensors], torch.get_num_threads())
-    )
-    if key not in _compiled:
-        options = {
-            "cpp_wrapper": tensors[0].device.type == "cpu",
-            "size_asserts": False,
-            "compile_threads": 1,  # a pool of compilers would take cores that are not this trial's
-        }
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            compiled = torch._inductor.compile(graph, tensors, options)  # type: ignore[arg-type]
-            compiled(*(tensor.clone() for tensor in tensors))  # some failures wait for a first call
-        _compiled[key] = compiled
-    return partial(_compiled[key], *tensors)  # type: ignore[return-value]
+def _eagerly(function: Callable[[], None], times: int) -> None:
+    for _ in range(times):
+        function()

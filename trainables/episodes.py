@@ -19,6 +19,8 @@ class Episodes:
 
     def add(self, step: Step, steps: int) -> None:
         self._running += step.reward
+        if not np.count_nonzero(step.ended):
+            return
         seeds, envs = step.ended.nonzero()
         for seed, env in zip(seeds.tolist(), envs.tolist(), strict=True):
             total, self._running[seed, env] = float(self._running[seed, env]), 0.0

@@ -10,6 +10,7 @@ from trainables.episodes import Episodes
 from trainables.replay import Replay
 
 CALIBRATION_SAMPLES = 1024
+MOST_BYTES_DRAWN = 2**18  # of one seed's observations, for several updates at once
 
 
 class Loop:
@@ -21,6 +22,14 @@ class Loop:
         n_seeds, self._n_envs = self._observation.shape[:2]
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
+        params = learner.params
+        updates = params.updates_per_round(self._n_envs)
+        # With priorities, each batch depends on the update before it.
+        fitting = MOST_BYTES_DRAWN // (params.batch_size * self._observation[0, 0].nbytes)
+        most = 1 if params.replay.prioritised else max(1, min(fitting, updates))
+        together = next(count for count in range(most, 0, -1) if updates % count == 0)
+        self._draws_per_round = updates // together
+        self._samples_per_draw = together * params.batch_size
 
     def step(self) -> None:
         learner, params, n_envs = self.learner, self.learner.params, self._n_envs
@@ -40,9 +49,9 @@ class Loop:
             progress = self.steps / learner.task.steps
             if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
                 learner.calibrate(self.replay.sample(CALIBRATION_SAMPLES, progress)[1].observation)
-            for _ in range(params.updates_per_round(n_envs)):
-                positions, batch = self.replay.sample(params.batch_size, progress)
-                learner.learn(batch, self.steps)
+            for _ in range(self._draws_per_round):
+                positions, batches = self.replay.sample(self._samples_per_draw, progress)
+                learner.learn(batches, self.steps)
                 if params.replay.prioritised:  # on a GPU, reading the errors means waiting
                     self.replay.sampler.rate(positions, learner.errors())
 

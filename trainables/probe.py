@@ -39,15 +39,7 @@ class Probed:
         return total
 
     @property
-    def shape(self) -> str:
-        """Equal for configurations that can share a compiled update."""
-        params = self.config.params
-        return repr((self.spaces, [getattr(params, k, None) for k in sorted(params.shaping_keys)]))
-
-    @property
     def seconds_saved_by_compiling(self) -> float:
-        if self.spaces.pixels:
-            return 0.0  # the time goes to convolutions, which compiling leaves as they are
         saved = ALGORITHMS[self.config.algorithm].seconds_saved_by_compiling
         return saved * self.config.total_updates
 

@@ -2,16 +2,19 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
 import safetensors.torch
+import torch
 
 from trainables.accelerate import Accelerator
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
 from trainables.data import Spaces
+from trainables.device import has_room_for_replay
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
 from trainables.evaluate import evaluate
@@ -53,7 +56,9 @@ class Training:
             params = config.params.resolve(envs.spaces)
             task = Task(envs.spaces, seeds, config.steps)
             self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)
-            self.loop = Loop(envs, _replay(config, envs.spaces), self.learner)
+            self.loop = Loop(
+                envs, _replay(config, envs.spaces, self.accelerator.device), self.learner
+            )
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
         self._evaluations: list[Metrics] = [{"eval_return": None, "success_rate": None}] * len(
@@ -82,11 +87,11 @@ class Training:
             self._train(min(next_report, next_evaluation), deadline)
             seconds = time.perf_counter() - started
             self.seconds += seconds
+            seconds -= self.accelerator.compile_seconds - compiling
             if self.steps >= next_evaluation:
                 self._evaluations = evaluate(self.learner, config)
         if self.steps >= next_report:  # not at an evaluation's extra report, which would move it
             self._extend_curves()
-        seconds -= self.accelerator.compile_seconds - compiling
         return self._report((self.steps - first_step) / seconds)
 
     def seed_metrics(self) -> list[Metrics]:
@@ -102,6 +107,7 @@ class Training:
         return safetensors.torch.save(self.learner.weights(), {"format": str(WEIGHTS_FORMAT)})
 
     def close(self) -> None:
+        self.learner.close()
         self.loop.envs.close()
 
     def _train(self, until: int, deadline: float) -> None:
@@ -136,9 +142,18 @@ class Training:
         return Report(self.steps, metrics, new)
 
 
-def _replay(config: TrainingConfig, spaces: Spaces) -> Replay:
+def _storage(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Storage:
+    grid, capacity = (config.seeds, config.env.n_envs), config.replay_capacity
+    size = config.seeds * capacity * Storage.bytes_per_step(spaces)
+    if has_room_for_replay(device, size, config.resources.gpu):
+        with suppress(torch.OutOfMemoryError):  # another trial on the card was quicker
+            return Storage(spaces, grid, capacity, device)
+    return Storage(spaces, grid, capacity)
+
+
+def _replay(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Replay:
     params, seeds = config.params, config.seed_list
-    storage = Storage(spaces, (config.seeds, config.env.n_envs), config.replay_capacity)
+    storage = _storage(config, spaces, device)
     sampler: Sampler = UniformSampler(seeds)
     if params.replay.prioritised:
         sampler = ProportionalSampler(

@@ -15,7 +15,7 @@ Message = dict[str, Any]
 class Trial:
     """Each `advance` gives a message that holds some of these keys.
 
-    - `report`: `steps`, `seconds`, `metrics` and `compiled`; `episodes` comes with it.
+    - `report`: `steps`, `seconds`, `compile_seconds`, `metrics` and `compiled`; with `episodes`.
     - `notices`: lines for the user.
     - `end`: `state`, `reason`, and `traceback` after an exception. No message follows.
     - `weights`: the networks, with the end of a trial that did not fail or diverge.
@@ -50,6 +50,7 @@ class Trial:
             "report": {
                 "steps": report.steps,
                 "seconds": training.seconds,
+                "compile_seconds": training.accelerator.compile_seconds,
                 "metrics": report.metrics,
                 "compiled": training.accelerator.compiling,
             },

@@ -33,7 +33,6 @@ NetArch = Annotated[
 
 
 class ActorCriticParams(OffPolicyParams):
-    shaping_keys = OffPolicyParams.shaping_keys | {"n_critics"}
     vector_net_arch: ClassVar[list[int]] = [256, 256]
 
     net_arch: NetArch | None = None
@@ -58,6 +57,7 @@ P = TypeVar("P", bound=ActorCriticParams)
 class ActorCritic(Learner[P]):
     discrete = False
     networks = ("actor", "critic")
+    drawn = ("noise",)
 
     def build(self, actor_outputs: int, noise_draws: int) -> State:
         """The networks' state, and room for `noise_draws` noisy actions for each sample."""
@@ -100,29 +100,33 @@ class ActorCritic(Learner[P]):
         descend(state, "critic", loss, weights)
         self.record(state, loss, q.detach().amax(1), errors.detach().abs().mean(1))
 
-    def draw_noise(self) -> None:
-        for row, generator in self._noise_sources:
-            row.normal_(generator=generator)
+    def draw(self, noise: State) -> None:
+        for seed, generator in enumerate(self._noise_sources):
+            noise["noise"][seed].normal_(generator=generator)
 
     def exploration_noise(self, n_envs: int) -> Array:
-        shape = (n_envs, self.task.spaces.n_actions)
-        return np.array([g.standard_normal(shape, np.float32) for g in self._explorers])
+        size = self.task.spaces.n_actions
+        return self._normals.take(n_envs * size).reshape(-1, n_envs, size)
 
     @cached_property
-    def _noise_sources(self) -> list[tuple[Tensor, torch.Generator]]:
+    def _normals(self) -> seeding.Draws:
+        return seeding.Draws(self._explorers, lambda g, count: g.standard_normal(count, np.float32))
+
+    @cached_property
+    def _noise_sources(self) -> list[torch.Generator]:
         device = self.accelerator.device
         return [
-            (row, torch.Generator(device).manual_seed(seeding.derive(seed, "update noise")))
-            for row, seed in zip(self.state["noise"], self.task.seeds, strict=True)
+            torch.Generator(device).manual_seed(seeding.derive(seed, "update noise"))
+            for seed in self.task.seeds
         ]
 
     @cached_property
-    def _policy(self) -> BoundNetwork:
+    def _online(self) -> BoundNetwork:
         return self.actor.bind(self.state["actor"])
 
-    def actor_output(self, observation: Array) -> Array:
-        return self._policy(self.see(observation)).cpu().numpy()
+    def policy(self, inputs: Tensor) -> Tensor:
+        return self._online(inputs)
 
     def greedy(self, observation: Array) -> Array:
-        action: Array = np.tanh(self.actor_output(observation)[..., : self.task.spaces.n_actions])
+        action: Array = np.tanh(self.outputs(observation)[..., : self.task.spaces.n_actions])
         return action

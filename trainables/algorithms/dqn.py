@@ -13,12 +13,11 @@ from trainables.algorithms.optimiser import State, descend, tracked, trained
 from trainables.algorithms.params import OffPolicyParams, Tau
 from trainables.data import Array, Batch, Spaces
 from trainables.networks.network import BoundNetwork, Network
+from trainables.seeding import Draws
 from trainables.settings import Count, Positive, Share
 
 
 class DQNParams(OffPolicyParams):
-    shaping_keys = OffPolicyParams.shaping_keys | {"double", "dueling"}
-
     learning_rate: Positive = 1e-4
     max_grad_norm: Positive | None = 10.0
     batch_size: Count = 32
@@ -52,8 +51,7 @@ class DQN(Learner[DQNParams]):
     params_type = DQNParams
     discrete = True
     networks = ("q",)
-    seconds_saved_by_compiling = 0.4e-3
-    seconds_to_compile = 15.0
+    seconds_saved_by_compiling = 0.7e-3
 
     def initial_state(self) -> State:
         spaces, params = self.task.spaces, self.params
@@ -91,24 +89,32 @@ class DQN(Learner[DQNParams]):
             self.state["q_target"].lerp_(self.state["q"], self.params.tau)
 
     @cached_property
-    def _policy(self) -> BoundNetwork:
+    def _online(self) -> BoundNetwork:
         return self.network.bind(self.state["q"])
+
+    def policy(self, inputs: Tensor) -> Tensor:
+        return self._online(inputs)
 
     def greedy(self, observation: Array) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.
-        output = self._policy(self.see(observation)).cpu().numpy()
-        actions: Array = output[..., int(self.params.dueling) :].argmax(-1)
+        actions: Array = self.outputs(observation)[..., int(self.params.dueling) :].argmax(-1)
         return actions
 
     def explore(self, observation: Array, steps: int) -> Array:
         epsilon = self.params.epsilon_at(steps / self.task.steps)
-        draws = np.array([generator.random(observation.shape[1]) for generator in self._explorers])
-        if draws.min() >= epsilon:
+        draws = self._draws.take(observation.shape[1])
+        slips = draws < epsilon
+        n_slips = np.count_nonzero(slips)
+        if n_slips == 0:
             return self.greedy(observation)
         # Given that a draw is below epsilon it is uniform there, so it picks the action too.
         random: Array = (np.minimum(draws / epsilon, 1 - 1e-9) * self.task.spaces.n_actions).astype(
             int
         )
-        if draws.max() < epsilon:
-            return random
-        return np.where(draws < epsilon, random, self.greedy(observation))
+        return (
+            random if n_slips == slips.size else np.where(slips, random, self.greedy(observation))
+        )
+
+    @cached_property
+    def _draws(self) -> Draws:
+        return Draws(self._explorers)

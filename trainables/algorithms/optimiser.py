@@ -27,14 +27,14 @@ def tracked(weights: Tensor) -> Tensor:
 def descend(state: State, name: str, loss: Tensor, weights: Tensor) -> None:
     """One step down `loss`, which has an entry for each seed, from `tracked(state[name])`."""
     (gradient,) = torch.autograd.grad(loss.sum(), weights)
+    # Scalars come first, both corrections folded into two, so that the rest is one chain of
+    # elementwise steps, which compiles to one pass over the weights.
+    mean_bias = state[f"{name}.mean_bias"].mul_(BETA1).add_(1 - BETA1)
+    root = state[f"{name}.square_bias"].mul_(BETA2).add_(1 - BETA2).sqrt()
+    eps, rate = state["adam_eps"] * root, state["learning_rate"] * root / mean_bias
     if "max_grad_norm" in state:
         norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
         gradient = gradient * (state["max_grad_norm"] / (norm + 1e-6)).clamp(max=1.0)
-    mean_bias = state[f"{name}.mean_bias"].mul_(BETA1).add_(1 - BETA1)
-    square_bias = state[f"{name}.square_bias"].mul_(BETA2).add_(1 - BETA2)
     mean = state[f"{name}.mean"].lerp_(gradient, 1 - BETA1)
     square = state[f"{name}.square"].mul_(BETA2).addcmul_(gradient, gradient, value=1 - BETA2)
-    # Both corrections are folded into two scalars, which spares passes over the weights.
-    root = square_bias.sqrt()
-    denominator = square.sqrt().add_(state["adam_eps"] * root)
-    state[name].addcmul_(mean / denominator, state["learning_rate"] * root / mean_bias, value=-1)
+    state[name].addcmul_(mean / square.sqrt().add_(eps), rate, value=-1)

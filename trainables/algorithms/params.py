@@ -1,6 +1,6 @@
 """The keys of `params` that every off-policy algorithm has."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -33,11 +33,6 @@ class ReplayParams(Settings):
 
 class OffPolicyParams(NetworkParams):
     """Names, meanings and defaults are those of Stable-Baselines3 wherever it has them."""
-
-    shaping_keys: ClassVar[frozenset[str]] = frozenset(
-        {*NetworkParams.model_fields, "net_arch", "batch_size"} - {"pixel_scale", "center_pixels"}
-    )
-    """Keys whose every value needs an update compiled for it."""
 
     learning_rate: Positive
     lr_schedule: Annotated[Literal["constant", "linear"], AnyCase] = "constant"

@@ -60,7 +60,6 @@ class SACParams(ActorCriticParams):
 class SAC(ActorCritic[SACParams]):
     params_type = SACParams
     seconds_saved_by_compiling = 2e-3
-    seconds_to_compile = 20.0
 
     def initial_state(self) -> State:
         state = self.build(actor_outputs=2 * self.task.spaces.n_actions, noise_draws=2)
@@ -71,9 +70,8 @@ class SAC(ActorCritic[SACParams]):
             return state | self.constants("target_entropy")
         return state | {"temperature": torch.full(shape, ent_coef)}
 
-    def prepare_update(self) -> bool:
-        self.draw_noise()
-        return self.updates % self.params.target_update_interval == 0
+    def is_full(self, update: int) -> bool:
+        return update % self.params.target_update_interval == 0
 
     @staticmethod
     def sample(actor: BoundNetwork, inputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
@@ -112,7 +110,7 @@ class SAC(ActorCritic[SACParams]):
             state["critic_target"].lerp_(state["critic"], state["tau"])
 
     def explore(self, observation: Array, steps: int) -> Array:
-        output, size = self.actor_output(observation), self.task.spaces.n_actions
+        output, size = self.outputs(observation), self.task.spaces.n_actions
         std = np.exp(np.minimum(np.maximum(output[..., size:], LOG_STD_MIN), LOG_STD_MAX))
         action: Array = np.tanh(output[..., :size] + std * self.exploration_noise(output.shape[1]))
         return action

@@ -29,16 +29,14 @@ class DDPGParams(TD3Params):
 class TD3(ActorCritic[TD3Params]):
     params_type = TD3Params
     seconds_saved_by_compiling = 1e-3
-    seconds_to_compile = 25.0
 
     def initial_state(self) -> State:
         state = self.build(actor_outputs=self.task.spaces.n_actions, noise_draws=1)
         state["actor_target"] = state["actor"].clone()
         return state | self.constants("target_policy_noise", "target_noise_clip")
 
-    def prepare_update(self) -> bool:
-        self.draw_noise()
-        return self.updates % self.params.policy_delay == 0
+    def is_full(self, update: int) -> bool:
+        return update % self.params.policy_delay == 0
 
     def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
         inputs = self.inputs(state, batch.observation)

@@ -70,7 +70,7 @@ class Activation:
 class Convolutions:
     """From `[seed, batch, height, width, channel]` to flat features, with a ReLU after each.
 
-    Channels come last throughout: on a CPU that is up to four times faster for the first layer.
+    Filters and maps have their channels last, which on a CPU is up to four times faster.
     """
 
     def __init__(self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]]) -> None:

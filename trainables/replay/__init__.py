@@ -1,7 +1,7 @@
 """Replay as parts that combine: storage, a sampler, and the making of transitions."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from trainables.data import Array, Batch
 from trainables.replay.n_step import NStep
@@ -22,6 +22,6 @@ class Replay:
     sampler: Sampler
     returns: NStep
 
-    def sample(self, size: int, progress: float) -> tuple[Array, Batch[Array]]:
+    def sample(self, size: int, progress: float) -> tuple[Array, Batch[Any]]:
         positions, weights = self.sampler.draw(self.storage, size, progress)
         return positions, self.returns.transitions(self.storage, positions, weights)

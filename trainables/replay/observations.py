@@ -1,19 +1,26 @@
-"""Two ways to keep observations: vectors as they come, and images one frame at a time."""
+"""Two ways to keep observations: vectors as they come, and images one frame at a time.
+
+Both read by `positions` and by the `rows` that those have in a ring of the storage's length.
+"""
 
 from collections import OrderedDict
+from typing import Any
 
 import numpy as np
+import torch
 
 from trainables.data import Array, Spaces, Step
-from trainables.replay.ring import Ring
+from trainables.replay.ring import Ring, ring_on
 
 
 class Vectors:
     """Keeps each observation beside its successor."""
 
-    def __init__(self, spaces: Spaces, grid: tuple[int, int], length: int) -> None:
-        self._observations = Ring(grid, length, spaces.observation_shape, np.float32)
-        self._successors = Ring(grid, length, spaces.observation_shape, np.float32)
+    def __init__(
+        self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
+    ) -> None:
+        self._observations = ring_on(device, grid, length, spaces.observation_shape, np.float32)
+        self._successors = ring_on(device, grid, length, spaces.observation_shape, np.float32)
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
@@ -23,11 +30,11 @@ class Vectors:
         self._observations.write(time, observation)
         self._successors.write(time, step.successor)
 
-    def observations(self, positions: Array) -> Array:
-        return self._observations.read(positions)
+    def observations(self, positions: Array, rows: Array) -> Any:
+        return self._observations.take(rows)
 
-    def successors(self, positions: Array) -> Array:
-        return self._successors.read(positions)
+    def successors(self, positions: Array, rows: Array) -> Any:
+        return self._successors.take(rows)
 
 
 class Frames:
@@ -37,13 +44,17 @@ class Frames:
     limit the true last frame is kept aside; after a terminal step it is never needed.
     """
 
-    def __init__(self, spaces: Spaces, grid: tuple[int, int], length: int) -> None:
+    def __init__(
+        self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
+    ) -> None:
         channels, *screen = self._shape = spaces.observation_shape
         self._stack = spaces.frame_stack
         self._channels = channels // self._stack
         self._length, self._n_envs = length, grid[1]
         # The extra steps hold the oldest observation's history and the newest one's successor.
-        self._frames = Ring(grid, length + self._stack, (self._channels, *screen), np.uint8)
+        self._frames = ring_on(
+            device, grid, length + self._stack, (self._channels, *screen), np.uint8
+        )
         self._history = Ring(grid, length, (), np.int16)  # earlier frames of the same episode
         self._next_history = np.zeros(grid, np.int16)
         self._cut_short = Ring(grid, length, (), bool)
@@ -71,16 +82,17 @@ class Frames:
         while self._last_frames and next(iter(self._last_frames))[1] < oldest:
             self._last_frames.popitem(last=False)
 
-    def observations(self, positions: Array) -> Array:
-        return self._stacked(positions, self._history.read(positions))
+    def observations(self, positions: Array, rows: Array) -> Any:
+        return self._stacked(positions, self._history.take(rows))
 
-    def successors(self, positions: Array) -> Array:
-        stacks = self._stacked(positions + self._n_envs, self._history.read(positions) + 1)
-        for seed, i in zip(*self._cut_short.read(positions).nonzero(), strict=True):
-            stacks[seed, i, -self._channels :] = self._last_frames[seed, positions[seed, i]]
+    def successors(self, positions: Array, rows: Array) -> Any:
+        stacks = self._stacked(positions + self._n_envs, self._history.take(rows) + 1)
+        for seed, i in zip(*self._cut_short.take(rows).nonzero(), strict=True):
+            last = self._last_frames[seed, positions[seed, i]]
+            stacks[seed, i, -self._channels :] = self._frames.placed(last)
         return stacks
 
-    def _stacked(self, positions: Array, history: Array) -> Array:
-        frames = self._frames.read(positions[..., None] - self._ages * self._n_envs)
-        frames[self._ages > history[..., None]] = 0
-        return frames.reshape(*positions.shape, *self._shape)
+    def _stacked(self, positions: Array, history: Array) -> Any:
+        rows = self._frames.rows(positions[..., None] - self._ages * self._n_envs)
+        rows[self._ages > history[..., None]] = self._frames.blank_row
+        return self._frames.take(rows).reshape(*positions.shape, *self._shape)

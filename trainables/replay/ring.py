@@ -1,9 +1,13 @@
-"""Circular storage addressed by absolute position."""
+"""Circular storage addressed by absolute position, in the host's memory or a device's."""
+
+from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import DTypeLike
 
 from trainables.data import Array
+from trainables.device import upload
 
 
 class Ring:
@@ -19,8 +23,10 @@ class Ring:
         n_seeds, n_envs = grid
         self._length = length
         self._size = length * n_envs
-        self._steps = np.zeros((n_seeds, length, n_envs, *shape), dtype)
-        self._rows = self._steps.reshape(n_seeds * self._size, *shape)
+        self.blank_row = n_seeds * self._size
+        """A row of zeros, which is never written."""
+        self._rows = self._zeros((self.blank_row + 1, *shape), dtype)
+        self._steps = self._rows[:-1].reshape(n_seeds, length, n_envs, *shape)
         self._starts = np.arange(n_seeds)[:, None] * self._size
 
     def write(self, step: int, values: Array) -> None:
@@ -28,12 +34,59 @@ class Ring:
 
     def rows(self, positions: Array) -> Array:
         """Where `[seed, ...]` positions lie. Rings of one length share the answer."""
-        starts = self._starts if positions.ndim == 2 else self._starts[..., None]
-        rows: Array = positions % self._size + starts
+        rows: Array = positions % self._size
+        if len(self._starts) > 1:
+            rows += self._starts if positions.ndim == 2 else self._starts[..., None]
         return rows
 
-    def take(self, rows: Array) -> Array:
-        return self._rows.take(rows, axis=0)
+    def take(self, rows: Array) -> Any:
+        return self._rows.take(rows, 0)
 
-    def read(self, positions: Array) -> Array:
+    def read(self, positions: Array) -> Any:
         return self.take(self.rows(positions))
+
+    def placed(self, values: Array) -> Any:
+        """`values` as the kind of array that `take` gives."""
+        return values
+
+    def _zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        return np.zeros(shape, dtype)
+
+
+class DeviceRing(Ring):
+    """Takes arrays and gives tensors. Nothing here waits for the device."""
+
+    def __init__(
+        self,
+        grid: tuple[int, int],
+        length: int,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        device: torch.device,
+    ) -> None:
+        self._device = device
+        super().__init__(grid, length, shape, dtype)
+
+    def write(self, step: int, values: Array) -> None:
+        super().write(step, self.placed(values))
+
+    def take(self, rows: Array) -> Any:
+        return self._rows[self.placed(rows)]
+
+    def placed(self, values: Array) -> Any:
+        return upload(values, self._device)
+
+    def _zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        return torch.from_numpy(np.zeros((), dtype)).new_zeros(shape, device=self._device)
+
+
+def ring_on(
+    device: torch.device | None,
+    grid: tuple[int, int],
+    length: int,
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+) -> Ring:
+    if device is None:
+        return Ring(grid, length, shape, dtype)
+    return DeviceRing(grid, length, shape, dtype, device)

@@ -1,6 +1,7 @@
 """The most recent transitions of every seed."""
 
 import numpy as np
+import torch
 
 from trainables.data import Array, Spaces, Step
 from trainables.replay.observations import Frames, Vectors
@@ -8,14 +9,24 @@ from trainables.replay.ring import Ring
 
 
 class Storage:
-    """Holds positions `oldest` up to `head`, as `Ring` numbers them."""
+    """Holds positions `oldest` up to `head`, as `Ring` numbers them.
 
-    def __init__(self, spaces: Spaces, grid: tuple[int, int], capacity: int) -> None:
+    Observations, which are nearly all of the bytes, lie on `device` if there is one. The rest stay
+    with the host, which decides what to read and so never has to ask the device.
+    """
+
+    def __init__(
+        self,
+        spaces: Spaces,
+        grid: tuple[int, int],
+        capacity: int,
+        device: torch.device | None = None,
+    ) -> None:
         self.n_envs = grid[1]
         self._length = -(-capacity // self.n_envs)
         self.capacity = self._length * self.n_envs
         self._time = 0
-        self.seen = _observation_store(spaces)(spaces, grid, self._length)
+        self.seen = _observation_store(spaces)(spaces, grid, self._length, device)
         if spaces.discrete:
             self.actions = Ring(grid, self._length, (), np.int64)
         else:

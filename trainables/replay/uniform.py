@@ -11,15 +11,16 @@ from trainables.replay.storage import Storage
 
 class UniformSampler:
     def __init__(self, seeds: Sequence[int]) -> None:
-        self._generators = [seeding.generator(seed, "replay") for seed in seeds]
+        self._draws = seeding.Draws([seeding.generator(seed, "replay") for seed in seeds])
+        self._ones = np.ones((len(seeds), 0), np.float32)
 
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
+        if self._ones.shape[1] != size:
+            self._ones = np.ones((len(self._ones), size), np.float32)
         # Scaling a float costs a quarter of `Generator.integers` at the size of a batch.
-        draws = np.empty((len(self._generators), size))
-        for row, generator in zip(draws, self._generators, strict=True):
-            generator.random(out=row)
-        positions = (draws * (storage.head - storage.oldest)).astype(np.int64) + storage.oldest
-        return positions, np.ones(draws.shape, np.float32)
+        oldest = storage.oldest
+        positions = (self._draws.take(size) * (storage.head - oldest)).astype(np.int64)
+        return positions + oldest if oldest else positions, self._ones
 
     def rate(self, positions: Array, errors: Array) -> None:
         """Errors make no difference here."""

@@ -5,7 +5,6 @@ from statistics import fmean
 
 import psutil
 
-from trainables.algorithms import ALGORITHMS
 from trainables.probe import Probed
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
@@ -13,7 +12,8 @@ from tuner.study.baseline import nest, unsearched
 from tuner.study.study import Study
 
 MOST_SAMPLES = 32
-SECONDS_TO_TRACE = 1.0  # paid by every trial, even where the compiled code is at hand
+SECONDS_TO_BUILD = 3.0  # the kernels, on a machine that has never had them
+SECONDS_TO_RECORD = 0.05  # paid by every trial
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,9 @@ def plan_search(study: Study) -> Plan:
     starts = sorted(probed.config.first_update for probed in seen)
     scheduler = study.settings.scheduler.build(Timeline(common.steps, common.report_every, starts))
     full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
-    shapes = len({probed.shape for probed in drawn}) / len(drawn) * study.trials
-    if study.trials > len(drawn) and shapes < study.trials / 2:  # a few shapes, all of them seen
-        shapes = len({probed.shape for probed in drawn})
     return Plan(
         scheduler,
-        _compile(study, drawn, study.trials, full_trials, shapes),
+        _compile(study, drawn, study.trials, full_trials),
         max(probed.memory_bytes for probed in seen),
         _warnings(study, seen) + scheduler.warnings,
     )
@@ -46,7 +43,7 @@ def plan_search(study: Study) -> Plan:
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     """Whether to compile one configuration that is trained alone, and what to warn of."""
     refuse_if_too_large(probed.memory_bytes, psutil.virtual_memory().total, "this machine has")
-    return _compile(study, [probed], 1, 1, 1), _warnings(study, [probed])
+    return _compile(study, [probed], 1, 1), _warnings(study, [probed])
 
 
 def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
@@ -57,15 +54,12 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
         )
 
 
-def _compile(
-    study: Study, drawn: list[Probed], trials: int, full_trials: float, shapes: float
-) -> bool:
+def _compile(study: Study, drawn: list[Probed], trials: int, full_trials: float) -> bool:
     """`auto` ignores the state of the cache, or the same file would train in two different ways."""
     if study.settings.compile != "auto":
         return study.settings.compile
     saved = full_trials * fmean(probed.seconds_saved_by_compiling for probed in drawn)
-    cost = shapes * ALGORITHMS[study.common.algorithm].seconds_to_compile
-    return saved > cost + trials * SECONDS_TO_TRACE
+    return saved > SECONDS_TO_BUILD + trials * SECONDS_TO_RECORD
 
 
 def _warnings(study: Study, seen: list[Probed]) -> list[str]:

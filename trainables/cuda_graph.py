@@ -1,0 +1,44 @@
+"""Captures a function of fixed shapes as a CUDA graph, so that a call is a single launch."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import torch
+from torch import Tensor
+
+WARM_UPS = 3  # cuBLAS and cuDNN set themselves up at their first calls, which cannot be captured
+
+
+@cache
+def _stream() -> torch.cuda.Stream:
+    """One for the process: cuBLAS keeps a workspace for every stream that it has ever seen."""
+    return torch.cuda.Stream()
+
+
+def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable[[int], None]:
+    """`changed` are the tensors that `function` writes. They are left as they were found."""
+    saved = [tensor.clone() for tensor in changed]
+    graph, side, main = torch.cuda.CUDAGraph(), _stream(), torch.cuda.current_stream()
+
+    def restore() -> None:
+        for tensor, before in zip(changed, saved, strict=True):
+            tensor.copy_(before)
+
+    side.wait_stream(main)
+    try:
+        with torch.cuda.stream(side):
+            for _ in range(WARM_UPS):
+                function()
+                restore()
+        with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
+            function()
+    finally:
+        torch.cuda.set_stream(main)  # a capture that fails leaves its own stream current
+        main.wait_stream(side)
+        restore()
+
+    def replay(times: int) -> None:
+        for _ in range(times):
+            graph.replay()
+
+    return replay

@@ -1,0 +1,83 @@
+// Elementwise operations. Each has the name of ATen's, whose arguments are a, b, c and d in order,
+// so one more line here takes one more operation off PyTorch's hands. All pass NaN on as it does.
+#pragma once
+#include "common.h"
+
+INLINE float at_least(float x, float low) { return x < low || low != low ? low : x; }
+INLINE float at_most(float x, float high) { return x > high || high != high ? high : x; }
+
+// exp(x) - `less`, to about an ulp. The C library's would keep a loop from being vectorised.
+INLINE float exp_less(float x, float less) {
+  constexpr float ROUNDER = 1.5f * (1 << 23);  // adding it leaves an integer in the low bits
+  constexpr float LN2_HIGH = 0.693359375f, LN2_LOW = -2.12194440e-4f, LOWEST = -86.5f;
+  float bounded = at_most(at_least(x, LOWEST), 89.f);
+  float rounded = bounded * 1.44269504f + ROUNDER, twos = rounded - ROUNDER;
+  float r = bounded - twos * LN2_HIGH - twos * LN2_LOW;
+  float tail = 1 / 24.f + r * (1 / 120.f + r * (1 / 720.f + r * (1 / 5040.f)));
+  float series = r + r * r * (1 / 2.f + r * (1 / 6.f + r * tail));
+  // Half of the power of two, as the whole would overflow before the result does.
+  float half = __builtin_bit_cast(float, (__builtin_bit_cast(unsigned, rounded) + 126) << 23);
+  return x < LOWEST ? -less : 2 * (half * series + (half - less / 2));
+}
+
+INLINE float exp_of(float x) { return exp_less(x, 0); }
+INLINE float sigmoid_of(float x) { return 1 / (1 + exp_of(-x)); }
+
+INLINE float tanh_of(float x) {
+  float rise = exp_less(2 * at_most(x, 20), 1);
+  return rise / (rise + 2);
+}
+
+INLINE float huber(float size, float beta) {
+  return size < beta ? size * size / 2 / beta : size - beta / 2;
+}
+
+// `size` is a multiple of LANES, so every element is rounded by the same instructions.
+#define FORMULA(name, value)                                                         \
+  EXPORT void formula_##name(i64 size, float* out, const float* as, const float* bs, \
+                             const float* cs, const float* ds) {                     \
+    for (i64 first = 0; first < size; first += LANES) {                              \
+      _Pragma("omp simd") for (int lane = 0; lane < LANES; ++lane) {                 \
+        const i64 i = first + lane;                                                  \
+        [[maybe_unused]] const float a = as[i], b = bs[i], c = cs[i], d = ds[i];     \
+        out[i] = (value);                                                            \
+      }                                                                              \
+    }                                                                                \
+  }
+
+FORMULA(clone, a)
+FORMULA(add, a + b * c)
+FORMULA(sub, a - b * c)
+FORMULA(rsub, b - a * c)
+FORMULA(mul, a * b)
+FORMULA(div, a / b)
+FORMULA(neg, -a)
+FORMULA(abs, __builtin_fabsf(a))
+FORMULA(sqrt, __builtin_sqrtf(a))
+FORMULA(exp, exp_of(a))
+FORMULA(addcmul, a + d * b * c)
+FORMULA(lerp, __builtin_fabsf(c) < 0.5f ? a + c * (b - a) : b - (1 - c) * (b - a))
+FORMULA(clamp, at_most(at_least(a, b), c))
+FORMULA(where, a != 0 ? b : c)
+
+FORMULA(eq, a == b ? 1.f : 0.f)
+FORMULA(ge, a >= b ? 1.f : 0.f)
+FORMULA(le, a <= b ? 1.f : 0.f)
+FORMULA(logical_and, a != 0 && b != 0 ? 1.f : 0.f)
+
+FORMULA(relu, a < 0 ? 0 : a)
+FORMULA(threshold_backward, b <= c ? 0 : a)
+FORMULA(leaky_relu, a > 0 ? a : a * b)
+FORMULA(leaky_relu_backward, b > 0 ? a : a * c)
+FORMULA(tanh, tanh_of(a))
+FORMULA(tanh_backward, a * (1 - b * b))
+FORMULA(silu, a * sigmoid_of(a))
+FORMULA(silu_backward, a * sigmoid_of(b) * (1 + b * (1 - sigmoid_of(b))))
+FORMULA(elu, c * (a > 0 ? a : b * exp_less(a * d, 1)))
+FORMULA(softplus, a * b > c ? a : __builtin_log1pf(exp_of(a * b)) / b)
+FORMULA(softplus_backward, b * c > d ? a : a * sigmoid_of(b * c))
+
+// `lower.py` picks the arguments of these.
+FORMULA(unit_elu_slope, b > 0 ? a : a * exp_of(b))
+FORMULA(huber, huber(__builtin_fabsf(a - b), c))
+FORMULA(huber_slope, a * at_most(at_least((b - c) / d, -1), 1))

@@ -1,0 +1,243 @@
+// Matrix products, C = A B, with a dense layer's bias and ReLU applied while C is in registers.
+// A and C are reached through tables of offsets, so a convolution is the same product, with its
+// overlapping patches as A (forward, and weight gradient) or as C (input gradient).
+#pragma once
+#include "common.h"
+
+constexpr int WIDE = LANES == 8 ? 2 : 4;  // vectors across a tile, so that six rows fill the registers
+constexpr int PANEL = WIDE * LANES;
+constexpr int PACKED = 32768;  // floats of B that are kept in the cache at a time
+
+enum Method : i64 { PACKING, IN_PLACE, DOT_PRODUCTS };  // products.py chooses
+
+struct Matrix {
+  float* data;
+  i64 batch_stride;
+  Axis rows, columns;
+};
+
+struct Strided {
+  const float* data;
+  i64 batch_stride, row_stride, column_stride;
+};
+
+struct Product {
+  Method method;
+  i64 depth;  // how much of the shared axis one pass adds
+  i64 batches;
+  Matrix a;
+  Strided b;
+  Matrix c;
+  i64 accumulate;
+  Strided bias;
+  i64 relu;
+  const float* gate;  // laid out as C, which becomes 0 wherever this is not above 0
+};
+
+// One batch of a product, and the part of the shared axis that is being added.
+struct Pass {
+  const Product& p;
+  const float *a, *bias, *gate;
+  float* c;
+  const i64* shared;
+  i64 depth;
+  bool adds, relu;
+};
+
+// Without a branch, which a ReLU's sign would mispredict half of the time.
+INLINE float zero_if(bool zero, float value) {
+  return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, value) & (unsigned(zero) - 1));
+}
+
+__attribute__((noinline)) static void finish_singly(const Pass& pass, const float* sums, i64 pitch,
+                                                    i64 row, i64 rows, i64 column, i64 columns) {
+  const Product& p = pass.p;
+  const float *bias = pass.bias, *gate = pass.gate;
+  const bool adds = pass.adds, relu = pass.relu;
+  for (i64 j = column; j < column + columns; ++j)
+    for (i64 i = row; i < row + rows; ++i) {
+      const i64 at = p.c.rows.at[i] + p.c.columns.at[j];
+      float value = sums[(i - row) * pitch + j - column];
+      if (adds) value += pass.c[at];
+      if (bias) value += bias[i * p.bias.row_stride + j * p.bias.column_stride];
+      if (relu) value = zero_if(value < 0, value);
+      if (gate) value = zero_if(gate[at] <= 0, value);
+      pass.c[at] = value;
+    }
+}
+
+// Columns of B and C, in panels of VECTORS vectors. The last panel may be padded.
+struct Panels {
+  const float* b;
+  i64 pitch, stride;  // from row to row, and from panel to panel
+  i64 column, columns;
+};
+
+#define EACH_SUM(statement)                                                \
+  UNROLLED for (int i = 0; i < ROWS; ++i)                                  \
+    UNROLLED for (int v = 0; v < VECTORS; ++v) {                           \
+      [[maybe_unused]] const i64 j = v * LANES, at = offsets[i] + j;       \
+      Vector& sum = sums[i][v];                                            \
+      statement;                                                           \
+    }
+
+// Up to ROWS rows of C, a tile at a time. Rows beyond the last repeat it, to the same effect.
+template <int ROWS, int VECTORS>
+__attribute__((noinline)) static void strip(const Pass& pass, const Panels& panels, i64 row, i64 rows) {
+  constexpr int WIDTH = VECTORS * LANES;
+  const Product& p = pass.p;
+  const float* a[ROWS];
+  i64 offsets[ROWS];
+  UNROLLED for (int i = 0; i < ROWS; ++i) {
+    a[i] = pass.a + p.a.rows.at[row + least(i, rows - 1)];
+    offsets[i] = p.c.rows.at[row + least(i, rows - 1)];
+  }
+  const bool adds = pass.adds, relu = pass.relu, accumulate = p.accumulate;
+  const float *const bias = pass.bias, *const gate = pass.gate, *panel = panels.b;
+  const bool plain_bias = !bias || (p.bias.row_stride == 0 && p.bias.column_stride == 1);
+  const i64 pitch = panels.pitch, end = panels.column + panels.columns;
+
+  for (i64 column = panels.column; column < end; column += WIDTH, panel += panels.stride) {
+    Vector sums[ROWS][VECTORS];
+    EACH_SUM(sum = Vector{})
+    const float* b = panel;
+    for (const i64 *k = pass.shared, *last = k + pass.depth; k < last; ++k, b += pitch) {
+      Vector factors[VECTORS];
+      UNROLLED for (int v = 0; v < VECTORS; ++v) factors[v] = load(b + v * LANES);
+      EACH_SUM(sum += a[i][*k] * factors[v])
+    }
+
+    if (column + WIDTH > end || !plain_bias || !p.c.columns.adjacent(column, WIDTH)) {
+      float spilled[ROWS * WIDTH];
+      EACH_SUM(store(spilled + i * WIDTH + j, sum))
+      finish_singly(pass, spilled, WIDTH, row, rows, column, least(WIDTH, end - column));
+      continue;
+    }
+    const i64 across = p.c.columns.at[column];
+    float* const c = pass.c + across;
+    if (accumulate) {  // one row after the other, for they may overlap
+      EACH_SUM(if (i < rows) store(c + at, load(c + at) + sum))
+      continue;
+    }
+    if (adds) EACH_SUM(sum += load(c + at))
+    if (bias) EACH_SUM(sum += load(bias + column + j))
+    if (relu) EACH_SUM(sum = sum < 0 ? Vector{} : sum)
+    if (gate) EACH_SUM(sum = load(gate + across + at) <= 0 ? Vector{} : sum)
+    EACH_SUM(store(c + at, sum))
+  }
+}
+
+// For a head of a few outputs, whose tiles would be nearly all padding: sums along the rows of A.
+static void dot_products(const Pass& pass, const float* b, float* packed) {
+  constexpr int ROWS = 8;
+  const Product& p = pass.p;
+  const i64 whole = pass.depth / LANES * LANES;
+  for (i64 column = 0; column < p.c.columns.size; ++column) {
+    for (i64 k = 0; k < pass.depth; ++k) packed[k] = b[k * p.b.row_stride + column * p.b.column_stride];
+    for (i64 row = 0; row < p.a.rows.size; row += ROWS) {
+      const i64 rows = least(ROWS, p.a.rows.size - row);
+      const float* a[ROWS];
+      Vector sums[ROWS];
+      UNROLLED for (int i = 0; i < ROWS; ++i)
+        a[i] = pass.a + *pass.shared + p.a.rows.at[row + least(i, rows - 1)], sums[i] = Vector{};
+      for (i64 k = 0; k < whole; k += LANES)
+        UNROLLED for (int i = 0; i < ROWS; ++i) sums[i] += load(a[i] + k) * load(packed + k);
+      float totals[ROWS];
+      UNROLLED for (int i = 0; i < ROWS; ++i) totals[i] = total(sums[i]);
+      for (i64 k = whole; k < pass.depth; ++k)
+        UNROLLED for (int i = 0; i < ROWS; ++i) totals[i] += a[i][k] * packed[k];
+      finish_singly(pass, totals, 1, row, rows, column, 1);
+    }
+  }
+}
+
+INLINE void transpose_four(float* to, const float* from, i64 stride) {
+  Four in[4];
+  UNROLLED for (int j = 0; j < 4; ++j) in[j] = *reinterpret_cast<const Four*>(from + j * stride);
+  const Four low[] = {{in[0][0], in[1][0], in[0][1], in[1][1]}, {in[2][0], in[3][0], in[2][1], in[3][1]}};
+  const Four high[] = {{in[0][2], in[1][2], in[0][3], in[1][3]}, {in[2][2], in[3][2], in[2][3], in[3][3]}};
+  *reinterpret_cast<Four*>(to) = Four{low[0][0], low[0][1], low[1][0], low[1][1]};
+  *reinterpret_cast<Four*>(to + PANEL) = Four{low[0][2], low[0][3], low[1][2], low[1][3]};
+  *reinterpret_cast<Four*>(to + 2 * PANEL) = Four{high[0][0], high[0][1], high[1][0], high[1][1]};
+  *reinterpret_cast<Four*>(to + 3 * PANEL) = Four{high[0][2], high[0][3], high[1][2], high[1][3]};
+}
+
+// Copies a block of B into panels of PANEL columns, each of which a tile reads straight through.
+static void pack(float* to, const float* b, const Strided& layout, i64 depth, i64 breadth) {
+  const i64 down = layout.row_stride, across = layout.column_stride;
+  const i64 whole = across == 1 || down == 1 ? breadth / PANEL * PANEL : 0;
+  const i64 deep = across == 1 ? depth : depth / 4 * 4;
+  if (across == 1) {
+    for (i64 k = 0; k < depth; ++k)
+      for (i64 j = 0; j < whole; j += PANEL)
+        UNROLLED for (int v = 0; v < PANEL; v += LANES)
+          store(to + j * depth + k * PANEL + v, load(b + k * down + j + v));
+  } else {
+    for (i64 j = 0; j < whole; j += 4)
+      for (i64 k = 0; k < deep; k += 4)
+        transpose_four(to + j / PANEL * PANEL * depth + k * PANEL + j % PANEL, b + j * across + k,
+                       across);
+  }
+  for (i64 j = 0; j < breadth; j += PANEL) {
+    const i64 columns = least(PANEL, breadth - j);
+    for (i64 k = j < whole ? deep : 0; k < depth; ++k) {
+      float* row = to + j * depth + k * PANEL;
+      UNROLLED for (int v = 0; v < PANEL; v += LANES) store(row + v, Vector{});
+      for (i64 i = 0; i < columns; ++i) row[i] = b[k * down + (j + i) * across];
+    }
+  }
+}
+
+static void sweep(const Pass& pass, const Panels& all) {
+  const i64 height = pass.p.a.rows.size, rest = all.columns % PANEL <= LANES ? all.columns % PANEL : 0;
+  Panels wide = all, narrow = all;
+  wide.columns -= rest;
+  narrow.b += wide.columns / PANEL * all.stride, narrow.column += wide.columns, narrow.columns = rest;
+  for (i64 row = 0, rows; row < height; row += rows) {
+    const i64 left = height - row;
+    rows = left == 7 || left == 8 ? 4 : least(6, left);
+    if (wide.columns) (rows > 4 ? strip<6, WIDE> : strip<4, WIDE>)(pass, wide, row, rows);
+    if (rest) strip<6, 1>(pass, narrow, row, rows);
+  }
+}
+
+static void multiply(const Pass& pass, const float* b, float* packed) {
+  const Product& p = pass.p;
+  const i64 width = p.c.columns.size, pitch = p.b.row_stride;
+  i64 column = 0;
+  if (p.method == IN_PLACE) {
+    if (p.a.rows.size == 1) {
+      column = width / (8 * LANES) * (8 * LANES);
+      strip<1, 8>(pass, {b, pitch, 8 * LANES, 0, column}, 0, 1);
+    }
+    const i64 whole = (width - column) / PANEL * PANEL;
+    sweep(pass, {b + column, pitch, PANEL, column, whole});
+    column += whole;
+  }
+  for (const i64 most = PACKED / p.depth / PANEL * PANEL; column < width; column += most) {
+    const i64 columns = least(most, width - column);
+    pack(packed, b + column * p.b.column_stride, p.b, pass.depth, columns);
+    sweep(pass, {packed, PANEL, PANEL * pass.depth, column, columns});
+  }
+}
+
+EXPORT bool product(const Product& p) {
+  alignas(64) float packed[PACKED];
+  const i64 shared = p.a.columns.size;
+  for (i64 n = 0; n < p.batches; ++n)
+    for (i64 k = 0; k < shared; k += p.depth) {
+      const bool last = k + p.depth >= shared;
+      const Pass pass{p,
+                      p.a.data + n * p.a.batch_stride,
+                      last && p.bias.data ? p.bias.data + n * p.bias.batch_stride : nullptr,
+                      last && p.gate ? p.gate + n * p.c.batch_stride : nullptr,
+                      p.c.data + n * p.c.batch_stride,
+                      p.a.columns.at + k,
+                      least(p.depth, shared - k),
+                      k > 0 || p.accumulate,
+                      last && p.relu};
+      const float* b = p.b.data + n * p.b.batch_stride + k * p.b.row_stride;
+      (p.method == DOT_PRODUCTS ? dot_products : multiply)(pass, b, packed);
+    }
+  return true;
+}

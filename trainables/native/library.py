@@ -1,0 +1,106 @@
+"""Builds the kernels for this processor, once, in a cache that any number of workers share."""
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+SOURCES = Path(__file__).with_name("kernels")
+FLAGS = (
+    *("-std=c++17", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-fopenmp-simd"),
+    # These let loops be vectorised. Unlike -ffast-math, they keep NaN and the order of sums.
+    *("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast"),
+)
+# Compilers and architectures spell it differently. The last takes the compiler's default.
+FOR_THIS_PROCESSOR = (
+    ("-march=native", "-mprefer-vector-width=512"),
+    ("-mcpu=native",),
+    (),
+)
+SECONDS_TO_WAIT = 60  # for another worker's build, before making one too
+
+
+class BuildError(RuntimeError):
+    pass
+
+
+def find_compiler() -> str | None:
+    names = [os.environ["CXX"]] if os.environ.get("CXX") else ["g++", "clang++", "c++"]
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("TUNER_CACHE_DIR"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rl-tuner")
+
+
+@cache
+def load(compiler: str) -> ctypes.CDLL:
+    command, features = _command(compiler)
+    # A cluster's nodes may share a home folder and yet have different processors.
+    digest = hashlib.sha256(repr((command, features)).encode())
+    for source in sorted(SOURCES.iterdir()):
+        digest.update(source.read_bytes())
+    try:
+        return _load_or_build(command, cache_folder() / f"kernels-{digest.hexdigest()[:24]}.so")
+    except OSError:  # a cache that is read-only, full, or mounted with noexec
+        with tempfile.TemporaryDirectory(prefix="tuner-kernels-") as folder:
+            return _load_or_build(command, Path(folder, "kernels.so"))
+
+
+def _command(compiler: str) -> tuple[list[str], list[str]]:
+    """How to call the compiler, and the macros that tell its version and the processor's kind."""
+    for target in FOR_THIS_PROCESSOR:
+        asked = _run([compiler, *target, "-dM", "-E", "-x", "c++", os.devnull])
+        if asked.returncode == 0:
+            return [compiler, *target, *FLAGS], sorted(asked.stdout.splitlines())
+    raise BuildError(_complaint(asked))
+
+
+def _load_or_build(command: list[str], path: Path) -> ctypes.CDLL:
+    if not _is_whole(path):
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # The lock only spares work. What makes sharing safe is that a file appears whole.
+        with contextlib.ExitStack() as held:
+            with contextlib.suppress(Timeout, NotImplementedError):
+                held.enter_context(FileLock(path.with_suffix(".lock"), timeout=SECONDS_TO_WAIT))
+            if not _is_whole(path):
+                _build(command, path)
+    library = ctypes.CDLL(str(path.absolute()))
+    library.run.argtypes = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
+    library.run.restype = ctypes.c_bool
+    return library
+
+
+def _build(command: list[str], path: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="tuner-build-") as folder:
+        built = _run([*command, str(SOURCES / "kernels.cpp"), "-o", str(Path(folder, path.name))])
+        if built.returncode:
+            raise BuildError(_complaint(built))
+        code = Path(folder, path.name).read_bytes()
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        Path(folder, path.name).write_bytes(code + hashlib.sha256(code).digest())
+        Path(folder, path.name).replace(path)
+
+
+def _is_whole(path: Path) -> bool:
+    """Loading a library that was cut short kills the process, so each ends in its own digest."""
+    content = path.read_bytes() if path.exists() else b""
+    return hashlib.sha256(content[:-32]).digest() == content[-32:]
+
+
+def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def _complaint(outcome: subprocess.CompletedProcess[str]) -> str:
+    lines = outcome.stderr.splitlines() or [f"{outcome.args[0]} exited with {outcome.returncode}"]
+    return next((line for line in lines if "error" in line), lines[0])
