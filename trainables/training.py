@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 
-import safetensors.torch
 import torch
 
 from trainables.accelerate import Accelerator
@@ -104,6 +103,8 @@ class Training:
 
     def weights(self) -> bytes:
         """The networks as a safetensors file: a row of flat weights for each seed."""
+        import safetensors.torch  # here, so that training alone needs no more than it must
+
         return safetensors.torch.save(self.learner.weights(), {"format": str(WEIGHTS_FORMAT)})
 
     def close(self) -> None:
