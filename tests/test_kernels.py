@@ -1,5 +1,7 @@
 """Compiled functions against PyTorch running the same functions."""
 
+from functools import cache
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -17,6 +19,17 @@ from trainables.networks.layers import ACTIVATIONS
 pytestmark = needs_compiler
 NAN, INF = float("nan"), float("inf")
 sizes = st.sampled_from([1, 2, 3, 5, 7, 8, 13, 16, 31, 64, 70, 129, 300])
+
+
+@pytest.fixture(scope="module", autouse=True, params=[4, 8, 16])
+def lanes(request):
+    """The vector widths of NEON, AVX2 and AVX-512, whichever this processor has."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(library, "FLAGS", (*library.FLAGS, f"-DFORCED_LANES={request.param}"))
+        patch.setattr(library, "load", cache(library.load.__wrapped__))
+        assert library.load(library.find_compiler()).lanes() == request.param
+        torch.set_num_threads(1)
+        yield
 
 
 def compiled(function):
@@ -80,6 +93,8 @@ def test_dense_layers_of_any_size_and_layout(seeds, rows, inputs, width, flip_x,
     st.integers(1, 3),
 )
 def test_convolutions_of_any_size(channels, filters, kernel, stride, extra, batch):
+    stride = 1 if kernel == 1 else stride  # as in `Convolutions`
+
     def convolve(images, weight, bias):
         return F.conv2d(
             images.permute(0, 3, 1, 2), weight.permute(0, 3, 1, 2), bias, stride

@@ -5,7 +5,9 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from trainables.data import Spaces
+from trainables.native.record import record
 from trainables.networks.config import NetworkParams
+from trainables.networks.layers import Convolutions
 from trainables.networks.network import Network
 
 
@@ -23,6 +25,18 @@ def test_cnn_is_the_one_asked_for():
     assert x.shape == (7, 6, 3, 4)
     x = F.layer_norm(x.permute(0, 2, 3, 1).flatten(1) @ w3 + b3, (5,), gain[0], bias[0]).tanh()
     assert_close(network.bind(weights)(images.permute(0, 2, 3, 1)[None])[0], x @ w4 + b4)
+
+
+def test_a_strided_one_by_one_convolution_never_reaches_onednn():
+    """Its gradient there corrupts the heap, which shows only some of the time."""
+    layer, random = Convolutions((3, 7, 6), [(5, 1, 2)]), torch.Generator().manual_seed(0)
+    images, kernel, bias = (
+        torch.randn(1, *shape, generator=random) for shape in ((2, 7, 6, 3), (5, 1, 1, 3), (5,))
+    )
+    maps = (images[0, :, ::2, ::2] @ kernel.view(5, 3).t() + bias).relu()
+    assert_close(layer(images, kernel, bias), maps.view(1, 2, layer.outputs))
+    calls = record(lambda: layer(images, kernel, bias))
+    assert [call.arguments["stride"] for call in calls if call.name == "convolution"] == [[1, 1]]
 
 
 def test_default_cnn_for_atari_is_natures():

@@ -10,6 +10,7 @@ from trainables.native.views import View, temporary
 
 # The kernel has one thread. Where a trial has more, PyTorch's are worth their cost from here on.
 LEAST_THREADED_MULTIPLICATIONS = 4_000_000
+LEAST_CONVOLUTION_THREADS = 4  # PyTorch's convolutions are slower on two threads than these on one
 CHANNELS_LAST = (0, 2, 3, 1)
 
 
@@ -54,9 +55,10 @@ def convolution_backward(call: Call) -> Sequence[Instruction] | None:
 def _if_fit(call: Call, lowered: list[Instruction]) -> Sequence[Instruction] | None:
     if any(view.dtype != torch.float32 for view in views_in(call.results)):
         return None
+    threaded = torch.get_num_threads() >= (2 if call.name == "bmm" else LEAST_CONVOLUTION_THREADS)
     for product in (one for one in lowered if isinstance(one, Product)):
         large = product.c.view.numel * product.b.rows.numel >= LEAST_THREADED_MULTIPLICATIONS
-        if not product.b.is_strided() or (large and torch.get_num_threads() > 1):
+        if not product.b.is_strided() or (large and threaded):
             return None
     return lowered
 

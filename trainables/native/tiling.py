@@ -10,7 +10,7 @@ from trainables.native.instructions import Method, Product
 MOST_ROWS_IN_PLACE = 12  # with more, packing `b` pays
 MOST_DOT_COLUMNS = 3
 DEPTH = 512
-PACKED = 32768  # as in kernels/product.h
+PACKED = 32768  # floats of `b` at a time. kernels/product.h has room for these and for padding
 
 
 def tiled(product: Product, lanes: int) -> Product:

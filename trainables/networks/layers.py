@@ -92,6 +92,8 @@ class Convolutions:
         for images, *own in zip(x.unbind(), *(w.unbind() for w in weights), strict=True):
             maps = images.permute(0, 3, 1, 2)
             for kernel, bias, stride in zip(own[::2], own[1::2], self._strides, strict=True):
+                if kernel.shape[1] == 1:  # strided, oneDNN's 1x1 backward writes out of bounds
+                    maps, stride = maps[:, :, ::stride, ::stride], 1
                 maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride).relu_()
             features.append(maps.permute(0, 2, 3, 1).flatten(1))
         return torch.stack(features)

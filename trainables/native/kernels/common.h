@@ -3,7 +3,9 @@
 
 using i64 = __INT64_TYPE__;
 
-#if defined(__AVX512F__)
+#if defined(FORCED_LANES)  // for tests: the compiler makes vectors of any width out of those it has
+constexpr int LANES = FORCED_LANES;
+#elif defined(__AVX512F__)
 constexpr int LANES = 16;
 #elif defined(__AVX__)
 constexpr int LANES = 8;

@@ -36,12 +36,9 @@ INLINE float huber(float size, float beta) {
 #define FORMULA(name, value)                                                         \
   EXPORT void formula_##name(i64 size, float* out, const float* as, const float* bs, \
                              const float* cs, const float* ds) {                     \
-    for (i64 first = 0; first < size; first += LANES) {                              \
-      _Pragma("omp simd") for (int lane = 0; lane < LANES; ++lane) {                 \
-        const i64 i = first + lane;                                                  \
-        [[maybe_unused]] const float a = as[i], b = bs[i], c = cs[i], d = ds[i];     \
-        out[i] = (value);                                                            \
-      }                                                                              \
+    _Pragma("omp simd simdlen(LANES)") for (i64 i = 0; i < (size & -LANES); ++i) {   \
+      [[maybe_unused]] const float a = as[i], b = bs[i], c = cs[i], d = ds[i];       \
+      out[i] = (value);                                                              \
     }                                                                                \
   }
 

@@ -25,7 +25,8 @@ INLINE bool each_entry(const Indexing& x, Move move) {
 }
 
 EXPORT bool gather(const Indexing& x) {
-  return each_entry(x, [&](char* place, char* entry) { __builtin_memcpy(entry, place, x.entry_bytes); });
+  return each_entry(
+      x, [&](char* place, char* entry) { __builtin_memcpy(entry, place, x.entry_bytes); });
 }
 
 EXPORT bool scatter_add(const Indexing& x) {

@@ -14,7 +14,8 @@ template <class Term>
 INLINE float mean_of(i64 width, Term term) {
   Vector sums = {};
   i64 i = 0;
-  for (; i + LANES <= width; i += LANES) sums += term([i](const float* row) { return load(row + i); });
+  for (; i + LANES <= width; i += LANES)
+    sums += term([i](const float* row) { return load(row + i); });
   float sum = total(sums);
   for (; i < width; ++i) sum += term([i](const float* row) { return row[i]; });
   return sum / width;
@@ -23,7 +24,8 @@ INLINE float mean_of(i64 width, Term term) {
 template <class Term>
 INLINE void fill(float* out, i64 width, Term term) {
   i64 i = 0;
-  for (; i + LANES <= width; i += LANES) store(out + i, term([i](const float* row) { return load(row + i); }));
+  for (; i + LANES <= width; i += LANES)
+    store(out + i, term([i](const float* row) { return load(row + i); }));
   for (; i < width; ++i) out[i] = term([i](const float* row) { return row[i]; });
 }
 
@@ -31,7 +33,8 @@ EXPORT bool layer_norm(const LayerNorm& n) {
   for (i64 row = 0; row < n.rows; ++row) {
     const float* x = n.in + row * n.width;
     const float mean = n.means[row] = mean_of(n.width, [&](auto at) { return at(x); });
-    const float variance = mean_of(n.width, [&](auto at) { return (at(x) - mean) * (at(x) - mean); });
+    const float variance =
+        mean_of(n.width, [&](auto at) { return (at(x) - mean) * (at(x) - mean); });
     const float scale = n.scales[row] = 1 / __builtin_sqrtf(variance + *n.extra);
     fill(n.out + row * n.width, n.width, [&](auto at) { return (at(x) - mean) * scale; });
   }

@@ -50,7 +50,8 @@ static void put(char* to, const float* from, i64 stride, i64 count) {
 }
 
 EXPORT bool pointwise(const Pointwise& p) {
-  static constexpr decltype(&fetch<float>) FETCH[] = {fetch<float>, fetch<unsigned char>, fetch<i64>};
+  static constexpr decltype(&fetch<float>) FETCH[] = {fetch<float>, fetch<unsigned char>,
+                                                      fetch<i64>};
   static constexpr decltype(&put<float>) PUT[] = {put<float>, put<unsigned char>, put<i64>};
   alignas(64) float scratch[MOST_OPERANDS][BLOCK];
   char* rows[MOST_OPERANDS];

@@ -4,9 +4,10 @@
 #pragma once
 #include "common.h"
 
-constexpr int WIDE = LANES == 8 ? 2 : 4;  // vectors across a tile, so that six rows fill the registers
+constexpr int WIDE =
+    LANES == 8 ? 2 : 4;  // vectors across a tile, so that six rows fill the registers
 constexpr int PANEL = WIDE * LANES;
-constexpr int PACKED = 32768;  // floats of B that are kept in the cache at a time
+constexpr int PACKED = 36864;  // floats of B that are kept in the cache at a time
 
 enum Method : i64 { PACKING, IN_PLACE, DOT_PRODUCTS };  // products.py chooses
 
@@ -73,17 +74,17 @@ struct Panels {
   i64 column, columns;
 };
 
-#define EACH_SUM(statement)                                                \
-  UNROLLED for (int i = 0; i < ROWS; ++i)                                  \
-    UNROLLED for (int v = 0; v < VECTORS; ++v) {                           \
-      [[maybe_unused]] const i64 j = v * LANES, at = offsets[i] + j;       \
-      Vector& sum = sums[i][v];                                            \
-      statement;                                                           \
-    }
+#define EACH_SUM(statement)                                                            \
+  UNROLLED for (int i = 0; i < ROWS; ++i) UNROLLED for (int v = 0; v < VECTORS; ++v) { \
+    [[maybe_unused]] const i64 j = v * LANES, at = offsets[i] + j;                     \
+    Vector& sum = sums[i][v];                                                          \
+    statement;                                                                         \
+  }
 
 // Up to ROWS rows of C, a tile at a time. Rows beyond the last repeat it, to the same effect.
 template <int ROWS, int VECTORS>
-__attribute__((noinline)) static void strip(const Pass& pass, const Panels& panels, i64 row, i64 rows) {
+__attribute__((noinline)) static void strip(const Pass& pass, const Panels& panels, i64 row,
+                                            i64 rows) {
   constexpr int WIDTH = VECTORS * LANES;
   const Product& p = pass.p;
   const float* a[ROWS];
@@ -101,6 +102,7 @@ __attribute__((noinline)) static void strip(const Pass& pass, const Panels& pane
     Vector sums[ROWS][VECTORS];
     EACH_SUM(sum = Vector{})
     const float* b = panel;
+#pragma GCC unroll 4
     for (const i64 *k = pass.shared, *last = k + pass.depth; k < last; ++k, b += pitch) {
       Vector factors[VECTORS];
       UNROLLED for (int v = 0; v < VECTORS; ++v) factors[v] = load(b + v * LANES);
@@ -133,13 +135,16 @@ static void dot_products(const Pass& pass, const float* b, float* packed) {
   const Product& p = pass.p;
   const i64 whole = pass.depth / LANES * LANES;
   for (i64 column = 0; column < p.c.columns.size; ++column) {
-    for (i64 k = 0; k < pass.depth; ++k) packed[k] = b[k * p.b.row_stride + column * p.b.column_stride];
+    for (i64 k = 0; k < pass.depth; ++k)
+      packed[k] = b[k * p.b.row_stride + column * p.b.column_stride];
     for (i64 row = 0; row < p.a.rows.size; row += ROWS) {
       const i64 rows = least(ROWS, p.a.rows.size - row);
       const float* a[ROWS];
       Vector sums[ROWS];
-      UNROLLED for (int i = 0; i < ROWS; ++i)
-        a[i] = pass.a + *pass.shared + p.a.rows.at[row + least(i, rows - 1)], sums[i] = Vector{};
+      UNROLLED for (int i = 0; i < ROWS; ++i) {
+        a[i] = pass.a + *pass.shared + p.a.rows.at[row + least(i, rows - 1)];
+        sums[i] = Vector{};
+      }
       for (i64 k = 0; k < whole; k += LANES)
         UNROLLED for (int i = 0; i < ROWS; ++i) sums[i] += load(a[i] + k) * load(packed + k);
       float totals[ROWS];
@@ -154,8 +159,10 @@ static void dot_products(const Pass& pass, const float* b, float* packed) {
 INLINE void transpose_four(float* to, const float* from, i64 stride) {
   Four in[4];
   UNROLLED for (int j = 0; j < 4; ++j) in[j] = *reinterpret_cast<const Four*>(from + j * stride);
-  const Four low[] = {{in[0][0], in[1][0], in[0][1], in[1][1]}, {in[2][0], in[3][0], in[2][1], in[3][1]}};
-  const Four high[] = {{in[0][2], in[1][2], in[0][3], in[1][3]}, {in[2][2], in[3][2], in[2][3], in[3][3]}};
+  const Four low[] = {{in[0][0], in[1][0], in[0][1], in[1][1]},
+                      {in[2][0], in[3][0], in[2][1], in[3][1]}};
+  const Four high[] = {{in[0][2], in[1][2], in[0][3], in[1][3]},
+                       {in[2][2], in[3][2], in[2][3], in[3][3]}};
   *reinterpret_cast<Four*>(to) = Four{low[0][0], low[0][1], low[1][0], low[1][1]};
   *reinterpret_cast<Four*>(to + PANEL) = Four{low[0][2], low[0][3], low[1][2], low[1][3]};
   *reinterpret_cast<Four*>(to + 2 * PANEL) = Four{high[0][0], high[0][1], high[1][0], high[1][1]};
@@ -163,25 +170,28 @@ INLINE void transpose_four(float* to, const float* from, i64 stride) {
 }
 
 // Copies a block of B into panels of PANEL columns, each of which a tile reads straight through.
+// A spare row after each keeps them from all falling on the same sets of the cache.
 static void pack(float* to, const float* b, const Strided& layout, i64 depth, i64 breadth) {
-  const i64 down = layout.row_stride, across = layout.column_stride;
+  const i64 down = layout.row_stride, across = layout.column_stride, spaced = depth + 1;
   const i64 whole = across == 1 || down == 1 ? breadth / PANEL * PANEL : 0;
   const i64 deep = across == 1 ? depth : depth / 4 * 4;
   if (across == 1) {
     for (i64 k = 0; k < depth; ++k)
-      for (i64 j = 0; j < whole; j += PANEL)
+      for (i64 j = 0; j < whole; j += PANEL) {
+        __builtin_prefetch(b + (k + 4) * down + j);
         UNROLLED for (int v = 0; v < PANEL; v += LANES)
-          store(to + j * depth + k * PANEL + v, load(b + k * down + j + v));
+          store(to + j * spaced + k * PANEL + v, load(b + k * down + j + v));
+      }
   } else {
     for (i64 j = 0; j < whole; j += 4)
       for (i64 k = 0; k < deep; k += 4)
-        transpose_four(to + j / PANEL * PANEL * depth + k * PANEL + j % PANEL, b + j * across + k,
+        transpose_four(to + j / PANEL * PANEL * spaced + k * PANEL + j % PANEL, b + j * across + k,
                        across);
   }
   for (i64 j = 0; j < breadth; j += PANEL) {
     const i64 columns = least(PANEL, breadth - j);
     for (i64 k = j < whole ? deep : 0; k < depth; ++k) {
-      float* row = to + j * depth + k * PANEL;
+      float* row = to + j * spaced + k * PANEL;
       UNROLLED for (int v = 0; v < PANEL; v += LANES) store(row + v, Vector{});
       for (i64 i = 0; i < columns; ++i) row[i] = b[k * down + (j + i) * across];
     }
@@ -189,10 +199,13 @@ static void pack(float* to, const float* b, const Strided& layout, i64 depth, i6
 }
 
 static void sweep(const Pass& pass, const Panels& all) {
-  const i64 height = pass.p.a.rows.size, rest = all.columns % PANEL <= LANES ? all.columns % PANEL : 0;
+  const i64 height = pass.p.a.rows.size;
+  const i64 rest = all.columns % PANEL <= LANES ? all.columns % PANEL : 0;
   Panels wide = all, narrow = all;
   wide.columns -= rest;
-  narrow.b += wide.columns / PANEL * all.stride, narrow.column += wide.columns, narrow.columns = rest;
+  narrow.b += wide.columns / PANEL * all.stride;
+  narrow.column += wide.columns;
+  narrow.columns = rest;
   for (i64 row = 0, rows; row < height; row += rows) {
     const i64 left = height - row;
     rows = left == 7 || left == 8 ? 4 : least(6, left);
@@ -214,10 +227,10 @@ static void multiply(const Pass& pass, const float* b, float* packed) {
     sweep(pass, {b + column, pitch, PANEL, column, whole});
     column += whole;
   }
-  for (const i64 most = PACKED / p.depth / PANEL * PANEL; column < width; column += most) {
+  for (const i64 most = PACKED / (p.depth + 1) / PANEL * PANEL; column < width; column += most) {
     const i64 columns = least(most, width - column);
     pack(packed, b + column * p.b.column_stride, p.b, pass.depth, columns);
-    sweep(pass, {packed, PANEL, PANEL * pass.depth, column, columns});
+    sweep(pass, {packed, PANEL, PANEL * (pass.depth + 1), column, columns});
   }
 }
 

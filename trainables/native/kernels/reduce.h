@@ -11,8 +11,14 @@ struct Reduction {
 
 struct Sum {
   static constexpr float START = 0;
-  template <class T> INLINE T term(T x) { return x; }
-  template <class T> INLINE T join(T a, T b) { return a + b; }
+  template <class T>
+  INLINE T term(T x) {
+    return x;
+  }
+  template <class T>
+  INLINE T join(T a, T b) {
+    return a + b;
+  }
   INLINE float result(float total, i64) { return total; }
 };
 
@@ -21,18 +27,27 @@ struct Mean : Sum {
 };
 
 struct Norm : Sum {
-  template <class T> INLINE T term(T x) { return x * x; }
+  template <class T>
+  INLINE T term(T x) {
+    return x * x;
+  }
   INLINE float result(float total, i64) { return __builtin_sqrtf(total); }
 };
 
 struct Max : Sum {
   static constexpr float START = -__builtin_inff();
-  template <class T> INLINE T join(T a, T b) { return (b > a) | (b != b) ? b : a; }
+  template <class T>
+  INLINE T join(T a, T b) {
+    return ((b > a) | (b != b)) ? b : a;
+  }
 };
 
 struct Min : Sum {
   static constexpr float START = __builtin_inff();
-  template <class T> INLINE T join(T a, T b) { return (b < a) | (b != b) ? b : a; }
+  template <class T>
+  INLINE T join(T a, T b) {
+    return ((b < a) | (b != b)) ? b : a;
+  }
 };
 
 constexpr int CHAINS = 4;  // independent sums, to hide the latency of an addition
@@ -74,14 +89,16 @@ static bool reduce(const Reduction& r) {
       results = 1;
       static_cast<float*>(r.out)[i] = R::result(along<R>(r.in + *at, r.count), r.count);
     } else if (r.kept.adjacent(i, results = CHAINS * LANES)) {
-      across<R, CHAINS>(r, i, results, [&](const float* in, int v) { return load(in + *at + v * LANES); });
+      across<R, CHAINS>(r, i, results,
+                        [&](const float* in, int v) { return load(in + *at + v * LANES); });
     } else if (r.kept.adjacent(i, results = LANES)) {
       across<R, 1>(r, i, results, [&](const float* in, int) { return load(in + *at); });
     } else {
       results = least(LANES, r.kept.size - i);
       across<R, 1>(r, i, results, [&](const float* in, int) {
         Vector terms = {};
-        UNROLLED for (int lane = 0; lane < LANES; ++lane) terms[lane] = in[at[least(lane, results - 1)]];
+        UNROLLED for (int lane = 0; lane < LANES; ++lane)
+          terms[lane] = in[at[least(lane, results - 1)]];
         return terms;
       });
     }
@@ -101,7 +118,7 @@ EXPORT bool reduce_argmax(const Reduction& r) {
     i64 best = 0;
     for (i64 k = 1; k < r.count; ++k) {
       const float leader = in[best * r.stride];
-      best = (leader == leader) & !(in[k * r.stride] <= leader) ? k : best;
+      best = ((leader == leader) & !(in[k * r.stride] <= leader)) ? k : best;
     }
     static_cast<i64*>(r.out)[i] = best;
   }
