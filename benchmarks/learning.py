@@ -1,6 +1,6 @@
 """Greedy returns under RL Zoo's published settings, ours and, on request, Stable-Baselines3's.
 
-    python benchmarks/learning.py [--peer] [CASE ...]
+    python benchmarks/learning.py [--peer] [--seeds N] [CASE ...]
 
 Each result is appended to the results file as it comes, and is not measured again.
 """
@@ -14,7 +14,6 @@ from typing import Any
 from trainables.config import TrainingConfig
 from trainables.training import Training
 
-SEEDS = (0, 1, 2)
 # From hyperparams/ in RL Baselines3 Zoo 2.9.2.
 CASES: dict[str, dict[str, Any]] = {
     "dqn": {
@@ -85,6 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--peer", action="store_true", help="train Stable-Baselines3 too")
+    parser.add_argument("--seeds", type=int, default=3, help="how many, counting from 0")
     parser.add_argument("--results", type=Path, default=Path("runs/learning.jsonl"))
     arguments = parser.parse_args()
     arguments.results.parent.mkdir(parents=True, exist_ok=True)
@@ -93,7 +93,7 @@ def main() -> None:
     for algorithm in arguments.cases:
         for train in (ours, peer) if arguments.peer else (ours,):
             returns = []
-            for seed in SEEDS:
+            for seed in range(arguments.seeds):
                 key = f"{algorithm} {train.__name__} {seed}"
                 if key not in known:
                     known[key] = train(algorithm, seed)
