@@ -3,7 +3,7 @@
 #   docker run --rm -it --shm-size 1g -v rl-tuner:/studies rl-tuner run cartpole
 FROM python:3.11-slim-bookworm
 
-# g++ lets PyTorch compile the update.
+# g++ builds the kernels that compiled training runs on.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends g++ \
     && rm -rf /var/lib/apt/lists/*

@@ -1,6 +1,7 @@
 """Whole learners: compiled against eager, and several seeds or updates against one."""
 
 import gc
+import time
 import weakref
 
 import numpy as np
@@ -100,6 +101,16 @@ def test_a_round_of_updates_is_one_call(monkeypatch, params, most_bytes, calls):
     assert run.advance().steps == 10
     assert made == calls
     assert run.learner.updates == 12
+
+
+@needs_compiler
+def test_compiling_for_an_evaluation_counts_as_training_time(monkeypatch):
+    clock, load = [0.0], accelerate.library.load
+    monkeypatch.setattr(time, "perf_counter", lambda: clock.append(clock[-1] + 1e-6) or clock[-1])
+    monkeypatch.setattr(accelerate.library, "load", lambda c: clock.append(100) or load(c))
+    run = training("dqn", "CartPole-v1", 100, compile=True, eval={"every": 5})
+    run.advance()
+    assert run.seconds >= run.accelerator.compile_seconds > 99
 
 
 def test_without_a_compiler_train_says_so_in_one_line_and_records_it(cli, monkeypatch):

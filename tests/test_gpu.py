@@ -2,6 +2,8 @@
 
 import contextlib
 import gc
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,6 +17,7 @@ from trainables import training as training_module
 from trainables.algorithms import base
 from trainables.data import Batch
 from trainables.native.record import record
+from trainables.networks.layers import Convolutions
 from trainables.replay.ring import DeviceRing
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -66,6 +69,19 @@ def test_an_update_is_one_graph_over_state_that_stays_in_place(algorithm, shape)
     assert all(model.state[key] is tensor for key, tensor in before.items())
 
 
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_off_the_cpu_all_seeds_share_each_convolution(seeds):
+    layer, random = (
+        Convolutions((2, 9, 8), [(4, 3, 2), (5, 2, 1)]),
+        torch.Generator().manual_seed(0),
+    )
+    shapes = [(6, 9, 8, 2), *(parameter.shape for parameter in layer.parameters)]
+    inputs = [torch.randn(seeds, *shape, generator=random) for shape in shapes]
+    assert_close(layer.as_groups(*inputs), layer.seed_by_seed(*inputs), rtol=1e-4, atol=1e-4)
+    elsewhere = [tensor.to("meta") for tensor in inputs]
+    assert [call.name for call in record(lambda: layer(*elsewhere))].count("convolution") == 2
+
+
 @pytest.mark.parametrize(("algorithm", "env", "params"), CASES)
 def test_the_loop_reads_nothing_from_the_device_but_actions(monkeypatch, algorithm, env, params):
     """Meta tensors have no values to read, and do not mix with tensors made on the CPU."""
@@ -98,7 +114,13 @@ def test_replay_as_tensors_trains_as_replay_as_arrays_does(monkeypatch, algorith
 
 @pytest.mark.parametrize(
     ("gigabytes", "share", "free", "fits"),
-    [(7, None, 40, True), (8, None, 40, False), (8, 1, 40, True), (8, 1, 10, False)],
+    [
+        (19, None, 40, True),
+        (11, None, 20, False),
+        (8, 0.25, 40, False),
+        (29, 1, 40, True),
+        (8, 1, 10, False),
+    ],
 )
 def test_replay_goes_to_the_card_where_it_fits(monkeypatch, gigabytes, share, free, fits):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free * 10**9, 40 * 10**9))
@@ -125,6 +147,7 @@ def test_a_failed_capture_goes_on_eagerly_from_untouched_state(monkeypatch):
     for name, value in (stand_ins | {"stream": contextlib.nullcontext, "set_stream": id}).items():
         monkeypatch.setattr(torch.cuda, name, value)
     monkeypatch.setattr(cuda_graph, "_stream", lambda: stream)
+    monkeypatch.setattr(cuda_graph, "_failures", [])
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     accelerator, total = accelerate.Accelerator(compile=True), torch.zeros(())
     run = accelerator.bind(lambda: total.add_(1), [total])
@@ -134,6 +157,9 @@ def test_a_failed_capture_goes_on_eagerly_from_untouched_state(monkeypatch):
     (notice,) = accelerator.notices
     assert notice.startswith("Capturing a CUDA graph failed")
     assert "\n" not in notice
+    later = accelerate.Accelerator(compile=True)
+    later.bind(pytest.fail, [])
+    assert "an earlier capture" in later.notices[0]
 
 
 @needs_gpu
@@ -172,10 +198,14 @@ def test_a_graph_matches_eager_and_an_update_never_waits(algorithm, env, params)
 
 @needs_gpu
 def test_a_real_failure_to_capture_leaves_the_card_usable():
-    accelerator, total = accelerate.Accelerator(compile=True), torch.zeros((), device=CUDA)
-    accelerator.bind(lambda: total.add_(total.item() + 1), [total])(2)
-    assert total.item() == 3
-    assert len(accelerator.notices) == 1
+    code = """
+import torch
+from trainables.accelerate import Accelerator
+accelerator, total = Accelerator(compile=True), torch.zeros((), device="cuda")
+accelerator.bind(lambda: total.add_(total.item() + 1), [total])(2)
+print(total.item(), len(accelerator.notices))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3.0 1\n"
 
 
 @needs_gpu

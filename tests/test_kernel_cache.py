@@ -1,5 +1,6 @@
 """Building the kernels once, in a folder that workers share."""
 
+import shlex
 import subprocess
 import sys
 
@@ -20,7 +21,7 @@ def builds(tmp_path, write, monkeypatch):
 for last; do :; done
 case "$*" in
   *kernels.cpp*) echo >> {tmp_path}/builds; sleep 0.3
-                 exec {library.find_compiler()} -shared -fPIC {source} -o "$last";;
+                 exec {shlex.join(library.find_compiler())} -shared -fPIC {source} -o "$last";;
   *) echo "#define PROCESSOR $PROCESSOR";;
 esac
 """
@@ -56,6 +57,12 @@ def test_a_library_cut_short_is_built_again(builds, kept):
     path.write_bytes(path.read_bytes()[:kept])
     load_in_workers()
     assert builds() == 2
+
+
+def test_the_compiler_may_come_with_a_launcher(builds, monkeypatch, tmp_path):
+    monkeypatch.setenv("CXX", f"env {tmp_path / 'c++'} -g")
+    load_in_workers()
+    assert builds() == 1
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(builds):

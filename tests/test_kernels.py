@@ -186,6 +186,25 @@ def test_a_product_keeps_a_result_that_is_needed_again_or_a_bias_not_yet_made():
     agree(function, normal(1, 16, 16), normal(1, 16, 16, seed=1), normal(1, 1, 16))
 
 
+def test_a_product_goes_straight_into_a_concatenation_only_if_nothing_else_needs_it():
+    def function(x, w):
+        once, twice = torch.bmm(x, w), torch.bmm(w, x)
+        return torch.cat([once.flatten(1), twice.flatten(1)], 1), twice * 2
+
+    program = agree(function, normal(2, 16, 16), normal(2, 16, 16, seed=1))
+    first, second = (one.c.view for one in program.instructions if isinstance(one, Product))
+    assert (first.strides[0], second.strides[0]) == (512, 256)
+
+
+def test_a_long_repeat_returns_to_python_now_and_then_so_that_signals_are_heard(monkeypatch):
+    monkeypatch.setattr("trainables.native.program.MOST_MULTIPLICATIONS_A_CALL", 3 * 8)
+    total, ones, calls = torch.zeros(1, 2, 2), torch.ones(1, 2, 2), []
+    program = compiled(lambda: total.add_(torch.bmm(ones, ones)))
+    program._repeat = lambda times, run=program._repeat: calls.append(times) or run(times)
+    program(7)
+    assert (calls, total.max()) == ([3, 3, 1], 14)
+
+
 def test_indexing():
     def function(table, index):
         picked = with_gradients(lambda t: t.gather(2, index))(table)

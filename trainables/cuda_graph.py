@@ -8,6 +8,9 @@ from torch import Tensor
 
 WARM_UPS = 3  # cuBLAS and cuDNN set themselves up at their first calls, which cannot be captured
 
+# PyTorch may leave its allocators half-way into a capture that failed, so none is tried after one.
+_failures: list[str] = []
+
 
 @cache
 def _stream() -> torch.cuda.Stream:
@@ -17,6 +20,8 @@ def _stream() -> torch.cuda.Stream:
 
 def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable[[int], None]:
     """`changed` are the tensors that `function` writes. They are left as they were found."""
+    if _failures:
+        raise RuntimeError(f"an earlier capture in this process failed with {_failures[0]}")
     saved = [tensor.clone() for tensor in changed]
     graph, side, main = torch.cuda.CUDAGraph(), _stream(), torch.cuda.current_stream()
 
@@ -32,6 +37,9 @@ def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable
                 restore()
         with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
             function()
+    except Exception as error:
+        _failures.append(type(error).__name__)
+        raise
     finally:
         torch.cuda.set_stream(main)  # a capture that fails leaves its own stream current
         main.wait_stream(side)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from trainables.data import Array
 
-USUAL_SHARE = 0.25  # of a card, where the study does not say: up to four trials share one
+SHARE_OF_FREE = 0.5  # where a trial's part is not given, so that those after it find room too
 REPLAY_SHARE = 0.75  # of a trial's part of the card. The rest is for networks and batches
 
 
@@ -50,4 +50,4 @@ def has_room_for_replay(device: torch.device, size: int, share: float | None) ->
     if device.type != "cuda":
         return False
     free, total = torch.cuda.mem_get_info(device)
-    return size <= REPLAY_SHARE * min(free, total * min(share or USUAL_SHARE, 1))
+    return size <= (REPLAY_SHARE * min(free, total * share) if share else SHARE_OF_FREE * free)

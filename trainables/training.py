@@ -85,10 +85,10 @@ class Training:
         with self.accelerator.active(), self._global_random.lent():
             self._train(min(next_report, next_evaluation), deadline)
             seconds = time.perf_counter() - started
-            self.seconds += seconds
             seconds -= self.accelerator.compile_seconds - compiling
             if self.steps >= next_evaluation:
                 self._evaluations = evaluate(self.learner, config)
+        self.seconds += seconds + self.accelerator.compile_seconds - compiling
         if self.steps >= next_report:  # not at an evaluation's extra report, which would move it
             self._extend_curves()
         return self._report((self.steps - first_step) / seconds)

@@ -52,10 +52,9 @@ def _with_epilogues(program: list[Instruction]) -> list[Instruction]:
             # The step is to run early, so nothing on the way may bear on it.
             on_the_way = [view for one in program[position : users[0]] for view in one.writes()]
             ready = not _buffers(step.inputs[1:]) & _buffers(on_the_way)
-            earlier = (one for one in program[: users[0]] if one is not product)
-            fresh = not any(step.out.buffer in uses[id(one)] for one in earlier)
+            # A formula writes its first input or a new tensor, so its result is free to move too.
             sole = step.out.buffer is result or len(users) == 1
-            if not (ready and fresh and sole and _absorb(product, step)):
+            if not (ready and sole and _absorb(product, step)):
                 break
             del program[users[0]]
             uses[id(product)] = touched(product)

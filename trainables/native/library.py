@@ -31,9 +31,12 @@ class BuildError(RuntimeError):
     pass
 
 
-def find_compiler() -> str | None:
-    names = [os.environ["CXX"]] if os.environ.get("CXX") else ["g++", "clang++", "c++"]
-    return next(filter(None, map(shutil.which, names)), None)
+def find_compiler() -> tuple[str, ...] | None:
+    """The command, which in `CXX` may have several words, as `ccache g++` has."""
+    given = os.environ.get("CXX", "").strip()
+    commands = [[given], given.split()] if given else [["g++"], ["clang++"], ["c++"]]
+    found = ((shutil.which(name), options) for name, *options in commands)
+    return next(((path, *options) for path, options in found if path), None)
 
 
 def cache_folder() -> Path:
@@ -43,7 +46,7 @@ def cache_folder() -> Path:
 
 
 @cache
-def load(compiler: str) -> ctypes.CDLL:
+def load(compiler: tuple[str, ...]) -> ctypes.CDLL:
     command, features = _command(compiler)
     # A cluster's nodes may share a home folder and yet have different processors.
     digest = hashlib.sha256(repr((command, features)).encode())
@@ -56,12 +59,12 @@ def load(compiler: str) -> ctypes.CDLL:
             return _load_or_build(command, Path(folder, "kernels.so"))
 
 
-def _command(compiler: str) -> tuple[list[str], list[str]]:
+def _command(compiler: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """How to call the compiler, and the macros that tell its version and the processor's kind."""
     for target in FOR_THIS_PROCESSOR:
-        asked = _run([compiler, *target, "-dM", "-E", "-x", "c++", os.devnull])
+        asked = _run([*compiler, *target, "-dM", "-E", "-x", "c++", os.devnull])
         if asked.returncode == 0:
-            return [compiler, *target, *FLAGS], sorted(asked.stdout.splitlines())
+            return [*compiler, *target, *FLAGS], sorted(asked.stdout.splitlines())
     raise BuildError(_complaint(asked))
 
 

@@ -14,6 +14,8 @@ from trainables.native.lower import lower
 from trainables.native.record import record
 from trainables.native.tiling import tiled
 
+MOST_MULTIPLICATIONS_A_CALL = 10**9  # a few hundredths of a second: signals wait for a call to end
+
 
 class Program:
     """Calling it does what calling `function` that many times would, to the same tensors."""
@@ -25,6 +27,9 @@ class Program:
             tiled(one, lanes) if isinstance(one, Product) else one for one in fuse(lowered)
         ]
         _lay_out(self.instructions)
+        products = (one for one in self.instructions if isinstance(one, Product))
+        work = sum(one.c.view.numel * one.b.rows.numel for one in products)
+        self._most_at_once = max(1, MOST_MULTIPLICATIONS_A_CALL // max(work, 1))
         self._link = link = Linker(library)
         self._parts: list[Callable[[], object]] = []
         self._repeat: Callable[[int], bool] | None = None
@@ -42,8 +47,11 @@ class Program:
                     self._repeat = run
 
     def __call__(self, times: int = 1) -> None:
-        if self._repeat is not None:
+        most = self._most_at_once
+        if self._repeat is not None and times <= most:
             in_range = self._repeat(times)
+        elif self._repeat is not None:
+            in_range = all(self._repeat(min(most, left)) for left in range(times, 0, -most))
         else:
             in_range = all(part() is not False for _ in range(times) for part in self._parts)
         if not in_range:

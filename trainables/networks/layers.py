@@ -88,12 +88,23 @@ class Convolutions:
         self._strides = [stride for _, _, stride in layers]
 
     def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        features = []
-        for images, *own in zip(x.unbind(), *(w.unbind() for w in weights), strict=True):
-            maps = images.permute(0, 3, 1, 2)
-            for kernel, bias, stride in zip(own[::2], own[1::2], self._strides, strict=True):
-                if kernel.shape[1] == 1:  # strided, oneDNN's 1x1 backward writes out of bounds
-                    maps, stride = maps[:, :, ::stride, ::stride], 1
-                maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride).relu_()
-            features.append(maps.permute(0, 2, 3, 1).flatten(1))
-        return torch.stack(features)
+        # A CPU gains nothing from larger products, and keeps one seed's maps in its cache.
+        return self.seed_by_seed(x, *weights) if x.is_cpu else self.as_groups(x, *weights)
+
+    def seed_by_seed(self, x: Tensor, *weights: Tensor) -> Tensor:
+        seeds = zip(x.unbind(), *(w.unbind() for w in weights), strict=True)
+        return torch.stack([self._convolve(images, own, 1).flatten(1) for images, *own in seeds])
+
+    def as_groups(self, x: Tensor, *weights: Tensor) -> Tensor:
+        """One grouped convolution for each layer, however many seeds there are."""
+        side_by_side = x.movedim(0, 3).flatten(3)
+        maps = self._convolve(side_by_side, [w.flatten(0, 1) for w in weights], len(x))
+        return maps.unflatten(3, (len(x), -1)).movedim(3, 0).flatten(2)
+
+    def _convolve(self, images: Tensor, weights: Sequence[Tensor], groups: int) -> Tensor:
+        maps = images.permute(0, 3, 1, 2)
+        for kernel, bias, stride in zip(weights[::2], weights[1::2], self._strides, strict=True):
+            if kernel.shape[1] == 1:  # strided, oneDNN's 1x1 backward writes out of bounds
+                maps, stride = maps[:, :, ::stride, ::stride], 1
+            maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride, groups=groups).relu_()
+        return maps.permute(0, 2, 3, 1)

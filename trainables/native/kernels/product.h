@@ -9,7 +9,7 @@ constexpr int WIDE =
 constexpr int PANEL = WIDE * LANES;
 constexpr int PACKED = 36864;  // floats of B that are kept in the cache at a time
 
-enum Method : i64 { PACKING, IN_PLACE, DOT_PRODUCTS };  // products.py chooses
+enum Method : i64 { PACKING, IN_PLACE, DOT_PRODUCTS };  // tiling.py chooses
 
 struct Matrix {
   float* data;
