@@ -99,7 +99,7 @@ class Convolutions:
         """One grouped convolution for each layer, however many seeds there are."""
         side_by_side = x.movedim(0, 3).flatten(3)
         maps = self._convolve(side_by_side, [w.flatten(0, 1) for w in weights], len(x))
-        return maps.unflatten(3, (len(x), -1)).movedim(3, 0).flatten(2)
+        return torch.unflatten(maps, 3, (len(x), -1)).movedim(3, 0).flatten(2)
 
     def _convolve(self, images: Tensor, weights: Sequence[Tensor], groups: int) -> Tensor:
         maps = images.permute(0, 3, 1, 2)
