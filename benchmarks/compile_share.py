@@ -19,6 +19,7 @@ env: CartPole-v1
 steps: 20_000
 trials: 50
 compile: auto
+confirm: false
 params:
   learning_rate: {loguniform: [1e-4, 1e-2]}
   net_arch: {choice: [[32, 32], [64, 64], [128, 128], [256, 256]]}

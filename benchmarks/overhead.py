@@ -25,6 +25,7 @@ algorithm: dqn
 env: CartPole-v1
 steps: 200
 compile: false
+confirm: false
 eval: {episodes: 1, max_steps: 20}
 params:
   learning_rate: {loguniform: [1e-5, 1e-2]}

@@ -1,4 +1,4 @@
-# DQN on Pong, from pixels: a whole search within an hour on two CPU cores.
+# DQN on Pong, from pixels: a search and its confirmation within 90 minutes on two CPU cores.
 algorithm: dqn
 env:
   id: PongNoFrameskip-v4
@@ -6,7 +6,8 @@ env:
   screen_size: 42
 steps: 200_000
 trials: 12
-time_limit: 58m
+time_limit: 88m
+confirm: {top: 1, seeds: 2, baseline: false} # the winner alone, on two fresh seeds
 # One rung. Much earlier than this, good and bad settings alike lose nearly every point.
 scheduler: {name: asha, grace_steps: 70_000, reduction_factor: 3}
 

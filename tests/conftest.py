@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,3 +80,21 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def conduct(write):
+    import scripted
+
+    def conduct(*overrides, text=scripted.STUDY, at_once=1):
+        return scripted.conductor_for(write(text), overrides, at_once)
+
+    return conduct
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """`clock[0]` is the time, and stands still unless a test moves it."""
+    now = [1e9]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    return now

@@ -133,7 +133,7 @@ def test_folders_that_cannot_be_read_are_refused(cli, trained):
     journal = Path("out/journal.jsonl")
     text = journal.read_text()
     for damaged, words in (
-        (text.replace('"format": 1', '"format": 2'), "Upgrade"),
+        (text.replace('"format": 2', '"format": 3'), "Upgrade"),
         (text.replace('"event": "started"', "?"), "journal.jsonl:3"),
     ):
         journal.write_text(damaged)
@@ -210,3 +210,16 @@ def test_a_folder_of_format_1_opens_whole(cli):
     params = cli("check", folder / "best.yaml", "--json").json["study"]["params"]
     assert status["best"]["params"].items() <= params.items()
     assert cli("export", folder, "--json").json["params"] == status["best"]["params"]
+
+
+def test_a_folder_of_format_2_opens_whole(cli):
+    """Written by a real search with promotion and confirmation. It must never be written again."""
+    folder = Path(__file__).with_name("format_2")
+    status = cli("status", folder, "--json").json
+    assert [trial["state"] for trial in status["trials"]] == ["completed", "completed", "pruned"]
+    assert [run["state"] for run in status["confirmation_runs"]] == ["completed"] * 6
+    best, confirmed = status["best"], status["best"]["confirmed"]
+    assert (best["trial"], confirmed["mean"], confirmed["verdict"]) == (1, 9.5, "no better")
+    assert cli("show", folder, "c4", "--json").json["runs"][0]["episode_returns"]
+    assert cli("export", folder, "--json").json["evidence"]["confirmed"] == confirmed
+    assert cli("check", folder / "best.yaml").status == 0

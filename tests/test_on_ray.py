@@ -23,6 +23,7 @@ env: CartPole-v1
 steps: 2000
 trials: 6
 compile: {compile}
+confirm: {{top: 1, seeds: 2}}
 params:
   learning_rate: {{loguniform: [1e-4, 1e-2]}}
   n_steps: {{int: [1, 4]}}
@@ -37,6 +38,7 @@ env:
 steps: 200
 baseline: false
 scheduler: none
+confirm: false
 """
 
 
@@ -76,7 +78,8 @@ def test_a_study_searches_prunes_and_names_its_winner(study):
     assert record.state == "finished"
     assert [trial.origin for trial in record.trials[::5]] == ["baseline", "modelled"]
     assert {trial.state for trial in record.trials} == {"completed", "pruned"}
-    best = max((t for t in record.trials if t.state == "completed"), key=lambda t: t.score)
+    best = record.best()
+    assert best.id in (0, max((t for t in record.trials if t.outcome), key=lambda t: t.score).id)
     assert f"Winner: trial {best.id}" in outcome.stdout
     assert outcome.stdout.splitlines()[-1].endswith("-m tuner train runs/study/best.yaml")
     wanted = {"loss", "mean_max_q", "steps_per_second", "eval_return"}
@@ -88,7 +91,8 @@ def test_none_of_rays_noise_is_shown(study):
     _, outcome, _ = study
     assert outcome.stderr == ""
     ours = (
-        r"Starting Ray|study: |Dashboard: |To log in|trial \d|\d+%|Winner|Baseline|Next|  learn|$"
+        r"Starting Ray|study: |Dashboard: |To log in|trial \d|\d+%|Winner|Baseline|Next|  \w|$"
+        r"|Confirming|On |It was |The winner|What the search|Warning: "
     )
     assert [line for line in outcome.stdout.splitlines() if not re.match(ours, line)] == []
 
@@ -133,9 +137,21 @@ def test_the_export_retrains_exactly(study):
     assert_retrains_exactly(study[2])
 
 
+def test_the_published_figure_is_what_its_seeds_give_and_confirm_adds_another(study, tmp_path):
+    confirmed, folder = study[2].confirmed, shutil.copytree(study[2].folder, tmp_path / "moved")
+    again = tuner(folder, "train", "best.yaml", "--seed", confirmed["seeds"][0], "--json")
+    assert json.loads(again.stdout)["score"] == confirmed["scores"][0]
+    outcome = tuner(tmp_path, "confirm", "moved", "--seeds", 3, "--json")
+    assert outcome.returncode == 0, outcome.stderr
+    status = json.loads(outcome.stdout)
+    assert (status["state"], len(status["trials"])) == ("finished", 6)
+    assert len(set(status["best"]["confirmed"]["seeds"]) - set(confirmed["seeds"])) == 3
+
+
 def test_a_compiled_export_retrains_exactly(write, tmp_path):
     write(STUDY.format(compile="true"))
-    outcome = tuner(tmp_path, "run", "study.yaml", "--json", "--set", "trials=3")
+    paused = ("--set", "scheduler={name: asha, pause: true, reduction_factor: 1.5}")
+    outcome = tuner(tmp_path, "run", "study.yaml", "--json", "--set", "trials=3", *paused)
     record = read_record(tmp_path / json.loads(outcome.stdout)["folder"])
     assert record.best().config["compile"] == bool(shutil.which("g++"))
     assert_retrains_exactly(record)
@@ -244,7 +260,7 @@ def test_on_a_cluster_with_a_gpu_trials_share_it_and_workers_are_reused(write, t
     write(WITNESS, "witness.py")
     shutil.copy(Path(__file__).with_name("toys.py"), tmp_path)
     env = "{id: 'witness:Witness', kwargs: {quality: {uniform: [0, 1]}}}"
-    write(f"algorithm: dqn\nsteps: 200\ntrials: 10\nenv: {env}")
+    write(f"algorithm: dqn\nsteps: 200\ntrials: 10\nconfirm: false\nenv: {env}")
     outcome = subprocess.run(
         [sys.executable, "-c", CLUSTER, "run", "study.yaml", "--json"],
         cwd=tmp_path,

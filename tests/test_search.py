@@ -1,4 +1,4 @@
-"""Whole searches on scripted scores, with neither Ray nor training."""
+"""Whole searches on scripted scores."""
 
 import gc
 import io
@@ -11,60 +11,20 @@ import numpy as np
 import pytest
 from hyperopt import tpe
 from rich.console import Console
+from scripted import report, search
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
-from tuner.conductor import Conductor
 from tuner.report.progress import Progress
 from tuner.report.summary import trial_table, verdict
 from tuner.results.record import TrialRecord, read_record
-from tuner.results.recorder import Recorder
 from tuner.search.base import Tried
-from tuner.study.load import load_study
-from tuner.study.plan import plan_search
-
-STUDY = """
-algorithm: dqn
-env: CartPole-v1
-steps: 1000
-trials: 12
-scheduler: {name: asha, grace_steps: 200}
-params:
-  gamma: {uniform: [0, 1]}
-  learning_starts: 0
-"""
 
 
-@pytest.fixture
-def conduct(write, tmp_path):
-    def conduct(*overrides, text=STUDY):
-        study = load_study(str(write(text)), overrides)
-        folder = tmp_path / f"out-{len(list(tmp_path.iterdir()))}"
-        folder.mkdir()
-        recorder = Recorder(folder, study.resolved(), [])
-        return Conductor(study, plan_search(study), recorder, print, time.time())
-
-    return conduct
-
-
-def report(steps, score, last=False):
-    message = {"steps": steps, "seconds": 1.0, "metrics": {"score": score}, "compiled": False}
-    end = {"end": {"state": "completed", "reason": "done"}, "weights": b"w"} if last else {}
-    return {"report": message, "episodes": [[]]} | end
-
-
-def search(conductor, score):
-    while conductor.wants_more and (config := conductor.next_trial()):
-        for steps in (200, 600, 1000):
-            message = report(steps, score(config["training"]["params"]), steps == 1000)
-            if not conductor.receive(config["trial"], message):
-                break
-    conductor.finish()
-    return read_record(conductor.record.folder)
-
-
-@pytest.mark.parametrize("scheduler", ["asha", "none"])
-def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, scheduler):
+@pytest.mark.parametrize(
+    ("modeller", "scheduler"), [("tpe", "asha"), ("tpe", "none"), ("optuna", "asha")]
+)
+def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, scheduler, modeller):
     def distance(params):
         return abs(params["gamma"] - 0.2) + 0.5 * (params["n_steps"] != 3)
 
@@ -73,10 +33,10 @@ def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, schedu
         sets.append("params.n_steps={choice: [1, 3, {int: [5, 9]}]}")
         studies = [search(conduct(*sets, f"seed={s}"), lambda p: -distance(p)) for s in range(4)]
         trials = [trial for study in studies for trial in study.trials[10:]]
-        assert {t.origin for t in trials} == {"modelled" if searcher == "tpe" else "random"}
+        assert {t.origin for t in trials} == {"random" if searcher == "random" else "modelled"}
         return np.median([distance(trial.config["params"]) for trial in trials])
 
-    assert late_distance("tpe") < 0.6 * late_distance("random")
+    assert late_distance(modeller) < 0.6 * late_distance("random")
 
 
 def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(conduct):
@@ -131,7 +91,7 @@ def test_illegal_draws_of_a_normal_are_drawn_again(conduct):
 
 def test_only_the_leaders_keep_their_weights(conduct):
     record = search(conduct("scheduler=none"), lambda params: params["gamma"])
-    best = sorted(record.trials, key=lambda trial: trial.searched["gamma"])[-5:]
+    best = sorted(record.trials, key=lambda trial: trial.searched["gamma"])[-5:] + record.trials[:1]
     kept = {int(path.parent.name) for path in record.folder.glob("trials/*/weights.safetensors")}
     assert kept == {trial.id for trial in best}
 
@@ -241,7 +201,7 @@ def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
     score = property(lambda trial: looked_at.add(trial.id) or trial.metrics["score"])
     monkeypatch.setattr(TrialRecord, "score", score)
     conductor.receive(19, report(1000, 6, last=True))
-    assert looked_at == {4, 5, 6, 12, 13, 19}
+    assert looked_at == {0, 4, 5, 6, 12, 13, 19}
     assert (conductor.record.folder / "best.yaml").read_text().startswith("# Trial 6 ")
 
 
@@ -279,4 +239,5 @@ def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduc
     assert board.read_bytes() == (tmp_path / "twin").read_bytes()
     assert events[0].file_version == "brain.Event:2"
     scalars = [(e.step, v.tag, v.simple_value) for e in events for v in e.summary.value]
+    scalars = [scalar for scalar in scalars if scalar[1] == "score"]
     assert scalars == [(200, "score", 1.5), (300, "score", -2.0)]

@@ -23,6 +23,7 @@ ORDERS = {
     "training": {"algorithm": "dqn", "env": "CartPole-v1", "steps": 20},
     "import_paths": [],
     "deadline": None,
+    "reported_steps": 0,
 }
 
 

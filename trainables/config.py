@@ -1,12 +1,21 @@
 """One configuration, complete: a study file with nothing left to search."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationInfo, field_validator
+from pydantic import (
+    BeforeValidator,
+    Discriminator,
+    Field,
+    SerializeAsAny,
+    Tag,
+    ValidationInfo,
+    field_validator,
+)
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import OffPolicyParams
-from trainables.envs.config import EnvConfig
+from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.settings import (
     AnyCase,
     Count,
@@ -59,9 +68,16 @@ class Resources(Settings):
         return max(1, int(self.cpu))
 
 
+EnvOrTasks = Annotated[
+    Annotated[EnvConfig, Tag("<one>")]
+    | Annotated[list[TaskConfig], Field(min_length=1), Tag("<list>")],
+    Discriminator(lambda value: "<list>" if isinstance(value, list) else "<one>"),
+]
+
+
 class TrainingConfig(Settings):
     algorithm: Annotated[str, BeforeValidator(_algorithm)]
-    env: EnvConfig
+    env: EnvOrTasks
     steps: Count
     seed: Natural = 0
     seeds: Count = 1
@@ -79,6 +95,23 @@ class TrainingConfig(Settings):
             return None  # the algorithm's own error is the one to report
         params_type = ALGORITHMS[info.data["algorithm"]].params_type
         return params_type.model_validate({} if value is None else value)
+
+    @property
+    def tasks(self) -> list[TaskConfig]:
+        """Empty unless `env` is a list."""
+        return self.env if isinstance(self.env, list) else []
+
+    @property
+    def envs(self) -> Sequence[EnvConfig]:
+        return self.env if isinstance(self.env, list) else [self.env]
+
+    @property
+    def first_env(self) -> EnvConfig:
+        return self.envs[0]
+
+    def by_task(self) -> list[Self]:
+        """This configuration for each of its environments alone."""
+        return [self.model_copy(update={"env": task.alone()}) for task in self.tasks] or [self]
 
     @property
     def seed_list(self) -> list[int]:
@@ -103,8 +136,8 @@ class TrainingConfig(Settings):
     @property
     def first_update(self) -> int:
         """The step count at which the first update is made."""
-        cycle = self.params.train_freq * self.env.n_envs
-        return (self.params.learning_starts // cycle + 1) * cycle
+        cycles = [self.params.train_freq * env.n_envs for env in self.envs]
+        return max((self.params.learning_starts // cycle + 1) * cycle for cycle in cycles)
 
     @property
     def replay_capacity(self) -> int:
@@ -112,9 +145,9 @@ class TrainingConfig(Settings):
 
     @property
     def total_updates(self) -> int:
-        cycle = self.params.train_freq * self.env.n_envs
+        cycle = self.params.train_freq * self.first_env.n_envs
         rounds = max(0, (self.steps - self.first_update) // cycle + 1)
-        return rounds * self.params.updates_per_round(self.env.n_envs)
+        return rounds * self.params.updates_per_round(self.first_env.n_envs)
 
     def as_study(self) -> dict[str, Any]:
         """The keys of a study file that trains exactly this."""

@@ -37,7 +37,7 @@ def evaluate(learner: Learner[Any], config: TrainingConfig) -> list[dict[str, fl
 def _play(
     learner: Learner[Any], config: TrainingConfig, copies: int, purpose: str
 ) -> tuple[Array, Array]:
-    env, grid = config.eval_env or config.env, (config.seeds, copies)
+    env, grid = config.eval_env or config.first_env, (config.seeds, copies)
     returns, successes, playing = np.zeros(grid), np.full(grid, np.nan), np.ones(grid, bool)
     generators = learner.generators(f"{purpose} actions")
     with (

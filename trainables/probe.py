@@ -1,52 +1,113 @@
 """Checks a configuration against its environment, and tells what training it would take."""
 
 import math
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from trainables import envs
 from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.data import Spaces
-from trainables.envs.config import EnvConfig
+from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.networks.network import Network
 from trainables.replay.storage import Storage
+from trainables.score_range import score_range
 from trainables.settings import SettingError
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
 
 
+class Work(NamedTuple):
+    """What a full trial's time is made of, summed over its seeds and tasks."""
+
+    steps: int
+    updates: int
+    multiplications: int
+    """Of the updates' batches on their way forward."""
+
+
 @dataclass(frozen=True)
 class Probed:
     config: TrainingConfig
-    """With every default that depends on the environment written out."""
+    """With every default written out that depends on the environment, if there is just one."""
     spaces: Spaces
+    tasks: Sequence["Probed"] = ()
 
     @property
     def memory_bytes(self) -> int:
+        if self.tasks:
+            return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
         replay = self.config.replay_capacity * Storage.bytes_per_step(self.spaces)
         return PROCESS_BYTES + self.config.seeds * (replay + self._learner_bytes())
 
-    def _learner_bytes(self) -> int:
-        """Roughly: for each network its weights, and a batch's inputs and activations."""
-        params, total = self.config.params, 0
-        for hidden in params.hidden_layers():
-            weights = sum(Network(self.spaces, params, hidden, self.spaces.n_actions).sizes)
-            sample = math.prod(self.spaces.observation_shape) + sum(hidden)
-            total += 4 * FLOAT_COPIES * (weights + params.batch_size * sample)
-        return total
+    @property
+    def work(self) -> Work:
+        if self.tasks:
+            return Work(*map(sum, zip(*(task.work for task in self.tasks), strict=True)))
+        config = self.config
+        updates = config.seeds * config.total_updates
+        each = sum(network.multiplications for _, network in self._networks())
+        return Work(config.seeds * config.steps, updates, updates * config.params.batch_size * each)
 
     @property
     def seconds_saved_by_compiling(self) -> float:
         saved = ALGORITHMS[self.config.algorithm].seconds_saved_by_compiling
-        return saved * self.config.total_updates
+        return saved * sum(task.config.total_updates for task in self.tasks or [self])
+
+    def _networks(self) -> list[tuple[list[int], Network]]:
+        params, spaces = self.config.params, self.spaces
+        return [(h, Network(spaces, params, h, spaces.n_actions)) for h in params.hidden_layers()]
+
+    def _learner_bytes(self) -> int:
+        """Roughly: for each network its weights, and a batch's inputs and activations."""
+        total = 0
+        for hidden, network in self._networks():
+            sample = math.prod(self.spaces.observation_shape) + sum(hidden)
+            total += (
+                4 * FLOAT_COPIES * (sum(network.sizes) + self.config.params.batch_size * sample)
+            )
+        return total
 
 
 def probe(config: TrainingConfig) -> Probed:
     """Raises `SettingError` where the environment cannot be built or does not fit the rest."""
-    env, spaces = _build("env", config.env.model_dump_json())
+    return _probe_tasks(config) if config.tasks else _probe_one(config)
+
+
+def _probe_tasks(config: TrainingConfig) -> Probed:
+    if config.eval_env is not None:
+        raise SettingError(("eval_env",), "each task of a list is evaluated on itself. Remove it.")
+    probed, tasks = [], []
+    for position, (task, alone) in enumerate(zip(config.tasks, config.by_task(), strict=True)):
+        try:
+            probed.append(_probe_one(alone))
+            env = probed[-1].config.first_env
+            ends = task.score_range or _measured_range(env.model_dump_json())
+        except SettingError as error:
+            within = ("env", position, *error.path[1:]) if error.path[0] == "env" else error.path
+            raise SettingError(within, error.message) from None
+        tasks.append(TaskConfig.model_validate(env.model_dump() | {"score_range": ends}))
+    return Probed(config.model_copy(update={"env": tasks}), probed[0].spaces, probed)
+
+
+@lru_cache(maxsize=256)
+def _measured_range(config_json: str) -> tuple[float, float]:
+    try:
+        low, high = score_range(EnvConfig.model_validate_json(config_json))
+        cause = None if math.isfinite(low) else "its return is not finite"
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+    if cause:
+        raise SettingError(("env",), f"a random policy failed on it ({cause}). Give score_range.")
+    return low, high
+
+
+def _probe_one(config: TrainingConfig) -> Probed:
+    env, spaces = _build("env", config.first_env.model_dump_json())
     if ALGORITHMS[config.algorithm].discrete != spaces.discrete:
         fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
         raise SettingError(

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -38,8 +39,8 @@ class Report:
     steps: int
     metrics: Metrics
     """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
-    episodes: list[list[tuple[int, float]]]
-    """For each seed, the step and return of the episodes that ended since the last report."""
+    episodes: list[list[tuple[Any, ...]]]
+    """For each seed, the step, return and any task of the episodes since the last report."""
 
 
 class Training:
@@ -51,7 +52,9 @@ class Training:
         )
         self._global_random = GlobalRandom(config.seed, "training")
         with self.accelerator.active(), self._global_random.lent():
-            envs = make_envs(config.env, seeds, config.env.n_envs, "training", resources.threads)
+            envs = make_envs(
+                config.first_env, seeds, config.first_env.n_envs, "training", resources.threads
+            )
             params = config.params.resolve(envs.spaces)
             task = Task(envs.spaces, seeds, config.steps)
             self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)
@@ -69,6 +72,10 @@ class Training:
     @property
     def steps(self) -> int:
         return self.loop.steps
+
+    @property
+    def accelerators(self) -> list[Accelerator]:
+        return [self.accelerator]
 
     @property
     def done(self) -> bool:
@@ -102,10 +109,7 @@ class Training:
         ]
 
     def weights(self) -> bytes:
-        """The networks as a safetensors file: a row of flat weights for each seed."""
-        import safetensors.torch  # here, so that training alone needs no more than it must
-
-        return safetensors.torch.save(self.learner.weights(), {"format": str(WEIGHTS_FORMAT)})
+        return weights_file(self.learner.weights())
 
     def close(self) -> None:
         self.learner.close()
@@ -135,7 +139,7 @@ class Training:
             new.append(list(zip(steps, returns, strict=True)))
             self._episodes_reported[seed] += len(returns)
         seeds = self.seed_metrics()
-        metrics = {name: _mean([own[name] for own in seeds]) for name in seeds[0]}
+        metrics = {name: mean_of_all([own[name] for own in seeds]) for name in seeds[0]}
         if any(value is not None and not math.isfinite(value) for value in metrics.values()):
             raise Diverged(self.steps)
         metrics |= self.learner.take_averages()
@@ -143,8 +147,15 @@ class Training:
         return Report(self.steps, metrics, new)
 
 
+def weights_file(tensors: dict[str, torch.Tensor]) -> bytes:
+    """The networks as a safetensors file: a row of flat weights for each seed."""
+    import safetensors.torch  # here, so that training alone needs no more than it must
+
+    return safetensors.torch.save(tensors, {"format": str(WEIGHTS_FORMAT)})
+
+
 def _storage(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Storage:
-    grid, capacity = (config.seeds, config.env.n_envs), config.replay_capacity
+    grid, capacity = (config.seeds, config.first_env.n_envs), config.replay_capacity
     size = config.seeds * capacity * Storage.bytes_per_step(spaces)
     if has_room_for_replay(device, size, config.resources.gpu):
         with suppress(torch.OutOfMemoryError):  # another trial on the card was quicker
@@ -163,6 +174,6 @@ def _replay(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Rep
     return Replay(storage, sampler, NStep(params.n_steps, params.gamma))
 
 
-def _mean(values: list[float | None]) -> float | None:
+def mean_of_all(values: list[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return sum(known) / len(known) if len(known) == len(values) else None

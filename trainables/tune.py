@@ -33,7 +33,7 @@ class Parcel:
 class Worker(tune.Trainable):
     """Runs one trial after another: a reused worker starts a trial 40 times sooner than a new one.
 
-    The `orders` in its config hold `study`, `trial`, `training`, `import_paths` and `deadline`.
+    The `orders` in its config are those of `Conductor.next_trial`.
     """
 
     def setup(self, config: dict[str, Any]) -> None:
@@ -76,7 +76,8 @@ class Worker(tune.Trainable):
 
     def _begin(self, orders: dict[str, Any]) -> None:
         set_import_paths(orders["import_paths"])
-        self._trial = Trial(TrainingConfig.model_validate(orders["training"]), orders["deadline"])
+        config = TrainingConfig.model_validate(orders["training"])
+        self._trial = Trial(config, orders["deadline"], orders["reported_steps"])
         self._tags = {"study": orders["study"], "trial": str(orders["trial"])}
         self._status = f"trial {orders['trial']} starting ({orders['study']})"
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
-from trainables.settings import Count, Natural, Settings
+from trainables.settings import Count, Natural, Real, Settings
 
 
 class WrapperConfig(Settings):
@@ -39,3 +39,20 @@ class EnvConfig(Settings):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         return {"id": data} if isinstance(data, str) else data
+
+
+class TaskConfig(EnvConfig):
+    """An entry of `env` as a list."""
+
+    score_range: tuple[Real, Real] | None = None
+    """The returns that count as 0 and as 1."""
+
+    @field_validator("score_range")
+    @classmethod
+    def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+        if ends is not None and ends[0] >= ends[1]:
+            raise ValueError("must be [low, high]: the returns that count as 0 and as 1")
+        return ends
+
+    def alone(self) -> EnvConfig:
+        return EnvConfig.model_validate(self.model_dump(exclude={"score_range"}))

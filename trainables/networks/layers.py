@@ -75,13 +75,14 @@ class Convolutions:
 
     def __init__(self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]]) -> None:
         channels, height, width = shape
-        parameters = []
+        parameters, self.multiplications = [], 0
         for filters, kernel, stride in layers:
             spread = 1 / math.sqrt(channels * kernel * kernel)
             parameters.append(Parameter((filters, kernel, kernel, channels), spread))
             parameters.append(Parameter((filters,), spread))
             channels = filters
             height, width = (max(0, (side - kernel) // stride + 1) for side in (height, width))
+            self.multiplications += height * width * math.prod(parameters[-2].shape)
         self.parameters: Sequence[Parameter] = parameters
         self.outputs = channels * height * width
         """0 where the image is too small for these layers."""

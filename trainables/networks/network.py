@@ -40,6 +40,12 @@ class Network:
         self.parameters = [p for layer in self.encoder + self.body for p in layer.parameters]
         self.sizes = [math.prod(parameter.shape) for parameter in self.parameters]
 
+    @property
+    def multiplications(self) -> int:
+        """Roughly, for one sample's way forward."""
+        convolutions = (layer for layer in self.encoder if isinstance(layer, Convolutions))
+        return sum(self.sizes) + sum(layer.multiplications for layer in convolutions)
+
     def initial_weights(self, generators: Sequence[np.random.Generator]) -> Tensor:
         """One row of weights from each generator."""
         rows = [

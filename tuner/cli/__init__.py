@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tuner.cli import check, export, run, show, status, train
+from tuner.cli import check, confirm, export, run, show, status, train
 from tuner.errors import TunerError
 
 app = typer.Typer(
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run.run, train.train, check.check, status.status, show.show, export.export):
+for command in (
+    run.run,
+    train.train,
+    check.check,
+    status.status,
+    show.show,
+    export.export,
+    confirm.confirm,
+):
     app.command()(command)
 
 

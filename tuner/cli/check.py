@@ -46,8 +46,14 @@ def check(
         return
     rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
     compiled = "compiled" if plan.compile else "not compiled"
-    print(f"{loaded.settings.name} is valid: {config.algorithm} on {config.env.id}.")
-    print(f"The environment has {describe(loaded.extremes[0].spaces)}.")
+    algorithms = " or ".join(dict.fromkeys(one.config.algorithm for one in loaded.extremes))
+    where, first = ", ".join(env.id for env in config.envs), loaded.extremes[0]
+    print(f"{loaded.settings.name} is valid: {algorithms} on {where}.")
+    for task, probed in zip(config.tasks, first.tasks, strict=True):
+        low, high = map(words.number, task.score_range or ())
+        print(f"{task.id} has {describe(probed.spaces)}. A return of {low} is 0, and {high} is 1.")
+    if not first.tasks:
+        print(f"The environment has {describe(first.spaces)}.")
     print(
         f"{words.counted(loaded.trials, 'trial')} of up to {config.steps:,} steps and "
         f"{plan.memory_bytes / 1e9:,.1f} GB each, {compiled}, "

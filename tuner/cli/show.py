@@ -16,13 +16,18 @@ CURVE_POINTS = 10
 
 def show(
     folder: common.FolderArgument,
-    trial: Annotated[str, typer.Argument(metavar="TRIAL", help="A trial's number, or best.")],
+    trial: Annotated[
+        str,
+        typer.Argument(
+            metavar="TRIAL", help="A trial's number, best, or a confirmation run such as c3."
+        ),
+    ],
     as_json: common.AsJson = False,
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
     record = read_record(folder)
-    known = trial.isdecimal() and int(trial) < len(record.trials)
-    found = record.trials[int(trial)] if known else record.best() if trial == "best" else None
+    known = {str(one.key): one for one in (*record.trials, *record.retrials)}
+    found = record.best() if trial == "best" else known.get(trial.lstrip("0") or trial[:1])
     if found is None:
         there = f"0 to {len(record.trials) - 1}" if record.trials else "none yet"
         raise InputError(f"{folder}: has no trial '{trial}'. Its trials are {there}.")
@@ -31,7 +36,8 @@ def show(
         common.print_json(document)
         return
     why = f", {found.reason}" if found.reason else ""
-    print(f"Trial {found.id} ({found.origin}): {found.state}{why}")
+    origin = found.origin if found.of is None else f"trial {found.of} again, for {found.origin}"
+    print(f"Trial {found.key} ({origin}): {found.state}{why}")
     episodes = sum(len(run["episode_returns"]) for run in document["runs"])
     print(f"{found.steps:,} steps, {episodes:,} episodes, {words.duration(found.seconds)}\n")
     for name, value in found.metrics.items():
@@ -42,7 +48,7 @@ def show(
         for steps, score in found.curve[:: -max(1, len(found.curve) // CURVE_POINTS)][::-1]:
             print(f"{steps:>12,}{words.number(score):>10}")
     print(f"\n{files.to_yaml(found.config)}")
-    trial_folder = files.trial_folder(folder, found.id)
+    trial_folder = files.trial_folder(folder, found.key)
     print(f"Files in {trial_folder}: {', '.join(sorted(p.name for p in trial_folder.glob('*')))}")
     if found.traceback:
         print(f"\n{found.traceback.rstrip()}")

@@ -47,11 +47,12 @@ def train(
     config = probed.config.model_copy(update={"compile": compile})
     name, written = loaded.settings.name, as_written(config)
     folder = files.new_study_folder(out, f"{name}-train")
-    recorder = Recorder(folder, {"name": name} | written, loaded.code_folders)
+    recorder = Recorder.create(folder, {"name": name} | written, loaded.code_folders)
     recorder.add_trial(written, {}, "baseline", None)
     limit = loaded.settings.time_limit
     trial = Trial(config, None if limit is None else recorder.record.started + limit)
-    print(f"Training {config.algorithm} on {config.env.id}. Results go to {folder}", flush=True)
+    where = ", ".join(env.id for env in config.envs)
+    print(f"Training {config.algorithm} on {where}. Results go to {folder}", flush=True)
     with closing(trial):
         exit_status = _train(trial, recorder, notify)
     answer(_document(trial, recorder.record))

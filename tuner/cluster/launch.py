@@ -40,7 +40,7 @@ class _Searcher(_Adapter, Searcher):
         if self._conductor.under_way >= self._at_once:
             return None  # proposing as late as possible lets the model see the most
         if (orders := self._conductor.next_trial()) is None:
-            return Searcher.FINISHED
+            return None if self._conductor.wants_more else Searcher.FINISHED
         return {"trial": orders["trial"], "orders": Parcel(orders)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:

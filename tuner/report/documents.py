@@ -14,7 +14,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
         "state": record.state,
         "reason": record.reason,
         "objective": record.study["objective"],
-        "seconds": record.updated - record.started,
+        "seconds": record.seconds,
         "trials": [_summary(trial) for trial in record.trials],
         "best": best
         and {
@@ -22,13 +22,16 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
             "params": best.config["params"] | best.searched,
             "score": best.score,
             "provisional": best.state != "completed",
-            "confirmed": None,
+            "confirmed": record.confirmed,
         },
+        "confirmation_runs": [_run(run) for run in record.retrials],
+        "cost": record.cost(),
+        "warnings": record.warnings,
     }
 
 
 def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
-    folder = files.trial_folder(record.folder, trial.id)
+    folder = files.trial_folder(record.folder, trial.key)
     returns = files.read_returns(folder, trial.seeds)
     weights = folder / files.WEIGHTS
     return _summary(trial) | {
@@ -45,7 +48,7 @@ def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
 
 def _summary(trial: TrialRecord) -> dict[str, Any]:
     return {
-        "id": trial.id,
+        "id": trial.key,
         "state": trial.state,
         "steps": trial.steps,
         "score": trial.score,
@@ -58,3 +61,10 @@ def _summary(trial: TrialRecord) -> dict[str, Any]:
         "compile_seconds": trial.compile_seconds,
         "metrics": trial.metrics,
     }
+
+
+def _run(run: TrialRecord) -> dict[str, Any]:
+    shown = {
+        key: value for key, value in _summary(run).items() if key not in ("params", "searched")
+    }
+    return shown | {"trial": run.of}

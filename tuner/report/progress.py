@@ -46,7 +46,10 @@ class Progress:
         self._steps_left, self._seconds_allowed = steps_left, seconds_allowed
         self._started = self._last_line = time.monotonic()
         self._last_frame = 0.0
-        self._announced: set[int] = set()
+        self._announced = {
+            (one.key, one.state) for one in self._all() if one.state not in UNDER_WAY
+        }
+        self._steps_before = sum(one.steps for one in self._all())
         self._live = None
         if console.is_terminal and not console.is_dumb_terminal:
             self._live = Live(
@@ -85,28 +88,37 @@ class Progress:
         self._announce_ends()
         if now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = now
-            running = [_position(t) for t in self._record.trials if t.state == "running"]
+            running = [_position(t) for t in self._all() if t.state == "running"]
             self._console.print("; ".join([self._standing()[1], *running]))
 
+    def _all(self) -> list[TrialRecord]:
+        return self._record.trials + self._record.retrials
+
     def _announce_ends(self) -> None:
-        for trial in self._record.trials:
-            if trial.state not in UNDER_WAY and trial.id not in self._announced:
-                self._announced.add(trial.id)
+        for trial in self._all():
+            if trial.state not in UNDER_WAY and (trial.key, trial.state) not in self._announced:
+                self._announced.add((trial.key, trial.state))
                 bad = trial.state in ("failed", "diverged")
-                detail = trial.reason if bad else words.settings(trial.searched)
+                detail = (
+                    trial.reason
+                    if bad
+                    else words.settings(trial.searched)
+                    if trial.of is None
+                    else ""
+                )
                 self._console.print(f"{_position(trial)}  {detail}".rstrip())
 
     def _table(self) -> Segments:
         """Trials under way come first when rows are short, then the leaders, then the latest."""
-        trials = self._record.trials
+        trials = self._all()
         order = [t for t in trials if t.state in UNDER_WAY] + self._record.leaders()[:5]
-        chosen = list(dict.fromkeys(trial.id for trial in order + trials[::-1]))
-        shown = sorted(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
-        return trial_table(self._record, [trials[i] for i in shown], self._console.width)
+        chosen = list(dict.fromkeys(trial.key for trial in order + trials[::-1]))
+        shown = set(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
+        return trial_table(self._record, [t for t in trials if t.key in shown], self._console.width)
 
     def _standing(self) -> tuple[float, str]:
         elapsed = time.monotonic() - self._started
-        done, left = sum(trial.steps for trial in self._record.trials), self._steps_left()
+        done, left = sum(one.steps for one in self._all()) - self._steps_before, self._steps_left()
         estimates = [elapsed * left / done if done else None, self._seconds_allowed()]
         seconds = min((estimate for estimate in estimates if estimate is not None), default=None)
         share = 0.0 if seconds is None else elapsed / (elapsed + seconds)
@@ -119,4 +131,9 @@ class Progress:
 
 def _position(trial: TrialRecord) -> str:
     score = words.number(trial.score)
-    return f"trial {trial.id} {trial.state} at {trial.steps:,} steps, score {score}"
+    name = (
+        f"trial {trial.id}"
+        if trial.of is None
+        else f"trial {trial.of} on a fresh seed ({trial.key})"
+    )
+    return f"{name} {trial.state} at {trial.steps:,} steps, score {score}"

@@ -9,6 +9,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 
 from tuner.report import words
+from tuner.report.confirmed import confirmation_lines
 from tuner.results.files import BEST
 from tuner.results.record import StudyRecord, TrialRecord
 
@@ -37,7 +38,7 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     """
     best = record.best()
     columns = {
-        "trial": [f"{'* ' if trial is best else ''}{trial.id}" for trial in trials],
+        "trial": [f"{'* ' if trial is best else ''}{trial.key}" for trial in trials],
         "state": [trial.state for trial in trials],
         "steps": [f"{trial.steps:,}" for trial in trials],
         "score": [words.number(trial.score) for trial in trials],
@@ -45,8 +46,8 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
         "time": [words.duration(trial.seconds) for trial in trials],
     }
     always = len(columns)
-    for key in trials[0].searched if trials else ():
-        columns[key] = [words.setting(trial.searched[key]) for trial in trials]
+    for key in dict.fromkeys(key for trial in trials for key in trial.searched):
+        columns[key] = [words.setting(trial.searched.get(key, "")) for trial in trials]
     shown: list[list[str]] = []
     for heading, cells in columns.items():
         column = _aligned([heading, *cells], left=heading == "state")
@@ -70,12 +71,14 @@ def _aligned(cells: list[str], left: bool) -> list[str]:
 
 def tally(record: StudyRecord) -> str:
     counts = Counter(trial.state for trial in record.trials)
-    return ", ".join(f"{count} {state}" for state, count in counts.items()) or "no trials"
+    trials = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no trials"
+    runs = words.counted(len(record.retrials), "confirmation run")
+    return f"{trials}; {runs}" if record.retrials else trials
 
 
 def verdict(record: StudyRecord) -> list[str]:
     """How the study stands, its winner, and the next command to type."""
-    elapsed = words.duration(record.updated - record.started)
+    elapsed = words.duration(record.seconds)
     lines = [f"{record.study['name']}: {record.state} after {elapsed} ({tally(record)})."]
     if record.reason:
         lines.append(f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.")
@@ -90,14 +93,23 @@ def verdict(record: StudyRecord) -> list[str]:
     lines.append(
         f"{title}: trial {best.id}{''.join(f' ({note})' for note in notes)}, "
         f"{record.study['objective']} {words.number(best.score)}{_evaluation(best)}"
+        f"{' in the search' if record.evidence else ''}"
     )
     if best.searched:
         lines.append(f"  {words.settings(best.searched)}")
     first = record.trials[0]
-    if first.origin == "baseline" and first is not best:
+    lines += confirmation_lines(record)
+    if (
+        first.origin == "baseline"
+        and first is not best
+        and not (record.confirmed or {}).get("baseline")
+    ):
         unfinished = f" ({first.state})" * (first.state != "completed")
         lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
-    if record.state != "running" and (record.folder / BEST).exists():
+    lines += [f"Warning: {warning}" for warning in record.warnings]
+    if record.state != "running" and record.confirmation and not record.confirmation.concluded:
+        lines.append(f"Next: {words.command('confirm', record.folder)}")
+    elif record.state != "running" and (record.folder / BEST).exists():
         lines.append(f"Next: {words.command('train', record.folder / BEST)}")
     else:
         lines.append(f"Next: {words.command('export', record.folder)}")

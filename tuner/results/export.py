@@ -11,10 +11,8 @@ from tuner.results.record import StudyRecord, TrialRecord
 
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
     """`home` is the folder that the file will lie in, or None where that is unknown."""
-    data = {"name": f"{record.study['name']}-trial-{trial.id}"} | trial.config
-    if folders := [
-        (record.folder / code).resolve() for code in record.study.get("import_path", ())
-    ]:
+    data = {"name": f"{record.study['name']}-trial-{trial.key}"} | trial.config
+    if folders := record.code_folders:
         data["import_path"] = [
             os.path.relpath(f, home.resolve()) if home else str(f) for f in folders
         ]
@@ -29,9 +27,29 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
     ]
     if trial.state != "completed":
         header.append("Provisional: no trial has completed, and this one stopped short of steps.")
+    if found := record.confirmed:
+        low, high = found["interval"]
+        header.insert(
+            1,
+            f"Confirmed on {len(found['seeds'])} fresh seeds: mean {found['mean']:.6g}, "
+            f"95% interval {low:.6g} to {high:.6g}. That is the figure to quote.",
+        )
+        header[2:2] = found["caveats"]
     comments = "".join(f"# {line}\n" for line in header)
-    return comments + to_yaml(configuration(record, trial, home))
+    return comments + to_yaml(_with_evidence(record, trial, home))
 
 
 def export_json(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:
-    return json.dumps(configuration(record, trial, home), indent=2, allow_nan=False) + "\n"
+    return json.dumps(_with_evidence(record, trial, home), indent=2, allow_nan=False) + "\n"
+
+
+def _with_evidence(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
+    data = configuration(record, trial, home)
+    if record.confirmed:
+        data["evidence"] = {
+            "search_score": trial.score,
+            "confirmed": record.confirmed,
+            "cost": record.cost(),
+            "versions": record.versions,
+        }
+    return data

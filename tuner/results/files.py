@@ -50,7 +50,10 @@ def refuse_if_used(out: Path) -> None:
             )
 
 
-def trial_folder(folder: Path, trial: int) -> Path:
+def trial_folder(folder: Path, trial: int | str) -> Path:
+    """`c3` names a run of a confirmation."""
+    if isinstance(trial, str):
+        return folder / "confirmation" / f"{int(trial[1:]):04d}"
     return folder / "trials" / f"{trial:04d}"
 
 
@@ -102,12 +105,12 @@ def to_yaml(data: dict[str, Any]) -> str:
 
 
 def append_episodes(
-    folder: Path, seeds: Sequence[int], episodes: Sequence[Sequence[tuple[int, float]]]
+    folder: Path, seeds: Sequence[int], episodes: Sequence[Sequence[Sequence[float]]], tasks: bool
 ) -> None:
     with (folder / EPISODES).open("a", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         if file.tell() == 0:
-            writer.writerow(("seed", "step", "return"))
+            writer.writerow(("seed", "step", "return", "task")[: 3 + tasks])
         for seed, own in zip(seeds, episodes, strict=True):
             writer.writerows((seed, *episode) for episode in own)
 

@@ -1,5 +1,6 @@
 """The append-only record of a study: one JSON object a line."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -12,17 +13,33 @@ from pydantic_core import from_json
 
 from tuner.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+LOCK_TRIES = 5
 FILE_NAME = "journal.jsonl"
 Event = dict[str, Any]
 
 
 class Journal:
-    """Creates the journal and holds its lock, which the system frees however the process ends."""
+    """Holds the journal's lock, which the system frees however the process ends."""
 
-    def __init__(self, folder: Path) -> None:
-        self._file = (folder / FILE_NAME).open("x", encoding="utf-8")
-        fcntl.flock(self._file, fcntl.LOCK_EX)
+    def __init__(self, folder: Path, new: bool = True) -> None:
+        path = folder / FILE_NAME
+        self._file = path.open("x" if new else "a", encoding="utf-8")
+        if new:
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        elif self._lock_unless_taken():
+            self._file.truncate(path.read_bytes().rfind(b"\n") + 1)  # a line torn by a crash
+        else:
+            self._file.close()
+            raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
+
+    def _lock_unless_taken(self) -> bool:
+        for _ in range(LOCK_TRIES):  # a reader holds it for an instant
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return True
+            time.sleep(0.05)
+        return False
 
     def append(self, kind: str, **fields: Any) -> Event:
         line = json.dumps({"event": kind, "time": time.time(), **fields}, allow_nan=False)
@@ -62,9 +79,9 @@ def read_events(folder: Path) -> Iterator[Event]:
                 return  # still being written, or torn by a crash
             try:
                 event = parse(line)
-                version = event["format"] if number == 1 else FORMAT
+                version = event["format"] if number == 1 else event.get("format", FORMAT)
                 newer = version > FORMAT
-            except (ValueError, KeyError, TypeError):
+            except (ValueError, KeyError, TypeError, AttributeError):
                 raise InputError(f"{path}:{number}: is damaged. Restore or remove it.") from None
             if newer:
                 raise InputError(

@@ -10,6 +10,9 @@ from tuner.results import journal
 from tuner.results.journal import Event
 
 UNDER_WAY = ("pending", "running")
+LATER_ONE_FAILED = "A later confirmation gave no figure, as too few of its runs finished."
+Key = int | str
+"""Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
 
 
 @dataclass
@@ -19,13 +22,18 @@ class TrialRecord:
     """A complete study file for this trial alone."""
     searched: dict[str, Any]
     origin: str
-    """`baseline`, `random` or `modelled`."""
+    """`baseline`, `random`, `modelled`, `grid` or `warm`. In confirmation, the run's purpose."""
     point: dict[str, float] | None
+    of: int | None = None
+    """For a run of a confirmation, the trial that it retrains."""
     state: str = "pending"
     steps: int = 0
     seconds: float = 0.0
     compile_seconds: float = 0.0
     """The part of `seconds` that went to compiling."""
+    began: float = 0.0
+    wall: float = 0.0
+    """From its start to its last report, with evaluation."""
     metrics: dict[str, float | None] = field(default_factory=dict)
     curve: list[tuple[int, float | None]] = field(default_factory=list)
     reason: str | None = None
@@ -39,6 +47,36 @@ class TrialRecord:
     def seeds(self) -> list[int]:
         return list(range(self.config["seed"], self.config["seed"] + self.config["seeds"]))
 
+    @property
+    def models(self) -> int:
+        """One for each seed and task."""
+        env = self.config.get("env")
+        return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
+
+    @property
+    def key(self) -> Key:
+        return self.id if self.of is None else f"c{self.id}"
+
+    @property
+    def has_outcome(self) -> bool:
+        """It ended by itself, so it says something of its configuration."""
+        return self.state in ("completed", "failed", "diverged")
+
+    @property
+    def outcome(self) -> float | None:
+        return self.score if self.state == "completed" else None
+
+
+@dataclass
+class Confirming:
+    candidates: list[int]
+    baseline: int | None
+    choosing: list[int]
+    publishing: list[int]
+    """These two are seeds."""
+    first_run: int
+    concluded: bool = False
+
 
 class StudyRecord:
     def __init__(self, folder: Path, created: Event) -> None:
@@ -46,36 +84,96 @@ class StudyRecord:
         self.study: dict[str, Any] = created["study"]
         self.versions: dict[str, str] = created["versions"]
         self.started: float = created["time"]
-        self.updated = self.started
+        self.updated: float = self.started
         self.state = "running"
         self.reason: str | None = None
         self.trials: list[TrialRecord] = []
+        self.retrials: list[TrialRecord] = []
+        """The runs of all its confirmations."""
+        self.confirmation: Confirming | None = None
+        self.evidence: dict[str, Any] | None = None
+        """Of the latest confirmation that was concluded with a figure, or else without one."""
+        self.searched = self.cut_short = False
+        self.repeated_steps = 0
+        self._warnings: list[str] = []
+        self._bounds: dict[str, list[str]] = {}
+        self._idle: float = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """The wall time of all the commands that worked on it."""
+        return self.updated - self.started - self._idle
+
+    @property
+    def confirmed(self) -> dict[str, Any] | None:
+        return self.evidence if self.evidence and self.evidence["interval"] else None
+
+    @property
+    def warnings(self) -> list[str]:
+        best = self.best()
+        return self._warnings + (self._bounds.get(str(best.id), []) if best else [])
+
+    @property
+    def code_folders(self) -> list[Path]:
+        return [(self.folder / code).resolve() for code in self.study.get("import_path", ())]
+
+    def find(self, key: Key) -> TrialRecord:
+        return self.trials[key] if isinstance(key, int) else self.retrials[int(key[1:])]
 
     def apply(self, event: Event) -> None:
-        self.updated = event["time"]
         match event["event"]:
             case "trial":
                 keys = ("trial", "config", "searched", "origin", "point")
                 self.trials.append(TrialRecord(*(event[key] for key in keys)))
+            case "started" | "report" | "ended" | "promoted":
+                self._apply_to(self.find(event["trial"]), event)
+            case "searched":
+                self.searched, self.cut_short = True, event["cut_short"]
+                self._warnings, self._bounds = event["warnings"], event["bounds"]
+            case "confirming":
+                plan = {k: event[k] for k in ("candidates", "baseline", "choosing", "publishing")}
+                self.confirmation = Confirming(**plan, first_run=len(self.retrials))
+            case "retrial":
+                of, number = self.trials[event["of"]], len(self.retrials)
+                config = of.config | {"seed": event["seed"], "seeds": 1}
+                self.retrials.append(
+                    TrialRecord(number, config, of.searched, event["purpose"], None, of.id)
+                )
+            case "confirmed" if self.confirmation:
+                self.confirmation.concluded = True
+                if event["evidence"]["interval"] or not self.confirmed:
+                    self.evidence = event["evidence"]
+                elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
+                    self.confirmed["caveats"].append(LATER_ONE_FAILED)
+            case "reopened":
+                self.stop("running", "the process that ran the study is gone")
+                self._idle, self.reason = self._idle + event["time"] - self.updated, None
+            case "stopped":
+                self.searched = self.searched or event["state"] == "finished"
+                self.stop(event["state"], event["reason"])
+        self.updated = event["time"]
+
+    def _apply_to(self, trial: TrialRecord, event: Event) -> None:
+        match event["event"]:
             case "started":
-                self.trials[event["trial"]].state = "running"
+                trial.state, trial.began = "running", event["time"]
             case "report":
-                trial = self.trials[event["trial"]]
                 trial.steps, trial.seconds = event["steps"], event["seconds"]
                 trial.compile_seconds = event.get("compile_seconds", 0.0)  # older folders lack it
+                trial.wall = event["time"] - trial.began if trial.began else trial.seconds
                 trial.metrics = event["metrics"]
                 trial.curve.append((trial.steps, trial.score))
                 trial.config["compile"] = event["compiled"]  # a worker may have no compiler
             case "ended":
-                trial = self.trials[event["trial"]]
                 trial.state, trial.reason = event["state"], event["reason"]
                 trial.traceback = event.get("traceback")
-            case "stopped":
-                self.stop(event["state"], event["reason"])
+            case "promoted":
+                trial.state, trial.reason = "pending", None
+                self.repeated_steps += trial.steps * trial.models
 
     def stop(self, state: str, reason: str | None) -> None:
         self.state, self.reason = state, reason
-        for trial in self.trials:
+        for trial in (*self.trials, *self.retrials):
             if trial.state in UNDER_WAY:
                 trial.state, trial.reason = "paused", reason
 
@@ -92,7 +190,23 @@ class StudyRecord:
         return sorted(fit, key=merit, reverse=True)
 
     def best(self) -> TrialRecord | None:
+        """The winner of the confirmation, or without one the search's leader."""
+        if self.evidence:
+            return self.trials[int(self.evidence["trial"])]
         return next(iter(self.leaders()), None)
+
+    def cost(self) -> dict[str, Any]:
+        """Steps are summed over seeds and tasks."""
+        search, confirmation = (
+            sum(one.steps * one.models for one in group) for group in (self.trials, self.retrials)
+        )
+        return {
+            "seconds": self.seconds,
+            "trials": len(self.trials),
+            "search_steps": search + self.repeated_steps,
+            "confirmation_runs": len(self.retrials),
+            "confirmation_steps": confirmation,
+        }
 
 
 def read_record(folder: Path) -> StudyRecord:
@@ -107,7 +221,7 @@ def read_record(folder: Path) -> StudyRecord:
         raise InputError(
             f"{folder}: holds no study. Name the folder that run or train printed, under runs/."
         ) from None
-    except (KeyError, IndexError, TypeError) as error:
+    except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"{folder / journal.FILE_NAME}: is damaged ({error!r}).") from None
     if record.state == "running" and not alive:
         record.stop("interrupted", "the process that ran the study is gone")

@@ -5,13 +5,13 @@ import platform
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from tuner.errors import InputError
 from tuner.results import files
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FORMAT, Journal
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord, TrialRecord, read_record
 
 LEADERS_WITH_WEIGHTS = 5
 PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
@@ -20,18 +20,31 @@ PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
 class Recorder:
     """The journal is written first and `record` follows it, so the two never disagree."""
 
-    def __init__(self, folder: Path, study: dict[str, Any], code_folders: Sequence[Path]) -> None:
+    def __init__(self, journal: Journal, record: StudyRecord) -> None:
+        self._journal, self.record = journal, record
+        self._with_weights: set[int] = set()
+        self._exported: int | None = None
+        confirm = record.study.get("confirm") or {}
+        self._most_weights = max(LEADERS_WITH_WEIGHTS, confirm.get("top") or 0)
+
+    @classmethod
+    def create(cls, folder: Path, study: dict[str, Any], code_folders: Sequence[Path]) -> Self:
         if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
             study = study | {"import_path": paths}
         try:
-            self._journal = Journal(folder)
+            journal = Journal(folder)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}. Use another --out.") from None
-        created = self._journal.append("created", format=FORMAT, study=study, versions=_versions())
-        self.record = StudyRecord(folder, created)
-        self._with_weights: set[int] = set()
-        self._exported: int | None = None
+        created = journal.append("created", format=FORMAT, study=study, versions=_versions())
         files.write_atomically(folder / "study.yaml", files.to_yaml(study))
+        return cls(journal, StudyRecord(folder, created))
+
+    @classmethod
+    def reopen(cls, folder: Path) -> Self:
+        """To add to a study that has stopped. Nothing that it holds is changed."""
+        recorder = cls(Journal(folder, new=False), read_record(folder))
+        recorder._write("reopened", format=FORMAT, versions=_versions())
+        return recorder
 
     def add_trial(
         self,
@@ -44,36 +57,63 @@ class Recorder:
         self._write(
             "trial", trial=number, config=config, searched=searched, origin=origin, point=point
         )
-        trial = self.record.trials[number]
-        self.folder_of(trial).mkdir(parents=True)
-        self._write_config(trial)
-        return trial
+        return self._furnish(self.record.trials[number])
+
+    def promote(self, trial: TrialRecord) -> None:
+        self._write("promoted", trial=trial.key)
+
+    def end_search(
+        self, cut_short: bool, warnings: list[str], bounds: dict[str, list[str]]
+    ) -> None:
+        self._write("searched", cut_short=cut_short, warnings=warnings, bounds=bounds)
+
+    def plan_confirmation(
+        self,
+        candidates: list[int],
+        baseline: int | None,
+        choosing: list[int],
+        publishing: list[int],
+    ) -> None:
+        seeds = {"choosing": choosing, "publishing": publishing}
+        self._write("confirming", candidates=candidates, baseline=baseline, **seeds)
+
+    def add_retrial(self, trial: TrialRecord, seed: int, purpose: str) -> TrialRecord:
+        self._write("retrial", of=trial.id, seed=seed, purpose=purpose)
+        return self._furnish(self.record.retrials[-1])
+
+    def conclude(self, evidence: dict[str, Any]) -> None:
+        self._write("confirmed", evidence=evidence)
 
     def start(self, trial: TrialRecord) -> None:
-        self._write("started", trial=trial.id)
+        self._write("started", trial=trial.key)
 
     def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
         """Record a message of `trainables.trial.Trial`."""
         if "report" in message:
             planned = trial.config["compile"]
-            files.append_episodes(self.folder_of(trial), trial.seeds, message["episodes"])
-            self._write("report", trial=trial.id, **message["report"])
+            tasks = isinstance(trial.config["env"], list)
+            files.append_episodes(self.folder_of(trial), trial.seeds, message["episodes"], tasks)
+            self._write("report", trial=trial.key, **message["report"])
             if trial.config["compile"] != planned:
                 self._write_config(trial)
-        if "weights" in message:
+        if "weights" in message and trial.of is None:
             files.write_atomically(self.folder_of(trial) / files.WEIGHTS, message["weights"])
             self._with_weights.add(trial.id)
         if "end" in message:
             self.end(trial, **message["end"])
 
     def end(self, trial: TrialRecord, state: str, reason: str, **details: str) -> None:
-        self._write("ended", trial=trial.id, state=state, reason=reason, **details)
+        self._write("ended", trial=trial.key, state=state, reason=reason, **details)
+        if trial.of is not None:
+            return
         exported = [] if self._exported is None else [self._exported]
         # Every other trial that has ended is already known to be behind these.
         leaders = self.record.leaders({trial.id, *exported, *self._with_weights})
-        if len(self._with_weights) > LEADERS_WITH_WEIGHTS:
+        if len(self._with_weights) > self._most_weights:
             kept = [leader.id for leader in leaders if leader.id in self._with_weights]
-            for loser in self._with_weights - set(kept[:LEADERS_WITH_WEIGHTS]):
+            # Confirmation may yet make the baseline the winner.
+            spared = [0] if self.record.trials[0].origin == "baseline" else []
+            for loser in self._with_weights - {*kept[: self._most_weights], *spared}:
                 (files.trial_folder(self.record.folder, loser) / files.WEIGHTS).unlink(True)
                 self._with_weights.remove(loser)
         if leaders and leaders[0].state == "completed" and leaders[0].id != self._exported:
@@ -86,7 +126,12 @@ class Recorder:
         self._journal.close()
 
     def folder_of(self, trial: TrialRecord) -> Path:
-        return files.trial_folder(self.record.folder, trial.id)
+        return files.trial_folder(self.record.folder, trial.key)
+
+    def _furnish(self, trial: TrialRecord) -> TrialRecord:
+        self.folder_of(trial).mkdir(parents=True, exist_ok=True)
+        self._write_config(trial)
+        return trial
 
     def _write(self, kind: str, **fields: Any) -> None:
         self.record.apply(self._journal.append(kind, **fields))

@@ -2,5 +2,10 @@
 
 from tuner.schedule.asha import ASHAConfig
 from tuner.schedule.base import SchedulerConfig
+from tuner.schedule.median import MedianConfig
 
-SCHEDULERS: dict[str, type[SchedulerConfig]] = {"asha": ASHAConfig, "none": SchedulerConfig}
+SCHEDULERS: dict[str, type[SchedulerConfig]] = {
+    "asha": ASHAConfig,
+    "median": MedianConfig,
+    "none": SchedulerConfig,
+}

@@ -1,8 +1,12 @@
 """What a scheduler is. The base class is the one that never prunes."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from trainables.settings import Settings
+
+DEFAULT_GRACE = 1 / 6  # of the steps that are left once learning has started
 
 
 @dataclass(frozen=True)
@@ -16,18 +20,50 @@ class Timeline:
 
 
 class Scheduler:
+    stopped_state = "pruned"
+
     def __init__(self, timeline: Timeline) -> None:
-        self.steps = timeline.steps
+        self.steps, self._report_every = timeline.steps, timeline.report_every
+        self._starts = [s for s in timeline.first_updates if s < self.steps] or [self.steps]
         self.rungs: list[int] = []
         self.warnings: list[str] = []
 
-    def judge(self, rung: int, score: float | None, protected: bool) -> str | None:
+    def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
         """Record a trial at one of `rungs`. Returns why it must stop, or None."""
         return None
 
+    def promote(self, last_call: bool) -> int | None:
+        """A paused trial that is to go on. At the last call no other trial is to come."""
+        return None
+
+    def chance_to_pass(self, rung: int) -> float:
+        return 1.0
+
     def expected_steps(self, taken: int) -> float:
         """The steps that a trial has left after `taken`, on average."""
-        return max(0, self.steps - taken)
+        total, chance = 0.0, 1.0
+        for stop in (stop for stop in (*self.rungs, self.steps) if stop > taken):
+            total += chance * (stop - taken)
+            taken, chance = stop, chance * (stop in self.rungs and self.chance_to_pass(stop))
+        return total
+
+    def first_rung(self, grace_steps: int | None) -> float:
+        first, last = self._starts[0], self._starts[-1]
+        if grace_steps and grace_steps <= first < self.steps:
+            self.warnings.append(
+                f"Learning starts at step {first:,}, so the rungs up to there are left out. "
+                "Raise scheduler.grace_steps."
+            )
+        return grace_steps or last + (self.steps - last) * DEFAULT_GRACE
+
+    def place_rungs(self, rising: Iterable[float]) -> None:
+        """A trial is judged when it reports, so rungs move up to the next report."""
+        for rung in rising:
+            at = math.ceil(rung / self._report_every) * self._report_every
+            if at >= self.steps:
+                break
+            if rung > self._starts[0] and at not in self.rungs:
+                self.rungs.append(at)
 
 
 class SchedulerConfig(Settings):
@@ -35,3 +71,12 @@ class SchedulerConfig(Settings):
 
     def build(self, timeline: Timeline) -> Scheduler:
         return Scheduler(timeline)
+
+
+def as_rank(score: float | None) -> float:
+    """No score is the worst score."""
+    return -math.inf if score is None or math.isnan(score) else score
+
+
+def standing(value: float) -> str:
+    return "it had no score" if value == -math.inf else f"its score was {value:.4g}"

@@ -1,7 +1,14 @@
 """Searchers choose the next configuration. Each is one file that owns its options."""
 
 from tuner.search.base import SearcherConfig
+from tuner.search.grid import GridConfig
+from tuner.search.optuna import OptunaConfig
 from tuner.search.random import RandomConfig
 from tuner.search.tpe import TPEConfig
 
-SEARCHERS: dict[str, type[SearcherConfig]] = {"tpe": TPEConfig, "random": RandomConfig}
+SEARCHERS: dict[str, type[SearcherConfig]] = {
+    "tpe": TPEConfig,
+    "random": RandomConfig,
+    "grid": GridConfig,
+    "optuna": OptunaConfig,
+}

@@ -1,11 +1,11 @@
 """What a searcher is."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from trainables.settings import Settings
+from trainables.settings import Count, SettingError, Settings
 from tuner.study.space import Point
 
 
@@ -24,7 +24,25 @@ class Searcher(Protocol):
 
 
 class SearcherConfig(Settings):
+    exhaustive: ClassVar[bool] = False
+    """It walks through the whole space, and None from it means that the walk is over."""
+
     name: str
 
     def build(self, tree: dict[str, Any], trials: int) -> Searcher:
         raise NotImplementedError
+
+    def problems(self, tree: dict[str, Any]) -> list[SettingError]:
+        """What keeps it from searching this space on this machine."""
+        return []
+
+    def random_trials(self, trials: int) -> int:
+        """How many of `trials` come before it models anything."""
+        return trials
+
+
+class ModelConfig(SearcherConfig):
+    random_starts: Count | None = None
+
+    def random_trials(self, trials: int) -> int:
+        return self.random_starts or min(max(trials // 4, 4), 20)

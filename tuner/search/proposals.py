@@ -1,24 +1,25 @@
-"""Turns a searcher's points into configurations that are legal and new."""
+"""Turns a searcher's points into configurations that are legal, new and affordable."""
 
 import hashlib
-import math
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from trainables import seeding
-from trainables.config import TrainingConfig
+from trainables.probe import Probed
 from tuner.results.record import TrialRecord
-from tuner.search.base import Tried
+from tuner.search.history import ranked
+from tuner.search.random import Random
 from tuner.study import space
 from tuner.study.study import MOST_DRAWS, Study
 
-MOST_MODELLED_DRAWS = 5
+MOST_MODELLED_DRAWS = 10
+MOST_TOO_DEAR = 60  # to ask after each may mean building an environment, while the study waits
 
 
 @dataclass(frozen=True)
 class Proposal:
-    config: TrainingConfig
+    probed: Probed
     origin: str
     point: space.Point | None
     """None for a baseline that lies outside the space."""
@@ -27,47 +28,50 @@ class Proposal:
 class Proposer:
     def __init__(self, study: Study, rungs: Sequence[int]) -> None:
         self._study, self._rungs = study, rungs
-        self._searcher = study.settings.search.build(study.template.tree, study.trials)
+        search, tree = study.settings.search, study.template.tree
+        self._searcher = search.build(tree, study.trials) if space.is_searched(tree) else Random()
         self._tried: set[bytes] = set()
 
-    def propose(self, trials: Sequence[TrialRecord]) -> Proposal | None:
-        """The configuration to follow `trials`, or None when the space holds no new one."""
-        study = self._study
+    def propose(
+        self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]
+    ) -> Proposal | None:
+        """The configuration to follow `trials`, or None when the space holds no such one."""
+        study, too_dear = self._study, 0
         for origin, point in self._candidates(trials):
             probed = study.baseline if point is None else study.template.at(point)
-            if probed is not None and (key := _digest(probed.config)) not in self._tried:
+            if probed is None or (key := _digest(probed)) in self._tried:
+                continue
+            if origin == "baseline" or affordable(probed):
                 self._tried.add(key)
-                if point is None:
-                    point = study.template.locate(probed.config)
-                return Proposal(probed.config, origin, point)
+                return Proposal(
+                    probed, origin, point or study.template.locate(probed.config.as_study())
+                )
+            if (too_dear := too_dear + 1) == MOST_TOO_DEAR:
+                break
         return None
 
     def _candidates(
         self, trials: Sequence[TrialRecord]
     ) -> Iterator[tuple[str, space.Point | None]]:
-        if self._study.baseline is not None and not trials:
+        study, search = self._study, self._study.settings.search
+        if study.baseline is not None and not trials:
             yield "baseline", None
-        generator = seeding.generator(self._study.common.seed, "search", len(trials))
-        ranks = {t.id: rank for rank, t in enumerate(sorted(trials, key=self._merit, reverse=True))}
-        tried = [Tried(trial.point, ranks[trial.id]) for trial in trials if trial.point]
+        generator = seeding.generator(study.common.seed, "search", len(trials))
+        if search.exhaustive and space.is_searched(study.template.tree):
+            while (point := self._searcher.propose([], generator)) is not None:
+                yield search.name, point
+            return
+        yield from (("warm", point) for point in study.earlier.winners)
+        tried = ranked(trials, self._rungs, study.earlier.points)
         for _ in range(MOST_MODELLED_DRAWS):
             if (point := self._searcher.propose(tried, generator)) is not None:
                 yield "modelled", point
         for _ in range(MOST_DRAWS):
-            yield "random", space.draw(self._study.template.tree, generator)
-
-    def _merit(self, trial: TrialRecord) -> tuple[Any, ...]:
-        """By the rungs that a trial survived, then by score: scores at different steps differ.
-
-        A trial that has only just begun ranks low, which steers proposals away from it.
-        """
-        if trial.score is None or trial.state in ("failed", "diverged"):
-            return -1, 0.0
-        if trial.state == "completed":
-            return math.inf, trial.score
-        reached = sum(rung <= trial.steps for rung in self._rungs)
-        return max(0, reached - (trial.state == "pruned")), trial.score
+            yield "random", space.draw(study.template.tree, generator)
 
 
-def _digest(config: TrainingConfig) -> bytes:
-    return hashlib.sha256(config.model_dump_json().encode()).digest()
+def _digest(probed: Probed) -> bytes:
+    """To twelve digits, as a value may come back from the unit interval changed in its last."""
+    text = json.dumps(probed.config.as_study())
+    rounded = json.loads(text, parse_float=lambda number: f"{float(number):.12g}")
+    return hashlib.sha256(repr(rounded).encode()).digest()

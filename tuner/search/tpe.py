@@ -6,22 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from trainables.settings import Count
-from tuner.search.base import Searcher, SearcherConfig, Tried
+from tuner.search.base import ModelConfig, Searcher, Tried
+from tuner.search.history import abridged
 from tuner.study.space import Point, Range, dimensions
 
 # hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
 # up to n = 16, and one noisy return is too little to go by.
 GAMMA = 0.5
 MOST_LEADERS = 25  # hyperopt's own limit on them
-MOST_TOLD = 200  # a proposal's time grows with the trials that hyperopt is told of
 
 
-class TPEConfig(SearcherConfig):
-    random_starts: Count | None = None
-
+class TPEConfig(ModelConfig):
     def build(self, tree: dict[str, Any], trials: int) -> Searcher:
-        return TPE(tree, self.random_starts or min(max(trials // 4, 4), 20))
+        return TPE(tree, self.random_trials(trials))
 
 
 class TPE:
@@ -36,7 +33,9 @@ class TPE:
 
         if len(tried) < self._random_starts:
             return None
-        told, gamma = (tried, GAMMA) if len(tried) <= MOST_TOLD else _abridge(tried, generator)
+        leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MOST_LEADERS)
+        told = abridged(tried, leaders, generator)
+        gamma = (leaders - 0.5) / math.sqrt(len(told))  # parts the leaders from the rest just there
         history = _History([self._document(key, *trial) for key, trial in enumerate(told)])
         (proposal,) = tpe.suggest(
             [len(told)],
@@ -55,18 +54,6 @@ class TPE:
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}
         return {"tid": key, "misc": misc, "result": {"loss": rank}}
-
-
-def _abridge(tried: Sequence[Tried], generator: np.random.Generator) -> tuple[list[Tried], float]:
-    """All the leaders and a fair sample of the rest, with the gamma that parts them just there.
-
-    The order stays, because hyperopt gives older trials less weight.
-    """
-    leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MOST_LEADERS)
-    by_rank = np.argsort([trial.rank for trial in tried])
-    sample = generator.choice(by_rank[leaders:], MOST_TOLD - leaders, replace=False)
-    told = [tried[index] for index in sorted([*by_rank[:leaders], *sample])]
-    return told, (leaders - 0.5) / math.sqrt(MOST_TOLD)
 
 
 class _History:

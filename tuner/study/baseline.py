@@ -9,11 +9,13 @@ _NOT_GIVEN = object()
 
 
 def nest(given: dict[str, Any]) -> dict[str, Any]:
-    """A `baseline` section in the shape of the study. Keys other than `env` belong to `params`."""
+    """A `baseline` section in the shape of the study. Bare keys belong to `params`."""
     nested: dict[str, Any] = {}
     for dotted, value in given.items():
         keys = dotted.split(".")
-        for key in reversed(keys if keys[0] in ("env", "params") else ["params", *keys]):
+        for key in reversed(
+            keys if keys[0] in ("algorithm", "env", "params") else ["params", *keys]
+        ):
             value = {key: value}
         nested = _merge(nested, value)
     return nested

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Protocol
+from typing import Any
 
 from trainables.settings import KeyPath, SettingError
 
@@ -12,19 +12,35 @@ NUMERIC = (*RANGES, "normal", "one_minus")
 FRACTIONAL = 1 / math.pi  # gives no whole number, so it shows up a key that needs one
 
 
-class Numeric(Protocol):
+class Numeric:
     @property
     def extremes(self) -> tuple[float, ...]:
         """The places in the unit interval whose values must be legal."""
+        raise NotImplementedError
 
-    def value_at(self, unit: float) -> float: ...
+    @property
+    def count(self) -> int:
+        """Of its values, or 0 if they cannot be listed."""
+        return 0
+
+    def value_at(self, unit: float) -> float:
+        raise NotImplementedError
 
     def unit_of(self, value: float) -> float | None:
         """None for a value that cannot be drawn."""
+        raise NotImplementedError
+
+    def unit_at(self, index: int) -> float:
+        """The place of the `index`-th of `count` values."""
+        raise NotImplementedError
+
+    def beyond(self, end: float) -> float | None:
+        """A value just outside the end at 0 or 1, or None if there is no bound worth moving."""
+        return None
 
 
 @dataclass(frozen=True)
-class Continuous:
+class Continuous(Numeric):
     low: float
     high: float
     log: bool
@@ -46,9 +62,14 @@ class Continuous:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
 
+    def beyond(self, end: float) -> float | None:
+        bound = self.high if end else self.low
+        margin = (bound if self.log else self.high - self.low) / 100
+        return None if self.low == self.high else bound + (margin if end else -margin)
+
 
 @dataclass(frozen=True)
-class Stepped:
+class Stepped(Numeric):
     """`low`, `low + step` and so on up to `high`. Each has the stretch of the range around it."""
 
     low: float
@@ -76,9 +97,20 @@ class Stepped:
     def unit_of(self, value: float) -> float | None:
         return self._range.unit_of(value) if self.low <= value <= self.high else None
 
+    @property
+    def count(self) -> int:
+        return self._last + 1
+
+    def unit_at(self, index: int) -> float:
+        return self._range.unit_of(self.low + index * self.step) or 0.0
+
+    def beyond(self, end: float) -> float | None:
+        """Of two values, the winner is bound to have an outermost."""
+        return None if self.count < 3 else self.value_at(end) + (self.step if end else -self.step)
+
 
 @dataclass(frozen=True)
-class Normal:
+class Normal(Numeric):
     """Has no ends to check, so a draw that is illegal for its key is drawn again."""
 
     shape: NormalDist
@@ -92,7 +124,7 @@ class Normal:
 
 
 @dataclass(frozen=True)
-class OneMinus:
+class OneMinus(Numeric):
     inner: Numeric
 
     @property
@@ -104,6 +136,16 @@ class OneMinus:
 
     def unit_of(self, value: float) -> float | None:
         return self.inner.unit_of(_tidy(1 - value))
+
+    @property
+    def count(self) -> int:
+        return self.inner.count
+
+    def unit_at(self, index: int) -> float:
+        return self.inner.unit_at(index)
+
+    def beyond(self, end: float) -> float | None:
+        return None if (inner := self.inner.beyond(end)) is None else 1 - inner
 
 
 def parse_numeric(data: Any, path: KeyPath) -> Numeric:

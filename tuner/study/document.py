@@ -50,7 +50,17 @@ def read_document(path: Path, overrides: Sequence[str] = ()) -> Document:
     data, lines = _parse(source, str(path))
     if not isinstance(data, dict):
         raise InputError(f"{path}:1: a study is a mapping with at least algorithm, env and steps.")
-    document = Document(path, data, {key: f"{path}:{line}" for key, line in lines.items()})
+    return overridden(path, data, overrides, lines)
+
+
+def overridden(
+    path: Path,
+    data: dict[str, Any],
+    overrides: Sequence[str],
+    lines: dict[KeyPath, int] | None = None,
+) -> Document:
+    places = {key: f"{path}:{line}" for key, line in (lines or {(): 1}).items()}
+    document = Document(path, data, places)
     for override in overrides:
         _override(document, override)
     return document

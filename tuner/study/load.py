@@ -12,12 +12,13 @@ from trainables.envs.lookup import set_import_paths
 from trainables.probe import Probed
 from trainables.settings import SettingError, suggest
 from tuner.errors import InputError
-from tuner.study import space
+from tuner.study import algorithm_choice, space
 from tuner.study.baseline import nest
 from tuner.study.document import Document, read_document
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
-from tuner.study.study import Study, Template
+from tuner.study.study import Study, Template, changes_the_task
+from tuner.study.warm_start import Earlier, read_earlier
 
 T = TypeVar("T")
 SEARCHABLE = ("env", "params")
@@ -44,12 +45,20 @@ def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
     baseline = None
     if settings and settings.baseline is not None and not problems:
         baseline = _baseline(template, settings.baseline, problems)
-    if problems or not settings:
+    earlier: Earlier | None = Earlier()
+    if settings:
+        problems += settings.search.problems(template.tree)
+    if settings and not problems:
+        folders, beside = settings.warm_start, document.path.resolve().parent
+        earlier = _attempt(lambda: read_earlier(folders, beside, template.locate), problems)
+    if problems or not settings or not earlier:
         raise document.error(problems)
     extremes += [baseline] if baseline else []
-    written = {key: data[key] for key in template.tree}
+    written = {key: data.get(key) for key in template.tree}
     code_folders = _code_folders(extremes, import_paths)
-    return Study(settings, template, baseline, extremes, written, import_paths, code_folders)
+    return Study(
+        settings, template, baseline, extremes, written, import_paths, code_folders, earlier
+    )
 
 
 def _find(name: str) -> Path:
@@ -89,11 +98,15 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
         if key in SEARCHABLE:
             tree[key] = {} if parsed is None and key == "params" else parsed
             continue
+        if key == "algorithm" and isinstance(parsed, space.Choice):
+            tree = {"params": {}} | tree | {key: algorithm_choice.spelt_out(parsed)}
+            continue
         if space.is_searched(parsed):
-            problems.append(
-                SettingError((key,), "only env and params can be searched. Give a plain value.")
-            )
+            mend = "only algorithm, env and params can be searched. Give a plain value."
+            problems.append(SettingError((key,), mend))
         fixed[key] = space.realise(parsed, {})
+    if fixed.get("eval_env") is not None and changes_the_task(tree):
+        fixed.setdefault("objective", "eval_return")  # training returns would favour easy settings
     return Template(fixed, tree)
 
 
@@ -108,6 +121,7 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
         if probed := _attempt(lambda: template.configure(values), found):  # noqa: B023
             extremes.append(probed)
         for problem in found:
+            problem.path = algorithm_choice.place_of(template.tree, point, problem.path)
             if not any(path[: len(problem.path)] == problem.path for path in reported):
                 reported.add(problem.path)
                 hint = " Every value that can be drawn must be legal."
@@ -142,6 +156,6 @@ def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
 
 
 def _modules(config: TrainingConfig) -> Iterator[str]:
-    for env in filter(None, (config.env, config.eval_env)):
+    for env in filter(None, (*config.envs, config.eval_env)):
         names = [env.id.rpartition(":")[0], *(wrapper.id for wrapper in env.wrappers)]
         yield from (name.replace(":", ".").partition(".")[0] for name in names if name)

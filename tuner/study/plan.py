@@ -8,8 +8,10 @@ import psutil
 from trainables.probe import Probed
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
+from tuner.search.base import ModelConfig
+from tuner.study import algorithm_choice, space
 from tuner.study.baseline import nest, unsearched
-from tuner.study.study import Study
+from tuner.study.study import Study, changes_the_task
 
 MOST_SAMPLES = 32
 SECONDS_TO_BUILD = 3.0  # the kernels, on a machine that has never had them
@@ -23,11 +25,14 @@ class Plan:
     memory_bytes: int
     """The most that one trial needs."""
     warnings: list[str]
+    drawn: list[Probed]
+    """A fair sample of the space."""
 
 
 def plan_search(study: Study) -> Plan:
     common = study.common
-    drawn = study.template.sample(min(study.trials, MOST_SAMPLES), common.seed) or study.extremes
+    samples = MOST_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
+    drawn = study.template.sample(min(samples, MOST_SAMPLES), common.seed) or study.extremes
     seen = study.extremes + drawn
     starts = sorted(probed.config.first_update for probed in seen)
     scheduler = study.settings.scheduler.build(Timeline(common.steps, common.report_every, starts))
@@ -36,7 +41,8 @@ def plan_search(study: Study) -> Plan:
         scheduler,
         _compile(study, drawn, study.trials, full_trials),
         max(probed.memory_bytes for probed in seen),
-        _warnings(study, seen) + scheduler.warnings,
+        _warnings(study, seen) + _search_warnings(study) + scheduler.warnings,
+        drawn,
     )
 
 
@@ -64,16 +70,49 @@ def _compile(study: Study, drawn: list[Probed], trials: int, full_trials: float)
 
 def _warnings(study: Study, seen: list[Probed]) -> list[str]:
     configs = [probed.config for probed in seen]
-    warnings = list(unsearched(study.template.tree, nest(study.settings.baseline or {})))
+    given = nest(study.settings.baseline or {})
+    tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
+    warnings = list(unsearched(tree, given))
     if idle := [config for config in configs if config.total_updates == 0]:
         which, params = "the learner" if idle == configs else "some trials", idle[0].params
         warnings.append(
             f"With learning_starts {params.learning_starts:,} and train_freq "
             f"{params.train_freq:,}, {which} will make no update in {idle[0].steps:,} steps."
         )
-    if any(wrapper.id.endswith("NormalizeObservation") for wrapper in study.common.env.wrappers):
+    wrappers = [wrapper for env in study.common.envs for wrapper in env.wrappers]
+    if any(wrapper.id.endswith("NormalizeObservation") for wrapper in wrappers):
         warnings.append(
             "Evaluation builds new environments, in which NormalizeObservation starts without the "
             "statistics that the policy was trained on. Expect eval_return to be too low."
+        )
+    return warnings
+
+
+def _search_warnings(study: Study) -> list[str]:
+    search, tree, trials, warnings = study.settings.search, study.template.tree, study.trials, []
+    if not space.is_searched(tree):
+        return []
+    keys, earlier = len(list(space.dimensions(tree))), len(study.earlier.points)
+    needed = max(search.random_trials(trials) + 2, 2 * keys) - earlier
+    if isinstance(search, ModelConfig) and trials < needed:
+        warnings.append(
+            f"{trials} trials are too few for {search.name.upper()} to model anything over "
+            f"{keys} searched key{'s' * (keys > 1)}, so this is little more than a random search. "
+            f"Raise trials to {needed} or more, or search fewer keys."
+        )
+    if search.exhaustive and trials < study.grid_size:
+        warnings.append(
+            f"The grid has {study.grid_size:,} points, and trials stops it after {trials:,}. "
+            "Remove trials, or use search: random."
+        )
+    if search.exhaustive and study.settings.warm_start:
+        warnings.append("A grid is tried whole, so warm_start makes no difference. Remove it.")
+    common = study.common
+    if changes_the_task(tree) and not (common.eval_env and common.scored_by_evaluation):
+        mend = "Set objective: eval_return" if common.eval_env else "Give eval_env a fixed one"
+        mend = "Search only options that change neither" if common.tasks else mend
+        warnings.append(
+            "Each trial is scored on its own version of the environment. If the searched options "
+            f"change its rewards or difficulty, the easiest will win. {mend}."
         )
     return warnings

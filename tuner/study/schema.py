@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, SerializeAsAny, field_validator
 
 from trainables.config import TrainingConfig
 from trainables.settings import AnyCase, Count, Positive, Settings, suggest
+from tuner.confirm.sizes import ConfirmConfig
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
@@ -25,6 +26,9 @@ def _seconds(value: Any) -> Any:
     return sum(float(number) * UNITS[unit] for number, unit in re.findall(part, text))
 
 
+Duration = Annotated[Positive, BeforeValidator(_seconds)]
+
+
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -41,12 +45,16 @@ def _named(value: Any, kinds: dict[str, Any], default: str) -> Any:
 class SearchSettings(Settings):
     name: str
     trials: Count = 20
-    time_limit: Annotated[Positive, BeforeValidator(_seconds)] | None = None
+    time_limit: Duration | None = None
     search: SerializeAsAny[SearcherConfig] = SEARCHERS["tpe"](name="tpe")
     scheduler: SerializeAsAny[SchedulerConfig] = SCHEDULERS["asha"](name="asha")
     baseline: dict[str, Any] | None = {}
     """None for no baseline."""
-    confirm: Literal[False] = False
+    confirm: ConfirmConfig | None = ConfirmConfig()
+    """None for no confirmation."""
+    warm_start: Annotated[list[str], BeforeValidator(_listed)] = []
+    evidence: dict[str, Any] | None = None
+    """What an export says of its confirmation. It changes nothing."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     import_path: Annotated[list[str], BeforeValidator(_listed)] = []
 
@@ -90,7 +98,9 @@ class SearchSettings(Settings):
 
     @field_validator("confirm", mode="before")
     @classmethod
-    def _no_confirmation(cls, value: Any) -> Any:
-        if value is not False:
-            raise ValueError("this version does not retrain the leaders. Remove it or write false")
-        return value
+    def _confirm(cls, value: Any) -> Any:
+        if value is False:
+            return None
+        if not (value is None or value is True or isinstance(value, dict)):
+            raise ValueError("must be true, false, or a mapping such as {top: 3, seeds: 5}")
+        return value if isinstance(value, dict) else {}

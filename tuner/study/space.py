@@ -1,8 +1,9 @@
 """A search space: a study's `env` and `params`, with distributions at any depth."""
 
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ KINDS = (*NUMERIC, "choice", "value")
 class Range:
     label: str
     distribution: Numeric
+    path: KeyPath = ()
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
                 )
             return Choice(label, parse(data["choice"], (*path, "choice"), problems))
         if data.keys() & set(NUMERIC):
-            return Range(label, parse_numeric(data, path))
+            return Range(label, parse_numeric(data, path), path)
         looks_searched = len(data) == 1 and isinstance(next(iter(data.values())), list)
         if (path[0] == "params" and len(path) == 2) or (looks_searched and "kwargs" in path[:-1]):
             _refuse_misspelt_distribution(data, path)
@@ -63,16 +65,19 @@ def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
             raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
 
 
-def realise(tree: Any, point: Point) -> Any:
-    """The plain values at `point`. What it leaves out takes its middle, or its first option."""
+def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyType({})) -> Any:
+    """The plain values at `point`. What it leaves out takes its middle, or its first option.
+
+    `forced` gives some ranges a value outright, by label.
+    """
     if isinstance(tree, Range):
-        return tree.distribution.value_at(point.get(tree.label, 0.5))
+        return forced.get(tree.label, tree.distribution.value_at(point.get(tree.label, 0.5)))
     if isinstance(tree, Choice):
-        return realise(tree.options[int(point.get(tree.label, 0))], point)
+        return realise(tree.options[int(point.get(tree.label, 0))], point, forced)
     if isinstance(tree, dict):
-        return {key: realise(value, point) for key, value in tree.items()}
+        return {key: realise(value, point, forced) for key, value in tree.items()}
     if isinstance(tree, list):
-        return [realise(item, point) for item in tree]
+        return [realise(item, point, forced) for item in tree]
     return tree
 
 
@@ -84,6 +89,16 @@ def dimensions(tree: Any) -> Iterator[Range | Choice]:
         # Sorted, so that the order of a file's keys changes no draw.
         for child in map(tree.get, sorted(tree)) if isinstance(tree, dict) else tree:
             yield from dimensions(child)
+
+
+def all_ranges(tree: Any) -> Iterator[Range]:
+    for dimension in dimensions(tree):
+        yield from [dimension] if isinstance(dimension, Range) else all_ranges(dimension.options)
+
+
+def active_ranges(tree: Any, point: Point) -> list[Range]:
+    """Those outside any choice, and those within the options that `point` took."""
+    return [each for each in all_ranges(tree) if each.label in point]
 
 
 def is_searched(tree: Any) -> bool:
@@ -127,9 +142,20 @@ def locate(tree: Any, values: Any) -> Point | None:
     elif isinstance(tree, list) and isinstance(values, list) and len(tree) == len(values):
         parts = [locate(child, value) for child, value in zip(tree, values, strict=True)]
     else:
-        return {} if tree == values else None
+        return {} if tree == values or _spelt_short(tree, values) else None
     found = [part for part in parts if part is not None]
     return {k: v for part in found for k, v in part.items()} if len(found) == len(parts) else None
+
+
+def _spelt_short(written: Any, value: Any) -> bool:
+    """Whether validation may have made `value` of a name: `ReLU`, or a section's short form."""
+
+    def plain(name: str) -> str:
+        return name.removeprefix("nn.").lower().replace("_", "")
+
+    if isinstance(value, dict):
+        value = value.get("name", value.get("id"))
+    return isinstance(written, str) and isinstance(value, str) and plain(written) == plain(value)
 
 
 def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
@@ -150,3 +176,13 @@ def escape(data: Any) -> Any:
     if data.keys() & set(KINDS):
         return {"value": data}
     return {key: escape(value) for key, value in data.items()}
+
+
+def unescape(data: Any) -> Any:
+    if isinstance(data, list):
+        return [unescape(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if data.keys() == {"value"}:
+        return data["value"]
+    return {key: unescape(value) for key, value in data.items()}

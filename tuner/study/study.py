@@ -1,7 +1,7 @@
 """A validated study, and the configurations that it can give."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,29 +11,37 @@ from trainables import seeding
 from trainables.config import TrainingConfig
 from trainables.probe import Probed, probe
 from trainables.settings import SettingError
-from tuner.study import space
+from tuner.search import grid
+from tuner.study import algorithm_choice, space
 from tuner.study.baseline import baseline_values
 from tuner.study.schema import SearchSettings
+from tuner.study.warm_start import Earlier
 
 MOST_DRAWS = 1000
 
 
 @dataclass(frozen=True)
 class Template:
-    """The training keys of a study file: fixed ones, and the space of `env` and `params`."""
+    """The training keys of a study file: fixed ones, and the space of the searchable ones."""
 
     fixed: dict[str, Any]
     tree: dict[str, Any]
 
     def configure(self, values: dict[str, Any]) -> Probed:
         """Raises `ValidationError` or `SettingError` for values that cannot be trained."""
-        return probe(TrainingConfig.model_validate(self.fixed | values))
+        return probe(TrainingConfig.model_validate(self.fixed | algorithm_choice.merged(values)))
 
     def baseline(self, given: dict[str, Any]) -> Probed:
+        if "algorithm" in given and not (
+            isinstance(given["algorithm"], str) and "algorithm" in self.tree
+        ):
+            raise SettingError(("algorithm",), "must name one option of a searched algorithm.")
+        tree = algorithm_choice.narrowed(self.tree, given.get("algorithm"))
+        given = {key: value for key, value in given.items() if key != "algorithm"}
         try:
-            return self.configure(baseline_values(self.tree, given, defaults=True))
+            return self.configure(baseline_values(tree, given, defaults=True))
         except SettingError:  # as when a searched argument of the environment has no default
-            return self.configure(baseline_values(self.tree, given, defaults=False))
+            return self.configure(baseline_values(tree, given, defaults=False))
 
     def at(self, point: space.Point) -> Probed | None:
         """None where legal values make an illegal whole, or a `normal` strays too far."""
@@ -56,14 +64,16 @@ class Template:
 
     def searched_values(self, config: TrainingConfig) -> dict[str, Any]:
         """What `config` has for the searched keys, named as in a `baseline` section."""
-        data = config.as_study()
+        data, tree = config.as_study(), algorithm_choice.narrowed(self.tree, config.algorithm)
+        paths: list[tuple[str, ...]] = [("algorithm",)] if "algorithm" in self.tree else []
+        paths += space.searched_keys(tree)
         return {
-            ".".join(path).removeprefix("params."): reduce(_child, path, data)
-            for path in space.searched_keys(self.tree)
+            ".".join(path).removeprefix("params."): reduce(_child, path, data) for path in paths
         }
 
-    def locate(self, config: TrainingConfig) -> space.Point | None:
-        data = config.as_study()
+    def locate(self, data: dict[str, Any]) -> space.Point | None:
+        """The point at which the searched keys are as in this configuration, if there is one."""
+        data = data | {"algorithm": {"name": data["algorithm"], "params": data["params"]}}
         point: space.Point = {}
         for path in space.searched_keys(self.tree):
             part = space.locate(reduce(_child, path, self.tree), reduce(_child, path, data))
@@ -85,19 +95,36 @@ class Study:
     extremes: list[Probed]
     """Configurations at the ends of the space, the baseline among them."""
     written: dict[str, Any]
-    """`env` and `params` as the file spells them."""
+    """The keys that can be searched, as the file spells them."""
     import_paths: list[Path]
     code_folders: list[Path]
     """Those of `import_paths` in which the modules that the study names were found."""
+    earlier: Earlier
 
     @property
     def common(self) -> TrainingConfig:
         """For the keys that every trial shares."""
         return self.extremes[0].config
 
-    @property
+    @cached_property
     def trials(self) -> int:
-        return self.settings.trials if space.is_searched(self.template.tree) else 1
+        if not space.is_searched(self.template.tree):
+            return 1
+        if not self.settings.search.exhaustive:
+            return self.settings.trials
+        given = "trials" in self.settings.model_fields_set
+        return min(self.settings.trials, self.grid_size) if given else self.grid_size
+
+    @property
+    def grid_size(self) -> int:
+        """With the baseline, where that is not one of the grid's own points."""
+        if self.baseline is None:
+            return grid.size(self.template.tree)
+        point = self.template.locate(self.baseline.config.as_study())
+        nearest = None if point is None else self.template.at(point)
+        return grid.size(self.template.tree) + (
+            nearest is None or nearest.config != self.baseline.config
+        )
 
     def trial_seed(self, trial: int) -> int:
         """Trial 0 has the study's own seed, so `train` repeats a baseline."""
@@ -106,9 +133,9 @@ class Study:
     def resolved(self) -> dict[str, Any]:
         """The study file with every default written out."""
         configs = [probed.config.as_study() for probed in self.extremes]
-        settings = self.settings.model_dump(mode="json", exclude={"import_path"})
+        settings = self.settings.model_dump(mode="json", exclude={"import_path", "evidence"})
         data = {"name": settings["name"]} | configs[0] | settings | {"trials": self.trials}
-        data["baseline"] = False if settings["baseline"] is None else settings["baseline"]
+        data |= {key: False for key in ("baseline", "confirm") if settings[key] is None}
         for section, tree in self.template.tree.items():
             if not isinstance(tree, dict):
                 data[section] = self.written[section] if space.is_searched(tree) else data[section]
@@ -116,9 +143,11 @@ class Study:
             defaults = {
                 key: space.escape(value)
                 for key, value in configs[0][section].items()
-                if all(config[section].get(key) == value for config in configs)
+                if all(key in c[section] and c[section][key] == value for c in configs)
             }
-            searched = {key for key, child in tree.items() if space.is_searched(child)}
+            # An algorithm's own value would otherwise hide a shared one from the others.
+            shared = section == "params" and "algorithm" in self.template.tree
+            searched = {key for key, child in tree.items() if shared or space.is_searched(child)}
             data[section] = defaults | {key: self.written[section][key] for key in sorted(searched)}
         return data
 
@@ -126,3 +155,14 @@ class Study:
 def as_written(config: TrainingConfig) -> dict[str, Any]:
     """The study file that trains exactly `config`."""
     return {key: space.escape(value) for key, value in config.as_study().items()}
+
+
+def changes_the_task(tree: dict[str, Any]) -> bool:
+    """Whether something is searched that may change the environment's rewards or difficulty."""
+
+    def bears_on_it(env: Any) -> bool:
+        if isinstance(env, dict):
+            return any(space.is_searched(env.get(key)) for key in ("id", "kwargs", "wrappers"))
+        return any(map(bears_on_it, env)) if isinstance(env, list) else space.is_searched(env)
+
+    return bears_on_it(tree.get("env"))

@@ -1,0 +1,66 @@
+"""Whole studies on scripted scores and a scripted clock, with neither Ray nor training."""
+
+import time
+
+from tuner.conductor import Conductor
+from tuner.results.record import read_record
+from tuner.results.recorder import Recorder
+from tuner.study.load import load_study
+from tuner.study.plan import plan_search
+
+STUDY = """
+algorithm: dqn
+env: CartPole-v1
+steps: 1000
+trials: 12
+confirm: false
+scheduler: {name: asha, grace_steps: 200}
+params:
+  gamma: {uniform: [0, 1]}
+  learning_starts: 0
+"""
+
+
+def conductor_for(path, overrides=(), at_once=1):
+    """It has `notices`, and the `warnings` of its plan."""
+    study, notices = load_study(str(path), overrides), []
+    folder = path.parent / f"out-{len(list(path.parent.iterdir()))}"
+    folder.mkdir()
+    plan, recorder = plan_search(study), Recorder.create(folder, study.resolved(), [])
+    conductor = Conductor.of_study(study, plan, recorder, notices.append, time.time(), at_once)
+    conductor.study, conductor.notices, conductor.warnings = study, notices, plan.warnings
+    return conductor
+
+
+def report(steps, score, last=False):
+    metrics = {"score": score, "last_10_average_returns": score}
+    metrics["eval_return"] = 2 * score if last and score is not None else None
+    message = {"steps": steps, "seconds": 1.0, "metrics": metrics, "compiled": False}
+    end = {"end": {"state": "completed", "reason": "done"}, "weights": b"w"} if last else {}
+    return {"report": message, "episodes": [[]]} | end
+
+
+def play(conductor, score, wait=lambda config, steps: None, stops=(200, 600, 1000)):
+    """One worker. `score(config, steps)` may also give the state that a trial ends in."""
+    while conductor.wants_more and (orders := conductor.next_trial()):
+        key, config, before = orders["trial"], orders["training"], 0
+        conductor.started(key)
+        for steps in stops:
+            wait(config, steps - before)
+            before = steps
+            if steps <= orders["reported_steps"]:
+                continue
+            value = score(config, steps)
+            if isinstance(value, str):
+                message = {"end": {"state": value, "reason": "scripted"}}
+            else:
+                message = report(steps, value, steps == stops[-1])
+                message["episodes"] *= config["seeds"]
+            if not conductor.receive(key, message):
+                break
+    conductor.finish()
+    return read_record(conductor.record.folder)
+
+
+def search(conductor, score):
+    return play(conductor, lambda config, _: score(config["params"]))

@@ -1,0 +1,86 @@
+"""`tuner confirm`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tuner.cli import common
+from tuner.cli.conducting import Address, Session
+from tuner.errors import InputError, TunerError
+from tuner.results.record import StudyRecord, read_record
+
+if TYPE_CHECKING:
+    from trainables.probe import Probed
+    from tuner.cluster.sizing import Sizing
+
+
+def confirm(
+    folder: common.FolderArgument,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="How many leaders to retrain.")
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=2, metavar="N", help="Seeds to choose on, and as many more to publish."),
+    ] = None,
+    address: Address = None,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Retrain a study's leaders on fresh seeds, or finish a confirmation that was stopped."""
+    session = Session(as_json)
+    record = read_record(folder)
+    if record.state == "running":
+        raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
+    if record.best() is None:
+        raise TunerError(f"{folder}: no trial has a score that can win, so none can be confirmed.")
+    from tuner.clock import Clock
+    from tuner.conductor import Conductor
+    from tuner.confirm.confirmation import Confirmation
+    from tuner.confirm.request import read_request
+    from tuner.results.recorder import Recorder
+
+    flags = [f"confirm.{key}={n}" for key, n in (("top", top), ("seeds", seeds)) if n is not None]
+    asked = [*(overrides or ()), *flags]
+    request = read_request(record, asked)
+    import_paths = [*record.code_folders, Path.cwd()]
+    probed = _probe_leaders(record, import_paths, request.confirm.top)
+
+    def begin(sizing: "Sizing") -> Conductor:
+        recorder = Recorder.reopen(folder)
+        clock = Clock(session.started, request.time_limit or float("inf"))
+        confirmation = Confirmation(
+            request.confirm, recorder, clock, sizing.at_once, session.notify
+        )
+        plan = recorder.record.confirmation
+        if plan is None or plan.concluded or any(one.startswith("confirm") for one in asked):
+            steps = sum(trial.steps * len(trial.seeds) for trial in record.trials)
+            confirmation.begin(steps / record.study["steps"], after_a_search=False)
+        else:
+            session.notify("Going on with the confirmation that was stopped.")
+        return Conductor(recorder, clock, import_paths, session.notify, None, confirmation)
+
+    memory_bytes = max(one.memory_bytes for one in probed)
+    session.conduct(address, probed[0].config.resources, memory_bytes, begin)
+
+
+def _probe_leaders(
+    record: StudyRecord, import_paths: list[Path], top: int | None
+) -> list["Probed"]:
+    """Builds their environments, so that code which has gone missing is found out before Ray."""
+    from trainables.config import TrainingConfig
+    from trainables.envs.lookup import set_import_paths
+    from trainables.probe import probe
+    from trainables.settings import SettingError
+    from tuner.confirm.sizes import MOST_TOP
+    from tuner.study.space import unescape
+
+    set_import_paths(import_paths)
+    leaders = record.leaders()
+    chosen = leaders[: top or MOST_TOP] + [t for t in leaders if t.origin == "baseline"]
+    configs = [TrainingConfig.model_validate(unescape(t.config) | {"seeds": 1}) for t in chosen]
+    try:
+        return [probe(config) for config in configs]
+    except SettingError as error:
+        raise InputError(f"{record.folder}: cannot be trained here. {error}") from None

@@ -1,0 +1,154 @@
+"""The stage after the search: which retraining comes next, and what they all add up to."""
+
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+
+from trainables import seeding
+from tuner.clock import Clock
+from tuner.confirm.evidence import evidence
+from tuner.confirm.race import Standing, standing
+from tuner.confirm.sizes import ConfirmConfig, Sizes
+from tuner.report import words
+from tuner.results.record import Confirming, TrialRecord
+from tuner.results.recorder import Recorder
+
+NO_ROOM = "The time limit leaves no room to retrain the leaders on fresh seeds."
+# Runs vary in length, and workers that sat idle may have to start again.
+SLACK, SECONDS_TO_START = 1.1, 5.0
+RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
+
+
+class Confirmation:
+    """Keeps no state of its own. All is read from the record, so one that was stopped goes on."""
+
+    def __init__(
+        self,
+        config: ConfirmConfig,
+        recorder: Recorder,
+        clock: Clock,
+        at_once: int,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._config, self._recorder, self._record = config, recorder, recorder.record
+        self._clock, self._at_once, self._notify = clock, at_once, notify
+
+    def seconds_to_reserve(self, full_trials: float) -> float:
+        """Nothing, while no trial has completed or if not even the least can be done in time."""
+        if not any(trial.state == "completed" for trial in self._record.leaders()):
+            return 0.0
+        needs = [self._seconds(sizes) for sizes in self._config.options(full_trials)]
+        most = self._clock.limit * self._config.share_of_time
+        wanted = next((need for need in needs if need <= most), 0.0)
+        return wanted * RESERVED_SLACK if needs[-1] <= self._clock.left() else 0.0
+
+    def begin(self, full_trials: float, after_a_search: bool = True) -> None:
+        """Plans as much as there is time for, after a search worth `full_trials`."""
+        if not self._record.leaders():
+            return
+        options = list(self._config.options(full_trials))
+        share = self._config.share_of_time if after_a_search else 1
+        most = min(self._clock.left(), self._clock.limit * share)
+        sizes = next((one for one in options if self._seconds(one) <= most), None)
+        if sizes is None and self._seconds(options[-1]) <= self._clock.left():
+            sizes = options[-1]
+        if sizes is None:
+            self._notify(NO_ROOM)
+            return
+        if sizes != options[0] and (self._config.top or self._config.seeds):
+            self._notify("The time limit leaves room for less confirmation than was asked for.")
+        candidates = self._candidates(sizes)
+        baseline = next((one.id for one in candidates if one.origin == "baseline"), None)
+        seeds = self._fresh_seeds()
+        choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
+        publishing = list(islice(seeds, sizes.publishing))
+        self._recorder.plan_confirmation(
+            [one.id for one in candidates], baseline, choosing, publishing
+        )
+        self._notify(_announcement([one.id for one in candidates], len(choosing), len(publishing)))
+
+    def next(self) -> TrialRecord | None:
+        if wanted := next(self._wanted(), None):
+            return self._recorder.add_retrial(*wanted)
+        return None
+
+    def judge(self, run: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
+        plan = self._open_plan()
+        if plan and run.of != plan.baseline and run.of not in self._standing(plan).left:
+            return "pruned", f"trial {run.of} is clearly behind on the seeds before this one"
+        return None
+
+    def runs_left(self, full_trials: float) -> int:
+        """Those that have not begun, if no more candidates are dropped."""
+        if plan := self._open_plan():
+            waiting = 0 if self._standing(plan).decided else len(plan.publishing)
+            return waiting + sum(1 for _ in self._wanted())
+        sizes = next(self._config.options(full_trials))
+        candidates = sizes.top + sizes.baseline
+        return sizes.publishing + sizes.choosing * candidates * (candidates > 1)
+
+    def conclude(self) -> None:
+        if plan := self._open_plan():
+            self._recorder.conclude(evidence(self._record, self._standing(plan)))
+
+    def _open_plan(self) -> Confirming | None:
+        plan = self._record.confirmation
+        return plan if plan and not plan.concluded else None
+
+    def _runs(self, plan: Confirming) -> dict[tuple[int | None, int], TrialRecord]:
+        """By trial and seed. One that was interrupted is as if it had never begun."""
+        runs = self._record.retrials[plan.first_run :]
+        return {(run.of, run.seeds[0]): run for run in runs if run.state != "paused"}
+
+    def _standing(self, plan: Confirming) -> Standing:
+        runs = self._runs(plan)
+        scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
+        for one, own in scores.items():
+            for seed in plan.choosing:
+                if (run := runs.get((one, seed))) is None or not run.has_outcome:
+                    break
+                own.append(run.outcome)
+        outcomes = {one: self._record.trials[one].outcome for one in plan.candidates}
+        searched = {one: score for one, score in outcomes.items() if score is not None}
+        return standing(scores, len(plan.choosing), searched)
+
+    def _wanted(self) -> Iterator[tuple[TrialRecord, int, str]]:
+        if (plan := self._open_plan()) is None:
+            return
+        (left, decided), runs = self._standing(plan), self._runs(plan)
+        # The baseline gets all of its seeds, or its figure would depend on how it began.
+        racing = [c for c in plan.candidates if c == plan.baseline or (c in left and not decided)]
+        wanted = [(left[0], seed, "publishing") for seed in plan.publishing if decided]
+        wanted += [(one, seed, "choosing") for seed in plan.choosing for one in racing]
+        for one, seed, purpose in wanted:
+            if (one, seed) not in runs:
+                yield self._record.trials[one], seed, purpose
+
+    def _candidates(self, sizes: Sizes) -> list[TrialRecord]:
+        """Best in the search first. A pruned trial is one only while none has completed."""
+        leaders = self._record.leaders()
+        fit = [trial for trial in leaders if trial.state == "completed"] or leaders
+        baseline = [t for t in fit[sizes.top :] if t.origin == "baseline" and sizes.baseline]
+        return fit[: sizes.top] + baseline
+
+    def _seconds(self, sizes: Sizes) -> float:
+        each = [
+            one.wall * one.config["steps"] / max(one.steps, 1) for one in self._candidates(sizes)
+        ]
+        return sizes.seconds(each, self._at_once) * SLACK + SECONDS_TO_START
+
+    def _fresh_seeds(self) -> Iterator[int]:
+        record = self._record
+        used = {seed for one in (*record.trials, *record.retrials) for seed in one.seeds}
+        for index in count():
+            if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
+                used.add(seed)
+                yield seed
+
+
+def _announcement(candidates: list[int], choosing: int, publishing: int) -> str:
+    if len(candidates) == 1:
+        return f"Confirming trial {candidates[0]} on {publishing} fresh seeds."
+    return (
+        f"Confirming trials {', '.join(map(str, candidates))} on up to "
+        f"{words.counted(choosing, 'fresh seed')} each, then the best on {publishing} more."
+    )

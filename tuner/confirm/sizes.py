@@ -1,0 +1,68 @@
+"""The `confirm` section, and how many runs a confirmation makes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator
+
+from trainables.settings import Count, Settings
+
+RUNS_FOR_EACH_FULL_TRIAL = 0.5  # of the search, which makes confirmation a third of the study
+MOST_TOP, MOST_SEEDS = 5, 10
+
+
+def _enough_for_an_interval(seeds: int) -> int:
+    if seeds < 2:
+        raise ValueError("must be at least 2, for one seed gives no interval")
+    return seeds
+
+
+class Sizes(NamedTuple):
+    top: int
+    choosing: int
+    """The most seeds that a candidate gets before the winner is chosen."""
+    publishing: int
+    baseline: bool
+
+    def seconds(self, candidates: Sequence[float], at_once: int) -> float:
+        """The wall time, if no candidate is dropped and the slowest wins."""
+        slowest, runs = max(candidates), len(candidates) * self.choosing * (len(candidates) > 1)
+        work = sum(candidates) * runs / len(candidates)
+        # The last runs of a stage leave the other workers idle.
+        choosing = min(
+            work / at_once + slowest * (1 - 1 / at_once), slowest * math.ceil(runs / at_once)
+        )
+        return choosing + slowest * math.ceil(self.publishing / at_once)
+
+
+class ConfirmConfig(Settings):
+    top: Count | None = None
+    seeds: Annotated[Count, AfterValidator(_enough_for_an_interval)] | None = None
+    baseline: bool = True
+
+    @property
+    def share_of_time(self) -> float:
+        """The most that a time limit sets aside. Sizes that were asked for may take more."""
+        return 0.4 if self.top is None and self.seeds is None else 0.75
+
+    def options(self, full_trials: float) -> Iterator[Sizes]:
+        """The sizes wanted after a search worth `full_trials`, then ever smaller ones."""
+        runs = round(full_trials * RUNS_FOR_EACH_FULL_TRIAL)
+        publishing = self.seeds or (2 if runs < 4 else min(max(runs // 3, 3), MOST_SEEDS))
+        left = max(0, runs - publishing)
+        top = self.top or (1 if runs < 4 else min(max(round(math.sqrt(left)), 2), MOST_TOP))
+        choosing = self.seeds or min(max(left // (top + 1), 1), publishing)
+        sizes = Sizes(top, choosing, publishing, self.baseline)
+        yield sizes
+        floors = (
+            {"choosing": 2, "publishing": 4, "top": 3},
+            {"choosing": 1, "publishing": 3, "top": 2},
+        )
+        for floor in (*floors, {"publishing": 2, "top": 1}):
+            for name, least in floor.items():
+                while getattr(sizes, name) > least:
+                    sizes = sizes._replace(**{name: getattr(sizes, name) - 1})
+                    yield sizes
+        if sizes.baseline:
+            yield sizes._replace(baseline=False)

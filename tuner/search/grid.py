@@ -1,0 +1,57 @@
+"""Every combination of a space's choices and stepped ranges, once."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainables.settings import SettingError
+from tuner.search.base import Searcher, SearcherConfig, Tried
+from tuner.study.space import Choice, Point, Range, all_ranges, dimensions
+
+
+class GridConfig(SearcherConfig):
+    exhaustive = True
+
+    def build(self, tree: dict[str, Any], trials: int) -> Searcher:
+        return Grid(tree)
+
+    def problems(self, tree: dict[str, Any]) -> list[SettingError]:
+        mend = "a grid takes only choices and stepped or integer ranges. Add a step, or use choice."
+        return [
+            SettingError(each.path, mend)
+            for each in all_ranges(tree)
+            if not each.distribution.count
+        ]
+
+
+class Grid:
+    """Starts from the first point again in a new process, where what was tried is passed over."""
+
+    def __init__(self, tree: dict[str, Any]) -> None:
+        self._points = _points(list(dimensions(tree)))
+
+    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+        return next(self._points, None)
+
+
+def size(tree: Any) -> int:
+    return math.prod(
+        each.distribution.count if isinstance(each, Range) else sum(map(size, each.options))
+        for each in dimensions(tree)
+    )
+
+
+def _points(axes: list[Range | Choice]) -> Iterator[Point]:
+    """Lazily, since a grid may be far larger than `trials`."""
+    if not axes:
+        yield {}
+        return
+    first, *rest = axes
+    if isinstance(first, Range):
+        for index in range(first.distribution.count):
+            yield from ({first.label: first.distribution.unit_at(index)} | p for p in _points(rest))
+        return
+    for index, option in enumerate(first.options):
+        yield from ({first.label: index} | p for p in _points([*dimensions(option), *rest]))

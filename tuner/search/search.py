@@ -1,0 +1,150 @@
+"""The search as a stage of a study: what to try next, what to stop, and when to stop trying."""
+
+import math
+from collections.abc import Callable
+from statistics import fmean, median
+
+from trainables.probe import Probed
+from tuner.clock import TIME_IS_UP, Clock
+from tuner.results.record import UNDER_WAY, TrialRecord
+from tuner.results.recorder import Recorder
+from tuner.search import advice
+from tuner.search.costs import Costs
+from tuner.search.proposals import Proposer
+from tuner.study.plan import Plan
+from tuner.study.study import Study, as_written
+
+MOST_OF_A_STUDY = 1 / 15  # for one trial, unless half of the space costs more
+
+
+class Search:
+    def __init__(
+        self,
+        study: Study,
+        plan: Plan,
+        recorder: Recorder,
+        clock: Clock,
+        at_once: int,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._study, self._plan, self._scheduler = study, plan, plan.scheduler
+        self._recorder, self._trials = recorder, recorder.record.trials
+        self._clock, self._at_once, self._notify = clock, at_once, notify
+        self._proposer = Proposer(study, plan.scheduler.rungs)
+        self._costs = Costs(plan.drawn)
+        self._first_updates: dict[int, int] = {}
+        self._wanted = study.trials
+        self._cut_short = False
+        self._too_dear = False
+        self.reserved_seconds = 0.0
+        """The end of the time limit, which is kept for confirmation."""
+
+    def next(self, idle: bool) -> TrialRecord | None:
+        """`idle` says that no trial is under way, so that nothing will change by waiting."""
+        if self._seconds_left() <= 0:
+            self._cut_short = self._cut_short or len(self._trials) < self._wanted
+            return None
+        if promoted := self._promoted(last_call=False):
+            return promoted
+        if len(self._trials) < self._wanted and not self._cut_short and (new := self._new()):
+            return new
+        return self._promoted(last_call=True) if idle else None
+
+    def judge(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
+        """The state that a trial which has just reported must end in, and why."""
+        protected = trial.origin == "baseline"
+        # A rung that comes before this trial has begun to learn says nothing about it.
+        after = max(previous_steps, self._first_updates[trial.id])
+        for rung in (rung for rung in self._scheduler.rungs if after < rung <= trial.steps):
+            if reason := self._scheduler.judge(rung, trial.score, protected, trial.id):
+                if all(other.score is None for other in self._trials):
+                    self._notify(
+                        f"No trial has a score by step {rung:,}, so pruning there is blind. "
+                        "Raise scheduler.grace_steps, or lower n_envs."
+                    )
+                return self._scheduler.stopped_state, reason
+        if self.reserved_seconds and self._seconds_left() <= 0 and not protected:
+            self._cut_short = True
+            return "pruned", f"{TIME_IS_UP}, but for what confirmation needs"
+        return None
+
+    def steps_left(self) -> float:
+        scheduler = self._scheduler
+        left = (self._wanted - len(self._trials)) * scheduler.expected_steps(0)
+        for trial in (trial for trial in self._trials if trial.state in UNDER_WAY):
+            whole = trial.origin == "baseline"
+            left += (
+                scheduler.steps - trial.steps if whole else scheduler.expected_steps(trial.steps)
+            )
+        return left
+
+    def full_trials(self) -> float:
+        """What the search is worth, done and to come, in trainings of one seed to the end."""
+        steps = sum(trial.steps for trial in self._trials) + self.steps_left()
+        return steps / self._scheduler.steps * self._study.common.seeds
+
+    def close(self) -> None:
+        self._cut_short = self._cut_short or self._clock.left() <= 0
+        for trial in self._trials:
+            if trial.state == "paused":
+                self._recorder.end(trial, "pruned", f"{trial.reason}, and it was never promoted")
+        record = self._recorder.record
+        self._recorder.end_search(
+            self._cut_short,
+            advice.on_the_search(self._study, self._scheduler.rungs, record, self._cut_short),
+            advice.on_bounds(self._study, record),
+        )
+
+    def _new(self) -> TrialRecord | None:
+        number, self._too_dear = len(self._trials), False
+        proposal = self._proposer.propose(self._trials, self._affordable())
+        if proposal is None and self._too_dear:
+            self._cut_short = True
+            self._notify(f"The time left is too short for another trial, so there are {number}.")
+        elif proposal is None:
+            self._wanted = number
+            self._notify(f"The space holds no configuration beyond the {number} already tried.")
+        if proposal is None:
+            return None
+        choices = {"seed": self._study.trial_seed(number), "compile": self._plan.compile}
+        config = proposal.probed.config.model_copy(update=choices)
+        searched = self._study.template.searched_values(config)
+        trial = self._recorder.add_trial(
+            as_written(config), searched, proposal.origin, proposal.point
+        )
+        self._first_updates[number] = config.first_update
+        self._costs.follow(trial, proposal.probed)
+        return trial
+
+    def _promoted(self, last_call: bool) -> TrialRecord | None:
+        while (number := self._scheduler.promote(last_call)) is not None:
+            trial = self._trials[number]
+            if trial.wall * self._scheduler.steps / trial.steps <= self._seconds_left():
+                self._recorder.promote(trial)
+                return trial
+            self._cut_short = True
+        return None
+
+    def _affordable(self) -> Callable[[Probed], bool]:
+        if self._clock.limit == math.inf:
+            return lambda _: True
+        seconds, left = self._costs.model(), self._seconds_left()
+        usual = self._costs.of_the_space(seconds)
+        needed = fmean(usual) * self.steps_left() / self._scheduler.steps
+        share = max(median(usual), self._clock.limit * self._at_once * MOST_OF_A_STUDY)
+        if needed <= left * self._at_once or self._study.settings.search.exhaustive:
+            share = math.inf  # there is time for every trial, or a grid is to be covered whole
+
+        def affordable(probed: Probed) -> bool:
+            # Until a trial has reported, a time is only a guess.
+            too_late = self._costs.measured and seconds(probed) > left
+            if not too_late and seconds(probed) > share:
+                self._notify("To fit more trials in the time limit, the slowest are passed over.")
+            fits = not too_late and seconds(probed) <= share
+            self._too_dear = self._too_dear or not fits
+            return fits
+
+        return affordable
+
+    def _seconds_left(self) -> float:
+        return self._clock.left() - self.reserved_seconds

@@ -1,0 +1,57 @@
+"""What earlier studies found, placed in this study's space."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from trainables.settings import SettingError
+from tuner.errors import InputError
+from tuner.results.record import StudyRecord, TrialRecord, read_record
+from tuner.study import space
+
+
+@dataclass(frozen=True)
+class Earlier:
+    points: list[tuple[space.Point, float]] = field(default_factory=list)
+    """Each with the share of its own study that did better."""
+    winners: list[space.Point] = field(default_factory=list)
+    """Each study's best that lies in the space, to be tried first."""
+
+
+def read_earlier(
+    folders: Sequence[str], beside: Path, locate: Callable[[dict[str, Any]], space.Point | None]
+) -> Earlier:
+    """A folder is looked for beside the study file, and then where the command was typed."""
+    earlier = Earlier()
+    for name in folders:
+        folder = Path(name).expanduser()
+        try:
+            record = read_record(beside / folder if (beside / folder).exists() else folder)
+        except InputError as error:
+            raise SettingError(("warm_start",), str(error)) from None
+        ended = _best_first(record)
+        points = [locate(space.unescape(trial.config)) for trial in ended]
+        inside = [(p, (place + 0.5) / len(ended)) for place, p in enumerate(points) if p]
+        if not inside:
+            raise SettingError(
+                ("warm_start",),
+                f"none of the {len(ended)} ended trials of {name} lies in this study's space. "
+                "Let the ranges overlap, or remove it.",
+            )
+        earlier.points.extend(inside)
+        earlier.winners.append(inside[0][0])
+    return earlier
+
+
+def _best_first(record: StudyRecord) -> list[TrialRecord]:
+    """The winner, then by how far a trial got, and then by its score there."""
+    winner = record.best()
+
+    def merit(trial: TrialRecord) -> tuple[Any, ...]:
+        if trial.score is None or trial.state in ("failed", "diverged"):
+            return False, -1, 0.0
+        return trial is winner, min(trial.steps, trial.config["steps"]), trial.score
+
+    ended = (t for t in record.trials if t.state in ("completed", "pruned", "failed", "diverged"))
+    return sorted(ended, key=merit, reverse=True)
