@@ -1,16 +1,17 @@
 """Greedy returns under RL Zoo's published settings, ours and, on request, Stable-Baselines3's.
 
-    python benchmarks/learning.py [--peer] [--seeds N] [CASE ...]
+    python -m benchmarks.learning [--peer] [--seeds N] [CASE ...]
 
 Each result is appended to the results file as it comes, and is not measured again.
 """
 
 import argparse
-import json
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.winners import Results
 from trainables.config import TrainingConfig
 from trainables.training import Training
 
@@ -87,19 +88,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3, help="how many, counting from 0")
     parser.add_argument("--results", type=Path, default=Path("runs/learning.jsonl"))
     arguments = parser.parse_args()
-    arguments.results.parent.mkdir(parents=True, exist_ok=True)
-    arguments.results.touch()
-    known = dict(json.loads(line) for line in arguments.results.read_text().splitlines())
+    results = Results(arguments.results)
     for algorithm in arguments.cases:
         for train in (ours, peer) if arguments.peer else (ours,):
-            returns = []
-            for seed in range(arguments.seeds):
-                key = f"{algorithm} {train.__name__} {seed}"
-                if key not in known:
-                    known[key] = train(algorithm, seed)
-                    with arguments.results.open("a") as file:
-                        print(json.dumps([key, known[key]]), file=file)
-                returns.append(known[key])
+            returns = [
+                results.get(f"{algorithm} {train.__name__} {seed}", partial(train, algorithm, seed))
+                for seed in range(arguments.seeds)
+            ]
             each = ", ".join(f"{value:.1f}" for value in returns)
             print(f"{algorithm} {train.__name__}: median {statistics.median(returns):.1f} ({each})")
 
