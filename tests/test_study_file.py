@@ -37,7 +37,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (HEAD + "name: !!python/name:os.getcwd", 4, "Remove the tag"),
         (HEAD + "name: ../out", 4, "no slash"),
         (HEAD + "time_limit: soon", 4, "90s"),
-        (HEAD + "seed: {int: [0, 9]}", 4, "only env and params"),
+        (HEAD + "seed: {int: [0, 9]}", 4, "only algorithm, env and params"),
         (HEAD + "scheduler:\n  name: asha\n  grace: 5", 6, "grace_steps"),
         (HEAD + "search: bayes", 4, "tpe"),
         (HEAD + "baseline:\n  gama: 0.9", 5, "Did you mean 'gamma'"),

@@ -12,7 +12,6 @@ import typer
 from tuner.cli import common
 from tuner.report import words
 from tuner.report.documents import status_document
-from tuner.report.progress import Notices, Progress
 from tuner.report.summary import make_console, verdict
 from tuner.results.record import StudyRecord
 
@@ -32,6 +31,8 @@ class Session:
 
     def __init__(self, as_json: bool) -> None:
         self.started = time.time()
+        from tuner.report.progress import Notices
+
         self._answer: Callable[[dict[str, Any]], None] = common.reserve_stdout(as_json)
         self.console = make_console()
         self.notify, self.warn = Notices(self.console), Notices(make_console(stderr=True))
@@ -71,6 +72,7 @@ class Session:
     ) -> StudyRecord:
         from tuner.cluster.connection import connect
         from tuner.cluster.sizing import local_node, size_trials
+        from tuner.report.progress import Progress
 
         if address is None:
             size_trials([local_node(resources)], resources, memory_bytes)  # refuse before Ray

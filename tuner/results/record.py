@@ -15,7 +15,7 @@ Key = int | str
 """Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
 
 
-@dataclass
+@dataclass(slots=True)
 class TrialRecord:
     id: int
     config: dict[str, Any]

@@ -113,7 +113,8 @@ class Search:
             as_written(config), searched, proposal.origin, proposal.point
         )
         self._first_updates[number] = config.first_update
-        self._costs.follow(trial, proposal.probed)
+        if self._clock.deadline is not None:
+            self._costs.follow(trial, proposal.probed)
         return trial
 
     def _promoted(self, last_call: bool) -> TrialRecord | None:
