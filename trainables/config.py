@@ -110,8 +110,8 @@ class TrainingConfig(Settings):
         return self.envs[0]
 
     def by_task(self) -> list[Self]:
-        """This configuration for each of its environments alone."""
-        return [self.model_copy(update={"env": task.alone()}) for task in self.tasks] or [self]
+        """This configuration for each of its tasks alone."""
+        return [self.model_copy(update={"env": task.alone()}) for task in self.tasks]
 
     @property
     def seed_list(self) -> list[int]:

@@ -56,15 +56,14 @@ class Confirmation:
             return
         if sizes != options[0] and (self._config.top or self._config.seeds):
             self._notify("The time limit leaves room for less confirmation than was asked for.")
-        candidates = self._candidates(sizes)
-        baseline = next((one.id for one in candidates if one.origin == "baseline"), None)
+        chosen = self._candidates(sizes)
+        candidates = [one.id for one in chosen]
+        baseline = next((one.id for one in chosen if one.origin == "baseline"), None)
         seeds = self._fresh_seeds()
         choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
         publishing = list(islice(seeds, sizes.publishing))
-        self._recorder.plan_confirmation(
-            [one.id for one in candidates], baseline, choosing, publishing
-        )
-        self._notify(_announcement([one.id for one in candidates], len(choosing), len(publishing)))
+        self._recorder.plan_confirmation(candidates, baseline, choosing, publishing)
+        self._notify(_announcement(candidates, len(choosing), len(publishing)))
 
     def next(self) -> TrialRecord | None:
         if wanted := next(self._wanted(), None):
@@ -131,9 +130,7 @@ class Confirmation:
         return fit[: sizes.top] + baseline
 
     def _seconds(self, sizes: Sizes) -> float:
-        each = [
-            one.wall * one.config["steps"] / max(one.steps, 1) for one in self._candidates(sizes)
-        ]
+        each = [one.full_wall for one in self._candidates(sizes)]
         return sizes.seconds(each, self._at_once) * SLACK + SECONDS_TO_START
 
     def _fresh_seeds(self) -> Iterator[int]:

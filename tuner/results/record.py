@@ -54,6 +54,11 @@ class TrialRecord:
         return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
 
     @property
+    def full_wall(self) -> float:
+        """What all of its steps would take, at its pace so far."""
+        return self.wall * int(self.config["steps"]) / max(self.steps, 1)
+
+    @property
     def key(self) -> Key:
         return self.id if self.of is None else f"c{self.id}"
 

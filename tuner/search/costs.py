@@ -1,7 +1,7 @@
 """How long a configuration would take to train, learned from the trials so far."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,9 +16,7 @@ REMEMBERED = 64
 
 
 class Costs:
-    def __init__(self, drawn: Sequence[Probed]) -> None:
-        """`drawn` is a fair sample of the space."""
-        self._drawn = drawn
+    def __init__(self) -> None:
         self._followed: deque[tuple[TrialRecord, Work, int]] = deque(maxlen=REMEMBERED)
 
     @property
@@ -32,9 +30,6 @@ class Costs:
         """The seconds of a full trial: a sum over `GUESS`, rescaled to the times seen."""
         prices = GUESS * self._scales()
         return lambda probed: float(prices @ (1, *probed.work))
-
-    def of_the_space(self, seconds: Callable[[Probed], float]) -> list[float]:
-        return [seconds(probed) for probed in self._drawn]
 
     def _scales(self) -> Array | float:
         from scipy.optimize import nnls

@@ -31,7 +31,7 @@ class Search:
         self._recorder, self._trials = recorder, recorder.record.trials
         self._clock, self._at_once, self._notify = clock, at_once, notify
         self._proposer = Proposer(study, plan.scheduler.rungs)
-        self._costs = Costs(plan.drawn)
+        self._costs = Costs()
         self._first_updates: dict[int, int] = {}
         self._wanted = study.trials
         self._cut_short = False
@@ -120,7 +120,7 @@ class Search:
     def _promoted(self, last_call: bool) -> TrialRecord | None:
         while (number := self._scheduler.promote(last_call)) is not None:
             trial = self._trials[number]
-            if trial.wall * self._scheduler.steps / trial.steps <= self._seconds_left():
+            if trial.full_wall <= self._seconds_left():
                 self._recorder.promote(trial)
                 return trial
             self._cut_short = True
@@ -130,18 +130,19 @@ class Search:
         if self._clock.limit == math.inf:
             return lambda _: True
         seconds, left = self._costs.model(), self._seconds_left()
-        usual = self._costs.of_the_space(seconds)
+        usual = [seconds(probed) for probed in self._plan.drawn]
         needed = fmean(usual) * self.steps_left() / self._scheduler.steps
         share = max(median(usual), self._clock.limit * self._at_once * MOST_OF_A_STUDY)
         if needed <= left * self._at_once or self._study.settings.search.exhaustive:
             share = math.inf  # there is time for every trial, or a grid is to be covered whole
 
         def affordable(probed: Probed) -> bool:
+            cost = seconds(probed)
             # Until a trial has reported, a time is only a guess.
-            too_late = self._costs.measured and seconds(probed) > left
-            if not too_late and seconds(probed) > share:
+            too_late = self._costs.measured and cost > left
+            if not too_late and cost > share:
                 self._notify("To fit more trials in the time limit, the slowest are passed over.")
-            fits = not too_late and seconds(probed) <= share
+            fits = not too_late and cost <= share
             self._too_dear = self._too_dear or not fits
             return fits
 
