@@ -57,10 +57,11 @@ def zoo(repeat: int, trials: int, steps: int) -> Result:
             command += ["--num-threads=1", "--device=cpu", "--verbose=0", *map(str, options)]
             subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
 
-        started = time.perf_counter()
+        started, used = time.perf_counter(), _processor_seconds()
         search = ("--sampler=tpe", "--pruner=median", f"--n-trials={trials}", "--no-optim-plots")
         train("--optimize-hyperparameters", f"--seed={repeat}", *search)
-        seconds = time.perf_counter() - started
+        # Other work on its core would stretch Zoo's wall time, and our budget with it.
+        seconds = min(time.perf_counter() - started, _processor_seconds() - used)
         best, unseen = optuna.load_study(study_name="zoo", storage=storage).best_trial, []
         for seed in range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + UNSEEN_SEEDS):
             train(f"--trial-id={best.number}", f"--seed={seed}", "--eval-freq=-1", "-f", seed)
@@ -68,6 +69,11 @@ def zoo(repeat: int, trials: int, steps: int) -> Result:
             mean, _ = evaluate_policy(model, make_vec_env(ENV, seed=2 * seed), EPISODES)
             unseen.append(float(mean))
     return {"seconds": seconds, "reported": best.value, "winner": best.params, "unseen": unseen}
+
+
+def _processor_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def main() -> None:
