@@ -1,25 +1,45 @@
 # From the repository's root:
 #   docker build -f docker/Dockerfile -t rl-tuner .
 #   docker run --rm -it --shm-size 1g -v rl-tuner:/studies rl-tuner run cartpole
+# That image runs on CPU and CUDA alike. `--build-arg DEVICE=cpu` leaves CUDA's libraries out.
 FROM python:3.11-slim-bookworm
 
-# g++ builds the kernels that compiled training runs on.
+# g++ builds the kernels that compiled training runs on. tini reaps Ray's orphans as PID 1.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends g++ \
+    && apt-get install -y --no-install-recommends g++ tini \
     && rm -rf /var/lib/apt/lists/*
 
-# A layer of its own, as it is by far the largest. On Linux this build runs on CPU and CUDA alike.
-RUN pip install --no-cache-dir torch==2.13.0
+# A layer of its own, as it is by far the largest. Pinned, because the same seed gives the same
+# result only with the same PyTorch.
+ARG DEVICE=cuda
+ARG TORCH=torch==2.13.0
+RUN case "$DEVICE" in \
+        cuda) pip install --no-cache-dir "$TORCH" ;; \
+        cpu) pip install --no-cache-dir uv==0.13.15 \
+            && uv pip install --system --no-cache --compile-bytecode --torch-backend cpu "$TORCH" \
+            && pip uninstall --yes uv ;; \
+        *) echo "DEVICE is cuda or cpu, not $DEVICE" >&2; exit 2 ;; \
+    esac
 
 COPY pyproject.toml README.md /src/
 COPY search_spaces /src/search_spaces
 COPY trainables /src/trainables
 COPY tuner /src/tuner
+COPY docker/node.py /opt/node.py
+# Without ~/ray_bootstrap_config.yaml, Ray's dashboard asks cloud metadata addresses who hosts it.
 RUN pip install --no-cache-dir /src \
+    && chmod 644 /opt/node.py \
     && useradd --create-home --uid 1000 tuner \
+    && echo '{}' > /home/tuner/ray_bootstrap_config.yaml \
     && install -d -o tuner -g tuner /studies
 
-USER tuner
+# `tuner` sets these for itself, but a node that `ray start` brings up needs them too.
+ENV RAY_USAGE_STATS_ENABLED=0 \
+    RAY_USAGE_STATS_REPORT_URL=disabled: \
+    RAY_CHDIR_TO_TRIAL_DIR=0 \
+    AWS_EC2_METADATA_DISABLED=true
+
+USER 1000
 WORKDIR /studies
-ENTRYPOINT ["tuner"]
+ENTRYPOINT ["tini", "--", "tuner"]
 CMD ["--help"]
