@@ -4,7 +4,7 @@ STUDY ?= search_spaces/pong.yaml
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: setup run test
+.PHONY: setup run test drills
 
 setup: .venv/installed
 
@@ -22,3 +22,6 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python -m pytest
+
+drills: setup
+	$(BIN)/python -m pytest -m drill -v

@@ -2,11 +2,13 @@
 
 import time
 
+from tuner import resuming
 from tuner.conductor import Conductor
 from tuner.results.record import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
+from tuner.study.reload import read_changes, reload_study
 
 STUDY = """
 algorithm: dqn
@@ -26,9 +28,23 @@ def conductor_for(path, overrides=(), at_once=1):
     study, notices = load_study(str(path), overrides), []
     folder = path.parent / f"out-{len(list(path.parent.iterdir()))}"
     folder.mkdir()
-    plan, recorder = plan_search(study), Recorder.create(folder, study.resolved(), [])
+    plan = plan_search(study)
+    recorder = Recorder.create(folder, study.resolved(), [], study.earlier.found)
     conductor = Conductor.of_study(study, plan, recorder, notices.append, time.time(), at_once)
     conductor.study, conductor.notices, conductor.warnings = study, notices, plan.warnings
+    return conductor
+
+
+def resumed(folder, *overrides):
+    """The conductor of a `tuner resume`, or None if nothing is left to do."""
+    recorder, notices = Recorder.take(folder), []
+    changes = read_changes(recorder.record, overrides)
+    if not resuming.has_work(recorder.record, changes):
+        return recorder.close()
+    study, plan = reload_study(recorder.record, changes)
+    resuming.take_up(recorder, changes)
+    conductor = Conductor.of_study(study, plan, recorder, notices.append, time.time())
+    conductor.study, conductor.plan, conductor.notices = study, plan, notices
     return conductor
 
 
@@ -48,7 +64,7 @@ def play(conductor, score, wait=lambda config, steps: None, stops=(200, 600, 100
         for steps in stops:
             wait(config, steps - before)
             before = steps
-            if steps <= orders["reported_steps"]:
+            if steps <= orders["reported_steps"] and steps < stops[-1]:
                 continue
             value = score(config, steps)
             if isinstance(value, str):
@@ -56,6 +72,8 @@ def play(conductor, score, wait=lambda config, steps: None, stops=(200, 600, 100
             else:
                 message = report(steps, value, steps == stops[-1])
                 message["episodes"] *= config["seeds"]
+                if steps <= orders["reported_steps"]:
+                    del message["report"]
             if not conductor.receive(key, message):
                 break
     conductor.finish()

@@ -40,11 +40,12 @@ def peak(gamma):
 
 
 def confirm_again(folder, score, **sizes):
-    recorder, clock = Recorder.reopen(folder), Clock(0)
+    recorder, clock = Recorder.take(folder), Clock(0)
+    recorder.reopen()
     confirmation = Confirmation(ConfirmConfig(**sizes), recorder, clock, 1, print)
     if sizes:
         confirmation.begin(10)
-    return play(Conductor(recorder, clock, [], print, None, confirmation), score, stops=(400, 1000))
+    return play(Conductor(recorder, clock, print, None, confirmation), score, stops=(400, 1000))
 
 
 class InMemory(Recorder):
@@ -302,12 +303,12 @@ def test_a_stopped_confirmation_goes_on_to_the_same_end(conduct):
     with pytest.raises(KeyboardInterrupt):
         play(conductor, interrupted)
     folder = conductor.record.folder
-    assert " confirm " in verdict(read_record(folder))[-1]
+    assert " resume " in verdict(read_record(folder))[-1]
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"event": "rep')
     record = confirm_again(folder, score)
     assert (record.state, record.confirmed) == ("finished", whole.confirmed)
-    assert len(record.retrials) == len(whole.retrials) + 1
+    assert len(record.retrials) == len(whole.retrials)
 
 
 def test_a_folder_of_format_1_can_be_confirmed_and_again_on_other_seeds(tmp_path, clock):
@@ -323,7 +324,7 @@ def test_a_folder_of_format_1_can_be_confirmed_and_again_on_other_seeds(tmp_path
     assert (folder / files.BEST).read_text().startswith("# Trial 1 ")
     assert (
         json.loads((folder / "journal.jsonl").read_text()[len(journal) :].split("\n")[0])["format"]
-        == 2
+        == 3
     )
 
 

@@ -5,15 +5,14 @@ import json
 import re
 import shutil
 import signal
-import subprocess
 import sys
-import time
 import urllib.error
 import urllib.request
 from pathlib import Path
 
 import psutil
 import pytest
+from processes import assert_all_end, tuner, wait_for
 
 from tuner.results.record import read_record
 
@@ -34,25 +33,13 @@ FAULTY = """
 algorithm: dqn
 env:
   id: toys:Scripted
-  kwargs: {fault: {choice: [null, raise, nan_reward, exit]}}
+  kwargs: {fault: {choice: [null, raise, nan_reward, exit, hang]}}
 steps: 200
+step_timeout: 8s
 baseline: false
 scheduler: none
 confirm: false
 """
-
-
-def tuner(folder, *arguments, under=()):
-    command = [*under, sys.executable, "-m", "tuner", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=400)
-
-
-def wait_for(found, seconds=150):
-    deadline = time.monotonic() + seconds
-    while not (value := found()):
-        assert time.monotonic() < deadline, f"{found.__name__} never came true"
-        time.sleep(0.5)
-    return value
 
 
 def fetch(url, token=None):
@@ -169,7 +156,10 @@ def test_bad_trials_do_not_stop_the_search(write, tmp_path):
         "raise": "failed",
         "nan_reward": "diverged",
         "exit": "failed",
+        "hang": "failed",
     }
+    assert "died 3 times" in trials["exit"]["reason"]
+    assert "hung" in trials["hang"]["reason"]
     assert (
         "the simulator broke" in tuner(tmp_path, "show", "runs/study", trials["raise"]["id"]).stdout
     )
@@ -227,49 +217,5 @@ def test_watching_and_stopping_a_study(running, tmp_path, home):
     record = read_record(tmp_path / "out")
     assert (record.state, record.trials[0].state) == ("interrupted", "paused")
     assert (tmp_path / "out/best.yaml").exists()
-
-    def nothing_is_left():
-        return not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
-
-    wait_for(nothing_is_left, 30)
-
-
-CLUSTER = """
-import subprocess, sys
-from tuner.cluster.switches import set_switches
-set_switches(local=True)
-import ray
-context = ray.init("local", num_cpus=2, num_gpus=1, include_dashboard=False)
-address = context.address_info["gcs_address"]
-sys.exit(subprocess.call([sys.executable, "-m", "tuner", *sys.argv[1:], "--address", address]))
-"""
-WITNESS = """
-import os, ray
-from toys import Scripted
-
-class Witness(Scripted):
-    def reset(self, **options):
-        share = ray.util.get_current_placement_group().bundle_specs[0].get("GPU")
-        with open(os.path.join(os.path.dirname(__file__), "workers.txt"), "a") as file:
-            print(os.getpid(), share, os.environ["CUDA_VISIBLE_DEVICES"], file=file)
-        return super().reset(**options)
-"""
-
-
-def test_on_a_cluster_with_a_gpu_trials_share_it_and_workers_are_reused(write, tmp_path):
-    write(WITNESS, "witness.py")
-    shutil.copy(Path(__file__).with_name("toys.py"), tmp_path)
-    env = "{id: 'witness:Witness', kwargs: {quality: {uniform: [0, 1]}}}"
-    write(f"algorithm: dqn\nsteps: 200\ntrials: 10\nconfirm: false\nenv: {env}")
-    outcome = subprocess.run(
-        [sys.executable, "-c", CLUSTER, "run", "study.yaml", "--json"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        timeout=400,
-    )
-    assert outcome.returncode == 0, outcome.stderr
-    assert len(json.loads(outcome.stdout)["trials"]) == 10
-    workers = {tuple(line.split()) for line in (tmp_path / "workers.txt").read_text().splitlines()}
-    assert {worker[1:] for worker in workers} == {("0.5", "0")}
-    assert len(workers) <= 3
+    assert record.trials[0].saved_steps >= record.trials[0].steps
+    assert_all_end(family)

@@ -164,7 +164,9 @@ def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
     conductor, message = conduct(), report(200, 1.0)
     message["report"]["compile_seconds"] = 0.75
     conductor.receive(conductor.next_trial()["trial"], message)
-    conductor.lost(0, "no file named \udcff")
+    conductor.receive(
+        0, {"end": {"state": "failed", "reason": "", "traceback": "no file named \udcff"}}
+    )
     (trial,) = read_record(conductor.record.folder).trials
     assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
 
@@ -206,20 +208,18 @@ def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
 
 
 def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
-    def run(trials):
-        for _ in range(trials):
-            message = report(1000, 1.0, last=True) | {"episodes": [[(1, 2.0)] * 100]}
-            conductor.receive(conductor.next_trial()["trial"], message)
-        gc.collect()
-        return tracemalloc.get_traced_memory()[0]
-
-    conductor = conduct("scheduler=none", "search=random", "trials=20")
+    """By the median, as Python's own tables and caches grow in rare, large steps."""
+    conductor, held = conduct("scheduler=none", "search=random", "trials=30"), []
     tracemalloc.start()
     try:
-        before = run(6)
-        assert (run(10) - before) / 10 < 5000
+        for _ in range(21):
+            message = report(1000, 1.0, last=True) | {"episodes": [[(1, 2.0)] * 2000]}
+            conductor.receive(conductor.next_trial()["trial"], message)
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
+    assert np.median(np.diff(held[5:])) < 8000
 
 
 def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduct, tmp_path):

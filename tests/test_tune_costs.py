@@ -3,6 +3,7 @@
 import gc
 import sys
 import weakref
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -14,14 +15,16 @@ from ray.tune.utils import flatten_dict
 
 import trainables.tune
 from trainables.tune import Parcel, Worker
-from tuner.cluster.launch import launch
+from tuner.cluster.launch import Helm, launch
 from tuner.cluster.sizing import Node, Sizing
 
 ORDERS = {
     "study": "small",
     "trial": 0,
     "training": {"algorithm": "dqn", "env": "CartPole-v1", "steps": 20},
+    "working_dir": str(Path.cwd()),
     "import_paths": [],
+    "keeping": {"address": "nowhere", "folder": "trial-0"},
     "deadline": None,
     "reported_steps": 0,
 }
@@ -37,8 +40,9 @@ def launched(monkeypatch):
     """The `TuneConfig` of a search."""
     monkeypatch.setenv("TUNE_MAX_PENDING_TRIALS_PG", "2")
     monkeypatch.setattr(tune, "Tuner", Mock())
+    monkeypatch.setattr("tuner.cluster.launch.Capacity", lambda *_: Mock(at_once=lambda _: 2))
     conductor = Mock(under_way=0, next_trial=lambda: ORDERS)
-    launch(conductor, Sizing(Node(1, 0, 1), 2), lambda: True)
+    launch(conductor, Sizing(Node(1, 0, 1), 2), [], lambda: Helm.GO_ON, print)
     return tune.Tuner.call_args.kwargs["tune_config"]
 
 

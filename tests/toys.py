@@ -1,7 +1,10 @@
 """Tiny environments with known answers."""
 
+import array
 import os
 import random
+import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -44,6 +47,8 @@ class Scripted(Constant):
             raise RuntimeError("the simulator broke")
         if fault == "exit":
             os._exit(1)
+        if fault == "hang":
+            time.sleep(3600)
         if fault == "nan_observation":
             seen = seen * np.nan
         return seen, np.nan if fault == "nan_reward" else reward, *rest
@@ -59,6 +64,80 @@ class Careless(Constant):
     def step(self, action):
         self.reward = np.random.random() + random.random()
         return super().step(action)
+
+
+class Wanderer(gym.Env):
+    """Has a generator of its own, and counts its episodes. With `hidden`, C keeps its place."""
+
+    observation_space = Box(-np.inf, np.inf, (2,), np.float32)
+    action_space = Discrete(2)
+
+    def __init__(self, hidden=False):
+        self.place = array.array("d", [0.0]) if hidden else [0.0]
+        self.episodes, self.visits = 0, {}
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.wind = random.Random(seed)
+        self.episodes += 1
+        self.place[0], self.time = np.random.random() + self.episodes / 10, 0
+        return self.look(), {}
+
+    def look(self):
+        return np.array([self.place[0], self.time], np.float32)
+
+    def step(self, action):
+        self.place[0] += action - self.wind.random()
+        self.time += 1
+        square = (round(self.place[0]), action)
+        self.visits[square] = self.visits.get(square, 0) + 1
+        return self.look(), 1 / self.visits[square], False, self.time == 23, {}
+
+
+class Paced(Wanderer):
+    """Takes `pause` seconds a step. Reads its reward from the file `prize`, and adds a line to the
+    file `diary` at each step: its seed, its own count of steps, its process and its node."""
+
+    def __init__(self, pause=0.0, prize=None, diary=None):
+        super().__init__()
+        self.pause, self.diary, self.total = pause, diary, 0
+        self.prize = float(Path(prize).read_text()) if prize else 1.0
+
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.seed = seed
+        return super().reset(seed=seed)
+
+    def step(self, action):
+        time.sleep(self.pause)
+        self.total += 1
+        if self.diary:
+            with Path(self.diary).open("a") as file:
+                file.write(f"{self.seed} {self.total} {os.getpid()} {os.getenv('RAY_NODE_ID')}\n")
+        seen, reward, *rest = super().step(action)
+        return seen, reward * self.prize, *rest
+
+
+class Remote(gym.Env):
+    """Shows the time and noise that no seed repeats, from a simulator at a port of its own."""
+
+    action_space = Discrete(2)
+
+    def __init__(self, pictures=False):
+        self.observation_space = Box(0, 255, (1, 6, 6), np.uint8 if pictures else np.float32)
+        self.simulator, self.port = random.SystemRandom(), os.urandom(8).hex()
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return self.look(), {}
+
+    def look(self):
+        seen = [self.time, *self.simulator.randbytes(35)]
+        return np.array(seen, self.observation_space.dtype).reshape(1, 6, 6)
+
+    def step(self, action):
+        self.time += 1
+        return self.look(), 1.0, False, self.time == 10, {}
 
 
 class Match(gym.Env):

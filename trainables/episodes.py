@@ -1,10 +1,11 @@
 """Every finished episode's return, and the averages made from them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from trainables.data import Step
+from trainables.data import Array, Step
 
 WINDOWS = (10, 100)
 
@@ -33,6 +34,24 @@ class Episodes:
             for window in WINDOWS:
                 if len(returns) >= window:  # or one lucky first episode would stand as the best
                     best[window] = max(best[window], _mean(returns[-window:]))
+
+    def abandon(self, where: Array) -> None:
+        """These episodes will never end, and so have no return."""
+        self._running[where] = 0.0
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "returns": [np.array(own) for own in self.returns],
+            "end_steps": [np.array(own, np.int64) for own in self.end_steps],
+            "running": self._running,
+            "best": [list(own.values()) for own in self._best],
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.returns = [own.tolist() for own in saved["returns"]]
+        self.end_steps = [own.tolist() for own in saved["end_steps"]]
+        self._running = saved["running"]
+        self._best = [dict(zip(WINDOWS, own, strict=True)) for own in saved["best"]]
 
     def is_finite(self) -> bool:
         return self._finite and bool(np.isfinite(self._running).all())

@@ -1,5 +1,7 @@
 """Plays the greedy policy on environments that training never sees."""
 
+import time
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
@@ -15,37 +17,52 @@ MOST_COPIES = 10
 ENDLESS_EPISODE_STEPS = 10_000
 
 
-def evaluate(learner: Learner[Any], config: TrainingConfig) -> list[dict[str, float | None]]:
-    """`eval_return` and `success_rate` for each seed.
+class Evaluation:
+    """Can be put down after any step and taken up again.
 
-    Every call plays the same starts, with generators of its own, so evaluating changes nothing.
+    Every one plays the same starts, with generators of its own, so evaluating changes nothing.
     """
-    n_episodes = config.eval.episodes
-    # Each copy plays once: taking the first episodes to end would favour short ones.
-    rounds = [
-        _play(learner, config, min(MOST_COPIES, n_episodes - first), f"evaluation {first}")
-        for first in range(0, n_episodes, MOST_COPIES)
-    ]
-    returns, successes = (np.concatenate(parts, axis=1) for parts in zip(*rounds, strict=True))
-    reported = not np.isnan(successes).all()  # if it ever is, silence means failure
-    return [
-        {"eval_return": float(mean), "success_rate": float(rate) if reported else None}
-        for mean, rate in zip(returns.mean(1), np.nan_to_num(successes).mean(1), strict=True)
-    ]
+
+    def __init__(self, learner: Learner[Any], config: TrainingConfig) -> None:
+        self._outcomes: list[tuple[Array, Array]] = []
+        self._rounds = []
+        # Each copy plays once: taking the first episodes to end would favour short ones.
+        for first in range(0, config.eval.episodes, MOST_COPIES):
+            copies, purpose = min(MOST_COPIES, config.eval.episodes - first), f"evaluation {first}"
+            play = _play(learner, config, copies, purpose)
+            self._rounds.append((GlobalRandom(config.seed, purpose), play))
+
+    def work(self, pause: float) -> list[dict[str, float | None]] | None:
+        """`eval_return` and `success_rate` for each seed, or None if `pause` came first."""
+        for global_random, play in self._rounds[len(self._outcomes) :]:
+            with global_random.lent():
+                try:
+                    next(play)
+                    while time.monotonic() < pause:
+                        next(play)
+                    return None
+                except StopIteration as over:
+                    self._outcomes.append(over.value)
+        returns, successes = (np.concatenate(part, 1) for part in zip(*self._outcomes, strict=True))
+        reported = not np.isnan(successes).all()  # if it ever is, silence means failure
+        return [
+            {"eval_return": float(mean), "success_rate": float(rate) if reported else None}
+            for mean, rate in zip(returns.mean(1), np.nan_to_num(successes).mean(1), strict=True)
+        ]
+
+    def close(self) -> None:
+        for _, play in self._rounds:
+            play.close()
 
 
 def _play(
     learner: Learner[Any], config: TrainingConfig, copies: int, purpose: str
-) -> tuple[Array, Array]:
+) -> Generator[None, None, tuple[Array, Array]]:
     env, grid = config.eval_env or config.first_env, (config.seeds, copies)
     returns, successes, playing = np.zeros(grid), np.full(grid, np.nan), np.ones(grid, bool)
     generators = learner.generators(f"{purpose} actions")
-    with (
-        GlobalRandom(config.seed, purpose).lent(),
-        closing(
-            make_envs(env, config.seed_list, copies, purpose, config.resources.threads)
-        ) as envs,
-    ):
+    threads = config.resources.threads
+    with closing(make_envs(env, config.seed_list, copies, purpose, threads)) as envs:
         observation = envs.reset()
         for _ in range(config.eval.max_steps or envs.horizon or ENDLESS_EPISODE_STEPS):
             action = learner.greedy(observation)
@@ -60,4 +77,5 @@ def _play(
             playing &= ~finished
             if not playing.any():
                 break
+            yield
     return returns, successes

@@ -19,6 +19,7 @@ class Loop:
     def __init__(self, envs: Envs, replay: Replay, learner: Learner[Any]) -> None:
         self.envs, self.replay, self.learner = envs, replay, learner
         self._observation = envs.reset()
+        envs.keep_history()
         n_seeds, self._n_envs = self._observation.shape[:2]
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
@@ -58,3 +59,28 @@ class Loop:
     def is_finite(self) -> bool:
         seen = bool(np.isfinite(self._observation).all())
         return seen and self.episodes.is_finite() and self.learner.is_finite()
+
+    def snapshot(self) -> dict[str, Any]:
+        """All but the replay's transitions, of which a checkpoint writes only the new ones."""
+        return {
+            "steps": self.steps,
+            "observation": self._observation,
+            "envs": self.envs.snapshot(),
+            "episodes": self.episodes.snapshot(),
+            "learner": self.learner.snapshot(),
+            "sampler": self.replay.sampler.snapshot(),
+            "storage": self.replay.storage.snapshot(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        """Returns how many environments had to restart their episode."""
+        self.steps, last = saved["steps"], saved["observation"]
+        self.learner.restore(saved["learner"])
+        self.replay.sampler.restore(saved["sampler"])
+        self.replay.storage.restore(saved["storage"])
+        self.episodes.restore(saved["episodes"])
+        self._observation, restarted = self.envs.restore(saved["envs"], last)
+        if restarted.any() and self.steps:
+            self.episodes.abandon(restarted)
+            self.replay.storage.cut_short(restarted, last, self._observation)
+        return int(restarted.sum())

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,15 @@ def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
 def derive(seed: int, purpose: str, index: int = 0) -> int:
     """A seed for something that makes its own generator."""
     return int(generator(seed, purpose, index).integers(SEED_LIMIT))
+
+
+def states(generators: Sequence[np.random.Generator]) -> list[Any]:
+    return [each.bit_generator.state for each in generators]
+
+
+def set_states(generators: Sequence[np.random.Generator], saved: Sequence[Any]) -> None:
+    for each, state in zip(generators, saved, strict=True):
+        each.bit_generator.state = state
 
 
 class Draws:
@@ -38,3 +48,10 @@ class Draws:
             self._ahead = np.concatenate([self._ahead, fresh], axis=1)
         taken, self._ahead = self._ahead[:, :count], self._ahead[:, count:]
         return taken
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"generators": states(self._generators), "ahead": self._ahead}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        set_states(self._generators, saved["generators"])
+        self._ahead = saved["ahead"]

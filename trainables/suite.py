@@ -7,6 +7,7 @@ from statistics import harmonic_mean
 from typing import Any
 
 from trainables.config import TrainingConfig
+from trainables.replay.storage import Storage
 from trainables.training import Metrics, Report, Training, mean_of_all, weights_file
 
 NOT_RETURNS = ("success_rate", "loss", "mean_max_q", "steps_per_second")
@@ -22,6 +23,8 @@ class Suite:
             self._built = built.pop_all()
         self._ranges = [task.score_range or (0.0, 1.0) for task in config.tasks]
         self._latest: dict[int, Metrics] = {}
+        self._turn = 0
+        self._episodes: list[list[tuple[Any, ...]]] = [[] for _ in range(config.seeds)]
         self.accelerators = [training.accelerator for training in self._trainings]
 
     @property
@@ -32,22 +35,50 @@ class Suite:
     def done(self) -> bool:
         return all(training.done for training in self._trainings)
 
+    @property
+    def steps(self) -> int:
+        return min(training.steps for training in self._trainings)
+
+    @property
+    def storages(self) -> list[Storage]:
+        return [storage for training in self._trainings for storage in training.storages]
+
     def advance(self, deadline: float = math.inf) -> Report:
-        episodes: list[list[tuple[Any, ...]]] = [[] for _ in range(self.config.seeds)]
-        for task, training in enumerate(self._trainings):
+        report = self.work(math.inf, deadline)
+        assert report is not None
+        return report
+
+    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+        for task in range(self._turn, len(self._trainings)):
+            self._turn, training = task, self._trainings[task]
             if not training.done:
-                report = training.advance(deadline)
+                if (report := training.work(pause, deadline)) is None:
+                    return None
                 self._latest[task] = report.metrics
-                for merged, own in zip(episodes, report.episodes, strict=True):
+                for merged, own in zip(self._episodes, report.episodes, strict=True):
                     merged += [(*episode, task) for episode in own]
+        episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
         latest = list(self._latest.values())
         metrics = self._combined(latest)
         rates = [own["steps_per_second"] or 0 for own in latest]
         metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
         metrics["score"] = metrics[self.config.objective]
         metrics |= {f"task_{task}_score": own["score"] for task, own in enumerate(latest)}
-        steps = min(training.steps for training in self._trainings)
-        return Report(steps, metrics, [sorted(own, key=itemgetter(0)) for own in episodes])
+        return Report(self.steps, metrics, [sorted(own, key=itemgetter(0)) for own in episodes])
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "tasks": [training.snapshot() for training in self._trainings],
+            "latest": list(self._latest.values()),
+            "turn": self._turn,
+            "episodes": self._episodes,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        self._latest, self._turn = dict(enumerate(saved["latest"])), saved["turn"]
+        self._episodes = [[tuple(episode) for episode in own] for own in saved["episodes"]]
+        pairs = zip(self._trainings, saved["tasks"], strict=True)
+        return sum(training.restore(own) for training, own in pairs)
 
     def seed_metrics(self) -> list[Metrics]:
         by_task = [training.seed_metrics() for training in self._trainings]

@@ -17,7 +17,7 @@ from trainables.data import Spaces
 from trainables.device import has_room_for_replay
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
-from trainables.evaluate import evaluate
+from trainables.evaluate import Evaluation
 from trainables.loop import Loop
 from trainables.replay import Replay, Sampler
 from trainables.replay.n_step import NStep
@@ -68,6 +68,8 @@ class Training:
         )
         self._curves: list[list[float]] = [[] for _ in seeds]
         self._episodes_reported = [0] * len(seeds)
+        self._reported_steps, self._unreported_seconds = 0, 0.0
+        self._evaluation: Evaluation | None = None
 
     @property
     def steps(self) -> int:
@@ -79,26 +81,56 @@ class Training:
 
     @property
     def done(self) -> bool:
-        return self.steps >= self.config.steps
+        return self._reported_steps >= self.config.steps
+
+    @property
+    def storages(self) -> list[Storage]:
+        return [self.loop.replay.storage]
 
     def advance(self, deadline: float = math.inf) -> Report:
         """Train up to the next report, or until `time.monotonic()` passes `deadline`."""
-        config, first_step = self.config, self.steps
+        report = self.work(math.inf, deadline)
+        assert report is not None
+        return report
+
+    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+        """As `advance`, or None if the time `pause` comes first. A pause changes nothing."""
+        config = self.config
         next_report, next_evaluation = (
-            min(config.steps, (first_step // every + 1) * every)
+            min(config.steps, (self._reported_steps // every + 1) * every)
             for every in (config.report_every, config.eval_every)
         )
-        started, compiling = time.perf_counter(), self.accelerator.compile_seconds
-        with self.accelerator.active(), self._global_random.lent():
-            self._train(min(next_report, next_evaluation), deadline)
-            seconds = time.perf_counter() - started
-            seconds -= self.accelerator.compile_seconds - compiling
-            if self.steps >= next_evaluation:
-                self._evaluations = evaluate(self.learner, config)
-        self.seconds += seconds + self.accelerator.compile_seconds - compiling
+        until = min(next_report, next_evaluation)
+        with self.accelerator.active():
+            self._train(until, min(pause, deadline))
+            if self.steps < until and time.monotonic() < deadline:
+                return None
+            if self.steps >= next_evaluation and not self._evaluate(pause):
+                return None
         if self.steps >= next_report:  # not at an evaluation's extra report, which would move it
             self._extend_curves()
-        return self._report((self.steps - first_step) / seconds)
+        return self._report()
+
+    def snapshot(self) -> dict[str, Any]:
+        """An evaluation in progress is left out: it starts again, to the same end."""
+        return {
+            "loop": self.loop.snapshot(),
+            "global_random": self._global_random.states,
+            "seconds": [self.seconds, self._unreported_seconds, self.accelerator.compile_seconds],
+            "reported": [self._reported_steps, self._episodes_reported],
+            "evaluations": self._evaluations,
+            "curves": self._curves,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        """Returns how many environments had to restart their episode."""
+        with self.accelerator.active(), self._global_random.lent():
+            restarted = self.loop.restore(saved["loop"])
+        self._global_random.states = saved["global_random"]
+        self.seconds, self._unreported_seconds, self.accelerator.compile_seconds = saved["seconds"]
+        self._reported_steps, self._episodes_reported = saved["reported"]
+        self._evaluations, self._curves = saved["evaluations"], saved["curves"]
+        return restarted
 
     def seed_metrics(self) -> list[Metrics]:
         return [
@@ -112,27 +144,48 @@ class Training:
         return weights_file(self.learner.weights())
 
     def close(self) -> None:
+        if self._evaluation:
+            self._evaluation.close()
         self.learner.close()
         self.loop.envs.close()
 
-    def _train(self, until: int, deadline: float) -> None:
+    def _train(self, until: int, pause: float) -> None:
         loop = self.loop
+        if loop.steps >= until:
+            return
+        started, compiling = time.perf_counter(), self.accelerator.compile_seconds
         try:
-            while loop.steps < until and time.monotonic() < deadline:
-                loop.step()
+            with self._global_random.lent():
+                while loop.steps < until and time.monotonic() < pause:
+                    loop.step()
         except Exception as error:
             if loop.is_finite():
                 raise
             raise Diverged(loop.steps) from error  # simulators tend to raise on a NaN action
         if not loop.is_finite():
             raise Diverged(loop.steps)
+        seconds = time.perf_counter() - started
+        self.seconds += seconds
+        self._unreported_seconds += seconds - (self.accelerator.compile_seconds - compiling)
+
+    def _evaluate(self, pause: float) -> bool:
+        """Whether the evaluation is over."""
+        compiling = self.accelerator.compile_seconds
+        self._evaluation = self._evaluation or Evaluation(self.learner, self.config)
+        outcome = self._evaluation.work(pause)
+        self.seconds += self.accelerator.compile_seconds - compiling
+        if outcome:
+            self._evaluations, self._evaluation = outcome, None
+        return bool(outcome)
 
     def _extend_curves(self) -> None:
         for seed, curve in enumerate(self._curves):
             if (score := self.loop.episodes.averages(seed)["last_10_average_returns"]) is not None:
                 curve.append(score)
 
-    def _report(self, steps_per_second: float) -> Report:
+    def _report(self) -> Report:
+        steps_per_second = (self.steps - self._reported_steps) / self._unreported_seconds
+        self._reported_steps, self._unreported_seconds = self.steps, 0.0
         episodes, new = self.loop.episodes, []
         for seed, first in enumerate(self._episodes_reported):
             steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]

@@ -3,35 +3,69 @@
 import math
 import time
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
+from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
+from trainables.store import open_store
 from trainables.suite import Suite
-from trainables.training import Diverged, Training
+from trainables.training import Diverged, Report, Training
 
 Message = dict[str, Any]
 OUT_OF_TIME = {"state": "pruned", "reason": "the study's time limit was reached"}
+SECONDS_A_CALL = 1.0  # so that a request to stop is heard, and a hung trial is told by its silence
+LEAST_SECONDS_BETWEEN_SAVES = 30.0
+TRAINING_FOR_EACH_SAVE = 30  # times as long as the last save took, unless the study gives a period
+SECONDS_BEFORE_READING_AGAIN = (2, 10, 30)
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """Where and when a trial keeps its checkpoints."""
+
+    address: str
+    folder: str
+    names: Sequence[str] = ()
+    """Those that the journal has, oldest first."""
+    every: float | None = None
+    at_steps: Sequence[int] = ()
+    """The reports at which it may be paused."""
 
 
 class Trial:
     """Each `advance` gives a message that holds some of these keys.
 
+    - `restored`: the `steps` it goes on from, the episodes `restarted`, and any `problem`.
     - `report`: `steps`, `seconds`, `compile_seconds`, `metrics` and `compiled`; with `episodes`.
+    - `slow`: the next call saves a checkpoint, and may take long.
+    - `checkpoint`: its `name`, `steps` and `seconds`. Journal it before the next call.
     - `notices`: lines for the user.
+    - `suspended`: the answer to `suspend`. No message follows.
     - `end`: `state`, `reason`, and `traceback` after an exception. No message follows.
     - `weights`: the networks, with the end of a trial that did not fail or diverge.
     """
 
     def __init__(
-        self, config: TrainingConfig, deadline: float | None = None, reported_steps: int = 0
+        self,
+        config: TrainingConfig,
+        deadline: float | None = None,
+        reported_steps: int = 0,
+        keeping: Keeping | None = None,
     ) -> None:
         """`deadline` is in seconds since the epoch, which every node of a cluster agrees on.
 
-        A trial that was paused trains its `reported_steps` again, in silence and to the same end.
+        What lies between its checkpoint and `reported_steps` is trained again in silence.
+        Without `keeping`, each call goes on to the next report.
         """
-        self._config, self._reported_steps = config, reported_steps
+        self._config, self._reported_steps, self._keeping = config, reported_steps, keeping
         self._deadline = math.inf if deadline is None else time.monotonic() + deadline - time.time()
+        self._checkpoints = keeping and Checkpoints(open_store(keeping.address), keeping.folder)
+        self._next_save = math.inf
+        self._held: Message | None = None
+        self._untidy = self._suspending = False
         self.training: Training | Suite | None = None
 
     def advance(self) -> Message:
@@ -39,37 +73,116 @@ class Trial:
             return self._advance()
         except Diverged as error:
             return {"end": {"state": "diverged", "reason": str(error)}}
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             reason = f"{type(error).__name__}: {error}"
             return {
                 "end": {"state": "failed", "reason": reason, "traceback": traceback.format_exc()}
             }
+
+    def suspend(self) -> None:
+        """Asks for a checkpoint, and for nothing after it."""
+        self._suspending = True
 
     def close(self) -> None:
         if self.training is not None:
             with suppress(Exception):  # the trial's result is in; a broken simulator cannot undo it
                 self.training.close()
 
+    def _advance(self) -> Message:
+        if self._untidy and self._checkpoints:
+            self._untidy = False
+            with suppress(OSError):  # the next save tidies again
+                self._checkpoints.tidy()
+        held, self._held = self._held, None
+        if self._suspending:
+            return (held or {}) | self._save() | {"suspended": True}
+        if held is not None:
+            return held | self._save()
+        if self.training is None and self._keeping:
+            return self._begin(self._keeping)
+        training = self.training = self.training or self._build()
+        pause = min(time.monotonic() + SECONDS_A_CALL, self._next_save)
+        before = self._reported_steps
+        report = training.work(pause if self._keeping else math.inf, self._deadline)
+        message = self._tell(training, report) if report else {}
+        if self._keeping and "end" not in message:
+            at_rung = any(before < at <= self._reported_steps for at in self._keeping.at_steps)
+            if at_rung or time.monotonic() >= self._next_save:
+                self._held = message
+                return {"slow": True}
+        return message
+
     def _build(self) -> Training | Suite:
         return Suite(self._config) if self._config.tasks else Training(self._config)
 
-    def _advance(self) -> Message:
-        training = self.training = self.training or self._build()
-        report = training.advance(self._deadline)
-        if self._reported_steps and report.steps <= self._reported_steps:
-            return {"end": OUT_OF_TIME} if time.monotonic() >= self._deadline else {}
+    def _begin(self, keeping: Keeping) -> Message:
+        """From the newest checkpoint that can be read, or else from the start."""
+        restarted, problem = 0, None
+        self.training = self._build()
+        for name in reversed(keeping.names):
+            try:
+                restarted = self._load(name)
+                break
+            except Exception as error:
+                problem = problem or f"{name} cannot be used: {error}"
+                self._start_afresh()
+        self._next_save = time.monotonic() + (keeping.every or LEAST_SECONDS_BETWEEN_SAVES)
+        if not (keeping.names or self._reported_steps):
+            return {}
+        steps = self.training.steps
+        return {"restored": {"steps": steps, "restarted": restarted, "problem": problem}}
+
+    def _load(self, name: str) -> int:
+        """Storage that does not answer gets some time to come back."""
+        assert self._checkpoints and self.training
+        for seconds in SECONDS_BEFORE_READING_AGAIN:
+            try:
+                return self._checkpoints.load(name, self.training)
+            except FileNotFoundError:
+                raise
+            except OSError:
+                time.sleep(seconds)
+                self._start_afresh()
+        return self._checkpoints.load(name, self.training)
+
+    def _start_afresh(self) -> None:
+        self.close()
+        self.training = None  # its replay goes before the next is made
+        self.training = self._build()
+
+    def _save(self) -> Message:
+        if not (self.training and self._checkpoints and self._keeping):
+            return {}
+        started = time.monotonic()
+        try:
+            name = self._checkpoints.save(self.training)
+        except OSError as error:
+            cause = error.strerror or str(error)
+            notice = f"A checkpoint could not be saved in {self._keeping.address}: {cause}."
+            message: Message = {"notices": [f"{notice} Training goes on without it."]}
+        else:
+            saved = {"name": name, "steps": self.training.steps}
+            message = {"checkpoint": saved | {"seconds": time.monotonic() - started}}
+            self._untidy = True
+        now = time.monotonic()
+        usual = max(LEAST_SECONDS_BETWEEN_SAVES, TRAINING_FOR_EACH_SAVE * (now - started))
+        self._next_save = now + (self._keeping.every or usual)
+        return message
+
+    def _tell(self, training: Training | Suite, report: Report) -> Message:
         accelerators = training.accelerators
-        message: Message = {
-            "report": {
+        message: Message = {}
+        if not self._reported_steps or report.steps > self._reported_steps:
+            self._reported_steps = report.steps
+            message["report"] = {
                 "steps": report.steps,
                 "seconds": training.seconds,
                 "compile_seconds": sum(each.compile_seconds for each in accelerators),
                 "metrics": report.metrics,
                 "compiled": all(each.compiling for each in accelerators),
-            },
-            "episodes": report.episodes,
-            "notices": [notice for each in accelerators for notice in each.notices],
-        }
+            }
+            message["episodes"] = report.episodes
+            message["notices"] = [notice for each in accelerators for notice in each.notices]
         if training.done:
             message["end"] = {"state": "completed", "reason": "trained for all of its steps"}
         elif time.monotonic() >= self._deadline:

@@ -10,9 +10,9 @@ from ray import tune
 from ray._raylet import setproctitle  # type: ignore[attr-defined]
 from ray.util.metrics import Gauge
 
+from trainables import workplace
 from trainables.config import TrainingConfig
-from trainables.envs.lookup import set_import_paths
-from trainables.trial import Trial
+from trainables.trial import Keeping, Trial
 
 GAUGES = {
     "score": "A trial's objective",
@@ -33,7 +33,7 @@ class Parcel:
 class Worker(tune.Trainable):
     """Runs one trial after another: a reused worker starts a trial 40 times sooner than a new one.
 
-    The `orders` in its config are those of `Conductor.next_trial`.
+    The `orders` in its config are those of `Conductor.next_trial`, and where the user's files are.
     """
 
     def setup(self, config: dict[str, Any]) -> None:
@@ -57,6 +57,9 @@ class Worker(tune.Trainable):
             self._publish(report["metrics"] | {"steps": report["steps"]})
         return {"message": Parcel(message), "done": "end" in message}
 
+    def suspend(self) -> None:
+        self._trial.suspend()
+
     def cleanup(self) -> None:
         self._trial.close()
         self._trial.training = None
@@ -75,9 +78,10 @@ class Worker(tune.Trainable):
             gc.freeze()
 
     def _begin(self, orders: dict[str, Any]) -> None:
-        set_import_paths(orders["import_paths"])
+        workplace.enter(orders["working_dir"], orders["import_paths"])
         config = TrainingConfig.model_validate(orders["training"])
-        self._trial = Trial(config, orders["deadline"], orders["reported_steps"])
+        keeping = Keeping(**orders["keeping"])
+        self._trial = Trial(config, orders["deadline"], orders["reported_steps"], keeping)
         self._tags = {"study": orders["study"], "trial": str(orders["trial"])}
         self._status = f"trial {orders['trial']} starting ({orders['study']})"
 

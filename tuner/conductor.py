@@ -3,21 +3,29 @@
 Nothing here knows of Ray, which only carries the trials out.
 """
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+import re
+from collections import deque
+from collections.abc import Callable
 from typing import Any, Self
 
 from tuner.clock import TIME_IS_UP, Clock
 from tuner.confirm.confirmation import NO_ROOM, Confirmation
-from tuner.results.record import UNDER_WAY, Key, TrialRecord
+from tuner.confirm.sizes import ConfirmConfig
+from tuner.keeper import Keeper
+from tuner.report import words
+from tuner.report.resumed import restoration_notice
+from tuner.results.record import UNDER_WAY, UNFINISHED, Key, TrialRecord
 from tuner.results.recorder import Recorder
 from tuner.results.tensorboard import Boards
 from tuner.search.search import Search
 from tuner.study import space
 from tuner.study.plan import Plan
 from tuner.study.study import Study
+from tuner.watchdog import Watchdog
 
 SECONDS_TO_WIND_DOWN = 5  # for trials to hand in their weights once the time is up
+MOST_RETRIES = 2  # of a trial that loses its worker and gets to no new checkpoint
+FAILURES_TO_GIVE_UP = 5
 
 
 class Conductor:
@@ -25,7 +33,6 @@ class Conductor:
         self,
         recorder: Recorder,
         clock: Clock,
-        import_paths: Sequence[Path],
         notify: Callable[[str], None],
         search: Search | None,
         confirmation: Confirmation | None,
@@ -33,11 +40,20 @@ class Conductor:
         """Without a search, `confirmation` must have begun."""
         self.record = recorder.record
         self._recorder, self._clock, self._notify = recorder, clock, notify
-        self._import_paths = [str(path) for path in import_paths]
         self._search, self._confirmation = search, confirmation
         self._boards = Boards()
         self._under_way: dict[Key, TrialRecord] = {}
         self._over = False
+        self._keeper = Keeper(self.record, self.record.study.get("storage"))
+        self._watchdog = Watchdog(self.record.study.get("step_timeout"))
+        self._first_trial = len(self.record.trials)
+        self.hopeless: TrialRecord | None = None
+        """One of the first trials, once they have all failed in the same way."""
+        self._waiting = deque(trial for trial in self.record.trials if search and trial.interrupted)
+        if confirmation and not search:
+            self._waiting.extend(confirmation.interrupted())
+        for trial in self._waiting:
+            recorder.requeue(trial)
 
     @classmethod
     def of_study(
@@ -51,9 +67,14 @@ class Conductor:
     ) -> Self:
         limit, wanted = study.settings.time_limit, study.settings.confirm
         clock = Clock(started) if limit is None else Clock(started, limit)
-        search = Search(study, plan, recorder, clock, at_once, notify)
-        confirmation = Confirmation(wanted, recorder, clock, at_once, notify) if wanted else None
-        return cls(recorder, clock, study.import_paths, notify, search, confirmation)
+        record, search, confirmation = recorder.record, None, None
+        if not record.searched:
+            search = Search(study, plan, recorder, clock, at_once, notify)
+        if wanted or record.confirmation:
+            confirmation = Confirmation(wanted or ConfirmConfig(), recorder, clock, at_once, notify)
+        if confirmation and not (search or record.confirmation):
+            confirmation.begin(record.full_trials)
+        return cls(recorder, clock, notify, search, confirmation)
 
     @property
     def under_way(self) -> int:
@@ -61,7 +82,7 @@ class Conductor:
 
     @property
     def wants_more(self) -> bool:
-        return not self._over and self._clock.left() > 0
+        return not (self._over or self.hopeless) and self._clock.left() > 0
 
     @property
     def overdue(self) -> bool:
@@ -69,7 +90,9 @@ class Conductor:
 
     def next_trial(self) -> dict[str, Any] | None:
         """The orders of a `trainables.tune.Worker`. With none, wait if `wants_more` still holds."""
-        trial = self._search.next(idle=not self._under_way) if self._search else None
+        trial = self._waiting.popleft() if self._waiting else None
+        if trial is None and self._search:
+            trial = self._search.next(idle=not self._under_way)
         if trial is None and self._search and not self._under_way:
             full_trials = self._search.full_trials()
             self._end_search()
@@ -86,35 +109,60 @@ class Conductor:
             "trial": trial.key,
             "training": space.unescape(trial.config),
             "reported_steps": trial.steps,
-            "import_paths": self._import_paths,
+            "keeping": self._keeper.keeping(trial, self._search.pauses_at if self._search else ()),
             "deadline": self._clock.deadline,
         }
 
     def started(self, key: Key) -> None:
         self._recorder.start(self._under_way[key])
+        self._watchdog.heard(key, slow_next=True)
 
     def receive(self, key: Key, message: dict[str, Any]) -> bool:
         """Record a trial's message. Returns whether the trial goes on."""
-        trial, stage = self._under_way[key], self._search or self._confirmation
-        previous_steps = trial.steps
+        if (trial := self._under_way.get(key)) is None:
+            return False  # taken for hung a moment ago
+        previous_steps, stage = trial.steps, self._search or self._confirmation
+        self._watchdog.heard(key, slow_next="slow" in message)
         self._recorder.report(trial, message)
         for notice in message.get("notices", ()):
+            self._notify(notice)
+        if "restored" in message and (notice := restoration_notice(trial)):
             self._notify(notice)
         if "report" in message:
             self._boards.write(self._recorder.folder_of(trial), trial.steps, trial.metrics)
         if trial.state in UNDER_WAY and stage and (end := stage.judge(trial, previous_steps)):
             self._recorder.end(trial, *end)
-        if trial.state not in UNDER_WAY:
-            del self._under_way[key]
-            if self._search and self._confirmation and self._clock.deadline is not None:
-                needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
-                self._search.reserved_seconds = needed
-        return trial.state in UNDER_WAY
+        if trial.state in UNDER_WAY and "suspended" not in message:
+            return True
+        self._let_go(trial)
+        return False
 
-    def lost(self, key: Key, cause: str) -> None:
-        if key in self._under_way:
-            end = {"state": "failed", "reason": "its worker process died", "traceback": cause}
-            self.receive(key, {"end": end})
+    def lost(self, key: Key, cause: str, blameless: bool = False) -> None:
+        """A trial goes on from its checkpoint, unless it seems to be what kills its workers.
+
+        It is `blameless` when its whole node went, or the study was being stopped.
+        """
+        if (trial := self._under_way.get(key)) is None:
+            return
+        if trial.losses >= MOST_RETRIES and not blameless:
+            reason = f"its worker process died {MOST_RETRIES + 1} times in a row"
+            self.receive(key, {"end": {"state": "failed", "reason": reason, "traceback": cause}})
+            return
+        self._recorder.lose(trial, cause, counts=not blameless)
+        self._let_go(trial)
+        self._waiting.append(trial)
+        self._notify(f"Trial {key} lost its worker, and goes on from step {trial.saved_steps:,}.")
+
+    def end_hung(self) -> list[Key]:
+        """Returns the trials whose workers must now be killed."""
+        hung = self._watchdog.hung()
+        for key, seconds in hung.items():
+            reason = (
+                f"it hung for {words.duration(seconds)}, and its worker was killed. "
+                "If a step may take that long, raise step_timeout"
+            )
+            self.receive(key, {"end": {"state": "failed", "reason": reason}})
+        return list(hung)
 
     def steps_left(self) -> float:
         """How many more steps the study can be expected to take."""
@@ -130,8 +178,12 @@ class Conductor:
         return None if self._clock.deadline is None else max(0.0, self._clock.left())
 
     def finish(self) -> None:
-        for key in list(self._under_way):
-            self.receive(key, {"end": {"state": "pruned", "reason": TIME_IS_UP}})
+        if self.hopeless:
+            same = f"the first {FAILURES_TO_GIVE_UP} trials all failed the same way"
+            self.stop("failed", f"{same}: {self.hopeless.reason}")
+            return
+        for trial in (*self._under_way.values(), *self._waiting):
+            self._recorder.end(trial, "pruned", TIME_IS_UP)
         if self._search and self._confirmation:
             self._notify(NO_ROOM)
         self._end_search()
@@ -145,7 +197,27 @@ class Conductor:
             self.stop("finished", TIME_IS_UP if self._out_of_time() else None)
 
     def stop(self, state: str, reason: str | None) -> None:
+        self._keeper.sweep()
         self._recorder.stop(state, reason)
+
+    def _let_go(self, trial: TrialRecord) -> None:
+        del self._under_way[trial.key]
+        self._watchdog.forget(trial.key)
+        if trial.state not in UNFINISHED:
+            self._keeper.drop(trial)
+        if trial.state == "failed" and self._search:
+            self.hopeless = self.hopeless or self._failing_alike()
+        if self._search and self._confirmation and self._clock.deadline is not None:
+            needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
+            self._search.reserved_seconds = needed
+
+    def _failing_alike(self) -> TrialRecord | None:
+        """Numbers aside, as they may differ with the configuration."""
+        trials = self.record.trials
+        first = trials[self._first_trial :][:FAILURES_TO_GIVE_UP]
+        reasons = [re.sub(r"\d+", "", t.reason or "") for t in first if t.state == "failed"]
+        alike = len(reasons) == FAILURES_TO_GIVE_UP and len(set(reasons)) == 1
+        return first[0] if alike and not any(t.state == "completed" for t in trials) else None
 
     def _end_search(self) -> None:
         if self._search:

@@ -106,11 +106,25 @@ class ActorCritic(Learner[P]):
 
     def exploration_noise(self, n_envs: int) -> Array:
         size = self.task.spaces.n_actions
-        return self._normals.take(n_envs * size).reshape(-1, n_envs, size)
+        return self._draws.take(n_envs * size).reshape(-1, n_envs, size)
 
-    @cached_property
-    def _normals(self) -> seeding.Draws:
-        return seeding.Draws(self._explorers, lambda g, count: g.standard_normal(count, np.float32))
+    @staticmethod
+    def exploration_draw(generator: np.random.Generator, count: int) -> Array:
+        return generator.standard_normal(count, np.float32)
+
+    def snapshot(self) -> dict[str, Any]:
+        states = [source.get_state().numpy() for source in self._noise_sources]
+        return super().snapshot() | {"noise": {self.accelerator.device.type: states}}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        states = saved["noise"].get(self.accelerator.device.type)
+        for index, source in enumerate(self._noise_sources):
+            if states:
+                source.set_state(torch.from_numpy(states[index]))
+            else:  # it has moved between a CPU and a GPU, whose generators differ
+                seed = self.task.seeds[index]
+                source.manual_seed(seeding.derive(seed, "update noise", self.updates))
 
     @cached_property
     def _noise_sources(self) -> list[torch.Generator]:

@@ -53,6 +53,7 @@ class Learner(ABC, Generic[P]):
         self._reported_updates = 0
         self._rate = params.learning_rate
         self._explorers = self.generators("exploration")
+        self._draws = seeding.Draws(self._explorers, self.exploration_draw)
         self._feed: Feed | None = None
         self._updaters: dict[bool, Runner] = {}
         self._policies: dict[tuple[int, ...], tuple[DeviceArray, Runner, DeviceArray]] = {}
@@ -85,6 +86,11 @@ class Learner(ABC, Generic[P]):
     @abstractmethod
     def policy(self, inputs: Tensor) -> Tensor:
         """The network outputs that actions are made of, under the same rules as `update`."""
+
+    @staticmethod
+    def exploration_draw(generator: np.random.Generator, count: int) -> Array:
+        """The numbers that exploring is made of."""
+        return generator.random(count)
 
     def draw(self, noise: State) -> None:
         """Fill the `[seed, update, ...]` tensor of each entry of `drawn`."""
@@ -176,6 +182,20 @@ class Learner(ABC, Generic[P]):
         """What it takes to act, beside the configuration."""
         kept = (*self.networks, "pixel_mean")
         return {key: value.cpu().contiguous() for key, value in self.state.items() if key in kept}
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "state": {name: tensor.cpu().numpy() for name, tensor in self.state.items()},
+            "counts": [self.updates, self._reported_updates],
+            "rate": self._rate,
+            "exploration": self._draws.snapshot(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        for name, tensor in self.state.items():
+            tensor.copy_(torch.from_numpy(saved["state"][name]))
+        (self.updates, self._reported_updates), self._rate = saved["counts"], saved["rate"]
+        self._draws.restore(saved["exploration"])
 
     def constants(self, *names: str) -> State:
         """Hyperparameters as tensors. Those set to None are left out."""

@@ -13,7 +13,6 @@ from trainables.algorithms.optimiser import State, descend, tracked, trained
 from trainables.algorithms.params import OffPolicyParams, Tau
 from trainables.data import Array, Batch, Spaces
 from trainables.networks.network import BoundNetwork, Network
-from trainables.seeding import Draws
 from trainables.settings import Count, Positive, Share
 
 
@@ -114,7 +113,3 @@ class DQN(Learner[DQNParams]):
         return (
             random if n_slips == slips.size else np.where(slips, random, self.greedy(observation))
         )
-
-    @cached_property
-    def _draws(self) -> Draws:
-        return Draws(self._explorers)

@@ -8,7 +8,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import flatdim
 from pydantic import ValidationError
 
+from trainables import seeding
 from trainables.data import Array, Spaces, Step
+from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
 from trainables.settings import Count, SettingError, Settings, Share
 
@@ -21,6 +23,9 @@ DEFAULTS = {
     "clip_reward": True,
     "terminal_on_life_loss": True,
 }
+# ALE has no state to save, but a seed and the actions since replay a game. So in training a game is
+# seeded anew at the first episode's end after this many steps. That takes as long as 200 of them.
+STEPS_BETWEEN_SEEDINGS = 3000
 
 
 class GameOptions(Settings):
@@ -88,7 +93,8 @@ class AtariEnvs:
         n_actions = int(flatdim(self._ale.single_action_space))
         self.spaces = Spaces((stack, size, size), True, n_actions, stack)
         self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
-        self._seeds = seeds
+        self._seeds = seeds.copy()
+        self._log: ActionLog | None = None
         self._clip_reward = options["clip_reward"]
         self._terminal_on_life_loss = options["terminal_on_life_loss"]
         self._lives = np.zeros(seeds.size, np.int32)
@@ -108,6 +114,11 @@ class AtariEnvs:
         if self._terminal_on_life_loss:
             terminal = terminal | ((info["lives"] < self._lives) & ~ended)
         self._lives = info["lives"]
+        if self._log is not None:
+            self._log.add(actions)
+            due = self._grid(ended) & (self._log.ages >= STEPS_BETWEEN_SEEDINGS)
+            if due.any():
+                observation = self._seed_anew(due, self._log)
         return Step(
             observation=self._grid(observation),
             successor=self._grid(successor),
@@ -118,8 +129,44 @@ class AtariEnvs:
             success=self._unreported,
         )
 
+    def keep_history(self) -> None:
+        self._log = ActionLog(self._seeds.shape)
+
+    def snapshot(self) -> dict[str, Any]:
+        assert self._log is not None
+        return {"log": self._log.snapshot(), "seeds": self._seeds}
+
+    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        assert self._log is not None
+        self._log.restore(saved["log"])
+        self._seeds, ages, logged = saved["seeds"], self._log.ages, saved["log"]["actions"]
+        observation = np.zeros_like(last)
+        # The games step together, so each is seeded as long before the end as it is old.
+        for left in range(len(logged), -1, -1):
+            if (ages == left).any():
+                observation = self._seed(ages == left)
+            if left:
+                observation, *_, info = self._ale.step(logged[-left].ravel())
+                self._lives = info["lives"]
+        differs = (observation.reshape(last.shape) != last).any((2, 3, 4))
+        restarted = differs | (ages > len(logged))
+        if restarted.any():
+            observation = self._seed_anew(restarted, self._log)
+        return observation.reshape(last.shape), restarted
+
     def close(self) -> None:
         self._ale.close()
+
+    def _seed_anew(self, games: Array, log: ActionLog) -> Array:
+        self._seeds[games] = [seeding.derive(int(seed), "game") for seed in self._seeds[games]]
+        log.begin(games)
+        return self._seed(games)
+
+    def _seed(self, games: Array) -> Array:
+        only = {"reset_mask": games.ravel()}
+        observation, info = self._ale.reset(seed=self._seeds[games], options=only)
+        self._lives = info["lives"]
+        return np.asarray(observation)
 
     def _grid(self, flat: Array) -> Array:
         return flat.reshape(*self._seeds.shape, *flat.shape[1:])

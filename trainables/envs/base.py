@@ -1,6 +1,6 @@
 """The one interface behind which every kind of environment stands."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from trainables.data import Array, Spaces, Step
 
@@ -16,5 +16,16 @@ class Envs(Protocol):
         """Seed every copy and return the first observations."""
 
     def step(self, actions: Array) -> Step: ...
+
+    def keep_history(self) -> None:
+        """From here on, keep what `snapshot` needs. For right after `reset`."""
+
+    def snapshot(self) -> dict[str, Any]: ...
+
+    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        """Go from the first observations to where the saved copies stood, which showed `last`.
+
+        Returns the observations, and which copies had to begin a new episode instead.
+        """
 
     def close(self) -> None: ...

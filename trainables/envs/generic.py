@@ -8,9 +8,13 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from trainables.data import Array, Spaces, Step
+from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
+from trainables.envs.history import History
 from trainables.envs.spaces import action_decoder, observation_encoder
-from trainables.envs.wrapping import build
+from trainables.envs.wrapping import RewardTap, build
+
+Cell = tuple[int, ...]
 
 
 class GymEnvs:
@@ -22,10 +26,13 @@ class GymEnvs:
     def __init__(
         self, source: EnvSpec | Callable[..., Any], config: EnvConfig, seeds: Array
     ) -> None:
-        self._seeds = seeds
-        built = {cell: build(source, config) for cell in np.ndindex(seeds.shape)}
-        self._envs = {cell: env for cell, (env, _) in built.items()}
-        self._taps = {cell: tap for cell, (_, tap) in built.items() if tap is not None}
+        self._source, self._config, self._seeds = source, config, seeds
+        self._envs: dict[Cell, gym.Env[Any, Any]] = {}
+        self._taps: dict[Cell, RewardTap] = {}
+        for cell in np.ndindex(seeds.shape):
+            self._build(cell)
+        self._histories: dict[Cell, History] = {}
+        self._log = ActionLog(seeds.shape)
         first = self._envs[0, 0]
         shape, self._encode = observation_encoder(first.observation_space)
         discrete, n_actions, self._decode = action_decoder(first.action_space)
@@ -52,6 +59,8 @@ class GymEnvs:
         successor = np.empty(self._shape, self._dtype)
         reward, terminal, ended = np.empty(grid), np.zeros(grid, bool), np.zeros(grid, bool)
         finished = []
+        if self._histories:
+            self._log.add(actions)
         for cell, env in self._envs.items():
             seen, earned, terminated, truncated, info = env.step(self._decode(actions[cell]))
             successor[cell] = self._encode(seen)
@@ -67,12 +76,64 @@ class GymEnvs:
             observation, success = successor.copy(), success.copy()
             for cell, succeeded in finished:
                 success[cell] = succeeded
-                observation[cell] = self._encode(self._envs[cell].reset()[0])
+                observation[cell] = self._next_episode(cell)
         return Step(observation, successor, own_reward, reward, terminal, ended, success)
+
+    def keep_history(self) -> None:
+        self._histories = {cell: History(env) for cell, env in self._envs.items()}
+
+    def snapshot(self) -> dict[str, Any]:
+        copies = [history.snapshot() for history in self._histories.values()]
+        return {"log": self._log.snapshot(), "copies": copies}
+
+    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        self._log.restore(saved["log"])
+        observation, restarted = last.copy(), np.zeros(self._seeds.shape, bool)
+        for cell, own in zip(list(self._envs), saved["copies"], strict=True):
+            if not self._bring_back(cell, own, last[cell]):
+                self._histories[cell].move_on(own)
+                observation[cell], restarted[cell] = self._next_episode(cell), True
+        for tap in self._taps.values():
+            tap.take()
+        return observation, restarted
 
     def close(self) -> None:
         for env in self._envs.values():
             env.close()
+
+    def _build(self, cell: Cell) -> None:
+        self._envs[cell], tap = build(self._source, self._config)
+        if tap is not None:
+            self._taps[cell] = tap
+
+    def _next_episode(self, cell: Cell) -> Array:
+        if self._histories:
+            self._histories[cell].note_start()
+            self._log.begin(cell)
+        return self._encode(self._envs[cell].reset()[0])
+
+    def _bring_back(self, cell: Cell, saved: dict[str, Any], last: Array) -> bool:
+        def is_last(seen: Any) -> bool:
+            """With None, nothing has happened since the first reset."""
+            return seen is None or np.array_equal(self._encode(seen).astype(last.dtype), last)
+
+        if (logged := self._log.last(int(self._log.ages[cell]))) is not None:
+            actions = (self._decode(each[cell]) for each in logged)
+            if self._histories[cell].play_again(saved, actions, is_last):
+                return True
+        if saved["digest"] is None:
+            return False
+        if self._set_afresh(cell).set_attributes(saved):
+            return True
+        self._set_afresh(cell)
+        return False
+
+    def _set_afresh(self, cell: Cell) -> History:
+        self._envs[cell].close()
+        self._build(cell)
+        self._envs[cell].reset(seed=int(self._seeds[cell]))
+        self._histories[cell] = History(self._envs[cell])
+        return self._histories[cell]
 
 
 def _time_limit(env: gym.Env[Any, Any]) -> int | None:

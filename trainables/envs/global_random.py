@@ -2,7 +2,7 @@
 
 import contextlib
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,22 @@ import numpy as np
 from trainables import seeding
 
 
+def states() -> Sequence[Any]:
+    return random.getstate(), np.random.get_state()
+
+
+def set_states(both: Sequence[Any]) -> None:
+    (version, words, gauss), numpy_state = both
+    random.setstate((version, tuple(words), gauss))
+    np.random.set_state(tuple(numpy_state))
+
+
 class GlobalRandom:
     """A private state for the global generators, which is theirs only within `lent`."""
 
     def __init__(self, seed: int, purpose: str) -> None:
         own = seeding.derive(seed, f"global {purpose}")
-        self._states: tuple[Any, Any] = (
+        self.states: Sequence[Any] = (
             random.Random(own).getstate(),
             np.random.RandomState(own).get_state(),
         )
@@ -29,6 +39,5 @@ class GlobalRandom:
             self._swap()
 
     def _swap(self) -> None:
-        incoming, self._states = self._states, (random.getstate(), np.random.get_state())
-        random.setstate(incoming[0])
-        np.random.set_state(incoming[1])
+        incoming, self.states = self.states, states()
+        set_states(incoming)

@@ -20,9 +20,12 @@ _user_folders: list[str] = []
 
 
 def set_import_paths(folders: Iterable[Path | str]) -> None:
-    """Where to look first for what a study names. For all other imports they come last."""
+    """Where to look first for what a study names.
+
+    For other imports they come last, and only once the study has named a module. So a study that
+    names none runs no code from the folder in which it lies.
+    """
     _user_folders[:] = map(str, folders)
-    sys.path.extend(folder for folder in _user_folders if folder not in sys.path)
     importlib.invalidate_caches()
 
 
@@ -51,7 +54,7 @@ def find_wrapper(name: str, position: int) -> Callable[..., Any]:
     """`module:attribute`, a dotted path, or the bare name of one of Gymnasium's wrappers."""
     path = ("wrappers", position)
     module_name, _, attribute = name.rpartition(":" if ":" in name else ".")
-    module = _import(module_name or "gymnasium.wrappers", path)
+    module = _import(module_name, path) if module_name else gym.wrappers
     found = _attribute(module, attribute)
     if found is None:
         mend = suggest(attribute, (n for n in dir(module) if not n.startswith("_")))
@@ -67,6 +70,7 @@ def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
 
 
 def _import(name: str, path: KeyPath) -> ModuleType:
+    sys.path.extend(folder for folder in _user_folders if folder not in sys.path)
     sys.path[:0] = _user_folders
     try:
         return importlib.import_module(name)

@@ -15,6 +15,10 @@ class Sampler(Protocol):
     def rate(self, positions: Array, errors: Array) -> None:
         """Take note of the learner's absolute errors on these transitions."""
 
+    def snapshot(self) -> dict[str, Any]: ...
+
+    def restore(self, saved: dict[str, Any]) -> None: ...
+
 
 @dataclass(frozen=True)
 class Replay:

@@ -21,6 +21,7 @@ class Vectors:
     ) -> None:
         self._observations = ring_on(device, grid, length, spaces.observation_shape, np.float32)
         self._successors = ring_on(device, grid, length, spaces.observation_shape, np.float32)
+        self.rings = {"observations": self._observations, "successors": self._successors}
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
@@ -35,6 +36,15 @@ class Vectors:
 
     def successors(self, positions: Array, rows: Array) -> Any:
         return self._successors.take(rows)
+
+    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
+        """Each step has its own successor already."""
+
+    def snapshot(self) -> dict[str, Any]:
+        return {}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        """The rings hold all."""
 
 
 class Frames:
@@ -60,13 +70,15 @@ class Frames:
         self._cut_short = Ring(grid, length, (), bool)
         self._last_frames: OrderedDict[tuple[int, int], Array] = OrderedDict()
         self._ages = np.arange(self._stack)[::-1]
+        self._newest = np.s_[..., -self._channels :, :, :]
+        self.rings = {"frames": self._frames, "history": self._history, "cut": self._cut_short}
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
         return int(np.prod(spaces.observation_shape)) // spaces.frame_stack + 3
 
     def write(self, time: int, observation: Array, step: Step) -> None:
-        newest = np.s_[..., -self._channels :, :, :]
+        newest = self._newest
         if time == 0:
             self._frames.write(0, observation[newest])
         self._frames.write(time + 1, step.observation[newest])
@@ -75,9 +87,7 @@ class Frames:
 
         cut_short = step.ended & ~step.terminal
         self._cut_short.write(time, cut_short)
-        for seed, env in zip(*cut_short.nonzero(), strict=True):
-            position = time * self._n_envs + int(env)
-            self._last_frames[int(seed), position] = step.successor[seed, env][newest].copy()
+        self._set_aside(time, cut_short, step.successor)
         oldest = (time + 1 - self._length) * self._n_envs
         while self._last_frames and next(iter(self._last_frames))[1] < oldest:
             self._last_frames.popitem(last=False)
@@ -91,6 +101,31 @@ class Frames:
             last = self._last_frames[seed, positions[seed, i]]
             stacks[seed, i, -self._channels :] = self._frames.placed(last)
         return stacks
+
+    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
+        """The episodes `where` ended on `last` at the step `time`, and `first` begins the next."""
+        going_on = where & (self._next_history > 0)  # the others had only just begun
+        self._frames.write(time + 1, first[self._newest])
+        self._next_history = self._next_history * ~where
+        self._cut_short.write(time, self._cut_short.span(time, time + 1)[:, 0] | going_on)
+        self._set_aside(time, going_on, last)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "next_history": self._next_history,
+            "last_places": list(self._last_frames),
+            "last_frames": np.array(list(self._last_frames.values())),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._next_history = saved["next_history"]
+        places = ((seed, position) for seed, position in saved["last_places"])
+        self._last_frames = OrderedDict(zip(places, saved["last_frames"], strict=True))
+
+    def _set_aside(self, time: int, where: Array, images: Array) -> None:
+        for seed, env in zip(*where.nonzero(), strict=True):
+            position = time * self._n_envs + int(env)
+            self._last_frames[int(seed), position] = images[seed, env][self._newest].copy()
 
     def _stacked(self, positions: Array, history: Array) -> Any:
         rows = self._frames.rows(positions[..., None] - self._ages * self._n_envs)

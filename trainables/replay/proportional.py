@@ -1,6 +1,7 @@
 """Prioritised replay, proportional variant (Schaul et al. 2016)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,26 +17,26 @@ class SumTree:
     """Draws and updates leaves in O(log n). Level 0 holds the leaves."""
 
     def __init__(self, size: int) -> None:
-        self._levels: list[Array] = []
-        while not self._levels or size > 1:
+        self.levels: list[Array] = []
+        while not self.levels or size > 1:
             size = -(-size // FANOUT)
-            self._levels.append(np.zeros((size, FANOUT)))
+            self.levels.append(np.zeros((size, FANOUT)))
 
     def set(self, leaves: Array, values: Array | float) -> None:
-        for level in self._levels:
+        for level in self.levels:
             level.ravel()[leaves] = values
             leaves = leaves // FANOUT
             values = level[leaves].sum(1)  # summed afresh, so that no rounding builds up
 
     def get(self, leaves: Array) -> Array:
-        values: Array = self._levels[0].ravel()[leaves]
+        values: Array = self.levels[0].ravel()[leaves]
         return values
 
     def find(self, shares: Array) -> Array:
         """The leaves at which the running sum passes these shares of the total."""
         nodes, each = np.zeros(len(shares), np.int64), np.arange(len(shares))
-        mass = shares * self._levels[-1].sum()
-        for level in reversed(self._levels):
+        mass = shares * self.levels[-1].sum()
+        for level in reversed(self.levels):
             children = level[nodes]
             ends = children.cumsum(1)
             mass = np.clip(mass, 0, np.nextafter(ends[:, -1], 0))  # never into an empty child
@@ -74,3 +75,17 @@ class ProportionalSampler:
         self._highest = np.maximum(self._highest, priorities.max(1))
         for tree, own, values in zip(self._trees, positions, priorities, strict=True):
             tree.set(own % self._capacity, values)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "generators": seeding.states(self._generators),
+            "trees": [tree.levels for tree in self._trees],
+            "highest": self._highest,
+            "known": self._known,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        seeding.set_states(self._generators, saved["generators"])
+        for tree, levels in zip(self._trees, saved["trees"], strict=True):
+            tree.levels = levels
+        self._highest, self._known = saved["highest"], saved["known"]

@@ -45,6 +45,16 @@ class Ring:
     def read(self, positions: Array) -> Any:
         return self.take(self.rows(positions))
 
+    def span(self, start: int, stop: int) -> Array:
+        """`[seed, step, environment, ...]` values of these vector steps, on the host."""
+        values: Array = self._steps[:, np.arange(start, stop) % self._length]
+        return values
+
+    def put(self, start: int, values: Array) -> None:
+        """Writes a `span` back. Of one that is longer than the ring, the end stays."""
+        steps = np.arange(start, start + values.shape[1])[-self._length :] % self._length
+        self._steps[:, self.placed(steps)] = self.placed(values[:, -self._length :])
+
     def placed(self, values: Array) -> Any:
         """`values` as the kind of array that `take` gives."""
         return values
@@ -54,7 +64,7 @@ class Ring:
 
 
 class DeviceRing(Ring):
-    """Takes arrays and gives tensors. Nothing here waits for the device."""
+    """Takes arrays and gives tensors. Only `span` waits for the device."""
 
     def __init__(
         self,
@@ -72,6 +82,11 @@ class DeviceRing(Ring):
 
     def take(self, rows: Array) -> Any:
         return self._rows[self.placed(rows)]
+
+    def span(self, start: int, stop: int) -> Array:
+        steps = self.placed(np.arange(start, stop) % self._length)
+        values: Array = self._steps[:, steps].cpu().numpy()
+        return values
 
     def placed(self, values: Array) -> Any:
         return upload(values, self._device)

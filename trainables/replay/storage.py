@@ -1,5 +1,7 @@
 """The most recent transitions of every seed."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -14,6 +16,9 @@ class Storage:
     Observations, which are nearly all of the bytes, lie on `device` if there is one. The rest stay
     with the host, which decides what to read and so never has to ask the device.
     """
+
+    UNSETTLED = 2
+    """The last steps of `held` are the next step and the newest, and `cut_short` changes both."""
 
     def __init__(
         self,
@@ -34,6 +39,10 @@ class Storage:
         self.rewards = Ring(grid, self._length, (), np.float32)
         self.continues = Ring(grid, self._length, (), bool)  # there is value beyond this step
         self.ends = Ring(grid, self._length, (), bool)  # the next step is no sequel to this one
+        own = ("actions", "rewards", "continues", "ends")
+        self._rings: dict[str, Ring] = self.seen.rings | {name: getattr(self, name) for name in own}
+        self._stack = spaces.frame_stack
+        self.bytes_per_vector_step = grid[0] * grid[1] * self.bytes_per_step(spaces)
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
@@ -56,6 +65,38 @@ class Storage:
         self.continues.write(time, ~step.terminal)
         self.ends.write(time, step.terminal | step.ended)
         self._time += 1
+
+    def cut_short(self, where: Array, last: Array, first: Array) -> None:
+        """Ends the episodes `where` at their newest step, as a time limit would have."""
+        time = self._time - 1
+        self.seen.cut_short(time, where, last, first)
+        self.ends.write(time, self.ends.span(time, time + 1)[:, 0] | where)
+
+    @property
+    def held(self) -> range:
+        """The vector steps of which some ring holds a part. Frames reach further at both ends."""
+        return range(max(0, self._time - self._length - self._stack), self._time + 1)
+
+    def span(self, start: int, stop: int) -> dict[str, Any]:
+        """These steps' places in every ring, as they are now.
+
+        Where a ring does not hold a step, its place has a step that it does hold. So spans that
+        cover `held`, put back in the order in which they were taken, leave every ring as it was.
+        """
+        rings = {name: ring.span(start, stop) for name, ring in self._rings.items()}
+        return {"start": start, "rings": rings}
+
+    def put(self, span: dict[str, Any]) -> None:
+        for name, ring in self._rings.items():
+            ring.put(span["start"], span["rings"][name])
+
+    def snapshot(self) -> dict[str, Any]:
+        """What there is beside the rings."""
+        return {"time": self._time, "seen": self.seen.snapshot()}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._time = saved["time"]
+        self.seen.restore(saved["seen"])
 
 
 def _observation_store(spaces: Spaces) -> type[Frames] | type[Vectors]:

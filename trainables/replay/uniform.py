@@ -1,6 +1,7 @@
 """Draws every stored transition with the same probability."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,3 +25,9 @@ class UniformSampler:
 
     def rate(self, positions: Array, errors: Array) -> None:
         """Errors make no difference here."""
+
+    def snapshot(self) -> dict[str, Any]:
+        return self._draws.snapshot()
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._draws.restore(saved)

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tuner.cli import check, confirm, export, run, show, status, train
+from tuner.cli import check, clean, confirm, export, resume, run, show, status, stop, submit, train
 from tuner.errors import TunerError
 
 app = typer.Typer(
@@ -21,7 +21,11 @@ for command in (
     status.status,
     show.show,
     export.export,
+    resume.resume,
     confirm.confirm,
+    submit.submit,
+    stop.stop,
+    clean.clean,
 ):
     app.command()(command)
 

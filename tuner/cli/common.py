@@ -1,15 +1,18 @@
-"""The arguments that commands share, and their handling of output and signals."""
+"""The arguments that commands share, and their handling of output and folders."""
 
 import contextlib
 import json
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 import typer
+
+from tuner.cluster.jobs import Jobs
+from tuner.report import words
+from tuner.results.record import StudyRecord, read_record
 
 StudyArgument = Annotated[
     str, typer.Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")
@@ -22,6 +25,10 @@ Overrides = Annotated[
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Where to keep the results. By default, a new one in runs/."),
+]
+Dashboard = Annotated[
+    str | None,
+    typer.Option("--address", metavar="URL", help="DIR is on the cluster with this dashboard."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
@@ -48,39 +55,21 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
     return answer
 
 
-class Stopped(BaseException):
-    def __init__(self, number: int) -> None:
-        super().__init__(f"stopped by {signal.Signals(number).name}")
-        self.exit_status = 128 + number
+def read_study(folder: Path, address: str | None) -> StudyRecord:
+    return Jobs(address).record(folder) if address else read_record(folder)
 
 
-class Signals:
-    """Notes SIGINT and SIGTERM, so that a command can stop where its record is whole."""
+def enter_working_dir(record: StudyRecord) -> None:
+    """So that the study's relative paths mean what they meant when it began."""
+    if (origin := record.working_dir) != Path.cwd():
+        record.folder = record.folder.resolve()
+        os.chdir(origin)
 
-    def __init__(self) -> None:
-        self.caught: Stopped | None = None
-        self._at_once = False
-        self.install()
 
-    def install(self) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, self._catch)
-
-    def check(self) -> None:
-        if self.caught:
-            raise self.caught
-
-    @contextlib.contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """For work that writes nothing, where `Stopped` may be raised at any point."""
-        self._at_once = True
-        try:
-            self.check()
-            yield
-        finally:
-            self._at_once = False
-
-    def _catch(self, number: int, _frame: object) -> None:
-        self.caught = Stopped(number)
-        if self._at_once:
-            raise self.caught
+def give_up(record: StudyRecord, stop: Callable[[str, str], None], error: OSError) -> str:
+    """Stops a study whose folder cannot be written, if even that can be noted. Returns why."""
+    cause = f"{error.filename or record.folder}: {error.strerror or error}"
+    with contextlib.suppress(OSError, ValueError):  # the journal may be full too, or closed
+        stop("interrupted", cause)
+    again = words.command("resume", record.folder)
+    return f"{cause}. All that was recorded is kept. Once that is mended: {again}"

@@ -1,15 +1,22 @@
-"""What `run` and `confirm` share: a cluster, a conductor on it, and the closing lines."""
+"""What `run`, `resume` and `confirm` share: a cluster, a conductor on it, and the closing lines."""
 
+import contextlib
+import os
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
 
 import typer
 
 from tuner.cli import common
+from tuner.cli.signals import Signals, Stopped
+from tuner.cluster.on_head import IN_A_JOB, STARTED
+from tuner.errors import TunerError
 from tuner.report import words
 from tuner.report.documents import status_document
 from tuner.report.summary import make_console, verdict
@@ -20,95 +27,161 @@ if TYPE_CHECKING:
     from tuner.cluster.connection import Cluster
     from tuner.cluster.sizing import Sizing
     from tuner.conductor import Conductor
+    from tuner.results.recorder import Recorder
+    from tuner.study.plan import Plan
+    from tuner.study.study import Study
 
 Address = Annotated[
     str | None, typer.Option(metavar="RAY", help="Join this Ray cluster; do not start one.")
 ]
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What a study asks of a cluster."""
+
+    resources: "Resources"
+    memory_bytes: int
+    storage: str | None
+    import_paths: list[Path]
+    code_folders: list[Path]
+
+    @classmethod
+    def of(cls, study: "Study", plan: "Plan") -> Self:
+        places = (study.settings.storage, study.import_paths, study.code_folders)
+        return cls(study.common.resources, plan.memory_bytes, *places)
+
+
 class Session:
     """One command's stay on a cluster. Make it first, as the time limit counts from here."""
 
     def __init__(self, as_json: bool) -> None:
-        self.started = time.time()
+        self.started, self._typed_in = time.time(), Path.cwd()
         from tuner.report.progress import Notices
 
-        self._answer: Callable[[dict[str, Any]], None] = common.reserve_stdout(as_json)
+        self.answer: Callable[[dict[str, Any]], None] = common.reserve_stdout(as_json)
         self.console = make_console()
         self.notify, self.warn = Notices(self.console), Notices(make_console(stderr=True))
 
+    def say(self, *lines: str) -> None:
+        self.console.print("\n".join(lines), soft_wrap=True)
+
     def conduct(
         self,
+        recorder: "Recorder",
         address: str | None,
-        resources: "Resources",
-        memory_bytes: int,
+        needs: Needs,
         begin: Callable[["Sizing"], "Conductor"],
-    ) -> None:
-        """Runs the conductor that `begin` makes once Ray is up, and leaves with the exit status."""
-        signals = common.Signals()
-        try:
-            record = self._on_cluster(address, resources, memory_bytes, begin, signals)
-        except common.Stopped as stopped:
-            raise typer.Exit(stopped.exit_status) from None
-        except SystemExit as ended:
-            if ended.code != signal.SIGTERM:  # how Ray's own handler leaves, while Ray is starting
+        new: bool = False,
+    ) -> NoReturn:
+        """Runs the conductor that `begin` makes once Ray is up, and leaves with the exit status.
+
+        A study that cannot begin is left as it was, or if it is `new`, is taken back.
+        """
+        from tuner.keeper import Keeper
+
+        record = recorder.record
+        signals, keeper = Signals(record.folder), Keeper(record, needs.storage)
+        with contextlib.ExitStack() as stack:
+            stack.callback(recorder.close)
+            try:
+                keeper.open()
+                cluster, sizing = self._join(stack, record, address, needs, keeper.address, signals)
+            except (Stopped, SystemExit) as stopped:
+                keeper.sweep()
+                if isinstance(stopped, Stopped):
+                    raise typer.Exit(stopped.exit_status) from None
+                if stopped.code != signal.SIGTERM:  # how Ray's own handler leaves, as Ray starts
+                    raise
+                raise typer.Exit(128 + signal.SIGTERM) from None
+            except Exception:
+                keeper.sweep()
+                if new:
+                    recorder.discard()
                 raise
-            raise typer.Exit(128 + signal.SIGTERM) from None
-        self.console.print("\n".join(["", *verdict(record)]), soft_wrap=True)
-        self._answer(status_document(record))
-        if record.state == "interrupted" and signals.caught:
-            raise typer.Exit(signals.caught.exit_status)
-        if record.state == "failed":
-            print(f"No trial can win: {record.reason}.", file=sys.stderr)
-            raise typer.Exit(1)
-
-    def _on_cluster(
-        self,
-        address: str | None,
-        resources: "Resources",
-        memory_bytes: int,
-        begin: Callable[["Sizing"], "Conductor"],
-        signals: common.Signals,
-    ) -> StudyRecord:
-        from tuner.cluster.connection import connect
-        from tuner.cluster.sizing import local_node, size_trials
-        from tuner.report.progress import Progress
-
-        if address is None:
-            size_trials([local_node(resources)], resources, memory_bytes)  # refuse before Ray
-        signals.check()
-        self.console.print(f"Joining Ray at {address}..." if address else "Starting Ray...")
-        with connect(address) as cluster:
-            from tuner.cluster.launch import launch
-
-            signals.install()  # Ray has put its own handler in place
-            signals.check()
-            sizing = size_trials(cluster.nodes, resources, memory_bytes)
             conductor = begin(sizing)
             self._point_to_dashboard(cluster)
-            record = conductor.record
-            view = Progress(self.console, record, conductor.steps_left, conductor.seconds_allowed)
+            self._follow(conductor, sizing, needs, signals)
+        if conductor.hopeless and conductor.hopeless.traceback:
+            print(conductor.hopeless.traceback.rstrip(), file=sys.stderr)
+        self.close(record, signals.caught)
 
-            def carry_on() -> bool:
-                view.refresh()
-                return not (signals.caught or conductor.overdue)
+    def close(self, record: StudyRecord, stopped: Stopped | None = None) -> NoReturn:
+        self.say("", *verdict(record))
+        self.answer(status_document(record))
+        if record.state == "failed":
+            raise TunerError(f"No trial can win: {str(record.reason).rstrip('.')}.")
+        raise typer.Exit(stopped.exit_status if stopped and record.state == "interrupted" else 0)
 
-            with view:
-                try:
-                    launch(conductor, sizing, carry_on)
-                except Exception as error:
-                    conductor.stop("interrupted", f"{type(error).__name__}: {error}")
-                    raise
+    def _join(
+        self,
+        stack: contextlib.ExitStack,
+        record: StudyRecord,
+        address: str | None,
+        needs: Needs,
+        storage: str,
+        signals: Signals,
+    ) -> tuple["Cluster", "Sizing"]:
+        from tuner.cluster.connection import connect
+        from tuner.cluster.sizing import local_node, size_trials
+        from tuner.cluster.workspace import Workspace
+
+        packed = None
+        if address is None:  # refuse before Ray
+            size_trials([local_node(needs.resources)], needs.resources, needs.memory_bytes)
+        else:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tuner-")))
+            packed = Workspace(Path.cwd(), needs.code_folders, record.study).pack(scratch, self.say)
+        signals.check()
+        self.say(f"Joining Ray at {address}..." if address else "Starting Ray...")
+        # Workers import from where Ray was started, and a study's folder must not choose that.
+        with contextlib.chdir(self._typed_in):
+            cluster = stack.enter_context(connect(address, packed))
+        signals.install()  # Ray has put its own handler in place
+        sizing = size_trials(cluster.nodes, needs.resources, needs.memory_bytes)
+        if address is not None:
+            from tuner.cluster.preflight import check_nodes
+
+            check_nodes(sizing.trial, storage, needs.storage is not None, self.warn)
+        signals.check()
+        return cluster, sizing
+
+    def _follow(
+        self, conductor: "Conductor", sizing: "Sizing", needs: Needs, signals: Signals
+    ) -> None:
+        from tuner.cluster.launch import Helm, launch
+        from tuner.report.progress import Progress
+
+        view = Progress(
+            self.console, conductor.record, conductor.steps_left, conductor.seconds_allowed
+        )
+
+        def helm() -> Helm:
+            view.refresh()
+            if signals.out_of_patience or conductor.overdue:
+                return Helm.LEAVE
+            if signals.caught:
+                self.notify("Saving the running trials. Ctrl-C again leaves without.")
+            return Helm.SAVE if signals.caught or conductor.hopeless else Helm.GO_ON
+
+        if os.getenv(IN_A_JOB):
+            self.say(STARTED)
+        with view:
+            try:
+                launch(conductor, sizing, needs.import_paths, helm, self.notify)
                 if signals.caught:
                     conductor.stop("interrupted", str(signals.caught))
                 else:
                     conductor.finish()
-        return record
+            except OSError as error:
+                raise TunerError(common.give_up(conductor.record, conductor.stop, error)) from None
+            except Exception as error:
+                conductor.stop("interrupted", f"{type(error).__name__}: {error}")
+                raise
 
     def _point_to_dashboard(self, cluster: "Cluster") -> None:
-        if cluster.dashboard:
-            self.console.print(f"Dashboard: {cluster.dashboard}/#/cluster", soft_wrap=True)
+        if cluster.dashboard and not os.getenv(IN_A_JOB):
+            self.say(f"Dashboard: {cluster.dashboard}/#/cluster")
             if cluster.needs_token:
                 ray = words.runnable(Path(sys.executable).with_name("ray"))
-                login = f"To log in, paste the token that this prints: {ray} get-auth-token"
-                self.console.print(login, soft_wrap=True)
+                self.say(f"To log in, paste the token that this prints: {ray} get-auth-token")

@@ -1,18 +1,20 @@
 """`tuner confirm`"""
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Session
+from tuner.cli.conducting import Address, Needs, Session
 from tuner.errors import InputError, TunerError
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
     from trainables.probe import Probed
     from tuner.cluster.sizing import Sizing
+    from tuner.results.recorder import Recorder
 
 
 def confirm(
@@ -30,39 +32,46 @@ def confirm(
 ) -> None:
     """Retrain a study's leaders on fresh seeds, or finish a confirmation that was stopped."""
     session = Session(as_json)
-    record = read_record(folder)
-    if record.state == "running":
-        raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
-    if record.best() is None:
-        raise TunerError(f"{folder}: no trial has a score that can win, so none can be confirmed.")
+    from tuner.results.recorder import Recorder
+
+    flags = [f"confirm.{key}={n}" for key, n in (("top", top), ("seeds", seeds)) if n is not None]
+    with closing(Recorder.take(folder)) as recorder:
+        if recorder.record.best() is None:
+            raise TunerError(
+                f"{folder}: no trial has a score that can win, so none can be confirmed."
+            )
+        _conduct(session, recorder, address, [*(overrides or ()), *flags])
+
+
+def _conduct(session: Session, recorder: "Recorder", address: str | None, asked: list[str]) -> None:
     from tuner.clock import Clock
     from tuner.conductor import Conductor
     from tuner.confirm.confirmation import Confirmation
     from tuner.confirm.request import read_request
-    from tuner.results.recorder import Recorder
 
-    flags = [f"confirm.{key}={n}" for key, n in (("top", top), ("seeds", seeds)) if n is not None]
-    asked = [*(overrides or ()), *flags]
+    record = recorder.record
     request = read_request(record, asked)
-    import_paths = [*record.code_folders, Path.cwd()]
-    probed = _probe_leaders(record, import_paths, request.confirm.top)
+    common.enter_working_dir(record)
+    probed = _probe_leaders(record, record.import_paths, request.confirm.top)
 
     def begin(sizing: "Sizing") -> Conductor:
-        recorder = Recorder.reopen(folder)
+        recorder.reopen()
         clock = Clock(session.started, request.time_limit or float("inf"))
         confirmation = Confirmation(
             request.confirm, recorder, clock, sizing.at_once, session.notify
         )
-        plan = recorder.record.confirmation
+        plan = record.confirmation
         if plan is None or plan.concluded or any(one.startswith("confirm") for one in asked):
-            steps = sum(trial.steps * len(trial.seeds) for trial in record.trials)
-            confirmation.begin(steps / record.study["steps"], after_a_search=False)
+            confirmation.begin(record.full_trials, after_a_search=False)
         else:
             session.notify("Going on with the confirmation that was stopped.")
-        return Conductor(recorder, clock, import_paths, session.notify, None, confirmation)
+        return Conductor(recorder, clock, session.notify, None, confirmation)
 
     memory_bytes = max(one.memory_bytes for one in probed)
-    session.conduct(address, probed[0].config.resources, memory_bytes, begin)
+    places = (record.study.get("storage"), record.import_paths, record.code_folders)
+    session.conduct(
+        recorder, address, Needs(probed[0].config.resources, memory_bytes, *places), begin
+    )
 
 
 def _probe_leaders(

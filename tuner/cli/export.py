@@ -10,7 +10,6 @@ import typer
 from tuner.cli import common
 from tuner.errors import InputError, TunerError
 from tuner.results.export import export_json, export_yaml
-from tuner.results.record import read_record
 
 
 class Format(StrEnum):
@@ -26,10 +25,11 @@ def export(
     format: Annotated[
         Format | None, typer.Option(help="By default yaml, or json for a FILE named so.")
     ] = None,
+    address: common.Dashboard = None,
     as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
 ) -> None:
     """Print or write the best configuration, as a study file that retrains it."""
-    record = read_record(folder)
+    record = common.read_study(folder, address)
     best = record.best()
     if best is None:
         raise TunerError(f"{folder}: no trial has a score that can win, so there is no export.")

@@ -1,12 +1,16 @@
 """`tuner run`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Session
+from tuner.cli.conducting import Address, Needs, Session
+from tuner.cli.resume import go_on
+from tuner.errors import InputError
 from tuner.report import words
-from tuner.results import files
+from tuner.results import files, journal
 
 if TYPE_CHECKING:
     from tuner.cluster.sizing import Sizing
@@ -17,10 +21,17 @@ def run(
     study: common.StudyArgument,
     out: common.Out = None,
     address: Address = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="If --out holds a study already, go on with that.")
+    ] = False,
     overrides: common.Overrides = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Search for the best configuration, confirm it on fresh seeds, and leave it in best.yaml."""
+    if resume and out is None:
+        raise InputError("--resume: needs --out, to know which study to go on with.")
+    if resume and out is not None and journal.exists(out):
+        go_on(out, address, (), as_json)
     session = Session(as_json)
     from tuner.conductor import Conductor
     from tuner.results.recorder import Recorder
@@ -33,17 +44,17 @@ def run(
     plan = plan_search(loaded)
     for warning in plan.warnings:
         session.warn(warning)
+    folder = files.new_study_folder(out, loaded.settings.name)
+    resolved = loaded.resolved() | {"compile": plan.compile}
+    recorder = Recorder.create(folder, resolved, loaded.code_folders, loaded.earlier.found)
 
     def begin(sizing: "Sizing") -> Conductor:
-        folder = files.new_study_folder(out, loaded.settings.name)
-        resolved = loaded.resolved() | {"compile": plan.compile}
-        recorder = Recorder.create(folder, resolved, loaded.code_folders)
-        session.console.print(_introduction(loaded, folder, sizing), soft_wrap=True)
+        session.say(_introduction(loaded, folder, sizing))
         return Conductor.of_study(
             loaded, plan, recorder, session.notify, session.started, sizing.at_once
         )
 
-    session.conduct(address, loaded.common.resources, plan.memory_bytes, begin)
+    session.conduct(recorder, address, Needs.of(loaded, plan), begin, new=True)
 
 
 def _introduction(study: "Study", folder: Path, sizing: "Sizing") -> str:

@@ -8,8 +8,8 @@ from tuner.cli import common
 from tuner.errors import InputError
 from tuner.report import words
 from tuner.report.documents import trial_document
+from tuner.report.resumed import restoration
 from tuner.results import files
-from tuner.results.record import read_record
 
 CURVE_POINTS = 10
 
@@ -22,10 +22,11 @@ def show(
             metavar="TRIAL", help="A trial's number, best, or a confirmation run such as c3."
         ),
     ],
+    address: common.Dashboard = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
-    record = read_record(folder)
+    record = common.read_study(folder, address)
     known = {str(one.key): one for one in (*record.trials, *record.retrials)}
     found = record.best() if trial == "best" else known.get(trial.lstrip("0") or trial[:1])
     if found is None:
@@ -39,7 +40,13 @@ def show(
     origin = found.origin if found.of is None else f"trial {found.of} again, for {found.origin}"
     print(f"Trial {found.key} ({origin}): {found.state}{why}")
     episodes = sum(len(run["episode_returns"]) for run in document["runs"])
-    print(f"{found.steps:,} steps, {episodes:,} episodes, {words.duration(found.seconds)}\n")
+    counted = "" if address else f"{episodes:,} episodes, "
+    print(f"{found.steps:,} steps, {counted}{words.duration(found.seconds)}")
+    if found.checkpoints:
+        print(f"Its checkpoint is at step {found.saved_steps:,}.")
+    for restored in found.restorations:
+        print(f"It {restoration(restored)}.")
+    print()
     for name, value in found.metrics.items():
         if value is not None:
             print(f"{name:<32}{words.number(value):>10}")
@@ -49,6 +56,7 @@ def show(
             print(f"{steps:>12,}{words.number(score):>10}")
     print(f"\n{files.to_yaml(found.config)}")
     trial_folder = files.trial_folder(folder, found.key)
-    print(f"Files in {trial_folder}: {', '.join(sorted(p.name for p in trial_folder.glob('*')))}")
+    names = ["on the cluster"] if address else sorted(p.name for p in trial_folder.glob("*"))
+    print(f"Files in {trial_folder}: {', '.join(names)}")
     if found.traceback:
         print(f"\n{found.traceback.rstrip()}")

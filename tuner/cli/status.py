@@ -3,12 +3,13 @@
 from tuner.cli import common
 from tuner.report.documents import status_document
 from tuner.report.summary import make_console, trial_table, verdict
-from tuner.results.record import read_record
 
 
-def status(folder: common.FolderArgument, as_json: common.AsJson = False) -> None:
+def status(
+    folder: common.FolderArgument, address: common.Dashboard = None, as_json: common.AsJson = False
+) -> None:
     """Show the trials and the winner of a running or finished study."""
-    record = read_record(folder)
+    record = common.read_study(folder, address)
     if as_json:
         common.print_json(status_document(record))
         return

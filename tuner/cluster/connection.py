@@ -3,17 +3,21 @@
 import contextlib
 import logging
 import os
+import socket
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
+from tuner.cluster.jobs import is_dashboard
 from tuner.cluster.sizing import Node, usable_cores
 from tuner.cluster.switches import borrowed_home, home_set_to, set_switches
 from tuner.errors import InputError
 
 OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take 30% of memory
+SECONDS_TO_CONNECT = 10
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,17 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def connect(address: str | None) -> Iterator[Cluster]:
+def connect(address: str | None, workspace: Path | None = None) -> Iterator[Cluster]:
     """Meanwhile whatever Ray prints or logs goes to `tuner.log` among its own logs."""
     set_switches(local=address is None)
+    if address is not None:
+        _refuse_if_out_of_reach(address)
     with contextlib.ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings(action="ignore"))
         import ray
         from ray._private.authentication.authentication_utils import is_token_auth_enabled
+
+        from tuner.cluster.capacity import live_nodes
 
         quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
         context: Any
@@ -38,12 +46,13 @@ def connect(address: str | None) -> Iterator[Cluster]:
             home = stack.enter_context(borrowed_home())
             stack.callback(ray.shutdown)
             options = _local_options()
-            with home_set_to(home):
+            with home_set_to(home), _in_groups_of_their_own():
                 context = ray.init("local", **options, **quiet)
         else:
             stack.callback(ray.shutdown)
             try:
-                context = ray.init(address, **quiet)
+                sent = {"working_dir": str(workspace)} if workspace else None
+                context = ray.init(address, runtime_env=sent, **quiet)
             except Exception as error:
                 cause = str(error).strip().partition("\n")[0]
                 raise InputError(
@@ -52,13 +61,41 @@ def connect(address: str | None) -> Iterator[Cluster]:
         logs = Path(context.address_info["session_dir"], "logs")
         log = (logs / "tuner.log" if logs.is_dir() else Path(os.devnull)).open("a")
         stack.enter_context(_output_to(stack.enter_context(log)))
-        nodes = [
-            Node(*(node["Resources"].get(key, 0) for key in ("CPU", "GPU", "memory")))
-            for node in ray.nodes()
-            if node["Alive"]
-        ]
         dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
-        yield Cluster(nodes, dashboard, is_token_auth_enabled())
+        yield Cluster(list(live_nodes().values()), dashboard, is_token_auth_enabled())
+
+
+def _refuse_if_out_of_reach(address: str) -> None:
+    """Ray would keep trying for minutes."""
+    if is_dashboard(address):
+        raise InputError(
+            f"--address {address}: that is a dashboard. Hand the study over with submit, "
+            "or join the cluster at its HOST:PORT."
+        )
+    host, _, port = address.rpartition(":")
+    if port.isdecimal() and "://" not in host:
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_CONNECT).close()
+        except (OSError, OverflowError) as error:
+            raise InputError(
+                f"--address {address}: cannot join that cluster: {error}. Is Ray running there?"
+            ) from None
+
+
+@contextlib.contextmanager
+def _in_groups_of_their_own() -> Iterator[None]:
+    """A signal to the command's whole group must leave Ray alive for the trials to save.
+
+    Ray's processes still die with this one, as they ask the kernel for that.
+    """
+    from ray._private import services
+
+    plain = services.ConsolePopen
+    services.ConsolePopen = partial(plain, start_new_session=True)  # type: ignore[misc,assignment]
+    try:
+        yield
+    finally:
+        services.ConsolePopen = plain  # type: ignore[misc]
 
 
 def _local_options() -> dict[str, Any]:

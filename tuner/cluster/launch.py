@@ -1,22 +1,46 @@
 """Runs a conductor's trials on Ray Tune. Import it only once `connection.connect` is entered."""
 
+import contextlib
+import enum
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+import ray
 from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from trainables.tune import Parcel, Worker
+from tuner.cluster.capacity import Capacity
 from tuner.cluster.queue import TrialQueue
 from tuner.cluster.sizing import Sizing
 from tuner.conductor import Conductor
 
+MOST_PENDING = 10_000  # Tune's own limit, out of the way: the searcher decides how many run
+SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "ActorUnavailable", "preempted")
+
+
+class Helm(enum.Enum):
+    GO_ON = enum.auto()
+    SAVE = enum.auto()
+    """Have the running trials save, and then leave."""
+    LEAVE = enum.auto()
+
 
 class _Halt(BaseException):
     """Leaves Tune's loop at once. Tune's own ways wait for every trial's current step."""
+
+
+@contextlib.contextmanager
+def _past_tune() -> Iterator[None]:
+    """Tune would take an error of the driver's, such as a full disk, for one of the trial's."""
+    try:
+        yield
+    except Exception as error:
+        raise _Halt from error
 
 
 class _Adapter:
@@ -30,18 +54,22 @@ class _Adapter:
 
 
 class _Searcher(_Adapter, Searcher):
-    def __init__(self, conductor: Conductor, at_once: int) -> None:
+    def __init__(
+        self, conductor: Conductor, has_room: Callable[[], bool], import_paths: Sequence[Path]
+    ) -> None:
         super().__init__(conductor)
-        self._at_once = at_once
+        self._has_room = has_room
+        self._place = {"working_dir": str(Path.cwd()), "import_paths": list(map(str, import_paths))}
 
+    @_past_tune()
     def suggest(self, trial_id: str) -> Any:
         if not self._conductor.wants_more:
             return Searcher.FINISHED
-        if self._conductor.under_way >= self._at_once:
+        if not self._has_room():
             return None  # proposing as late as possible lets the model see the most
         if (orders := self._conductor.next_trial()) is None:
             return None if self._conductor.wants_more else Searcher.FINISHED
-        return {"trial": orders["trial"], "orders": Parcel(orders)}
+        return {"trial": orders["trial"], "orders": Parcel(orders | self._place)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The conductor has had the result already."""
@@ -54,24 +82,39 @@ class _Searcher(_Adapter, Searcher):
 
 
 class _Events(_Adapter, tune.Callback):
-    def __init__(self, conductor: Conductor, carry_on: Callable[[], bool]) -> None:
+    def __init__(self, conductor: Conductor, helm: Callable[[], Helm]) -> None:
         super().__init__(conductor)
-        self._carry_on = carry_on
+        self._helm = helm
+        self._asked_to_save: set[str] = set()
 
+    @_past_tune()
     def on_trial_start(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
         self._conductor.started(trial.config["trial"])
 
+    @_past_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
-        self._conductor.lost(trial.config["trial"], str(trial.get_error()))
+        cause = str(trial.get_error())
+        blameless = self._helm() != Helm.GO_ON or any(s in cause for s in SIGNS_OF_A_LOST_NODE)
+        self._conductor.lost(trial.config["trial"], cause, blameless)
 
+    @_past_tune()
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        if not self._carry_on():
+        running, hung = [t for t in trials if t.status == Trial.RUNNING], self._conductor.end_hung()
+        for trial in (trial for trial in running if trial.config["trial"] in hung):
+            ray.kill(trial.temporary_state.ray_actor)
+        helm = self._helm()
+        if helm == Helm.LEAVE or (helm == Helm.SAVE and not running):
             raise _Halt
+        for trial in running if helm == Helm.SAVE else ():
+            if trial.trial_id not in self._asked_to_save:
+                self._asked_to_save.add(trial.trial_id)
+                trial.temporary_state.ray_actor.suspend.remote()  # heard before its next step
 
 
 class _Verdict(_Adapter, tune.Stopper):
     """Tune asks a stopper before anything else, and shows it each result as it was sent."""
 
+    @_past_tune()
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Taken out, or Tune would keep it as the trial's last result and try to save it.
         message = result.pop("message").content
@@ -81,9 +124,22 @@ class _Verdict(_Adapter, tune.Stopper):
         return False
 
 
-def launch(conductor: Conductor, sizing: Sizing, carry_on: Callable[[], bool]) -> None:
-    """Returns when the conductor has no more trials, or `carry_on`, asked often, says no."""
-    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(sizing.at_once)
+def launch(
+    conductor: Conductor,
+    sizing: Sizing,
+    import_paths: Sequence[Path],
+    helm: Callable[[], Helm],
+    notify: Callable[[str], None],
+) -> None:
+    """Returns when the conductor has no more trials, or `helm`, asked often, says so."""
+    os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(MOST_PENDING)
+    capacity = Capacity(sizing.trial, notify)
+
+    def has_room() -> bool:
+        if helm() != Helm.GO_ON and not conductor.under_way:
+            raise _Halt  # with nothing running, Tune would wait for a suggestion
+        return helm() == Helm.GO_ON and conductor.under_way < capacity.at_once(conductor.under_way)
+
     bundle = {"CPU": sizing.trial.cpu, "GPU": sizing.trial.gpu, "memory": sizing.trial.memory}
 
     class TrialWorker(Worker):  # `tune.with_resources` would give it an unreadable name
@@ -96,7 +152,7 @@ def launch(conductor: Conductor, sizing: Sizing, carry_on: Callable[[], bool]) -
         tuner = tune.Tuner(
             TrialWorker,
             tune_config=tune.TuneConfig(
-                search_alg=_Searcher(conductor, sizing.at_once),
+                search_alg=_Searcher(conductor, has_room, import_paths),
                 scheduler=TrialQueue(),  # type: ignore[no-untyped-call]
                 num_samples=-1,
                 reuse_actors=True,
@@ -107,14 +163,16 @@ def launch(conductor: Conductor, sizing: Sizing, carry_on: Callable[[], bool]) -
                 storage_path=scratch,
                 verbose=0,
                 stop=_Verdict(conductor),
-                callbacks=[_Events(conductor, carry_on)],
+                callbacks=[_Events(conductor, helm)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )
         try:
             tuner.fit()
-        except _Halt:
-            return
+        except _Halt as halt:
+            if halt.__cause__:
+                raise halt.__cause__ from None
+        capacity.leave()
 
 
 def _name(trial: Trial) -> str:

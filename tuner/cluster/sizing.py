@@ -39,7 +39,11 @@ class Sizing:
 
 def usable_cores() -> int:
     """Those that taskset or SLURM left this process, which Ray would not heed."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    bound = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    granted = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
+    return min([bound, *(int(count) for count in granted if count.isdecimal() and int(count))])
 
 
 def local_node(wanted: Resources) -> Node:
@@ -66,6 +70,11 @@ def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> 
         # Ray counts resources in ten-thousandths.
         trial = trial._replace(gpu=10_000 // min(per_gpu, MOST_TRIALS_PER_GPU) / 10_000)
     return Sizing(trial, sum(node.holds(trial) for node in able))
+
+
+def fair_share(room: int, others: Sequence[float]) -> int:
+    """Of `room` for trials, beside studies that use these parts of it. What they leave is free."""
+    return max(1, room // (len(others) + 1), math.floor(room * (1 - sum(others)) + 1e-9))
 
 
 def _fits(available: float, needed: float) -> int:

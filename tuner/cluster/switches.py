@@ -25,7 +25,9 @@ LOCAL = {
 
 
 def set_switches(local: bool) -> None:
-    os.environ.update(ALWAYS | LOCAL if local else ALWAYS)
+    # On EC2, S3 storage may need the machine's role, and a user can ask for that outright.
+    asked = {key: os.environ[key] for key in os.environ.keys() & {"AWS_EC2_METADATA_DISABLED"}}
+    os.environ.update((ALWAYS | LOCAL if local else ALWAYS) | asked)
 
 
 @contextlib.contextmanager

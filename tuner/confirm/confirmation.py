@@ -65,6 +65,10 @@ class Confirmation:
         self._recorder.plan_confirmation(candidates, baseline, choosing, publishing)
         self._notify(_announcement(candidates, len(choosing), len(publishing)))
 
+    def interrupted(self) -> list[TrialRecord]:
+        plan = self._open_plan()
+        return [run for run in self._runs(plan).values() if run.interrupted] if plan else []
+
     def next(self) -> TrialRecord | None:
         if wanted := next(self._wanted(), None):
             return self._recorder.add_retrial(*wanted)
@@ -94,9 +98,8 @@ class Confirmation:
         return plan if plan and not plan.concluded else None
 
     def _runs(self, plan: Confirming) -> dict[tuple[int | None, int], TrialRecord]:
-        """By trial and seed. One that was interrupted is as if it had never begun."""
-        runs = self._record.retrials[plan.first_run :]
-        return {(run.of, run.seeds[0]): run for run in runs if run.state != "paused"}
+        """By trial and seed. In format 2, an interrupted run was followed by another."""
+        return {(run.of, run.seeds[0]): run for run in self._record.retrials[plan.first_run :]}
 
     def _standing(self, plan: Confirming) -> Standing:
         runs = self._runs(plan)

@@ -1,4 +1,4 @@
-"""The JSON documents of `status`, `run` and `show`."""
+"""The JSON documents of `status`, `run`, `show` and `train`."""
 
 from typing import Any
 
@@ -32,17 +32,37 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
 
 def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
     folder = files.trial_folder(record.folder, trial.key)
-    returns = files.read_returns(folder, trial.seeds)
+    returns = [[]] * len(trial.seeds) if record.address else files.read_returns(folder, trial.seeds)
     weights = folder / files.WEIGHTS
     return _summary(trial) | {
         "config": trial.config,
         "traceback": trial.traceback,
+        "checkpoint_steps": trial.saved_steps if trial.checkpoints else None,
+        "restorations": trial.restorations,
         "curve": trial.curve,
         "runs": [
             {"seed": seed, "episode_returns": own}
             for seed, own in zip(trial.seeds, returns, strict=True)
         ],
-        "weights": str(weights) if weights.exists() else None,
+        "weights": str(weights) if weights.exists() and not record.address else None,
+    }
+
+
+def training_document(record: StudyRecord) -> dict[str, Any]:
+    (entry,) = record.trials
+    scores: dict[str, float | None] = {"last_10_average_returns": None, "eval_return": None}
+    if record.state == "finished" and len(entry.seeds) == 1:  # formats 1 and 2 have no `runs`
+        scores = {name: entry.metrics.get(name) for name in scores}
+    runs = trial_document(record, entry)["runs"]
+    metrics = entry.runs or [scores] * len(runs)
+    return {
+        "state": entry.state,
+        "steps": entry.steps,
+        "seconds": entry.seconds,
+        "score": entry.score,
+        "compiled": entry.config["compile"],
+        "folder": str(record.folder),
+        "runs": [run | own for run, own in zip(runs, metrics, strict=True)],
     }
 
 

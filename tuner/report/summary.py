@@ -84,9 +84,7 @@ def verdict(record: StudyRecord) -> list[str]:
         lines.append(f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.")
     best = record.best()
     if best is None:
-        if record.trials:
-            lines.append(f"Next: {words.command('show', record.folder, 0)}")
-        return lines
+        return [*lines, _next(record)] if record.trials or record.state == "interrupted" else lines
     title = "Winner" if record.state == "finished" else "Best so far"
     notes = ["the baseline"] * (best.origin == "baseline" and len(record.trials) > 1)
     notes += ["provisional, as no trial has completed"] * (best.state != "completed")
@@ -107,13 +105,18 @@ def verdict(record: StudyRecord) -> list[str]:
         unfinished = f" ({first.state})" * (first.state != "completed")
         lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
     lines += [f"Warning: {warning}" for warning in record.warnings]
-    if record.state != "running" and record.confirmation and not record.confirmation.concluded:
-        lines.append(f"Next: {words.command('confirm', record.folder)}")
-    elif record.state != "running" and (record.folder / BEST).exists():
-        lines.append(f"Next: {words.command('train', record.folder / BEST)}")
-    else:
-        lines.append(f"Next: {words.command('export', record.folder)}")
-    return lines
+    return [*lines, _next(record)]
+
+
+def _next(record: StudyRecord) -> str:
+    folder, there = record.folder, ("--address", record.address) if record.address else ()
+    if record.state == "interrupted":
+        return f"Next: {words.command('resume', folder, *there)}"
+    if record.best() is None:
+        return f"Next: {words.command('show', folder, 0, *there)}"
+    if record.state != "running" and not there and (folder / BEST).exists():
+        return f"Next: {words.command('train', folder / BEST)}"
+    return f"Next: {words.command('export', folder, *there)}"
 
 
 def _evaluation(trial: TrialRecord) -> str:

@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+
 
 def number(value: float | None) -> str:
     if value is None:
@@ -34,6 +36,11 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h{minutes % 60:02d}m"
     return f"{minutes}m{rest:02d}s" if minutes else f"{rest}s"
+
+
+def size(count: int) -> str:
+    unit, name = next((u, n) for u, n in SIZES if count >= u or n == "kB")
+    return f"{count / unit:,.1f} {name}"
 
 
 def counted(count: int, noun: str) -> str:

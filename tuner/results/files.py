@@ -1,5 +1,6 @@
 """The files of a study folder beside its journal."""
 
+import contextlib
 import csv
 import io
 import os
@@ -13,9 +14,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from tuner.errors import InputError
+from tuner.results import journal
 
+STUDY = "study.yaml"
 BEST = "best.yaml"
 WEIGHTS = "weights.safetensors"
+WORKSPACE = "workspace"
 EPISODES = "episodes.csv"
 
 
@@ -42,7 +46,12 @@ def new_study_folder(out: Path | None, name: str) -> Path:
 
 def refuse_if_used(out: Path) -> None:
     """Other files may be there, but none that a study would write over."""
-    for name in ("journal.jsonl", "study.yaml", BEST, "trials"):
+    if journal.exists(out):
+        raise InputError(
+            f"{out}: already holds a study, and a study is never overwritten. "
+            "Give --out a new folder, or go on with it by resume."
+        )
+    for name in (STUDY, BEST, "trials"):
         if (out / name).exists():
             raise InputError(
                 f"{out}: already holds {name}, and a study is never overwritten. "
@@ -59,11 +68,18 @@ def trial_folder(folder: Path, trial: int | str) -> Path:
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        sync(partial)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None
     partial.replace(path)
+
+
+def sync(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        os.fsync(file.fileno())
 
 
 class _Representer(RoundTripRepresenter):
@@ -105,14 +121,23 @@ def to_yaml(data: dict[str, Any]) -> str:
 
 
 def append_episodes(
-    folder: Path, seeds: Sequence[int], episodes: Sequence[Sequence[Sequence[float]]], tasks: bool
-) -> None:
-    with (folder / EPISODES).open("a", newline="") as file:
+    folder: Path,
+    seeds: Sequence[int],
+    episodes: Sequence[Sequence[Sequence[float]]],
+    tasks: bool,
+    length: int | None,
+) -> int:
+    """Returns the file's new length. What lies beyond `length` was never journalled, and goes."""
+    path = folder / EPISODES
+    with path.open("a", newline="") as file:
+        if length != file.tell():
+            file.seek(file.truncate(path.read_bytes()[:length].rfind(b"\n") + 1))
         writer = csv.writer(file, lineterminator="\n")
         if file.tell() == 0:
             writer.writerow(("seed", "step", "return", "task")[: 3 + tasks])
         for seed, own in zip(seeds, episodes, strict=True):
             writer.writerows((seed, *episode) for episode in own)
+        return file.tell()
 
 
 def read_returns(folder: Path, seeds: Sequence[int]) -> list[list[float]]:

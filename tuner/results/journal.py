@@ -5,7 +5,9 @@ import fcntl
 import json
 import os
 import time
+import weakref
 from collections.abc import Iterator
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from pydantic_core import from_json
 
 from tuner.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 LOCK_TRIES = 5
 FILE_NAME = "journal.jsonl"
 Event = dict[str, Any]
@@ -24,14 +26,16 @@ class Journal:
 
     def __init__(self, folder: Path, new: bool = True) -> None:
         path = folder / FILE_NAME
-        self._file = path.open("x" if new else "a", encoding="utf-8")
-        if new:
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-        elif self._lock_unless_taken():
-            self._file.truncate(path.read_bytes().rfind(b"\n") + 1)  # a line torn by a crash
-        else:
+        self._file = path.open("ab", buffering=0)
+        _open_files.add(self._file)
+        if not self._lock_unless_taken():
             self._file.close()
             raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
+        self._length = path.read_bytes().rfind(b"\n") + 1
+        if new and self._length:
+            self._file.close()
+            raise InputError(f"{folder}: already holds a study. Give --out a new folder.")
+        self._file.truncate(self._length)  # a line torn by a crash
 
     def _lock_unless_taken(self) -> bool:
         for _ in range(LOCK_TRIES):  # a reader holds it for an instant
@@ -42,15 +46,41 @@ class Journal:
         return False
 
     def append(self, kind: str, **fields: Any) -> Event:
+        """All of the event is written, or on a full disk none of it."""
         line = json.dumps({"event": kind, "time": time.time(), **fields}, allow_nan=False)
-        self._file.write(line + "\n")
-        self._file.flush()
-        if kind != "report":  # many, and the next other event takes them to the disk with it
-            os.fsync(self._file.fileno())
+        left = content = f"{line}\n".encode()
+        try:
+            while left:
+                left = left[self._file.write(left) :]
+            if kind != "report":  # many, and the next other event takes them to the disk with it
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            self._file.truncate(self._length)
+            raise OSError(error.errno, error.strerror, self._file.name) from None
+        self._length += len(content)
         return parse(line)  # just as a later reader will find it
 
     def close(self) -> None:
         self._file.close()
+
+
+def _let_go() -> None:
+    """A simulator's forked process may outlive the driver, and must not keep its lock."""
+    for file in _open_files:
+        file.close()
+
+
+_open_files: weakref.WeakSet[FileIO] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_let_go)
+
+
+def exists(folder: Path) -> bool:
+    """Not if its first line was never finished."""
+    try:
+        with (folder / FILE_NAME).open("rb") as file:
+            return file.readline().endswith(b"\n")
+    except (FileNotFoundError, NotADirectoryError):
+        return False
 
 
 def parse(line: str | bytes) -> Event:

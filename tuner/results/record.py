@@ -1,15 +1,29 @@
 """A study's state, as the sum of its journal's events."""
 
+import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.results import journal
+from tuner.results import code_copy, journal
 from tuner.results.journal import Event
 
 UNDER_WAY = ("pending", "running")
+UNFINISHED = (*UNDER_WAY, "paused")
+GONE = "the process that ran the study is gone"
+OF_A_TRIAL = (
+    "started",
+    "report",
+    "checkpoint",
+    "restored",
+    "lost",
+    "requeued",
+    "promoted",
+    "ended",
+)
 LATER_ONE_FAILED = "A later confirmation gave no figure, as too few of its runs finished."
 Key = int | str
 """Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
@@ -33,11 +47,23 @@ class TrialRecord:
     """The part of `seconds` that went to compiling."""
     began: float = 0.0
     wall: float = 0.0
-    """From its start to its last report, with evaluation."""
+    """From its start to its last report, with evaluation and without its pauses."""
     metrics: dict[str, float | None] = field(default_factory=dict)
     curve: list[tuple[int, float | None]] = field(default_factory=list)
     reason: str | None = None
     traceback: str | None = None
+    interrupted: bool = False
+    """It is paused because the study stopped, and not by the scheduler."""
+    checkpoints: tuple[str, ...] = ()
+    """The names of the last two, oldest first."""
+    saved_steps: int = 0
+    losses: int = 0
+    """Of its worker, since its last checkpoint."""
+    restorations: tuple[dict[str, Any], ...] = ()
+    episodes_bytes: int | None = 0
+    """The length of its file of episodes at its last report. Formats 1 and 2 do not say."""
+    runs: list[dict[str, float | None]] | None = None
+    """Each seed's own metrics, at the end of a `train`."""
 
     @property
     def score(self) -> float | None:
@@ -87,6 +113,17 @@ class StudyRecord:
     def __init__(self, folder: Path, created: Event) -> None:
         self.folder = folder
         self.study: dict[str, Any] = created["study"]
+        self.id: str = created.get("id", f"{int(created['time']):x}")
+        if not re.fullmatch("[0-9a-f]+", self.id):
+            raise ValueError("its id")
+        self.is_search = "trials" in self.study
+        self.first_trials: int = self.study.get("trials", 1)
+        self.earlier: dict[str, Any] | None = created.get("earlier")
+        """What `warm_start` found."""
+        self.ways: dict[str, str] | None = created.get("ways")
+        """Relative paths: `out` from the folder to where the command was typed, and `back`."""
+        self.address: str | None = None
+        """The dashboard of the cluster that has the folder, if this machine does not."""
         self.versions: dict[str, str] = created["versions"]
         self.started: float = created["time"]
         self.updated: float = self.started
@@ -110,6 +147,13 @@ class StudyRecord:
         return self.updated - self.started - self._idle
 
     @property
+    def full_trials(self) -> float:
+        """What the search has cost, in trainings of one seed to the end."""
+        return sum(trial.steps * len(trial.seeds) for trial in self.trials) / int(
+            self.study["steps"]
+        )
+
+    @property
     def confirmed(self) -> dict[str, Any] | None:
         return self.evidence if self.evidence and self.evidence["interval"] else None
 
@@ -120,7 +164,35 @@ class StudyRecord:
 
     @property
     def code_folders(self) -> list[Path]:
-        return [(self.folder / code).resolve() for code in self.study.get("import_path", ())]
+        folders = [(self.folder / code).resolve() for code in self.study.get("import_path", ())]
+        copy = self.code_copy.resolve()
+        return [*folders, copy] if code_copy.is_needed(copy, folders) else folders
+
+    @property
+    def code_copy(self) -> Path:
+        return self.folder / f"code-{self.id}"
+
+    @property
+    def import_paths(self) -> list[Path]:
+        """The folder's copy of the code is the last resort."""
+        copy = self.code_copy.resolve()
+        return sorted([*self.code_folders, self.working_dir], key=lambda path: path == copy)
+
+    @property
+    def working_dir(self) -> Path:
+        """What relative paths start from: where the study began, unless the folder has moved."""
+        if self.ways:
+            origin = (self.folder / self.ways["out"]).resolve()
+            if (origin / self.ways["back"]).resolve() == self.folder.resolve():
+                return origin
+        return Path.cwd()
+
+    def seen_from_afar(self, folder: Path, address: str) -> None:
+        """Its code is taken to lie here as it does there, relative to the working directory."""
+        origin = self.folder / (self.ways or {"out": "."})["out"]
+        here = [os.path.relpath(code, origin) for code in self.code_folders]
+        self.folder, self.address = folder, address
+        self.study["import_path"] = [str(Path(code).resolve()) for code in here]
 
     def find(self, key: Key) -> TrialRecord:
         return self.trials[key] if isinstance(key, int) else self.retrials[int(key[1:])]
@@ -130,12 +202,20 @@ class StudyRecord:
             case "trial":
                 keys = ("trial", "config", "searched", "origin", "point")
                 self.trials.append(TrialRecord(*(event[key] for key in keys)))
-            case "started" | "report" | "ended" | "promoted":
+            case kind if kind in OF_A_TRIAL:
                 self._apply_to(self.find(event["trial"]), event)
+            case "changed":
+                self.study = self.study | event["study"]
+            case "searching":
+                self._give_up_confirming("the search went on")
+                self.searched = self.cut_short = False
+                self.confirmation = self.evidence = None
+                self._warnings, self._bounds = [], {}
             case "searched":
                 self.searched, self.cut_short = True, event["cut_short"]
                 self._warnings, self._bounds = event["warnings"], event["bounds"]
             case "confirming":
+                self._give_up_confirming("another confirmation began")
                 plan = {k: event[k] for k in ("candidates", "baseline", "choosing", "publishing")}
                 self.confirmation = Confirming(**plan, first_run=len(self.retrials))
             case "retrial":
@@ -151,7 +231,7 @@ class StudyRecord:
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
                     self.confirmed["caveats"].append(LATER_ONE_FAILED)
             case "reopened":
-                self.stop("running", "the process that ran the study is gone")
+                self.stop("running", GONE)
                 self._idle, self.reason = self._idle + event["time"] - self.updated, None
             case "stopped":
                 self.searched = self.searched or event["state"] == "finished"
@@ -161,7 +241,7 @@ class StudyRecord:
     def _apply_to(self, trial: TrialRecord, event: Event) -> None:
         match event["event"]:
             case "started":
-                trial.state, trial.began = "running", event["time"]
+                trial.state, trial.began = "running", event["time"] - trial.wall
             case "report":
                 trial.steps, trial.seconds = event["steps"], event["seconds"]
                 trial.compile_seconds = event.get("compile_seconds", 0.0)  # older folders lack it
@@ -169,18 +249,35 @@ class StudyRecord:
                 trial.metrics = event["metrics"]
                 trial.curve.append((trial.steps, trial.score))
                 trial.config["compile"] = event["compiled"]  # a worker may have no compiler
+                trial.episodes_bytes = event.get("episodes_bytes")
+            case "checkpoint":
+                trial.checkpoints = (*trial.checkpoints[-1:], event["name"])
+                trial.saved_steps, trial.losses = event["steps"], 0
+            case "restored":
+                trial.restorations += ({k: event[k] for k in ("steps", "restarted", "problem")},)
             case "ended":
                 trial.state, trial.reason = event["state"], event["reason"]
-                trial.traceback = event.get("traceback")
-            case "promoted":
-                trial.state, trial.reason = "pending", None
-                self.repeated_steps += trial.steps * trial.models
+                trial.traceback, trial.runs = event.get("traceback"), event.get("runs")
+                trial.interrupted = False
+                if trial.state != "paused":
+                    trial.checkpoints, trial.saved_steps = (), 0
+            case "promoted" | "requeued" | "lost":
+                trial.state, trial.reason, trial.interrupted = "pending", None, False
+                trial.losses += event.get("counts", False)
+                again = max(0, trial.steps - trial.saved_steps)
+                self.repeated_steps += again * trial.models * (trial.of is None)
+                trial.wall *= 1 - again / max(trial.steps, 1)
+
+    def _give_up_confirming(self, reason: str) -> None:
+        for run in self.retrials:
+            if run.state == "paused":
+                run.state, run.reason, run.interrupted = "pruned", reason, False
 
     def stop(self, state: str, reason: str | None) -> None:
         self.state, self.reason = state, reason
         for trial in (*self.trials, *self.retrials):
             if trial.state in UNDER_WAY:
-                trial.state, trial.reason = "paused", reason
+                trial.state, trial.reason, trial.interrupted = "paused", reason, True
 
     def leaders(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         """The trials that can win, best first: those that completed, then the provisional ones."""
@@ -214,10 +311,11 @@ class StudyRecord:
         }
 
 
-def read_record(folder: Path) -> StudyRecord:
+def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
+    """`alive` says whether a driver has the study, where the journal's lock cannot."""
     try:
         # Asked first: a driver that ends in between has written its last event by then.
-        alive = journal.is_being_written(folder)
+        alive = journal.is_being_written(folder) if alive is None else alive
         events = journal.read_events(folder)
         record = StudyRecord(folder, next(events))
         for event in events:
@@ -228,6 +326,8 @@ def read_record(folder: Path) -> StudyRecord:
         ) from None
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"{folder / journal.FILE_NAME}: is damaged ({error!r}).") from None
-    if record.state == "running" and not alive:
-        record.stop("interrupted", "the process that ran the study is gone")
+    if alive:  # perhaps still starting Ray
+        record.state, record.reason = "running", None
+    elif record.state == "running":
+        record.stop("interrupted", GONE)
     return record

@@ -1,7 +1,10 @@
 """Writes a study to its folder as it happens."""
 
+import contextlib
 import os
 import platform
+import secrets
+import shutil
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -9,8 +12,9 @@ from typing import Any, Self
 
 from tuner.errors import InputError
 from tuner.results import files
+from tuner.results.code_copy import copy_code
 from tuner.results.export import configuration, export_yaml
-from tuner.results.journal import FORMAT, Journal
+from tuner.results.journal import FILE_NAME, FORMAT, Journal
 from tuner.results.record import StudyRecord, TrialRecord, read_record
 
 LEADERS_WITH_WEIGHTS = 5
@@ -24,27 +28,74 @@ class Recorder:
         self._journal, self.record = journal, record
         self._with_weights: set[int] = set()
         self._exported: int | None = None
-        confirm = record.study.get("confirm") or {}
-        self._most_weights = max(LEADERS_WITH_WEIGHTS, confirm.get("top") or 0)
 
     @classmethod
-    def create(cls, folder: Path, study: dict[str, Any], code_folders: Sequence[Path]) -> Self:
+    def create(
+        cls,
+        folder: Path,
+        study: dict[str, Any],
+        code_folders: Sequence[Path],
+        earlier: dict[str, Any] | None = None,
+    ) -> Self:
         if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
             study = study | {"import_path": paths}
         try:
             journal = Journal(folder)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}. Use another --out.") from None
-        created = journal.append("created", format=FORMAT, study=study, versions=_versions())
-        files.write_atomically(folder / "study.yaml", files.to_yaml(study))
-        return cls(journal, StudyRecord(folder, created))
+        here, there = Path.cwd(), folder.resolve()
+        ways = {"out": os.path.relpath(here, there), "back": os.path.relpath(there, here)}
+        about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier}
+        created = journal.append(
+            "created", format=FORMAT, study=study, versions=_versions(), **about
+        )
+        recorder = cls(journal, StudyRecord(folder, created))
+        recorder._write_study()
+        copy_code(code_folders, recorder.record.code_copy)
+        return recorder
 
     @classmethod
-    def reopen(cls, folder: Path) -> Self:
-        """To add to a study that has stopped. Nothing that it holds is changed."""
-        recorder = cls(Journal(folder, new=False), read_record(folder))
-        recorder._write("reopened", format=FORMAT, versions=_versions())
-        return recorder
+    def take(cls, folder: Path) -> Self:
+        """Keeps other drivers from a study that has stopped. `reopen` it before adding to it."""
+        read_record(folder)  # what is no study, or a newer one, is not touched
+        return cls(Journal(folder, new=False), read_record(folder, alive=False))
+
+    def reopen(self) -> None:
+        """Nothing that the study holds is changed."""
+        self._write("reopened", format=FORMAT, versions=_versions())
+        self._write_study()
+        record = self.record
+        for trial in record.trials:
+            if (self.folder_of(trial) / files.WEIGHTS).exists():
+                self._with_weights.add(trial.id)
+        self._exported = next((trial.id for trial in record.leaders()), None)
+
+    def close(self) -> None:
+        self._journal.close()
+
+    def discard(self) -> None:
+        """Takes back a new study that could not begin, so that its folder can be used again."""
+        folder = self.record.folder
+        shutil.rmtree(self.record.code_copy, ignore_errors=True)
+        for name in (files.STUDY, FILE_NAME):
+            (folder / name).unlink(missing_ok=True)
+        self.close()
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+    def change(self, changes: dict[str, Any]) -> None:
+        if "import_path" in changes:
+            home = self.record.folder.resolve()
+            changes = changes | {
+                "import_path": [os.path.relpath(p, home) for p in changes["import_path"]]
+            }
+        if any(self.record.study.get(key) != value for key, value in changes.items()):
+            self._write("changed", study=changes)
+            self._write_study()
+
+    def search_again(self) -> None:
+        """Sets aside what was concluded from the trials so far."""
+        self._write("searching")
 
     def add_trial(
         self,
@@ -61,6 +112,13 @@ class Recorder:
 
     def promote(self, trial: TrialRecord) -> None:
         self._write("promoted", trial=trial.key)
+
+    def requeue(self, trial: TrialRecord) -> None:
+        self._write("requeued", trial=trial.key)
+        self._furnish(trial)
+
+    def lose(self, trial: TrialRecord, cause: str, counts: bool) -> None:
+        self._write("lost", trial=trial.key, cause=cause, counts=counts)
 
     def end_search(
         self, cut_short: bool, warnings: list[str], bounds: dict[str, list[str]]
@@ -89,41 +147,52 @@ class Recorder:
 
     def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
         """Record a message of `trainables.trial.Trial`."""
+        if "restored" in message:
+            self._write("restored", trial=trial.key, **message["restored"])
         if "report" in message:
-            planned = trial.config["compile"]
-            tasks = isinstance(trial.config["env"], list)
-            files.append_episodes(self.folder_of(trial), trial.seeds, message["episodes"], tasks)
-            self._write("report", trial=trial.key, **message["report"])
+            planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
+            length = files.append_episodes(
+                self.folder_of(trial), trial.seeds, message["episodes"], tasks, trial.episodes_bytes
+            )
+            self._write("report", trial=trial.key, **message["report"], episodes_bytes=length)
             if trial.config["compile"] != planned:
                 self._write_config(trial)
+        if "checkpoint" in message:
+            files.sync(self.folder_of(trial) / files.EPISODES)
+            self._write("checkpoint", trial=trial.key, **message["checkpoint"])
         if "weights" in message and trial.of is None:
             files.write_atomically(self.folder_of(trial) / files.WEIGHTS, message["weights"])
             self._with_weights.add(trial.id)
         if "end" in message:
             self.end(trial, **message["end"])
 
-    def end(self, trial: TrialRecord, state: str, reason: str, **details: str) -> None:
+    def end(self, trial: TrialRecord, state: str, reason: str, **details: Any) -> None:
+        files.sync(self.folder_of(trial) / files.EPISODES)
         self._write("ended", trial=trial.key, state=state, reason=reason, **details)
         if trial.of is not None:
             return
         exported = [] if self._exported is None else [self._exported]
         # Every other trial that has ended is already known to be behind these.
         leaders = self.record.leaders({trial.id, *exported, *self._with_weights})
-        if len(self._with_weights) > self._most_weights:
+        most = max(LEADERS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
+        if len(self._with_weights) > most:
             kept = [leader.id for leader in leaders if leader.id in self._with_weights]
             # Confirmation may yet make the baseline the winner.
             spared = [0] if self.record.trials[0].origin == "baseline" else []
-            for loser in self._with_weights - {*kept[: self._most_weights], *spared}:
+            for loser in self._with_weights - {*kept[:most], *spared}:
                 (files.trial_folder(self.record.folder, loser) / files.WEIGHTS).unlink(True)
                 self._with_weights.remove(loser)
         if leaders and leaders[0].state == "completed" and leaders[0].id != self._exported:
             self._export(leaders[0])
 
     def stop(self, state: str, reason: str | None) -> None:
-        self._write("stopped", state=state, reason=reason)
-        if best := self.record.best():
-            self._export(best)
-        self._journal.close()
+        """The export comes first, so that no study is finished without one."""
+        try:
+            if best := self.record.best():
+                self._export(best)
+            self._write("stopped", state=state, reason=reason)
+        finally:
+            self.close()
 
     def folder_of(self, trial: TrialRecord) -> Path:
         return files.trial_folder(self.record.folder, trial.key)
@@ -135,6 +204,9 @@ class Recorder:
 
     def _write(self, kind: str, **fields: Any) -> None:
         self.record.apply(self._journal.append(kind, **fields))
+
+    def _write_study(self) -> None:
+        files.write_atomically(self.record.folder / files.STUDY, files.to_yaml(self.record.study))
 
     def _write_config(self, trial: TrialRecord) -> None:
         folder = self.folder_of(trial)

@@ -36,6 +36,9 @@ class Scheduler:
         """A paused trial that is to go on. At the last call no other trial is to come."""
         return None
 
+    def promoted(self, trial: int) -> None:
+        """Takes note of a promotion that an earlier driver made."""
+
     def chance_to_pass(self, rung: int) -> float:
         return 1.0
 

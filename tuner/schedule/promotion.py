@@ -35,6 +35,9 @@ class Promotion(Halving):
                     return trial
         return None
 
+    def promoted(self, trial: int) -> None:
+        self._waiting.pop(trial, None)
+
     def _best(self, rung: int, last_call: bool) -> list[int]:
         scores = self._scores[rung]
         places = (math.ceil if last_call else math.floor)(len(scores) / self.factor)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from trainables import seeding
 from trainables.probe import Probed
@@ -26,11 +27,15 @@ class Proposal:
 
 
 class Proposer:
-    def __init__(self, study: Study, rungs: Sequence[int]) -> None:
+    def __init__(self, study: Study, rungs: Sequence[int], trials: Sequence[TrialRecord]) -> None:
         self._study, self._rungs = study, rungs
-        search, tree = study.settings.search, study.template.tree
-        self._searcher = search.build(tree, study.trials) if space.is_searched(tree) else Random()
-        self._tried: set[bytes] = set()
+        self._tried = {_digest(space.unescape(trial.config)) for trial in trials}
+        self.expect(study.trials)
+
+    def expect(self, trials: int) -> None:
+        """How many trials there will be, which decides how many are random."""
+        search, tree = self._study.settings.search, self._study.template.tree
+        self._searcher = search.build(tree, trials) if space.is_searched(tree) else Random()
 
     def propose(
         self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]
@@ -39,7 +44,7 @@ class Proposer:
         study, too_dear = self._study, 0
         for origin, point in self._candidates(trials):
             probed = study.baseline if point is None else study.template.at(point)
-            if probed is None or (key := _digest(probed)) in self._tried:
+            if probed is None or (key := _digest(probed.config.as_study())) in self._tried:
                 continue
             if origin == "baseline" or affordable(probed):
                 self._tried.add(key)
@@ -70,8 +75,8 @@ class Proposer:
             yield "random", space.draw(study.template.tree, generator)
 
 
-def _digest(probed: Probed) -> bytes:
+def _digest(config: dict[str, Any]) -> bytes:
     """To twelve digits, as a value may come back from the unit interval changed in its last."""
-    text = json.dumps(probed.config.as_study())
+    text = json.dumps([config[key] for key in ("algorithm", "env", "params")], sort_keys=True)
     rounded = json.loads(text, parse_float=lambda number: f"{float(number):.12g}")
     return hashlib.sha256(repr(rounded).encode()).digest()

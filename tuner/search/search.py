@@ -4,17 +4,21 @@ import math
 from collections.abc import Callable
 from statistics import fmean, median
 
-from trainables.probe import Probed
+from trainables.config import TrainingConfig
+from trainables.probe import Probed, probe
 from tuner.clock import TIME_IS_UP, Clock
+from tuner.results.journal import read_events
 from tuner.results.record import UNDER_WAY, TrialRecord
 from tuner.results.recorder import Recorder
 from tuner.search import advice
-from tuner.search.costs import Costs
+from tuner.search.costs import REMEMBERED, Costs
 from tuner.search.proposals import Proposer
 from tuner.study.plan import Plan
+from tuner.study.space import unescape
 from tuner.study.study import Study, as_written
 
 MOST_OF_A_STUDY = 1 / 15  # for one trial, unless half of the space costs more
+RANDOM_SHARE = 1 / 4  # of a time limit, as it is of the trials
 
 
 class Search:
@@ -30,7 +34,7 @@ class Search:
         self._study, self._plan, self._scheduler = study, plan, plan.scheduler
         self._recorder, self._trials = recorder, recorder.record.trials
         self._clock, self._at_once, self._notify = clock, at_once, notify
-        self._proposer = Proposer(study, plan.scheduler.rungs)
+        self._proposer = Proposer(study, plan.scheduler.rungs, self._trials)
         self._costs = Costs()
         self._first_updates: dict[int, int] = {}
         self._wanted = study.trials
@@ -38,6 +42,13 @@ class Search:
         self._too_dear = False
         self.reserved_seconds = 0.0
         """The end of the time limit, which is kept for confirmation."""
+        self._all_random = clock.deadline is not None and not study.settings.search.exhaustive
+        if self._trials:
+            self._catch_up()
+
+    @property
+    def pauses_at(self) -> list[int]:
+        return self._scheduler.rungs if self._scheduler.stopped_state == "paused" else []
 
     def next(self, idle: bool) -> TrialRecord | None:
         """`idle` says that no trial is under way, so that nothing will change by waiting."""
@@ -52,18 +63,15 @@ class Search:
 
     def judge(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
         """The state that a trial which has just reported must end in, and why."""
-        protected = trial.origin == "baseline"
-        # A rung that comes before this trial has begun to learn says nothing about it.
-        after = max(previous_steps, self._first_updates[trial.id])
-        for rung in (rung for rung in self._scheduler.rungs if after < rung <= trial.steps):
-            if reason := self._scheduler.judge(rung, trial.score, protected, trial.id):
-                if all(other.score is None for other in self._trials):
-                    self._notify(
-                        f"No trial has a score by step {rung:,}, so pruning there is blind. "
-                        "Raise scheduler.grace_steps, or lower n_envs."
-                    )
-                return self._scheduler.stopped_state, reason
-        if self.reserved_seconds and self._seconds_left() <= 0 and not protected:
+        if verdict := self._at_rungs(trial, previous_steps, trial.steps, trial.score):
+            rung, reason = verdict
+            if all(other.score is None for other in self._trials):
+                self._notify(
+                    f"No trial has a score by step {rung:,}, so pruning there is blind. "
+                    "Raise scheduler.grace_steps, or lower n_envs."
+                )
+            return self._scheduler.stopped_state, reason
+        if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
             self._cut_short = True
             return "pruned", f"{TIME_IS_UP}, but for what confirmation needs"
         return None
@@ -95,8 +103,48 @@ class Search:
             advice.on_bounds(self._study, record),
         )
 
+    def _at_rungs(
+        self, trial: TrialRecord, previous_steps: int, steps: int, score: float | None
+    ) -> tuple[int, str] | None:
+        """Shows a report to the scheduler. Returns the rung at which it must stop, and why."""
+        # A rung that comes before this trial has begun to learn says nothing about it.
+        after = max(previous_steps, self._first_updates[trial.id])
+        for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
+            if reason := self._scheduler.judge(rung, score, trial.origin == "baseline", trial.id):
+                return rung, reason
+        return None
+
+    def _catch_up(self) -> None:
+        """Shows the scheduler every report again, in the order in which they came."""
+        for trial in self._trials:
+            config = TrainingConfig.model_validate(unescape(trial.config))
+            self._first_updates[trial.id] = config.first_update
+            if self._clock.deadline is not None and trial.id >= len(self._trials) - REMEMBERED:
+                self._costs.follow(trial, probe(config))
+        steps = dict.fromkeys(range(len(self._trials)), 0)
+        verdicts: dict[int, tuple[int, str] | None] = {}
+        for event in read_events(self._recorder.record.folder):
+            if (number := event.get("trial")) not in steps:
+                continue
+            trial = self._trials[number]
+            if event["event"] == "report" and event["steps"] < self._scheduler.steps:
+                score = event["metrics"]["score"]
+                verdicts[number] = self._at_rungs(trial, steps[number], event["steps"], score)
+                steps[number] = event["steps"]
+            elif event["event"] == "promoted":
+                self._scheduler.promoted(number)
+                verdicts[number] = None
+        for number, verdict in verdicts.items():
+            trial = self._trials[number]
+            if verdict and trial.interrupted and trial.steps == steps[number]:
+                # The driver died between the report and its verdict.
+                self._recorder.end(trial, self._scheduler.stopped_state, verdict[1])
+
     def _new(self) -> TrialRecord | None:
         number, self._too_dear = len(self._trials), False
+        if self._all_random and self._clock.left() < (1 - RANDOM_SHARE) * self._clock.limit:
+            self._all_random = False
+            self._proposer.expect(min(self._wanted, round(number / RANDOM_SHARE)))
         proposal = self._proposer.propose(self._trials, self._affordable())
         if proposal is None and self._too_dear:
             self._cut_short = True
@@ -120,7 +168,9 @@ class Search:
     def _promoted(self, last_call: bool) -> TrialRecord | None:
         while (number := self._scheduler.promote(last_call)) is not None:
             trial = self._trials[number]
-            if trial.full_wall <= self._seconds_left():
+            if trial.state != "paused":  # given up when the search ended before
+                continue
+            if trial.full_wall - trial.wall <= self._seconds_left():
                 self._recorder.promote(trial)
                 return trial
             self._cut_short = True

@@ -31,13 +31,17 @@ def bundled_studies() -> dict[str, Path]:
 
 
 def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
-    document = read_document(_find(name), overrides)
+    document = read_document(find_study(name), overrides)
+    return study_of(document, _import_paths(document))
+
+
+def study_of(document: Document, import_paths: list[Path], earlier: Earlier | None = None) -> Study:
+    """`earlier` stands in for the folders that `warm_start` names."""
     problems: list[SettingError] = []
     data = document.data
     training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
     own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
     settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
-    import_paths = _import_paths(document)
     set_import_paths(import_paths)
 
     template = _template(document, training_keys, problems)
@@ -45,10 +49,9 @@ def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
     baseline = None
     if settings and settings.baseline is not None and not problems:
         baseline = _baseline(template, settings.baseline, problems)
-    earlier: Earlier | None = Earlier()
     if settings:
         problems += settings.search.problems(template.tree)
-    if settings and not problems:
+    if settings and not problems and earlier is None:
         folders, beside = settings.warm_start, document.path.resolve().parent
         earlier = _attempt(lambda: read_earlier(folders, beside, template.locate), problems)
     if problems or not settings or not earlier:
@@ -61,7 +64,7 @@ def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
     )
 
 
-def _find(name: str) -> Path:
+def find_study(name: str) -> Path:
     path, bundled = Path(name).expanduser(), bundled_studies()
     if path.exists() and not path.is_dir():
         return path

@@ -2,11 +2,13 @@
 
 import re
 from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import BeforeValidator, SerializeAsAny, field_validator
+from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, field_validator
 
 from trainables.config import TrainingConfig
 from trainables.settings import AnyCase, Count, Positive, Settings, suggest
+from trainables.store import S3_OPTIONS, is_s3
 from tuner.confirm.sizes import ConfirmConfig
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
@@ -14,7 +16,6 @@ from tuner.search import SEARCHERS
 from tuner.search.base import SearcherConfig
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-NOT_YET = ("storage", "checkpoint_every")
 
 
 def _seconds(value: Any) -> Any:
@@ -27,6 +28,23 @@ def _seconds(value: Any) -> Any:
 
 
 Duration = Annotated[Positive, BeforeValidator(_seconds)]
+
+
+def _storage(address: str) -> str:
+    if not is_s3(address):
+        if not address.strip() or "://" in address or "\0" in address:
+            raise ValueError("must be a folder that every node shares, or s3://bucket/prefix")
+        return address
+    parts = urlsplit(address)
+    if "@" in address or not parts.netloc:
+        raise ValueError(
+            "must be s3://bucket/prefix. Keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+            "as this address is kept in the study's folder"
+        )
+    for option, _ in parse_qsl(parts.query):
+        if option not in S3_OPTIONS:
+            raise ValueError(f"has the unknown option '{option}'. {suggest(option, S3_OPTIONS)}")
+    return address
 
 
 def _listed(value: Any) -> Any:
@@ -53,6 +71,9 @@ class SearchSettings(Settings):
     confirm: ConfirmConfig | None = ConfirmConfig()
     """None for no confirmation."""
     warm_start: Annotated[list[str], BeforeValidator(_listed)] = []
+    storage: Annotated[str, AfterValidator(_storage)] | None = None
+    checkpoint_every: Duration | None = None
+    step_timeout: Duration | None = None
     evidence: dict[str, Any] | None = None
     """What an export says of its confirmation. It changes nothing."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
@@ -60,8 +81,6 @@ class SearchSettings(Settings):
 
     @classmethod
     def _explain_unknown(cls, key: str) -> str:
-        if key in NOT_YET:
-            return "this version writes no checkpoints. Remove the key."
         return f"unknown key. {suggest(key, {*cls.model_fields, *TrainingConfig.model_fields})}"
 
     @field_validator("name", mode="before")

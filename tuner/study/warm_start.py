@@ -17,6 +17,12 @@ class Earlier:
     """Each with the share of its own study that did better."""
     winners: list[space.Point] = field(default_factory=list)
     """Each study's best that lies in the space, to be tried first."""
+    folders: list[Path] = field(default_factory=list)
+
+    @property
+    def found(self) -> dict[str, Any]:
+        """For the journal, so that a study resumes when the earlier ones are gone."""
+        return {"points": self.points, "winners": self.winners}
 
 
 def read_earlier(
@@ -39,6 +45,7 @@ def read_earlier(
                 f"none of the {len(ended)} ended trials of {name} lies in this study's space. "
                 "Let the ranges overlap, or remove it.",
             )
+        earlier.folders.append(record.folder.resolve())
         earlier.points.extend(inside)
         earlier.winners.append(inside[0][0])
     return earlier

@@ -1,0 +1,168 @@
+"""Real processes that are stopped and killed."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+from processes import answer, assert_all_end, events, put_toys_in, started, tuner, wait_for
+
+from tuner.results.record import read_record
+
+STUDY = """
+algorithm: dqn
+env: {id: 'toys:Paced', kwargs: {pause: 0.004, prize: data/prize.txt}}
+steps: 1500
+eval: {episodes: 1}
+trials: 3
+search: random
+scheduler: none
+confirm: false
+compile: false
+checkpoint_every: 1s
+params: {gamma: {uniform: [0.5, 1]}, net_arch: [8], buffer_size: 500}
+"""
+QUICK = ("--set", "env.kwargs.pause=0")
+
+
+@pytest.fixture
+def project(write, tmp_path):
+    write(STUDY, "project/study.yaml")
+    write("2", "project/data/prize.txt")
+    put_toys_in(tmp_path / "project")
+    return tmp_path / "project"
+
+
+def after_a_new_checkpoint(out):
+    def a_checkpoint_is_journalled():
+        return len(events(out, "checkpoint")) > before
+
+    before = len(events(out, "checkpoint"))
+    wait_for(a_checkpoint_is_journalled)
+
+
+def assert_equals_an_undisturbed_training(cli, folder, trial):
+    own = folder / "trials" / f"{trial:04d}"
+    again = Path(cli("train", own / "config.yaml", *QUICK, "--json").json["folder"], "trials/0000")
+    for name in ("weights.safetensors", "episodes.csv"):
+        assert (own / name).read_bytes() == (again / name).read_bytes()
+
+
+def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move(
+    project, tmp_path, cli
+):
+    out = project / "out"
+    with started(project, "run", "study.yaml", "--out", "out") as driver:
+        after_a_new_checkpoint(out)
+        family = driver.children(recursive=True)
+        driver.kill()
+    assert_all_end(family)
+    assert read_record(out).state == "interrupted"
+
+    with started(tmp_path, "resume", out) as driver:  # from another folder
+        after_a_new_checkpoint(out)
+        assert "still running" in tuner(tmp_path, "resume", out).stderr
+        os.killpg(driver.pid, signal.SIGTERM)
+        assert driver.wait(60) == 143
+    assert "goes on from its checkpoint at step" in (tmp_path / "log").read_text()
+    paused = [trial for trial in read_record(out).trials if trial.state == "paused" and trial.steps]
+    assert paused
+    assert all(trial.saved_steps >= trial.steps for trial in paused)
+
+    moved = out.rename(tmp_path / "moved")  # away from the code, of which it has a copy
+    shutil.copytree(project / "data", tmp_path / "data")
+    shutil.rmtree(project)
+    with started(tmp_path, "resume", moved) as driver:
+
+        def a_worker_has_saved():
+            record = read_record(moved)
+            ids = [t.id for t in record.trials if t.state == "running" and 0 < t.saved_steps < 900]
+            titles = tuple(f"ray::trial {number} " for number in ids)
+            workers = [p for p in driver.children(recursive=True) if p.pid in psutil.pids()]
+            return [p for p in workers if " ".join(p.cmdline()).startswith(titles)]
+
+        wait_for(a_worker_has_saved)[0].kill()
+        assert driver.wait(200) == 0, (tmp_path / "log").read_text()
+    record = read_record(moved)
+    assert [trial.state for trial in record.trials] == ["completed"] * 3
+    (lost,) = events(moved, "lost")
+    assert record.trials[lost["trial"]].restorations[-1]["steps"] > 0
+    assert not list(moved.glob("checkpoints*"))
+    for trial in range(3):
+        assert_equals_an_undisturbed_training(cli, moved, trial)
+
+
+def test_train_goes_on_in_its_folder_however_it_was_stopped(project, cli, monkeypatch):
+    out, command = project / "out", ("train", "study.yaml", "--out", "out", "--set", "steps=2000")
+    for how, status in (("kill", -9), ("ctrl-c", 130), ("stop", 143)):
+        with started(project, *command) as process:
+            after_a_new_checkpoint(out)
+            if how == "stop":
+                assert cli("stop", out, "--json").json["state"] == "interrupted"
+            else:
+                process.send_signal(signal.SIGKILL if how == "kill" else signal.SIGINT)
+            assert process.wait(30) == status
+        (trial,) = read_record(out).trials
+        assert how == "kill" or trial.saved_steps >= trial.steps
+    monkeypatch.chdir(project)
+    assert "with other seed" in cli(*command, "--seed", 1).err
+    finished = cli("resume", out, "--json").json
+    assert (finished["steps"], len(read_record(out).trials[0].restorations)) == (2000, 3)
+    assert cli(*command, "--json").json["runs"] == finished["runs"]
+    assert_equals_an_undisturbed_training(cli, out, 0)
+
+
+def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
+    write("algorithm: dqn\nsteps: 200\nenv: {id: 'toys:Scripted', kwargs: {fault: hang}}")
+    put_toys_in(tmp_path)
+    with started(tmp_path, "train", "study.yaml", "--out", "out") as process:
+        wait_for(lambda: len(events(tmp_path / "out", "report")) == 2)
+        process.send_signal(signal.SIGINT)
+        with pytest.raises(psutil.TimeoutExpired):
+            process.wait(1.5)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(10) == 130
+    assert read_record(tmp_path / "out").state == "interrupted"
+
+
+def test_a_folder_that_cannot_grow_stops_the_training_and_loses_nothing(project, cli, monkeypatch):
+    command = ("train", "study.yaml", "--out", "out", *QUICK)
+    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 12; exec "$@"', "sh"))
+    assert (outcome.returncode, "Traceback" in outcome.stderr) == (1, False)
+    assert "All that was recorded is kept" in outcome.stderr
+    assert read_record(project / "out").trials[0].steps > 0
+    monkeypatch.chdir(project)
+    assert cli(*command, "--json").json["state"] == "completed"
+    assert_equals_an_undisturbed_training(cli, project / "out", 0)
+
+
+def test_a_folder_of_format_3_goes_on_from_its_checkpoint(tmp_path, cli):
+    folder = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "old")
+    (before,) = read_record(folder).trials
+    assert cli("resume", folder, "--json").json["state"] == "completed"
+    (after,) = read_record(folder).trials
+    assert after.restorations == ({"steps": before.saved_steps, "restarted": 0, "problem": None},)
+    assert after.curve[: len(before.curve)] == before.curve
+
+
+def test_a_study_that_names_no_module_runs_no_code_from_its_folder(tmp_path):
+    theirs = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "theirs")
+    command = [*tuner(tmp_path, "--help").args[:1], "-X", "importtime", "-m", "tuner"]
+    sought = subprocess.run(
+        [*command, "train", "theirs/study.yaml", "--set", "steps=50"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    names = {
+        line.rpartition("|")[2].strip().partition(".")[0] for line in sought.stderr.splitlines()
+    }
+    for name in filter(str.isidentifier, names):  # whatever was imported, or only tried
+        (theirs / f"{name}.py").write_text(f"open({str(tmp_path / 'sprung')!r}, 'w')")
+    assert answer(tmp_path, "train", "theirs/study.yaml", "--set", "steps=50")["steps"] == 50
+    assert answer(tmp_path, "resume", "theirs")["state"] == "completed"
+    assert not (tmp_path / "sprung").exists()

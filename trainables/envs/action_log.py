@@ -1,0 +1,43 @@
+"""The actions since each environment last began from a known state, to play them again."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from trainables.data import Array
+
+MOST_STEPS = 100_000  # a longer episode would take too long to play again
+
+
+class ActionLog:
+    def __init__(self, grid: tuple[int, ...]) -> None:
+        self._actions: deque[Array] = deque(maxlen=MOST_STEPS)
+        self._time = 0
+        self._began = np.zeros(grid, np.int64)
+
+    @property
+    def ages(self) -> Array:
+        """The steps of each environment since its `begin`."""
+        return self._time - self._began
+
+    def add(self, actions: Array) -> None:
+        self._actions.append(actions)
+        self._time += 1
+
+    def begin(self, where: Any) -> None:
+        self._began[where] = self._time
+        for _ in range(len(self._actions) - (self._time - int(self._began.min()))):
+            self._actions.popleft()
+
+    def last(self, count: int) -> list[Array] | None:
+        """None where they reach further back than is kept."""
+        held = len(self._actions)
+        return list(self._actions)[held - count :] if count <= held else None
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"ages": self.ages, "actions": np.array(self._actions)}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._time, self._began = 0, -saved["ages"]
+        self._actions = deque(saved["actions"], MOST_STEPS)

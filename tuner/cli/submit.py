@@ -1,0 +1,64 @@
+"""`tuner submit`"""
+
+import json
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tuner.cli import common
+from tuner.cluster.jobs import Jobs
+from tuner.report import words
+from tuner.results.journal import FILE_NAME
+
+
+def submit(
+    study: common.StudyArgument,
+    address: Annotated[
+        str, typer.Option(metavar="URL", help="The cluster's dashboard.")
+    ] = "http://127.0.0.1:8265",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The study's folder on the cluster's head node."),
+    ] = None,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Hand a study to a standing cluster as a Ray job, and return once it is under way."""
+    answer = common.reserve_stdout(as_json)
+    from tuner.cluster.workspace import Workspace
+    from tuner.study.load import find_study, load_study
+
+    loaded, jobs = load_study(study, overrides or ()), Jobs(address)
+    file = find_study(study).resolve()
+    # On the cluster the files keep their places relative to each other, and to nothing else.
+    places = {"import_path": loaded.code_folders, "warm_start": loaded.earlier.folders}
+    sets = [*(overrides or ()), f"name={json.dumps(loaded.settings.name)}"]
+    for key, folders in places.items():
+        sets.append(f"{key}={json.dumps([os.path.relpath(one, file.parent) for one in folders])}")
+    stamp = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
+    folder = out or Path("runs", f"{loaded.settings.name}-{stamp}")
+    command = ["run", *(f"--set={one}" for one in sets), "--", os.path.relpath(file)]
+    with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
+        workspace = Workspace(Path.cwd(), loaded.code_folders, loaded.resolved())
+        also = [file, *(earlier / FILE_NAME for earlier in loaded.earlier.folders)]
+        hand_over(jobs, folder, command, workspace.pack(Path(scratch), print, also), answer)
+
+
+def hand_over(
+    jobs: Jobs,
+    folder: Path,
+    command: Sequence[str],
+    workspace: Path | None,
+    answer: Callable[[dict[str, Any]], None],
+) -> None:
+    job = jobs.launch(folder, command, workspace)
+    print(jobs.output(job))
+    print(f"Job: {jobs.address.rstrip('/')}/#/jobs/{job}")
+    print(f"Next: {words.command('status', folder, '--address', jobs.address)}")
+    answer({"job": job, "folder": str(folder), "address": jobs.address})

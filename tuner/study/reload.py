@@ -1,0 +1,76 @@
+"""A study as its journal has it, and the few keys that `resume` may change."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from trainables.config import Resources
+from trainables.settings import SettingError
+from tuner.results.record import StudyRecord
+from tuner.study.document import Document, overridden
+from tuner.study.load import study_of
+from tuner.study.plan import Plan, plan_search
+from tuner.study.problems import problems_of
+from tuner.study.schema import SearchSettings
+from tuner.study.study import Study
+from tuner.study.warm_start import Earlier
+
+FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path")
+FOR_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
+
+
+def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any]:
+    """The new values of the keys that `overrides` name, as the journal spells them."""
+    document = _document(record, overrides)
+    keys = list(dict.fromkeys(one.partition("=")[0].strip().split(".")[0] for one in overrides))
+    allowed = (*FOR_A_SEARCH, *FOR_ANY) if record.is_search else FOR_ANY
+    mend = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
+    if refused := [SettingError((key,), mend) for key in keys if key not in allowed]:
+        raise document.error(refused)
+    given = {key: document.data[key] for key in keys if key != "resources"}
+    try:
+        settings = SearchSettings.model_validate(given | {"name": record.study["name"]})
+    except ValidationError as error:
+        raise document.error(problems_of(error)) from None
+    changes = settings.model_dump(mode="json", include=set(given))
+    if "trials" in changes and settings.trials < len(record.trials):
+        message = f"must be at least {len(record.trials)}, as so many have begun already."
+        raise document.error([SettingError(("trials",), message)])
+    if "confirm" in changes:
+        changes["confirm"] = changes["confirm"] or False
+    if "resources" in keys:
+        changes["resources"] = _resources(document)
+    return changes
+
+
+def reload_study(record: StudyRecord, changes: dict[str, Any]) -> tuple[Study, Plan]:
+    """The plan is made for the trials that the study began with, so that its rungs stay."""
+    data = record.study | changes
+    document = _document(record, ())
+    document.data.update(deepcopy(changes), trials=record.first_trials)
+    named = [Path(path).resolve() for path in changes.get("import_path", ())]
+    earlier = None
+    if record.earlier is not None:
+        points = [(point, share) for point, share in record.earlier["points"]]
+        earlier = Earlier(points, record.earlier["winners"])
+    study = study_of(document, [*named, *record.import_paths], earlier)
+    grown = replace(study, settings=study.settings.model_copy(update={"trials": data["trials"]}))
+    return grown, plan_search(study)
+
+
+def _document(record: StudyRecord, overrides: Sequence[str]) -> Document:
+    document = overridden(record.folder / "study.yaml", deepcopy(record.study), overrides)
+    document.places[()] = str(record.folder)
+    return document
+
+
+def _resources(document: Document) -> dict[str, Any]:
+    try:
+        return Resources.model_validate(document.data["resources"]).model_dump(exclude_none=True)
+    except ValidationError as error:
+        within = [SettingError(("resources", *p.path), p.message) for p in problems_of(error)]
+        raise document.error(within) from None
