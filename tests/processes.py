@@ -86,7 +86,7 @@ def assert_all_end(family):
     def no_process_is_left():
         return not any(map(alive, family))
 
-    wait_for(no_process_is_left, 45)
+    wait_for(no_process_is_left, 30)
 
 
 def put_toys_in(folder):
@@ -105,7 +105,7 @@ class Cluster:
 
     def __init__(self, folder, dashboard=False, **head):
         folder.mkdir()
-        self.nodes = []
+        self.home, self.nodes = folder, []
         with (folder / "log").open("w") as log:
             self._process = psutil.Popen(
                 [sys.executable, "-c", CLUSTER],

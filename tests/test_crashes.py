@@ -4,51 +4,20 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
+from paced import QUICK, after_a_new_checkpoint, assert_equals_an_undisturbed_training, make_project
 from processes import answer, assert_all_end, events, put_toys_in, started, tuner, wait_for
 
 from tuner.results.record import read_record
 
-STUDY = """
-algorithm: dqn
-env: {id: 'toys:Paced', kwargs: {pause: 0.004, prize: data/prize.txt}}
-steps: 1500
-eval: {episodes: 1}
-trials: 3
-search: random
-scheduler: none
-confirm: false
-compile: false
-checkpoint_every: 1s
-params: {gamma: {uniform: [0.5, 1]}, net_arch: [8], buffer_size: 500}
-"""
-QUICK = ("--set", "env.kwargs.pause=0")
-
 
 @pytest.fixture
-def project(write, tmp_path):
-    write(STUDY, "project/study.yaml")
-    write("2", "project/data/prize.txt")
-    put_toys_in(tmp_path / "project")
-    return tmp_path / "project"
-
-
-def after_a_new_checkpoint(out):
-    def a_checkpoint_is_journalled():
-        return len(events(out, "checkpoint")) > before
-
-    before = len(events(out, "checkpoint"))
-    wait_for(a_checkpoint_is_journalled)
-
-
-def assert_equals_an_undisturbed_training(cli, folder, trial):
-    own = folder / "trials" / f"{trial:04d}"
-    again = Path(cli("train", own / "config.yaml", *QUICK, "--json").json["folder"], "trials/0000")
-    for name in ("weights.safetensors", "episodes.csv"):
-        assert (own / name).read_bytes() == (again / name).read_bytes()
+def project(tmp_path):
+    return make_project(tmp_path / "project")
 
 
 def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move(
@@ -130,7 +99,7 @@ def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
 
 def test_a_folder_that_cannot_grow_stops_the_training_and_loses_nothing(project, cli, monkeypatch):
     command = ("train", "study.yaml", "--out", "out", *QUICK)
-    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 12; exec "$@"', "sh"))
+    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 18; exec "$@"', "sh"))
     assert (outcome.returncode, "Traceback" in outcome.stderr) == (1, False)
     assert "All that was recorded is kept" in outcome.stderr
     assert read_record(project / "out").trials[0].steps > 0
@@ -150,7 +119,7 @@ def test_a_folder_of_format_3_goes_on_from_its_checkpoint(tmp_path, cli):
 
 def test_a_study_that_names_no_module_runs_no_code_from_its_folder(tmp_path):
     theirs = shutil.copytree(Path(__file__).with_name("format_3"), tmp_path / "theirs")
-    command = [*tuner(tmp_path, "--help").args[:1], "-X", "importtime", "-m", "tuner"]
+    command = [sys.executable, "-X", "importtime", "-m", "tuner"]
     sought = subprocess.run(
         [*command, "train", "theirs/study.yaml", "--set", "steps=50"],
         cwd=tmp_path,

@@ -316,6 +316,7 @@ def test_without_a_timeout_a_slow_simulator_earns_patience(monkeypatch):
                 return second - first_silence
             if second == first_silence:
                 dog.heard(0, slow_next=False)
+        return None
 
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])

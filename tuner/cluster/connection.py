@@ -7,11 +7,11 @@ import socket
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, TextIO
 
 from tuner.cluster.jobs import is_dashboard
+from tuner.cluster.reaper import Reaper
 from tuner.cluster.sizing import Node, usable_cores
 from tuner.cluster.switches import borrowed_home, home_set_to, set_switches
 from tuner.errors import InputError
@@ -44,9 +44,10 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         context: Any
         if address is None:
             home = stack.enter_context(borrowed_home())
+            reaper = stack.enter_context(contextlib.closing(Reaper()))
             stack.callback(ray.shutdown)
             options = _local_options()
-            with home_set_to(home), _in_groups_of_their_own():
+            with home_set_to(home), reaper.watching_ray():
                 context = ray.init("local", **options, **quiet)
         else:
             stack.callback(ray.shutdown)
@@ -80,22 +81,6 @@ def _refuse_if_out_of_reach(address: str) -> None:
             raise InputError(
                 f"--address {address}: cannot join that cluster: {error}. Is Ray running there?"
             ) from None
-
-
-@contextlib.contextmanager
-def _in_groups_of_their_own() -> Iterator[None]:
-    """A signal to the command's whole group must leave Ray alive for the trials to save.
-
-    Ray's processes still die with this one, as they ask the kernel for that.
-    """
-    from ray._private import services
-
-    plain = services.ConsolePopen
-    services.ConsolePopen = partial(plain, start_new_session=True)  # type: ignore[misc,assignment]
-    try:
-        yield
-    finally:
-        services.ConsolePopen = plain  # type: ignore[misc]
 
 
 def _local_options() -> dict[str, Any]:

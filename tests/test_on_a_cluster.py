@@ -1,0 +1,98 @@
+"""Studies on a standing Ray cluster of several nodes."""
+
+import os
+import secrets
+from collections import defaultdict
+
+import pytest
+from paced import (
+    after_a_new_checkpoint,
+    make_project,
+    sets,
+    steps_in,
+)
+from processes import Cluster, answer, events, started, tuner, wait_for
+
+from tuner.results.record import read_record
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_MODE", "token")
+        patch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(16))
+        folder = tmp_path_factory.mktemp("cluster") / "home"
+        with Cluster(folder, dashboard=True, num_cpus=0) as cluster:
+            cluster.add(num_cpus=2, num_gpus=0)
+            yield cluster
+
+
+def test_a_study_is_submitted_stopped_resumed_and_exported(cluster, tmp_path, cli, monkeypatch):
+    project, there = make_project(tmp_path / "project"), ("--address", cluster.dashboard)
+    job = answer(project, "submit", "study.yaml", *there, *sets(trials=2, steps=3000))
+    folder = cluster.home / job["folder"]
+    assert not (project / job["folder"]).exists()
+    after_a_new_checkpoint(folder)
+    stopped = answer(project, "stop", job["folder"], *there)
+    assert (stopped["state"], stopped["trials"][0]["state"]) == ("interrupted", "paused")
+    assert answer(project, "resume", job["folder"], *there)["job"] != job["job"]
+    wait_for(lambda: read_record(folder).state == "finished")
+    assert any(event["steps"] for event in events(folder, "restored"))
+    best = answer(project, "status", job["folder"], *there)["best"]
+    assert tuner(project, "export", job["folder"], *there, "-o", "best.yaml").returncode == 0
+    monkeypatch.chdir(project)
+    assert (
+        cli("train", "best.yaml", *sets(env__kwargs__pause=0), "--json").json["score"]
+        == (best["score"])
+    )
+    missing = tuner(project, "status", "runs/none", *there)
+    assert (missing.returncode, "holds no study" in missing.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("token", [None, "wrong"])
+def test_a_request_without_the_token_is_refused(cluster, tmp_path, token):
+    others = {k: v for k, v in os.environ.items() if not k.startswith("RAY_AUTH")}
+    env = others | ({"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token} if token else {})
+    command = ("submit", "cartpole", "--address", cluster.dashboard, "--out", "refused")
+    outcome = tuner(tmp_path, *command, env=env)
+    assert (outcome.returncode, "RAY_AUTH_TOKEN" in outcome.stderr) == (2, True), outcome.stderr
+    assert not (cluster.home / "refused").exists()
+
+
+@pytest.mark.parametrize(
+    ("setting", "said"),
+    [
+        ("resources.gpu=8", "no node has more than"),
+        # Each process finds something else at this path, as each machine would at /tmp.
+        ("storage={own}", "cannot reach"),
+    ],
+)
+def test_what_the_nodes_lack_is_reported_at_the_start(cluster, tmp_path, setting, said):
+    run = ("run", "cartpole", "--out=out", "--address", cluster.address)
+    outcome = tuner(tmp_path, *run, "--set", setting.format(own="/proc/self/cwd/saved"))
+    assert (outcome.returncode, said in outcome.stderr) == (2, True), outcome.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_nodes_get_trials_by_their_gpus_and_the_files_that_were_sent(
+    cluster, tmp_path, cli, monkeypatch
+):
+    def workers():
+        found = defaultdict(set)
+        for step in steps_in(diary):
+            found[step.node].add(step.process)
+        return {node: len(processes) for node, processes in found.items()}
+
+    cluster.add(num_cpus=4, num_gpus=1), cluster.add(num_cpus=1, num_gpus=2)
+    project, diary = make_project(tmp_path / "project"), tmp_path / "diary"
+    options = sets(trials=9, steps=20_000, resources__gpu=0.5, env__kwargs__diary=diary)
+    run = ("run", "study.yaml", "--out=out", "--address", cluster.address)
+    with started(project, *run, *options) as driver:
+        wait_for(lambda: "Sending" in (project / "log").read_text())
+        (project / "data/prize.txt").write_text("-1000")  # what a node has here is not the same
+        wait_for(lambda: len({e["trial"] for e in events(project / "out", "report")}) == 3)
+        driver.terminate()
+        assert driver.wait(60) == 143
+    trials = read_record(project / "out").trials
+    assert (len(trials), workers()) == (3, dict(zip(cluster.nodes[2:], (2, 1), strict=True)))
+    assert all(trial.score > 0 for trial in trials)
