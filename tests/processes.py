@@ -30,7 +30,7 @@ try:
             cluster.remove_node(nodes[request], allow_graceful=False)
         else:
             nodes.append(cluster.add_node(object_store_memory=10**8, **request))
-        print(json.dumps([cluster.address, cluster.webui_url, nodes[-1].node_id]), file=answers)
+        print(json.dumps([cluster.address, cluster.webui_url]), file=answers)
         answers.flush()
 finally:
     cluster.shutdown()
@@ -105,7 +105,7 @@ class Cluster:
 
     def __init__(self, folder, dashboard=False, **head):
         folder.mkdir()
-        self.home, self.nodes = folder, []
+        self.home, self._nodes = folder, 0
         with (folder / "log").open("w") as log:
             self._process = psutil.Popen(
                 [sys.executable, "-c", CLUSTER],
@@ -127,11 +127,12 @@ class Cluster:
         self._process.communicate(timeout=120)
         assert_all_end(family)
 
-    def add(self, **options):
-        ports = {"dashboard_agent_listen_port": free_port()}
-        self.address, dashboard, node = self._ask(ports | options)
-        self.dashboard = f"http://{dashboard}"
-        self.nodes.append(node)
+    def add(self, env=(), **options):
+        """Nodes are numbered from 0, the head, and each has its number in `TOY_NODE`."""
+        own = {"TOY_NODE": str(self._nodes), **dict(env)}
+        options |= {"dashboard_agent_listen_port": free_port(), "env_vars": own}
+        self.address, dashboard = self._ask(options)
+        self.dashboard, self._nodes = f"http://{dashboard}", self._nodes + 1
 
     def kill(self, number):
         self._ask(number)

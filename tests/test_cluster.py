@@ -7,8 +7,8 @@ import pytest
 
 from trainables.config import Resources
 from tuner.cluster import switches
-from tuner.cluster.connection import connect
-from tuner.cluster.sizing import Node, size_trials
+from tuner.cluster.connection import _local_options, connect
+from tuner.cluster.sizing import Node, fair_share, size_trials, usable_cores
 from tuner.errors import InputError
 
 GB = 10**9
@@ -66,3 +66,28 @@ def test_the_product_sets_every_switch_itself_before_ray_would_start(monkeypatch
     assert os.environ["HOME"] == seen["options"]["runtime_env"]["env_vars"]["HOME"] == str(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [".ray"]
     assert Path(seen["RAY_AUTH_TOKEN_PATH"]).stat().st_mode & 0o077 == 0
+
+
+def test_a_slurm_job_gets_no_more_cores_than_it_was_granted(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "8")
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "")
+    assert usable_cores() == 8
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
+    assert usable_cores() == 3
+
+
+def test_a_container_gets_no_more_cores_than_its_quota(monkeypatch):
+    from ray._private import utils
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setattr(utils.multiprocessing, "cpu_count", lambda: 64)
+    monkeypatch.setattr(utils, "_get_docker_cpus", lambda: 5.5)
+    assert _local_options()["num_cpus"] == 5
+
+
+@pytest.mark.parametrize(
+    ("others", "share"), [([], 12), ([1.0], 6), ([0.25], 9), ([0.5, 0.5], 4), ([1.0] * 20, 1)]
+)
+def test_studies_share_a_cluster_evenly_and_use_what_others_leave(others, share):
+    assert fair_share(12, others) == share

@@ -1,7 +1,10 @@
 """Studies on a standing Ray cluster of several nodes."""
 
 import os
+import re
 import secrets
+import subprocess
+import sys
 from collections import defaultdict
 
 import pytest
@@ -14,6 +17,16 @@ from paced import (
 from processes import Cluster, answer, events, started, tuner, wait_for
 
 from tuner.results.record import read_record
+
+# Each process finds another folder at that path, as each machine would at /tmp.
+PREFLIGHT = """
+import sys
+from tuner.cluster.connection import connect
+with connect(sys.argv[1]):
+    from tuner.cluster.preflight import Node, check_nodes
+    for required in (False, True):
+        check_nodes(Node(1, 0, 1), "/proc/self/cwd", required, sys.__stdout__.write)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -59,19 +72,18 @@ def test_a_request_without_the_token_is_refused(cluster, tmp_path, token):
     assert not (cluster.home / "refused").exists()
 
 
-@pytest.mark.parametrize(
-    ("setting", "said"),
-    [
-        ("resources.gpu=8", "no node has more than"),
-        # Each process finds something else at this path, as each machine would at /tmp.
-        ("storage={own}", "cannot reach"),
-    ],
-)
-def test_what_the_nodes_lack_is_reported_at_the_start(cluster, tmp_path, setting, said):
+def test_resources_that_no_node_has_are_refused_at_the_start(cluster, tmp_path):
     run = ("run", "cartpole", "--out=out", "--address", cluster.address)
-    outcome = tuner(tmp_path, *run, "--set", setting.format(own="/proc/self/cwd/saved"))
-    assert (outcome.returncode, said in outcome.stderr) == (2, True), outcome.stderr
+    outcome = tuner(tmp_path, *run, *sets(resources__gpu=8))
+    assert (outcome.returncode, "no node has more than" in outcome.stderr) == (2, True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_node_that_cannot_reach_the_storage_is_named(cluster, tmp_path):
+    command = [sys.executable, "-c", PREFLIGHT, cluster.address]
+    outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert re.search(r"InputError: storage: the node .* cannot reach", outcome.stderr)
+    assert "keep no checkpoints" in outcome.stdout
 
 
 def test_nodes_get_trials_by_their_gpus_and_the_files_that_were_sent(
@@ -94,5 +106,5 @@ def test_nodes_get_trials_by_their_gpus_and_the_files_that_were_sent(
         driver.terminate()
         assert driver.wait(60) == 143
     trials = read_record(project / "out").trials
-    assert (len(trials), workers()) == (3, dict(zip(cluster.nodes[2:], (2, 1), strict=True)))
+    assert (len(trials), workers()) == (3, {"2": 2, "3": 1})
     assert all(trial.score > 0 for trial in trials)

@@ -113,7 +113,7 @@ class Paced(Wanderer):
         self.total += 1
         if self.diary:
             with Path(self.diary).open("a") as file:
-                file.write(f"{self.seed} {self.total} {os.getpid()} {os.getenv('RAY_NODE_ID')}\n")
+                file.write(f"{self.seed} {self.total} {os.getpid()} {os.getenv('TOY_NODE')}\n")
         seen, reward, *rest = super().step(action)
         return seen, reward * self.prize, *rest
 

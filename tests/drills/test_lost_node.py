@@ -80,11 +80,14 @@ def test_a_node_dies_and_another_joins_and_no_trial_starts_over(tmp_path, s3, cl
             cluster.kill(1)
             cluster.add(num_cpus=1)
             assert driver.wait(600) == 0, (project / "log").read_text()
+        cluster.add(num_cpus=1, env={"AWS_SECRET_ACCESS_KEY": "another"})
+        refused = tuner(project, *run, *options, "--out=refused")
+        assert (refused.returncode, "cannot reach s3://" in refused.stderr) == (2, True)
     record, (lost,) = read_record(out), events(out, "lost")
     assert [trial.state for trial in record.trials] == ["completed"] * 4
     assert not lost["counts"], lost["cause"]
     assert record.trials[lost["trial"]].restorations[0]["steps"] > 600
-    assert {step.node for step in steps_in(diary)} == set(cluster.nodes[1:])
+    assert {step.node for step in steps_in(diary)} == {"1", "2", "3"}
     (twice,) = steps_done_twice(diary)
     assert twice <= STEPS_A_KILL
     assert objects() == []
