@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -21,6 +22,7 @@ from pyarrow import fs
 from tuner.results.record import read_record
 
 pytestmark = pytest.mark.drill
+WRONG_KEY = {"AWS_SECRET_ACCESS_KEY": "another"}
 
 
 @pytest.fixture
@@ -71,8 +73,8 @@ def test_a_node_dies_and_another_joins_and_no_trial_starts_over(tmp_path, s3, cl
     with Cluster(tmp_path / "nodes", num_cpus=0) as cluster:
         cluster.add(num_cpus=1), cluster.add(num_cpus=1)
         run = ("run", "study.yaml", "--out", out, "--address", cluster.address)
-        refused = tuner(project, *run, *sets(storage="s3://no-such-bucket"))
-        assert (refused.returncode, "no-such-bucket" in refused.stderr) == (2, True)
+        refused = tuner(project, *run, *options, env=os.environ | WRONG_KEY)
+        assert (refused.returncode, "s3://studies/a" in refused.stderr) == (2, True)
         with started(project, *run, *options) as driver:
             wait_for(two_trials_are_well_under_way)
             assert any("/state-" in name for name in objects())
@@ -80,7 +82,7 @@ def test_a_node_dies_and_another_joins_and_no_trial_starts_over(tmp_path, s3, cl
             cluster.kill(1)
             cluster.add(num_cpus=1)
             assert driver.wait(600) == 0, (project / "log").read_text()
-        cluster.add(num_cpus=1, env={"AWS_SECRET_ACCESS_KEY": "another"})
+        cluster.add(num_cpus=1, env=WRONG_KEY)
         refused = tuner(project, *run, *options, "--out=refused")
         assert (refused.returncode, "cannot reach s3://" in refused.stderr) == (2, True)
     record, (lost,) = read_record(out), events(out, "lost")
