@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import os
 import pickle
 import time
 import zipfile
@@ -17,7 +18,7 @@ from trainables import trial as trials
 from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
 from trainables.envs import action_log, atari
-from trainables.store import Folder
+from trainables.store import Folder, open_store
 from trainables.suite import Suite
 from trainables.training import Training
 from trainables.trial import Keeping, Trial
@@ -325,3 +326,13 @@ def test_a_pickle_in_a_checkpoint_is_refused_and_never_run(tmp_path):
         with pytest.raises(archive.Unreadable):
             archive.unpack(content)
     assert not (tmp_path / "sprung").exists()
+
+
+def test_s3_asks_no_metadata_address_for_keys(monkeypatch):
+    def client(**_):
+        raise OSError(os.environ.get("AWS_EC2_METADATA_DISABLED"))
+
+    monkeypatch.setattr("pyarrow.fs.S3FileSystem", client)
+    monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
+    with pytest.raises(OSError, match="true"):
+        open_store("s3://bucket/prefix?region=nowhere").read("name")

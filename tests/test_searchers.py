@@ -150,6 +150,14 @@ def test_under_a_time_limit_huge_trials_are_passed_over_and_none_is_cut(conduct,
     assert 50 < max(seconds(trial.config["params"]) for trial in record.trials[6:]) < 90
 
 
+def test_under_a_time_limit_random_starts_end_after_a_quarter_of_it(conduct, clock):
+    def wait(_, steps):
+        clock[0] += steps / 100
+
+    record = play(conduct("trials=1000", "scheduler=none", "time_limit=245s"), lambda *_: 1, wait)
+    assert [trial.origin for trial in record.trials].index("modelled") == 7
+
+
 def test_with_time_for_every_trial_none_is_passed_over(conduct, clock):
     def wait(config, steps):
         clock[0] += config["params"]["batch_size"] / 7 * steps / 1000

@@ -122,6 +122,7 @@ class Bucket:
 def _s3(bucket: str, query: str) -> Any:
     from pyarrow import fs
 
+    os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")  # else it asks a metadata address
     options = dict(parse_qsl(query))
     region = options.get("region") or os.getenv("AWS_REGION") or os.getenv("AWS_DEFAULT_REGION")
     if not region:  # only Amazon's own service is asked where a bucket is
