@@ -78,6 +78,15 @@ def events(folder, kind):
     return [event for event in found if event["event"] == kind]
 
 
+def titled(driver, *titles):
+    """Its descendants whose command lines begin so."""
+    found = []
+    for process in driver.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            found += [process] * " ".join(process.cmdline()).startswith(titles)
+    return found
+
+
 def assert_all_end(family):
     def alive(process):
         with contextlib.suppress(psutil.NoSuchProcess):

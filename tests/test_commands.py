@@ -133,7 +133,7 @@ def test_folders_that_cannot_be_read_are_refused(cli, trained):
     journal = Path("out/journal.jsonl")
     text = journal.read_text()
     for damaged, words in (
-        (text.replace('"format": 2', '"format": 3'), "Upgrade"),
+        (text.replace('"format": 3', '"format": 4'), "Upgrade"),
         (text.replace('"event": "started"', "?"), "journal.jsonl:3"),
     ):
         journal.write_text(damaged)

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 from paced import QUICK, after_a_new_checkpoint, assert_equals_an_undisturbed_training, make_project
-from processes import answer, assert_all_end, events, put_toys_in, started, tuner, wait_for
+from processes import answer, assert_all_end, events, put_toys_in, started, titled, tuner, wait_for
 
 from tuner.results.record import read_record
 
@@ -49,9 +49,7 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
         def a_worker_has_saved():
             record = read_record(moved)
             ids = [t.id for t in record.trials if t.state == "running" and 0 < t.saved_steps < 900]
-            titles = tuple(f"ray::trial {number} " for number in ids)
-            workers = [p for p in driver.children(recursive=True) if p.pid in psutil.pids()]
-            return [p for p in workers if " ".join(p.cmdline()).startswith(titles)]
+            return titled(driver, *(f"ray::trial {number} " for number in ids))
 
         wait_for(a_worker_has_saved)[0].kill()
         assert driver.wait(200) == 0, (tmp_path / "log").read_text()

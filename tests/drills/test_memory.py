@@ -4,7 +4,7 @@ from collections import defaultdict
 from statistics import median
 
 import pytest
-from processes import events, started, wait_for
+from processes import events, started, titled, wait_for
 
 pytestmark = pytest.mark.drill
 STUDY = """
@@ -31,9 +31,8 @@ def test_memory_after_200_trials_is_within_a_tenth_of_that_after_20(write, tmp_p
         """Of each worker, over the next few trials. Pages shared with others would flatter it."""
 
         def a_few_more_have_ended():
-            for process in driver.children(recursive=True):
-                if " ".join(process.cmdline()).startswith("ray::trial"):
-                    samples[process.pid].append(process.memory_full_info().uss)
+            for process in titled(driver, "ray::trial"):
+                samples[process.pid].append(process.memory_full_info().uss)
             return len(events(tmp_path / "out", "ended")) >= trials + 6
 
         samples = defaultdict(list)

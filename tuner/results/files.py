@@ -16,6 +16,7 @@ from ruamel.yaml.representer import RoundTripRepresenter
 from tuner.errors import InputError
 from tuner.results import journal
 
+RUNS = Path("runs")
 STUDY = "study.yaml"
 BEST = "best.yaml"
 WEIGHTS = "weights.safetensors"
@@ -30,9 +31,9 @@ def new_study_folder(out: Path | None, name: str) -> Path:
             out.mkdir(parents=True, exist_ok=True)
             refuse_if_used(out)
             return out
-        Path("runs").mkdir(exist_ok=True)
+        RUNS.mkdir(exist_ok=True)
         for number in count(1):
-            folder = Path("runs", name if number == 1 else f"{name}-{number}")
+            folder = RUNS / (name if number == 1 else f"{name}-{number}")
             try:
                 folder.mkdir()
             except FileExistsError:

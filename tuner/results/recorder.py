@@ -82,6 +82,8 @@ class Recorder:
         self.close()
         with contextlib.suppress(OSError):
             folder.rmdir()
+            if folder.parent == files.RUNS:
+                folder.parent.rmdir()
 
     def change(self, changes: dict[str, Any]) -> None:
         if "import_path" in changes:
