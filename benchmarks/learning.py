@@ -1,4 +1,4 @@
-"""Greedy returns under RL Zoo's published settings, ours and, on request, Stable-Baselines3's.
+"""Greedy returns under the same settings, ours and, on request, Stable-Baselines3's.
 
     python -m benchmarks.learning [--peer] [--seeds N] [CASE ...]
 
@@ -15,7 +15,7 @@ from benchmarks.winners import Results
 from trainables.config import TrainingConfig
 from trainables.training import Training
 
-# From hyperparams/ in RL Baselines3 Zoo 2.9.2.
+# From hyperparams/ in RL Baselines3 Zoo 2.9.2. Hopper's are the TD3 paper's, on a smaller network.
 CASES: dict[str, dict[str, Any]] = {
     "dqn": {
         "env": "CartPole-v1",
@@ -47,11 +47,22 @@ CASES: dict[str, dict[str, Any]] = {
             "net_arch": [400, 300],
         },
     },
+    "td3-hopper": {
+        "env": "Hopper-v5",
+        "steps": 200_000,
+        "params": {
+            "learning_rate": 1e-3,
+            "batch_size": 100,
+            "learning_starts": 10_000,
+            "noise_std": 0.1,
+            "net_arch": [128, 128],
+        },
+    },
 }
 
 
-def ours(algorithm: str, seed: int) -> float:
-    settings = CASES[algorithm] | {"algorithm": algorithm, "seed": seed, "compile": True}
+def ours(name: str, seed: int) -> float:
+    settings = CASES[name] | {"algorithm": name.partition("-")[0], "seed": seed, "compile": True}
     training = Training(TrainingConfig.model_validate(settings))
     while not training.done:
         report = training.advance()
@@ -60,7 +71,7 @@ def ours(algorithm: str, seed: int) -> float:
     return score
 
 
-def peer(algorithm: str, seed: int) -> float:
+def peer(name: str, seed: int) -> float:
     import numpy as np
     import stable_baselines3 as sb3
     import torch
@@ -69,7 +80,7 @@ def peer(algorithm: str, seed: int) -> float:
     from stable_baselines3.common.noise import NormalActionNoise
 
     torch.set_num_threads(1)
-    case = CASES[algorithm]
+    case, algorithm = CASES[name], name.partition("-")[0]
     params = dict(case["params"])
     if "net_arch" in params:
         params["policy_kwargs"] = {"net_arch": params.pop("net_arch")}
@@ -89,14 +100,14 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path("runs/learning.jsonl"))
     arguments = parser.parse_args()
     results = Results(arguments.results)
-    for algorithm in arguments.cases:
+    for name in arguments.cases:
         for train in (ours, peer) if arguments.peer else (ours,):
             returns = [
-                results.get(f"{algorithm} {train.__name__} {seed}", partial(train, algorithm, seed))
+                results.get(f"{name} {train.__name__} {seed}", partial(train, name, seed))
                 for seed in range(arguments.seeds)
             ]
             each = ", ".join(f"{value:.1f}" for value in returns)
-            print(f"{algorithm} {train.__name__}: median {statistics.median(returns):.1f} ({each})")
+            print(f"{name} {train.__name__}: median {statistics.median(returns):.1f} ({each})")
 
 
 if __name__ == "__main__":

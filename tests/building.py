@@ -34,9 +34,9 @@ def toy(name, **kwargs):
     return {"id": f"toys:{name}", "kwargs": kwargs}
 
 
-def learner(algorithm, seeds=(0,), shape=(3,), compile=False, **params):
+def learner(algorithm, seeds=(0,), shape=(3,), compile=False, branches=(), **params):
     kind = ALGORITHMS[algorithm]
-    spaces = Spaces(shape, kind.discrete, 2)
+    spaces = Spaces(shape, kind.discrete, sum(branches) or 2, branches=branches)
     settings = kind.params_type.model_validate({"net_arch": [8], "batch_size": 6} | params)
     accelerator = Accelerator(compile=compile, allow_gpu=False)
     return kind(settings.resolve(spaces), Task(spaces, seeds, 1000), accelerator)
@@ -53,7 +53,7 @@ def random_batch(model, seed=0):
         return random.standard_normal(shape, np.float32)
 
     if spaces.discrete:
-        action = random.integers(spaces.n_actions, size=grid)
+        action = random.integers(spaces.branches or 2, size=(*grid, *spaces.action_shape))
     else:
         action = random.uniform(-1, 1, (*grid, spaces.n_actions)).astype(np.float32)
     reward = 2 * random.standard_normal(grid, np.float32)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -98,3 +99,10 @@ def clock(monkeypatch):
     now = [1e9]
     monkeypatch.setattr(time, "time", lambda: now[0])
     return now
+
+
+@pytest.fixture
+def ticking(monkeypatch):
+    """Each look at the clock takes a millisecond, so pauses fall at the same steps every time."""
+    ticks = itertools.count()
+    monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 1000)

@@ -44,7 +44,7 @@ def test_compiled_matches_eager_and_never_returns_to_python(algorithm, options):
     seen = random_batch(eager).observation
     assert_close(compiled.outputs(seen), eager.outputs(seen), rtol=1e-3, atol=1e-4)
     assert compiled.accelerator.compiling, compiled.accelerator.notices
-    programs = [*compiled._updaters.values(), *(run for _, run, _ in compiled._policies.values())]
+    programs = [*compiled._updaters.values(), *(one.run for one in compiled._policies.values())]
     assert not [one for p in programs for one in p.instructions if isinstance(one, LeftToTorch)]
 
 

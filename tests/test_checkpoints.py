@@ -12,6 +12,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from building import ON_CPU, needs_compiler, toy
+from disturbing import disturbed, undisturbed
 
 from trainables import archive, checkpoint
 from trainables import trial as trials
@@ -19,7 +20,6 @@ from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
 from trainables.envs import action_log, atari
 from trainables.store import Folder, open_store
-from trainables.suite import Suite
 from trainables.training import Training
 from trainables.trial import Keeping, Trial
 
@@ -37,47 +37,6 @@ def config(algorithm="dqn", env="CartPole-v1", params=None, **keys):
     settings = {"algorithm": algorithm, "env": env, "steps": 300, "params": SMALL | (params or {})}
     keys = {"eval": {"episodes": 2, "max_steps": 20}} | keys
     return TrainingConfig.model_validate(settings | ON_CPU | keys)
-
-
-def build(settings):
-    return Suite(settings) if settings.tasks else Training(settings)
-
-
-@pytest.fixture
-def ticking(monkeypatch):
-    """Each look at the clock takes a millisecond, so pauses fall at the same steps every time."""
-    ticks = itertools.count()
-    monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 1000)
-
-
-def outcome(reports, training):
-    told = [(r.steps, r.episodes, r.metrics | {"steps_per_second": 0}) for r in reports]
-    return told, training.weights()
-
-
-def undisturbed(settings):
-    training, reports = build(settings), []
-    while not training.done:
-        reports.append(training.advance())
-    return outcome(reports, training)
-
-
-def disturbed(settings, folder, ticks=77):
-    """Saved, thrown away and loaded every so many ticks. Also gives the episodes restarted."""
-    training, keeper, reports, restarted = build(settings), Checkpoints(Folder(folder), "t"), [], 0
-    pause = time.monotonic() + ticks / 1000
-    while not training.done:
-        if report := training.work(pause):
-            reports.append(report)
-            continue
-        name = keeper.save(training)
-        keeper.tidy()
-        training.close()
-        training, keeper = build(settings), Checkpoints(Folder(folder), "t")
-        restarted += keeper.load(name, training)
-        pause = time.monotonic() + ticks / 1000
-    assert list(folder.glob("t/state-*"))
-    return outcome(reports, training), restarted
 
 
 def wrapped(env, *wrappers):
@@ -143,11 +102,15 @@ def test_an_episode_too_long_to_play_again_is_restored_from_attributes(
 @pytest.mark.parametrize("pictures", [False, True])
 def test_an_episode_that_cannot_be_restored_restarts_and_replay_has_no_seam(pictures, tmp_path):
     settings = config(env=toy("Remote", pictures=pictures), params=PIXELS if pictures else {})
-    first, second, keeper = build(settings), build(settings), Checkpoints(Folder(tmp_path), "t")
+    first, second, keeper = (
+        Training(settings),
+        Training(settings),
+        Checkpoints(Folder(tmp_path), "t"),
+    )
     first.advance()  # 15 steps: an episode of 10, and half of the next
     assert keeper.load(keeper.save(first), second) == 1
     assert second.advance().episodes == [[(25, 10.0)]]
-    third = build(settings)
+    third = Training(settings)
     keeper.load(keeper.save(second), third)
     storage, position = third.storages[0], np.array([[14, 15]])
     rows = storage.ends.rows(position)
@@ -164,7 +127,11 @@ def test_an_episode_that_cannot_be_restored_restarts_and_replay_has_no_seam(pict
 
 def test_what_belongs_to_a_process_is_not_carried_over(tmp_path):
     settings = config(env=toy("Remote"))
-    first, second, keeper = build(settings), build(settings), Checkpoints(Folder(tmp_path), "t")
+    first, second, keeper = (
+        Training(settings),
+        Training(settings),
+        Checkpoints(Folder(tmp_path), "t"),
+    )
     first.advance()
     (env,) = second.loop.envs._envs.values()
     port = env.port
@@ -174,7 +141,7 @@ def test_what_belongs_to_a_process_is_not_carried_over(tmp_path):
 
 def test_only_new_replay_is_written_and_disk_use_stays_near_the_buffer(tmp_path):
     params = PIXELS | {"buffer_size": 2000, "learning_starts": 10**6}
-    training = build(config(env=toy("MatchPicture"), params=params, steps=10_000))
+    training = Training(config(env=toy("MatchPicture"), params=params, steps=10_000))
     store, written, held = Folder(tmp_path), [], []
     keeper = Checkpoints(store, "t")
     while not training.done:

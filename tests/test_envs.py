@@ -99,7 +99,7 @@ def test_atari_training_reports_games_and_replays_the_true_last_frames():
     run = trained("dqn", env, 500, {"learning_starts": 500}, eval={"episodes": 1})
     assert 4 <= len(run.loop.episodes.returns[0]) <= 6  # each has lost several lives
     storage = run.loop.replay.storage
-    batch = run.loop.replay.returns.transitions(storage, np.arange(storage.head)[None], None)
+    batch = run.loop.replay.reader.transitions(storage, np.arange(storage.head)[None], None)
     alive = batch.discount > 0
     assert (~alive).sum() > 6
     assert np.array_equal(batch.observation[alive][:, 1:], batch.successor[alive][:, :-1])

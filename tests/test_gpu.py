@@ -12,12 +12,11 @@ import torch
 from building import learner, random_batch, trained, training
 from torch.testing import assert_close
 
-from trainables import accelerate, cuda_graph, device
-from trainables import training as training_module
-from trainables.algorithms import base
+from trainables import accelerate, cuda_graph, device, replay_building
 from trainables.data import Batch
 from trainables.native.record import record
-from trainables.networks.layers import Convolutions
+from trainables.networks.convolutions import Convolutions
+from trainables.networks.parts import Parts
 from trainables.replay.ring import DeviceRing
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -72,7 +71,7 @@ def test_an_update_is_one_graph_over_state_that_stays_in_place(algorithm, shape)
 @pytest.mark.parametrize("seeds", [1, 3])
 def test_off_the_cpu_all_seeds_share_each_convolution(seeds):
     layer, random = (
-        Convolutions((2, 9, 8), [(4, 3, 2), (5, 2, 1)]),
+        Convolutions((2, 9, 8), [(4, 3, 2), (5, 2, 1)], Parts()),
         torch.Generator().manual_seed(0),
     )
     shapes = [(6, 9, 8, 2), *(parameter.shape for parameter in layer.parameters)]
@@ -92,9 +91,9 @@ def test_the_loop_reads_nothing_from_the_device_but_actions(monkeypatch, algorit
         self.device = meta
 
     monkeypatch.setattr(accelerate.Accelerator, "__init__", on_meta)
-    monkeypatch.setattr(training_module, "has_room_for_replay", lambda *_: True)
+    monkeypatch.setattr(replay_building, "has_room_for_replay", lambda *_: True)
     monkeypatch.setattr(torch, "Generator", lambda _, made=torch.Generator: made())
-    monkeypatch.setattr(base.DeviceArray, "get", lambda held: np.zeros(held.tensor.shape))
+    monkeypatch.setattr(device.DeviceArray, "get", lambda held: np.zeros(held.tensor.shape))
     params = params | {"learning_starts": 28, "center_pixels": False}
     run = training(algorithm, env, 100, params, seeds=2)
     for _ in range(32):
@@ -106,7 +105,7 @@ def test_the_loop_reads_nothing_from_the_device_but_actions(monkeypatch, algorit
 @pytest.mark.parametrize(("algorithm", "env", "params"), CASES)
 def test_replay_as_tensors_trains_as_replay_as_arrays_does(monkeypatch, algorithm, env, params):
     host = trained(algorithm, env, 140, params, **BRIEFLY)
-    monkeypatch.setattr(training_module, "has_room_for_replay", lambda *_: True)
+    monkeypatch.setattr(replay_building, "has_room_for_replay", lambda *_: True)
     moved = trained(algorithm, env, 140, params, **BRIEFLY)
     assert isinstance(moved.loop.replay.sample(4, 0)[1].observation, torch.Tensor)
     assert_close(moved.learner.state, host.learner.state, rtol=0, atol=0)
@@ -132,7 +131,7 @@ def test_replay_stays_on_the_host_if_the_card_fills_up_meanwhile(monkeypatch):
     def full(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr(training_module, "has_room_for_replay", lambda *_: True)
+    monkeypatch.setattr(replay_building, "has_room_for_replay", lambda *_: True)
     monkeypatch.setattr(DeviceRing, "_zeros", full)
     run = trained("dqn", "CartPole-v1", 110)
     assert isinstance(run.loop.replay.sample(4, 0)[1].observation, np.ndarray)

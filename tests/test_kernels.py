@@ -279,3 +279,9 @@ def test_what_cannot_be_repeated_is_refused(function):
     with pytest.raises(NotRecordable):
         compiled(lambda: function(x))
     assert x.tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("function", [torch.sin, torch.cos, torch.sigmoid])
+def test_waves_and_gates_are_exact_far_from_zero(function):
+    x = torch.cat([normal(500), 1000 * normal(501), torch.tensor([0.0, NAN])])
+    agree(with_gradients(function), x, rtol=0, atol=1e-6)

@@ -6,15 +6,17 @@ from torch.testing import assert_close
 
 from trainables.data import Spaces
 from trainables.native.record import record
+from trainables.networks.bodies import DEFAULT
 from trainables.networks.config import NetworkParams
-from trainables.networks.layers import Convolutions
+from trainables.networks.convolutions import Convolutions
 from trainables.networks.network import Network
+from trainables.networks.parts import Parts
 
 
 def test_cnn_is_the_one_asked_for():
     options = {"features_dim": 5, "layer_norm": True, "activation_fn": "Tanh"}
     params = NetworkParams(conv_layers=[[4, 3, 2], [6, 2, 1]], **options)
-    network = Network(Spaces((2, 9, 11), True, 3), params, [], 3)
+    network = Network(Spaces((2, 9, 11), True, 3), params, DEFAULT, [], 3)
     weights = torch.randn(1, sum(network.sizes), generator=torch.Generator().manual_seed(0)) / 3
     pieces = zip(weights[0].split(network.sizes), network.parameters, strict=True)
     k1, b1, k2, b2, w3, b3, gain, bias, w4, b4 = (w.view(p.shape) for w, p in pieces)
@@ -29,7 +31,7 @@ def test_cnn_is_the_one_asked_for():
 
 def test_a_strided_one_by_one_convolution_never_reaches_onednn():
     """Its gradient there corrupts the heap, which shows only some of the time."""
-    layer, random = Convolutions((3, 7, 6), [(5, 1, 2)]), torch.Generator().manual_seed(0)
+    layer, random = Convolutions((3, 7, 6), [(5, 1, 2)], Parts()), torch.Generator().manual_seed(0)
     images, kernel, bias = (
         torch.randn(1, *shape, generator=random) for shape in ((2, 7, 6, 3), (5, 1, 1, 3), (5,))
     )

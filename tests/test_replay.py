@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from trainables.data import Spaces, Step
 from trainables.replay.n_step import NStep
 from trainables.replay.proportional import ProportionalSampler, SumTree
+from trainables.replay.rank import RankSampler
 from trainables.replay.storage import Storage
 from trainables.replay.uniform import UniformSampler
+from trainables.replay.windows import Windows
+from trainables.window import Window
 
 
 def one_step(value, reward, terminal=False, ended=False):
@@ -125,3 +128,50 @@ def test_priorities_steer_draws_and_weights_undo_them():
         (positions,), (weights,) = sampler.draw(storage, 1000, progress)
         assert np.bincount(positions) == pytest.approx([0, 100, 400, 500], abs=2)
         assert weights == pytest.approx(np.array([0, 1, 4, 5.0])[positions] ** -beta, rel=1e-4)
+
+
+def test_ranks_steer_draws_whatever_the_size_of_the_errors():
+    storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=3)
+    sampler = RankSampler([0], storage.capacity, alpha=1, beta=0.5)
+    for time in range(3):
+        storage.add(*one_step(time, 0.0))
+    sampler.draw(storage, 1, 0)
+    sampler.rate(np.array([[0, 1, 2, 1]]), np.array([[5.0, 0.0, 1e9, 0.0]]))
+    storage.add(*one_step(3, 0.0))  # takes the place of 0, and ranks first
+    for progress, beta in ((0, 0.5), (1, 1)):
+        (positions,), (weights,) = sampler.draw(storage, 1100, progress)
+        assert np.bincount(positions) == pytest.approx([0, 200, 300, 600], abs=2)
+        assert weights == pytest.approx(np.array([0, 1, 1.5, 3])[positions] ** -beta)
+
+
+@given(
+    pixels=st.booleans(),
+    grid=st.tuples(st.integers(1, 2), st.integers(1, 3)),
+    capacity=st.integers(1, 30),
+    length=st.integers(1, 5),
+    n=st.integers(1, 3),
+)
+def test_windows_in_replay_are_those_that_the_policy_saw(pixels, grid, capacity, length, n):
+    spaces = Spaces((2, 2, 2) if pixels else (2,), True, 9, 2)
+    storage, history = (
+        Storage(spaces, grid, capacity),
+        list(play(spaces, grid, 20, np.random.default_rng(n))),
+    )
+    window, shown = Window(length, history[0][0]), []
+    for seen, action, step in history:
+        shown.append(window.seen)
+        storage.add(seen, action, step)
+        window.show(step.observation, step.ended, step.terminal)
+    positions = np.tile(np.arange(storage.oldest, storage.head), (grid[0], 1))
+    plain, last = NStep(n, 0.9).reaching(storage, positions, None)
+    batch = Windows(NStep(n, 0.9), length).transitions(storage, positions, None)
+
+    def stored(seed, position):
+        time, env = divmod(position, grid[1])
+        held = time - np.arange(length)[::-1] >= storage.oldest // grid[1]
+        return (shown[time][seed, env].T * held).T
+
+    for seed, i in np.ndindex(positions.shape):
+        assert np.array_equal(batch.observation[seed, i], stored(seed, positions[seed, i]))
+        assert np.array_equal(batch.successor[seed, i, :-1], stored(seed, last[seed, i])[1:])
+    assert np.array_equal(batch.successor[:, :, -1], plain.successor)

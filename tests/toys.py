@@ -8,7 +8,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 
 class Constant(gym.Env):
@@ -200,3 +200,70 @@ class Scaled(gym.RewardWrapper):
 
 
 gym.register("ToyRegistered-v0", Constant, kwargs={"reward": 3.0})
+
+
+class Bits(gym.Env):
+    """Flip one bit at a time until all match the goal's. Its rules take one goal, or `batches`."""
+
+    def __init__(self, size=4, batches=False, continuous=False):
+        self.size, self.axis = size, -1 if batches else None
+        keys = ("observation", "achieved_goal", "desired_goal")
+        self.observation_space = Dict({key: MultiBinary(size) for key in keys})
+        self.action_space = Box(-1, 1, (size,), np.float32) if continuous else Discrete(size)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        (self.bits, self.goal), self.time = self.np_random.integers(2, size=(2, self.size)), 0
+        return self.look(), {}
+
+    def look(self):
+        return {"observation": self.bits, "achieved_goal": self.bits, "desired_goal": self.goal}
+
+    def compute_terminated(self, achieved_goal, desired_goal, info):
+        return (achieved_goal == desired_goal).all(self.axis)
+
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return self.compute_terminated(achieved_goal, desired_goal, info) - 1.0
+
+    def step(self, action):
+        flipped = action.argmax() if np.ndim(action) else action
+        self.bits = self.bits ^ (np.arange(self.size) == flipped)
+        self.time += 1
+        reward = self.compute_reward(self.bits, self.goal, {})
+        return self.look(), reward, reward == 0, self.time == self.size, {"is_success": reward == 0}
+
+
+class NeedsInfo(Bits):
+    def compute_reward(self, achieved_goal, desired_goal, info):
+        return info["distance"]
+
+
+class Recall(gym.Env):
+    """Shows a side once, and pays for naming it after `delay` blank steps."""
+
+    observation_space = Box(-1, 1, (2,), np.float32)
+    action_space = Discrete(2)
+
+    def __init__(self, delay=3):
+        self.delay = delay
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, self.time = int(self.np_random.integers(2)), 0
+        return np.array([2 * self.side - 1, 0], np.float32), {}
+
+    def step(self, action):
+        self.time += 1
+        over = self.time > self.delay
+        seen = np.array([0, self.time == self.delay], np.float32)
+        return seen, float(over and action == self.side), over, False, {}
+
+
+class Dials(Match):
+    """`Match` on the first of two dials, and half as much for turning the second to 8."""
+
+    action_space = MultiDiscrete([3, 2], start=[-1, 7])
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.show(), (action[0] == self.shown - 1) + (action[1] == 8) / 2, True, False, {}

@@ -135,9 +135,12 @@ class TrainingConfig(Settings):
 
     @property
     def first_update(self) -> int:
-        """The step count at which the first update is made."""
-        cycles = [self.params.train_freq * env.n_envs for env in self.envs]
-        return max((self.params.learning_starts // cycle + 1) * cycle for cycle in cycles)
+        """The step count at which the first update is made, or at the earliest can be."""
+        params = self.params
+        cycles = [
+            1 if params.episodes_a_round else params.steps_a_round(e.n_envs) for e in self.envs
+        ]
+        return max((params.learning_starts // cycle + 1) * cycle for cycle in cycles)
 
     @property
     def replay_capacity(self) -> int:
@@ -145,9 +148,9 @@ class TrainingConfig(Settings):
 
     @property
     def total_updates(self) -> int:
-        cycle = self.params.train_freq * self.first_env.n_envs
+        cycle = self.params.steps_a_round(self.first_env.n_envs)
         rounds = max(0, (self.steps - self.first_update) // cycle + 1)
-        return rounds * self.params.updates_per_round(self.first_env.n_envs)
+        return rounds * self.params.updates_after(cycle)
 
     def as_study(self) -> dict[str, Any]:
         """The keys of a study file that trains exactly this."""

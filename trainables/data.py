@@ -1,12 +1,20 @@
 """What environments, replay and learners hand each other, so that none imports another."""
 
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 T = TypeVar("T")
+
+
+class GoalPlaces(NamedTuple):
+    """Where in an observation of a goal environment its two goals begin."""
+
+    achieved: int
+    desired: int
+    size: int
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,15 @@ class Spaces:
     """The number of discrete actions, or the length of a continuous one."""
     frame_stack: int = 1
     """An image's channels hold this many frames, oldest first, and zeros before an episode."""
+    branches: tuple[int, ...] = ()
+    """For an action of several discrete dimensions, the choices in each. They sum to n_actions."""
+    goal: GoalPlaces | None = field(default=None, compare=False)
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        if not self.discrete:
+            return (self.n_actions,)
+        return (len(self.branches),) if self.branches else ()
 
     @property
     def pixels(self) -> bool:
@@ -45,6 +62,14 @@ class Step(NamedTuple):
     """The episode is over, for whatever reason, and the environment has been reset."""
     success: Array
     """`info["is_success"]` where an episode ended and reported it, otherwise NaN."""
+
+
+class GoalRules(Protocol):
+    """What a goal environment makes of `[row, goal]` goals that it was never set."""
+
+    def rewards(self, achieved: Array, desired: Array) -> Array: ...
+
+    def terminals(self, achieved: Array, desired: Array) -> Array: ...
 
 
 class Batch(NamedTuple, Generic[T]):

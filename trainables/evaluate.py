@@ -12,6 +12,7 @@ from trainables.config import TrainingConfig
 from trainables.data import Array
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
+from trainables.window import Window
 
 MOST_COPIES = 10
 ENDLESS_EPISODE_STEPS = 10_000
@@ -63,14 +64,14 @@ def _play(
     generators = learner.generators(f"{purpose} actions")
     threads = config.resources.threads
     with closing(make_envs(env, config.seed_list, copies, purpose, threads)) as envs:
-        observation = envs.reset()
+        window = Window(learner.params.looks, envs.reset())
         for _ in range(config.eval.max_steps or envs.horizon or ENDLESS_EPISODE_STEPS):
-            action = learner.greedy(observation)
+            action = learner.greedy(window.seen)
             if config.eval.epsilon:
                 slips = np.array([g.random(copies) for g in generators]) < config.eval.epsilon
                 action[slips] = learner.random_actions(copies, generators)[slips]
             step = envs.step(action)
-            observation = step.observation
+            window.show(step.observation, step.ended, step.terminal)
             returns[playing] += step.reward[playing]
             finished = playing & step.ended
             successes[finished] = step.success[finished]

@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 
 from trainables.algorithms.base import Learner
+from trainables.data import Array
 from trainables.envs.base import Envs
 from trainables.episodes import Episodes
 from trainables.replay import Replay
+from trainables.window import Window
 
 CALIBRATION_SAMPLES = 1024
-MOST_BYTES_DRAWN = 2**18  # of one seed's observations, for several updates at once
+# For one seed, where several updates are prepared at once:
+MOST_BYTES_DRAWN = 2**18  # of observations
+MOST_NOISE_DRAWN = 2**22
 
 
 class Loop:
@@ -24,63 +28,90 @@ class Loop:
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
         params = learner.params
-        updates = params.updates_per_round(self._n_envs)
-        # With priorities, each batch depends on the update before it.
-        fitting = MOST_BYTES_DRAWN // (params.batch_size * self._observation[0, 0].nbytes)
-        most = 1 if params.replay.prioritised else max(1, min(fitting, updates))
-        together = next(count for count in range(most, 0, -1) if updates % count == 0)
-        self._draws_per_round = updates // together
-        self._samples_per_draw = together * params.batch_size
+        self._window = Window(params.looks, self._observation)
+        self._round_episodes: int = params.episodes_a_round
+        self._round_steps: int = params.steps_a_round(self._n_envs)
+        self._last_round = self._ends_since = 0
+        self._together = self._updates_a_draw()
+        self._samples_per_draw = self._together * params.batch_size
 
     def step(self) -> None:
         learner, params, n_envs = self.learner, self.learner.params, self._n_envs
         if self.steps < params.learning_starts:
             action = learner.random_actions(n_envs)
         else:
-            action = learner.explore(self._observation, self.steps)
+            action = learner.explore(self._window.seen, self.steps)
         step = self.envs.step(action)
         self.replay.storage.add(self._observation, action, step)
+        learner.observe(self._observation, step)
         self._observation = step.observation
+        self._window.show(step.observation, step.ended, step.terminal)
         self.steps += n_envs
         self.episodes.add(step, self.steps)
 
-        vector_steps = self.steps // n_envs
-        learner.stepped(vector_steps, n_envs)
-        if self.steps > params.learning_starts and vector_steps % params.train_freq == 0:
-            progress = self.steps / learner.task.steps
-            if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
-                learner.calibrate(self.replay.sample(CALIBRATION_SAMPLES, progress)[1].observation)
-            for _ in range(self._draws_per_round):
-                positions, batches = self.replay.sample(self._samples_per_draw, progress)
-                learner.learn(batches, self.steps)
-                if params.replay.prioritised:  # on a GPU, reading the errors means waiting
-                    self.replay.sampler.rate(positions, learner.errors())
+        learner.stepped(self.steps // n_envs, n_envs)
+        if self._round_is_due(step.ended):
+            collected, self._last_round = self.steps - self._last_round, self.steps
+            if self.steps > params.learning_starts:
+                self._learn(params.updates_after(collected))
 
     def is_finite(self) -> bool:
         seen = bool(np.isfinite(self._observation).all())
         return seen and self.episodes.is_finite() and self.learner.is_finite()
 
     def snapshot(self) -> dict[str, Any]:
-        """All but the replay's transitions, of which a checkpoint writes only the new ones."""
-        return {
+        return self.replay.snapshot() | {
             "steps": self.steps,
+            "round": [self._last_round, self._ends_since],
             "observation": self._observation,
+            "window": self._window.seen if self.learner.params.looks else None,
             "envs": self.envs.snapshot(),
             "episodes": self.episodes.snapshot(),
             "learner": self.learner.snapshot(),
-            "sampler": self.replay.sampler.snapshot(),
-            "storage": self.replay.storage.snapshot(),
         }
 
     def restore(self, saved: dict[str, Any]) -> int:
         """Returns how many environments had to restart their episode."""
         self.steps, last = saved["steps"], saved["observation"]
+        self._last_round, self._ends_since = saved["round"]
         self.learner.restore(saved["learner"])
-        self.replay.sampler.restore(saved["sampler"])
-        self.replay.storage.restore(saved["storage"])
+        self.replay.restore(saved)
         self.episodes.restore(saved["episodes"])
         self._observation, restarted = self.envs.restore(saved["envs"], last)
+        self._window.restore(saved["window"], self._observation, restarted)
         if restarted.any() and self.steps:
             self.episodes.abandon(restarted)
             self.replay.storage.cut_short(restarted, last, self._observation)
         return int(restarted.sum())
+
+    def _round_is_due(self, ended: Array) -> bool:
+        """By episodes, there is one seed: see `Apart`."""
+        if not self._round_episodes:
+            return self.steps % self._round_steps == 0
+        self._ends_since += int(np.count_nonzero(ended))
+        if due := self._ends_since >= self._round_episodes:
+            self._ends_since = 0
+        return due
+
+    def _learn(self, updates: int) -> None:
+        learner, params = self.learner, self.learner.params
+        progress = self.steps / learner.task.steps
+        if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
+            _, seen = self.replay.sample(CALIBRATION_SAMPLES, progress)
+            learner.scaling.calibrate(learner.state, seen.observation)
+        for _ in range(updates // self._together):
+            positions, batches = self.replay.sample(self._samples_per_draw, progress)
+            learner.learn(batches, self.steps)
+            if params.replay.prioritised:  # on a GPU, reading the errors means waiting
+                self.replay.sampler.rate(positions, learner.errors())
+
+    def _updates_a_draw(self) -> int:
+        """It must divide every round. With priorities, each batch depends on the last update."""
+        learner, params = self.learner, self.learner.params
+        if params.replay.prioritised or (self._round_episodes and params.gradient_steps < 0):
+            return 1
+        updates = params.updates_after(self._round_steps)
+        noise = sum(learner.state[name][0].numel() for name in learner.noise.names)
+        fitting = MOST_BYTES_DRAWN // (params.batch_size * self._window.seen[0, 0].nbytes)
+        most = max(1, min(updates, fitting, MOST_NOISE_DRAWN // max(noise, 1)))
+        return next(count for count in range(most, 0, -1) if updates % count == 0)

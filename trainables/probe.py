@@ -12,8 +12,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.data import Spaces
 from trainables.envs.config import EnvConfig, TaskConfig
-from trainables.networks.network import Network
-from trainables.replay.storage import Storage
+from trainables.replay_building import replay_bytes
 from trainables.score_range import score_range
 from trainables.settings import SettingError
 
@@ -41,7 +40,7 @@ class Probed:
     def memory_bytes(self) -> int:
         if self.tasks:
             return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
-        replay = self.config.replay_capacity * Storage.bytes_per_step(self.spaces)
+        replay = replay_bytes(self.config, self.spaces)
         return PROCESS_BYTES + self.config.seeds * (replay + self._learner_bytes())
 
     @property
@@ -50,7 +49,7 @@ class Probed:
             return Work(*map(sum, zip(*(task.work for task in self.tasks), strict=True)))
         config = self.config
         updates = config.seeds * config.total_updates
-        each = sum(network.multiplications for _, network in self._networks())
+        each = sum(network.multiplications for network in config.params.networks(self.spaces))
         return Work(config.seeds * config.steps, updates, updates * config.params.batch_size * each)
 
     @property
@@ -58,19 +57,13 @@ class Probed:
         saved = ALGORITHMS[self.config.algorithm].seconds_saved_by_compiling
         return saved * sum(task.config.total_updates for task in self.tasks or [self])
 
-    def _networks(self) -> list[tuple[list[int], Network]]:
-        params, spaces = self.config.params, self.spaces
-        return [(h, Network(spaces, params, h, spaces.n_actions)) for h in params.hidden_layers()]
-
     def _learner_bytes(self) -> int:
         """Roughly: for each network its weights, and a batch's inputs and activations."""
-        total = 0
-        for hidden, network in self._networks():
-            sample = math.prod(self.spaces.observation_shape) + sum(hidden)
-            total += (
-                4 * FLOAT_COPIES * (sum(network.sizes) + self.config.params.batch_size * sample)
-            )
-        return total
+        params, total = self.config.params, 0
+        for network in params.networks(self.spaces):
+            seen = network.looks * math.prod(self.spaces.observation_shape)
+            total += network.size + params.batch_size * (seen + network.activations)
+        return 4 * FLOAT_COPIES * total
 
 
 def probe(config: TrainingConfig) -> Probed:
@@ -113,7 +106,8 @@ def _probe_one(config: TrainingConfig) -> Probed:
         raise SettingError(
             ("algorithm",),
             f"{config.algorithm} cannot drive '{env.id}', whose actions are "
-            f"{'discrete' if spaces.discrete else 'continuous'}. Use {' or '.join(fitting)}.",
+            f"{'discrete' if spaces.discrete else 'continuous'}. Use {' or '.join(fitting)}"
+            f"{'' if spaces.discrete else ', or give env an action_table'}.",
         )
     eval_env = None
     if config.eval_env is not None:
@@ -128,6 +122,8 @@ def _probe_one(config: TrainingConfig) -> Probed:
         params = config.params.resolve(spaces)
     except SettingError as error:
         raise SettingError(("params", *error.path), error.message) from None
+    if params.hindsight:
+        _build("env", env.model_dump_json(), with_goals=True)
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
     return Probed(resolved, spaces)
 
@@ -135,17 +131,21 @@ def _probe_one(config: TrainingConfig) -> Probed:
 def describe(spaces: Spaces) -> str:
     size = "x".join(map(str, spaces.observation_shape))
     seen = f"{size} images" if spaces.pixels else f"observations of size {size}"
+    if spaces.branches:
+        return f"{seen} and {'x'.join(map(str, spaces.branches))} discrete actions"
     if spaces.discrete:
         return f"{seen} and {spaces.n_actions} discrete actions"
     return f"{seen} and continuous actions of size {spaces.n_actions}"
 
 
 @lru_cache(maxsize=256)
-def _build(key: str, config_json: str) -> tuple[EnvConfig, Spaces]:
+def _build(key: str, config_json: str, with_goals: bool = False) -> tuple[EnvConfig, Spaces]:
     config = EnvConfig.model_validate_json(config_json)
     try:
         config = envs.resolve(config)
         with closing(envs.make_envs(config, [0], 1, "probe")) as built:
+            if with_goals:
+                envs.goal_rules(built)
             return config, built.spaces
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error

@@ -31,12 +31,12 @@ def _random_return(env: EnvConfig) -> float:
     random, returns, playing = seeding.generator(0, purpose), np.zeros(grid), np.ones(grid, bool)
     with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], EPISODES, purpose)) as envs:
         envs.reset()
-        size = envs.spaces.n_actions
+        size, shape = envs.spaces.branches or envs.spaces.n_actions, envs.spaces.action_shape
         for _ in range(envs.horizon or ENDLESS_EPISODE_STEPS):
             if envs.spaces.discrete:
-                step = envs.step(random.integers(size, size=grid))
+                step = envs.step(random.integers(size, size=(*grid, *shape)))
             else:
-                step = envs.step(random.uniform(-1, 1, (*grid, size)))
+                step = envs.step(random.uniform(-1, 1, (*grid, *shape)))
             returns += step.reward * playing
             playing &= ~step.ended
             if not playing.any():

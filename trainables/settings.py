@@ -1,7 +1,7 @@
 """The base of every validated section of a study file, and the error for a bad setting."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -64,6 +64,25 @@ class Settings(BaseModel):
         raise ValidationError.from_exception_data(cls.__name__, details)
 
 
+def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
+    """A section that is a name, or a mapping with `name` and that kind's options."""
+    if isinstance(value, Settings):
+        return value
+    if isinstance(value, list):
+        raise ValueError(f"takes one name. To search over several, write {{choice: {value}}}")
+    options = value if isinstance(value, dict) else {"name": value}
+    name = str(options.get("name", default)).lower()
+    if name not in kinds:
+        raise ValueError(f"'{name}' is not available. {suggest(name, kinds)}")
+    return kinds[name].model_validate(options | {"name": name})
+
+
+def _switch(value: Any) -> Any:
+    if value is False or str(value).lower() == "none":
+        return None
+    return {} if value is True else value
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"expected a number, got {str(value).lower()}")
@@ -91,4 +110,7 @@ Natural = Annotated[Integer, Field(ge=0)]
 Positive = Annotated[Real, Field(gt=0)]
 NonNegative = Annotated[Real, Field(ge=0)]
 Share = Annotated[Real, Field(ge=0, le=1)]
+BelowOne = Annotated[Real, Field(ge=0, lt=1)]
 AnyCase = BeforeValidator(lower_case)
+Switch = BeforeValidator(_switch)
+"""For a section that may be None: `false` and `none` leave it out, `true` takes its defaults."""

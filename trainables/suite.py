@@ -1,100 +1,42 @@
 """One configuration on several tasks, each with its own model, scored on a common scale."""
 
-import math
-from contextlib import ExitStack, closing
-from operator import itemgetter
-from statistics import harmonic_mean
-from typing import Any
+from torch import Tensor
 
+from trainables.apart import of_one_task
 from trainables.config import TrainingConfig
-from trainables.replay.storage import Storage
-from trainables.training import Metrics, Report, Training, mean_of_all, weights_file
+from trainables.group import Episodes, Group
+from trainables.training import Metrics, Training, mean_of_all
 
 NOT_RETURNS = ("success_rate", "loss", "mean_max_q", "steps_per_second")
 
 
-class Suite:
-    """Serves as a `Training`. The tasks take turns, from report to report."""
-
+class Suite(Group):
     def __init__(self, config: TrainingConfig) -> None:
-        self.config = config
-        with ExitStack() as built:  # closes those before a task that cannot be built
-            self._trainings = [built.enter_context(closing(Training(c))) for c in config.by_task()]
-            self._built = built.pop_all()
+        super().__init__(config, config.by_task(), of_one_task)
         self._ranges = [task.score_range or (0.0, 1.0) for task in config.tasks]
-        self._latest: dict[int, Metrics] = {}
-        self._turn = 0
-        self._episodes: list[list[tuple[Any, ...]]] = [[] for _ in range(config.seeds)]
-        self.accelerators = [training.accelerator for training in self._trainings]
-
-    @property
-    def seconds(self) -> float:
-        return sum(training.seconds for training in self._trainings)
-
-    @property
-    def done(self) -> bool:
-        return all(training.done for training in self._trainings)
-
-    @property
-    def steps(self) -> int:
-        return min(training.steps for training in self._trainings)
-
-    @property
-    def storages(self) -> list[Storage]:
-        return [storage for training in self._trainings for storage in training.storages]
-
-    def advance(self, deadline: float = math.inf) -> Report:
-        report = self.work(math.inf, deadline)
-        assert report is not None
-        return report
-
-    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
-        for task in range(self._turn, len(self._trainings)):
-            self._turn, training = task, self._trainings[task]
-            if not training.done:
-                if (report := training.work(pause, deadline)) is None:
-                    return None
-                self._latest[task] = report.metrics
-                for merged, own in zip(self._episodes, report.episodes, strict=True):
-                    merged += [(*episode, task) for episode in own]
-        episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
-        latest = list(self._latest.values())
-        metrics = self._combined(latest)
-        rates = [own["steps_per_second"] or 0 for own in latest]
-        metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
-        metrics["score"] = metrics[self.config.objective]
-        metrics |= {f"task_{task}_score": own["score"] for task, own in enumerate(latest)}
-        return Report(self.steps, metrics, [sorted(own, key=itemgetter(0)) for own in episodes])
-
-    def snapshot(self) -> dict[str, Any]:
-        return {
-            "tasks": [training.snapshot() for training in self._trainings],
-            "latest": list(self._latest.values()),
-            "turn": self._turn,
-            "episodes": self._episodes,
-        }
-
-    def restore(self, saved: dict[str, Any]) -> int:
-        self._latest, self._turn = dict(enumerate(saved["latest"])), saved["turn"]
-        self._episodes = [[tuple(episode) for episode in own] for own in saved["episodes"]]
-        pairs = zip(self._trainings, saved["tasks"], strict=True)
-        return sum(training.restore(own) for training, own in pairs)
 
     def seed_metrics(self) -> list[Metrics]:
-        by_task = [training.seed_metrics() for training in self._trainings]
+        by_task = [member.seed_metrics() for member in self._members]
         return [self._combined(list(own)) for own in zip(*by_task, strict=True)]
 
-    def weights(self) -> bytes:
-        return weights_file(
-            {
-                f"task_{task}.{name}": tensor
-                for task, training in enumerate(self._trainings)
-                for name, tensor in training.learner.weights().items()
-            }
-        )
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"task_{task}.{name}": tensor
+            for task, member in enumerate(self._members)
+            for name, tensor in member.tensors().items()
+        }
 
-    def close(self) -> None:
-        self._built.close()
+    def _merged(self, by_member: list[Metrics]) -> Metrics:
+        return self._combined(by_member) | {
+            f"task_{task}_{name}": value
+            for task, own in enumerate(by_member)
+            for name, value in own.items()
+            if name == "score" or _is_of_an_action(name)
+        }
+
+    def _note(self, member: int, episodes: Episodes) -> None:
+        for merged, own in zip(self._episodes, episodes, strict=True):
+            merged += [(*episode, member) for episode in own]
 
     def _combined(self, by_task: list[Metrics]) -> Metrics:
         """Means over the tasks, with returns put on each task's scale from 0 to 1."""
@@ -106,4 +48,13 @@ class Suite:
         return {
             name: mean_of_all([scaled(name, own[name], *ends) for own, ends in pairs])
             for name in by_task[0]
+            if not _is_of_an_action(name)
         }
+
+
+def build_training(config: TrainingConfig) -> Training | Group:
+    return Suite(config) if config.tasks else of_one_task(config)
+
+
+def _is_of_an_action(metric: str) -> bool:
+    return metric.startswith("q_")

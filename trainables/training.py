@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -13,17 +12,12 @@ from trainables.accelerate import Accelerator
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
-from trainables.data import Spaces
-from trainables.device import has_room_for_replay
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
 from trainables.evaluate import Evaluation
 from trainables.loop import Loop
-from trainables.replay import Replay, Sampler
-from trainables.replay.n_step import NStep
-from trainables.replay.proportional import ProportionalSampler
 from trainables.replay.storage import Storage
-from trainables.replay.uniform import UniformSampler
+from trainables.replay_building import build_replay
 
 Metrics = dict[str, float | None]
 WEIGHTS_FORMAT = 1
@@ -59,7 +53,7 @@ class Training:
             task = Task(envs.spaces, seeds, config.steps)
             self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)
             self.loop = Loop(
-                envs, _replay(config, envs.spaces, self.accelerator.device), self.learner
+                envs, build_replay(config, envs, self.accelerator.device), self.learner
             )
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
@@ -140,8 +134,11 @@ class Training:
             for seed, curve in enumerate(self._curves)
         ]
 
+    def tensors(self) -> dict[str, torch.Tensor]:
+        return self.learner.weights()
+
     def weights(self) -> bytes:
-        return weights_file(self.learner.weights())
+        return weights_file(self.tensors())
 
     def close(self) -> None:
         if self._evaluation:
@@ -205,26 +202,6 @@ def weights_file(tensors: dict[str, torch.Tensor]) -> bytes:
     import safetensors.torch  # here, so that training alone needs no more than it must
 
     return safetensors.torch.save(tensors, {"format": str(WEIGHTS_FORMAT)})
-
-
-def _storage(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Storage:
-    grid, capacity = (config.seeds, config.first_env.n_envs), config.replay_capacity
-    size = config.seeds * capacity * Storage.bytes_per_step(spaces)
-    if has_room_for_replay(device, size, config.resources.gpu):
-        with suppress(torch.OutOfMemoryError):  # another trial on the card was quicker
-            return Storage(spaces, grid, capacity, device)
-    return Storage(spaces, grid, capacity)
-
-
-def _replay(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Replay:
-    params, seeds = config.params, config.seed_list
-    storage = _storage(config, spaces, device)
-    sampler: Sampler = UniformSampler(seeds)
-    if params.replay.prioritised:
-        sampler = ProportionalSampler(
-            seeds, storage.capacity, params.replay.alpha, params.replay.beta
-        )
-    return Replay(storage, sampler, NStep(params.n_steps, params.gamma))
 
 
 def mean_of_all(values: list[float | None]) -> float | None:

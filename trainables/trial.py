@@ -10,8 +10,9 @@ from typing import Any
 
 from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
+from trainables.group import Group
 from trainables.store import open_store
-from trainables.suite import Suite
+from trainables.suite import build_training
 from trainables.training import Diverged, Report, Training
 
 Message = dict[str, Any]
@@ -66,7 +67,7 @@ class Trial:
         self._next_save = math.inf
         self._held: Message | None = None
         self._untidy = self._suspending = False
-        self.training: Training | Suite | None = None
+        self.training: Training | Group | None = None
 
     def advance(self) -> Message:
         try:
@@ -100,7 +101,7 @@ class Trial:
             return held | self._save()
         if self.training is None and self._keeping:
             return self._begin(self._keeping)
-        training = self.training = self.training or self._build()
+        training = self.training = self.training or build_training(self._config)
         pause = min(time.monotonic() + SECONDS_A_CALL, self._next_save)
         before = self._reported_steps
         report = training.work(pause if self._keeping else math.inf, self._deadline)
@@ -112,13 +113,10 @@ class Trial:
                 return {"slow": True}
         return message
 
-    def _build(self) -> Training | Suite:
-        return Suite(self._config) if self._config.tasks else Training(self._config)
-
     def _begin(self, keeping: Keeping) -> Message:
         """From the newest checkpoint that can be read, or else from the start."""
         restarted, problem = 0, None
-        self.training = self._build()
+        self.training = build_training(self._config)
         for name in reversed(keeping.names):
             try:
                 restarted = self._load(name)
@@ -148,7 +146,7 @@ class Trial:
     def _start_afresh(self) -> None:
         self.close()
         self.training = None  # its replay goes before the next is made
-        self.training = self._build()
+        self.training = build_training(self._config)
 
     def _save(self) -> Message:
         if not (self.training and self._checkpoints and self._keeping):
@@ -169,7 +167,7 @@ class Trial:
         self._next_save = now + (self._keeping.every or usual)
         return message
 
-    def _tell(self, training: Training | Suite, report: Report) -> Message:
+    def _tell(self, training: Training | Group, report: Report) -> Message:
         accelerators = training.accelerators
         message: Message = {}
         if not self._reported_steps or report.steps > self._reported_steps:

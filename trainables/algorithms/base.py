@@ -13,13 +13,20 @@ from torch import Tensor
 
 from trainables import seeding
 from trainables.accelerate import Accelerator, Runner
+from trainables.algorithms.acting import Acting
 from trainables.algorithms.feed import Feed
-from trainables.algorithms.optimiser import State
+from trainables.algorithms.noise import UpdateNoise
+from trainables.algorithms.optimiser import State, descend
 from trainables.algorithms.params import OffPolicyParams
-from trainables.data import Array, Batch, Spaces
-from trainables.device import DeviceArray
+from trainables.algorithms.scaling import Scaling
+from trainables.data import Array, Batch, Spaces, Step
+from trainables.networks.network import Network
 
 P = TypeVar("P", bound=OffPolicyParams)
+
+
+def standard_normal(generator: np.random.Generator, count: int) -> Array:
+    return generator.standard_normal(count, np.float32)
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Task:
 class Learner(ABC, Generic[P]):
     """One model for each seed, trained as one.
 
-    Every tensor is in `state`, numeric hyperparameters among them, and changes in place only.
+    Every tensor is in `state`, and changes in place only.
     So `update` is the same function whether it runs eagerly, compiled or as a CUDA graph.
     """
 
@@ -42,8 +49,6 @@ class Learner(ABC, Generic[P]):
     discrete: ClassVar[bool]
     networks: ClassVar[tuple[str, ...]]
     """The entries of `state` worth keeping when training is over."""
-    drawn: ClassVar[tuple[str, ...]] = ()
-    """The entries of `state` that hold fresh noise at each update."""
     seconds_saved_by_compiling: ClassVar[float]
     """For one update on one core. It need only be of the right order."""
 
@@ -56,15 +61,15 @@ class Learner(ABC, Generic[P]):
         self._draws = seeding.Draws(self._explorers, self.exploration_draw)
         self._feed: Feed | None = None
         self._updaters: dict[bool, Runner] = {}
-        self._policies: dict[tuple[int, ...], tuple[DeviceArray, Runner, DeviceArray]] = {}
+        self._policies: dict[tuple[int, bool], Acting] = {}
+        self._architectures: dict[str, Network] = {}
+        self.noise = UpdateNoise(task.seeds, accelerator.device)
+        self.scaling = Scaling(params, task.spaces, len(task.seeds))
+        self.inputs = self.scaling.inputs
         state = self.constants("learning_rate", "adam_eps", "max_grad_norm")
         state |= {name: torch.zeros(len(task.seeds)) for name in ("loss_sum", "q_sum")}
         state["errors"] = torch.zeros(len(task.seeds), params.batch_size)
-        if task.spaces.pixels:
-            mean = torch.zeros(len(task.seeds), 1, *task.spaces.observation_shape)
-            state["pixel_mean"] = mean.movedim(2, -1)  # laid out as the images are
-            state["pixel_gain"] = torch.tensor(1 / params.pixel_scale)
-        state |= self.initial_state()
+        state |= self.scaling.initial_state() | self.initial_state()
         self.state: State = {key: value.to(accelerator.device) for key, value in state.items()}
 
     @abstractmethod
@@ -84,7 +89,13 @@ class Learner(ABC, Generic[P]):
         """The actions to train with, once the warm-up is over."""
 
     @abstractmethod
-    def policy(self, inputs: Tensor) -> Tensor:
+    def random_actions(
+        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+    ) -> Array:
+        """By default from the generators of exploration."""
+
+    @abstractmethod
+    def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         """The network outputs that actions are made of, under the same rules as `update`."""
 
     @staticmethod
@@ -92,12 +103,13 @@ class Learner(ABC, Generic[P]):
         """The numbers that exploring is made of."""
         return generator.random(count)
 
-    def draw(self, noise: State) -> None:
-        """Fill the `[seed, update, ...]` tensor of each entry of `drawn`."""
-
     def is_full(self, update: int) -> bool:
         """Whether the `update`-th update, counting from 1, has its delayed part."""
         return True
+
+    def observe(self, observation: Array, step: Step) -> None:
+        """Called with each step of the environments, and what was seen before it."""
+        self.scaling.observe(self.state, observation, step)
 
     def stepped(self, vector_steps: int, n_envs: int) -> None:
         """Called after each step of the environments."""
@@ -105,10 +117,10 @@ class Learner(ABC, Generic[P]):
     def learn(self, batches: Batch[Any], steps: int) -> None:
         """An update for each `batch_size` samples. Every call brings as many as the first."""
         if self._feed is None:
-            self._feed = Feed(batches, self.params.batch_size, self.state, self.drawn)
+            self._feed = Feed(batches, self.params.batch_size, self.state, self.noise.names)
         feed = self._feed
         feed.load(batches)
-        self.draw(feed.noise)
+        self.noise.draw(feed.noise)
         if (rate := self.params.learning_rate_at(steps / self.task.steps)) != self._rate:
             self._rate = rate
             self.state["learning_rate"].fill_(rate)
@@ -120,21 +132,11 @@ class Learner(ABC, Generic[P]):
                 )
             self._updaters[full](len(list(alike)))
 
-    def outputs(self, observation: Array) -> Array:
+    def outputs(self, observation: Array, noise: Array | None = None) -> Array:
         """`policy`, for observations from an environment. Valid until the next call."""
-        if observation.shape not in self._policies:
-            seen = DeviceArray(observation, self.accelerator.device)
-            given = DeviceArray(
-                self.policy(self.inputs(self.state, seen.tensor)), seen.tensor.device
-            )
-            run = self.accelerator.bind(
-                partial(self._act, seen.tensor, given.tensor), [given.tensor]
-            )
-            self._policies[observation.shape] = seen, run, given
-        seen, run, given = self._policies[observation.shape]
-        seen.set(observation)
-        run(1)
-        return given.get()
+        if (key := (observation.shape[1], noise is None)) not in self._policies:
+            self._policies[key] = Acting(self._act, self.accelerator, observation, noise)
+        return self._policies[key](observation, noise)
 
     def close(self) -> None:
         """Lets go of compiled code and its memory, and of the functions that refer back here."""
@@ -142,37 +144,28 @@ class Learner(ABC, Generic[P]):
         self._policies.clear()
 
     def _update_from(self, feed: Feed, full: bool) -> None:
-        self.update(self.state, feed.take(self.state), full)
+        batch = feed.take(self.state)
+        reward = self.scaling.rewards(self.state, batch.reward)
+        self.update(self.state, batch._replace(reward=reward), full)
 
-    def _act(self, observation: Tensor, outputs: Tensor) -> None:
-        outputs.copy_(self.policy(self.inputs(self.state, observation)))
+    def _act(self, observation: Tensor, noise: Tensor | None) -> Tensor:
+        return self.policy(self.inputs(self.state, observation), noise)
 
     def errors(self) -> Array:
         """The absolute error of each sample of the last batch."""
         return self.state["errors"].cpu().numpy()
 
-    def calibrate(self, observations: Array | Tensor) -> None:
-        """Centre images on the mean of these `[seed, sample, ...]` observations."""
-        if isinstance(observations, Tensor):
-            observations = observations.cpu().numpy()
-        mean = torch.from_numpy(observations.mean(1, np.float64, keepdims=True))
-        self.state["pixel_mean"].copy_(mean.permute(0, 1, 3, 4, 2))
-
-    def random_actions(
-        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
-    ) -> Array:
-        size, generators = self.task.spaces.n_actions, generators or self._explorers
-        if self.discrete:
-            return np.array([generator.integers(size, size=n_envs) for generator in generators])
-        return np.array([g.uniform(-1, 1, (n_envs, size)) for g in generators], np.float32)
+    def sums(self) -> State:
+        """By metric, what updates add to for each seed."""
+        return {"loss": self.state["loss_sum"], "mean_max_q": self.state["q_sum"]}
 
     def take_averages(self) -> dict[str, float | None]:
-        """Loss and Q-value, averaged over seeds and the updates since the last call."""
+        """`sums`, averaged over seeds and the updates since the last call."""
         count, self._reported_updates = self.updates - self._reported_updates, self.updates
         averages = {}
-        for name, key in (("loss", "loss_sum"), ("mean_max_q", "q_sum")):
-            averages[name] = self.state[key].mean().item() / count if count else None
-            self.state[key].zero_()
+        for name, total in self.sums().items():
+            averages[name] = total.mean().item() / count if count else None
+            total.zero_()
         return averages
 
     def is_finite(self) -> bool:
@@ -180,7 +173,7 @@ class Learner(ABC, Generic[P]):
 
     def weights(self) -> State:
         """What it takes to act, beside the configuration."""
-        kept = (*self.networks, "pixel_mean")
+        kept = (*self.networks, *Scaling.kept)
         return {key: value.cpu().contiguous() for key, value in self.state.items() if key in kept}
 
     def snapshot(self) -> dict[str, Any]:
@@ -189,6 +182,8 @@ class Learner(ABC, Generic[P]):
             "counts": [self.updates, self._reported_updates],
             "rate": self._rate,
             "exploration": self._draws.snapshot(),
+            "noise": self.noise.snapshot(),
+            "scaling": self.scaling.snapshot(),
         }
 
     def restore(self, saved: dict[str, Any]) -> None:
@@ -196,6 +191,8 @@ class Learner(ABC, Generic[P]):
             tensor.copy_(torch.from_numpy(saved["state"][name]))
         (self.updates, self._reported_updates), self._rate = saved["counts"], saved["rate"]
         self._draws.restore(saved["exploration"])
+        self.noise.restore(saved["noise"], self.updates)
+        self.scaling.restore(saved["scaling"])
 
     def constants(self, *names: str) -> State:
         """Hyperparameters as tensors. Those set to None are left out."""
@@ -205,12 +202,31 @@ class Learner(ABC, Generic[P]):
     def generators(self, purpose: str) -> list[np.random.Generator]:
         return [seeding.generator(seed, purpose) for seed in self.task.seeds]
 
-    def inputs(self, state: State, observation: Tensor) -> Tensor:
-        """Observations as networks take them: images scaled, with their channels last."""
-        if not self.task.spaces.pixels:
-            return observation
-        image = observation.movedim(2, -1).float()
-        return image.sub_(state["pixel_mean"]).mul_(state["pixel_gain"])
+    def trained(
+        self,
+        name: str,
+        weights: Tensor,
+        network: Network | None,
+        rate: float | None = None,
+        decay: float | None = None,
+    ) -> State:
+        """The state of weights that are trained: of one or more of `network`, side by side."""
+        params = self.params
+        own = params.optimizer.moments(weights)
+        if rate is not None:
+            own["pace"] = torch.tensor(rate / params.learning_rate)
+        if network is not None:
+            self._architectures[name] = network
+            if decay := params.weight_decay if decay is None else decay:
+                own["decay"] = decay * network.trained_mask().repeat(
+                    len(weights[0]) // network.size
+                )
+        return {name: weights} | {f"{name}.{key}": value for key, value in own.items()}
+
+    def descend(self, state: State, name: str, loss: Tensor, weights: Tensor) -> None:
+        descend(self.params.optimizer, state, name, loss, weights)
+        if (network := self._architectures.get(name)) and network.settles:
+            network.bind(state[name].view(-1, network.size)).settle()
 
     @staticmethod
     def record(state: State, loss: Tensor, q: Tensor, errors: Tensor) -> None:

@@ -1,34 +1,45 @@
-"""DQN (Mnih et al. 2015), with double Q-learning and a dueling head as options."""
+"""DQN (Mnih et al. 2015). Double Q-learning, a dueling head, noisy layers and memory are options.
 
+An action of several dimensions gets a head for each, with one target (Tavakoli et al. 2018).
+"""
+
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainables.algorithms.base import Learner
-from trainables.algorithms.optimiser import State, descend, tracked, trained
-from trainables.algorithms.params import OffPolicyParams, Tau
-from trainables.data import Array, Batch, Spaces
+from trainables import seeding
+from trainables.algorithms.base import Learner, standard_normal
+from trainables.algorithms.epsilon import EpsilonParams, RandomActions
+from trainables.algorithms.optimiser import State, tracked
+from trainables.algorithms.params import Portion, TrainFreq
+from trainables.data import Array, Batch, Spaces, Step
+from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
-from trainables.settings import Count, Positive, Share
+from trainables.networks.recurrent import Recurrence
+from trainables.settings import AnyCase, Count, Positive, Switch
 
 
-class DQNParams(OffPolicyParams):
+class DQNParams(EpsilonParams):
     learning_rate: Positive = 1e-4
     max_grad_norm: Positive | None = 10.0
     batch_size: Count = 32
-    tau: Tau = 1.0
-    train_freq: Count = 4
+    tau: Portion = 1.0
+    train_freq: TrainFreq = 4
     net_arch: list[Count] | None = None
+    network: AnyBody = DEFAULT
     target_update_interval: Count = 10_000
-    exploration_fraction: Share = 0.1
-    exploration_initial_eps: Share = 1.0
-    exploration_final_eps: Share = 0.05
+    loss: Annotated[Literal["huber", "squared"], AnyCase] = "huber"
     double: bool = False
     dueling: bool = False
+    noisy: bool = False
+    noisy_std: Positive = 0.5
+    recurrent: Annotated[Recurrence | None, Switch] = None
+    log_q_values: bool = False
 
     def resolve(self, spaces: Spaces) -> Self:
         resolved = super().resolve(spaces)
@@ -36,14 +47,16 @@ class DQNParams(OffPolicyParams):
             return resolved
         return resolved.model_copy(update={"net_arch": [] if spaces.pixels else [64, 64]})
 
-    def hidden_layers(self) -> list[list[int]]:
-        return [self.net_arch or []]
+    def networks(self, spaces: Spaces) -> list[Network]:
+        hidden, outputs = self.net_arch or [], spaces.n_actions + self.dueling
+        std, memory = self.noisy_std if self.noisy else None, self.recurrent
+        return [
+            Network(spaces, self, self.network, hidden, outputs, noisy_std=std, recurrence=memory)
+        ]
 
-    def epsilon_at(self, progress: float) -> float:
-        if progress >= self.exploration_fraction:
-            return self.exploration_final_eps
-        fall = self.exploration_initial_eps - self.exploration_final_eps
-        return self.exploration_initial_eps - fall * progress / self.exploration_fraction
+    @property
+    def looks(self) -> int:
+        return self.recurrent.length if self.recurrent else 0
 
 
 class DQN(Learner[DQNParams]):
@@ -53,35 +66,59 @@ class DQN(Learner[DQNParams]):
     seconds_saved_by_compiling = 0.7e-3
 
     def initial_state(self) -> State:
-        spaces, params = self.task.spaces, self.params
-        outputs = spaces.n_actions + params.dueling
-        self.network = Network(spaces, params, params.hidden_layers()[0], outputs)
+        spaces, params, n_seeds = self.task.spaces, self.params, len(self.task.seeds)
+        (self.network,) = params.networks(spaces)
+        self._random, self._branches = RandomActions(params, spaces), spaces.branches
+        self._episodes = np.zeros((n_seeds, 1))
+        self._layer_noise = seeding.Draws(self.generators("noisy layers"), standard_normal)
         weights = self.network.initial_weights(self.generators("q"))
-        return trained("q", weights) | {"q_target": weights.clone()}
+        state = self.trained("q", weights, self.network) | {"q_target": weights.clone()}
+        if params.log_q_values:
+            state["action_q_sum"] = torch.zeros(n_seeds, spaces.n_actions)
+        passes = 2 + params.double
+        return state | self.noise.room("q_noise", passes, params.batch_size, self.network.noise)
 
-    def q_values(self, network: BoundNetwork, inputs: Tensor) -> Tensor:
-        output = network(inputs)
+    def q_values(self, weights: Tensor, inputs: Tensor, noise: Tensor | None) -> Sequence[Tensor]:
+        """For each head."""
+        output = self.network.bind(weights)(inputs, noise=noise)
+        if not (self.params.dueling or self._branches):
+            return [output]
+        sizes = self._branches or [self.task.spaces.n_actions]
         if not self.params.dueling:
-            return output
-        value, advantage = output.split_with_sizes([1, self.task.spaces.n_actions], -1)
-        return value + advantage - advantage.mean(-1, keepdim=True)
+            return output.split_with_sizes(sizes, -1)
+        value, *heads = output.split_with_sizes([1, *sizes], -1)
+        return [value + advantage - advantage.mean(-1, keepdim=True) for advantage in heads]
 
     def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
+        noise = state["q_noise"].unbind(1) if "q_noise" in state else [None] * 3
         successor = self.inputs(state, batch.successor)
-        next_q = self.q_values(self.network.bind(state["q_target"]), successor)
+        next_q = self.q_values(state["q_target"], successor, noise[1])
         if self.params.double:
-            chosen = self.q_values(self.network.bind(state["q"]), successor).argmax(-1, True)
-            next_value = next_q.gather(-1, chosen).squeeze(-1)
+            chosen = [q.argmax(-1) for q in self.q_values(state["q"], successor, noise[2])]
+            next_values = _at(next_q, chosen)
         else:
-            next_value = next_q.amax(-1)
-        target = torch.addcmul(batch.reward, batch.discount, next_value)
+            next_values = [q.amax(-1) for q in next_q]
+        target = torch.addcmul(batch.reward, batch.discount, _mean(next_values))
 
         weights = tracked(state["q"])
-        q = self.q_values(self.network.bind(weights), self.inputs(state, batch.observation))
-        taken = q.gather(-1, batch.action.unsqueeze(-1)).squeeze(-1)
-        loss = (batch.weight * F.smooth_l1_loss(taken, target, reduction="none")).mean(-1)
-        descend(state, "q", loss, weights)
-        self.record(state, loss, q.detach().amax(-1), (taken.detach() - target).abs())
+        heads = self.q_values(weights, self.inputs(state, batch.observation), noise[0])
+        taken = _at(heads, batch.action.unbind(-1) if self._branches else [batch.action])
+        loss = (batch.weight * _mean([self._penalty(q, target) for q in taken])).mean(-1)
+        self.descend(state, "q", loss, weights)
+        errors = _mean([(q.detach() - target).abs() for q in taken])
+        self.record(state, loss, _mean([q.detach().amax(-1) for q in heads]), errors)
+        if self.params.log_q_values:
+            state["action_q_sum"].add_(torch.cat([q.detach() for q in heads], -1).mean(1))
+
+    def _penalty(self, q: Tensor, target: Tensor) -> Tensor:
+        if self.params.loss == "squared":
+            return (q - target).square()
+        return F.smooth_l1_loss(q, target, reduction="none")
+
+    def observe(self, observation: Array, step: Step) -> None:
+        super().observe(observation, step)
+        if self.params.exploration_schedule == "multiplicative":
+            self._episodes += step.ended.sum(1, keepdims=True)
 
     def stepped(self, vector_steps: int, n_envs: int) -> None:
         if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:
@@ -91,25 +128,62 @@ class DQN(Learner[DQNParams]):
     def _online(self) -> BoundNetwork:
         return self.network.bind(self.state["q"])
 
-    def policy(self, inputs: Tensor) -> Tensor:
-        return self._online(inputs)
+    def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
+        return self._online(inputs, noise=noise)
 
-    def greedy(self, observation: Array) -> Array:
+    def greedy(self, observation: Array, noise: Array | None = None) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.
-        actions: Array = self.outputs(observation)[..., int(self.params.dueling) :].argmax(-1)
-        return actions
+        q = self.outputs(observation, noise)[..., int(self.params.dueling) :]
+        if not self._branches:
+            return np.asarray(q.argmax(-1))
+        heads = np.split(q, np.cumsum(self._branches[:-1], dtype=int), -1)
+        return np.stack([head.argmax(-1) for head in heads], -1)
 
     def explore(self, observation: Array, steps: int) -> Array:
-        epsilon = self.params.epsilon_at(steps / self.task.steps)
-        draws = self._draws.take(observation.shape[1])
+        n_envs, noise = observation.shape[1], None
+        if self.params.noisy:
+            width = self.network.noise
+            noise = self._layer_noise.take(n_envs * width).reshape(-1, n_envs, width)
+        epsilon = self.params.epsilon_at(steps / self.task.steps, self._episodes)
+        draws = self._draws.take(n_envs * (len(self._branches) or 1))
         slips = draws < epsilon
         n_slips = np.count_nonzero(slips)
         if n_slips == 0:
-            return self.greedy(observation)
+            return self.greedy(observation, noise)
         # Given that a draw is below epsilon it is uniform there, so it picks the action too.
-        random: Array = (np.minimum(draws / epsilon, 1 - 1e-9) * self.task.spaces.n_actions).astype(
-            int
+        shape = (-1, n_envs, *self.task.spaces.action_shape)
+        random = self._random((draws / np.maximum(epsilon, 1e-300)).reshape(shape))
+        if n_slips == slips.size:
+            return random
+        return np.where(slips.reshape(shape), random, self.greedy(observation, noise))
+
+    def random_actions(
+        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+    ) -> Array:
+        spaces, generators = self.task.spaces, generators or self._explorers
+        if not (self._branches or self.params.random_action_weights):
+            return np.array([g.integers(spaces.n_actions, size=n_envs) for g in generators])
+        return self._random(
+            np.array([g.random((n_envs, *spaces.action_shape)) for g in generators])
         )
-        return (
-            random if n_slips == slips.size else np.where(slips, random, self.greedy(observation))
-        )
+
+    def sums(self) -> State:
+        by_action = self.state["action_q_sum"].unbind(1) if self.params.log_q_values else ()
+        return super().sums() | {f"q_{action}": q for action, q in enumerate(by_action)}
+
+    def snapshot(self) -> dict[str, Any]:
+        own = {"episodes": self._episodes, "layer_noise": self._layer_noise.snapshot()}
+        return super().snapshot() | own
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        self._episodes = saved["episodes"]
+        self._layer_noise.restore(saved["layer_noise"])
+
+
+def _at(heads: Sequence[Tensor], actions: Sequence[Tensor]) -> list[Tensor]:
+    return [q.gather(-1, a.unsqueeze(-1)).squeeze(-1) for q, a in zip(heads, actions, strict=True)]
+
+
+def _mean(values: list[Tensor]) -> Tensor:
+    return values[0] if len(values) == 1 else torch.stack(values).mean(0)

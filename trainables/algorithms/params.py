@@ -1,11 +1,27 @@
 """The keys of `params` that every off-policy algorithm has."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from trainables.algorithms.optimiser import Adam, AnyOptimiser
+from trainables.data import Spaces
 from trainables.networks.config import NetworkParams
-from trainables.settings import AnyCase, Count, Integer, Natural, Positive, Settings, Share
+from trainables.networks.network import Network
+from trainables.settings import (
+    AnyCase,
+    Count,
+    Integer,
+    Natural,
+    NonNegative,
+    Positive,
+    SettingError,
+    Settings,
+    Share,
+    Switch,
+)
+
+USUAL_EPISODE_STEPS = 200  # for estimates alone
 
 
 def _gradient_steps(value: int) -> int:
@@ -14,50 +30,104 @@ def _gradient_steps(value: int) -> int:
     return value
 
 
-Tau = Annotated[Positive, Field(le=1)]
+def _has_unit(value: Any) -> str:
+    pair = isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[1], str)
+    return "<pair>" if pair else "<number>"
 
 
-class ReplayParams(Settings):
-    name: Annotated[Literal["uniform", "proportional"], AnyCase] = "uniform"
-    alpha: Share = 0.6
-    beta: Share = 0.4
+Portion = Annotated[Positive, Field(le=1)]
+TrainFreq = Annotated[
+    Annotated[Count, Tag("<number>")]
+    | Annotated[tuple[Count, Annotated[Literal["step", "episode"], AnyCase]], Tag("<pair>")],
+    Discriminator(_has_unit),
+]
 
+
+class Named(Settings):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         return {"name": data} if isinstance(data, str) else data
+
+
+class ReplayParams(Named):
+    name: Annotated[Literal["uniform", "proportional", "rank"], AnyCase] = "uniform"
+    alpha: Share = 0.6
+    beta: Share = 0.4
 
     @property
     def prioritised(self) -> bool:
         return self.name != "uniform"
 
 
+class HindsightParams(Named):
+    name: Annotated[Literal["future", "final", "episode"], AnyCase] = "future"
+    k: Count = 4
+
+
 class OffPolicyParams(NetworkParams):
     """Names, meanings and defaults are those of Stable-Baselines3 wherever it has them."""
 
     learning_rate: Positive
-    lr_schedule: Annotated[Literal["constant", "linear"], AnyCase] = "constant"
+    lr_schedule: Annotated[Literal["constant", "linear", "step"], AnyCase] = "constant"
     lr_final_fraction: Share = 0.0
+    lr_step_fraction: Portion = 0.25
+    lr_step_factor: Portion = 0.5
+    optimizer: AnyOptimiser = Adam(name="adam")
     adam_eps: Positive = 1e-8
+    weight_decay: NonNegative = 0.0
     max_grad_norm: Positive | None = None
     buffer_size: Count = 1_000_000
     replay: ReplayParams = ReplayParams()
+    hindsight: Annotated[HindsightParams | None, Switch] = None
     learning_starts: Natural = 100
     batch_size: Count = 256
     gamma: Share = 0.99
     n_steps: Count = 1
-    tau: Tau = 0.005
-    train_freq: Count = 1
+    tau: Portion = 0.005
+    train_freq: TrainFreq = 1
     gradient_steps: Annotated[Integer, AfterValidator(_gradient_steps)] = 1
+    reward_scale: Positive = 1.0
+    normalize_observations: bool = False
+    normalize_rewards: bool = False
 
-    def hidden_layers(self) -> list[list[int]]:
-        """Those of each network that is trained."""
+    def resolve(self, spaces: Spaces) -> Self:
+        if self.hindsight and self.looks:
+            raise SettingError(("hindsight",), "does not work with recurrent. Remove one of them.")
+        if self.hindsight and not spaces.goal:
+            raise SettingError(
+                ("hindsight",),
+                "needs a goal environment, whose observations are a Dict with an achieved_goal and "
+                "a desired_goal of one size. Remove it, or any wrapper that flattens them.",
+            )
+        return super().resolve(spaces)
+
+    def networks(self, spaces: Spaces) -> list[Network]:
+        """Each one that is trained."""
         raise NotImplementedError
+
+    @property
+    def looks(self) -> int:
+        """The latest observations that the networks read as a sequence, or 0."""
+        return 0
+
+    @property
+    def episodes_a_round(self) -> int:
+        """0 where rounds of updates go by steps."""
+        every = self.train_freq
+        return every[0] if isinstance(every, tuple) and every[1] == "episode" else 0
+
+    def steps_a_round(self, n_envs: int) -> int:
+        """Summed over the environments. A guess where rounds go by episodes."""
+        every = self.train_freq if isinstance(self.train_freq, int) else self.train_freq[0]
+        return every * (USUAL_EPISODE_STEPS if self.episodes_a_round else n_envs)
+
+    def updates_after(self, steps: int) -> int:
+        return self.gradient_steps if self.gradient_steps > 0 else steps
 
     def learning_rate_at(self, progress: float) -> float:
         if self.lr_schedule == "constant":
             return self.learning_rate
-        return self.learning_rate * (1 - min(progress, 1.0) * (1 - self.lr_final_fraction))
-
-    def updates_per_round(self, n_envs: int) -> int:
-        """The updates that follow each `train_freq` vector steps."""
-        return self.gradient_steps if self.gradient_steps > 0 else self.train_freq * n_envs
+        if self.lr_schedule == "linear":
+            return self.learning_rate * (1 - min(progress, 1.0) * (1 - self.lr_final_fraction))
+        falls = int(progress / self.lr_step_fraction)
+        return self.learning_rate * max(self.lr_step_factor**falls, self.lr_final_fraction)

@@ -9,11 +9,10 @@ import torch.nn.functional as F
 from pydantic import BeforeValidator
 from torch import Tensor
 
-from trainables.algorithms.actor_critic import ActorCritic, ActorCriticParams
-from trainables.algorithms.optimiser import State, descend, tracked, trained
+from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
+from trainables.algorithms.optimiser import State, tracked
 from trainables.data import Array, Batch, Spaces
-from trainables.networks.network import BoundNetwork
-from trainables.settings import Count, Positive
+from trainables.settings import Count, Natural, NonNegative, Positive
 
 LOG_STD_MIN, LOG_STD_MAX = -20.0, 2.0
 
@@ -45,10 +44,16 @@ def _target_entropy(value: Any) -> float | str:
 
 
 class SACParams(ActorCriticParams):
+    outputs_an_action = 2
+
     learning_rate: Positive = 3e-4
     target_update_interval: Count = 1
     ent_coef: Annotated[float | str, BeforeValidator(_ent_coef)] = "auto"
     target_entropy: Annotated[float | str, BeforeValidator(_target_entropy)] = "auto"
+    ent_coef_learning_rate: Positive | None = None
+    target_value_noise: NonNegative = 0.0
+    target_perturbations: Natural = 0
+    target_perturbation_std: NonNegative = 0.1
 
     def resolve(self, spaces: Spaces) -> Self:
         resolved = super().resolve(spaces)
@@ -62,11 +67,15 @@ class SAC(ActorCritic[SACParams]):
     seconds_saved_by_compiling = 2e-3
 
     def initial_state(self) -> State:
-        state = self.build(actor_outputs=2 * self.task.spaces.n_actions, noise_draws=2)
-        ent_coef, shape = self.params.ent_coef, (len(self.task.seeds), 1)
+        params = self.params
+        state = self.build(noise_draws=2 + params.target_perturbations)
+        if params.target_value_noise:
+            state |= self.noise.room("value_noise", params.batch_size)
+        ent_coef, shape = params.ent_coef, (len(self.task.seeds), 1)
         if isinstance(ent_coef, str):
             start = math.log(float(ent_coef.partition("_")[2] or 1))
-            state |= trained("log_temperature", torch.full(shape, start))
+            rate = params.ent_coef_learning_rate
+            state |= self.trained("log_temperature", torch.full(shape, start), None, rate)
             return state | self.constants("target_entropy")
         return state | {"temperature": torch.full(shape, ent_coef)}
 
@@ -74,9 +83,9 @@ class SAC(ActorCritic[SACParams]):
         return update % self.params.target_update_interval == 0
 
     @staticmethod
-    def sample(actor: BoundNetwork, inputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+    def sample(outputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """A squashed Gaussian action and its log-probability."""
-        mean, log_std = actor(inputs).chunk(2, -1)
+        mean, log_std = outputs.chunk(2, -1)
         log_std = log_std.clamp(LOG_STD_MIN, LOG_STD_MAX)
         raw = torch.addcmul(mean, log_std.exp(), noise)
         gaussian = -0.5 * noise.square() - 0.5 * math.log(2 * math.pi) - log_std
@@ -86,28 +95,39 @@ class SAC(ActorCritic[SACParams]):
     def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
         inputs = self.inputs(state, batch.observation)
         successor = self.inputs(state, batch.successor)
-        noise, next_noise = state["noise"].unbind(1)
+        noise, next_noise, *nudges = state["noise"].unbind(1)
         learned = "log_temperature" in state
         temperature = state["log_temperature"].exp() if learned else state["temperature"]
 
         next_action, next_log_p = self.sample(
-            self.actor.bind(state["actor"]), successor, next_noise
+            self.actor.bind(state["actor"])(successor), next_noise
         )
-        next_q = self.critics(state["critic_target"], successor, next_action).amin(1)
+        next_q = self._value_near(state, successor, next_action, nudges)
         target = torch.addcmul(batch.reward, batch.discount, next_q - temperature * next_log_p)
+        if self.params.target_value_noise:
+            target = target + self.params.target_value_noise * state["value_noise"]
         self.fit_critics(state, inputs, batch, target, scale=0.5)
 
         weights = tracked(state["actor"])
-        action, log_p = self.sample(self.actor.bind(weights), inputs, noise)
-        q = self.critics(state["critic"], inputs, action).amin(1)
-        descend(state, "actor", (temperature * log_p - q).mean(-1), weights)
+        outputs = self.actor.bind(weights)(inputs, noise=state.get("actor_noise"))
+        action, log_p = self.sample(outputs, noise)
+        q = self.critics(state, state["critic"], inputs, action, FOR_ACTOR).amin(1)
+        self.descend(state, "actor", (temperature * log_p - q).mean(-1), weights)
 
         if learned:
             log_temperature = tracked(state["log_temperature"])
             shortfall = log_p.detach().mean(-1, keepdim=True) + state["target_entropy"]
-            descend(state, "log_temperature", -log_temperature * shortfall, log_temperature)
+            self.descend(state, "log_temperature", -log_temperature * shortfall, log_temperature)
         if full:
-            state["critic_target"].lerp_(state["critic"], state["tau"])
+            self.follow_critics(state)
+
+    def _value_near(
+        self, state: State, successor: Tensor, action: Tensor, nudges: list[Tensor]
+    ) -> Tensor:
+        if not nudges:
+            return self.next_value(state, successor, action)
+        nearby = ((action + self.params.target_perturbation_std * n).clamp(-1, 1) for n in nudges)
+        return torch.stack([self.next_value(state, successor, one) for one in nearby]).mean(0)
 
     def explore(self, observation: Array, steps: int) -> Array:
         output, size = self.outputs(observation), self.task.spaces.n_actions

@@ -1,23 +1,61 @@
 """TD3 (Fujimoto et al. 2018). DDPG is TD3 with its three additions switched off."""
 
+import math
+from typing import Annotated, Any, Literal
+
 import numpy as np
 import torch
+from pydantic import BeforeValidator
 from torch import Tensor
 
-from trainables.algorithms.actor_critic import ActorCritic, ActorCriticParams
-from trainables.algorithms.optimiser import State, descend, tracked
-from trainables.data import Array, Batch
-from trainables.settings import Count, NonNegative, Positive
+from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
+from trainables.algorithms.optimiser import State, tracked
+from trainables.data import Array, Batch, Step
+from trainables.settings import AnyCase, Count, NonNegative, Positive, Switch
+
+PLAIN_DDPG = {"n_critics": 1, "policy_delay": 1, "target_policy_noise": 0.0}
+PRESETS: dict[str, dict[str, Any]] = {
+    "original_ddpg": {  # Lillicrap et al. 2016, without its batch normalisation
+        **PLAIN_DDPG,
+        "actor_learning_rate": 1e-4,
+        "critic_weight_decay": 1e-2,
+        "critic_action_layer": 1,
+        "output_init": 3e-3,
+        "tau": 1e-3,
+        "batch_size": 64,
+        "noise_type": "ornstein_uhlenbeck",
+        "noise_std": 0.2,
+        "noise_dt": 1.0,
+    },
+    "retuned_ddpg": {**PLAIN_DDPG, "batch_size": 100},  # "our DDPG" of the TD3 paper
+}
+
+
+def _noise_type(value: Any) -> Any:
+    name = str(value).lower().replace("-", "_")
+    return {"gaussian": "normal", "ou": "ornstein_uhlenbeck"}.get(name, name)
 
 
 class TD3Params(ActorCriticParams):
     vector_net_arch = [400, 300]
 
+    preset: Annotated[Literal["original_ddpg", "retuned_ddpg"] | None, Switch, AnyCase] = None
     learning_rate: Positive = 1e-3
+    noise_type: Annotated[Literal["normal", "ornstein_uhlenbeck"], BeforeValidator(_noise_type)] = (
+        "normal"
+    )
     noise_std: NonNegative = 0.1
+    noise_theta: Positive = 0.15
+    noise_dt: Positive = 0.01
     policy_delay: Count = 2
     target_policy_noise: NonNegative = 0.2
     target_noise_clip: NonNegative = 0.5
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return PRESETS.get(str(data.get("preset")).lower(), {}) | data
 
 
 class DDPGParams(TD3Params):
@@ -31,7 +69,9 @@ class TD3(ActorCritic[TD3Params]):
     seconds_saved_by_compiling = 1e-3
 
     def initial_state(self) -> State:
-        state = self.build(actor_outputs=self.task.spaces.n_actions, noise_draws=1)
+        self._drifts = self.params.noise_type == "ornstein_uhlenbeck"
+        self._drift: Array = np.zeros((), np.float32)
+        state = self.build(noise_draws=1)
         state["actor_target"] = state["actor"].clone()
         return state | self.constants("target_policy_noise", "target_noise_clip")
 
@@ -44,24 +84,40 @@ class TD3(ActorCritic[TD3Params]):
 
         clip = state["target_noise_clip"]
         noise = (state["noise"][:, 0] * state["target_policy_noise"]).clamp(-clip, clip)
-        next_action = self.actor.bind(state["actor_target"])(successor).tanh()
-        next_q = self.critics(state["critic_target"], successor, (next_action + noise).clamp(-1, 1))
-        target = torch.addcmul(batch.reward, batch.discount, next_q.amin(1))
+        actor = self.actor.bind(state["actor_target" if self.params.target_network else "actor"])
+        next_q = self.next_value(state, successor, (actor(successor).tanh() + noise).clamp(-1, 1))
+        target = torch.addcmul(batch.reward, batch.discount, next_q)
         self.fit_critics(state, inputs, batch, target, scale=1.0)
         if not full:
             return
 
         weights = tracked(state["actor"])
-        first_critic = state["critic"][:, : sum(self.critic.sizes)]
-        q = self.critics(first_critic, inputs, self.actor.bind(weights)(inputs).tanh())
-        descend(state, "actor", -q.mean((1, 2)), weights)
-        state["critic_target"].lerp_(state["critic"], state["tau"])
+        action = self.actor.bind(weights)(inputs, noise=state.get("actor_noise")).tanh()
+        q = self.critics(state, state["critic"][:, : self.critic.size], inputs, action, FOR_ACTOR)
+        self.descend(state, "actor", -q.mean((1, 2)), weights)
+        self.follow_critics(state)
         state["actor_target"].lerp_(state["actor"], state["tau"])
 
     def explore(self, observation: Array, steps: int) -> Array:
-        noise = self.params.noise_std * self.exploration_noise(observation.shape[1])
+        params = self.params
+        noise = params.noise_std * self.exploration_noise(observation.shape[1])
+        if self._drifts:
+            kept = max(0.0, 1 - params.noise_theta * params.noise_dt)
+            noise = self._drift = kept * self._drift + math.sqrt(params.noise_dt) * noise
         action: Array = np.minimum(np.maximum(self.greedy(observation) + noise, -1), 1)
         return action
+
+    def observe(self, observation: Array, step: Step) -> None:
+        super().observe(observation, step)
+        if self._drifts:
+            self._drift = self._drift * ~step.ended[..., None]
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {"drift": self._drift}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        self._drift = saved["drift"]
 
 
 class DDPG(TD3):

@@ -6,10 +6,12 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from trainables import seeding
+from trainables.data import GoalRules
 from trainables.envs import atari
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
 from trainables.envs.generic import GymEnvs
+from trainables.envs.goals import Rules
 from trainables.envs.lookup import find_env
 from trainables.settings import SettingError
 
@@ -35,3 +37,9 @@ def make_envs(
     if isinstance(source, EnvSpec) and atari.is_atari(source):
         return atari.AtariEnvs(source, config, grid, threads)
     return GymEnvs(source, config, grid)
+
+
+def goal_rules(envs: Envs) -> GoalRules:
+    """Of environments whose spaces have a `goal`."""
+    assert isinstance(envs, GymEnvs)
+    return Rules(envs.first)

@@ -62,6 +62,8 @@ def resolve(config: EnvConfig) -> EnvConfig:
             "Atari runs on ALE's native vector environment, which takes no wrappers. "
             f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
         )
+    if config.action_table:
+        raise SettingError(("action_table",), "an Atari game's actions are discrete. Remove it.")
     unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
     return config.model_copy(update=unset)
 

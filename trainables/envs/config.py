@@ -1,10 +1,17 @@
 """The `env` section of a study file."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import BeforeValidator, Field, JsonValue, field_validator
 
 from trainables.settings import Count, Natural, Real, Settings
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(_listed)]], Field(min_length=1)]
 
 
 class WrapperConfig(Settings):
@@ -26,6 +33,7 @@ class EnvConfig(Settings):
     kwargs: dict[str, JsonValue] = {}
     wrappers: list[WrapperConfig] = []
     n_envs: Count = 1
+    action_table: ActionTable | None = None
 
     # Atari's preprocessing. None means the default, which `envs.resolve` fills in.
     screen_size: Count | None = None

@@ -9,9 +9,11 @@ from gymnasium.envs.registration import EnvSpec
 
 from trainables.data import Array, Spaces, Step
 from trainables.envs.action_log import ActionLog
+from trainables.envs.actions import translated
 from trainables.envs.config import EnvConfig
+from trainables.envs.goals import goal_places
 from trainables.envs.history import History
-from trainables.envs.spaces import action_decoder, observation_encoder
+from trainables.envs.observations import observation_encoder
 from trainables.envs.wrapping import RewardTap, build
 
 Cell = tuple[int, ...]
@@ -33,14 +35,18 @@ class GymEnvs:
             self._build(cell)
         self._histories: dict[Cell, History] = {}
         self._log = ActionLog(seeds.shape)
-        first = self._envs[0, 0]
+        first = self.first()
         shape, self._encode = observation_encoder(first.observation_space)
-        discrete, n_actions, self._decode = action_decoder(first.action_space)
-        self.spaces = Spaces(shape, discrete, n_actions)
+        actions = translated(first.action_space, config.action_table)
+        self._decode, goal = actions.decode, goal_places(first.observation_space)
+        self.spaces = Spaces(shape, actions.discrete, actions.size, 1, actions.branches, goal)
         self.horizon = _time_limit(first)
         self._shape = (*seeds.shape, *shape)
         self._dtype = np.uint8 if self.spaces.pixels else np.float32
         self._unreported = np.full(seeds.shape, np.nan)
+
+    def first(self) -> gym.Env[Any, Any]:
+        return self._envs[0, 0]
 
     def reset(self) -> Array:
         observation = np.empty(self._shape, self._dtype)

@@ -5,7 +5,9 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator
 
 from trainables.data import Spaces
-from trainables.networks.layers import ACTIVATIONS, Convolutions
+from trainables.networks.convolutions import Convolutions
+from trainables.networks.layers import ACTIVATIONS
+from trainables.networks.parts import Parts
 from trainables.settings import Count, Positive, SettingError, Settings, suggest
 
 NATURE_CNN = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
@@ -24,6 +26,8 @@ def _activation(value: Any) -> str:
 class NetworkParams(Settings):
     activation_fn: Annotated[str, BeforeValidator(_activation)] = "relu"
     layer_norm: bool = False
+    ortho_init: bool = False
+    output_init: Positive | None = None
 
     # For images only.
     conv_layers: list[tuple[Count, Count, Count]] | None = None
@@ -43,7 +47,7 @@ class NetworkParams(Settings):
             return self
         wanted = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
         for layers in wanted:
-            if Convolutions(spaces.observation_shape, layers).outputs:
+            if Convolutions(spaces.observation_shape, layers, Parts()).outputs:
                 return self.model_copy(update={"conv_layers": layers})
         _, height, width = spaces.observation_shape
         raise SettingError(

@@ -1,12 +1,13 @@
 """Layers that hold no weights. Inputs and parameters alike have the seed as their first axis."""
 
-import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from statistics import NormalDist
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from trainables.networks.parameters import Parameter, Start, constant, uniform
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -16,96 +17,103 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": F.gelu,
     "silu": F.silu,
 }
+TINY = 1e-12
 
 
-class Parameter(NamedTuple):
-    """One seed's parameter, which starts uniformly within `spread` of `centre`."""
+class Layer:
+    """Is called with its input, a tensor for each of its `parameters`, and last any noise."""
 
-    shape: tuple[int, ...]
-    spread: float = 0.0
-    centre: float = 0.0
+    parameters: Sequence[Parameter] = ()
+    noise = 0
+    """The standard normal numbers that it can use for each sample."""
+    reuses = 0
+    """Multiplications for each sample, beyond one for each weight."""
+
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def settle(self, *weights: Tensor) -> None:
+        """Brings parameters that are not trained up to date with those that are, in place."""
 
 
-class Layer(Protocol):
-    parameters: Sequence[Parameter]
-
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor: ...
+class Rejoin(Layer):
+    """Puts the body's own input beside what has been made of it."""
 
 
-class Linear:
-    def __init__(self, inputs: int, outputs: int) -> None:
-        spread = 1 / math.sqrt(inputs)  # as torch.nn.Linear
-        self.parameters: Sequence[Parameter] = (
-            Parameter((inputs, outputs), spread),
-            Parameter((1, outputs), spread),
-        )
+class Linear(Layer):
+    def __init__(self, inputs: int, outputs: int, weights: Start, biases: Start) -> None:
+        self.parameters = (Parameter((inputs, outputs), weights), Parameter((1, outputs), biases))
 
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        weight, bias = weights
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        weight, bias = tensors
         return torch.bmm(x, weight) + bias
 
 
-class LayerNorm:
-    def __init__(self, width: int) -> None:
-        self.parameters: Sequence[Parameter] = (
-            Parameter((1, width), centre=1.0),
-            Parameter((1, width)),
-        )
+class Noisy(Layer):
+    """A linear layer with learned, factorised noise on its weights (Fortunato et al. 2018)."""
 
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        gain, bias = weights
+    def __init__(self, linear: Linear, std: float) -> None:
+        self._linear, self._widths = linear, linear.parameters[0].shape
+        start = constant(std / self._widths[0] ** 0.5)
+        self.parameters = (
+            *linear.parameters,
+            *(p._replace(start=start) for p in linear.parameters),
+        )
+        self.noise = sum(self._widths)
+
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        weight, bias, weight_std, bias_std, *noise = tensors
+        mean = self._linear(x, weight, bias)
+        if not noise:
+            return mean
+        signed_root = noise[0] / (noise[0].abs() + TINY).sqrt()
+        before, after = signed_root.split_with_sizes(self._widths, -1)
+        return torch.addcmul(mean, self._linear(x * before, weight_std, bias_std), after)
+
+
+class Spectral(Layer):
+    """A linear layer with its matrix over its largest singular value (Miyato et al. 2018)."""
+
+    def __init__(self, linear: Layer) -> None:
+        self._linear, self.noise = linear, linear.noise
+        direction = Parameter((1, linear.parameters[0].shape[0]), uniform(1.0), trained=False)
+        self.parameters = (direction, *linear.parameters)
+
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        direction, weight, *rest = tensors
+        return self._linear(x, weight / _length(torch.bmm(direction.detach(), weight)), *rest)
+
+    def settle(self, *weights: Tensor) -> None:
+        """One step of power iteration."""
+        direction, weight, *_ = weights
+        ahead = torch.bmm(torch.bmm(direction, weight), weight.transpose(1, 2))
+        direction.copy_(ahead / _length(ahead))
+
+
+class Dropout(Layer):
+    def __init__(self, width: int, rate: float) -> None:
+        self.noise, self._lowest, self._gain = width, NormalDist().inv_cdf(rate), 1 / (1 - rate)
+
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        return x * ((tensors[0] >= self._lowest).float() * self._gain) if tensors else x
+
+
+class LayerNorm(Layer):
+    def __init__(self, width: int) -> None:
+        self.parameters = tuple(Parameter((1, width), constant(value)) for value in (1.0, 0.0))
+
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
+        gain, bias = tensors
         return torch.addcmul(bias, F.layer_norm(x, x.shape[-1:]), gain)
 
 
-class Activation:
-    parameters: Sequence[Parameter] = ()
+class Activation(Layer):
+    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
+        self._function = function
 
-    def __init__(self, name: str) -> None:
-        self._function = ACTIVATIONS[name]
-
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+    def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
         return self._function(x)
 
 
-class Convolutions:
-    """From `[seed, batch, height, width, channel]` to flat features, with a ReLU after each.
-
-    Filters and maps have their channels last, which on a CPU is up to four times faster.
-    """
-
-    def __init__(self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]]) -> None:
-        channels, height, width = shape
-        parameters, self.multiplications = [], 0
-        for filters, kernel, stride in layers:
-            spread = 1 / math.sqrt(channels * kernel * kernel)
-            parameters.append(Parameter((filters, kernel, kernel, channels), spread))
-            parameters.append(Parameter((filters,), spread))
-            channels = filters
-            height, width = (max(0, (side - kernel) // stride + 1) for side in (height, width))
-            self.multiplications += height * width * math.prod(parameters[-2].shape)
-        self.parameters: Sequence[Parameter] = parameters
-        self.outputs = channels * height * width
-        """0 where the image is too small for these layers."""
-        self._strides = [stride for _, _, stride in layers]
-
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        # A CPU gains nothing from larger products, and keeps one seed's maps in its cache.
-        return self.seed_by_seed(x, *weights) if x.is_cpu else self.as_groups(x, *weights)
-
-    def seed_by_seed(self, x: Tensor, *weights: Tensor) -> Tensor:
-        seeds = zip(x.unbind(), *(w.unbind() for w in weights), strict=True)
-        return torch.stack([self._convolve(images, own, 1).flatten(1) for images, *own in seeds])
-
-    def as_groups(self, x: Tensor, *weights: Tensor) -> Tensor:
-        """One grouped convolution for each layer, however many seeds there are."""
-        side_by_side = x.movedim(0, 3).flatten(3)
-        maps = self._convolve(side_by_side, [w.flatten(0, 1) for w in weights], len(x))
-        return torch.unflatten(maps, 3, (len(x), -1)).movedim(3, 0).flatten(2)
-
-    def _convolve(self, images: Tensor, weights: Sequence[Tensor], groups: int) -> Tensor:
-        maps = images.permute(0, 3, 1, 2)
-        for kernel, bias, stride in zip(weights[::2], weights[1::2], self._strides, strict=True):
-            if kernel.shape[1] == 1:  # strided, oneDNN's 1x1 backward writes out of bounds
-                maps, stride = maps[:, :, ::stride, ::stride], 1
-            maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride, groups=groups).relu_()
-        return maps.permute(0, 2, 3, 1)
+def _length(row: Tensor) -> Tensor:
+    return (row.square().sum(-1, keepdim=True) + TINY).sqrt()

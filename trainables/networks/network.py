@@ -2,16 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from trainables.data import Spaces
+from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
-from trainables.networks.layers import Activation, Convolutions, Layer, LayerNorm, Linear
+from trainables.networks.convolutions import Convolutions
+from trainables.networks.layers import Layer, Rejoin
+from trainables.networks.parameters import uniform
+from trainables.networks.parts import Parts
+from trainables.networks.recurrent import GRU, Recurrence
 
-BoundLayers = list[tuple[Layer, list[Tensor]]]
+FIRST_SETTLINGS = 15
 
 
 class Network:
@@ -21,43 +27,63 @@ class Network:
         self,
         spaces: Spaces,
         params: NetworkParams,
+        body: Body,
         hidden: Sequence[int],
         outputs: int,
-        action_inputs: int = 0,
+        *,
+        action_layer: int | None = None,
+        noisy_std: float | None = None,
+        recurrence: Recurrence | None = None,
     ) -> None:
-        self.encoder: list[Layer] = []
-        width = spaces.observation_shape[0]
-        if spaces.pixels:
-            convolutions = Convolutions(spaces.observation_shape, params.conv_layers or [])
-            width = params.features_dim
-            self.encoder = [convolutions, *_dense(convolutions.outputs, width, params)]
-        self.body: list[Layer] = []
-        width += action_inputs
-        for units in hidden:
-            self.body += _dense(width, units, params)
-            width = units
-        self.body.append(Linear(width, outputs))
-        self.parameters = [p for layer in self.encoder + self.body for p in layer.parameters]
+        """With `action_layer`, so many plain layers come before the action and the body."""
+        norm = params.layer_norm if body.layer_norm is None else body.layer_norm
+        parts = Parts(params.activation_fn, norm, body.dropout, params.ortho_init, noisy_std)
+        self.encoder, width = _encoder(spaces, params, parts, recurrence)
+        hidden = body.widths(hidden)
+        if action_layer is not None:
+            for units in hidden[:action_layer]:
+                self.encoder += parts.dense(width, units)
+                width = units
+            hidden, width = hidden[action_layer:], width + spaces.n_actions
+        self.body, width = body.build(width, hidden, parts)
+        small = params.output_init and (uniform(params.output_init),) * 2
+        self.body.append(parts.linear(width, outputs, small or parts.starts(width, gain=1.0)))
+
+        self.layers = self.encoder + self.body
+        self.parameters = [p for layer in self.layers for p in layer.parameters]
         self.sizes = [math.prod(parameter.shape) for parameter in self.parameters]
+        self.size = sum(self.sizes)
+        self.noise = sum(layer.noise for layer in self.layers)
+        self.settles = any(type(layer).settle is not Layer.settle for layer in self.layers)
+        self.looks = recurrence.length if recurrence else 1
+        """The observations that make up a sample."""
 
     @property
     def multiplications(self) -> int:
         """Roughly, for one sample's way forward."""
-        convolutions = (layer for layer in self.encoder if isinstance(layer, Convolutions))
-        return sum(self.sizes) + sum(layer.multiplications for layer in convolutions)
+        images = sum(one.reuses for one in self.encoder if isinstance(one, Convolutions))
+        return self.size + sum(one.reuses for one in self.layers) + (self.looks - 1) * images
+
+    @property
+    def activations(self) -> int:
+        """Roughly, the numbers that one sample leaves for the way back."""
+        return self.looks * sum(p.shape[-1] for p in self.parameters if p.shape[0] == 1)
 
     def initial_weights(self, generators: Sequence[np.random.Generator]) -> Tensor:
         """One row of weights from each generator."""
-        rows = [
-            np.concatenate(
-                [
-                    generator.uniform(p.centre - p.spread, p.centre + p.spread, size)
-                    for p, size in zip(self.parameters, self.sizes, strict=True)
-                ]
-            )
-            for generator in generators
-        ]
-        return torch.tensor(np.stack(rows), dtype=torch.float32)
+        rows = []
+        for generator in generators:
+            starts = [p.start(generator, p.shape).ravel() for p in self.parameters]
+            rows.append(torch.tensor(np.concatenate(starts)[None], dtype=torch.float32))
+            for _ in range(FIRST_SETTLINGS * self.settles):
+                self.bind(rows[-1]).settle()
+        return torch.cat(rows)
+
+    def trained_mask(self) -> Tensor:
+        """A row with 1 for each weight that is trained, and 0 for the others."""
+        return torch.tensor(
+            np.repeat([float(p.trained) for p in self.parameters], self.sizes)
+        ).float()
 
     def bind(self, weights: Tensor) -> "BoundNetwork":
         return BoundNetwork(self, weights)
@@ -69,23 +95,42 @@ class BoundNetwork:
     def __init__(self, network: Network, weights: Tensor) -> None:
         pieces = zip(weights.split_with_sizes(network.sizes, 1), network.parameters, strict=True)
         views = (piece.view(-1, *parameter.shape) for piece, parameter in pieces)
-        self._encoder: BoundLayers = [
-            (layer, [next(views) for _ in layer.parameters]) for layer in network.encoder
-        ]
-        self._body: BoundLayers = [
-            (layer, [next(views) for _ in layer.parameters]) for layer in network.body
-        ]
+        self._layers = [(one, [next(views) for _ in one.parameters]) for one in network.layers]
+        self._body_at = len(network.encoder)
 
-    def __call__(self, x: Tensor, action: Tensor | None = None) -> Tensor:
-        for layer, weights in self._encoder:
-            x = layer(x, *weights)
-        if action is not None:
-            x = torch.cat([x, action], -1)
-        for layer, weights in self._body:
-            x = layer(x, *weights)
+    def __call__(
+        self, x: Tensor, action: Tensor | None = None, noise: Tensor | None = None
+    ) -> Tensor:
+        """`noise` is `[seed, batch, Network.noise]`. Without it, the network is deterministic."""
+        source, used = x, 0
+        for position, (layer, weights) in enumerate(self._layers):
+            if position == self._body_at:
+                source = x = x if action is None else torch.cat([x, action], -1)
+            if isinstance(layer, Rejoin):
+                x = torch.cat([x, source], -1)
+            elif layer.noise and noise is not None:
+                x = layer(x, *weights, noise[..., used : (used := used + layer.noise)])
+            else:
+                x = layer(x, *weights)
         return x
 
+    def settle(self) -> None:
+        """For after each change of the weights."""
+        for layer, weights in self._layers:
+            layer.settle(*weights)
 
-def _dense(inputs: int, outputs: int, params: NetworkParams) -> list[Layer]:
-    norm: list[Layer] = [LayerNorm(outputs)] if params.layer_norm else []
-    return [Linear(inputs, outputs), *norm, Activation(params.activation_fn)]
+
+def _encoder(
+    spaces: Spaces, params: NetworkParams, parts: Parts, recurrence: Recurrence | None
+) -> tuple[list[Layer], int]:
+    layers: list[Layer] = []
+    width = spaces.observation_shape[0]
+    if spaces.pixels:
+        convolutions = Convolutions(spaces.observation_shape, params.conv_layers or [], parts)
+        # Noise is drawn for each sample, and not for each observation in one.
+        own = replace(parts, dropout=0.0, noisy_std=None) if recurrence else parts
+        width = params.features_dim
+        layers = [convolutions, *own.dense(convolutions.outputs, width)]
+    if recurrence:
+        return [*layers, GRU(width, recurrence, parts)], recurrence.width
+    return layers, width

@@ -4,8 +4,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from trainables.data import Array, Batch
-from trainables.replay.n_step import NStep
+from trainables.replay.hindsight import Hindsight
+from trainables.replay.proportional import ProportionalSampler
+from trainables.replay.rank import RankSampler
 from trainables.replay.storage import Storage
+
+PRIORITISED: dict[str, type[ProportionalSampler | RankSampler]] = {
+    "proportional": ProportionalSampler,
+    "rank": RankSampler,
+}
 
 
 class Sampler(Protocol):
@@ -20,12 +27,27 @@ class Sampler(Protocol):
     def restore(self, saved: dict[str, Any]) -> None: ...
 
 
+class Reader(Protocol):
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]: ...
+
+
 @dataclass(frozen=True)
 class Replay:
     storage: Storage
     sampler: Sampler
-    returns: NStep
+    reader: Reader
 
     def sample(self, size: int, progress: float) -> tuple[Array, Batch[Any]]:
         positions, weights = self.sampler.draw(self.storage, size, progress)
-        return positions, self.returns.transitions(self.storage, positions, weights)
+        return positions, self.reader.transitions(self.storage, positions, weights)
+
+    def snapshot(self) -> dict[str, Any]:
+        """All but the transitions, of which a checkpoint writes only the new ones."""
+        own = {"hindsight": self.reader.snapshot()} if isinstance(self.reader, Hindsight) else {}
+        return {"sampler": self.sampler.snapshot(), "storage": self.storage.snapshot()} | own
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.sampler.restore(saved["sampler"])
+        self.storage.restore(saved["storage"])
+        if isinstance(self.reader, Hindsight):
+            self.reader.restore(saved["hindsight"])

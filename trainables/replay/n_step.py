@@ -1,11 +1,19 @@
 """Turns stored steps into n-step transitions."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainables.data import Array, Batch
 from trainables.replay.storage import Storage
+
+
+class Outcomes(NamedTuple):
+    """Of each step in `[seed, batch, n]` windows."""
+
+    rewards: Array
+    continues: Array
 
 
 class NStep:
@@ -16,22 +24,37 @@ class NStep:
         self._powers = (gamma ** np.arange(n + 1.0)).astype(np.float32)
 
     def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
+        return self.reaching(storage, positions, weight)[0]
+
+    def reaching(
+        self,
+        storage: Storage,
+        positions: Array,
+        weight: Array,
+        judge: Callable[[Array], Outcomes] | None = None,
+    ) -> tuple[Batch[Any], Array]:
+        """The transitions, and the position of each one's last step.
+
+        `judge` is asked for the outcomes at windows of positions, in place of the storage.
+        """
         rows = storage.rewards.rows(positions)
-        if len(self._offsets) == 1:
+        if len(self._offsets) == 1 and judge is None:
             last, last_rows, reward = positions, rows, storage.rewards.take(rows)
             discount = self._powers[1] * storage.continues.take(rows)
         else:
             window = positions[..., None] + self._offsets * storage.n_envs
             window_rows = storage.rewards.rows(window)
-            stops = storage.ends.take(window_rows) | (window + storage.n_envs >= storage.head)
+            rewards, continues = judge(window) if judge else stored_outcomes(storage, window_rows)
+            stops = storage.ends.take(window_rows) | ~continues
+            stops |= window + storage.n_envs >= storage.head
             stops[..., -1] = True
             reach = stops.argmax(-1)
-            discounts = self._powers[:-1] * (self._offsets <= reach[..., None])
-            reward = (storage.rewards.take(window_rows) * discounts).sum(-1)
+            within = self._offsets <= reach[..., None]
+            reward = (rewards * (self._powers[:-1] * within)).sum(-1)
             last = positions + reach * storage.n_envs
             last_rows = storage.rewards.rows(last)
-            discount = self._powers[reach + 1] * storage.continues.take(last_rows)
-        return Batch(
+            discount = self._powers[reach + 1] * (continues >= within).all(-1)
+        batch = Batch(
             observation=storage.seen.observations(positions, rows),
             action=storage.actions.take(rows),
             reward=reward,
@@ -39,3 +62,8 @@ class NStep:
             successor=storage.seen.successors(last, last_rows),
             weight=weight,
         )
+        return batch, last
+
+
+def stored_outcomes(storage: Storage, rows: Array) -> Outcomes:
+    return Outcomes(storage.rewards.take(rows), storage.continues.take(rows))

@@ -49,6 +49,8 @@ class SumTree:
 class ProportionalSampler:
     """Draws in proportion to `error ** alpha`. A new transition has the highest priority so far."""
 
+    BYTES_A_STEP = 9
+
     def __init__(self, seeds: Sequence[int], capacity: int, alpha: float, beta: float) -> None:
         self._generators = [seeding.generator(seed, "replay") for seed in seeds]
         self._trees = [SumTree(capacity) for _ in seeds]

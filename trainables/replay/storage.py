@@ -1,5 +1,6 @@
 """The most recent transitions of every seed."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,8 @@ class Storage:
         self.capacity = self._length * self.n_envs
         self._time = 0
         self.seen = _observation_store(spaces)(spaces, grid, self._length, device)
-        if spaces.discrete:
-            self.actions = Ring(grid, self._length, (), np.int64)
-        else:
-            self.actions = Ring(grid, self._length, (spaces.n_actions,), np.float32)
+        kind = np.int64 if spaces.discrete else np.float32
+        self.actions = Ring(grid, self._length, spaces.action_shape, kind)
         self.rewards = Ring(grid, self._length, (), np.float32)
         self.continues = Ring(grid, self._length, (), bool)  # there is value beyond this step
         self.ends = Ring(grid, self._length, (), bool)  # the next step is no sequel to this one
@@ -46,7 +45,7 @@ class Storage:
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
-        action = 8 if spaces.discrete else 4 * spaces.n_actions
+        action = (8 if spaces.discrete else 4) * math.prod(spaces.action_shape)
         return _observation_store(spaces).bytes_per_step(spaces) + action + 6
 
     @property

@@ -77,13 +77,14 @@ def _warnings(study: Study, seen: list[Probed]) -> list[str]:
         which, params = "the learner" if idle == configs else "some trials", idle[0].params
         warnings.append(
             f"With learning_starts {params.learning_starts:,} and train_freq "
-            f"{params.train_freq:,}, {which} will make no update in {idle[0].steps:,} steps."
+            f"{params.train_freq}, {which} will make no update in {idle[0].steps:,} steps."
         )
     wrappers = [wrapper for env in study.common.envs for wrapper in env.wrappers]
     if any(wrapper.id.endswith("NormalizeObservation") for wrapper in wrappers):
         warnings.append(
             "Evaluation builds new environments, in which NormalizeObservation starts without the "
-            "statistics that the policy was trained on. Expect eval_return to be too low."
+            "statistics that the policy was trained on. Expect eval_return to be too low, "
+            "or use params.normalize_observations."
         )
     return warnings
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, field_validator
 
 from trainables.config import TrainingConfig
-from trainables.settings import AnyCase, Count, Positive, Settings, suggest
+from trainables.settings import AnyCase, Count, Positive, Settings, named, suggest
 from trainables.store import S3_OPTIONS, is_s3
 from tuner.confirm.sizes import ConfirmConfig
 from tuner.schedule import SCHEDULERS
@@ -51,15 +51,6 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-def _named(value: Any, kinds: dict[str, Any], default: str) -> Any:
-    """A section that is a name, or a mapping with `name` and that kind's options."""
-    options = value if isinstance(value, dict) else {"name": value}
-    name = str(options.get("name", default)).lower()
-    if name not in kinds:
-        raise ValueError(f"'{name}' is not available. {suggest(name, kinds)}")
-    return kinds[name].model_validate(options | {"name": name})
-
-
 class SearchSettings(Settings):
     name: str
     trials: Count = 20
@@ -97,12 +88,12 @@ class SearchSettings(Settings):
     @field_validator("search", mode="before")
     @classmethod
     def _searcher(cls, value: Any) -> Any:
-        return _named(value, SEARCHERS, "tpe")
+        return named(value, SEARCHERS, "tpe")
 
     @field_validator("scheduler", mode="before")
     @classmethod
     def _scheduler(cls, value: Any) -> Any:
-        return _named(value, SCHEDULERS, "asha")
+        return named(value, SCHEDULERS, "asha")
 
     @field_validator("baseline", mode="before")
     @classmethod

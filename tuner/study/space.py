@@ -153,6 +153,8 @@ def _spelt_short(written: Any, value: Any) -> bool:
     def plain(name: str) -> str:
         return name.removeprefix("nn.").lower().replace("_", "")
 
+    if value is None or written is True:  # a section that is switched off or on
+        return written in (False, "none") if value is None else isinstance(value, dict)
     if isinstance(value, dict):
         value = value.get("name", value.get("id"))
     return isinstance(written, str) and isinstance(value, str) and plain(written) == plain(value)

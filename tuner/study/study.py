@@ -18,6 +18,7 @@ from tuner.study.schema import SearchSettings
 from tuner.study.warm_start import Earlier
 
 MOST_DRAWS = 1000
+TOLD_BRIEFLY = ("network", "optimizer")  # sections with many options, mostly at their defaults
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,9 @@ class Template:
         data, tree = config.as_study(), algorithm_choice.narrowed(self.tree, config.algorithm)
         paths: list[tuple[str, ...]] = [("algorithm",)] if "algorithm" in self.tree else []
         paths += space.searched_keys(tree)
+        for key in (key for key in TOLD_BRIEFLY if ("params", key) in paths):
+            own = getattr(config.params, key).model_dump(mode="json", exclude_defaults=True)
+            data["params"][key] = own["name"] if own.keys() == {"name"} else own
         return {
             ".".join(path).removeprefix("params."): reduce(_child, path, data) for path in paths
         }

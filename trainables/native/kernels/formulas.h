@@ -28,6 +28,19 @@ INLINE float tanh_of(float x) {
   return rise / (rise + 2);
 }
 
+// sin(x + half * pi), where `half` is 0 or 0.5. Good to about 1e-7 for an x of up to thousands.
+INLINE float wave(float x, float half) {
+  constexpr float ROUNDER = 1.5f * (1 << 23);
+  constexpr float PI_HIGH = 3.140625f, PI_MIDDLE = 9.67502594e-4f, PI_LOW = 1.50995799e-7f;
+  float rounded = (x * 0.318309886f + half) + ROUNDER, turns = (rounded - ROUNDER) - half;
+  float r = x - turns * PI_HIGH - turns * PI_MIDDLE - turns * PI_LOW;
+  r = at_most(at_least(r, -1.6f), 1.6f);
+  float s = r * r, tail = -1 / 5040.f + s * (1 / 362880.f + s * (-1 / 39916800.f));
+  float series = r + r * s * (-1 / 6.f + s * (1 / 120.f + s * tail));
+  unsigned odd = __builtin_bit_cast(unsigned, rounded) << 31;
+  return __builtin_bit_cast(float, __builtin_bit_cast(unsigned, series) ^ odd);
+}
+
 INLINE float huber(float size, float beta) {
   return size < beta ? size * size / 2 / beta : size - beta / 2;
 }
@@ -52,6 +65,8 @@ FORMULA(neg, -a)
 FORMULA(abs, __builtin_fabsf(a))
 FORMULA(sqrt, __builtin_sqrtf(a))
 FORMULA(exp, exp_of(a))
+FORMULA(sin, wave(a, 0))
+FORMULA(cos, wave(a, 0.5f))
 FORMULA(addcmul, a + d * b * c)
 FORMULA(lerp, __builtin_fabsf(c) < 0.5f ? a + c * (b - a) : b - (1 - c) * (b - a))
 FORMULA(clamp, at_most(at_least(a, b), c))
@@ -68,6 +83,8 @@ FORMULA(leaky_relu, a > 0 ? a : a * b)
 FORMULA(leaky_relu_backward, b > 0 ? a : a * c)
 FORMULA(tanh, tanh_of(a))
 FORMULA(tanh_backward, a * (1 - b * b))
+FORMULA(sigmoid, sigmoid_of(a))
+FORMULA(sigmoid_backward, a * b * (1 - b))
 FORMULA(silu, a * sigmoid_of(a))
 FORMULA(silu_backward, a * sigmoid_of(b) * (1 + b * (1 - sigmoid_of(b))))
 FORMULA(elu, c * (a > 0 ? a : b * exp_less(a * d, 1)))

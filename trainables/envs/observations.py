@@ -1,11 +1,11 @@
-"""Translates between Gymnasium's spaces and the few forms that learners see."""
+"""Brings observations of Gymnasium's spaces into the few forms that learners see."""
 
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box
 
 from trainables.data import Array
 from trainables.settings import SettingError
@@ -35,28 +35,3 @@ def observation_encoder(space: gym.Space[Any]) -> tuple[tuple[int, ...], Callabl
             ("id",), f"observations of {space} have no fixed size. Add a wrapper that gives one."
         ) from None
     return (int(size),), lambda value: np.asarray(gym.spaces.flatten(space, value))
-
-
-def action_decoder(space: gym.Space[Any]) -> tuple[bool, int, Callable[[Any], Any]]:
-    """Whether actions are discrete, their number or length, and the way back to `space`."""
-    if isinstance(space, Discrete):
-        start = int(space.start)
-        return True, int(space.n), lambda action: int(action) + start
-    if not (isinstance(space, Box) and np.issubdtype(space.dtype, np.floating)):
-        raise SettingError(
-            ("id",),
-            f"actions of {space} are not supported. "
-            "Add a wrapper that makes them Discrete or a Box of floats.",
-        )
-    if not space.is_bounded():
-        raise SettingError(
-            ("id",), f"the actions, {space}, are unbounded. Give the Box a finite low and high."
-        )
-    low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
-    middle, radius = high / 2 + low / 2, high / 2 - low / 2
-
-    def decode(action: Array) -> Array:
-        inside: Array = np.minimum(np.maximum(middle + radius * action, low), high)
-        return inside.astype(space.dtype).reshape(space.shape)
-
-    return False, low.size, decode

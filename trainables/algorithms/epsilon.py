@@ -1,0 +1,72 @@
+"""Epsilon-greedy exploration: how often an action is random, and which one it is then."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from trainables.algorithms.params import OffPolicyParams, Portion
+from trainables.data import Array, Spaces
+from trainables.settings import AnyCase, NonNegative, SettingError, Share
+
+E_FOLDINGS = 5  # within `exploration_fraction`, which leaves under 1% of the fall for later
+
+
+def _rows(value: Any) -> Any:
+    flat = isinstance(value, list) and not any(isinstance(item, list) for item in value)
+    return [value] if flat else value
+
+
+class EpsilonParams(OffPolicyParams):
+    exploration_schedule: Annotated[Literal["linear", "exponential", "multiplicative"], AnyCase] = (
+        "linear"
+    )
+    exploration_fraction: Share = 0.1
+    exploration_decay: Portion = 0.995
+    exploration_initial_eps: Share = 1.0
+    exploration_final_eps: Share = 0.05
+    random_action_weights: Annotated[list[list[NonNegative]] | None, BeforeValidator(_rows)] = None
+
+    def resolve(self, spaces: Spaces) -> Self:
+        sizes, rows = list(spaces.branches or [spaces.n_actions]), self.weights_by_head(spaces)
+        if rows is not None and ([len(row) for row in rows] != sizes or not all(map(any, rows))):
+            wanted = f"lists of {sizes} numbers" if spaces.branches else f"{sizes[0]} numbers"
+            raise SettingError(
+                ("random_action_weights",), f"must be {wanted}, one for each action and not all 0."
+            )
+        return super().resolve(spaces)
+
+    def weights_by_head(self, spaces: Spaces) -> list[list[float]] | None:
+        rows = self.random_action_weights
+        return rows * max(1, len(spaces.branches)) if rows and len(rows) == 1 else rows
+
+    def epsilon_at(self, progress: float, episodes: Array) -> Array | float:
+        """`episodes` counts those that each seed has finished, as `[seed, 1]`."""
+        first, last = self.exploration_initial_eps, self.exploration_final_eps
+        if self.exploration_schedule == "multiplicative":
+            return np.maximum(first * self.exploration_decay**episodes, last)
+        if self.exploration_schedule == "exponential" and self.exploration_fraction:
+            left = math.exp(-E_FOLDINGS * progress / self.exploration_fraction)
+            return last + (first - last) * left
+        if progress >= self.exploration_fraction:
+            return last
+        return first - (first - last) * progress / self.exploration_fraction
+
+
+class RandomActions:
+    def __init__(self, params: EpsilonParams, spaces: Spaces) -> None:
+        self._sizes = np.array(spaces.branches or spaces.n_actions)
+        self._edges = None
+        if rows := params.weights_by_head(spaces):
+            edges = np.ones((len(rows), self._sizes.max()))
+            for own, row in zip(edges, rows, strict=True):
+                own[: len(row)] = np.cumsum(row) / sum(row)
+            self._edges = edges if spaces.branches else edges[0]
+
+    def __call__(self, shares: Array) -> Array:
+        """The actions that numbers which are uniform in [0, 1] stand for."""
+        shares = np.minimum(shares, 1 - 1e-9)
+        if self._edges is None:
+            return np.asarray(shares * self._sizes).astype(int)
+        return np.asarray((self._edges <= shares[..., None]).sum(-1))

@@ -1,0 +1,68 @@
+"""From the few forms of action that learners give to those of Gymnasium's spaces."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+
+from trainables.data import Array
+from trainables.settings import SettingError
+
+
+class Actions(NamedTuple):
+    discrete: bool
+    size: int
+    decode: Callable[[Any], Any]
+    branches: tuple[int, ...] = ()
+
+
+def translated(space: gym.Space[Any], table: list[list[float]] | None) -> Actions:
+    if table:
+        rows = [_row(space, row, number) for number, row in enumerate(table)]
+        return Actions(True, len(rows), lambda action: rows[action].copy())
+    if isinstance(space, Discrete):
+        start = int(space.start)
+        return Actions(True, int(space.n), lambda action: int(action) + start)
+    if isinstance(space, MultiDiscrete):
+        return _several(space, space.nvec, space.start)
+    if isinstance(space, MultiBinary):
+        return _several(space, np.full(space.shape, 2), np.zeros(space.shape, int))
+    if isinstance(space, Box) and np.issubdtype(space.dtype, np.floating):
+        return _continuous(space)
+    raise SettingError(
+        ("id",),
+        f"actions of {space} are not supported. "
+        "Add a wrapper that makes them Discrete, MultiDiscrete or a Box of floats.",
+    )
+
+
+def _row(space: gym.Space[Any], row: list[float], number: int) -> Any:
+    if space.shape is not None and len(row) == np.prod(space.shape):
+        action = np.array(row).astype(space.dtype).reshape(space.shape)[()]
+        if np.allclose(np.ravel(action), row, rtol=1e-3) and space.contains(action):
+            return action
+    raise SettingError(("action_table", number), f"{row} is no action of {space}. Make it one.")
+
+
+def _several(space: gym.Space[Any], sizes: Array, starts: Array) -> Actions:
+    def decode(action: Array) -> Array:
+        return np.asarray(action.reshape(sizes.shape) + starts, space.dtype)
+
+    return Actions(True, int(sizes.sum()), decode, tuple(sizes.ravel().tolist()))
+
+
+def _continuous(space: Box) -> Actions:
+    if not space.is_bounded():
+        raise SettingError(
+            ("id",), f"the actions, {space}, are unbounded. Give the Box a finite low and high."
+        )
+    low, high = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+    middle, radius = high / 2 + low / 2, high / 2 - low / 2
+
+    def decode(action: Array) -> Array:
+        inside: Array = np.minimum(np.maximum(middle + radius * action, low), high)
+        return inside.astype(space.dtype).reshape(space.shape)
+
+    return Actions(False, low.size, decode)

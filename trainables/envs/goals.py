@@ -1,0 +1,83 @@
+"""Goal environments: where their goals lie, and what they make of goals that were never set."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from itertools import accumulate
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box, Dict, MultiBinary, flatdim, flatten, unflatten
+
+from trainables.data import Array, GoalPlaces
+from trainables.settings import SettingError
+
+KEYS = ("achieved_goal", "desired_goal")
+
+
+def goal_places(space: gym.Space[Any]) -> GoalPlaces | None:
+    if not (isinstance(space, Dict) and all(key in space.spaces for key in KEYS)):
+        return None
+    sizes = {key: int(flatdim(part)) for key, part in space.spaces.items()}
+    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
+    size, other = (sizes[key] for key in KEYS)
+    return GoalPlaces(starts[KEYS[0]], starts[KEYS[1]], size) if size == other else None
+
+
+class Rules:
+    """`compute_reward` and any `compute_terminated`, on whole batches where they can take them."""
+
+    def __init__(self, env: Callable[[], gym.Env[Any, Any]]) -> None:
+        """`env` gives the current copy, which a restore may replace."""
+        self._env, spaces = env, env().observation_space
+        assert isinstance(spaces, Dict)
+        self._space = spaces[KEYS[0]]
+        if not env().has_wrapper_attr("compute_reward"):
+            raise SettingError(
+                ("id",), "hindsight needs its compute_reward(achieved_goal, desired_goal, info)."
+            )
+        self._batched = {"compute_reward": self._takes_batches("compute_reward")}
+        if env().has_wrapper_attr("compute_terminated"):
+            self._batched["compute_terminated"] = self._takes_batches("compute_terminated")
+
+    def rewards(self, achieved: Array, desired: Array) -> Array:
+        return self._ask("compute_reward", achieved, desired, self._batched["compute_reward"])
+
+    def terminals(self, achieved: Array, desired: Array) -> Array:
+        if (batched := self._batched.get("compute_terminated")) is None:
+            return np.zeros(len(achieved), bool)
+        return self._ask("compute_terminated", achieved, desired, batched).astype(bool)
+
+    def _ask(self, name: str, achieved: Array, desired: Array, batched: bool) -> Array:
+        function, count = self._env().get_wrapper_attr(name), len(achieved)
+        goals = (self._unflattened(achieved), self._unflattened(desired))
+        if batched:
+            answers = function(*goals, np.full(count, {}))
+        else:
+            answers = [function(one, other, {}) for one, other in zip(*goals, strict=True)]
+        return np.asarray(answers, np.float32).reshape(count)
+
+    def _unflattened(self, goals: Array) -> Array:
+        space = self._space
+        if isinstance(space, Box | MultiBinary):
+            return goals.astype(space.dtype).reshape(-1, *space.shape)
+        return np.array([unflatten(space, goal) for goal in goals])
+
+    def _takes_batches(self, name: str) -> bool:
+        """Many give one number for a whole batch, or raise. So both ways are tried and compared."""
+        space = deepcopy(self._space)
+        space.seed(0)
+        achieved = np.array([flatten(space, space.sample()) for _ in range(7)], np.float32)
+        desired = achieved[[0, 2, 1, 3, 5, 6, 4]]
+        try:
+            each = self._ask(name, achieved, desired, batched=False)
+        except Exception as error:
+            raise SettingError(
+                ("id",),
+                f"hindsight calls {name}(achieved_goal, desired_goal, {{}}), which raised "
+                f"{type(error).__name__}: {error}. Make it depend on the two goals alone.",
+            ) from error
+        try:
+            return bool(np.allclose(self._ask(name, achieved, desired, batched=True), each))
+        except Exception:
+            return False

@@ -1,0 +1,31 @@
+"""The families of hidden layers. Each is one file that owns its options."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from trainables.networks.bodies.base import Body
+from trainables.networks.bodies.concat import Concat
+from trainables.networks.bodies.d2rl import D2RL
+from trainables.networks.bodies.fourier import Fourier
+from trainables.networks.bodies.mlp import MLP
+from trainables.networks.bodies.siren import Siren
+from trainables.networks.bodies.spectral import SpectralNorm
+from trainables.settings import named
+
+BODIES: dict[str, type[Body]] = {
+    "mlp": MLP,
+    "d2rl": D2RL,
+    "concat": Concat,
+    "spectral": SpectralNorm,
+    "fourier": Fourier,
+    "siren": Siren,
+}
+DEFAULT = MLP(name="mlp")
+
+
+def parse_body(value: Any) -> Any:
+    return named(value, BODIES, DEFAULT.name)
+
+
+AnyBody = Annotated[SerializeAsAny[Body], BeforeValidator(parse_body)]

@@ -1,0 +1,17 @@
+"""Dense layers, one after another."""
+
+from collections.abc import Sequence
+
+from trainables.networks.bodies.base import Body, Built, stacked
+from trainables.networks.parts import Parts
+from trainables.settings import Positive
+
+
+class MLP(Body):
+    init_scale: Positive = 1.0
+
+    def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
+        if not hidden:
+            return [], inputs
+        first = parts.dense(inputs, hidden[0], self.init_scale)
+        return stacked(first, hidden[0], hidden[1:], parts)

@@ -1,0 +1,58 @@
+"""The encoder of images."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from trainables.networks.layers import Layer
+from trainables.networks.parameters import Parameter
+from trainables.networks.parts import Parts
+
+
+class Convolutions(Layer):
+    """From `[seed, batch, height, width, channel]` to flat features, with a ReLU after each.
+
+    Filters and maps have their channels last, which on a CPU is up to four times faster.
+    """
+
+    def __init__(
+        self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]], parts: Parts
+    ) -> None:
+        channels, height, width = shape
+        parameters = []
+        for filters, kernel, stride in layers:
+            weights, biases = parts.starts(channels * kernel * kernel)
+            parameters.append(Parameter((filters, kernel, kernel, channels), weights))
+            parameters.append(Parameter((filters,), biases))
+            channels = filters
+            height, width = (max(0, (side - kernel) // stride + 1) for side in (height, width))
+            self.reuses += height * width * math.prod(parameters[-2].shape)
+        self.parameters = parameters
+        self.outputs = channels * height * width
+        """0 where the image is too small for these layers."""
+        self._strides = [stride for _, _, stride in layers]
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        # A CPU gains nothing from larger products, and keeps one seed's maps in its cache.
+        return self.seed_by_seed(x, *weights) if x.is_cpu else self.as_groups(x, *weights)
+
+    def seed_by_seed(self, x: Tensor, *weights: Tensor) -> Tensor:
+        seeds = zip(x.unbind(), *(w.unbind() for w in weights), strict=True)
+        return torch.stack([self._convolve(images, own, 1).flatten(1) for images, *own in seeds])
+
+    def as_groups(self, x: Tensor, *weights: Tensor) -> Tensor:
+        """One grouped convolution for each layer, however many seeds there are."""
+        side_by_side = x.movedim(0, 3).flatten(3)
+        maps = self._convolve(side_by_side, [w.flatten(0, 1) for w in weights], len(x))
+        return torch.unflatten(maps, 3, (len(x), -1)).movedim(3, 0).flatten(2)
+
+    def _convolve(self, images: Tensor, weights: Sequence[Tensor], groups: int) -> Tensor:
+        maps = images.permute(0, 3, 1, 2)
+        for kernel, bias, stride in zip(weights[::2], weights[1::2], self._strides, strict=True):
+            if kernel.shape[1] == 1:  # strided, oneDNN's 1x1 backward writes out of bounds
+                maps, stride = maps[:, :, ::stride, ::stride], 1
+            maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride, groups=groups).relu_()
+        return maps.permute(0, 2, 3, 1)

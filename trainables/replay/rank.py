@@ -1,0 +1,79 @@
+"""Prioritised replay, rank-based variant (Schaul et al. 2016), on exact ranks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trainables import seeding
+from trainables.data import Array
+from trainables.replay.storage import Storage
+
+SLOT_BITS = 32
+SLOT, UNSET = 2**SLOT_BITS - 1, -1
+
+
+class Ranking:
+    """Slots in the order of their errors. Each is one integer: its error's bits, then its slot."""
+
+    def __init__(self, keys: Array) -> None:
+        from sortedcontainers import SortedList  # here, so that other trainings do without it
+
+        self.keys = keys
+        self._sorted = SortedList(keys[keys != UNSET].tolist())
+
+    def set(self, slots: Array, errors: Array) -> None:
+        slots, first = np.unique(slots, return_index=True)
+        # Floats that are not negative have the order of their bits.
+        bits = np.abs(errors[first]).astype(np.float32).view(np.int32).astype(np.int64)
+        old, new = self.keys[slots], bits << SLOT_BITS | slots
+        for key in old[old != UNSET].tolist():
+            self._sorted.remove(key)
+        self._sorted.update(new.tolist())
+        self.keys[slots] = new
+
+    def at(self, ranks: Array) -> Array:
+        """Rank 0 has the largest error."""
+        return np.array([self._sorted[-1 - rank] & SLOT for rank in ranks.tolist()])
+
+
+class RankSampler:
+    """Draws in proportion to `rank ** -alpha`. A new transition ranks first."""
+
+    BYTES_A_STEP = 64
+
+    def __init__(self, seeds: Sequence[int], capacity: int, alpha: float, beta: float) -> None:
+        self._generators = [seeding.generator(seed, "replay") for seed in seeds]
+        self._rankings = [Ranking(np.full(capacity, UNSET)) for _ in seeds]
+        self._masses = np.cumsum(np.arange(1.0, capacity + 1) ** -alpha)
+        self._capacity, self._alpha, self._beta = capacity, alpha, beta
+        self._known = 0
+
+    def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
+        new = np.arange(max(self._known, storage.oldest), storage.head) % self._capacity
+        self._known, masses = storage.head, self._masses[: storage.head - storage.oldest]
+        beta = self._beta + (1 - self._beta) * min(progress, 1.0)
+        slots, weights = [], []
+        for ranking, generator in zip(self._rankings, self._generators, strict=True):
+            ranking.set(new, np.full(len(new), np.inf))
+            shares = (np.arange(size) + generator.random(size)) / size
+            ranks = np.searchsorted(masses[:-1], shares * masses[-1], "right")
+            slots.append(ranking.at(ranks))
+            weights.append(((ranks + 1) / (ranks.max() + 1)) ** (self._alpha * beta))
+        positions = storage.oldest + (np.array(slots) - storage.oldest) % self._capacity
+        return positions, np.array(weights, np.float32)
+
+    def rate(self, positions: Array, errors: Array) -> None:
+        for ranking, own, values in zip(self._rankings, positions, errors, strict=True):
+            ranking.set(own % self._capacity, values)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "generators": seeding.states(self._generators),
+            "keys": [ranking.keys for ranking in self._rankings],
+            "known": self._known,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        seeding.set_states(self._generators, saved["generators"])
+        self._rankings, self._known = [Ranking(keys) for keys in saved["keys"]], saved["known"]

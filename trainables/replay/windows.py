@@ -1,0 +1,37 @@
+"""Transitions for a recurrent network: each observation comes with those before it."""
+
+from typing import Any
+
+import numpy as np
+
+from trainables.data import Array, Batch
+from trainables.replay.n_step import NStep
+from trainables.replay.storage import Storage
+
+
+class Windows:
+    """Observations become `[seed, batch, length, ...]`, with zeros before their episode."""
+
+    def __init__(self, returns: NStep, length: int) -> None:
+        self._returns, self._ages = returns, np.arange(length - 1)
+
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
+        batch, last = self._returns.reaching(storage, positions, weight)
+        # A successor belongs to its step's episode, even where that step was the last.
+        return batch._replace(
+            observation=self._after(storage, positions - storage.n_envs, batch.observation, 0),
+            successor=self._after(storage, last, batch.successor, 1),
+        )
+
+    def _after(self, storage: Storage, newest: Array, seen: Array, belonging: int) -> Array:
+        """`seen` behind the steps up to `newest`, of which the last `belonging` are its own."""
+        earlier = newest[..., None] - self._ages * storage.n_envs
+        gone = earlier < storage.oldest
+        earlier = np.maximum(earlier, storage.oldest)
+        rows = storage.ends.rows(earlier)
+        breaks = gone | (storage.ends.take(rows) & (self._ages >= belonging))
+        flat = (len(newest), -1)
+        past = storage.seen.observations(earlier.reshape(flat), rows.reshape(flat))
+        past = past.reshape(*earlier.shape, *seen.shape[2:])
+        past[np.logical_or.accumulate(breaks, -1)] = 0
+        return np.concatenate([past[:, :, ::-1], seen[:, :, None]], 2)

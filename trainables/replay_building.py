@@ -1,0 +1,51 @@
+"""Puts together the replay that a configuration asks for."""
+
+from contextlib import suppress
+
+import torch
+
+from trainables.config import TrainingConfig
+from trainables.data import Spaces
+from trainables.device import has_room_for_replay
+from trainables.envs import goal_rules
+from trainables.envs.base import Envs
+from trainables.replay import PRIORITISED, Reader, Replay, Sampler
+from trainables.replay.hindsight import Hindsight
+from trainables.replay.n_step import NStep
+from trainables.replay.storage import Storage
+from trainables.replay.uniform import UniformSampler
+from trainables.replay.windows import Windows
+
+
+def build_replay(config: TrainingConfig, envs: Envs, device: torch.device) -> Replay:
+    chosen, seeds = config.params.replay, config.seed_list
+    storage = _storage(config, envs.spaces, device)
+    sampler: Sampler = UniformSampler(seeds)
+    if chosen.prioritised:
+        sampler = PRIORITISED[chosen.name](seeds, storage.capacity, chosen.alpha, chosen.beta)
+    return Replay(storage, sampler, _reader(config, envs))
+
+
+def replay_bytes(config: TrainingConfig, spaces: Spaces) -> int:
+    """For one seed."""
+    sampler = PRIORITISED.get(config.params.replay.name)
+    each = Storage.bytes_per_step(spaces) + (sampler.BYTES_A_STEP if sampler else 0)
+    return config.replay_capacity * each
+
+
+def _storage(config: TrainingConfig, spaces: Spaces, device: torch.device) -> Storage:
+    grid, capacity = (config.seeds, config.first_env.n_envs), config.replay_capacity
+    size = config.seeds * capacity * Storage.bytes_per_step(spaces)
+    reworked_by_the_host = config.params.hindsight or config.params.looks
+    if not reworked_by_the_host and has_room_for_replay(device, size, config.resources.gpu):
+        with suppress(torch.OutOfMemoryError):  # another trial on the card was quicker
+            return Storage(spaces, grid, capacity, device)
+    return Storage(spaces, grid, capacity)
+
+
+def _reader(config: TrainingConfig, envs: Envs) -> Reader:
+    params = config.params
+    returns = NStep(params.n_steps, params.gamma)
+    if (chosen := params.hindsight) and (places := envs.spaces.goal):
+        return Hindsight(returns, config.seed_list, places, goal_rules(envs), chosen.name, chosen.k)
+    return Windows(returns, params.looks) if params.looks else returns
