@@ -56,6 +56,7 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
     record = read_record(moved)
     assert [trial.state for trial in record.trials] == ["completed"] * 3
     (lost,) = events(moved, "lost")
+    assert "The actor" in lost["cause"]
     assert record.trials[lost["trial"]].restorations[-1]["steps"] > 0
     assert not list(moved.glob("checkpoints*"))
     for trial in range(3):

@@ -20,7 +20,7 @@ from tuner.cluster.sizing import Sizing
 from tuner.conductor import Conductor
 
 MOST_PENDING = 10_000  # Tune's own limit, out of the way: the searcher decides how many run
-SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "ActorUnavailable", "preempted")
+SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "is unavailable", "preempted")
 
 
 class Helm(enum.Enum):
@@ -93,7 +93,7 @@ class _Events(_Adapter, tune.Callback):
 
     @_past_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
-        cause = str(trial.get_error())
+        cause = _error_of(trial)
         blameless = self._helm() != Helm.GO_ON or any(s in cause for s in SIGNS_OF_A_LOST_NODE)
         self._conductor.lost(trial.config["trial"], cause, blameless)
 
@@ -173,6 +173,12 @@ def launch(
             if halt.__cause__:
                 raise halt.__cause__ from None
         capacity.leave()
+
+
+def _error_of(trial: Trial) -> str:
+    """`Trial.get_error` looks in Tune's storage, which the file has not yet reached."""
+    path = Path(trial.error_file or os.devnull)
+    return path.read_text().partition("\n")[2].strip() if path.is_file() else "no cause is known"
 
 
 def _name(trial: Trial) -> str:
