@@ -104,12 +104,14 @@ def measure(metric: str, settings: Settings) -> list[float | None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    parser.add_argument("--steps", type=int, help="in place of each case's own")
     parser.add_argument("--results", type=Path, default=Path("runs/options.jsonl"))
     arguments = parser.parse_args()
     results = Results(arguments.results)
     for metric, study, key, values in (CASES[name] for name in arguments.cases):
         for value in values:
             settings = study | {"params": study["params"] | {key: value}}
+            settings["steps"] = arguments.steps or study["steps"]
             each = results.get(repr(settings), partial(measure, metric, settings))
             print(f"{key}: {value}: {metric} {', '.join(f'{x:.2f}' for x in each)}", flush=True)
 

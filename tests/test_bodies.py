@@ -47,17 +47,17 @@ def test_d2rl_shows_the_input_to_every_hidden_layer():
     assert_close(network(X), (beside(hidden, X) @ w3 + b3).relu() @ w4 + b4)
 
 
-def test_concat_shows_it_to_the_second_alone():
-    network, (w1, b1, w2, b2, w3, b3, w4, b4) = built(network="concat")
+def test_concat_shows_it_to_the_head_too():
+    network, (w1, b1, w2, b2, w3, b3) = built(network="concat", net_arch=[5, 6])
     hidden = (beside((X @ w1 + b1).relu(), X) @ w2 + b2).relu()
-    assert_close(network(X), (hidden @ w3 + b3).relu() @ w4 + b4)
+    assert_close(network(X), beside(hidden, X) @ w3 + b3)
 
 
 def test_spectral_divides_by_the_largest_singular_value():
-    network, (w1, b1, _, w2, b2, w3, b3) = built(network="spectral", net_arch=[5, 6])
+    network, (w1, b1, _, _, w2, b2, w3, b3) = built(network="spectral", net_arch=[5, 6])
     hidden = (X @ w1 + b1).relu() @ w2 / torch.linalg.matrix_norm(w2, 2) + b2
     assert_close(network(X), hidden.relu() @ w3 + b3, atol=1e-3, rtol=0)
-    assert len(built(network={"name": "spectral", "first_layer": True}, net_arch=[5, 6])[1]) == 8
+    assert len(built(network={"name": "spectral", "first_layer": True}, net_arch=[5, 6])[1]) == 10
 
 
 def test_the_singular_value_is_followed_as_every_critic_trains():
@@ -65,10 +65,16 @@ def test_the_singular_value_is_followed_as_every_critic_trains():
     for seed in range(60):
         model.learn(random_batch(model, seed), 0)
     for critic in model.state["critic"][0].chunk(2):
-        direction, matrix = critic[:5], critic[5:45].view(5, 8)
-        assert_close(
-            (direction @ matrix).norm(), torch.linalg.matrix_norm(matrix, 2), atol=0, rtol=0.02
-        )
+        value, matrix = critic[5], critic[6:46].view(5, 8)
+        assert_close(value, torch.linalg.matrix_norm(matrix, 2), atol=0, rtol=0.02)
+
+
+def test_a_spectral_target_is_no_larger_than_the_networks_that_it_averages():
+    model = learner("dqn", network="spectral", seeds=(0, 1))
+    average = model.state["q"].mean(0, keepdim=True)
+    ((layer, weights), *_) = model.network.bind(average)._layers
+    matrix = layer(torch.eye(3)[None], *weights) - weights[-1]
+    assert torch.linalg.matrix_norm(matrix, 2) <= 1.001
 
 
 @pytest.mark.parametrize("raw", [False, True])

@@ -72,22 +72,31 @@ class Noisy(Layer):
 
 
 class Spectral(Layer):
-    """A linear layer with its matrix over its largest singular value (Miyato et al. 2018)."""
+    """A linear layer with its matrix over its largest singular value (Miyato et al. 2018).
+
+    That value is kept among the weights, so that a target network averages it with them. Worked
+    out from an average it would be too small, and bootstrapping on the larger outputs diverges.
+    """
 
     def __init__(self, linear: Layer) -> None:
         self._linear, self.noise = linear, linear.noise
         direction = Parameter((1, linear.parameters[0].shape[0]), uniform(1.0), trained=False)
-        self.parameters = (direction, *linear.parameters)
+        value = Parameter((1, 1), constant(1.0), trained=False)
+        self.parameters = (direction, value, *linear.parameters)
 
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
-        direction, weight, *rest = tensors
-        return self._linear(x, weight / _length(torch.bmm(direction.detach(), weight)), *rest)
+        direction, value, weight, *rest = tensors
+        if weight.requires_grad:  # the same number, with its gradient
+            value = _length(torch.bmm(direction.detach(), weight))
+        return self._linear(x, weight / value, *rest)
 
     def settle(self, *weights: Tensor) -> None:
         """One step of power iteration."""
-        direction, weight, *_ = weights
+        direction, value, weight, *_ = weights
         ahead = torch.bmm(torch.bmm(direction, weight), weight.transpose(1, 2))
-        direction.copy_(ahead / _length(ahead))
+        ahead = ahead / _length(ahead)
+        value.copy_(_length(torch.bmm(ahead, weight)))
+        direction.copy_(ahead)
 
 
 class Dropout(Layer):
