@@ -52,17 +52,20 @@ def cli(tmp_path, monkeypatch, capfd):
     """Runs a command that starts no Ray in this process, from an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {
+        number: signal.getsignal(number)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
 
     def run(*arguments):
         capfd.readouterr()
         monkeypatch.setattr(sys, "argv", ["tuner", *map(str, arguments)])
-        stream, descriptor = sys.stdout, os.dup(1)
+        streams, descriptor = (sys.stdout, sys.stderr), os.dup(1)
         try:
             with pytest.raises(SystemExit) as ended:
                 main()
         finally:  # --json takes standard output away for the rest of the process
-            sys.stdout = stream
+            sys.stdout, sys.stderr = streams
             os.dup2(descriptor, 1)
             os.close(descriptor)
         return Outcome(ended.value.code, *capfd.readouterr())

@@ -38,7 +38,7 @@ def conductor_for(path, overrides=(), at_once=1):
 def resumed(folder, *overrides):
     """The conductor of a `tuner resume`, or None if nothing is left to do."""
     recorder, notices = Recorder.take(folder), []
-    changes = read_changes(recorder.record, overrides)
+    changes = resuming.completed(recorder.record, read_changes(recorder.record, overrides))
     if not resuming.has_work(recorder.record, changes):
         return recorder.close()
     study, plan = reload_study(recorder.record, changes)

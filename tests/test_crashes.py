@@ -1,16 +1,29 @@
 """Real processes that are stopped and killed."""
 
+import contextlib
 import os
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from paced import QUICK, after_a_new_checkpoint, assert_equals_an_undisturbed_training, make_project
-from processes import answer, assert_all_end, events, put_toys_in, started, titled, tuner, wait_for
+from processes import (
+    TUNER,
+    answer,
+    assert_all_end,
+    events,
+    put_toys_in,
+    started,
+    titled,
+    tuner,
+    wait_for,
+)
 
 from tuner.results.record import read_record
 
@@ -41,6 +54,14 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
     assert paused
     assert all(trial.saved_steps >= trial.steps for trial in paused)
 
+    with started(tmp_path, "resume", out) as driver:  # as SLURM and systemd signal
+        after_a_new_checkpoint(out)
+        for process in (family := [driver, *driver.children(recursive=True)]):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.terminate()
+        assert driver.wait(60) == 143, (tmp_path / "log").read_text()
+    assert_all_end(family)
+
     moved = out.rename(tmp_path / "moved")  # away from the code, of which it has a copy
     shutil.copytree(project / "data", tmp_path / "data")
     shutil.rmtree(project)
@@ -55,7 +76,7 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
         assert driver.wait(200) == 0, (tmp_path / "log").read_text()
     record = read_record(moved)
     assert [trial.state for trial in record.trials] == ["completed"] * 3
-    (lost,) = events(moved, "lost")
+    *_, lost = events(moved, "lost")
     assert "The actor" in lost["cause"]
     assert record.trials[lost["trial"]].restorations[-1]["steps"] > 0
     assert not list(moved.glob("checkpoints*"))
@@ -65,22 +86,48 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
 
 def test_train_goes_on_in_its_folder_however_it_was_stopped(project, cli, monkeypatch):
     out, command = project / "out", ("train", "study.yaml", "--out", "out", "--set", "steps=2000")
-    for how, status in (("kill", -9), ("ctrl-c", 130), ("stop", 143)):
+    for how, status in (("SIGKILL", -9), ("SIGINT", 130), ("SIGHUP", 129), ("stop", 143)):
         with started(project, *command) as process:
             after_a_new_checkpoint(out)
             if how == "stop":
                 assert cli("stop", out, "--json").json["state"] == "interrupted"
             else:
-                process.send_signal(signal.SIGKILL if how == "kill" else signal.SIGINT)
+                process.send_signal(signal.Signals[how])
             assert process.wait(30) == status
         (trial,) = read_record(out).trials
-        assert how == "kill" or trial.saved_steps >= trial.steps
+        assert how == "SIGKILL" or trial.saved_steps >= trial.steps
     monkeypatch.chdir(project)
     assert "with other seed" in cli(*command, "--seed", 1).err
     finished = cli("resume", out, "--json").json
-    assert (finished["steps"], len(read_record(out).trials[0].restorations)) == (2000, 3)
+    assert (finished["steps"], len(read_record(out).trials[0].restorations)) == (2000, 4)
     assert cli(*command, "--json").json["runs"] == finished["runs"]
     assert_equals_an_undisturbed_training(cli, out, 0)
+
+
+def test_train_outlives_its_reader_and_goes_on_after_an_exception(project, cli, monkeypatch):
+    out, command = project / "out", [*TUNER, "train", "study.yaml", "--out=out"]
+    with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        after_a_new_checkpoint(out)
+        (project / "broken").touch()
+        assert process.wait(30) == 1
+    assert "the simulator is gone" in read_record(out).reason
+    (project / "broken").unlink()
+    monkeypatch.chdir(project)
+    assert cli("resume", out, "--json").json["state"] == "completed"
+    assert read_record(out).trials[0].restorations[0]["steps"] > 0
+    assert_equals_an_undisturbed_training(cli, out, 0)
+
+
+def test_a_worker_whose_simulator_will_not_close_ends_itself(monkeypatch):
+    from trainables import tune
+
+    ended = threading.Event()
+    monkeypatch.setattr(tune, "SECONDS_TO_CLOSE", 0.01)
+    monkeypatch.setattr(os, "_exit", lambda _: ended.set())
+    trial = SimpleNamespace(close=lambda: ended.wait(30))
+    tune.Worker.cleanup(SimpleNamespace(_trial=trial, _collect_garbage=list))
+    assert ended.is_set()
 
 
 def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
@@ -98,7 +145,7 @@ def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
 
 def test_a_folder_that_cannot_grow_stops_the_training_and_loses_nothing(project, cli, monkeypatch):
     command = ("train", "study.yaml", "--out", "out", *QUICK)
-    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 18; exec "$@"', "sh"))
+    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 22; exec "$@"', "sh"))
     assert (outcome.returncode, "Traceback" in outcome.stderr) == (1, False)
     assert "All that was recorded is kept" in outcome.stderr
     assert read_record(project / "out").trials[0].steps > 0

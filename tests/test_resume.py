@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from scripted import play, report, resumed
 
-from tuner import watchdog
+from tuner import resuming, watchdog
+from tuner.confirm.request import read_request
 from tuner.errors import InputError
 from tuner.report.documents import trial_document
 from tuner.report.resumed import resumption_lines
@@ -119,6 +120,26 @@ def test_a_finished_study_grows_and_is_confirmed_anew_and_only_once(conduct):
     assert len(list(before.folder.glob("trials/*/weights.safetensors"))) <= 6
 
 
+def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming(conduct):
+    ranks = {0.99: 9.0}  # the baseline leads the search
+    record = play(
+        conduct("trials=5", "scheduler=none", "confirm={top: 3, seeds: 2}"),
+        lambda config, _: ranks.get(config["params"]["gamma"], config["params"]["gamma"]),
+    )
+    assert read_request(record, ["confirm.seeds=4"]).confirm.top == 3
+    record.study["confirm"] = False
+    assert resuming.completed(record, {"trials": 6})["confirm"] == {"top": 3, "seeds": 2}
+
+
+def test_a_failure_while_stopping_is_not_the_trials_own(conduct):
+    conductor = conduct()
+    conductor.next_trial()
+    conductor.receive(0, saved(100))
+    assert not conductor.receive(0, {"end": {"state": "failed", "reason": "EOF"}}, stopping=True)
+    conductor.stop("interrupted", "stopped")
+    assert resumed(conductor.record.folder).next_trial()["keeping"]["names"] == ["state-100"]
+
+
 def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(conduct, clock):
     def wait(config, steps):
         clock[0] += steps / 100
@@ -210,7 +231,15 @@ def test_resuming_a_finished_study_only_tells_of_it(conduct, cli, tmp_path):
     folder = play(conduct("search=random"), score).folder
     journal = (folder / "journal.jsonl").read_bytes()
     assert cli("resume", folder, "--json").json == cli("status", folder, "--json").json
-    assert cli("run", "cartpole", "--out", folder, "--resume", "--json").json["state"] == "finished"
+    again = ("run", "study.yaml", "--out", folder, "--resume", "--set", "search=random")
+    assert cli(*again, "--json").json["state"] == "finished"
+    for change, said in [
+        ("steps=900", "other steps"),
+        ("trials=3", "at least 12"),
+        ("confirm=true", "tuner confirm"),
+    ]:
+        outcome = cli(*again, "--set", change)
+        assert (outcome.status, said in outcome.err) == (2, True), outcome.err
     assert (folder / "journal.jsonl").read_bytes() == journal
     assert cli("resume", tmp_path / "nothing").status == 2
 
@@ -335,8 +364,11 @@ def failing(conductor, reason):
 def test_a_study_whose_first_trials_all_fail_alike_stops_early_and_can_go_on(conduct):
     record = failing(conduct("search=random"), lambda trial: f"KeyError: {trial}")
     assert (record.state, len(record.trials), "KeyError: 0" in record.reason) == ("failed", 5, True)
+    record = failing(resumed(record.folder), lambda _: "not yet mended")
+    assert (record.state, len(record.trials)) == ("failed", 5)
     record = play(resumed(record.folder), score)
     assert (record.state, len(record.trials)) == ("finished", 12)
+    assert {trial.state for trial in record.trials} == {"completed", "pruned"}
 
 
 @pytest.mark.parametrize("reason", [lambda t: "ab"[t % 2], lambda t: t != 3 and "the same"])
@@ -365,6 +397,16 @@ def test_finished_and_pruned_trials_drop_their_checkpoints(with_files):
     assert [path.exists() for path in paths] == [False, False, False, True]
     conductor.finish()
     assert not list(conductor.record.folder.glob("checkpoints*"))
+
+
+def test_checkpoints_move_to_a_new_storage(with_files, tmp_path):
+    conductor, paths = with_files
+    conductor.stop("interrupted", "stopped")
+    keeping = resumed(conductor.record.folder, f"storage={tmp_path / 'new'}").next_trial()[
+        "keeping"
+    ]
+    assert Path(keeping["address"], "trial-3/state-1").read_bytes() == b"x" * 1000
+    assert not paths[3].exists()
 
 
 def test_clean_keeps_what_resume_and_the_winner_need(with_files, cli):

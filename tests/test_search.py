@@ -17,7 +17,8 @@ from tensorboardX.record_writer import RecordWriter
 
 from tuner.report.progress import Progress
 from tuner.report.summary import trial_table, verdict
-from tuner.results.record import TrialRecord, read_record
+from tuner.results.record import read_record
+from tuner.results.trial_record import TrialRecord
 from tuner.search.base import Tried
 
 

@@ -5,7 +5,7 @@ import pytest
 from scripted import STUDY, play, report, search
 
 from tuner.report.summary import verdict
-from tuner.results.record import TrialRecord
+from tuner.results.trial_record import TrialRecord
 from tuner.search import SEARCHERS
 from tuner.search.history import ranked
 

@@ -110,6 +110,8 @@ class Paced(Wanderer):
 
     def step(self, action):
         time.sleep(self.pause)
+        if Path("broken").exists():
+            raise ConnectionError("the simulator is gone")
         self.total += 1
         if self.diary:
             with Path(self.diary).open("a") as file:

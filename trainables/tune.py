@@ -1,7 +1,10 @@
 """The Ray Trainable. The only module of this package that imports Ray."""
 
 import gc
+import os
+import signal
 import sys
+import threading
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +17,7 @@ from trainables import workplace
 from trainables.config import TrainingConfig
 from trainables.trial import Keeping, Trial
 
+SECONDS_TO_CLOSE = 60.0
 GAUGES = {
     "score": "A trial's objective",
     "last_10_average_returns": "Mean return of a trial's last 10 episodes",
@@ -37,6 +41,8 @@ class Worker(tune.Trainable):
     """
 
     def setup(self, config: dict[str, Any]) -> None:
+        # Ray's handler raises SystemExit within the trial, which would pass for the trial's fault.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         self._gauges = {
             name: Gauge(f"tuner_{name}", text, tag_keys=("study", "trial"))
             for name, text in GAUGES.items()
@@ -61,7 +67,11 @@ class Worker(tune.Trainable):
         self._trial.suspend()
 
     def cleanup(self) -> None:
+        # The driver does not watch this, and a simulator that hangs here would hold the next trial.
+        last_resort = threading.Timer(SECONDS_TO_CLOSE, os._exit, [1])
+        last_resort.start()
         self._trial.close()
+        last_resort.cancel()
         self._trial.training = None
         self._collect_garbage()
         torch.cuda.empty_cache()

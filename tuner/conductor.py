@@ -14,9 +14,9 @@ from tuner.confirm.sizes import ConfirmConfig
 from tuner.keeper import Keeper
 from tuner.report import words
 from tuner.report.resumed import restoration_notice
-from tuner.results.record import UNDER_WAY, UNFINISHED, Key, TrialRecord
 from tuner.results.recorder import Recorder
 from tuner.results.tensorboard import Boards
+from tuner.results.trial_record import UNDER_WAY, UNFINISHED, Key, TrialRecord
 from tuner.search.search import Search
 from tuner.study import space
 from tuner.study.plan import Plan
@@ -46,7 +46,8 @@ class Conductor:
         self._over = False
         self._keeper = Keeper(self.record, self.record.study.get("storage"))
         self._watchdog = Watchdog(self.record.study.get("step_timeout"))
-        self._first_trial = len(self.record.trials)
+        again = [trial for trial in self.record.trials if trial.state == "pending"]
+        self._first_trial = again[0].id if again else len(self.record.trials)
         self.hopeless: TrialRecord | None = None
         """One of the first trials, once they have all failed in the same way."""
         self._waiting = deque(trial for trial in self.record.trials if search and trial.interrupted)
@@ -54,6 +55,7 @@ class Conductor:
             self._waiting.extend(confirmation.interrupted())
         for trial in self._waiting:
             recorder.requeue(trial)
+        self._waiting.extendleft(reversed(again))
 
     @classmethod
     def of_study(
@@ -117,10 +119,13 @@ class Conductor:
         self._recorder.start(self._under_way[key])
         self._watchdog.heard(key, slow_next=True)
 
-    def receive(self, key: Key, message: dict[str, Any]) -> bool:
+    def receive(self, key: Key, message: dict[str, Any], stopping: bool = False) -> bool:
         """Record a trial's message. Returns whether the trial goes on."""
         if (trial := self._under_way.get(key)) is None:
             return False  # taken for hung a moment ago
+        if stopping and message.get("end", {}).get("state") == "failed":
+            self.lost(key, message["end"]["reason"], blameless=True)  # its simulator was signalled
+            return False
         previous_steps, stage = trial.steps, self._search or self._confirmation
         self._watchdog.heard(key, slow_next="slow" in message)
         self._recorder.report(trial, message)

@@ -8,7 +8,8 @@ from typing import Any
 
 from trainables.store import is_s3, open_store
 from tuner.errors import InputError
-from tuner.results.record import UNFINISHED, StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import UNFINISHED, TrialRecord
 
 
 class Keeper:
@@ -46,9 +47,22 @@ class Keeper:
     def spare(self, unfinished_too: bool = False) -> dict[str, int]:
         """The sizes of the files from which no trial will go on."""
         trials = () if unfinished_too else (*self._record.trials, *self._record.retrials)
-        needed = {_folder(trial) for trial in trials if trial.state in UNFINISHED}
+        needed = {
+            _folder(trial) for trial in trials if trial.state in UNFINISHED or trial.checkpoints
+        }
         sizes = self._store.sizes()
         return {name: size for name, size in sizes.items() if name.split("/")[0] not in needed}
+
+    def copy_from(self, other: "Keeper") -> list[str]:
+        """Returns the names that were copied: none, if the other storage is out of reach."""
+        try:
+            names = list(other._store.sizes())
+        except OSError:
+            return []
+        self._store.create()
+        for name in names:
+            self._store.write(name, other._store.read(name))
+        return names
 
     def remove(self, names: Sequence[str]) -> None:
         self._store.remove(names)

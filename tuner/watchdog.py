@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from tuner.results.record import Key
+from tuner.results.trial_record import Key
 
 LEAST_SECONDS = 60.0
 TIMES_THE_LONGEST = 20

@@ -10,6 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from tuner.cli.streams import outlive_readers
 from tuner.cluster.jobs import Jobs
 from tuner.report import words
 from tuner.results.record import StudyRecord, read_record
@@ -42,6 +43,7 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
 
     All other output goes to standard error from here on: simulators print from C, and at exit.
     """
+    outlive_readers()
     if not as_json:
         return lambda _: None
     sys.stdout.flush()
@@ -49,7 +51,7 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
     os.dup2(2, 1)
 
     def answer(document: dict[str, Any]) -> None:
-        with os.fdopen(reserved, "w") as file:
+        with contextlib.suppress(BrokenPipeError), os.fdopen(reserved, "w") as file:
             print_json(document, file)
 
     return answer

@@ -157,6 +157,7 @@ class Session:
         )
 
         def helm() -> Helm:
+            still_going()
             view.refresh()
             if signals.out_of_patience or conductor.overdue:
                 return Helm.LEAVE
@@ -168,7 +169,8 @@ class Session:
             self.say(STARTED)
         with view:
             try:
-                launch(conductor, sizing, needs.import_paths, helm, self.notify)
+                with signals.never_stuck() as still_going:
+                    launch(conductor, sizing, needs.import_paths, helm, self.notify)
                 if signals.caught:
                     conductor.stop("interrupted", str(signals.caught))
                 else:
@@ -176,8 +178,10 @@ class Session:
             except OSError as error:
                 raise TunerError(common.give_up(conductor.record, conductor.stop, error)) from None
             except Exception as error:
-                conductor.stop("interrupted", f"{type(error).__name__}: {error}")
-                raise
+                why = signals.caught or f"{type(error).__name__}: {error}"
+                conductor.stop("interrupted", str(why))
+                if not signals.caught:  # or Ray had the signal too
+                    raise
 
     def _point_to_dashboard(self, cluster: "Cluster") -> None:
         if cluster.dashboard and not os.getenv(IN_A_JOB):

@@ -8,6 +8,7 @@ import typer
 
 from tuner.cli import common
 from tuner.cli.conducting import Address, Needs, Session
+from tuner.cluster.jobs import is_dashboard
 from tuner.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 
@@ -31,6 +32,10 @@ def confirm(
     as_json: common.AsJson = False,
 ) -> None:
     """Retrain a study's leaders on fresh seeds, or finish a confirmation that was stopped."""
+    if address and is_dashboard(address):
+        raise InputError(
+            f"--address {address}: confirm runs on the head node, with --address auto."
+        )
     session = Session(as_json)
     from tuner.results.recorder import Recorder
 

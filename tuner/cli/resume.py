@@ -40,10 +40,22 @@ def resume(
         go_on(folder, address, overrides or (), as_json)
 
 
-def go_on(folder: Path, address: str | None, overrides: Sequence[str], as_json: bool) -> NoReturn:
+def go_on(
+    folder: Path,
+    address: str | None,
+    overrides: Sequence[str],
+    as_json: bool,
+    source: str | None = None,
+) -> NoReturn:
+    """With `source`, the overrides are of that study file, which must be the folder's own."""
     session = Session(as_json)
     with closing(Recorder.take(folder)) as recorder:
         record, changes = recorder.record, {}
+        if source is not None:
+            from tuner.study.load import load_study
+            from tuner.study.reload import edits
+
+            overrides = edits(record, load_study(source, overrides))
         if overrides:
             from tuner.study.reload import read_changes
 
@@ -51,6 +63,7 @@ def go_on(folder: Path, address: str | None, overrides: Sequence[str], as_json: 
         if not record.is_search:
             common.enter_working_dir(record)
             train_on(recorder, changes, session.answer, resumed=True)
+        changes = resuming.completed(record, changes)
         if not resuming.has_work(record, changes):
             session.say("Nothing is left to resume. To grow the study, raise --set trials=N.")
             session.close(record)

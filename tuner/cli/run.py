@@ -31,7 +31,7 @@ def run(
     if resume and out is None:
         raise InputError("--resume: needs --out, to know which study to go on with.")
     if resume and out is not None and journal.exists(out):
-        go_on(out, address, (), as_json)
+        go_on(out, address, overrides or (), as_json, study)
     session = Session(as_json)
     from tuner.conductor import Conductor
     from tuner.results.recorder import Recorder

@@ -1,14 +1,18 @@
-"""Notes SIGINT, SIGTERM and `tuner stop`, so that a command can save before it ends."""
+"""Notes signals and `tuner stop`, so that a command can save before it ends."""
 
 import contextlib
+import os
 import signal
+import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tuner.results import stopping
 
 SECONDS_TO_SAVE = 25  # SLURM and Kubernetes kill 30 s after their SIGTERM
+SECONDS_STUCK = 10
 SECONDS_BETWEEN_LOOKS = 0.25
 SECONDS_OF_ONE_REQUEST = 1.0  # `timeout` and `make` pass on a signal that the group gets too
 
@@ -31,6 +35,8 @@ class Signals:
     def install(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._catch)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.SIGHUP, self._catch)
 
     @property
     def caught(self) -> Stopped | None:
@@ -60,13 +66,39 @@ class Signals:
             self._interruptible = False
             signal.alarm(0)
 
+    @contextlib.contextmanager
+    def never_stuck(self) -> Iterator[Callable[[], None]]:
+        """Gives what to call often. Once stopped, the process ends if those calls cease.
+
+        A call into a Ray that had the same signal blocks for a minute, and cannot be broken off.
+        """
+        alive, over = threading.Event(), threading.Event()
+
+        def watch() -> None:
+            silent = 0
+            while silent < SECONDS_STUCK:
+                if over.wait(1):
+                    return
+                silent = 0 if alive.is_set() or not self._caught else silent + 1
+                alive.clear()
+            print("Ray does not answer. Trials keep their last checkpoints.", file=sys.__stderr__)
+            os._exit(self._caught.exit_status if self._caught else 1)
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield alive.set
+        finally:
+            over.set()
+
     def _catch(self, number: int, _frame: object) -> None:
         if self._caught is None:
             self._caught, self._caught_at = Stopped(number), time.monotonic()
             if self._interruptible:
                 signal.signal(signal.SIGALRM, self._catch)
                 signal.alarm(SECONDS_TO_SAVE)
-        elif time.monotonic() - self._caught_at > SECONDS_OF_ONE_REQUEST:
+        elif number != signal.SIGHUP and (
+            time.monotonic() - self._caught_at > SECONDS_OF_ONE_REQUEST
+        ):
             self._insisted = True
             if self._interruptible:
                 raise self._caught

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
+from tuner import resuming
 from tuner.cli import common
 from tuner.cli.signals import Signals, Stopped
 from tuner.errors import InputError, TunerError
@@ -16,7 +17,7 @@ from tuner.report import words
 from tuner.report.documents import training_document
 from tuner.report.resumed import going_on, restoration_notice
 from tuner.report.summary import make_console
-from tuner.results.record import UNFINISHED, TrialRecord
+from tuner.results.trial_record import UNFINISHED, TrialRecord
 
 if TYPE_CHECKING:
     from trainables.config import TrainingConfig
@@ -33,7 +34,7 @@ def train_on(
 ) -> NoReturn:
     """A training that has ended is only told of again."""
     record, stopped = recorder.record, None
-    if record.state in ("running", "interrupted"):
+    if record.state in ("running", "interrupted") or any(t.checkpoints for t in record.trials):
         try:
             stopped = _carry_out(recorder, changes, resumed, import_paths)
         except OSError as error:
@@ -46,7 +47,11 @@ def train_on(
         print(f"Training was {stopped}. {saved}Next: {again}", file=sys.stderr)
         raise typer.Exit(stopped.exit_status)
     if record.state == "failed":
-        raise TunerError(f"{entry.traceback or ''}Training {entry.state}: {entry.reason}")
+        again = (
+            f"\nTo go on from step {entry.saved_steps:,}: {words.command('resume', record.folder)}"
+        )
+        said = f"{entry.traceback or ''}Training {entry.state}: {entry.reason}"
+        raise TunerError(said + again * bool(entry.checkpoints))
     cut = "" if entry.state == "completed" else f", when {entry.reason}"
     score = "has no value yet" if entry.score is None else entry.score
     print(f"{entry.config['objective']} {score} after {words.duration(entry.seconds)}{cut}.")
@@ -73,13 +78,13 @@ def _carry_out(
         raise
     if resumed:
         recorder.reopen()
-        recorder.change(changes)
+        resuming.change(recorder, changes)
     if not record.trials:
         recorder.add_trial(as_written(config), {}, "baseline", None)
     (entry,) = record.trials
     where = ", ".join(env.id for env in config.envs)
     print(f"Training {config.algorithm} on {where}. Results go to {record.folder}", flush=True)
-    if entry.interrupted:
+    if entry.interrupted or entry.checkpoints:
         recorder.requeue(entry)
         print(going_on(entry), flush=True)
     if entry.state == "pending":
@@ -125,6 +130,8 @@ def _train(trial: "Trial", entry: TrialRecord, recorder: "Recorder", signals: Si
                 message = trial.advance()
         except Stopped:
             return
+        if signals.caught and message.get("end", {}).get("state") == "failed":
+            return  # its simulator had the signal too
         if "weights" in message and trial.training:
             message["end"] = message["end"] | {"runs": trial.training.seed_metrics()}
         recorder.report(entry, message)

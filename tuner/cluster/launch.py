@@ -114,11 +114,16 @@ class _Events(_Adapter, tune.Callback):
 class _Verdict(_Adapter, tune.Stopper):
     """Tune asks a stopper before anything else, and shows it each result as it was sent."""
 
+    def __init__(self, conductor: Conductor, helm: Callable[[], Helm]) -> None:
+        super().__init__(conductor)
+        self._helm = helm
+
     @_past_tune()
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Taken out, or Tune would keep it as the trial's last result and try to save it.
         message = result.pop("message").content
-        return not self._conductor.receive(result["config"]["trial"], message)
+        stopping = self._helm() != Helm.GO_ON
+        return not self._conductor.receive(result["config"]["trial"], message, stopping)
 
     def stop_all(self) -> bool:
         return False
@@ -162,7 +167,7 @@ def launch(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                stop=_Verdict(conductor),
+                stop=_Verdict(conductor, helm),
                 callbacks=[_Events(conductor, helm)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
@@ -172,7 +177,8 @@ def launch(
         except _Halt as halt:
             if halt.__cause__:
                 raise halt.__cause__ from None
-        capacity.leave()
+        if helm() == Helm.GO_ON:  # a signal may have ended Ray too, and others forget us in time
+            capacity.leave()
 
 
 def _error_of(trial: Trial) -> str:

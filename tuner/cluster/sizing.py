@@ -54,6 +54,8 @@ def local_node(wanted: Resources) -> Node:
 def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> Sizing:
     """Refuses a request that no node can meet, for which Ray would wait forever."""
     trial = Node(wanted.cpu, wanted.gpu or 0.0, memory_bytes)
+    if not any(node.cpu for node in nodes):
+        raise InputError("--address: no node offers a core. Wait until a worker has joined.")
     for kind in ("cpu", "gpu"):
         asked, most = getattr(trial, kind), max(getattr(node, kind) for node in nodes)
         if asked > most:

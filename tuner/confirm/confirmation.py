@@ -9,8 +9,9 @@ from tuner.confirm.evidence import evidence
 from tuner.confirm.race import Standing, standing
 from tuner.confirm.sizes import ConfirmConfig, Sizes
 from tuner.report import words
-from tuner.results.record import Confirming, TrialRecord
+from tuner.results.record import Confirming
 from tuner.results.recorder import Recorder
+from tuner.results.trial_record import TrialRecord
 
 NO_ROOM = "The time limit leaves no room to retrain the leaders on fresh seeds."
 # Runs vary in length, and workers that sat idle may have to start again.

@@ -5,7 +5,8 @@ from typing import Any
 
 from tuner.confirm.race import Standing
 from tuner.confirm.statistics import difference, summary
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 METRICS = ("last_10_average_returns", "eval_return")
 BETTER, SAME, NO_BETTER = "better", "indistinguishable", "no better"

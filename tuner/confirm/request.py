@@ -24,9 +24,7 @@ class Request(Settings):
 def read_request(record: StudyRecord, overrides: Sequence[str]) -> Request:
     """The study's own time limit was for its `run`, and does not bind here."""
     data = {"confirm": dict(record.study.get("confirm") or {})}
-    if record.confirmed and (last := record.confirmation):  # never weaker evidence, unless asked
-        top = sum(one != last.baseline for one in last.candidates)
-        data["confirm"] |= {"top": max(top, 1), "seeds": len(last.publishing)}
+    data["confirm"] |= record.confirmed_sizes() or {}  # never weaker evidence, unless asked
     document = overridden(record.folder / "study.yaml", data, overrides)
     try:
         return Request.model_validate(document.data)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from tuner.results import files
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 
 def status_document(record: StudyRecord) -> dict[str, Any]:

@@ -14,7 +14,8 @@ from rich.text import Text
 
 from tuner.report import words
 from tuner.report.summary import tally, trial_table
-from tuner.results.record import UNDER_WAY, StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import UNDER_WAY, TrialRecord
 
 SECONDS_BETWEEN_FRAMES = 0.5
 SECONDS_BETWEEN_LINES = 30

@@ -4,7 +4,8 @@ from typing import Any
 
 from tuner.report import words
 from tuner.report.summary import tally
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 MOST_NAMED = 10
 

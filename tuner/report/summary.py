@@ -11,7 +11,8 @@ from rich.style import Style
 from tuner.report import words
 from tuner.report.confirmed import confirmation_lines
 from tuner.results.files import BEST
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 STYLES = {
     "running": "cyan",

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from tuner.results.files import to_yaml
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:

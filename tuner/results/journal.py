@@ -112,7 +112,8 @@ def read_events(folder: Path) -> Iterator[Event]:
                 version = event["format"] if number == 1 else event.get("format", FORMAT)
                 newer = version > FORMAT
             except (ValueError, KeyError, TypeError, AttributeError):
-                raise InputError(f"{path}:{number}: is damaged. Restore or remove it.") from None
+                mend = "Restore the file, or remove that line"
+                raise InputError(f"{path}:{number}: is damaged. {mend}.") from None
             if newer:
                 raise InputError(
                     f"{path}: has format {version}, and this version reads up to {FORMAT}. "

@@ -3,16 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
 from tuner.results import code_copy, journal
 from tuner.results.journal import Event
+from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
 
-UNDER_WAY = ("pending", "running")
-UNFINISHED = (*UNDER_WAY, "paused")
 GONE = "the process that ran the study is gone"
 OF_A_TRIAL = (
     "started",
@@ -25,77 +24,6 @@ OF_A_TRIAL = (
     "ended",
 )
 LATER_ONE_FAILED = "A later confirmation gave no figure, as too few of its runs finished."
-Key = int | str
-"""Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
-
-
-@dataclass(slots=True)
-class TrialRecord:
-    id: int
-    config: dict[str, Any]
-    """A complete study file for this trial alone."""
-    searched: dict[str, Any]
-    origin: str
-    """`baseline`, `random`, `modelled`, `grid` or `warm`. In confirmation, the run's purpose."""
-    point: dict[str, float] | None
-    of: int | None = None
-    """For a run of a confirmation, the trial that it retrains."""
-    state: str = "pending"
-    steps: int = 0
-    seconds: float = 0.0
-    compile_seconds: float = 0.0
-    """The part of `seconds` that went to compiling."""
-    began: float = 0.0
-    wall: float = 0.0
-    """From its start to its last report, with evaluation and without its pauses."""
-    metrics: dict[str, float | None] = field(default_factory=dict)
-    curve: list[tuple[int, float | None]] = field(default_factory=list)
-    reason: str | None = None
-    traceback: str | None = None
-    interrupted: bool = False
-    """It is paused because the study stopped, and not by the scheduler."""
-    checkpoints: tuple[str, ...] = ()
-    """The names of the last two, oldest first."""
-    saved_steps: int = 0
-    losses: int = 0
-    """Of its worker, since its last checkpoint."""
-    restorations: tuple[dict[str, Any], ...] = ()
-    episodes_bytes: int | None = 0
-    """The length of its file of episodes at its last report. Formats 1 and 2 do not say."""
-    runs: list[dict[str, float | None]] | None = None
-    """Each seed's own metrics, at the end of a `train`."""
-
-    @property
-    def score(self) -> float | None:
-        return self.metrics.get("score")
-
-    @property
-    def seeds(self) -> list[int]:
-        return list(range(self.config["seed"], self.config["seed"] + self.config["seeds"]))
-
-    @property
-    def models(self) -> int:
-        """One for each seed and task."""
-        env = self.config.get("env")
-        return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
-
-    @property
-    def full_wall(self) -> float:
-        """What all of its steps would take, at its pace so far."""
-        return self.wall * int(self.config["steps"]) / max(self.steps, 1)
-
-    @property
-    def key(self) -> Key:
-        return self.id if self.of is None else f"c{self.id}"
-
-    @property
-    def has_outcome(self) -> bool:
-        """It ended by itself, so it says something of its configuration."""
-        return self.state in ("completed", "failed", "diverged")
-
-    @property
-    def outcome(self) -> float | None:
-        return self.score if self.state == "completed" else None
 
 
 @dataclass
@@ -117,7 +45,7 @@ class StudyRecord:
         if not re.fullmatch("[0-9a-f]+", self.id):
             raise ValueError("its id")
         self.is_search = "trials" in self.study
-        self.first_trials: int = self.study.get("trials", 1)
+        self.first_study = self.study
         self.earlier: dict[str, Any] | None = created.get("earlier")
         """What `warm_start` found."""
         self.ways: dict[str, str] | None = created.get("ways")
@@ -186,6 +114,14 @@ class StudyRecord:
             if (origin / self.ways["back"]).resolve() == self.folder.resolve():
                 return origin
         return Path.cwd()
+
+    def confirmed_sizes(self) -> dict[str, int] | None:
+        """A `confirm` section with all the candidates and seeds of the last confirmation."""
+        if not (self.confirmed and (last := self.confirmation)):
+            return None
+        rivals = set(last.candidates) - {last.baseline}
+        ranks = [rank for rank, one in enumerate(self.leaders(), 1) if one.id in rivals]
+        return {"top": max(ranks, default=1), "seeds": len(last.publishing)}
 
     def seen_from_afar(self, folder: Path, address: str) -> None:
         """Its code is taken to lie here as it does there, relative to the working directory."""
@@ -259,10 +195,12 @@ class StudyRecord:
                 trial.state, trial.reason = event["state"], event["reason"]
                 trial.traceback, trial.runs = event.get("traceback"), event.get("runs")
                 trial.interrupted = False
-                if trial.state != "paused":
+                # A lone training that raised may yet go on, once the fault is mended.
+                if trial.state != "paused" and (self.is_search or trial.state != "failed"):
                     trial.checkpoints, trial.saved_steps = (), 0
             case "promoted" | "requeued" | "lost":
                 trial.state, trial.reason, trial.interrupted = "pending", None, False
+                trial.traceback = None
                 trial.losses += event.get("counts", False)
                 again = max(0, trial.steps - trial.saved_steps)
                 self.repeated_steps += again * trial.models * (trial.of is None)

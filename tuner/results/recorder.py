@@ -15,7 +15,8 @@ from tuner.results import files
 from tuner.results.code_copy import copy_code
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
-from tuner.results.record import StudyRecord, TrialRecord, read_record
+from tuner.results.record import StudyRecord, read_record
+from tuner.results.trial_record import TrialRecord
 
 LEADERS_WITH_WEIGHTS = 5
 PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
@@ -50,8 +51,14 @@ class Recorder:
             "created", format=FORMAT, study=study, versions=_versions(), **about
         )
         recorder = cls(journal, StudyRecord(folder, created))
-        recorder._write_study()
-        copy_code(code_folders, recorder.record.code_copy)
+        try:
+            recorder._write_study()
+            copy_code(code_folders, recorder.record.code_copy)
+        except OSError as error:
+            recorder.discard()
+            raise InputError(
+                f"{folder}: cannot be written: {error.strerror}. Use another --out."
+            ) from None
         return recorder
 
     @classmethod

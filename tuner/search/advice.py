@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from trainables.settings import SettingError
 from tuner.report import words
-from tuner.results.record import StudyRecord, TrialRecord
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 from tuner.study import space
 from tuner.study.study import Study
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from trainables.data import Array
 from trainables.probe import Probed, Work
-from tuner.results.record import TrialRecord
+from tuner.results.trial_record import TrialRecord
 
 # Seconds for a trial, a step, an update and a multiplication, on one core of a common server.
 GUESS = np.array([0.1, 50e-6, 60e-6, 1.3e-10])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tuner.results.record import TrialRecord
+from tuner.results.trial_record import TrialRecord
 from tuner.search.base import Tried
 from tuner.study.space import Point
 

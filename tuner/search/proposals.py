@@ -8,7 +8,7 @@ from typing import Any
 
 from trainables import seeding
 from trainables.probe import Probed
-from tuner.results.record import TrialRecord
+from tuner.results.trial_record import TrialRecord
 from tuner.search.history import ranked
 from tuner.search.random import Random
 from tuner.study import space

@@ -8,8 +8,8 @@ from trainables.config import TrainingConfig
 from trainables.probe import Probed, probe
 from tuner.clock import TIME_IS_UP, Clock
 from tuner.results.journal import read_events
-from tuner.results.record import UNDER_WAY, TrialRecord
 from tuner.results.recorder import Recorder
+from tuner.results.trial_record import UNDER_WAY, TrialRecord
 from tuner.search import advice
 from tuner.search.costs import REMEMBERED, Costs
 from tuner.search.proposals import Proposer

@@ -1,5 +1,6 @@
 """A study as its journal has it, and the few keys that `resume` may change."""
 
+import json
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from trainables.config import Resources
 from trainables.settings import SettingError
+from tuner.errors import InputError
 from tuner.results.record import StudyRecord
 from tuner.study.document import Document, overridden
 from tuner.study.load import study_of
@@ -51,7 +53,7 @@ def reload_study(record: StudyRecord, changes: dict[str, Any]) -> tuple[Study, P
     """The plan is made for the trials that the study began with, so that its rungs stay."""
     data = record.study | changes
     document = _document(record, ())
-    document.data.update(deepcopy(changes), trials=record.first_trials)
+    document.data.update(deepcopy(changes), trials=record.first_study["trials"])
     named = [Path(path).resolve() for path in changes.get("import_path", ())]
     earlier = None
     if record.earlier is not None:
@@ -60,6 +62,21 @@ def reload_study(record: StudyRecord, changes: dict[str, Any]) -> tuple[Study, P
     study = study_of(document, [*named, *record.import_paths], earlier)
     grown = replace(study, settings=study.settings.model_copy(update={"trials": data["trials"]}))
     return grown, plan_search(study)
+
+
+def edits(record: StudyRecord, study: Study) -> list[str]:
+    """As overrides, what has changed in a study's file since it began. Refuses another study."""
+    now = study.resolved()
+    # Resolved anew, since this version may have keys that the first did not write.
+    then = reload_study(record, {})[0].resolved() if record.is_search else {}
+    free = {*FOR_ANY, *FOR_A_SEARCH, "name", "compile", "warm_start"}
+    if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
+        what = f"a study with other {', '.join(differing)}" if then else "a training"
+        raise InputError(
+            f"{record.folder}: already holds {what}. Give --out a new folder, or use resume."
+        )
+    keys = (key for key in (*FOR_ANY, *FOR_A_SEARCH) if key in now)
+    return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
 
 
 def _document(record: StudyRecord, overrides: Sequence[str]) -> Document:

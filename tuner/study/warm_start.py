@@ -7,7 +7,8 @@ from typing import Any
 
 from trainables.settings import SettingError
 from tuner.errors import InputError
-from tuner.results.record import StudyRecord, TrialRecord, read_record
+from tuner.results.record import StudyRecord, read_record
+from tuner.results.trial_record import TrialRecord
 from tuner.study import space
 
 

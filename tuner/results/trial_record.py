@@ -1,0 +1,78 @@
+"""One trial, or one run of a confirmation, as the journal has it so far."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+UNDER_WAY = ("pending", "running")
+UNFINISHED = (*UNDER_WAY, "paused")
+Key = int | str
+"""Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
+
+
+@dataclass(slots=True)
+class TrialRecord:
+    id: int
+    config: dict[str, Any]
+    """A complete study file for this trial alone."""
+    searched: dict[str, Any]
+    origin: str
+    """`baseline`, `random`, `modelled`, `grid` or `warm`. In confirmation, the run's purpose."""
+    point: dict[str, float] | None
+    of: int | None = None
+    """For a run of a confirmation, the trial that it retrains."""
+    state: str = "pending"
+    steps: int = 0
+    seconds: float = 0.0
+    compile_seconds: float = 0.0
+    """The part of `seconds` that went to compiling."""
+    began: float = 0.0
+    wall: float = 0.0
+    """From its start to its last report, with evaluation and without its pauses."""
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    curve: list[tuple[int, float | None]] = field(default_factory=list)
+    reason: str | None = None
+    traceback: str | None = None
+    interrupted: bool = False
+    """It is paused because the study stopped, and not by the scheduler."""
+    checkpoints: tuple[str, ...] = ()
+    """The names of the last two, oldest first."""
+    saved_steps: int = 0
+    losses: int = 0
+    """Of its worker, since its last checkpoint."""
+    restorations: tuple[dict[str, Any], ...] = ()
+    episodes_bytes: int | None = 0
+    """The length of its file of episodes at its last report. Formats 1 and 2 do not say."""
+    runs: list[dict[str, float | None]] | None = None
+    """Each seed's own metrics, at the end of a `train`."""
+
+    @property
+    def score(self) -> float | None:
+        return self.metrics.get("score")
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(range(self.config["seed"], self.config["seed"] + self.config["seeds"]))
+
+    @property
+    def models(self) -> int:
+        """One for each seed and task."""
+        env = self.config.get("env")
+        return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
+
+    @property
+    def full_wall(self) -> float:
+        """What all of its steps would take, at its pace so far."""
+        return self.wall * int(self.config["steps"]) / max(self.steps, 1)
+
+    @property
+    def key(self) -> Key:
+        return self.id if self.of is None else f"c{self.id}"
+
+    @property
+    def has_outcome(self) -> bool:
+        """It ended by itself, so it says something of its configuration."""
+        return self.state in ("completed", "failed", "diverged")
+
+    @property
+    def outcome(self) -> float | None:
+        return self.score if self.state == "completed" else None
