@@ -47,15 +47,30 @@ def test_from_a_large_folder_only_what_is_named_is_sent(pack, monkeypatch):
     assert (sent, "same path on every node" in said[0]) == ({"data/prices.csv"}, True)
 
 
-@pytest.mark.parametrize("shared", [True, False])
-def test_relative_paths_work_on_a_worker(pack, tmp_path, monkeypatch, request, shared):
-    pack()
-    if not shared:
-        shutil.rmtree(tmp_path / "home")
+@pytest.fixture
+def enter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path / "node"), *sys.path])
     workplace._original_and_copy.cache_clear()
-    request.addfinalizer(workplace._original_and_copy.cache_clear)
-    workplace.enter(str(tmp_path / "home/project"), [])
+    yield lambda: workplace.enter(str(tmp_path / "home/project"), [])
+    workplace._original_and_copy.cache_clear()
+
+
+def test_a_worker_keeps_its_files_when_ray_unpacks_them_again(pack, enter, tmp_path):
+    pack()
+    shutil.rmtree(tmp_path / "home")
+    (evicted := tmp_path / f"older{workplace.HELD}").mkdir()
+    enter()
+    shutil.rmtree(tmp_path / "node")
+    assert Path("maps/one.txt").read_text() == "project/maps/one.txt"
+    assert not evicted.exists()
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_relative_paths_work_on_a_worker(pack, enter, tmp_path, shared):
+    pack()
+    if not shared:
+        shutil.rmtree(tmp_path / "home")
+    enter()
     assert Path("../data/prices.csv").read_text() == "data/prices.csv"
     assert Path("../elsewhere").exists() == shared

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import sys
 from collections.abc import Sequence
 from functools import cache
@@ -11,6 +12,7 @@ from pathlib import Path
 from trainables.envs.lookup import set_import_paths
 
 MANIFEST, FILES = "tuner-workspace.json", "files"
+HELD = ".held-by-tuner"
 
 
 def enter(working_dir: str, import_paths: Sequence[str]) -> None:
@@ -44,4 +46,24 @@ def _original_and_copy() -> tuple[Path, Path] | None:
     root = Path(manifest["root"])
     if all(fingerprint(root / name) == known for name, known in manifest["files"].items()):
         return None
-    return root, sent.resolve() / FILES
+    return root, _held(sent.resolve())
+
+
+def _held(sent: Path) -> Path:
+    """Hard links to the sent files, kept for as long as Ray keeps those.
+
+    A node that joins on this machine unpacks the files anew, which would take the working
+    directory from under the trials of the other nodes.
+    """
+    held = sent.with_name(sent.name + HELD)
+    if held.exists():
+        return held
+    for old in sent.parent.glob(f"*{HELD}"):
+        if not old.with_suffix("").exists():
+            shutil.rmtree(old, ignore_errors=True)
+    draft = sent.with_name(f"{sent.name}.{os.getpid()}")
+    with contextlib.suppress(OSError):  # another worker was first, or the disk has no links
+        shutil.copytree(sent / FILES, draft, copy_function=os.link)
+        draft.rename(held)
+    shutil.rmtree(draft, ignore_errors=True)
+    return held if held.exists() else sent / FILES
