@@ -85,7 +85,7 @@ CASES: dict[str, tuple[str, Settings, str, list[Any]]] = {
             {"layer_norm": True},
             {
                 "name": "fourier",
-                "distribution": "log_uniform",
+                "distribution": "loguniform",
                 "learned": False,
                 "raw_input": False,
             },

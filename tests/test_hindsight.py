@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from building import trained
+from gymnasium.spaces import Dict, Discrete, Tuple
 from toys import Bits
 
 from trainables.data import GoalPlaces, Spaces, Step
@@ -21,14 +23,15 @@ RULES = SimpleNamespace(
 )
 
 
-def sampled(strategy, time, n=1, k=3):
+def sampled(strategy, time, n=1, k=3, goal=-1):
     """2,000 samples of one step of each seed's second copy, from ten steps that wrapped."""
     storage = Storage(Spaces((2,), True, 2), (2, 2), capacity=16)
     reader = Hindsight(NStep(n, 0.5), [0, 1], GoalPlaces(0, 1, 1), RULES, strategy, k)
     for now in range(10):
-        seen, after = (np.stack([COPIES + t, np.full((2, 2), -1)], -1) for t in (now, now + 1))
+        seen, after = (np.stack([COPIES + t, np.full((2, 2), goal)], -1) for t in (now, now + 1))
         reward, ended = np.full((2, 2), 64.0), (now == ENDS).any(-1)
-        storage.add(seen, 0, Step(after, after, reward, reward, ended & False, ended, reward))
+        won = after[..., 0] == goal
+        storage.add(seen, 0, Step(after, after, reward, reward, won, ended, reward))
         if now % 3 == 0:
             reader.transitions(storage, np.full((2, 1), storage.oldest), None)
     return reader.transitions(storage, np.full((2, 2000), 2 * time + 1), None)
@@ -53,6 +56,12 @@ def test_goals_come_from_what_is_stored_of_the_same_episode(strategy, time, goal
     gaps = np.abs(batch.successor[..., 0] - given)
     assert np.array_equal(batch.reward, np.where(given == -1, 64, -gaps))
     assert np.array_equal(batch.discount, 0.5 * (gaps > 0))
+
+
+def test_reaching_the_old_goal_ends_nothing_under_a_new_one():
+    batch = sampled("episode", 4, goal=105)
+    ends = zip(batch.observation[0, :, 1].tolist(), batch.discount[0].tolist(), strict=True)
+    assert set(ends) == {(103, 0.5), (104, 0.5), (105, 0)}
 
 
 def test_n_step_returns_are_summed_anew_and_stop_at_the_new_goal():
@@ -83,3 +92,22 @@ def test_an_environment_is_asked_for_a_batch_only_if_it_can_answer(monkeypatch, 
     assert rules.terminals(achieved, desired).tolist() == [True, False, True]
     assert len(asked) == calls
     assert goal_places(env.observation_space) == (0, 2, 2)
+
+
+@pytest.mark.parametrize(
+    "reward", [lambda a, g, _: (a == g).all(axis=1), lambda a, g, _: float(a == g)]
+)
+def test_rules_may_take_batches_only_or_tuples_only(reward):
+    env = Bits()
+    goal = Tuple([Discrete(2), Discrete(2)])
+    env.observation_space = Dict({"achieved_goal": goal, "desired_goal": goal})
+    env.compute_reward = env.compute_terminated = reward
+    achieved, desired = np.float32([[0, 1, 1, 0], [1, 0, 1, 0]]), np.float32([[0, 1, 1, 0]] * 2)
+    assert Rules(lambda: env).rewards(achieved, desired).tolist() == [1, 0]
+
+
+def test_a_fixed_goal_is_normalised_with_room_for_the_achieved_ones(monkeypatch):
+    look = Bits.look
+    monkeypatch.setattr(Bits, "look", lambda env: look(env) | {"desired_goal": np.ones(4, int)})
+    params = {"hindsight": "future", "normalize_observations": True, "learning_starts": 200}
+    assert trained("dqn", "toys:Bits", 200, params).learner.state["observation_gain"].max() < 3

@@ -19,6 +19,8 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (HEAD + "gamma: 0.9", 4, "under params"),
         (PARAMS + "learning_rat: 0.1", 5, "Did you mean 'learning_rate'"),
         (PARAMS + "ent_coef: 0.1", 5, "belongs to sac"),
+        (PARAMS + "dropout: 0.1", 5, "network: {dropout"),
+        (PARAMS + "replay: [rank]", 5, "mapping, not ['rank']. To search"),
         (PARAMS + "gamma: 1.5", 5, "less than or equal to 1"),
         (PARAMS + "gamma: .nan", 5, "finite"),
         (PARAMS + "batch_size: true", 5, "expected a number"),
@@ -155,9 +157,10 @@ def test_auto_compiles_where_that_pays_back(cli, sets, compiles):
     assert checked["compile"] is compiles
 
 
-@pytest.mark.parametrize("name", ["pong", "cartpole", "pendulum_sac", "pendulum_td3"])
-def test_bundled_studies_are_valid_and_their_resolved_form_means_the_same(cli, write, name):
-    assert name in bundled_studies()
+@pytest.mark.parametrize("name", sorted(bundled_studies()))
+def test_bundled_studies_are_valid_and_their_resolved_form_means_the_same(cli, write, capfd, name):
+    load_study(name)  # what an extra prints as it is imported is no warning of the study's
+    capfd.readouterr()
     checked = cli("check", name, "--json")
     assert checked.err == ""
     assert cli("check", write(json.dumps(checked.json["study"])), "--json").json == checked.json
@@ -168,6 +171,9 @@ def test_bundled_studies_are_valid_and_their_resolved_form_means_the_same(cli, w
     [
         (PARAMS + "gamma: 0.9\nbaseline: {gamma: 0.5}", "params.gamma is fixed"),
         (HEAD + "baseline: {batch_size: 7}", "every other trial"),
+        (PARAMS + "replay: {alpha: {uniform: [0, 1]}}", "replay.alpha has no effect"),
+        (PARAMS + "noisy_std: 0.1", "needs noisy: true"),
+        (PONG + "n_envs: 1\nparams: {network: {choice: [mlp, siren]}}", "more layers"),
         (PARAMS + "net_arch: [1e6, 1e6]", "too large for this machine"),
     ],
 )
@@ -183,15 +189,3 @@ def test_memory_is_planned_for_the_largest_buffer_of_every_seed(cli, write):
         + "n_envs: 1\nseeds: 2\nparams: {buffer_size: {logint: [1, 1e6]}}"
     )
     assert 2 * 7.06e9 + 0.9e9 < cli("check", "study.yaml", "--json").json["memory_bytes"] < 16e9
-
-
-@pytest.mark.parametrize(
-    ("baseline", "expected"),
-    [("{}", [20, 0.99]), ("{env.wrappers.0.kwargs.max_episode_steps: 5}", [5, 0.99])],
-)
-def test_a_baseline_takes_the_middle_where_there_is_no_default(write, baseline, expected):
-    wrapper = "{id: TimeLimit, kwargs: {max_episode_steps: {int: [10, 30]}}}"
-    text = f"algorithm: td3\nsteps: 9\nenv: {{id: Pendulum-v1, wrappers: [{wrapper}]}}\n"
-    text += "params: {gamma: {choice: [0.5]}, net_arch: {pi: [{int: [1, 9]}], qf: [8]}}\n"
-    config = load_study(str(write(f"{text}baseline: {baseline}"))).baseline.config
-    assert [config.env.wrappers[0].kwargs["max_episode_steps"], config.params.gamma] == expected

@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 import torch
 from building import learner, random_batch, toy, trained, training
+from gymnasium.spaces import MultiBinary
 from safetensors.torch import load
 from torch.nn.functional import huber_loss
 from torch.testing import assert_close
 from twins import constant_output, flat, learn, step, twin
 
+from trainables.algorithms.td3 import TD3Params
 from trainables.data import Batch, Step
+from trainables.envs.actions import translated
+from trainables.settings import SettingError
 
 ZEROS = np.zeros((1, 20_000, 3), np.float32)
 
@@ -119,6 +123,38 @@ def test_noisy_layers_explore_without_epsilon_and_not_when_greedy():
     assert model.greedy(ZEROS[:, :500]).std() == 0
 
 
+def test_noisy_layers_bring_no_dropout_to_acting():
+    quiet = {"noisy": True, "noisy_std": 1e-12, "exploration_final_eps": 0}
+    model = learner("dqn", network={"dropout": 0.9}, **quiet)
+    seen = np.random.default_rng(0).standard_normal((1, 200, 3), np.float32)
+    assert np.array_equal(model.explore(seen, 1000), model.greedy(seen))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "online", "params"),
+    [
+        ("dqn", "q", {"noisy": True}),
+        ("dqn", "q", {"network": {"dropout": 0.5}}),
+        ("td3", "critic", {"network": {"qf": {"dropout": 0.5}}, "target_policy_noise": 0}),
+    ],
+)
+def test_targets_have_the_layers_noise_too(algorithm, online, params):
+    model, losses = learner(algorithm, learning_rate=1e-30, tau=1e-30, **params), set()
+    model.state[online].zero_()
+    for _ in range(3):
+        model.learn(random_batch(model), 0)
+        losses.add(model.take_averages()["loss"])
+    assert len(losses) == 3
+
+
+def test_each_switch_of_a_multibinary_action_is_a_head():
+    actions = translated(MultiBinary(3), None)
+    assert (actions.branches, actions.decode(np.array([1, 0, 1])).tolist()) == (
+        (2, 2, 2),
+        [1, 0, 1],
+    )
+
+
 def test_ornstein_uhlenbeck_noise_drifts_and_starts_anew_with_each_episode():
     model = learner("td3", noise_type="ornstein-uhlenbeck", noise_theta=1, noise_dt=0.25)
     constant_output(model.state["actor"], 0.0, 0.0)
@@ -147,8 +183,45 @@ def test_presets_fill_in_what_is_not_given():
     original = learner("ddpg", preset="original_ddpg", tau=0.5, net_arch=None)
     assert [p.shape for p in original.critic.parameters[::2]] == [(3, 400), (402, 300), (300, 1)]
     assert (original.params.tau, original.params.critic_weight_decay) == (0.5, 0.01)
-    retuned = learner("td3", preset="retuned_ddpg").params
-    assert (retuned.n_critics, retuned.noise_type, retuned.critic_action_layer) == (1, "normal", 0)
+    with pytest.raises(SettingError, match="linear in the action"):
+        learner("ddpg", preset="original_ddpg", net_arch=[8])
+
+
+def test_presets_have_their_papers_values():
+    def read(preset):
+        params = TD3Params(preset=preset)
+        noise = (params.noise_type, params.noise_std, params.noise_dt)
+        rest = (params.actor_learning_rate, params.tau, params.batch_size, params.output_init)
+        return params.n_critics, params.policy_delay, *noise, *rest
+
+    assert read("original_ddpg") == (1, 1, "ornstein_uhlenbeck", 0.2, 1, 1e-4, 1e-3, 64, 3e-3)
+    assert read("retuned_ddpg") == (1, 1, "normal", 0.1, 0.01, None, 0.005, 100, None)
+
+
+@pytest.mark.parametrize(
+    ("key", "values"),
+    [
+        (
+            "replay",
+            ["rank", "proportional", *({"name": "rank", k: 0.9} for k in ("alpha", "beta"))],
+        ),
+        ("hindsight", ["future", "final", "episode", {"k": 1}]),
+    ],
+)
+def test_each_name_and_option_of_replay_reaches_the_training(key, values):
+    runs = (trained("dqn", "toys:Bits", 40, {key: one, "learning_starts": 20}) for one in values)
+    assert len({run.weights() for run in runs}) == len(values)
+
+
+@pytest.mark.parametrize("name", ["proportional", "rank"])
+def test_the_samplers_are_told_how_far_training_has_come(name):
+    run = training("dqn", "toys:Bits", 40, {"replay": name, "learning_starts": 36})
+    sampler, told = run.loop.replay.sampler, []
+    draw = sampler.draw
+    sampler.draw = lambda *arguments: told.append(arguments[-1]) or draw(*arguments)
+    while not run.done:
+        run.advance()
+    assert told == [0.925, 0.95, 0.975, 1]
 
 
 def critics_at(model, online, lagging):

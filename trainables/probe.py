@@ -116,7 +116,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
             raise SettingError(
                 ("eval_env",),
                 f"has {describe(eval_spaces)}, but env has {describe(spaces)}. "
-                "Give both the same wrappers and preprocessing.",
+                "Give both the same wrappers, preprocessing and action_table.",
             )
     try:
         params = config.params.resolve(spaces)
@@ -144,8 +144,9 @@ def _build(key: str, config_json: str, with_goals: bool = False) -> tuple[EnvCon
     try:
         config = envs.resolve(config)
         with closing(envs.make_envs(config, [0], 1, "probe")) as built:
-            if with_goals:
-                envs.goal_rules(built)
+            if with_goals and (places := built.spaces.goal):
+                reached = built.reset()[0, :, places.achieved :][:, : places.size]
+                envs.goal_rules(built).rewards(reached, reached)
             return config, built.spaces
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error

@@ -78,7 +78,8 @@ def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
 
 
 def _switch(value: Any) -> Any:
-    if value is False or str(value).lower() == "none":
+    name = value.get("name", "") if isinstance(value, dict) else value
+    if value is False or str(name).lower() == "none":
         return None
     return {} if value is True else value
 

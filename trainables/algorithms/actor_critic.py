@@ -1,6 +1,6 @@
 """What TD3 and SAC share: an actor, an ensemble of critics, and Gaussian noise."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -16,7 +16,7 @@ from trainables.data import Array, Batch, Spaces
 from trainables.networks.bodies import DEFAULT, AnyBody, parse_body
 from trainables.networks.bodies.base import Body
 from trainables.networks.network import BoundNetwork, Network
-from trainables.settings import Count, Natural, NonNegative, Positive, Settings
+from trainables.settings import Count, Natural, NonNegative, Positive, SettingError, Settings
 
 FOR_TARGET, FOR_FIT, FOR_ACTOR = PASSES = range(3)
 """An update's passes through the critics, each with its own dropout."""
@@ -64,10 +64,21 @@ class ActorCriticParams(OffPolicyParams):
 
     def resolve(self, spaces: Spaces) -> Self:
         resolved = super().resolve(spaces)
-        if self.net_arch is not None:
-            return resolved
         default = [256, 256] if spaces.pixels else self.vector_net_arch
-        return resolved.model_copy(update={"net_arch": default})
+        arch = default if self.net_arch is None else self.net_arch
+        depth = len(arch.qf if isinstance(arch, SplitArch) else arch)
+        if self.critic_action_layer >= max(depth, 1):
+            raise SettingError(
+                ("net_arch",),
+                f"needs more layers than critic_action_layer, {self.critic_action_layer}, or the "
+                "critic would be linear in the action. Add a layer.",
+            )
+        return resolved.model_copy(update={"net_arch": arch})
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_keys()
+        if not (self.target_network or self.functional_regularization):
+            yield "tau", "target_network: true"
 
     def networks(self, spaces: Spaces) -> list[Network]:
         arch, body = self.net_arch or [], self.network

@@ -3,7 +3,7 @@
 An action of several dimensions gets a head for each, with one target (Tavakoli et al. 2018).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -46,6 +46,13 @@ class DQNParams(EpsilonParams):
         if self.net_arch is not None:
             return resolved
         return resolved.model_copy(update={"net_arch": [] if spaces.pixels else [64, 64]})
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_keys()
+        if not self.noisy:
+            yield "noisy_std", "noisy: true"
+        if len(self.network.widths(self.net_arch or [])) < self.network.least_layers:
+            yield "network.name", "more layers in net_arch"
 
     def networks(self, spaces: Spaces) -> list[Network]:
         hidden, outputs = self.net_arch or [], spaces.n_actions + self.dueling
@@ -129,7 +136,7 @@ class DQN(Learner[DQNParams]):
         return self.network.bind(self.state["q"])
 
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
-        return self._online(inputs, noise=noise)
+        return self._online(inputs, noise=noise, acting=True)
 
     def greedy(self, observation: Array, noise: Array | None = None) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.

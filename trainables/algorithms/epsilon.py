@@ -1,6 +1,7 @@
 """Epsilon-greedy exploration: how often an action is random, and which one it is then."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -36,6 +37,13 @@ class EpsilonParams(OffPolicyParams):
                 ("random_action_weights",), f"must be {wanted}, one for each action and not all 0."
             )
         return super().resolve(spaces)
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_keys()
+        if self.exploration_schedule == "multiplicative":
+            yield "exploration_fraction", "exploration_schedule: linear or exponential"
+        else:
+            yield "exploration_decay", "exploration_schedule: multiplicative"
 
     def weights_by_head(self, spaces: Spaces) -> list[list[float]] | None:
         rows = self.random_action_weights

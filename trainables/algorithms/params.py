@@ -1,5 +1,6 @@
 """The keys of `params` that every off-policy algorithm has."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
@@ -100,6 +101,19 @@ class OffPolicyParams(NetworkParams):
                 "a desired_goal of one size. Remove it, or any wrapper that flattens them.",
             )
         return super().resolve(spaces)
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        """Each key that has no effect beside the others, and what it needs to have one."""
+        if not self.replay.prioritised:
+            for option in ("alpha", "beta"):
+                yield f"replay.{option}", "name: proportional or rank beside it"
+        if self.optimizer.name != "adam":
+            yield "adam_eps", "optimizer: adam"
+        if self.lr_schedule == "constant":
+            yield "lr_final_fraction", "an lr_schedule"
+        if self.lr_schedule != "step":
+            for key in ("lr_step_fraction", "lr_step_factor"):
+                yield key, "lr_schedule: step"
 
     def networks(self, spaces: Spaces) -> list[Network]:
         """Each one that is trained."""

@@ -1,12 +1,13 @@
 """SAC (Haarnoja et al. 2018), with a fixed or a learned temperature."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 from torch import Tensor
 
 from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
@@ -52,7 +53,7 @@ class SACParams(ActorCriticParams):
     target_entropy: Annotated[float | str, BeforeValidator(_target_entropy)] = "auto"
     ent_coef_learning_rate: Positive | None = None
     target_value_noise: NonNegative = 0.0
-    target_perturbations: Natural = 0
+    target_perturbations: Annotated[Natural, Field(le=1000)] = 0
     target_perturbation_std: NonNegative = 0.1
 
     def resolve(self, spaces: Spaces) -> Self:
@@ -60,6 +61,13 @@ class SACParams(ActorCriticParams):
         if self.target_entropy != "auto":
             return resolved
         return resolved.model_copy(update={"target_entropy": -float(spaces.n_actions)})
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_keys()
+        if not self.target_perturbations:
+            yield "target_perturbation_std", "target_perturbations"
+        if not isinstance(self.ent_coef, str):
+            yield "ent_coef_learning_rate", "ent_coef: auto"
 
 
 class SAC(ActorCritic[SACParams]):

@@ -59,7 +59,7 @@ class Scaling:
             return
         with np.errstate(invalid="ignore", over="ignore"):  # the trial ends as diverged
             if "observation" in self._moments:
-                self._moments["observation"].add(observation)
+                self._moments["observation"].add(self._as_learned_from(observation))
             if "reward" in self._moments:
                 returns = self._returns * self._params.gamma + step.learning_reward
                 self._moments["reward"].add(returns)
@@ -106,6 +106,17 @@ class Scaling:
             one.mean, one.variance, one.count = map(
                 saved["moments"][name].get, ("mean", "variance", "count")
             )
+
+    def _as_learned_from(self, observation: Array) -> Array:
+        """Hindsight asks for goals that were achieved, however narrow the real ones are."""
+        if not (self._params.hindsight and (places := self._spaces.goal)):
+            return observation
+        achieved, desired = (
+            slice(at, at + places.size) for at in (places.achieved, places.desired)
+        )
+        relabelled = observation.copy()
+        relabelled[..., desired] = observation[..., achieved]
+        return np.concatenate([observation, relabelled], 1)
 
     def _statistics(self) -> dict[str, Array]:
         values = {f"{name}_gain": one.gain for name, one in self._moments.items()}

@@ -1,6 +1,7 @@
 """TD3 (Fujimoto et al. 2018). DDPG is TD3 with its three additions switched off."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -56,6 +57,12 @@ class TD3Params(ActorCriticParams):
         if not isinstance(data, dict):
             return data
         return PRESETS.get(str(data.get("preset")).lower(), {}) | data
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().idle_keys()
+        if self.noise_type == "normal":
+            for key in ("noise_theta", "noise_dt"):
+                yield key, "noise_type: ornstein_uhlenbeck"
 
 
 class DDPGParams(TD3Params):

@@ -1,7 +1,9 @@
 """Goal environments: where their goals lie, and what they make of goals that were never set."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -36,9 +38,12 @@ class Rules:
             raise SettingError(
                 ("id",), "hindsight needs its compute_reward(achieved_goal, desired_goal, info)."
             )
-        self._batched = {"compute_reward": self._takes_batches("compute_reward")}
-        if env().has_wrapper_attr("compute_terminated"):
-            self._batched["compute_terminated"] = self._takes_batches("compute_terminated")
+
+    @cached_property
+    def _batched(self) -> dict[str, bool]:
+        """Found at the first use, as the rules may read what `reset` sets."""
+        known = filter(self._env().has_wrapper_attr, ("compute_reward", "compute_terminated"))
+        return {name: self._takes_batches(name) for name in known}
 
     def rewards(self, achieved: Array, desired: Array) -> Array:
         return self._ask("compute_reward", achieved, desired, self._batched["compute_reward"])
@@ -52,16 +57,16 @@ class Rules:
         function, count = self._env().get_wrapper_attr(name), len(achieved)
         goals = (self._unflattened(achieved), self._unflattened(desired))
         if batched:
-            answers = function(*goals, np.full(count, {}))
+            answers = function(*map(np.asarray, goals), np.full(count, {}))
         else:
             answers = [function(one, other, {}) for one, other in zip(*goals, strict=True)]
         return np.asarray(answers, np.float32).reshape(count)
 
-    def _unflattened(self, goals: Array) -> Array:
+    def _unflattened(self, goals: Array) -> Array | list[Any]:
         space = self._space
         if isinstance(space, Box | MultiBinary):
             return goals.astype(space.dtype).reshape(-1, *space.shape)
-        return np.array([unflatten(space, goal) for goal in goals])
+        return [unflatten(space, goal) for goal in goals]
 
     def _takes_batches(self, name: str) -> bool:
         """Many give one number for a whole batch, or raise. So both ways are tried and compared."""
@@ -69,15 +74,17 @@ class Rules:
         space.seed(0)
         achieved = np.array([flatten(space, space.sample()) for _ in range(7)], np.float32)
         desired = achieved[[0, 2, 1, 3, 5, 6, 4]]
+        together = None
+        with suppress(Exception):
+            together = self._ask(name, achieved, desired, batched=True)
         try:
             each = self._ask(name, achieved, desired, batched=False)
         except Exception as error:
+            if together is not None:
+                return True
             raise SettingError(
                 ("id",),
                 f"hindsight calls {name}(achieved_goal, desired_goal, {{}}), which raised "
                 f"{type(error).__name__}: {error}. Make it depend on the two goals alone.",
             ) from error
-        try:
-            return bool(np.allclose(self._ask(name, achieved, desired, batched=True), each))
-        except Exception:
-            return False
+        return together is not None and bool(np.allclose(together, each))

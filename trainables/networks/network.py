@@ -12,7 +12,7 @@ from trainables.data import Spaces
 from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
 from trainables.networks.convolutions import Convolutions
-from trainables.networks.layers import Layer, Rejoin
+from trainables.networks.layers import Dropout, Layer, Rejoin
 from trainables.networks.parameters import uniform
 from trainables.networks.parts import Parts
 from trainables.networks.recurrent import GRU, Recurrence
@@ -99,16 +99,23 @@ class BoundNetwork:
         self._body_at = len(network.encoder)
 
     def __call__(
-        self, x: Tensor, action: Tensor | None = None, noise: Tensor | None = None
+        self,
+        x: Tensor,
+        action: Tensor | None = None,
+        noise: Tensor | None = None,
+        acting: bool = False,
     ) -> Tensor:
-        """`noise` is `[seed, batch, Network.noise]`. Without it, the network is deterministic."""
+        """`noise` is `[seed, batch, Network.noise]`. Without it, the network is deterministic.
+
+        `acting` leaves out dropout.
+        """
         source, used = x, 0
         for position, (layer, weights) in enumerate(self._layers):
             if position == self._body_at:
                 source = x = x if action is None else torch.cat([x, action], -1)
             if isinstance(layer, Rejoin):
                 x = torch.cat([x, source], -1)
-            elif layer.noise and noise is not None:
+            elif layer.noise and noise is not None and not (acting and isinstance(layer, Dropout)):
                 x = layer(x, *weights, noise[..., used : (used := used + layer.noise)])
             else:
                 x = layer(x, *weights)

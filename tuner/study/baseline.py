@@ -1,11 +1,14 @@
 """The baseline: the study's fixed values, and given or default values for the searched ones."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from tuner.study import space
+from tuner.study.document import long_form
 
 _NOT_GIVEN = object()
+NEVER_LEFT_OUT = ("env", "params", "id", "kwargs", "wrappers")
+SWITCHES = ("hindsight", "recurrent")  # sections that are off unless they are named
 
 
 def nest(given: dict[str, Any]) -> dict[str, Any]:
@@ -21,15 +24,17 @@ def nest(given: dict[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def baseline_values(tree: Any, given: Any, defaults: bool) -> Any:
+def baseline_values(
+    tree: Any, given: Any, left_out: Collection[tuple[str, ...]], path: tuple[str, ...] = ()
+) -> Any:
     """`tree` without distributions.
 
-    A searched key that is not `given` is left to its default, or without `defaults` takes the
-    middle of its range. So does whatever lies in a list of wrappers.
+    A searched key that is not `given` keeps its default if its path is `left_out`, and otherwise
+    takes the middle of its range.
     """
     if isinstance(tree, list) and isinstance(given, dict):  # by index, as --set spells it
         items = enumerate(tree)
-        return [baseline_values(item, given.get(str(i), _NOT_GIVEN), False) for i, item in items]
+        return [baseline_values(item, given.get(str(i), _NOT_GIVEN), ()) for i, item in items]
     if given is _NOT_GIVEN and isinstance(tree, dict):
         given = {}
     if not (isinstance(tree, dict) and isinstance(given, dict)):
@@ -37,9 +42,10 @@ def baseline_values(tree: Any, given: Any, defaults: bool) -> Any:
         return given if chosen else space.realise(tree, {})
     values = {key: value for key, value in given.items() if key not in tree}
     for key, child in tree.items():
-        has_default = defaults and key not in ("env", "params", "id", "kwargs", "wrappers")
-        if key in given or not (has_default and space.is_searched(child)):
-            values[key] = baseline_values(child, given.get(key, _NOT_GIVEN), defaults)
+        if key in given or key in NEVER_LEFT_OUT or (*path, key) not in left_out:
+            values[key] = baseline_values(child, given.get(key, _NOT_GIVEN), left_out, (*path, key))
+            if child and values[key] == {} and key not in (*NEVER_LEFT_OUT, *SWITCHES):
+                del values[key]  # an empty mapping would replace its default
     return values
 
 
@@ -55,7 +61,8 @@ def unsearched(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[s
             yield f"{name} is fixed, so the baseline's own value for it is not used."
 
 
-def _merge(old: Any, new: Any) -> Any:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return new
-    return old | {key: _merge(old.get(key), value) for key, value in new.items()}
+def _merge(old: Any, new: Any, name: str = "") -> Any:
+    if not isinstance(new, dict):
+        return old | long_form(name, new) if isinstance(old, dict) else new
+    old = old if isinstance(old, dict) else long_form(name, old)
+    return old | {key: _merge(old.get(key), value, key) for key, value in new.items()}

@@ -16,6 +16,7 @@ from tuner.errors import InputError
 MOST_BYTES = 1_000_000
 MOST_VALUES = 100_000
 MOST_DEPTH = 20
+NAMED = ("search", "scheduler", "replay", "hindsight", "optimizer", "network", "pi", "qf")
 YAML_MENDS = {
     "duplicate key": "Remove one of the two.",
     "'\\t'": "Indent with spaces, not tabs.",
@@ -139,14 +140,14 @@ def _override(document: Document, override: str) -> None:
         else:
             inner = owner[step] if isinstance(owner, list) else owner.get(step)
             if not isinstance(inner, dict | list):
-                owner[step] = inner = _long_form(key, inner)
+                owner[step] = inner = long_form(key, inner)
             owner = inner
     for stale in [known for known in document.places if known[: len(path)] == path]:
         document.places[stale] = place
 
 
-def _long_form(key: str, value: Any) -> dict[str, Any]:
+def long_form(key: str, value: Any) -> dict[str, Any]:
     """`env: CartPole-v1` as a mapping, so that `--set env.n_envs=4` keeps the id."""
     if not isinstance(value, str):
         return {}
-    return {"name" if key in ("search", "scheduler", "replay") else "id": value}
+    return {"name" if key in NAMED else "id": value}

@@ -1,10 +1,12 @@
 """What is decided once for a whole study: rungs, memory, and whether to compile."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean
 
 import psutil
 
+from trainables.algorithms.params import OffPolicyParams
 from trainables.probe import Probed
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
@@ -72,7 +74,7 @@ def _warnings(study: Study, seen: list[Probed]) -> list[str]:
     configs = [probed.config for probed in seen]
     given = nest(study.settings.baseline or {})
     tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
-    warnings = list(unsearched(tree, given))
+    warnings = [*unsearched(tree, given), *_idle_warnings([config.params for config in configs])]
     if idle := [config for config in configs if config.total_updates == 0]:
         which, params = "the learner" if idle == configs else "some trials", idle[0].params
         warnings.append(
@@ -87,6 +89,20 @@ def _warnings(study: Study, seen: list[Probed]) -> list[str]:
             "or use params.normalize_observations."
         )
     return warnings
+
+
+def _idle_warnings(seen: list[OffPolicyParams]) -> list[str]:
+    """For keys that are given or searched, and change nothing in any of these configurations."""
+
+    def is_given(key: str, params: OffPolicyParams) -> bool:
+        return bool(attrgetter(key)(params) != attrgetter(key)(params.model_validate({})))
+
+    idle = [dict(params.idle_keys()) for params in seen]
+    return [
+        f"params.{key} has no effect: it needs {needs}."
+        for key, needs in idle[0].items()
+        if all(key in own for own in idle) and any(is_given(key, params) for params in seen)
+    ]
 
 
 def _search_warnings(study: Study) -> list[str]:

@@ -7,6 +7,11 @@ from pydantic import ValidationError
 from trainables.algorithms import ALGORITHMS
 from trainables.settings import KeyPath, SettingError
 
+SPELT_OTHERWISE: dict[KeyPath, str] = {
+    ("params", "dropout"): "is an option of the network. Write network: {dropout: 0.01}.",
+    ("optimizer", "eps"): "is RMSprop's. For Adam, set params.adam_eps.",
+}
+
 
 def problems_of(error: ValidationError) -> list[SettingError]:
     problems = []
@@ -16,14 +21,14 @@ def problems_of(error: ValidationError) -> list[SettingError]:
         message = found["msg"].removeprefix("Value error, ")
         value = found["input"]
         if message.startswith("unknown key"):
-            message = _belongs_elsewhere(path) or message
+            message = SPELT_OTHERWISE.get(path[-2:]) or _belongs_elsewhere(path) or message
         elif "fractional part" in message:
             message = f"must be a whole number, not {value:.6g}. Search it with int or logint."
         elif message == "Field required":
             message = "is required. Add it."
         elif message.startswith("Input should"):
-            message = f"must{message.removeprefix('Input should')}, not {_spelt(value)}."
-            message = message.partition(" or instance of")[0].replace("dictionary", "mapping")
+            wanted = message.removeprefix("Input should").partition(" or instance of")[0]
+            message = f"must{wanted.replace('dictionary', 'mapping')}, not {_spelt(value)}."
             if isinstance(value, list) and path[0] == "params":
                 message += f" To search over several values, write {{choice: {_spelt(value)}}}."
         problems.append(SettingError(path, message if message[-1] in ".?" else f"{message}."))

@@ -129,12 +129,21 @@ def corners(tree: Any) -> Iterator[Point]:
 
 def locate(tree: Any, values: Any) -> Point | None:
     """The point at which `tree` gives `values`, or None if they lie outside the space."""
+    point = _locate(tree, values)
+    if point is None and isinstance(values, list) and len(values) == 1:
+        return locate(tree, values[0])  # validation may have made a table's row of it
+    return point
+
+
+def _locate(tree: Any, values: Any) -> Point | None:
     if isinstance(tree, Range):
         unit = tree.distribution.unit_of(values) if isinstance(values, int | float) else None
         return None if unit is None else {tree.label: unit}
     if isinstance(tree, Choice):
-        for index, option in enumerate(tree.options):
-            if (inner := locate(option, values)) is not None:
+        # A bare name fits its section whatever the options, so those that say more come first.
+        said = [len(option) if isinstance(option, dict) else 0 for option in tree.options]
+        for index in sorted(range(len(said)), key=lambda index: -said[index]):
+            if (inner := locate(tree.options[index], values)) is not None:
                 return {tree.label: index} | inner
         return None
     if isinstance(tree, dict) and isinstance(values, dict):

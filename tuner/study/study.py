@@ -1,5 +1,6 @@
 """A validated study, and the configurations that it can give."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import Path
@@ -13,7 +14,7 @@ from trainables.probe import Probed, probe
 from trainables.settings import SettingError
 from tuner.search import grid
 from tuner.study import algorithm_choice, space
-from tuner.study.baseline import baseline_values
+from tuner.study.baseline import SWITCHES, baseline_values
 from tuner.study.schema import SearchSettings
 from tuner.study.warm_start import Earlier
 
@@ -39,10 +40,17 @@ class Template:
             raise SettingError(("algorithm",), "must name one option of a searched algorithm.")
         tree = algorithm_choice.narrowed(self.tree, given.get("algorithm"))
         given = {key: value for key, value in given.items() if key != "algorithm"}
-        try:
-            return self.configure(baseline_values(tree, given, defaults=True))
-        except SettingError:  # as when a searched argument of the environment has no default
-            return self.configure(baseline_values(tree, given, defaults=False))
+        searched = list(space.searched_keys(tree))
+        with suppress(ValidationError, SettingError):
+            return self.configure(baseline_values(tree, given, searched))
+        # Some key has no default, such as an argument of the environment. The rest keep theirs.
+        left_out: list[tuple[str, ...]] = []
+        probed = self.configure(baseline_values(tree, given, left_out))
+        for path in searched:
+            with suppress(ValidationError, SettingError):
+                probed = self.configure(baseline_values(tree, given, [*left_out, path]))
+                left_out.append(path)
+        return probed
 
     def at(self, point: space.Point) -> Probed | None:
         """None where legal values make an illegal whole, or a `normal` strays too far."""
@@ -71,6 +79,7 @@ class Template:
         for key in (key for key in TOLD_BRIEFLY if ("params", key) in paths):
             own = getattr(config.params, key).model_dump(mode="json", exclude_defaults=True)
             data["params"][key] = own["name"] if own.keys() == {"name"} else own
+        data["params"] |= {key: False for key in SWITCHES if data["params"].get(key) is None}
         return {
             ".".join(path).removeprefix("params."): reduce(_child, path, data) for path in paths
         }

@@ -1,6 +1,7 @@
 """What every family of hidden layers has."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from trainables.networks.layers import Layer
 from trainables.networks.parts import Parts
@@ -11,6 +12,9 @@ Built = tuple[list[Layer], int]
 
 
 class Body(Settings):
+    least_layers: ClassVar[int] = 1
+    """With fewer hidden layers, the family makes no difference."""
+
     name: str
     first_width: Count | None = None
     dropout: BelowOne = 0.0

@@ -8,6 +8,8 @@ from trainables.networks.parts import Parts
 
 
 class D2RL(Body):
+    least_layers = 2
+
     def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
         layers: list[Layer] = []
         width = inputs

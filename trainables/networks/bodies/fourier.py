@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from pydantic import BeforeValidator
 from torch import Tensor
 
 from trainables.data import Array
@@ -13,7 +14,7 @@ from trainables.networks.bodies.base import Body, Built, stacked
 from trainables.networks.layers import Layer, Rejoin
 from trainables.networks.parameters import Parameter
 from trainables.networks.parts import Parts
-from trainables.settings import AnyCase, Count, Positive
+from trainables.settings import Count, Positive
 
 
 class Waves(Layer):
@@ -28,9 +29,15 @@ class Waves(Layer):
         return torch.cat([angle.sin(), angle.cos()], -1)
 
 
+def _plain(name: Any) -> str:
+    return str(name).lower().replace("_", "").replace("-", "")
+
+
 class Fourier(Body):
+    least_layers = 0
+
     frequencies: Count = 32
-    distribution: Annotated[Literal["gaussian", "log_uniform"], AnyCase] = "gaussian"
+    distribution: Annotated[Literal["gaussian", "loguniform"], BeforeValidator(_plain)] = "gaussian"
     scale: Positive = 0.05
     octaves: Positive = 6.0
     learned: bool = True
