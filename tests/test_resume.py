@@ -268,6 +268,24 @@ def test_a_process_that_the_driver_forked_does_not_keep_its_lock(tmp_path):
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
 
 
+def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_refused(conduct, tmp_path):
+    whole = play(conduct("search=random", "trials=3"), score)
+    lines = (whole.folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    first = next(index for index, line in enumerate(lines) if b'"report"' in line)
+    torn = b"\0" * 15 + b'"steps": 7}\n' + lines[first + 1] + lines[first + 2]
+    folder = cut_off(whole.folder, first, tmp_path / "cut")
+    with (folder / "journal.jsonl").open("ab") as file:
+        file.write(torn)
+    assert gist(play(resumed(folder), score)) == gist(read_record(folder)) == gist(whole)
+
+    damaged = b"".join([*lines[:first], torn, *lines[first + 3 :]])
+    (folder / "journal.jsonl").write_bytes(damaged)
+    Journal(folder, new=False).close()
+    with pytest.raises(InputError, match=f":{first + 1}: is damaged"):
+        read_record(folder)
+    assert (folder / "journal.jsonl").read_bytes() == damaged
+
+
 def test_a_newer_folder_is_refused_untouched(conduct, cli):
     conductor = conduct()
     conductor.stop("interrupted", "stopped")

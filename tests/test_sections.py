@@ -29,6 +29,12 @@ def study(write):
         (SAC, "net_arch: {pi: [16], qf: {choice: [[8]]}}", "net_arch.pi", [16]),
         (SAC, "net_arch: {pi: {choice: [[8]]}, qf: {choice: [[8]]}}", "net_arch", [256, 256]),
         (TABLES, "gamma: {uniform: [0.5, 0.9]}", "gamma", 0.99),
+        (
+            SAC + "baseline: {net_arch: {pi: [7], qf: [8]}}\n",
+            "net_arch: [{int: [1, 3]}]",
+            "net_arch.pi",
+            [7],
+        ),
         (DQN + "baseline: {replay: rank, replay.alpha: 1}\n", "", "replay.name", "rank"),
     ],
 )

@@ -21,6 +21,13 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (PARAMS + "ent_coef: 0.1", 5, "belongs to sac"),
         (PARAMS + "dropout: 0.1", 5, "network: {dropout"),
         (PARAMS + "replay: [rank]", 5, "mapping, not ['rank']. To search"),
+        (PARAMS + "recurrent: lstm", 5, "Write true"),
+        (PARAMS + "train_freq: episode", 5, "Write [1, episode]"),
+        (
+            "algorithm: dqn\nenv: [CartPole-v1]\nsteps: 9\nbaseline: {env.n_envs: 2}",
+            4,
+            "from env.0 on",
+        ),
         (PARAMS + "gamma: 1.5", 5, "less than or equal to 1"),
         (PARAMS + "gamma: .nan", 5, "finite"),
         (PARAMS + "batch_size: true", 5, "expected a number"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from trainables.algorithms.optimiser import Adam, AnyOptimiser
 from trainables.data import Spaces
@@ -31,6 +31,12 @@ def _gradient_steps(value: int) -> int:
     return value
 
 
+def _counted(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() in ("step", "episode"):
+        raise ValueError(f"needs a count with its unit. Write [1, {value}]")
+    return value
+
+
 def _has_unit(value: Any) -> str:
     pair = isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[1], str)
     return "<pair>" if pair else "<number>"
@@ -41,6 +47,7 @@ TrainFreq = Annotated[
     Annotated[Count, Tag("<number>")]
     | Annotated[tuple[Count, Annotated[Literal["step", "episode"], AnyCase]], Tag("<pair>")],
     Discriminator(_has_unit),
+    BeforeValidator(_counted),
 ]
 
 

@@ -1,5 +1,7 @@
 """The encoder of an episode's latest observations."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -14,6 +16,12 @@ KEEPING = 2.0  # the update gate's first bias: a memory then loses 12% a step, a
 class Recurrence(Settings):
     length: Count = 8
     width: Count = 64
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            raise ValueError("takes no name: the memory is a GRU. Write true, or {length: 8}")
+        return data
 
 
 class GRU(Layer):

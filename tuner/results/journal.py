@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pydantic_core import from_json
 
@@ -31,11 +31,12 @@ class Journal:
         if not self._lock_unless_taken():
             self._file.close()
             raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
-        self._length = path.read_bytes().rfind(b"\n") + 1
+        with path.open("rb") as file:
+            self._length = sum(map(len, _whole_lines(file)))
         if new and self._length:
             self._file.close()
             raise InputError(f"{folder}: already holds a study. Give --out a new folder.")
-        self._file.truncate(self._length)  # a line torn by a crash
+        self._file.truncate(self._length)  # what a crash has torn
 
     def _lock_unless_taken(self) -> bool:
         for _ in range(LOCK_TRIES):  # a reader holds it for an instant
@@ -78,7 +79,7 @@ def exists(folder: Path) -> bool:
     """Not if its first line was never finished."""
     try:
         with (folder / FILE_NAME).open("rb") as file:
-            return file.readline().endswith(b"\n")
+            return next(_whole_lines(file), None) is not None
     except (FileNotFoundError, NotADirectoryError):
         return False
 
@@ -101,12 +102,28 @@ def is_being_written(folder: Path) -> bool:
     return False
 
 
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
+    """Up to one that is still being written, or that a crash has torn."""
+    for index, line in enumerate(file):
+        if not line.endswith(b"\n") or (index and b"\0" in line and _rest_was_never_synced(file)):
+            return
+        yield line
+
+
+def _rest_was_never_synced(file: BinaryIO) -> bool:
+    """A power cut can leave zeros there, before later lines that did reach the disk.
+
+    Each event but a report is synced before the next is written, so only the last can be another.
+    """
+    place, rest = file.tell(), file.readlines()
+    file.seek(place)
+    return all(b"\0" in line or line.startswith(b'{"event": "report"') for line in rest[:-1])
+
+
 def read_events(folder: Path) -> Iterator[Event]:
     path = folder / FILE_NAME
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.endswith(b"\n"):
-                return  # still being written, or torn by a crash
+        for number, line in enumerate(_whole_lines(file), 1):
             try:
                 event = parse(line)
                 version = event["format"] if number == 1 else event.get("format", FORMAT)

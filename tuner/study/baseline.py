@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from trainables.settings import SettingError
 from tuner.study import space
 from tuner.study.document import long_form
 
@@ -32,9 +33,15 @@ def baseline_values(
     A searched key that is not `given` keeps its default if its path is `left_out`, and otherwise
     takes the middle of its range.
     """
-    if isinstance(tree, list) and isinstance(given, dict):  # by index, as --set spells it
-        items = enumerate(tree)
-        return [baseline_values(item, given.get(str(i), _NOT_GIVEN), ()) for i, item in items]
+    if isinstance(tree, list) and isinstance(given, dict) and _goes_by_place(given, path):
+        items = {str(index): item for index, item in enumerate(tree)}
+        if given.keys() - items.keys():
+            mend = f"Name an item by its place, from {'.'.join(path)}.0 on."
+            raise SettingError(path, f"is a list of {len(tree)}. {mend}")
+        return [
+            baseline_values(item, given.get(place, _NOT_GIVEN), (), (*path, place))
+            for place, item in items.items()
+        ]
     if given is _NOT_GIVEN and isinstance(tree, dict):
         given = {}
     if not (isinstance(tree, dict) and isinstance(given, dict)):
@@ -47,6 +54,11 @@ def baseline_values(
             if child and values[key] == {} and key not in (*NEVER_LEFT_OUT, *SWITCHES):
                 del values[key]  # an empty mapping would replace its default
     return values
+
+
+def _goes_by_place(given: dict[str, Any], path: tuple[str, ...]) -> bool:
+    """As --set spells it. Any other mapping replaces the list, but none can replace the tasks."""
+    return path == ("env",) or all(str(key).isdigit() for key in given)
 
 
 def unsearched(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[str]:
