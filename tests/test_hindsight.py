@@ -86,10 +86,10 @@ def test_n_step_returns_are_summed_anew_and_stop_at_the_new_goal():
 def test_an_environment_is_asked_for_a_batch_only_if_it_can_answer(monkeypatch, batches, calls):
     env, asked = Bits(2, batches), []
     rules, reward = Rules(lambda: env), env.compute_reward
-    monkeypatch.setattr(env, "compute_reward", lambda *a: asked.append(a) or reward(*a))
     achieved, desired = np.float32([[0, 1], [1, 1], [0, 0]]), np.float32([[0, 1], [0, 1], [0, 0]])
-    assert rules.rewards(achieved, desired).tolist() == [0, -1, 0]
     assert rules.terminals(achieved, desired).tolist() == [True, False, True]
+    monkeypatch.setattr(env, "compute_reward", lambda *a: asked.append(a) or reward(*a))
+    assert rules.rewards(achieved, desired).tolist() == [0, -1, 0]
     assert len(asked) == calls
     assert goal_places(env.observation_space) == (0, 2, 2)
 
