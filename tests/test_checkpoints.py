@@ -84,7 +84,8 @@ def test_atari_resumes_exactly_and_replays_only_since_its_last_seeding(
     tmp_path, ticking, monkeypatch
 ):
     monkeypatch.setattr(atari, "STEPS_BETWEEN_SEEDINGS", 60)
-    settings = config(env=GAME, params=PIXELS | {"buffer_size": 150, "n_steps": 2}, steps=500)
+    env = GAME | {"grayscale": False, "frame_blend": True, "frame_stack": 2}
+    settings = config(env=env, params=PIXELS | {"buffer_size": 150, "n_steps": 2}, steps=500)
     assert disturbed(settings, tmp_path, ticks=131) == (undisturbed(settings), 0)
     for path in tmp_path.glob("t/state-*"):
         log = archive.unpack(path.read_bytes())["training"]["loop"]["envs"]["log"]

@@ -10,6 +10,7 @@ from toys import Bits
 
 from trainables.data import GoalPlaces, Spaces, Step
 from trainables.envs.goals import Rules, goal_places
+from trainables.envs.observations import sight_of
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.n_step import NStep
 from trainables.replay.storage import Storage
@@ -91,7 +92,8 @@ def test_an_environment_is_asked_for_a_batch_only_if_it_can_answer(monkeypatch, 
     monkeypatch.setattr(env, "compute_reward", lambda *a: asked.append(a) or reward(*a))
     assert rules.rewards(achieved, desired).tolist() == [0, -1, 0]
     assert len(asked) == calls
-    assert goal_places(env.observation_space) == (0, 2, 2)
+    space = env.observation_space
+    assert goal_places(space, sight_of(space).starts) == (0, 2, 2)
 
 
 @pytest.mark.parametrize(

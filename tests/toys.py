@@ -8,7 +8,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple
 
 
 class Constant(gym.Env):
@@ -269,3 +269,47 @@ class Dials(Match):
     def step(self, action):
         assert self.action_space.contains(action)
         return self.show(), (action[0] == self.shown - 1) + (action[1] == 8) / 2, True, False, {}
+
+
+class Lamp(Constant):
+    """Shows a 6x8 colour image whose left half is red, 15 brighter at each step."""
+
+    observation_space = Box(0, 255, (6, 8, 3), np.uint8)
+
+    def render(self):
+        image = np.zeros((6, 8, 3), np.uint8)
+        image[:, :4, 0] = 15 * (self.time + 1)
+        return image
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.render(), {}
+
+    def step(self, action):
+        _, *rest = super().step(action)
+        return self.render(), *rest
+
+
+class Riddle(gym.Env):
+    """Pays for saying whether a picture, a number and a sentence are mostly ones."""
+
+    action_space = Discrete(2)
+    observation_space = Dict(
+        {
+            "a number": Discrete(2),
+            "senses": Tuple([Text(20), Box(0, 255, (5, 5, 3), np.uint8)]),
+        }
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.bits = self.np_random.integers(2, size=3)
+        return self.look(), {}
+
+    def look(self):
+        number, word, lit = self.bits
+        sentence = ("red key blue door", "blue key red door")[word]
+        return {"a number": number, "senses": (sentence, np.full((5, 5, 3), 255 * lit, np.uint8))}
+
+    def step(self, action):
+        return self.look(), float(action == (self.bits.sum() > 1)), True, False, {}

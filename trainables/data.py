@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -34,6 +35,8 @@ class Spaces:
     branches: tuple[int, ...] = ()
     """For an action of several discrete dimensions, the choices in each. They sum to n_actions."""
     goal: GoalPlaces | None = field(default=None, compare=False)
+    inset: tuple[int, ...] = ()
+    """The shape of an image whose values make up the start of a vector."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -44,6 +47,15 @@ class Spaces:
     @property
     def pixels(self) -> bool:
         return len(self.observation_shape) == 3
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        return np.uint8 if self.pixels else np.float32
+
+    @property
+    def image(self) -> tuple[int, ...]:
+        """The shape of the image that an observation is or holds, if any."""
+        return self.observation_shape if self.pixels else self.inset
 
 
 class Step(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from trainables import seeding
 from trainables.algorithms.base import Learner
 from trainables.config import TrainingConfig
 from trainables.data import Array
@@ -29,7 +30,7 @@ class Evaluation:
         self._rounds = []
         # Each copy plays once: taking the first episodes to end would favour short ones.
         for first in range(0, config.eval.episodes, MOST_COPIES):
-            copies, purpose = min(MOST_COPIES, config.eval.episodes - first), f"evaluation {first}"
+            copies, purpose = min(MOST_COPIES, config.eval.episodes - first), _purpose(first)
             play = _play(learner, config, copies, purpose)
             self._rounds.append((GlobalRandom(config.seed, purpose), play))
 
@@ -54,6 +55,15 @@ class Evaluation:
     def close(self) -> None:
         for _, play in self._rounds:
             play.close()
+
+
+def episode_seed(seed: int, episode: int) -> int:
+    """What the environment of an evaluation's `episode`-th episode is seeded with."""
+    return seeding.derive(seed, _purpose(episode), episode % MOST_COPIES)
+
+
+def _purpose(episode: int) -> str:
+    return f"evaluation {episode - episode % MOST_COPIES}"
 
 
 def _play(

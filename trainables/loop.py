@@ -96,7 +96,7 @@ class Loop:
     def _learn(self, updates: int) -> None:
         learner, params = self.learner, self.learner.params
         progress = self.steps / learner.task.steps
-        if learner.updates == 0 and params.center_pixels and self.envs.spaces.pixels:
+        if learner.updates == 0 and params.center_pixels and self.envs.spaces.image:
             _, seen = self.replay.sample(CALIBRATION_SAMPLES, progress)
             learner.scaling.calibrate(learner.state, seen.observation)
         for _ in range(updates // self._together):

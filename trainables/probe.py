@@ -131,6 +131,9 @@ def _probe_one(config: TrainingConfig) -> Probed:
 def describe(spaces: Spaces) -> str:
     size = "x".join(map(str, spaces.observation_shape))
     seen = f"{size} images" if spaces.pixels else f"observations of size {size}"
+    if spaces.inset:
+        others = spaces.observation_shape[0] - math.prod(spaces.inset)
+        seen = f"{'x'.join(map(str, spaces.inset))} images with {others} features"
     if spaces.branches:
         return f"{seen} and {'x'.join(map(str, spaces.branches))} discrete actions"
     if spaces.discrete:

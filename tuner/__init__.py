@@ -1,6 +1,9 @@
 """Decides what to try and remembers what happened.
 
-The modules of this package are internal: the command line and the study file are the interface.
+The modules of this package are internal. The interface is the command line, the study file and the
+names below.
 """
 
-__all__: list[str] = []
+from tuner.policies import load_policy
+
+__all__ = ["load_policy"]

@@ -13,6 +13,7 @@ from trainables.algorithms.base import Learner, standard_normal
 from trainables.algorithms.optimiser import State, tracked
 from trainables.algorithms.params import OffPolicyParams
 from trainables.data import Array, Batch, Spaces
+from trainables.device import upload
 from trainables.networks.bodies import DEFAULT, AnyBody, parse_body
 from trainables.networks.bodies.base import Body
 from trainables.networks.network import BoundNetwork, Network
@@ -64,7 +65,7 @@ class ActorCriticParams(OffPolicyParams):
 
     def resolve(self, spaces: Spaces) -> Self:
         resolved = super().resolve(spaces)
-        default = [256, 256] if spaces.pixels else self.vector_net_arch
+        default = [256, 256] if spaces.image else self.vector_net_arch
         arch = default if self.net_arch is None else self.net_arch
         depth = len(arch.qf if isinstance(arch, SplitArch) else arch)
         if self.critic_action_layer >= max(depth, 1):
@@ -175,3 +176,9 @@ class ActorCritic(Learner[P]):
     def greedy(self, observation: Array) -> Array:
         action: Array = np.tanh(self.outputs(observation)[..., : self.task.spaces.n_actions])
         return action
+
+    def values(self, observation: Array, action: Array) -> Array:
+        seen, taken = (upload(one, self.accelerator.device) for one in (observation, action))
+        inputs = self.inputs(self.state, seen)
+        each = self.state["critic"].chunk(self.params.n_critics, 1)
+        return torch.cat([self.critic.bind(own)(inputs, taken) for own in each], -1).cpu().numpy()

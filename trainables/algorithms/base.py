@@ -98,6 +98,10 @@ class Learner(ABC, Generic[P]):
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         """The network outputs that actions are made of, under the same rules as `update`."""
 
+    @abstractmethod
+    def values(self, observation: Array, action: Array) -> Array:
+        """Q-values: of every discrete action, or each critic's of this continuous one."""
+
     @staticmethod
     def exploration_draw(generator: np.random.Generator, count: int) -> Array:
         """The numbers that exploring is made of."""

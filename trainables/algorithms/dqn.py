@@ -18,6 +18,7 @@ from trainables.algorithms.epsilon import EpsilonParams, RandomActions
 from trainables.algorithms.optimiser import State, tracked
 from trainables.algorithms.params import Portion, TrainFreq
 from trainables.data import Array, Batch, Spaces, Step
+from trainables.device import upload
 from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
 from trainables.networks.recurrent import Recurrence
@@ -45,7 +46,7 @@ class DQNParams(EpsilonParams):
         resolved = super().resolve(spaces)
         if self.net_arch is not None:
             return resolved
-        return resolved.model_copy(update={"net_arch": [] if spaces.pixels else [64, 64]})
+        return resolved.model_copy(update={"net_arch": [] if spaces.image else [64, 64]})
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         yield from super().idle_keys()
@@ -145,6 +146,10 @@ class DQN(Learner[DQNParams]):
             return np.asarray(q.argmax(-1))
         heads = np.split(q, np.cumsum(self._branches[:-1], dtype=int), -1)
         return np.stack([head.argmax(-1) for head in heads], -1)
+
+    def values(self, observation: Array, action: Array) -> Array:
+        inputs = self.inputs(self.state, upload(observation, self.accelerator.device))
+        return torch.cat(list(self.q_values(self.state["q"], inputs, None)), -1).cpu().numpy()
 
     def explore(self, observation: Array, steps: int) -> Array:
         n_envs, noise = observation.shape[1], None

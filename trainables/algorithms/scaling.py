@@ -1,5 +1,6 @@
 """Observations and rewards as the networks get them. Replay and scores keep the real ones."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,10 @@ class Scaling:
             mean = torch.zeros(self._n_seeds, 1, *self._spaces.observation_shape)
             state["pixel_mean"] = mean.movedim(2, -1)  # laid out as the images are
             state["pixel_gain"] = torch.tensor(1 / self._params.pixel_scale)
+        elif self._spaces.inset:
+            state["pixel_mean"] = torch.zeros(self._n_seeds, 1, *self._spaces.observation_shape)
+            state["pixel_gain"] = torch.ones(self._spaces.observation_shape)
+            state["pixel_gain"][: math.prod(self._spaces.inset)] = 1 / self._params.pixel_scale
         return state
 
     def observe(self, state: State, observation: Array, step: Step) -> None:
@@ -74,7 +79,9 @@ class Scaling:
         if self._params.looks:
             observations = observations[:, :, -1]
         mean = torch.from_numpy(observations.mean(1, np.float64, keepdims=True))
-        state["pixel_mean"].copy_(mean.permute(0, 1, 3, 4, 2))
+        if self._spaces.inset:
+            mean[..., math.prod(self._spaces.inset) :] = 0
+        state["pixel_mean"].copy_(mean if self._spaces.inset else mean.movedim(2, -1))
 
     def inputs(self, state: State, observation: Tensor) -> Tensor:
         """Images get their channels last. The observations of a window follow each other."""
@@ -83,6 +90,8 @@ class Scaling:
         if normalised:
             x = (x.float() - state["observation_mean"]) * state["observation_gain"]
             x = x.clamp(-LIMIT, LIMIT)
+        if self._spaces.inset and not normalised:
+            return (x - state["pixel_mean"]) * state["pixel_gain"]
         if not self._spaces.pixels:
             return x
         if normalised:

@@ -20,7 +20,7 @@ def resolve(config: EnvConfig) -> EnvConfig:
     """`config` with the defaults of its kind of environment written out."""
     if atari.is_atari(find_env(config.id)):
         return atari.resolve(config)
-    for key in atari.DEFAULTS:
+    for key in atari.OWN_OPTIONS:
         if getattr(config, key) is not None:
             raise SettingError(
                 (key,), f"applies to Atari games only. Remove it, or give '{config.id}' a wrapper."

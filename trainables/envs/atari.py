@@ -12,17 +12,21 @@ from trainables import seeding
 from trainables.data import Array, Spaces, Step
 from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
+from trainables.envs.pixels import BLEND, blended
 from trainables.settings import Count, SettingError, Settings, Share
 
 DEFAULTS = {
     "screen_size": 84,
+    "grayscale": True,
     "frame_stack": 4,
+    "frame_blend": False,
     "frame_skip": 4,
     "noop_max": 30,
     "fire_reset": True,
     "clip_reward": True,
     "terminal_on_life_loss": True,
 }
+OWN_OPTIONS = ("noop_max", "fire_reset", "clip_reward", "terminal_on_life_loss")
 # ALE has no state to save, but a seed and the actions since replay a game. So in training a game is
 # seeded anew at the first episode's end after this many steps. That takes as long as 200 of them.
 STEPS_BETWEEN_SEEDINGS = 3000
@@ -72,9 +76,12 @@ class AtariEnvs:
     """The id gives the game and its sticky actions; frames are skipped once, by `frame_skip`."""
 
     def __init__(self, spec: EnvSpec, config: EnvConfig, seeds: Array, threads: int) -> None:
-        options: dict[str, Any] = resolve(config).model_dump()
+        config = resolve(config)
+        options: dict[str, Any] = config.model_dump()
         game = game_options(spec, config)
-        size, stack = options["screen_size"], options["frame_stack"]
+        assert config.screen
+        (height, width), stack = config.screen, options["frame_stack"]
+        self._blend, self._grey = options["frame_blend"], options["grayscale"]
         # ALE's own life handling either restarts the game or spoils the last observation, and
         # its clipping would reach the returns. Both are done in `step` instead.
         self._ale: Any = AtariVectorEnv(
@@ -82,9 +89,10 @@ class AtariEnvs:
             seeds.size,
             num_threads=min(threads, seeds.size),
             autoreset_mode="SameStep",
-            img_height=size,
-            img_width=size,
-            stack_num=stack,
+            img_height=height,
+            img_width=width,
+            grayscale=self._grey,
+            stack_num=stack + (len(BLEND) - 1) * self._blend,
             frameskip=options["frame_skip"],
             maxpool=options["frame_skip"] > 1,
             noop_max=options["noop_max"],
@@ -93,7 +101,8 @@ class AtariEnvs:
             **game,
         )
         n_actions = int(flatdim(self._ale.single_action_space))
-        self.spaces = Spaces((stack, size, size), True, n_actions, stack)
+        shape = (stack * (1 if self._grey else 3), height, width)
+        self.spaces = Spaces(shape, True, n_actions, stack)
         self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
         self._seeds = seeds.copy()
         self._log: ActionLog | None = None
@@ -102,17 +111,19 @@ class AtariEnvs:
         self._lives = np.zeros(seeds.size, np.int32)
         self._unreported = np.full(seeds.shape, np.nan)
 
-    def reset(self) -> Array:
+    def reset(self, seeds: Array | None = None) -> Array:
+        self._seeds = self._seeds if seeds is None else seeds
         observation, info = self._ale.reset(seed=self._seeds.ravel())
         self._lives = info["lives"]
-        return self._grid(observation)
+        return self._shown(observation)
 
     def step(self, actions: Array) -> Step:
         observation, reward, terminal, truncated, info = self._ale.step(actions.ravel())
         ended = terminal | truncated
         successor = observation
         if ended.any():
-            successor = np.where(ended[:, None, None, None], info["final_obs"], observation)
+            successor = observation.copy()
+            successor[ended] = info["final_obs"][ended]
         if self._terminal_on_life_loss:
             terminal = terminal | ((info["lives"] < self._lives) & ~ended)
         self._lives = info["lives"]
@@ -121,9 +132,10 @@ class AtariEnvs:
             due = self._grid(ended) & (self._log.ages >= STEPS_BETWEEN_SEEDINGS)
             if due.any():
                 observation = self._seed_anew(due, self._log)
+        shown = self._shown(observation)
         return Step(
-            observation=self._grid(observation),
-            successor=self._grid(successor),
+            observation=shown,
+            successor=shown if successor is observation else self._shown(successor),
             reward=self._grid(reward),
             learning_reward=self._grid(np.sign(reward) if self._clip_reward else reward),
             terminal=self._grid(terminal),
@@ -142,7 +154,7 @@ class AtariEnvs:
         assert self._log is not None
         self._log.restore(saved["log"])
         self._seeds, ages, logged = saved["seeds"], self._log.ages, saved["log"]["actions"]
-        observation = np.zeros_like(last)
+        observation = np.zeros(self._ale.observation_space.shape, np.uint8)
         # The games step together, so each is seeded as long before the end as it is old.
         for left in range(len(logged), -1, -1):
             if (ages == left).any():
@@ -150,11 +162,11 @@ class AtariEnvs:
             if left:
                 observation, *_, info = self._ale.step(logged[-left].ravel())
                 self._lives = info["lives"]
-        differs = (observation.reshape(last.shape) != last).any((2, 3, 4))
+        differs = (self._shown(observation) != last).any((2, 3, 4))
         restarted = differs | (ages > len(logged))
         if restarted.any():
             observation = self._seed_anew(restarted, self._log)
-        return observation.reshape(last.shape), restarted
+        return self._shown(observation), restarted
 
     def close(self) -> None:
         self._ale.close()
@@ -169,6 +181,13 @@ class AtariEnvs:
         observation, info = self._ale.reset(seed=self._seeds[games], options=only)
         self._lives = info["lives"]
         return np.asarray(observation)
+
+    def _shown(self, stacks: Array) -> Array:
+        if self._blend:
+            stacks = blended(stacks.swapaxes(0, 1)).swapaxes(0, 1)
+        if not self._grey:
+            stacks = np.moveaxis(stacks, -1, 2)
+        return stacks.reshape(*self._seeds.shape, *self.spaces.observation_shape)
 
     def _grid(self, flat: Array) -> Array:
         return flat.reshape(*self._seeds.shape, *flat.shape[1:])

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, JsonValue, field_validator
+from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
 from trainables.settings import Count, Natural, Real, Settings
 
@@ -12,6 +12,10 @@ def _listed(value: Any) -> Any:
 
 
 ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(_listed)]], Field(min_length=1)]
+ScreenSize = Annotated[
+    Annotated[Count, Tag("<side>")] | Annotated[tuple[Count, Count], Tag("<pair>")],
+    Discriminator(lambda value: "<pair>" if isinstance(value, list | tuple) else "<side>"),
+]
 
 
 class WrapperConfig(Settings):
@@ -35,10 +39,17 @@ class EnvConfig(Settings):
     n_envs: Count = 1
     action_table: ActionTable | None = None
 
-    # Atari's preprocessing. None means the default, which `envs.resolve` fills in.
-    screen_size: Count | None = None
+    flatten: bool | None = None
+
+    # Preprocessing. None means none, or on Atari the default, which `envs.resolve` fills in.
+    from_pixels: bool | None = None
+    screen_size: ScreenSize | None = None
+    grayscale: bool | None = None
     frame_stack: Count | None = None
+    frame_blend: bool | None = None
     frame_skip: Count | None = None
+
+    # For Atari only.
     noop_max: Natural | None = None
     fire_reset: bool | None = None
     clip_reward: bool | None = None
@@ -47,6 +58,12 @@ class EnvConfig(Settings):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         return {"id": data} if isinstance(data, str) else data
+
+    @property
+    def screen(self) -> tuple[int, int] | None:
+        """Height and width."""
+        size = self.screen_size
+        return (size, size) if isinstance(size, int) else size
 
 
 class TaskConfig(EnvConfig):

@@ -7,13 +7,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from trainables.data import Array, Spaces, Step
+from trainables.data import Array, Step
 from trainables.envs.action_log import ActionLog
-from trainables.envs.actions import translated
 from trainables.envs.config import EnvConfig
-from trainables.envs.goals import goal_places
 from trainables.envs.history import History
-from trainables.envs.observations import observation_encoder
+from trainables.envs.interface import interface_of
 from trainables.envs.wrapping import RewardTap, build
 
 Cell = tuple[int, ...]
@@ -36,13 +34,12 @@ class GymEnvs:
         self._histories: dict[Cell, History] = {}
         self._log = ActionLog(seeds.shape)
         first = self.first()
-        shape, self._encode = observation_encoder(first.observation_space)
-        actions = translated(first.action_space, config.action_table)
-        self._decode, goal = actions.decode, goal_places(first.observation_space)
-        self.spaces = Spaces(shape, actions.discrete, actions.size, 1, actions.branches, goal)
-        self.horizon = _time_limit(first)
-        self._shape = (*seeds.shape, *shape)
-        self._dtype = np.uint8 if self.spaces.pixels else np.float32
+        self.spaces, sight, actions = interface_of(
+            first.observation_space, first.action_space, config
+        )
+        self._encode, self._decode = sight.encode, actions.decode
+        self.horizon = time_limit(first)
+        self._shape, self._dtype = (*seeds.shape, *sight.shape), self.spaces.dtype
         self._unreported = np.full(seeds.shape, np.nan)
 
     def first(self) -> gym.Env[Any, Any]:
@@ -142,7 +139,7 @@ class GymEnvs:
         return self._histories[cell]
 
 
-def _time_limit(env: gym.Env[Any, Any]) -> int | None:
+def time_limit(env: gym.Env[Any, Any]) -> int | None:
     try:
         return int(env.get_wrapper_attr("_max_episode_steps"))
     except (AttributeError, TypeError):

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import gymnasium as gym
@@ -12,18 +11,20 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, MultiBinary, flatdim, flatten, unflatten
 
 from trainables.data import Array, GoalPlaces
+from trainables.envs.images import Place
 from trainables.settings import SettingError
 
 KEYS = ("achieved_goal", "desired_goal")
 
 
-def goal_places(space: gym.Space[Any]) -> GoalPlaces | None:
-    if not (isinstance(space, Dict) and all(key in space.spaces for key in KEYS)):
+def goal_places(space: gym.Space[Any], starts: dict[Place, int] | None) -> GoalPlaces | None:
+    """`starts` are those of its `Sight`."""
+    if not (isinstance(space, Dict) and starts and all(key in space.spaces for key in KEYS)):
         return None
-    sizes = {key: int(flatdim(part)) for key, part in space.spaces.items()}
-    starts = dict(zip(sizes, accumulate(sizes.values(), initial=0), strict=False))
-    size, other = (sizes[key] for key in KEYS)
-    return GoalPlaces(starts[KEYS[0]], starts[KEYS[1]], size) if size == other else None
+    achieved, desired = ([at for place, at in starts.items() if place[0] == key] for key in KEYS)
+    size, other = (int(flatdim(space[key])) for key in KEYS)
+    fitting = achieved and desired and size == other
+    return GoalPlaces(achieved[0], desired[0], size) if fitting else None
 
 
 class Rules:

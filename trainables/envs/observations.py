@@ -1,37 +1,97 @@
 """Brings observations of Gymnasium's spaces into the few forms that learners see."""
 
+import math
+import re
+import zlib
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Text
 
 from trainables.data import Array
+from trainables.envs.images import SMALLEST_GREY_IMAGE, Layout, Place, image_layout, leaves, part_at
 from trainables.settings import SettingError
 
-SMALLEST_GREY_IMAGE = 36  # a smaller two-dimensional array is taken for a table of features
+WORD_SLOTS = 128
+CODE_SPREAD = 25  # MiniGrid's image holds codes up to 10, which would be all but black
 
 
-def observation_encoder(space: gym.Space[Any]) -> tuple[tuple[int, ...], Callable[[Any], Array]]:
+class Sight(NamedTuple):
     """The shape that learners see, and the function that brings an observation into it."""
+
+    shape: tuple[int, ...]
+    encode: Callable[[Any], Array]
+    inset: tuple[int, ...] = ()
+    """As in `Spaces`."""
+    starts: dict[Place, int] | None = None
+    """Where in the vector each part begins that is no image."""
+
+
+def sight_of(space: gym.Space[Any], flatten: bool = False) -> Sight:
+    """With `flatten`, images and text within a `Dict` or `Tuple` are so many plain numbers."""
+    if layout := image_layout(space):
+        return Sight(*layout)
     if isinstance(space, Box):
-        shape = tuple(map(int, space.shape))
-        if space.dtype == np.uint8 and space.high.max() == 255:
-            if len(shape) == 2 and min(shape) >= SMALLEST_GREY_IMAGE:
-                return (1, *shape), lambda image: np.asarray(image)[None]
-            if len(shape) == 3 and shape[2] < shape[0]:
-                return (shape[2], *shape[:2]), lambda image: np.transpose(image, (2, 0, 1))
-            if len(shape) == 3:
-                return shape, np.asarray
-            if len(shape) == 4 and shape[3] < shape[1]:  # a stack of colour frames
-                folded = (shape[0] * shape[3], *shape[1:3])
-                return folded, lambda stack: np.transpose(stack, (0, 3, 1, 2)).reshape(folded)
-        return (int(np.prod(shape)),), np.asarray if len(shape) == 1 else np.ravel
+        return Sight((math.prod(space.shape),), np.asarray if len(space.shape) == 1 else np.ravel)
+    parts = dict(leaves(space))
+    images = {} if flatten else _images(parts)
+    inset = _side_by_side(list(images.values()))
+    encoders = {place: layout.arrange for place, layout in images.items()}
+    starts, size = {}, math.prod(inset) if inset else 0
+    for place, part in parts.items():
+        if place not in images:
+            starts[place], (width, encoders[place]) = size, _features(part, flatten)
+            size += width
+
+    def encode(whole: Any) -> Array:
+        pieces = [np.ravel(own(part_at(whole, place))) for place, own in encoders.items()]
+        return np.concatenate(pieces)
+
+    if not starts:
+        return Sight(inset, lambda whole: encode(whole).reshape(inset))
+    return Sight((size,), encode, inset, starts)
+
+
+def _images(parts: dict[Place, gym.Space[Any]]) -> dict[Place, Layout]:
+    images = {place: layout for place, part in parts.items() if (layout := image_layout(part))}
+    grid = images.get(("image",))
+    if grid and grid.shape[1] < SMALLEST_GREY_IMAGE and any(map(_is_mission, parts.values())):
+        images["image",] = Layout(grid.shape, lambda codes: grid.arrange(codes) * CODE_SPREAD)
+    return images
+
+
+def _side_by_side(layouts: list[Layout]) -> tuple[int, ...]:
+    sizes = {layout.shape[1:] for layout in layouts}
+    if len(sizes) > 1:
+        told = " and ".join(f"{height}x{width}" for height, width in sorted(sizes))
+        raise SettingError(("id",), f"its images are {told}. Give screen_size, or flatten: true.")
+    return (sum(layout.shape[0] for layout in layouts), *sizes.pop()) if sizes else ()
+
+
+def _features(space: gym.Space[Any], flatten: bool) -> tuple[int, Callable[[Any], Array]]:
+    if _is_mission(space) or (isinstance(space, Text) and not flatten):
+        return WORD_SLOTS, _words
     try:
-        size = gym.spaces.flatdim(space)
+        size = int(gym.spaces.flatdim(space))
     except (ValueError, NotImplementedError):
         raise SettingError(
             ("id",), f"observations of {space} have no fixed size. Add a wrapper that gives one."
         ) from None
-    return (int(size),), lambda value: np.asarray(gym.spaces.flatten(space, value))
+    return size, lambda value: np.asarray(gym.spaces.flatten(space, value))
+
+
+def _is_mission(space: gym.Space[Any]) -> bool:
+    return any(kind.__name__ == "MissionSpace" for kind in type(space).__mro__)
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> Array:
+    """Hashed, so that no vocabulary is needed. Pairs tell which colour goes with which thing."""
+    words, slots = re.findall(r"\w+", text.lower()), np.zeros(WORD_SLOTS, np.float32)
+    for term in (*words, *map(" ".join, pairwise(words))):
+        slots[zlib.crc32(term.encode()) % WORD_SLOTS] = 1
+    return slots

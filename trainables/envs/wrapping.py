@@ -1,15 +1,19 @@
 """Builds one Gymnasium environment with its wrappers."""
 
+import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
-from gymnasium.envs.registration import EnvSpec
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.wrappers import ClipReward, NormalizeReward
 
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_wrapper
+from trainables.envs.pixels import preprocessed
 from trainables.settings import SettingError
 
 FOR_LEARNING_ONLY = (ClipReward, NormalizeReward)
@@ -30,9 +34,12 @@ class RewardTap(gym.RewardWrapper[Any, Any]):
 
 
 def build(
-    source: EnvSpec | Callable[..., Any], config: EnvConfig
+    source: EnvSpec | Callable[..., Any], config: EnvConfig, render: bool = False
 ) -> tuple[gym.Env[Any, Any], RewardTap | None]:
     kwargs: dict[str, Any] = deepcopy(config.kwargs)
+    render = render or bool(config.from_pixels)
+    if render and _takes_a_render_mode(source):
+        kwargs["render_mode"] = "rgb_array"
     if isinstance(source, EnvSpec):
         env = gym.make(source, disable_env_checker=True, **kwargs)
     else:
@@ -53,4 +60,26 @@ def build(
         except Exception as error:
             message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
             raise SettingError(("wrappers", position), message) from error
-    return env, tap
+    if render:
+        _make_it_render(env)
+    return preprocessed(env, config), tap
+
+
+def _make_it_render(env: gym.Env[Any, Any]) -> None:
+    """One that is not told how to render may do so all the same."""
+    env.unwrapped.render_mode = "rgb_array"
+    env.reset()
+    with suppress(NotImplementedError):
+        if isinstance(env.render(), np.ndarray):
+            return
+    raise SettingError(("from_pixels",), "it needs a render method that returns an RGB array.")
+
+
+def _takes_a_render_mode(source: EnvSpec | Callable[..., Any]) -> bool:
+    if isinstance(source, EnvSpec):
+        entry = source.entry_point
+        return entry is not None and _takes_a_render_mode(
+            load_env_creator(entry) if isinstance(entry, str) else entry
+        )
+    taken = inspect.signature(source).parameters.values()
+    return any(one.name == "render_mode" or one.kind is one.VAR_KEYWORD for one in taken)

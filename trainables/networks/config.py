@@ -37,7 +37,7 @@ class NetworkParams(Settings):
 
     def resolve(self, spaces: Spaces) -> Self:
         """These settings with the defaults that depend on the environment written out."""
-        if not spaces.pixels:
+        if not spaces.image:
             if self.conv_layers:
                 raise SettingError(
                     ("conv_layers",),
@@ -47,9 +47,9 @@ class NetworkParams(Settings):
             return self
         wanted = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
         for layers in wanted:
-            if Convolutions(spaces.observation_shape, layers, Parts()).outputs:
+            if Convolutions(spaces.image, layers, Parts()).outputs:
                 return self.model_copy(update={"conv_layers": layers})
-        _, height, width = spaces.observation_shape
+        _, height, width = spaces.image
         raise SettingError(
             ("conv_layers",),
             f"these layers leave nothing of a {height}x{width} image. "

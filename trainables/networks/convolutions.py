@@ -56,3 +56,23 @@ class Convolutions(Layer):
                 maps, stride = maps[:, :, ::stride, ::stride], 1
             maps = F.conv2d(maps, kernel.permute(0, 3, 1, 2), bias, stride, groups=groups).relu_()
         return maps.permute(0, 2, 3, 1)
+
+
+class InsetConvolutions(Convolutions):
+    """For vectors of `size` that begin with an image. The rest passes by, to join its features."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        size: int,
+        layers: Sequence[tuple[int, int, int]],
+        parts: Parts,
+    ) -> None:
+        super().__init__(shape, layers, parts)
+        self._shape, self._sizes = shape, [math.prod(shape), size - math.prod(shape)]
+        self.outputs += self._sizes[1]
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        image, rest = x.split_with_sizes(self._sizes, -1)
+        image = torch.unflatten(image, 2, self._shape).movedim(2, -1).contiguous()
+        return torch.cat([super().__call__(image, *weights), rest], -1)

@@ -67,4 +67,6 @@ class Hindsight:
 
 
 def _successors(storage: Storage, positions: Array) -> Array:
-    return np.asarray(storage.seen.successors(positions, storage.rewards.rows(positions)))
+    flat = positions.reshape(len(positions), -1)
+    seen = storage.seen.successors(flat, storage.rewards.rows(flat))
+    return np.asarray(seen).reshape(*positions.shape, -1)

@@ -1,9 +1,11 @@
-"""Two ways to keep observations: vectors as they come, and images one frame at a time.
+"""Ways to keep observations: vectors as they come, and images one frame at a time.
 
-Both read by `positions` and by the `rows` that those have in a ring of the storage's length.
+All read by `positions` and by the `rows` that those have in a ring of the storage's length.
 """
 
+import math
 from collections import OrderedDict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -131,3 +133,64 @@ class Frames:
         rows = self._frames.rows(positions[..., None] - self._ages * self._n_envs)
         rows[self._ages > history[..., None]] = self._frames.blank_row
         return self._frames.take(rows).reshape(*positions.shape, *self._shape)
+
+
+class Insets:
+    """Keeps the image that each vector begins with as `Frames`, and the rest as `Vectors`."""
+
+    def __init__(
+        self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
+    ) -> None:
+        image, rest = self._apart(spaces)
+        self._frames = Frames(image, grid, length, device)
+        self._vectors = Vectors(rest, grid, length, device)
+        self._spaces, self._size = spaces, math.prod(spaces.inset)
+        self.rings = self._frames.rings | self._vectors.rings
+
+    @staticmethod
+    def _apart(spaces: Spaces) -> tuple[Spaces, Spaces]:
+        rest = spaces.observation_shape[0] - math.prod(spaces.inset)
+        return (
+            replace(spaces, observation_shape=spaces.inset),
+            replace(spaces, observation_shape=(rest,)),
+        )
+
+    @staticmethod
+    def bytes_per_step(spaces: Spaces) -> int:
+        image, rest = Insets._apart(spaces)
+        return Frames.bytes_per_step(image) + Vectors.bytes_per_step(rest)
+
+    def write(self, time: int, observation: Array, step: Step) -> None:
+        seen, after = self._image(step.observation), self._image(step.successor)
+        # With another goal, a terminal step may be none, so its last frame is kept too.
+        terminal = step.terminal & (self._spaces.goal is None)
+        shown = step._replace(observation=seen, successor=after, terminal=terminal)
+        self._frames.write(time, self._image(observation), shown)
+        rest = np.s_[..., self._size :]
+        self._vectors.write(time, observation[rest], step._replace(successor=step.successor[rest]))
+
+    def observations(self, positions: Array, rows: Array) -> Any:
+        parts = (self._frames, self._vectors)
+        return _joined(*(part.observations(positions, rows) for part in parts))
+
+    def successors(self, positions: Array, rows: Array) -> Any:
+        parts = (self._frames, self._vectors)
+        return _joined(*(part.successors(positions, rows) for part in parts))
+
+    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
+        self._frames.cut_short(time, where, self._image(last), self._image(first))
+
+    def snapshot(self) -> dict[str, Any]:
+        return self._frames.snapshot()
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._frames.restore(saved)
+
+    def _image(self, vectors: Array) -> Array:
+        image = vectors[..., : self._size].astype(np.uint8)
+        return image.reshape(*vectors.shape[:2], *self._spaces.inset)
+
+
+def _joined(images: Any, rest: Any) -> Any:
+    parts = [images.reshape(*rest.shape[:2], -1), rest]
+    return torch.cat(parts, -1) if isinstance(rest, torch.Tensor) else np.concatenate(parts, -1)

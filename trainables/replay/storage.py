@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from trainables.data import Array, Spaces, Step
-from trainables.replay.observations import Frames, Vectors
+from trainables.replay.observations import Frames, Insets, Vectors
 from trainables.replay.ring import Ring
 
 
@@ -98,5 +98,5 @@ class Storage:
         self.seen.restore(saved["seen"])
 
 
-def _observation_store(spaces: Spaces) -> type[Frames] | type[Vectors]:
-    return Frames if spaces.pixels else Vectors
+def _observation_store(spaces: Spaces) -> type[Frames | Insets | Vectors]:
+    return Frames if spaces.pixels else Insets if spaces.inset else Vectors

@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from tuner.cli import check, clean, confirm, export, resume, run, show, status, stop, submit, train
+from tuner.cli import (
+    check,
+    clean,
+    collect,
+    confirm,
+    eval,
+    export,
+    resume,
+    run,
+    show,
+    status,
+    stop,
+    submit,
+    train,
+)
 from tuner.errors import TunerError
 
 app = typer.Typer(
@@ -28,6 +42,8 @@ for command in (
     clean.clean,
 ):
     app.command()(command)
+app.command("eval")(eval.evaluate)
+app.command()(collect.collect)
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """`tuner train`"""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Annotated, Any
 
 import typer
@@ -58,7 +58,16 @@ def train(
 
 
 def _refuse_if_another(record: StudyRecord, written: dict[str, Any]) -> None:
-    differing = [key for key, value in written.items() if record.study.get(key) != value]
+    from trainables.config import TrainingConfig
+    from tuner.study.space import unescape
+    from tuner.study.study import as_written
+
+    then = record.study
+    if not record.is_search:  # written anew, since this version may have keys that the first lacked
+        own = {key: value for key, value in then.items() if key in TrainingConfig.model_fields}
+        with suppress(ValueError):
+            then = as_written(TrainingConfig.model_validate(unescape(own)))
+    differing = [key for key, value in written.items() if then.get(key) != value]
     if record.is_search or differing:
         what = "a search" if record.is_search else f"a training with other {', '.join(differing)}"
         raise InputError(

@@ -1,0 +1,63 @@
+"""`tuner collect`"""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuner.cli import common, playing
+from tuner.errors import InputError
+from tuner.policies import find_trial, policy_of
+from tuner.report import words
+from tuner.results.record import read_record
+
+
+def collect(
+    folder: common.FolderArgument,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The dataset, as .npz.")
+    ],
+    steps: Annotated[int, typer.Option(min=1, help="How many transitions.")] = 10_000,
+    trial: playing.Trial = None,
+    seed: playing.Seed = None,
+    task: playing.Task = None,
+    epsilon: playing.Epsilon = None,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Write a policy's transitions as a dataset, with its Q-values and greedy actions."""
+    answer = common.reserve_stdout(as_json)
+    record = read_record(folder)
+    chosen = find_trial(record, trial)
+    if output.suffix.lower() != ".npz":
+        raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")
+    if output.exists():
+        raise InputError(f"{output}: exists, and a dataset is never overwritten. Name a new file.")
+    import numpy as np
+    import psutil
+
+    from trainables import dataset
+    from trainables.playing import moves
+
+    policy = policy_of(record, chosen, seed, task, overrides or ())
+    needed, free = steps * dataset.bytes_per_step(policy), psutil.virtual_memory().available
+    if needed > free:
+        sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"
+        raise InputError(f"--steps: so many take {sizes}. Collect fewer.")
+    slips = policy.config.eval.epsilon if epsilon is None else epsilon
+    with playing.whole_file(output) as partial:
+        with (
+            playing.opened(record, policy, render=False) as env,
+            closing(moves(policy, env, slips)) as played,
+        ):
+            columns = dataset.gather(policy, played, steps)
+        with partial.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **columns)
+    episodes = int((columns["terminations"] | columns["truncations"]).sum())
+    print(
+        f"Wrote {steps:,} transitions of trial {chosen.id}, from "
+        f"{words.counted(episodes, 'episode')}, to {output} ({words.size(output.stat().st_size)})."
+    )
+    about = {"trial": chosen.id, "seed": policy.config.seed, "steps": steps, "episodes": episodes}
+    answer(about | {"file": str(output)})
