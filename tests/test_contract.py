@@ -33,6 +33,8 @@ POLE = "CartPole-v1"
 BITS, SLIDERS = "toys:Bits", {"id": "toys:Bits", "kwargs": {"continuous": True, "batches": True}}
 PICTURES = {"features_dim": 4, "conv_layers": [[2, 3, 2]]}
 LAMP = {"id": "toys:Lamp", "frame_stack": 2, "n_envs": 2}
+FEES = {"fee": {"start": 0, "end": 0.01}}
+NARROWING = {"tolerance": {"start": 1, "end": 0.1, "shape": "exponential"}}
 EXPLORING = {"exploration_fraction": 1}
 
 # The algorithm, the environment, the option, and other keys that it is tried among.
@@ -154,13 +156,17 @@ def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, networ
         ("dqn", LAMP | {"screen_size": 5, "grayscale": True, "frame_skip": 2}, {}),
         ("sac", LAMP | {"kwargs": {"continuous": True}, "frame_blend": True}, {"n_steps": 2}),
         ("dqn", {"id": "toys:Riddle", "frame_stack": 2}, {"center_pixels": True}),
+        ("dqn", {"id": "tuner/Portfolio-v0", "kwargs": {"length": 7}, "schedules": FEES}, {}),
+        ("td3", SWING | {"schedules": {"g": {"start": 1, "end": 10}}}, {}),
+        ("sac", {"id": "tuner/GoalReacher-v0", "schedules": NARROWING}, {"hindsight": "future"}),
         ("dqn", {"id": "toys:Riddle"}, {"recurrent": {"length": 2, "width": 4}}),
         ("dqn", {"id": "test_pixels:with_a_camera"}, {"hindsight": "future", "replay": "rank"}),
         ("dqn", {"id": "minigrid:MiniGrid-Empty-5x5-v0", "kwargs": {"max_steps": 9}}, {}),
     ],
 )
-def test_every_kind_of_observation(holds, algorithm, env, params):
-    settings = study(algorithm, env, PICTURES | params)
+def test_every_kind_of_environment(holds, algorithm, env, params):
+    pictures = PICTURES if "schedules" not in env else {}
+    settings = study(algorithm, env, pictures | params)
     trained, untrained = holds(settings), weights(settings | {"steps": 20})
     assert not all(trained[key].equal(untrained[key]) for key in trained)
 

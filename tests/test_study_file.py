@@ -60,6 +60,13 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (HEAD.replace("CartPole-v1", "{id: CartPole-v1, kwargs: {mass: 1}}"), 2, "mass"),
         (HEAD.replace("CartPole-v1", "{id: CartPole-v1, noop_max: 2}"), 2, "Atari games only"),
         (HEAD.replace("CartPole-v1", "{id: CartPole-v1, grayscale: true}"), 2, "from_pixels"),
+        (
+            HEAD.replace(
+                "CartPole-v1", "{id: CartPole-v1, schedules: {gravty: {start: 1, end: 9}}}"
+            ),
+            2,
+            "Did you mean 'gravity'",
+        ),
         (HEAD.replace("steps: 1000\n", ""), 1, "steps: is required"),
         (PONG + "kwargs: {frameskip: 1}", 5, "frame_skip"),
         (PONG + "wrappers: [ClipReward]", 5, "takes no wrappers"),

@@ -46,9 +46,8 @@ class Training:
         )
         self._global_random = GlobalRandom(config.seed, "training")
         with self.accelerator.active(), self._global_random.lent():
-            envs = make_envs(
-                config.first_env, seeds, config.first_env.n_envs, "training", resources.threads
-            )
+            env = config.first_env
+            envs = make_envs(env, seeds, env.n_envs, "training", resources.threads, config.steps)
             params = config.params.resolve(envs.spaces)
             task = Task(envs.spaces, seeds, config.steps)
             self.learner = ALGORITHMS[config.algorithm](params, task, self.accelerator)

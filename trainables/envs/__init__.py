@@ -29,14 +29,22 @@ def resolve(config: EnvConfig) -> EnvConfig:
 
 
 def make_envs(
-    config: EnvConfig, seeds: Sequence[int], copies: int, purpose: str, threads: int = 1
+    config: EnvConfig,
+    seeds: Sequence[int],
+    copies: int,
+    purpose: str,
+    threads: int = 1,
+    steps: int | None = None,
 ) -> Envs:
-    """`copies` environments for each seed. Different purposes get unrelated episodes."""
+    """`copies` environments for each seed. Different purposes get unrelated episodes.
+
+    Schedules run over a training's `steps`, and without those stand at their ends.
+    """
     grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
     source = find_env(config.id)
     if isinstance(source, EnvSpec) and atari.is_atari(source):
         return atari.AtariEnvs(source, config, grid, threads)
-    return GymEnvs(source, config, grid)
+    return GymEnvs(source, config, grid, steps)
 
 
 def goal_rules(envs: Envs) -> GoalRules:

@@ -68,6 +68,8 @@ def resolve(config: EnvConfig) -> EnvConfig:
         )
     if config.action_table:
         raise SettingError(("action_table",), "an Atari game's actions are discrete. Remove it.")
+    if config.schedules:
+        raise SettingError(("schedules",), "an Atari game has no attributes to set. Remove it.")
     unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
     return config.model_copy(update=unset)
 

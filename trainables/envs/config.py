@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
+from trainables.envs.schedules import Schedule
 from trainables.settings import Count, Natural, Real, Settings
 
 
@@ -39,6 +40,7 @@ class EnvConfig(Settings):
     n_envs: Count = 1
     action_table: ActionTable | None = None
 
+    schedules: dict[str, Schedule] | None = None
     flatten: bool | None = None
 
     # Preprocessing. None means none, or on Atari the default, which `envs.resolve` fills in.

@@ -1,6 +1,6 @@
 """Any Gymnasium environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +12,7 @@ from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
 from trainables.envs.history import History
 from trainables.envs.interface import interface_of
+from trainables.envs.schedules import follow
 from trainables.envs.wrapping import RewardTap, build
 
 Cell = tuple[int, ...]
@@ -24,9 +25,15 @@ class GymEnvs:
     """
 
     def __init__(
-        self, source: EnvSpec | Callable[..., Any], config: EnvConfig, seeds: Array
+        self,
+        source: EnvSpec | Callable[..., Any],
+        config: EnvConfig,
+        seeds: Array,
+        steps: int | None,
     ) -> None:
         self._source, self._config, self._seeds = source, config, seeds
+        self._schedules, self._time = config.schedules if steps else None, 0
+        self._pace = seeds.shape[1] / (steps or 1)
         self._envs: dict[Cell, gym.Env[Any, Any]] = {}
         self._taps: dict[Cell, RewardTap] = {}
         for cell in np.ndindex(seeds.shape):
@@ -71,6 +78,10 @@ class GymEnvs:
             if terminated or truncated:
                 terminal[cell], ended[cell] = bool(terminated), True
                 finished.append((cell, info.get("is_success", np.nan)))
+        if self._schedules:
+            self._time += 1
+            for cell in self._envs:
+                self._follow(cell, self._time)
         own_reward = reward.copy() if self._taps else reward
         for cell, tap in self._taps.items():
             own_reward[cell] = tap.take()
@@ -87,14 +98,16 @@ class GymEnvs:
 
     def snapshot(self) -> dict[str, Any]:
         copies = [history.snapshot() for history in self._histories.values()]
-        return {"log": self._log.snapshot(), "copies": copies}
+        return {"log": self._log.snapshot(), "copies": copies, "time": self._time}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         self._log.restore(saved["log"])
+        self._time = saved["time"] if self._schedules else 0
         observation, restarted = last.copy(), np.zeros(self._seeds.shape, bool)
         for cell, own in zip(list(self._envs), saved["copies"], strict=True):
             if not self._bring_back(cell, own, last[cell]):
                 self._histories[cell].move_on(own)
+                self._follow(cell, self._time)
                 observation[cell], restarted[cell] = self._next_episode(cell), True
         for tap in self._taps.values():
             tap.take()
@@ -108,6 +121,18 @@ class GymEnvs:
         self._envs[cell], tap = build(self._source, self._config)
         if tap is not None:
             self._taps[cell] = tap
+        self._follow(cell, self._time)
+
+    def _follow(self, cell: Cell, time: int) -> None:
+        if self._schedules:
+            follow(self._envs[cell], self._schedules, time * self._pace)
+
+    def _taken_again(self, cell: Cell, logged: list[Array]) -> Iterator[Any]:
+        """The episode's actions, each with the schedules as they stood."""
+        for time, actions in enumerate(logged, self._time - len(logged)):
+            self._follow(cell, time)
+            yield self._decode(actions[cell])
+        self._follow(cell, self._time)
 
     def _next_episode(self, cell: Cell) -> Array:
         if self._histories:
@@ -121,8 +146,8 @@ class GymEnvs:
             return seen is None or np.array_equal(self._encode(seen).astype(last.dtype), last)
 
         if (logged := self._log.last(int(self._log.ages[cell]))) is not None:
-            actions = (self._decode(each[cell]) for each in logged)
-            if self._histories[cell].play_again(saved, actions, is_last):
+            self._follow(cell, self._time - len(logged))
+            if self._histories[cell].play_again(saved, self._taken_again(cell, logged), is_last):
                 return True
         if saved["digest"] is None:
             return False

@@ -11,9 +11,11 @@ import ale_py
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, parse_env_id
 
+from trainables.envs import bundled
 from trainables.settings import KeyPath, SettingError, suggest
 
 gym.register_envs(ale_py)
+gym.register_envs(bundled)
 
 
 _user_folders: list[str] = []

@@ -14,6 +14,7 @@ from gymnasium.wrappers import ClipReward, NormalizeReward
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_wrapper
 from trainables.envs.pixels import preprocessed
+from trainables.envs.schedules import follow
 from trainables.settings import SettingError
 
 FOR_LEARNING_ONLY = (ClipReward, NormalizeReward)
@@ -60,6 +61,7 @@ def build(
         except Exception as error:
             message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
             raise SettingError(("wrappers", position), message) from error
+    follow(env, config.schedules or {}, 1.0)  # which is the task, for all but training
     if render:
         _make_it_render(env)
     return preprocessed(env, config), tap

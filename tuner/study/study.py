@@ -175,7 +175,8 @@ def changes_the_task(tree: dict[str, Any]) -> bool:
 
     def bears_on_it(env: Any) -> bool:
         if isinstance(env, dict):
-            return any(space.is_searched(env.get(key)) for key in ("id", "kwargs", "wrappers"))
+            keys = ("id", "kwargs", "wrappers", "schedules")
+            return any(space.is_searched(env.get(key)) for key in keys)
         return any(map(bears_on_it, env)) if isinstance(env, list) else space.is_searched(env)
 
     return bears_on_it(tree.get("env"))
