@@ -1,5 +1,7 @@
 """Grids, conditional spaces, warm starts, costs, and what a search warns of."""
 
+import math
+
 import numpy as np
 import pytest
 from scripted import STUDY, play, report, search
@@ -8,6 +10,7 @@ from tuner.report.summary import verdict
 from tuner.results.trial_record import TrialRecord
 from tuner.search import SEARCHERS
 from tuner.search.history import ranked
+from tuner.search.proposals import Proposer
 
 GRID = STUDY.replace("trials: 12", "search: grid").replace(
     "{uniform: [0, 1]}", "{choice: [0.5, 0.9]}"
@@ -254,3 +257,16 @@ def test_a_paused_trial_shows_as_such_and_the_last_call_lets_one_finish(conduct)
     assert [trial.state for trial in conductor.record.trials] == ["paused"] * 2
     record = search(conductor, lambda _: 2.0)
     assert [trial.state for trial in record.trials] == ["pruned", "completed"]
+
+
+def test_when_the_leaders_are_too_slow_the_model_still_steers_the_other_keys(conduct):
+    sets = ("params.batch_size={logint: [1, 1024]}", "search.random_starts=30", "trials=30")
+    conductor = conduct(*sets, "scheduler=none", "baseline=false")
+    record = search(conductor, lambda p: math.log10(p["batch_size"]) - 5 * abs(p["gamma"] - 0.8))
+    proposals = []
+    for count in range(4):
+        proposer = Proposer(conductor.study, [], record.trials)
+        trials = record.trials + record.trials[-1:] * count  # for another draw
+        proposals.append(proposer.propose(trials, lambda one: one.config.params.batch_size < 8))
+    assert {one.origin for one in proposals} == {"modelled"}
+    assert np.median([abs(one.probed.config.params.gamma - 0.8) for one in proposals]) < 0.15

@@ -4,7 +4,10 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
+
+import numpy as np
 
 from trainables import seeding
 from trainables.probe import Probed
@@ -14,7 +17,7 @@ from tuner.search.random import Random
 from tuner.study import space
 from tuner.study.study import MOST_DRAWS, Study
 
-MOST_MODELLED_DRAWS = 10
+MOST_MODELLED_DRAWS, MOST_NEIGHBOURS = 10, 40
 MOST_TOO_DEAR = 60  # to ask after each may mean building an environment, while the study waits
 
 
@@ -41,8 +44,8 @@ class Proposer:
         self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]
     ) -> Proposal | None:
         """The configuration to follow `trials`, or None when the space holds no such one."""
-        study, too_dear = self._study, 0
-        for origin, point in self._candidates(trials):
+        study, too_dear, dear = self._study, 0, list[space.Point]()
+        for origin, point in self._candidates(trials, dear):
             probed = study.baseline if point is None else study.template.at(point)
             if probed is None or (key := _digest(probed.config.as_study())) in self._tried:
                 continue
@@ -51,13 +54,16 @@ class Proposer:
                 return Proposal(
                     probed, origin, point or study.template.locate(probed.config.as_study())
                 )
-            if (too_dear := too_dear + 1) == MOST_TOO_DEAR:
+            if origin == "modelled" and point:
+                dear.append(point)
+            elif (too_dear := too_dear + 1) == MOST_TOO_DEAR:
                 break
         return None
 
     def _candidates(
-        self, trials: Sequence[TrialRecord]
+        self, trials: Sequence[TrialRecord], dear: Sequence[space.Point]
     ) -> Iterator[tuple[str, space.Point | None]]:
+        """The caller adds to `dear` each modelled point that it cannot afford."""
         study, search = self._study, self._study.settings.search
         if study.baseline is not None and not trials:
             yield "baseline", None
@@ -71,8 +77,25 @@ class Proposer:
         for _ in range(MOST_MODELLED_DRAWS):
             if (point := self._searcher.propose(tried, generator)) is not None:
                 yield "modelled", point
+        yield from (("modelled", point) for point in self._neighbours(list(dear), generator))
         for _ in range(MOST_DRAWS):
             yield "random", space.draw(study.template.tree, generator)
+
+    def _neighbours(
+        self, dear: Sequence[space.Point], generator: np.random.Generator
+    ) -> Iterator[space.Point]:
+        """These with a key drawn anew, then with ever more, to keep most of what the model knows.
+
+        Otherwise a search whose leaders are slow would be a random one from there on.
+        """
+        template = self._study.template
+        for turn, point in zip(range(MOST_NEIGHBOURS), cycle(dear), strict=False):
+            other = space.draw(template.tree, generator)
+            changed = generator.permutation(list(point))[: 1 + turn // MOST_MODELLED_DRAWS]
+            mixed = other | {label: at for label, at in point.items() if label not in changed}
+            probed = template.at(mixed)
+            if probed and (near := template.locate(probed.config.as_study())):
+                yield near
 
 
 def _digest(config: dict[str, Any]) -> bytes:
