@@ -48,7 +48,7 @@ CASES: dict[str, tuple[str, Settings, str, list[Any]]] = {
         {
             "algorithm": "sac",
             "env": "gymnasium_robotics:FetchReach-v4",
-            "steps": 6000,
+            "steps": 3000,
             "eval": {"episodes": 50},
             "params": SMALL
             | {"gamma": 0.95, "ent_coef": "auto_0.1", "learning_starts": 1000}
