@@ -86,6 +86,7 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
 
 def test_train_goes_on_in_its_folder_however_it_was_stopped(project, cli, monkeypatch):
     out, command = project / "out", ("train", "study.yaml", "--out", "out", "--set", "steps=2000")
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would pass on its own; `cli` puts it back
     for how, status in (("SIGKILL", -9), ("SIGINT", 130), ("SIGHUP", 129), ("stop", 143)):
         with started(project, *command) as process:
             after_a_new_checkpoint(out)
