@@ -20,8 +20,9 @@ from statistics import fmean
 from benchmarks.winners import FIRST_UNSEEN_SEED, Result, Results, search_and_retrain
 
 UNSEEN_SEEDS, EPISODES, ENV = 5, 10, "CartPole-v1"
-# The ranges of `sample_dqn_params` in RL Zoo 2.9.2. It draws gradient_steps as train_freq over a
-# number from 1 to 8, which keeps to at most one update a step; here they are drawn apart.
+# The ranges of `sample_dqn_params` in RL Zoo 2.9.2. It derives gradient_steps from train_freq, so
+# that there is an update for every 1 to 10 steps, and mostly for few. We cannot tie two keys, so
+# one update after a log-uniform train_freq gives the same rates.
 STUDY = """
 algorithm: dqn
 env: CartPole-v1
@@ -31,8 +32,8 @@ params:
   gamma: {one_minus: {loguniform: [0.0001, 0.03]}}
   batch_size: {choice: [4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048]}
   learning_rate: {loguniform: [1e-5, 0.002]}
-  train_freq: {int: [1, 10]}
-  gradient_steps: {logint: [1, 10]}
+  train_freq: {logint: [1, 10]}
+  gradient_steps: 1
   exploration_final_eps: {uniform: [0, 0.2]}
   exploration_fraction: {uniform: [0, 0.5]}
   target_update_interval: {logint: [1, 20000]}

@@ -27,6 +27,8 @@ class Work(NamedTuple):
     updates: int
     multiplications: int
     """Of the updates' batches on their way forward."""
+    weights: int
+    """That the updates change. With small batches, moving these through memory is most of it."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,10 @@ class Probed:
             return Work(*map(sum, zip(*(task.work for task in self.tasks), strict=True)))
         config = self.config
         updates = config.seeds * config.total_updates
-        each = sum(network.multiplications for network in config.params.networks(self.spaces))
-        return Work(config.seeds * config.steps, updates, updates * config.params.batch_size * each)
+        networks = config.params.networks(self.spaces)
+        each = config.params.batch_size * sum(network.multiplications for network in networks)
+        weights = sum(network.size for network in networks)
+        return Work(config.seeds * config.steps, updates, updates * each, updates * weights)
 
     @property
     def seconds_saved_by_compiling(self) -> float:

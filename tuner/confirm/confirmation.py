@@ -109,8 +109,8 @@ class Confirmation:
             for seed in plan.choosing:
                 if (run := runs.get((one, seed))) is None or not run.has_outcome:
                     break
-                own.append(run.outcome)
-        outcomes = {one: self._record.trials[one].outcome for one in plan.candidates}
+                own.append(run.final_level)
+        outcomes = {one: self._record.trials[one].final_level for one in plan.candidates}
         searched = {one: score for one, score in outcomes.items() if score is not None}
         return standing(scores, len(plan.choosing), searched)
 
@@ -130,6 +130,8 @@ class Confirmation:
         """Best in the search first. A pruned trial is one only while none has completed."""
         leaders = self._record.leaders()
         fit = [trial for trial in leaders if trial.state == "completed"] or leaders
+        if self._config.top is None and fit[0].state == "completed":
+            fit.sort(key=lambda trial: -(trial.level or 0))
         baseline = [t for t in fit[sizes.top :] if t.origin == "baseline" and sizes.baseline]
         return fit[: sizes.top] + baseline
 

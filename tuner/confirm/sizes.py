@@ -56,8 +56,8 @@ class ConfirmConfig(Settings):
         sizes = Sizes(top, choosing, publishing, self.baseline)
         yield sizes
         floors = (
-            {"choosing": 2, "publishing": 4, "top": 3},
-            {"choosing": 1, "publishing": 3, "top": 2},
+            {"choosing": 2, "publishing": 4, "top": 4},
+            {"publishing": 3, "choosing": 1, "top": 2},
         )
         for floor in (*floors, {"publishing": 2, "top": 1}):
             for name, least in floor.items():

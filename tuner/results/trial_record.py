@@ -1,10 +1,12 @@
 """One trial, or one run of a confirmation, as the journal has it so far."""
 
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 UNDER_WAY = ("pending", "running")
 UNFINISHED = (*UNDER_WAY, "paused")
+OF_ONE_POLICY = ("eval_return", "success_rate")
 Key = int | str
 """Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
 
@@ -50,6 +52,25 @@ class TrialRecord:
         return self.metrics.get("score")
 
     @property
+    def level(self) -> float | None:
+        return self.level_at(self.steps) if self._swings else self.score
+
+    @property
+    def _swings(self) -> bool:
+        return self.config.get("objective") in OF_ONE_POLICY
+
+    def level_at(self, steps: int) -> float | None:
+        """The score as a forecast of another seed's.
+
+        An evaluation is of one moment's policy, and swings from report to report. So those of the
+        last quarter of the steps are averaged. The other objectives are averages already.
+        """
+        scores = [score for at, score in self.curve if 0.75 * steps < at <= steps]
+        if not scores or scores[-1] is None:
+            return None
+        return fmean(score for score in scores if score is not None) if self._swings else scores[-1]
+
+    @property
     def seeds(self) -> list[int]:
         return list(range(self.config["seed"], self.config["seed"] + self.config["seeds"]))
 
@@ -76,3 +97,7 @@ class TrialRecord:
     @property
     def outcome(self) -> float | None:
         return self.score if self.state == "completed" else None
+
+    @property
+    def final_level(self) -> float | None:
+        return self.level if self.state == "completed" else None

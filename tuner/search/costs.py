@@ -9,8 +9,8 @@ from trainables.data import Array
 from trainables.probe import Probed, Work
 from tuner.results.trial_record import TrialRecord
 
-# Seconds for a trial, a step, an update and a multiplication, on one core of a common server.
-GUESS = np.array([0.1, 50e-6, 60e-6, 1.3e-10])
+# Seconds for a trial, a step, an update, a multiplication and a weight, on one common core.
+GUESS = np.array([0.1, 50e-6, 60e-6, 1.3e-10, 3e-9])
 TRUST_IN_GUESS = 0.05  # beside a trial's 1: enough to settle what the trials leave open
 REMEMBERED = 64
 
@@ -39,7 +39,7 @@ class Costs:
             if trial.steps and (wall := trial.wall - trial.compile_seconds) > 0:
                 steps = trial.config["steps"]
                 learning = max(0, trial.steps - first) / max(1, steps - first)
-                shares = np.array([1, trial.steps / steps, learning, learning])
+                shares = np.array([1, trial.steps / steps, learning, learning, learning])
                 rows.append(GUESS * shares * (1, *work) / wall)  # so that errors are relative
         if not rows:
             return 1.0

@@ -32,12 +32,12 @@ def _merit(trial: TrialRecord, rungs: Sequence[int]) -> tuple[Any, ...]:
 
     A trial that has only just begun ranks low, which steers proposals away from it.
     """
-    if trial.score is None or trial.state in ("failed", "diverged"):
+    if (level := trial.level) is None or trial.state in ("failed", "diverged"):
         return -1, 0.0
     if trial.state == "completed":
-        return math.inf, trial.score
+        return math.inf, level
     reached = sum(rung <= trial.steps for rung in rungs)
-    return max(0, reached - (trial.state in ("pruned", "paused"))), trial.score
+    return max(0, reached - (trial.state in ("pruned", "paused"))), level
 
 
 def abridged(tried: Sequence[Tried], leaders: int, generator: np.random.Generator) -> list[Tried]:

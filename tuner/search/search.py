@@ -63,7 +63,7 @@ class Search:
 
     def judge(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
         """The state that a trial which has just reported must end in, and why."""
-        if verdict := self._at_rungs(trial, previous_steps, trial.steps, trial.score):
+        if verdict := self._at_rungs(trial, previous_steps, trial.steps):
             rung, reason = verdict
             if all(other.score is None for other in self._trials):
                 self._notify(
@@ -103,14 +103,13 @@ class Search:
             advice.on_bounds(self._study, record),
         )
 
-    def _at_rungs(
-        self, trial: TrialRecord, previous_steps: int, steps: int, score: float | None
-    ) -> tuple[int, str] | None:
+    def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> tuple[int, str] | None:
         """Shows a report to the scheduler. Returns the rung at which it must stop, and why."""
         # A rung that comes before this trial has begun to learn says nothing about it.
-        after = max(previous_steps, self._first_updates[trial.id])
+        after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
-            if reason := self._scheduler.judge(rung, score, trial.origin == "baseline", trial.id):
+            level = trial.level_at(steps)
+            if reason := self._scheduler.judge(rung, level, trial.origin == "baseline", trial.id):
                 return rung, reason
         return None
 
@@ -128,8 +127,7 @@ class Search:
                 continue
             trial = self._trials[number]
             if event["event"] == "report" and event["steps"] < self._scheduler.steps:
-                score = event["metrics"]["score"]
-                verdicts[number] = self._at_rungs(trial, steps[number], event["steps"], score)
+                verdicts[number] = self._at_rungs(trial, steps[number], event["steps"])
                 steps[number] = event["steps"]
             elif event["event"] == "promoted":
                 self._scheduler.promoted(number)

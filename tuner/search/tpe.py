@@ -8,7 +8,7 @@ import numpy as np
 
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import abridged
-from tuner.study.space import Point, Range, dimensions
+from tuner.study.space import Choice, Point, Range, dimensions
 
 # hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
 # up to n = 16, and one noisy return is too little to go by.
@@ -27,6 +27,7 @@ class TPE:
 
         self._domain = Domain(lambda _: 0.0, _expression(tree))
         self._random_starts = random_starts
+        self._scales = _scales(tree)
 
     def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         from hyperopt import tpe
@@ -46,10 +47,14 @@ class TPE:
             gamma=gamma,
             verbose=False,
         )
-        return {label: values[0].item() for label, values in proposal["vals"].items() if values}
+        point = {label: values[0].item() for label, values in proposal["vals"].items() if values}
+        on_scales = ((label, size) for label, size in self._scales.items() if label in point)
+        return point | {label: min(int(point[label] * size), size - 1) for label, size in on_scales}
 
     def _document(self, key: int, point: Point, rank: int) -> dict[str, Any]:
         """TPE only sorts by loss, so a rank serves as one."""
+        on_scales = ((label, size) for label, size in self._scales.items() if label in point)
+        point = point | {label: (point[label] + 0.5) / size for label, size in on_scales}
         values = {label: [point[label]] if label in point else [] for label in self._domain.params}
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}
@@ -66,12 +71,22 @@ class _History:
         return miscs
 
 
+def _scales(tree: Any) -> dict[str, int]:
+    """The choices that are modelled as ranges, with the number of their options."""
+    sizes = {}
+    for choice in (one for one in dimensions(tree) if isinstance(one, Choice)):
+        sizes |= (
+            {choice.label: len(choice.options)} if choice.is_a_scale else _scales(choice.options)
+        )
+    return sizes
+
+
 def _expression(tree: Any) -> list[Any]:
     from hyperopt import hp
 
     return [
         hp.uniform(dimension.label, 0, 1)
-        if isinstance(dimension, Range)
+        if isinstance(dimension, Range) or dimension.is_a_scale
         else hp.choice(dimension.label, [_expression(option) for option in dimension.options])
         for dimension in dimensions(tree)
     ]

@@ -29,6 +29,13 @@ class Choice:
     label: str
     options: list[Any]
 
+    @property
+    def is_a_scale(self) -> bool:
+        """Four or more numbers in order, so that each says something of its neighbours."""
+        numbers = [option for option in self.options if type(option) in (int, float)]
+        in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
+        return len(numbers) == len(self.options) >= 4 and in_order
+
 
 def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
     """`data` with a `Range` or `Choice` for each distribution. Adds what is wrong to `problems`."""
