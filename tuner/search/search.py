@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from statistics import fmean, median
 
+from trainables import seeding
 from trainables.config import TrainingConfig
 from trainables.probe import Probed, probe
 from tuner.clock import TIME_IS_UP, Clock
@@ -181,16 +182,20 @@ class Search:
         usual = [seconds(probed) for probed in self._plan.drawn]
         needed = fmean(usual) * self.steps_left() / self._scheduler.steps
         share = max(median(usual), self._clock.limit * self._at_once * MOST_OF_A_STUDY)
+        cheap = sorted(usual)[len(usual) // 4]
         if needed <= left * self._at_once or self._study.settings.search.exhaustive:
-            share = math.inf  # there is time for every trial, or a grid is to be covered whole
+            share = cheap = math.inf  # there is time for every trial, or a grid is to be covered
+        dice = seeding.generator(self._study.common.seed, "thrift", len(self._trials))
 
         def affordable(probed: Probed) -> bool:
             cost = seconds(probed)
             # Until a trial has reported, a time is only a guess.
             too_late = self._costs.measured and cost > left
-            if not too_late and cost > share:
+            # One that costs twice as much is tried half as often, so each region gets equal time.
+            too_slow = cost > share or cost * dice.random() > cheap
+            if too_slow and not too_late:
                 self._notify("To fit more trials in the time limit, the slowest are passed over.")
-            fits = not too_late and cost <= share
+            fits = not (too_late or too_slow)
             self._too_dear = self._too_dear or not fits
             return fits
 

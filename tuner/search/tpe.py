@@ -73,7 +73,7 @@ class _History:
 
 def _scales(tree: Any) -> dict[str, int]:
     """The choices that are modelled as ranges, with the number of their options."""
-    sizes = {}
+    sizes: dict[str, int] = {}
     for choice in (one for one in dimensions(tree) if isinstance(one, Choice)):
         sizes |= (
             {choice.label: len(choice.options)} if choice.is_a_scale else _scales(choice.options)
