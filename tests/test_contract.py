@@ -35,6 +35,8 @@ PICTURES = {"features_dim": 4, "conv_layers": [[2, 3, 2]]}
 LAMP = {"id": "toys:Lamp", "frame_stack": 2, "n_envs": 2}
 FEES = {"fee": {"start": 0, "end": 0.01}}
 NARROWING = {"tolerance": {"start": 1, "end": 0.1, "shape": "exponential"}}
+WOLVES = {"id": "crowds:Hunt", "team": "wolf"}
+BOUNTY = {"bounty": {"start": 0.5, "end": 2}}
 EXPLORING = {"exploration_fraction": 1}
 
 # The algorithm, the environment, the option, and other keys that it is tried among.
@@ -162,10 +164,18 @@ def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, networ
         ("dqn", {"id": "toys:Riddle"}, {"recurrent": {"length": 2, "width": 4}}),
         ("dqn", {"id": "test_pixels:with_a_camera"}, {"hindsight": "future", "replay": "rank"}),
         ("dqn", {"id": "minigrid:MiniGrid-Empty-5x5-v0", "kwargs": {"max_steps": 9}}, {}),
+        ("dqn", {"id": "crowds:Hunt", "team": "wolf", "n_envs": 2}, {"n_steps": 2}),
+        ("dqn", WOLVES | {"frame_stack": 2, "frame_skip": 2}, {"replay": "rank"}),
+        ("dqn", WOLVES | {"kwargs": {"pictures": True}, "frame_stack": 2}, {}),
+        ("dqn", WOLVES | {"schedules": BOUNTY}, {"recurrent": {"length": 2, "width": 4}}),
+        ("sac", WOLVES | {"kwargs": {"continuous": True}}, {"replay": "proportional"}),
+        ("dqn", {"id": "crowds:calling"}, {}),
+        ("dqn", {"id": "crowds:Old"}, {}),
     ],
 )
 def test_every_kind_of_environment(holds, algorithm, env, params):
-    pictures = PICTURES if "schedules" not in env else {}
+    plain = "schedules" in env or ("crowds" in env["id"] and "pictures" not in str(env))
+    pictures = {} if plain else PICTURES
     settings = study(algorithm, env, pictures | params)
     trained, untrained = holds(settings), weights(settings | {"steps": 20})
     assert not all(trained[key].equal(untrained[key]) for key in trained)

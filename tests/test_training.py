@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 from trainables.data import Step
 from trainables.episodes import Episodes
-from trainables.training import Diverged
+from trainables.reporting import Diverged
 
 FAST_TARGETS = {
     "dqn": {"target_update_interval": 10},

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from trainables import archive
 from trainables.group import Group
+from trainables.reporting import Reporter
 from trainables.store import Store
-from trainables.training import Training
 
 KEPT = 2  # the one before the newest is there in case the newest gets damaged
 MOST_BYTES_A_PIECE = 64 * 2**20  # bounds the memory that saving and loading take
@@ -34,7 +34,7 @@ class Checkpoints:
         self._pieces: list[Piece] = []
         self._needed: deque[set[str]] = deque(maxlen=KEPT)
 
-    def save(self, training: Training | Group) -> str:
+    def save(self, training: Reporter | Group) -> str:
         """Returns the checkpoint's name. Of the replay, only what is new is written."""
         written: list[str] = []
         try:
@@ -48,7 +48,7 @@ class Checkpoints:
         self._adopt(name, pieces)
         return name
 
-    def load(self, name: str, training: Training | Group) -> int:
+    def load(self, name: str, training: Reporter | Group) -> int:
         """Into a new training. Returns how many environments had to restart their episode."""
         state = self._read(name)
         pieces = [Piece(*piece) for piece in state["replay"]]
@@ -63,7 +63,7 @@ class Checkpoints:
         needed = {self._path(name) for names in self._needed for name in names}
         self._store.remove(self._store.sizes(self._folder).keys() - needed)
 
-    def _write_replay(self, training: Training | Group, written: list[str]) -> Iterator[Piece]:
+    def _write_replay(self, training: Reporter | Group, written: list[str]) -> Iterator[Piece]:
         for task, storage in enumerate(training.storages):
             held = storage.held
             kept = [p for p in self._pieces if p.task == task and p.stop > held.start]

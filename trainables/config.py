@@ -11,19 +11,24 @@ from pydantic import (
     Tag,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import OffPolicyParams
 from trainables.envs.config import EnvConfig, TaskConfig
+from trainables.own.params import OwnParams, is_a_trainer, own_params
 from trainables.settings import (
     AnyCase,
     Count,
     Natural,
     NonNegative,
     Positive,
+    Real,
+    SettingError,
     Settings,
     Share,
+    listed,
     suggest,
 )
 
@@ -39,9 +44,16 @@ MOST_STEPS_BETWEEN_REPORTS = 5_000
 
 
 def _algorithm(value: Any) -> str:
+    if ":" in str(value):
+        try:
+            is_a_trainer(str(value))
+        except SettingError as error:
+            raise ValueError(error.message) from None
+        return str(value)
     name = str(value).lower()
     if name not in ALGORITHMS:
-        raise ValueError(f"unknown algorithm '{value}'. {suggest(name, ALGORITHMS)}")
+        mend = f"{suggest(name, ALGORITHMS)} For your own, write module:attribute"
+        raise ValueError(f"unknown algorithm '{value}'. {mend}")
     return name
 
 
@@ -50,6 +62,32 @@ class EvalConfig(Settings):
     episodes: Count = 10
     epsilon: Share = 0.0
     max_steps: Count | None = None
+
+
+class SaveWeights(Settings):
+    every: Count | None = None
+    marks: Annotated[list[Real], BeforeValidator(listed)] = []
+
+
+class Prefill(Settings):
+    dataset: str | None = None
+    expert: str | None = None
+    steps: Count | None = None
+    epsilon: Share = 0.1
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        return (
+            {"dataset" if data.endswith(".npz") else "expert": data}
+            if isinstance(data, str)
+            else data
+        )
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if bool(self.dataset) == bool(self.expert):
+            raise ValueError("needs either a dataset or an expert")
+        return self
 
 
 class Resources(Settings):
@@ -84,6 +122,10 @@ class TrainingConfig(Settings):
     objective: Annotated[Objective, AnyCase] = "last_10_average_returns"
     eval: EvalConfig = EvalConfig()
     eval_env: EnvConfig | None = None
+    start_from: str | None = None
+    prefill: Prefill | None = None
+    save_weights: SaveWeights | None = None
+    target_score: Real | None = None
     compile: bool = False
     resources: Resources = Resources()
     params: SerializeAsAny[OffPolicyParams] = Field(default=None, validate_default=True)
@@ -93,8 +135,14 @@ class TrainingConfig(Settings):
     def _of_the_algorithm(cls, value: Any, _handler: Any, info: ValidationInfo) -> Any:
         if "algorithm" not in info.data:
             return None  # the algorithm's own error is the one to report
-        params_type = ALGORITHMS[info.data["algorithm"]].params_type
-        return params_type.model_validate({} if value is None else value)
+        name, given = info.data["algorithm"], {} if value is None else value
+        if name not in ALGORITHMS:
+            return own_params(name, given)
+        return ALGORITHMS[name].params_type.model_validate(given)
+
+    @property
+    def whole_trainer(self) -> bool:
+        return isinstance(self.params, OwnParams) and self.params.whole
 
     @property
     def tasks(self) -> list[TaskConfig]:
@@ -134,6 +182,10 @@ class TrainingConfig(Settings):
         return self.eval.every or (self.report_every if self.scored_by_evaluation else self.steps)
 
     @property
+    def save_every(self) -> int:
+        return (self.save_weights and self.save_weights.every) or self.steps
+
+    @property
     def first_update(self) -> int:
         """The step count at which the first update is made, or at the earliest can be."""
         params = self.params
@@ -141,10 +193,6 @@ class TrainingConfig(Settings):
             1 if params.episodes_a_round else params.steps_a_round(e.n_envs) for e in self.envs
         ]
         return max((params.learning_starts // cycle + 1) * cycle for cycle in cycles)
-
-    @property
-    def replay_capacity(self) -> int:
-        return min(self.params.buffer_size, self.steps)
 
     @property
     def total_updates(self) -> int:

@@ -1,6 +1,6 @@
 """What environments, replay and learners hand each other, so that none imports another."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -37,6 +37,10 @@ class Spaces:
     goal: GoalPlaces | None = field(default=None, compare=False)
     inset: tuple[int, ...] = ()
     """The shape of an image whose values make up the start of a vector."""
+    agents: int = field(default=1, compare=False)
+    """The lanes that each environment has: one for every agent who shares the policy."""
+    idles: bool = field(default=False, compare=False)
+    """Whether a lane may have steps that are not `live`."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -58,8 +62,31 @@ class Spaces:
         return self.observation_shape if self.pixels else self.inset
 
 
+class Misfit(ValueError):
+    """The weights are not those of this configuration on this environment."""
+
+
+def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -> Array:
+    shape = (count, *spaces.action_shape)
+    if spaces.discrete:
+        return generator.integers(spaces.branches or spaces.n_actions, size=shape)
+    return generator.uniform(-1, 1, shape).astype(np.float32)
+
+
+def with_lanes(spaces: Spaces, agents: int) -> Spaces:
+    return replace(spaces, agents=agents, idles=True)
+
+
+class Games(NamedTuple):
+    """What returns are made of, as `[seed, environment]`."""
+
+    reward: Array
+    ended: Array
+    success: Array
+
+
 class Step(NamedTuple):
-    """The outcome of one action in every environment. Each field is `[seed, environment, ...]`."""
+    """The outcome of one action in every lane. Each field is `[seed, lane, ...]`."""
 
     observation: Array
     """What to act on next: after an episode's end, the first observation of the next episode."""
@@ -74,6 +101,14 @@ class Step(NamedTuple):
     """The episode is over, for whatever reason, and the environment has been reset."""
     success: Array
     """`info["is_success"]` where an episode ended and reported it, otherwise NaN."""
+    live: Array | None = None
+    """False where this is no transition, as for a dead agent. Such a step is terminal and ended."""
+    games: Games | None = None
+    """Where those differ from the lanes' own."""
+
+    @property
+    def scored(self) -> "Games | Step":
+        return self.games or self
 
 
 class GoalRules(Protocol):

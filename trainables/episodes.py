@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.data import Array, Step
+from trainables.data import Array, Games, Step
 
 WINDOWS = (10, 100)
 
@@ -18,7 +18,7 @@ class Episodes:
         self._best = [dict.fromkeys(WINDOWS, -math.inf) for _ in range(grid[0])]
         self._finite = True
 
-    def add(self, step: Step, steps: int) -> None:
+    def add(self, step: Games | Step, steps: int) -> None:
         self._running += step.reward
         if not np.count_nonzero(step.ended):
             return

@@ -78,13 +78,15 @@ def _play(
         for _ in range(config.eval.max_steps or envs.horizon or ENDLESS_EPISODE_STEPS):
             action = learner.greedy(window.seen)
             if config.eval.epsilon:
-                slips = np.array([g.random(copies) for g in generators]) < config.eval.epsilon
-                action[slips] = learner.random_actions(copies, generators)[slips]
+                lanes = action.shape[1]
+                slips = np.array([g.random(lanes) for g in generators]) < config.eval.epsilon
+                action[slips] = learner.random_actions(lanes, generators)[slips]
             step = envs.step(action)
             window.show(step.observation, step.ended, step.terminal)
-            returns[playing] += step.reward[playing]
-            finished = playing & step.ended
-            successes[finished] = step.success[finished]
+            games = step.scored
+            returns[playing] += games.reward[playing]
+            finished = playing & games.ended
+            successes[finished] = games.success[finished]
             playing &= ~finished
             if not playing.any():
                 break

@@ -11,7 +11,8 @@ from torch import Tensor
 from trainables.accelerate import Accelerator
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
-from trainables.training import Metrics, Report, Training, weights_file
+from trainables.reporting import Metrics, Report, Reporter
+from trainables.weights import weights_file
 
 Episodes = list[list[tuple[Any, ...]]]
 
@@ -21,7 +22,7 @@ class Group:
         self,
         config: TrainingConfig,
         parts: Iterable[TrainingConfig],
-        build: Callable[[TrainingConfig], "Training | Group"],
+        build: Callable[[TrainingConfig], "Reporter | Group"],
     ) -> None:
         self.config = config
         with ExitStack() as built:  # closes those before one that cannot be built
@@ -75,12 +76,24 @@ class Group:
                 self._latest[turn] = report.metrics
                 self._note(turn, report.episodes)
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
+        return Report(
+            self.steps, self._metrics(), [sorted(own, key=lambda e: e[0]) for own in episodes]
+        )
+
+    def conclude(self, pause: float) -> Metrics | None:
+        for turn, member in enumerate(self._members):
+            if (evaluated := member.conclude(pause)) is None:
+                return None
+            self._latest[turn] = self._latest[turn] | evaluated
+        return self._metrics()
+
+    def _metrics(self) -> Metrics:
         latest = list(self._latest.values())
         metrics = self._merged(latest)
         rates = [own["steps_per_second"] or 0 for own in latest]
         metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
         metrics["score"] = metrics[self.config.objective]
-        return Report(self.steps, metrics, [sorted(own, key=lambda e: e[0]) for own in episodes])
+        return metrics
 
     def snapshot(self) -> dict[str, Any]:
         return {
@@ -96,8 +109,11 @@ class Group:
         pairs = zip(self._members, saved["members"], strict=True)
         return sum(member.restore(own) for member, own in pairs)
 
+    def about(self) -> dict[str, Any]:
+        return self._members[0].about()
+
     def weights(self) -> bytes:
-        return weights_file(self.tensors())
+        return weights_file(self.tensors(), self.about())
 
     def close(self) -> None:
         self._built.close()

@@ -1,11 +1,12 @@
 """The off-policy loop that every learner shares: act, store, update."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from trainables.algorithms.base import Learner
-from trainables.data import Array
+from trainables.data import Array, Step
 from trainables.envs.base import Envs
 from trainables.episodes import Episodes
 from trainables.replay import Replay
@@ -24,7 +25,8 @@ class Loop:
         self.envs, self.replay, self.learner = envs, replay, learner
         self._observation = envs.reset()
         envs.keep_history()
-        n_seeds, self._n_envs = self._observation.shape[:2]
+        n_seeds, self._lanes = self._observation.shape[:2]
+        self._n_envs = self._lanes // envs.spaces.agents
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
         params = learner.params
@@ -38,7 +40,7 @@ class Loop:
     def step(self) -> None:
         learner, params, n_envs = self.learner, self.learner.params, self._n_envs
         if self.steps < params.learning_starts:
-            action = learner.random_actions(n_envs)
+            action = learner.random_actions(self._lanes)
         else:
             action = learner.explore(self._window.seen, self.steps)
         step = self.envs.step(action)
@@ -47,13 +49,23 @@ class Loop:
         self._observation = step.observation
         self._window.show(step.observation, step.ended, step.terminal)
         self.steps += n_envs
-        self.episodes.add(step, self.steps)
+        self.episodes.add(step.scored, self.steps)
 
         learner.stepped(self.steps // n_envs, n_envs)
-        if self._round_is_due(step.ended):
+        if self._round_is_due(step.scored.ended):
             collected, self._last_round = self.steps - self._last_round, self.steps
             if self.steps > params.learning_starts:
                 self._learn(params.updates_after(collected))
+
+    def prefill(self, steps: Iterable[tuple[Array, Array, Step]]) -> None:
+        """Stores observations, actions and their outcomes, before the first step of its own."""
+        storage, last = self.replay.storage, self._observation
+        for observation, action, step in steps:
+            storage.add(observation, action, step)
+            self.learner.scaling.observe(self.learner.state, observation, step)
+            last = step.observation
+        if storage.head:
+            storage.cut_short(np.ones(last.shape[:2], bool), last, self._observation)
 
     def is_finite(self) -> bool:
         seen = bool(np.isfinite(self._observation).all())
@@ -79,10 +91,11 @@ class Loop:
         self.episodes.restore(saved["episodes"])
         self._observation, restarted = self.envs.restore(saved["envs"], last)
         self._window.restore(saved["window"], self._observation, restarted)
+        games = restarted[:, :: self.envs.spaces.agents]
         if restarted.any() and self.steps:
-            self.episodes.abandon(restarted)
+            self.episodes.abandon(games)
             self.replay.storage.cut_short(restarted, last, self._observation)
-        return int(restarted.sum())
+        return int(games.sum())
 
     def _round_is_due(self, ended: Array) -> bool:
         """By episodes, there is one seed: see `Apart`."""

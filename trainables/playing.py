@@ -1,62 +1,102 @@
-"""A policy at play, a move at a time, from the starts that evaluation has."""
+"""A policy at play, a step at a time, from the starts that evaluation has."""
 
 from collections.abc import Generator
 from itertools import count
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
+from trainables import seeding
 from trainables.data import Array
+from trainables.envs.alone import Playable
 from trainables.envs.generic import time_limit
 from trainables.envs.global_random import GlobalRandom
+from trainables.envs.team import Agent, ByAgent, Team, succeeded
 from trainables.evaluate import ENDLESS_EPISODE_STEPS, episode_seed
-from trainables.policy import Policy
+from trainables.policy import Player
 
 
 class Move(NamedTuple):
-    """Observations and actions are as the learner has them."""
+    """One agent's step. Observations and actions are as the learner has them."""
 
-    shown: Array
-    """`[1, 1, ...]`, and for a recurrent policy the latest few observations."""
     observation: Array
+    shown: Array
     greedy: Array
     action: Array
     reward: float
     successor: Array
     terminated: bool
     truncated: bool
+
+
+class Round(NamedTuple):
+    """One step of the environment. An agent that is alone is called None."""
+
+    moves: dict[Agent, Move]
+    reward: float
+    ended: bool
     success: bool | None
 
 
-def moves(policy: Policy, env: gym.Env[Any, Any], epsilon: float) -> Generator[Move, None, None]:
-    """Episode after episode, until it is closed. Till then the global generators are the game's."""
-    config, learner, decode = policy.config, policy.learner, policy.interface.actions.decode
-    most = config.eval.max_steps or time_limit(env) or ENDLESS_EPISODE_STEPS
-    generators = learner.generators("playing")
-    with learner.accelerator.active(), GlobalRandom(config.seed, "playing").lent():
+def rounds(
+    player: Player, env: Playable, epsilon: float, seed: int | None = None
+) -> Generator[Round, None, None]:
+    """Episode after episode, until it is closed. Till then the global generators are the game's.
+
+    The starts are those of `seed`, by default the player's own.
+    """
+    config, decode = player.config, player.interface.actions.decode
+    seed = config.seed if seed is None else seed
+    team = env if isinstance(env, Team) else _Alone(env)
+    most = config.eval.max_steps or team.horizon or ENDLESS_EPISODE_STEPS
+    generator = seeding.generator(seed, "playing")
+    with player.active(), GlobalRandom(seed, "playing").lent():
         for episode in count():
-            observation, _ = env.reset(seed=episode_seed(config.seed, episode))
-            policy.reset()
+            seen, _ = team.reset(episode_seed(seed, episode))
+            player.reset()
             for number in range(1, most + 1):
-                shown = policy.look(observation)
-                action = greedy = learner.greedy(shown)[0, 0]
-                if generators[0].random() < epsilon:
-                    action = learner.random_actions(1, generators)[0, 0]
-                observation, reward, terminated, truncated, info = env.step(decode(action))
-                truncated = truncated or (number == most and not terminated)
-                yield Move(
-                    shown,
-                    shown[0, 0, -1] if learner.params.looks else shown[0, 0],
-                    greedy,
-                    action,
-                    float(np.asarray(reward).item()),
-                    policy.encoded(observation),
-                    bool(terminated),
-                    bool(truncated),
-                    bool(info["is_success"]) if "is_success" in info else None,
+                decided = {agent: player.decide(seen[agent], agent) for agent in team.agents}
+                actions = {
+                    agent: player.random_action(generator) if generator.random() < epsilon else own
+                    for agent, (*_, own) in decided.items()
+                }
+                seen, rewards, ends, cuts, infos = team.step(
+                    {agent: decode(action) for agent, action in actions.items()}
                 )
-                if terminated or truncated:
+                moves = {
+                    agent: Move(
+                        *decision,
+                        actions[agent],
+                        rewards[agent],
+                        player.encoded(seen[agent]),
+                        ends[agent],
+                        cuts[agent] or (number == most and not ends[agent]),
+                    )
+                    for agent, decision in decided.items()
+                }
+                ended = not team.agents or number == most
+                yield Round(moves, team.score(rewards), ended, succeeded(infos))
+                if ended:
                     break
-                if info.get("life_lost"):
-                    policy.reset()
+                if any(info.get("life_lost") for info in infos.values()):
+                    player.reset()
+
+
+class _Alone:
+    """A Gymnasium environment as a team of one."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.horizon, self.agents = env, time_limit(env), [None]
+
+    def reset(self, seed: int) -> tuple[ByAgent, ByAgent]:
+        self.agents = [None]
+        return {None: self._env.reset(seed=seed)[0]}, {}
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+        seen, reward, terminated, truncated, info = self._env.step(actions[None])
+        self.agents = [] if terminated or truncated else [None]
+        outcome = (seen, float(np.asarray(reward).item()), bool(terminated), bool(truncated), info)
+        return tuple({None: value} for value in outcome)
+
+    def score(self, rewards: ByAgent) -> float:
+        return float(rewards[None])

@@ -1,86 +1,129 @@
-"""One seed's trained networks, as a function from an environment's observations to its actions."""
+"""Whatever turns one observation of an environment into an action."""
 
-from collections.abc import Mapping
-from contextlib import closing
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-import torch
 
 from trainables.accelerate import Accelerator
-from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
-from trainables.data import Array
-from trainables.envs.alone import make_env
+from trainables.data import Array, random_actions
+from trainables.envs.alone import Playable, make_env, spaces_of
 from trainables.envs.interface import interface_of
+from trainables.learners import learner_type
+from trainables.own import trainer
 from trainables.window import Window
 
 _NO = np.zeros((1, 1), bool)
+GymSpaces = tuple[gym.Space[Any], gym.Space[Any]]
 
 
-class Misfit(ValueError):
-    """The weights are not those of this configuration on this environment."""
+class Decision(NamedTuple):
+    """As a learner has them."""
+
+    observation: Array
+    shown: Array
+    """`[1, 1, ...]`, and for a recurrent policy the latest few observations."""
+    greedy: Array
 
 
-class Policy:
-    """`policy(observation)` is the greedy action. It runs on the CPU, and can be pickled.
+class Player:
+    """Plays a function of an observation."""
 
-    Its interface is that call, `reset` and `make_env`.
-    """
+    def __init__(self, config: TrainingConfig, spaces: GymSpaces, act: Callable[[Any], Any]):
+        self.config, self.spaces, self._act = config, spaces, act
+        self.interface = interface_of(*spaces, config.first_env)
 
-    def __init__(
-        self,
-        config: TrainingConfig,
-        weights: Mapping[str, Array],
-        spaces: tuple[gym.Space[Any], gym.Space[Any]] | None = None,
-    ) -> None:
-        """For one task and one seed. Without `spaces`, the environment is built to find them."""
-        if spaces is None:
-            with closing(make_env(config.first_env)) as env:
-                spaces = env.observation_space, env.action_space
-        self._made_of = (config, dict(weights), spaces)
-        self.config, self.interface = config, interface_of(*spaces, config.first_env)
-        task = Task(self.interface.spaces, [config.seed], config.steps)
-        self.learner = ALGORITHMS[config.algorithm](
-            config.params.resolve(task.spaces), task, Accelerator(compile=False, allow_gpu=False)
-        )
-        for name, own in self.learner.weights().items():
-            if name not in weights or weights[name].shape != own.shape:
-                raise Misfit(f"its '{name}' is not of the size that the environment now needs")
-            self.learner.state[name].copy_(torch.tensor(weights[name]))
-        self._window: Window | None = None
-
-    def __call__(self, observation: Any) -> Any:
-        return self.interface.actions.decode(self.learner.greedy(self.look(observation))[0, 0])
+    def __call__(self, observation: Any, agent: Hashable = None) -> Any:
+        return self.interface.actions.decode(self.decide(observation, agent).greedy)
 
     def reset(self) -> None:
         """Forgets the observations so far. A recurrent policy needs this between episodes."""
-        self._window = None
 
-    def make_env(self, render: bool = False) -> gym.Env[Any, Any]:
+    def make_env(self, render: bool = False) -> Playable:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
         return make_env(self.config.eval_env or self.config.first_env, render)
 
-    def look(self, observation: Any) -> Array:
-        """Takes in an observation, and returns what the learner is to be shown."""
-        seen = self.encoded(observation)[None, None]
-        if self._window is None:
-            self._window = Window(self.learner.params.looks, seen)
-        else:
-            self._window.show(seen, _NO, _NO)
-        return self._window.seen
+    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+        seen = self.encoded(observation)
+        greedy = self.interface.actions.encode(self._act(observation))
+        return Decision(seen, seen[None, None], np.asarray(greedy))
+
+    def random_action(self, generator: np.random.Generator) -> Array:
+        return np.asarray(random_actions(self.interface.spaces, generator, 1)[0])
+
+    def values(self, shown: Array, action: Array) -> Array | None:
+        """As `Learner.values`, where there are any."""
+        return None
+
+    def active(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def encoded(self, observation: Any) -> Array:
-        spaces, wanted = self.interface.spaces, self._made_of[2][0]
+        spaces = self.interface.spaces
         try:
             seen = np.array(self.interface.sight.encode(observation), spaces.dtype)
         except (TypeError, ValueError, KeyError, IndexError):
             seen = None
         if seen is None or seen.shape != spaces.observation_shape:
+            wanted = self.spaces[0]
             raise ValueError(f"a policy takes one observation of {wanted}, as its make_env() gives")
         return seen
 
+
+class Policy(Player):
+    """One seed's trained networks. `policy(observation)` is the greedy action.
+
+    It runs on the CPU, and can be pickled. Its interface is that call, `reset` and `make_env`.
+    """
+
+    def __init__(
+        self, config: TrainingConfig, weights: Mapping[str, Array], spaces: GymSpaces | None = None
+    ) -> None:
+        """For one task and one seed. Without `spaces`, the environment is built to find them."""
+        if spaces is None:
+            with closing(make_env(config.first_env)) as env:
+                spaces = spaces_of(env)
+        super().__init__(config, spaces, self)
+        self._weights, self._windows, self.learner = dict(weights), dict[Hashable, Window](), None
+        if config.whole_trainer:
+            self._act = trainer.acting(config, weights)
+            return
+        task = Task(self.interface.spaces, [config.seed], config.steps)
+        params, accelerator = (
+            config.params.resolve(task.spaces),
+            Accelerator(compile=False, allow_gpu=False),
+        )
+        self.learner = learner_type(config.algorithm)(params, task, accelerator)
+        self.learner.load_weights(weights)
+
+    def reset(self) -> None:
+        self._windows.clear()
+
+    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+        if self.learner is None:
+            return super().decide(observation, agent)
+        seen = self.encoded(observation)
+        if window := self._windows.get(agent):
+            window.show(seen[None, None], _NO, _NO)
+        else:
+            window = self._windows[agent] = Window(self.learner.params.looks, seen[None, None])
+        return Decision(seen, window.seen, self.learner.greedy(window.seen)[0, 0])
+
+    def random_action(self, generator: np.random.Generator) -> Array:
+        if self.learner is None:
+            return super().random_action(generator)
+        return np.asarray(self.learner.random_actions(1, [generator])[0, 0])
+
+    def values(self, shown: Array, action: Array) -> Array | None:
+        values = self.learner.values(shown, action[None, None]) if self.learner else None
+        return None if values is None else values[0, 0]
+
+    def active(self) -> AbstractContextManager[None]:
+        return self.learner.accelerator.active() if self.learner else nullcontext()
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, self._made_of
+        return Policy, (self.config, self._weights, self.spaces)

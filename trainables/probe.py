@@ -5,16 +5,23 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from trainables import envs
+import gymnasium as gym
+
+from trainables import envs, prefill, transfer
 from trainables.algorithms import ALGORITHMS
-from trainables.config import TrainingConfig
+from trainables.config import Prefill, TrainingConfig
 from trainables.data import Spaces
 from trainables.envs.config import EnvConfig, TaskConfig
+from trainables.learners import learner_type
+from trainables.own.params import OwnParams
 from trainables.replay_building import replay_bytes
 from trainables.score_range import score_range
 from trainables.settings import SettingError
+from trainables.weights import read_weights
+from trainables.workplace import fingerprint
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
@@ -37,12 +44,13 @@ class Probed:
     """With every default written out that depends on the environment, if there is just one."""
     spaces: Spaces
     tasks: Sequence["Probed"] = ()
+    prefilled: int = 0
 
     @property
     def memory_bytes(self) -> int:
         if self.tasks:
             return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
-        replay = replay_bytes(self.config, self.spaces)
+        replay = replay_bytes(self.config, self.spaces, self.prefilled)
         return PROCESS_BYTES + self.config.seeds * (replay + self._learner_bytes())
 
     @property
@@ -58,7 +66,7 @@ class Probed:
 
     @property
     def seconds_saved_by_compiling(self) -> float:
-        saved = ALGORITHMS[self.config.algorithm].seconds_saved_by_compiling
+        saved = learner_type(self.config.algorithm).seconds_saved_by_compiling
         return saved * sum(task.config.total_updates for task in self.tasks or [self])
 
     def _learner_bytes(self) -> int:
@@ -104,8 +112,9 @@ def _measured_range(config_json: str) -> tuple[float, float]:
 
 
 def _probe_one(config: TrainingConfig) -> Probed:
-    env, spaces = _build("env", config.first_env.model_dump_json())
-    if ALGORITHMS[config.algorithm].discrete != spaces.discrete:
+    env, spaces, _ = _build("env", config.first_env.model_dump_json())
+    own = config.params.code if isinstance(config.params, OwnParams) else None
+    if getattr(own or ALGORITHMS[config.algorithm], "discrete", spaces.discrete) != spaces.discrete:
         fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
         raise SettingError(
             ("algorithm",),
@@ -115,7 +124,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
         )
     eval_env = None
     if config.eval_env is not None:
-        eval_env, eval_spaces = _build("eval_env", config.eval_env.model_dump_json())
+        eval_env, eval_spaces, _ = _build("eval_env", config.eval_env.model_dump_json())
         if eval_spaces != spaces:
             raise SettingError(
                 ("eval_env",),
@@ -129,7 +138,38 @@ def _probe_one(config: TrainingConfig) -> Probed:
     if params.hindsight:
         _build("env", env.model_dump_json(), with_goals=True)
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
-    return Probed(resolved, spaces)
+    if config.whole_trainer and config.scored_by_evaluation and not hasattr(own, "act"):
+        raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
+    if config.start_from:
+        _check_start(resolved, config.start_from, spaces)
+    return Probed(resolved, spaces, prefilled=_prefilled(resolved))
+
+
+def _check_start(config: TrainingConfig, file: str, spaces: Spaces) -> None:
+    saved = read_weights(file, transfer.KEY)
+    if isinstance(config.params, OwnParams):
+        transfer.own_state(saved, config.algorithm)
+    else:
+        names = ALGORITHMS[config.algorithm].networks
+        transfer.matches(saved, dict(zip(names, config.params.networks(spaces), strict=False)))
+
+
+def _prefilled(config: TrainingConfig) -> int:
+    """How many transitions there will be. An expert is tried for a few."""
+    if (wanted := config.prefill) is None:
+        return 0
+    if config.whole_trainer:
+        raise SettingError(("prefill",), "a whole trainer has no replay of ours. Remove it.")
+    tried = wanted.model_copy(update={"steps": 3}) if wanted.expert else wanted
+    source = Path(str(wanted.dataset or wanted.expert)).absolute()
+    rows = _rows(config.first_env.model_dump_json(), tried, f"{source} {fingerprint(source)}")
+    return (wanted.steps or prefill.EXPERT_STEPS) if wanted.expert else rows
+
+
+@lru_cache(maxsize=16)
+def _rows(env_json: str, wanted: Prefill, version: str) -> int:
+    env, spaces, action_space = _build("env", env_json)
+    return prefill.count(prefill.transitions(wanted, env, spaces, action_space))
 
 
 def describe(spaces: Spaces) -> str:
@@ -138,6 +178,8 @@ def describe(spaces: Spaces) -> str:
     if spaces.inset:
         others = spaces.observation_shape[0] - math.prod(spaces.inset)
         seen = f"{'x'.join(map(str, spaces.inset))} images with {others} features"
+    if spaces.agents > 1:
+        seen = f"{spaces.agents} agents who learn, each with {seen}"
     if spaces.branches:
         return f"{seen} and {'x'.join(map(str, spaces.branches))} discrete actions"
     if spaces.discrete:
@@ -146,7 +188,9 @@ def describe(spaces: Spaces) -> str:
 
 
 @lru_cache(maxsize=256)
-def _build(key: str, config_json: str, with_goals: bool = False) -> tuple[EnvConfig, Spaces]:
+def _build(
+    key: str, config_json: str, with_goals: bool = False
+) -> tuple[EnvConfig, Spaces, gym.Space[Any]]:
     config = EnvConfig.model_validate_json(config_json)
     try:
         config = envs.resolve(config)
@@ -154,7 +198,9 @@ def _build(key: str, config_json: str, with_goals: bool = False) -> tuple[EnvCon
             if with_goals and (places := built.spaces.goal):
                 reached = built.reset()[0, :, places.achieved :][:, : places.size]
                 envs.goal_rules(built).rewards(reached, reached)
-            return config, built.spaces
+            if config.n_envs == 1:
+                config = config.model_copy(update={"n_envs": envs.copies_in_one(built)})
+            return config, built.spaces, built.action_space
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error
     except Exception as error:

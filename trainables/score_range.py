@@ -31,12 +31,13 @@ def _random_return(env: EnvConfig) -> float:
     random, returns, playing = seeding.generator(0, purpose), np.zeros(grid), np.ones(grid, bool)
     with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], EPISODES, purpose)) as envs:
         envs.reset()
-        size, shape = envs.spaces.branches or envs.spaces.n_actions, envs.spaces.action_shape
+        size = envs.spaces.branches or envs.spaces.n_actions
+        shape = (1, EPISODES * envs.spaces.agents, *envs.spaces.action_shape)
         for _ in range(envs.horizon or ENDLESS_EPISODE_STEPS):
             if envs.spaces.discrete:
-                step = envs.step(random.integers(size, size=(*grid, *shape)))
+                step = envs.step(random.integers(size, size=shape)).scored
             else:
-                step = envs.step(random.uniform(-1, 1, (*grid, *shape)))
+                step = envs.step(random.uniform(-1, 1, shape)).scored
             returns += step.reward * playing
             playing &= ~step.ended
             if not playing.any():

@@ -29,6 +29,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(names)}."
 
 
+def install(extra: str) -> str:
+    """The mend for a missing extra."""
+    return f"pip install 'rl-tuner[{extra}]'"
+
+
 class Settings(BaseModel):
     """Frozen, finite, and with a suggestion for each unknown key."""
 
@@ -55,13 +60,18 @@ class Settings(BaseModel):
             handler(data)
         except ValidationError as error:
             found += [(e["loc"], e["msg"], e["input"]) for e in error.errors()]  # type: ignore[misc]
-        details = [
-            InitErrorDetails(
-                type=PydanticCustomError("setting", "{text}", {"text": text}), loc=loc, input=value
-            )
-            for loc, text, value in found
-        ]
-        raise ValidationError.from_exception_data(cls.__name__, details)
+        raise refusal(cls.__name__, found)
+
+
+def refusal(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -> ValidationError:
+    """For a validator to raise. Each problem is a place, a message and the value there."""
+    details = [
+        InitErrorDetails(
+            type=PydanticCustomError("setting", "{text}", {"text": text}), loc=loc, input=value
+        )
+        for loc, text, value in problems
+    ]
+    return ValidationError.from_exception_data(title, details)
 
 
 def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
@@ -98,6 +108,10 @@ def _whole(value: Any) -> Any:
         except ValueError:
             return value
     return _not_boolean(value)
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
 
 
 def lower_case(value: Any) -> Any:

@@ -5,7 +5,7 @@ from torch import Tensor
 from trainables.apart import of_one_task
 from trainables.config import TrainingConfig
 from trainables.group import Episodes, Group
-from trainables.training import Metrics, Training, mean_of_all
+from trainables.reporting import Metrics, Reporter, mean_of_all
 
 NOT_RETURNS = ("success_rate", "loss", "mean_max_q", "steps_per_second")
 
@@ -52,7 +52,7 @@ class Suite(Group):
         }
 
 
-def build_training(config: TrainingConfig) -> Training | Group:
+def build_training(config: TrainingConfig) -> Reporter | Group:
     return Suite(config) if config.tasks else of_one_task(config)
 
 

@@ -5,15 +5,16 @@ import time
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
 from trainables.group import Group
+from trainables.milestones import Milestones
+from trainables.reporting import Diverged, Report, Reporter
 from trainables.store import open_store
 from trainables.suite import build_training
-from trainables.training import Diverged, Report, Training
 
 Message = dict[str, Any]
 OUT_OF_TIME = {"state": "pruned", "reason": "the study's time limit was reached"}
@@ -41,7 +42,8 @@ class Trial:
 
     - `restored`: the `steps` it goes on from, the episodes `restarted`, and any `problem`.
     - `report`: `steps`, `seconds`, `compile_seconds`, `metrics` and `compiled`; with `episodes`.
-    - `slow`: the next call saves a checkpoint, and may take long.
+    - `saved`: weights that the study asks for on the way, by name.
+    - `slow`: the next call may take long, as when it saves a checkpoint.
     - `checkpoint`: its `name`, `steps` and `seconds`. Journal it before the next call.
     - `notices`: lines for the user.
     - `suspended`: the answer to `suspend`. No message follows.
@@ -66,12 +68,16 @@ class Trial:
         self._checkpoints = keeping and Checkpoints(open_store(keeping.address), keeping.folder)
         self._next_save = math.inf
         self._held: Message | None = None
+        self._milestones = Milestones(config)
+        self._at_target: Report | None = None
         self._untidy = self._suspending = False
-        self.training: Training | Group | None = None
+        self.training: Reporter | Group | None = None
 
     def advance(self) -> Message:
         try:
-            return self._advance()
+            message = self._advance()
+            # A user's trainer cannot be paused between reports.
+            return message | {"slow": True} if self._config.whole_trainer else message
         except Diverged as error:
             return {"end": {"state": "diverged", "reason": str(error)}}
         except (Exception, SystemExit) as error:
@@ -95,6 +101,8 @@ class Trial:
             with suppress(OSError):  # the next save tidies again
                 self._checkpoints.tidy()
         held, self._held = self._held, None
+        if self._suspending and self._at_target:
+            return {"suspended": True}  # a checkpoint would lie beyond a report never sent
         if self._suspending:
             return (held or {}) | self._save() | {"suspended": True}
         if held is not None:
@@ -104,14 +112,27 @@ class Trial:
         training = self.training = self.training or build_training(self._config)
         pause = min(time.monotonic() + SECONDS_A_CALL, self._next_save)
         before = self._reported_steps
-        report = training.work(pause if self._keeping else math.inf, self._deadline)
+        report = self._work(training, pause if self._keeping else math.inf)
         message = self._tell(training, report) if report else {}
-        if self._keeping and "end" not in message:
+        if self._keeping and "end" not in message and not self._at_target:
             at_rung = any(before < at <= self._reported_steps for at in self._keeping.at_steps)
             if at_rung or time.monotonic() >= self._next_save:
                 self._held = message
                 return {"slow": True}
         return message
+
+    def _work(self, training: Reporter | Group, pause: float) -> Report | None:
+        """A report that reaches the target waits for the final evaluation."""
+        if self._at_target is None:
+            report, target = training.work(pause, self._deadline), self._config.target_score
+            score = report.metrics["score"] if report else None
+            if target is None or score is None or score < target:
+                return report
+            self._at_target = report
+        assert self._at_target
+        if (evaluated := training.conclude(pause)) is None:
+            return None
+        return replace(self._at_target, metrics=self._at_target.metrics | evaluated)
 
     def _begin(self, keeping: Keeping) -> Message:
         """From the newest checkpoint that can be read, or else from the start."""
@@ -167,10 +188,12 @@ class Trial:
         self._next_save = now + (self._keeping.every or usual)
         return message
 
-    def _tell(self, training: Training | Group, report: Report) -> Message:
+    def _tell(self, training: Reporter | Group, report: Report) -> Message:
         accelerators = training.accelerators
         message: Message = {}
         if not self._reported_steps or report.steps > self._reported_steps:
+            if names := self._milestones.passed(report, self._reported_steps):
+                message["saved"] = dict.fromkeys(names, training.weights())
             self._reported_steps = report.steps
             message["report"] = {
                 "steps": report.steps,
@@ -181,7 +204,10 @@ class Trial:
             }
             message["episodes"] = report.episodes
             message["notices"] = [notice for each in accelerators for notice in each.notices]
-        if training.done:
+        if self._at_target:
+            reason = f"reached the target score of {self._config.target_score:g}"
+            message["end"] = {"state": "completed", "reason": reason}
+        elif training.done:
             message["end"] = {"state": "completed", "reason": "trained for all of its steps"}
         elif time.monotonic() >= self._deadline:
             message["end"] = OUT_OF_TIME

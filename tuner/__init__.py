@@ -4,6 +4,20 @@ The modules of this package are internal. The interface is the command line, the
 names below.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from tuner.policies import load_policy
 
-__all__ = ["load_policy"]
+if TYPE_CHECKING:
+    from trainables.envs.calling import CallingEnv
+
+__all__ = ["CallingEnv", "load_policy"]
+
+
+def __getattr__(name: str) -> Any:
+    """Reading a study must not wait for Gymnasium."""
+    if name != "CallingEnv":
+        raise AttributeError(f"module 'tuner' has no attribute '{name}'")
+    from trainables.envs.calling import CallingEnv
+
+    return CallingEnv

@@ -26,16 +26,20 @@ def load_policy(
     trial: int | None = None,
     seed: int | None = None,
     task: int | None = None,
+    saved: str | None = None,
 ) -> "Policy":
     """The winner of a study or a training, or another `trial`, as a function of an observation.
 
     `seed` is one of that trial's, by default its first. `task` is a place in a list of them.
+    `saved` names weights from along the way, such as `score-18`.
     """
     record = read_record(Path(folder).expanduser())
-    return policy_of(record, find_trial(record, trial), seed, task)
+    return policy_of(record, find_trial(record, trial), seed, task, saved)
 
 
 def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:
+    if number is None and record.trials and not record.is_search:
+        return record.trials[0]
     if number is None:
         if (best := record.best()) is None:
             raise InputError(f"{record.folder}: no trial has a score that can win. Name a trial.")
@@ -51,10 +55,11 @@ def policy_of(
     trial: TrialRecord,
     seed: int | None,
     task: int | None,
+    saved: str | None,
     overrides: Sequence[str] = (),
 ) -> "Policy":
-    from trainables.envs.lookup import set_import_paths
-    from trainables.policy import Misfit, Policy
+    from trainables.data import Misfit
+    from trainables.policy import Policy
     from trainables.probe import probe
     from trainables.settings import SettingError
 
@@ -62,14 +67,15 @@ def policy_of(
     if seed not in trial.seeds:
         known = ", ".join(map(str, trial.seeds))
         raise InputError(f"{record.folder}: trial {trial.id} has no seed {seed}. It has {known}.")
+    use_code_of(record)
     config, prefix = _one_task(_config(record, trial, overrides), task, record.folder)
-    config, row = config.model_copy(update={"seed": seed, "seeds": 1}), trial.seeds.index(seed)
+    alone = {"seed": seed, "seeds": 1, "start_from": None, "prefill": None}
+    config, row = config.model_copy(update=alone), trial.seeds.index(seed)
     weights = {
         name.removeprefix(prefix): values[row : row + 1]
-        for name, values in _weights(record, trial).items()
+        for name, values in _weights(weights_of(record, trial, saved)).items()
         if name.startswith(prefix)
     }
-    set_import_paths(record.import_paths)
     try:
         with contextlib.chdir(record.working_dir):
             probed = probe(config)
@@ -80,6 +86,12 @@ def policy_of(
                 return Policy(config.model_copy(update={"env": flat}), weights)
     except (SettingError, Misfit) as error:
         raise InputError(f"{record.folder}: trial {trial.id} cannot be played. {error}") from None
+
+
+def use_code_of(record: StudyRecord) -> None:
+    from trainables.envs.lookup import set_import_paths
+
+    set_import_paths(record.import_paths)
 
 
 def _config(record: StudyRecord, trial: TrialRecord, overrides: Sequence[str]) -> "TrainingConfig":
@@ -117,16 +129,27 @@ def _one_task(
     return config.by_task()[task], f"task_{task}."
 
 
-def _weights(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
+def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:
+    path = files.saved_weights(files.trial_folder(record.folder, trial.id), saved)
+    if path.is_file():
+        return path
+    if saved is not None:
+        names = sorted(one.stem.removeprefix("weights-") for one in path.parent.glob("weights-*"))
+        there = f"It has {', '.join(names)}" if names else "Only a study with save_weights has any"
+        raise InputError(f"{record.folder}: trial {trial.id} saved no '{saved}'. {there}.")
+    cause = "are kept for the leading trials only, once they have ended"
+    raise InputError(f"{path}: is not there, as weights {cause}. {_retraining(path)}")
+
+
+def _weights(path: Path) -> dict[str, Any]:
     from safetensors import SafetensorError
     from safetensors.numpy import load
 
-    path = files.trial_folder(record.folder, trial.id) / files.WEIGHTS
-    retrain = f"To train it again: {words.command('train', path.with_name('config.yaml'))}"
     try:
         return load(path.read_bytes())
-    except FileNotFoundError:
-        cause = "are kept for the leading trials only, once they have ended"
-        raise InputError(f"{path}: is not there, as weights {cause}. {retrain}") from None
     except SafetensorError:
-        raise InputError(f"{path}: is damaged. {retrain}") from None
+        raise InputError(f"{path}: is damaged. {_retraining(path)}") from None
+
+
+def _retraining(weights: Path) -> str:
+    return f"To train it again: {words.command('train', weights.with_name('config.yaml'))}"

@@ -1,7 +1,7 @@
 """What all learners share: state, the way to the device, and the call of the update."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
@@ -19,7 +19,7 @@ from trainables.algorithms.noise import UpdateNoise
 from trainables.algorithms.optimiser import State, descend
 from trainables.algorithms.params import OffPolicyParams
 from trainables.algorithms.scaling import Scaling
-from trainables.data import Array, Batch, Spaces, Step
+from trainables.data import Array, Batch, Misfit, Spaces, Step
 from trainables.networks.network import Network
 
 P = TypeVar("P", bound=OffPolicyParams)
@@ -99,7 +99,7 @@ class Learner(ABC, Generic[P]):
         """The network outputs that actions are made of, under the same rules as `update`."""
 
     @abstractmethod
-    def values(self, observation: Array, action: Array) -> Array:
+    def values(self, observation: Array, action: Array) -> Array | None:
         """Q-values: of every discrete action, or each critic's of this continuous one."""
 
     @staticmethod
@@ -179,6 +179,12 @@ class Learner(ABC, Generic[P]):
         """What it takes to act, beside the configuration."""
         kept = (*self.networks, *Scaling.kept)
         return {key: value.cpu().contiguous() for key, value in self.state.items() if key in kept}
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        for name, own in self.weights().items():
+            if name not in weights or weights[name].shape != own.shape:
+                raise Misfit(f"its '{name}' is not of the size that the environment now needs")
+            self.state[name].copy_(torch.tensor(weights[name]))
 
     def snapshot(self) -> dict[str, Any]:
         return {

@@ -126,7 +126,7 @@ class DQN(Learner[DQNParams]):
     def observe(self, observation: Array, step: Step) -> None:
         super().observe(observation, step)
         if self.params.exploration_schedule == "multiplicative":
-            self._episodes += step.ended.sum(1, keepdims=True)
+            self._episodes += step.scored.ended.sum(1, keepdims=True)
 
     def stepped(self, vector_steps: int, n_envs: int) -> None:
         if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:

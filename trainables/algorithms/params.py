@@ -101,6 +101,8 @@ class OffPolicyParams(NetworkParams):
     def resolve(self, spaces: Spaces) -> Self:
         if self.hindsight and self.looks:
             raise SettingError(("hindsight",), "does not work with recurrent. Remove one of them.")
+        if self.hindsight and spaces.agents > 1:
+            raise SettingError(("hindsight",), "does not work with many agents. Remove it.")
         if self.hindsight and not spaces.goal:
             raise SettingError(
                 ("hindsight",),

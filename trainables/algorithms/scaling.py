@@ -13,6 +13,7 @@ from trainables.data import Array, Spaces, Step
 from trainables.device import upload
 
 LIMIT = 10.0  # of a normalised value, in standard deviations
+ADOPTED_COUNT = 10_000.0  # what statistics that came with weights count for, beside new values
 
 
 class Moments:
@@ -46,6 +47,7 @@ class Scaling:
         }
         self._moments = {k: Moments(n_seeds, shape) for k, (on, shape) in wanted.items() if on}
         self._returns: Array = np.zeros(())
+        self._centred = False
 
     def initial_state(self) -> State:
         state = {name: torch.from_numpy(values) for name, values in self._statistics().items()}
@@ -72,8 +74,23 @@ class Scaling:
             for name, values in self._statistics().items():
                 state[name].copy_(upload(values, state[name].device))
 
+    def adopt(self, state: State, kept: dict[str, Array]) -> None:
+        """Those of one seed's `kept` entries that have a place here."""
+        fitting = {
+            k: v for k, v in kept.items() if k in state and v.shape[1:] == state[k].shape[1:]
+        }
+        for name, values in fitting.items():
+            state[name].copy_(torch.tensor(values))
+        self._centred = bool(np.any(fitting.get("pixel_mean", 0)))
+        for name, moments in self._moments.items():
+            if (gain := fitting.get(f"{name}_gain")) is not None:
+                moments.mean[:], moments.variance[:] = fitting.get(f"{name}_mean", 0), gain**-2
+                moments.count = ADOPTED_COUNT
+
     def calibrate(self, state: State, observations: Array | Tensor) -> None:
         """Centre images on the mean of these `[seed, sample, ...]` observations."""
+        if self._centred:
+            return
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
         if self._params.looks:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from trainables import seeding
 from trainables.data import GoalRules
@@ -12,7 +11,10 @@ from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
 from trainables.envs.generic import GymEnvs
 from trainables.envs.goals import Rules
+from trainables.envs.local import local_envs
 from trainables.envs.lookup import find_env
+from trainables.envs.spread import Spread
+from trainables.envs.vector import VectorEnvs
 from trainables.settings import SettingError
 
 
@@ -41,13 +43,18 @@ def make_envs(
     Schedules run over a training's `steps`, and without those stand at their ends.
     """
     grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
-    source = find_env(config.id)
-    if isinstance(source, EnvSpec) and atari.is_atari(source):
-        return atari.AtariEnvs(source, config, grid, threads)
-    return GymEnvs(source, config, grid, steps)
+    pace = copies / steps if steps else None
+    if config.processes:
+        return Spread(config, grid, pace)
+    return local_envs(config, grid, threads, pace)
+
+
+def copies_in_one(envs: Envs) -> int:
+    """More than 1 for a user's own vector environment."""
+    return envs.size if isinstance(envs, VectorEnvs) else 1
 
 
 def goal_rules(envs: Envs) -> GoalRules:
     """Of environments whose spaces have a `goal`."""
-    assert isinstance(envs, GymEnvs)
+    assert isinstance(envs, GymEnvs | VectorEnvs | Spread)
     return Rules(envs.first)

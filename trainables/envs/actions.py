@@ -15,16 +15,27 @@ class Actions(NamedTuple):
     discrete: bool
     size: int
     decode: Callable[[Any], Any]
+    encode: Callable[[Any], Any]
+    """To the nearest that a learner can give."""
     branches: tuple[int, ...] = ()
 
 
 def translated(space: gym.Space[Any], table: list[list[float]] | None) -> Actions:
     if table:
         rows = [_row(space, row, number) for number, row in enumerate(table)]
-        return Actions(True, len(rows), lambda action: rows[action].copy())
+
+        def nearest(action: Any) -> Any:
+            return np.square(np.subtract(table, np.ravel(action))).sum(1).argmin()
+
+        return Actions(True, len(rows), lambda action: rows[action].copy(), nearest)
     if isinstance(space, Discrete):
         start = int(space.start)
-        return Actions(True, int(space.n), lambda action: int(action) + start)
+        return Actions(
+            True,
+            int(space.n),
+            lambda one: int(one) + start,
+            lambda one: np.int64(one).item() - start,
+        )
     if isinstance(space, MultiDiscrete):
         return _several(space, space.nvec, space.start)
     if isinstance(space, MultiBinary):
@@ -50,7 +61,10 @@ def _several(space: gym.Space[Any], sizes: Array, starts: Array) -> Actions:
     def decode(action: Array) -> Array:
         return np.asarray(action.reshape(sizes.shape) + starts, space.dtype)
 
-    return Actions(True, int(sizes.sum()), decode, tuple(sizes.ravel().tolist()))
+    def encode(action: Any) -> Array:
+        return np.ravel(np.reshape(action, sizes.shape) - starts).astype(np.int64)
+
+    return Actions(True, int(sizes.sum()), decode, encode, tuple(sizes.ravel().tolist()))
 
 
 def _continuous(space: Box) -> Actions:
@@ -65,4 +79,8 @@ def _continuous(space: Box) -> Actions:
         inside: Array = np.minimum(np.maximum(middle + radius * action, low), high)
         return inside.astype(space.dtype).reshape(space.shape)
 
-    return Actions(False, low.size, decode)
+    def encode(action: Any) -> Array:
+        share = (np.reshape(action, low.size) - middle) / np.where(radius > 0, radius, 1)
+        return np.asarray(share.clip(-1, 1), np.float32)
+
+    return Actions(False, low.size, decode, encode)

@@ -1,4 +1,4 @@
-"""One copy of a configured environment behind Gymnasium's own interface, for a policy to play."""
+"""One copy of a configured environment for a policy to play: Gymnasium's, or a team."""
 
 from typing import Any
 
@@ -11,23 +11,37 @@ from trainables import seeding
 from trainables.data import Array
 from trainables.envs import atari
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_env, find_wrapper
-from trainables.envs.wrapping import FOR_LEARNING_ONLY, build
+from trainables.envs.lookup import find_wrapper
+from trainables.envs.making import Maker
+from trainables.envs.team import Team
+from trainables.envs.vector import FirstCopy, Scene
+from trainables.envs.wrapping import FOR_LEARNING_ONLY, build, wrapped
 
 ATARI_SCREEN, ATARI_FRAMES_A_SECOND = (210, 160), 60
+Playable = gym.Env[Any, Any] | Team
 
 
-def make_env(config: EnvConfig, render: bool = False) -> gym.Env[Any, Any]:
+def make_env(config: EnvConfig, render: bool = False) -> Playable:
     """Its rewards are those that returns are made of."""
-    source = find_env(config.id)
-    if isinstance(source, EnvSpec) and atari.is_atari(source):
-        return Game(source, atari.resolve(config), render)
     kept = [
         wrapper
         for position, wrapper in enumerate(config.wrappers)
         if find_wrapper(wrapper.id, position) not in FOR_LEARNING_ONLY
     ]
-    return build(source, config.model_copy(update={"wrappers": kept}), render)[0]
+    make = Maker(config.model_copy(update={"wrappers": kept}), render)
+    if atari.is_atari(make.source):
+        return Game(make.source, atari.resolve(config), render)
+    kind = make.kind()
+    if kind == "single":
+        return build(make)[0]
+    return Team(wrapped(make)[0], config) if kind == "team" else FirstCopy(Scene(make))
+
+
+def spaces_of(env: Playable) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """One agent's observations and actions."""
+    if isinstance(env, Team):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
 
 
 class Game(gym.Env[Array, int]):

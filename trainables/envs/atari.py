@@ -1,6 +1,6 @@
 """Atari games on ALE's native vector environment."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from ale_py.vector_env import AtariVectorEnv
@@ -55,7 +55,7 @@ def game_options(spec: EnvSpec, config: EnvConfig) -> dict[str, Any]:
         raise SettingError(("kwargs", *first["loc"]), first["msg"]) from None
 
 
-def is_atari(source: object) -> bool:
+def is_atari(source: object) -> TypeGuard[EnvSpec]:
     return isinstance(source, EnvSpec) and source.entry_point == "ale_py.env:AtariEnv"
 
 
@@ -70,6 +70,8 @@ def resolve(config: EnvConfig) -> EnvConfig:
         raise SettingError(("action_table",), "an Atari game's actions are discrete. Remove it.")
     if config.schedules:
         raise SettingError(("schedules",), "an Atari game has no attributes to set. Remove it.")
+    if config.processes:
+        raise SettingError(("processes",), "Atari steps in threads. Raise resources.cpu instead.")
     unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
     return config.model_copy(update=unset)
 
@@ -104,6 +106,7 @@ class AtariEnvs:
         )
         n_actions = int(flatdim(self._ale.single_action_space))
         shape = (stack * (1 if self._grey else 3), height, width)
+        self.action_space = self._ale.single_action_space
         self.spaces = Spaces(shape, True, n_actions, stack)
         self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
         self._seeds = seeds.copy()

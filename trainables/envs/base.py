@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol
 
+import gymnasium as gym
+
 from trainables.data import Array, Spaces, Step
 
 
@@ -9,6 +11,8 @@ class Envs(Protocol):
     """A grid of `[seed, environment]` copies that step together and reset themselves."""
 
     spaces: Spaces
+    action_space: gym.Space[Any]
+    """Of one agent, as the environment has it."""
     horizon: int | None
     """The most steps an episode can have, where that is known."""
 

@@ -5,17 +5,16 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
 from trainables.envs.schedules import Schedule
-from trainables.settings import Count, Natural, Real, Settings
+from trainables.settings import Count, Natural, Real, Settings, listed
 
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(_listed)]], Field(min_length=1)]
+ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(listed)]], Field(min_length=1)]
 ScreenSize = Annotated[
     Annotated[Count, Tag("<side>")] | Annotated[tuple[Count, Count], Tag("<pair>")],
     Discriminator(lambda value: "<pair>" if isinstance(value, list | tuple) else "<side>"),
+]
+Processes = Annotated[
+    Annotated[bool, Tag("<all>")] | Annotated[Natural, Tag("<count>")],
+    Discriminator(lambda value: "<all>" if isinstance(value, bool) else "<count>"),
 ]
 
 
@@ -42,6 +41,11 @@ class EnvConfig(Settings):
 
     schedules: dict[str, Schedule] | None = None
     flatten: bool | None = None
+    processes: Processes | None = None
+
+    # For PettingZoo only.
+    team: Annotated[list[str], BeforeValidator(listed), Field(min_length=1)] | None = None
+    others: str | None = None
 
     # Preprocessing. None means none, or on Atari the default, which `envs.resolve` fills in.
     from_pixels: bool | None = None

@@ -1,17 +1,16 @@
 """Any Gymnasium environment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import EnvSpec
 
 from trainables.data import Array, Step
 from trainables.envs.action_log import ActionLog
-from trainables.envs.config import EnvConfig
 from trainables.envs.history import History
 from trainables.envs.interface import interface_of
+from trainables.envs.making import Maker
 from trainables.envs.schedules import follow
 from trainables.envs.wrapping import RewardTap, build
 
@@ -24,16 +23,9 @@ class GymEnvs:
     Gymnasium's own vector environments cost more for a step than a small environment does.
     """
 
-    def __init__(
-        self,
-        source: EnvSpec | Callable[..., Any],
-        config: EnvConfig,
-        seeds: Array,
-        steps: int | None,
-    ) -> None:
-        self._source, self._config, self._seeds = source, config, seeds
-        self._schedules, self._time = config.schedules if steps else None, 0
-        self._pace = seeds.shape[1] / (steps or 1)
+    def __init__(self, make: Maker, seeds: Array, pace: float | None) -> None:
+        self._make, self._seeds, config = make, seeds, make.config
+        self._schedules, self._pace, self._time = config.schedules if pace else None, pace or 0.0, 0
         self._envs: dict[Cell, gym.Env[Any, Any]] = {}
         self._taps: dict[Cell, RewardTap] = {}
         for cell in np.ndindex(seeds.shape):
@@ -45,7 +37,7 @@ class GymEnvs:
             first.observation_space, first.action_space, config
         )
         self._encode, self._decode = sight.encode, actions.decode
-        self.horizon = time_limit(first)
+        self.action_space, self.horizon = first.action_space, time_limit(first)
         self._shape, self._dtype = (*seeds.shape, *sight.shape), self.spaces.dtype
         self._unreported = np.full(seeds.shape, np.nan)
 
@@ -118,7 +110,7 @@ class GymEnvs:
             env.close()
 
     def _build(self, cell: Cell) -> None:
-        self._envs[cell], tap = build(self._source, self._config)
+        self._envs[cell], tap = build(self._make)
         if tap is not None:
             self._taps[cell] = tap
         self._follow(cell, self._time)

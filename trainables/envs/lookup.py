@@ -31,6 +31,23 @@ def set_import_paths(folders: Iterable[Path | str]) -> None:
     importlib.invalidate_caches()
 
 
+def import_paths() -> list[str]:
+    return list(_user_folders)
+
+
+def find_code(name: str, path: KeyPath) -> Callable[..., Any]:
+    """The class or function that the key at `path` names as `module:attribute`."""
+    module_name, _, attribute = name.rpartition(":")
+    if not module_name:
+        raise SettingError(path, f"must be module:attribute, not '{name}'.")
+    module = _import(module_name, path)
+    if (found := _attribute(module, attribute)) is None:
+        own = [name for name, value in vars(module).items() if callable(value)]
+        message = f"'{module_name}' has no class or function '{attribute}'."
+        raise SettingError(path, f"{message} {suggest(attribute, own)}")
+    return found
+
+
 def find_env(name: str) -> EnvSpec | Callable[..., Any]:
     """A registered environment, or the class or function that makes one."""
     module_name, _, attribute = name.rpartition(":")

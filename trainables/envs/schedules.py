@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-import gymnasium as gym
 from pydantic import Field, model_validator
 
 from trainables.settings import AnyCase, Positive, Real, SettingError, Settings, suggest
@@ -30,7 +29,7 @@ class Schedule(Settings):
         return float(self.start * (self.end / self.start) ** share)
 
 
-def follow(env: gym.Env[Any, Any], schedules: Mapping[str, Schedule], progress: float) -> None:
+def follow(env: Any, schedules: Mapping[str, Schedule], progress: float) -> None:
     """An attribute that is an integer stays one, if both ends are whole."""
     for name, schedule in schedules.items():
         if not env.has_wrapper_attr(name):

@@ -59,12 +59,13 @@ class ProportionalSampler:
         self._known = 0
 
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        new = np.arange(max(self._known, storage.oldest), storage.head) % self._capacity
+        new, live = storage.since(self._known)
         self._known = storage.head
         beta = self._beta + (1 - self._beta) * min(progress, 1.0)
         slots, weights = [], []
-        for tree, generator, top in zip(self._trees, self._generators, self._highest, strict=True):
-            tree.set(new, top)
+        tops = self._highest[:, None] * live
+        for tree, generator, top in zip(self._trees, self._generators, tops, strict=True):
+            tree.set(new % self._capacity, top)
             slots.append(tree.find((np.arange(size) + generator.random(size)) / size))
             priorities = tree.get(slots[-1])
             weights.append((priorities.min() / priorities) ** beta)

@@ -32,6 +32,14 @@ class Ranking:
         self._sorted.update(new.tolist())
         self.keys[slots] = new
 
+    def unset(self, slots: Array) -> None:
+        for key in self.keys[slots].tolist():
+            self._sorted.discard(key)
+        self.keys[slots] = UNSET
+
+    def __len__(self) -> int:
+        return len(self._sorted)
+
     def at(self, ranks: Array) -> Array:
         """Rank 0 has the largest error."""
         return np.array([self._sorted[-1 - rank] & SLOT for rank in ranks.tolist()])
@@ -50,12 +58,14 @@ class RankSampler:
         self._known = 0
 
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        new = np.arange(max(self._known, storage.oldest), storage.head) % self._capacity
-        self._known, masses = storage.head, self._masses[: storage.head - storage.oldest]
+        new, live = storage.since(self._known)
+        new, self._known = new % self._capacity, storage.head
         beta = self._beta + (1 - self._beta) * min(progress, 1.0)
         slots, weights = [], []
-        for ranking, generator in zip(self._rankings, self._generators, strict=True):
-            ranking.set(new, np.full(len(new), np.inf))
+        for ranking, generator, real in zip(self._rankings, self._generators, live, strict=True):
+            ranking.unset(new[~real])
+            ranking.set(new[real], np.full(real.sum(), np.inf))
+            masses = self._masses[: len(ranking)]
             shares = (np.arange(size) + generator.random(size)) / size
             ranks = np.searchsorted(masses[:-1], shares * masses[-1], "right")
             slots.append(ranking.at(ranks))

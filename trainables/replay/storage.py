@@ -40,13 +40,16 @@ class Storage:
         self.ends = Ring(grid, self._length, (), bool)  # the next step is no sequel to this one
         own = ("actions", "rewards", "continues", "ends")
         self._rings: dict[str, Ring] = self.seen.rings | {name: getattr(self, name) for name in own}
+        self._live = Ring(grid, self._length, (), bool) if spaces.idles else None
+        self._rings |= {"live": self._live} if self._live else {}
+        self._n_seeds = grid[0]
         self._stack = spaces.frame_stack
         self.bytes_per_vector_step = grid[0] * grid[1] * self.bytes_per_step(spaces)
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
         action = (8 if spaces.discrete else 4) * math.prod(spaces.action_shape)
-        return _observation_store(spaces).bytes_per_step(spaces) + action + 6
+        return _observation_store(spaces).bytes_per_step(spaces) + action + 6 + spaces.idles
 
     @property
     def oldest(self) -> int:
@@ -63,7 +66,15 @@ class Storage:
         self.rewards.write(time, step.learning_reward)
         self.continues.write(time, ~step.terminal)
         self.ends.write(time, step.terminal | step.ended)
+        if self._live:
+            self._live.write(time, np.array(True) if step.live is None else step.live)
         self._time += 1
+
+    def since(self, known: int) -> tuple[Array, Array]:
+        """The positions from `known` on, and `[seed, position]`, which of them are transitions."""
+        new = np.arange(max(known, self.oldest), self.head)
+        each = np.broadcast_to(new, (self._n_seeds, len(new)))
+        return new, self._live.read(each) if self._live else np.ones(each.shape, bool)
 
     def cut_short(self, where: Array, last: Array, first: Array) -> None:
         """Ends the episodes `where` at their newest step, as a time limit would have."""

@@ -22,6 +22,7 @@ def collect(
     trial: playing.Trial = None,
     seed: playing.Seed = None,
     task: playing.Task = None,
+    saved: playing.Saved = None,
     epsilon: playing.Epsilon = None,
     overrides: common.Overrides = None,
     as_json: common.AsJson = False,
@@ -38,9 +39,9 @@ def collect(
     import psutil
 
     from trainables import dataset
-    from trainables.playing import moves
+    from trainables.playing import rounds
 
-    policy = policy_of(record, chosen, seed, task, overrides or ())
+    policy = policy_of(record, chosen, seed, task, saved, overrides or ())
     needed, free = steps * dataset.bytes_per_step(policy), psutil.virtual_memory().available
     if needed > free:
         sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"
@@ -49,7 +50,7 @@ def collect(
     with playing.whole_file(output) as partial:
         with (
             playing.opened(record, policy, render=False) as env,
-            closing(moves(policy, env, slips)) as played,
+            closing(rounds(policy, env, slips)) as played,
         ):
             columns = dataset.gather(policy, played, steps)
         with partial.open("wb") as file:

@@ -1,23 +1,33 @@
 """What `eval` and `collect` share: which policy plays, and files that appear only whole."""
 
 import contextlib
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tuner.errors import InputError
+from tuner.errors import InputError, TunerError
+from tuner.report import words
+from tuner.results import files
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
-    import gymnasium as gym
-
+    from trainables.envs.alone import Playable
+    from trainables.playing import Round
     from trainables.policy import Policy
 
+Watcher = Callable[["Round", int], None]
+"""Is given each step, and the number of its episode."""
 Trial = Annotated[int | None, typer.Option(min=0, help="By default, the winner.")]
 Seed = Annotated[int | None, typer.Option(help="Which of the trial's. By default, its first.")]
 Task = Annotated[int | None, typer.Option(min=0, help="A place in the study's list of tasks.")]
+Saved = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Weights from along the way, such as score-18 or step-5000."),
+]
 Epsilon = Annotated[
     float | None,
     typer.Option(min=0, max=1, help="The chance of a random action. By default, the study's."),
@@ -25,7 +35,7 @@ Epsilon = Annotated[
 
 
 @contextlib.contextmanager
-def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["gym.Env[Any, Any]"]:
+def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["Playable"]:
     """The policy's environment, in the folder from which the study's relative paths start."""
     with contextlib.chdir(record.working_dir):
         try:
@@ -37,6 +47,41 @@ def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["gym
             raise InputError(f"--video: the environment cannot be rendered: {cause}") from None
         with contextlib.closing(env):
             yield env
+
+
+def play(
+    policy: "Policy",
+    env: "Playable",
+    episodes: int,
+    epsilon: float,
+    watchers: Sequence[Watcher],
+    seed: int | None = None,
+) -> dict[str, Any]:
+    from trainables.playing import rounds
+
+    returns, lengths, successes = [], [], []
+    with contextlib.closing(rounds(policy, env, epsilon, seed)) as played:
+        for episode in range(episodes):
+            total, length = 0.0, 0
+            for one in played:
+                total, length = total + one.reward, length + 1
+                for watch in watchers:
+                    watch(one, episode)
+                if one.ended:
+                    break
+            if not math.isfinite(total):
+                raise TunerError(f"Episode {episode + 1} had a reward that was not finite.")
+            returns.append(total)
+            lengths.append(length)
+            successes.append(one.success)
+            print(f"episode {episode + 1}: {words.number(total)} in {length:,} steps", flush=True)
+    reported = any(success is not None for success in successes)
+    return {
+        "episode_returns": returns,
+        "episode_lengths": lengths,
+        "eval_return": fmean(returns),
+        "success_rate": fmean(map(bool, successes)) if reported else None,
+    }
 
 
 @contextlib.contextmanager
@@ -53,6 +98,7 @@ def whole_file(path: Path) -> Iterator[Path]:
         raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
     try:
         yield partial
+        files.sync(partial)
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)

@@ -15,6 +15,7 @@ from tuner.cli import common
 from tuner.cluster.jobs import Jobs
 from tuner.report import words
 from tuner.results.journal import FILE_NAME
+from tuner.results.sources import with_sources
 
 
 def submit(
@@ -41,6 +42,10 @@ def submit(
     sets = [*(overrides or ()), f"name={json.dumps(loaded.settings.name)}"]
     for key, folders in places.items():
         sets.append(f"{key}={json.dumps([os.path.relpath(one, file.parent) for one in folders])}")
+    resolved = with_sources(loaded.resolved(), lambda name: os.path.relpath(name, file.parent))
+    sets += [
+        f"{key}={json.dumps(resolved[key])}" for key in ("start_from", "prefill") if key in resolved
+    ]
     stamp = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
     folder = out or Path("runs", f"{loaded.settings.name}-{stamp}")
     command = ["run", *(f"--set={one}" for one in sets), "--", os.path.relpath(file)]

@@ -50,7 +50,8 @@ class Workspace:
 
     def _files(self, notify: Callable[[str], None]) -> list[Path]:
         """Code may open any file near it, so its whole folder goes if that is not too large."""
-        named = list(self._named([self.study.get("env"), self.study.get("eval_env")]))
+        given = [self.study.get(key) for key in ("env", "eval_env", "start_from", "prefill")]
+        named = list(self._named(given))
         sources = list(loaded_sources(self.code_folders))
         around = [*self.code_folders, self.working_dir] if self.code_folders else []
         if (files := _within_limits([*sources, *named, *around])) is not None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
+from tuner.results.sources import with_sources
 from tuner.results.trial_record import TrialRecord
 
 
@@ -14,10 +15,12 @@ def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) ->
     """`home` is the folder that the file will lie in, or None where that is unknown."""
     data = {"name": f"{record.study['name']}-trial-{trial.key}"} | trial.config
     if folders := record.code_folders:
-        data["import_path"] = [
-            os.path.relpath(f, home.resolve()) if home else str(f) for f in folders
-        ]
-    return data
+        data["import_path"] = [_from(home, folder) for folder in folders]
+    return with_sources(data, lambda name: _from(home, record.working_dir / name))
+
+
+def _from(home: Path | None, path: Path) -> str:
+    return os.path.relpath(path, home.resolve()) if home else os.path.normpath(path)
 
 
 def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:

@@ -67,6 +67,11 @@ def trial_folder(folder: Path, trial: int | str) -> Path:
     return folder / "trials" / f"{trial:04d}"
 
 
+def saved_weights(trial_folder: Path, name: str | None) -> Path:
+    """`name` is of those that a trial saved on its way, such as `score-18`."""
+    return trial_folder / (WEIGHTS if name is None else f"weights-{name}.safetensors")
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     partial = path.with_name(f".{path.name}.partial")
     try:

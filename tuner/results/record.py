@@ -223,7 +223,9 @@ class StudyRecord:
         def merit(trial: TrialRecord) -> tuple[Any, ...]:
             ties = (trial.metrics.get(key) for key in ("eval_return", "last_100_average_returns"))
             known = [(value is not None, value or 0) for value in ties]
-            return trial.state == "completed", trial.score, trial.steps, known
+            completed = trial.state == "completed"
+            soonest = completed and "target_score" in trial.config
+            return completed, trial.score, -trial.steps if soonest else trial.steps, known
 
         trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
         fit = (t for t in trials if t.score is not None and t.state not in ("failed", "diverged"))

@@ -158,6 +158,9 @@ class Recorder:
         """Record a message of `trainables.trial.Trial`."""
         if "restored" in message:
             self._write("restored", trial=trial.key, **message["restored"])
+        for name, weights in message.get("saved", {}).items() if trial.of is None else ():
+            if not (path := files.saved_weights(self.folder_of(trial), name)).exists():
+                files.write_atomically(path, weights)
         if "report" in message:
             planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
             length = files.append_episodes(

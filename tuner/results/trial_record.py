@@ -57,7 +57,8 @@ class TrialRecord:
 
     @property
     def _swings(self) -> bool:
-        return self.config.get("objective") in OF_ONE_POLICY
+        """A trial that may stop at a target ends on its best, and so would another seed."""
+        return self.config.get("objective") in OF_ONE_POLICY and "target_score" not in self.config
 
     def level_at(self, steps: int) -> float | None:
         """The score as a forecast of another seed's.
@@ -83,6 +84,8 @@ class TrialRecord:
     @property
     def full_wall(self) -> float:
         """What all of its steps would take, at its pace so far."""
+        if self.state == "completed":
+            return self.wall
         return self.wall * int(self.config["steps"]) / max(self.steps, 1)
 
     @property

@@ -15,7 +15,7 @@ def spelt_out(choice: space.Choice) -> space.Choice:
 def _option(option: Any) -> dict[str, Any]:
     if not isinstance(option, dict):
         option = {"name": option}
-    elif len(option) == 1 and next(iter(option)).lower() in ALGORITHMS:
+    elif len(option) == 1 and _is_a_name(next(iter(option))):
         ((name, params),) = option.items()
         option = (
             {"name": name, **params}
@@ -25,9 +25,17 @@ def _option(option: Any) -> dict[str, Any]:
     beside = {key: value for key, value in option.items() if key not in ("name", "params")}
     name, params = option.get("name"), option.get("params") or {}
     return {
-        "name": name.lower() if isinstance(name, str) else name,
+        "name": _spelt(name),
         "params": beside | params if isinstance(params, dict) else params,
     }
+
+
+def _is_a_name(key: str) -> bool:
+    return ":" in key or key.lower() in ALGORITHMS
+
+
+def _spelt(name: Any) -> Any:
+    return name.lower() if isinstance(name, str) and ":" not in name else name
 
 
 def merged(values: dict[str, Any]) -> dict[str, Any]:
@@ -44,7 +52,7 @@ def narrowed(tree: dict[str, Any], name: Any) -> dict[str, Any]:
     """The space of one algorithm: `name`, or the first option if that is None."""
     if not isinstance(choice := tree.get("algorithm"), space.Choice):
         return tree
-    named = (o for o in choice.options if name is None or o["name"] == str(name).lower())
+    named = (o for o in choice.options if name is None or o["name"] == _spelt(name))
     return merged(tree | {"algorithm": next(named, {"name": name, "params": {}})})
 
 

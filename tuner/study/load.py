@@ -17,6 +17,7 @@ from tuner.study.baseline import nest
 from tuner.study.document import Document, read_document
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
+from tuner.study.sources import located
 from tuner.study.study import Study, Template, changes_the_task
 from tuner.study.warm_start import Earlier, read_earlier
 
@@ -110,7 +111,7 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
         fixed[key] = space.realise(parsed, {})
     if fixed.get("eval_env") is not None and changes_the_task(tree):
         fixed.setdefault("objective", "eval_return")  # training returns would favour easy settings
-    return Template(fixed, tree)
+    return Template(located(fixed, document.path.resolve().parent, problems), tree)
 
 
 def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
@@ -159,6 +160,9 @@ def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
 
 
 def _modules(config: TrainingConfig) -> Iterator[str]:
-    for env in filter(None, (*config.envs, config.eval_env)):
-        names = [env.id.rpartition(":")[0], *(wrapper.id for wrapper in env.wrappers)]
-        yield from (name.replace(":", ".").partition(".")[0] for name in names if name)
+    envs = [env for env in (*config.envs, config.eval_env) if env]
+    named = [config.algorithm, config.prefill and config.prefill.expert]
+    named += [name for env in envs for name in (env.id, env.others)]
+    names = [name.rpartition(":")[0] for name in named if name]
+    names += [wrapper.id for env in envs for wrapper in env.wrappers]
+    return (name.replace(":", ".").partition(".")[0] for name in names if name)

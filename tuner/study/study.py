@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainables import seeding
+from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.probe import Probed, probe
 from trainables.settings import SettingError
@@ -76,7 +77,8 @@ class Template:
         data, tree = config.as_study(), algorithm_choice.narrowed(self.tree, config.algorithm)
         paths: list[tuple[str, ...]] = [("algorithm",)] if "algorithm" in self.tree else []
         paths += space.searched_keys(tree)
-        for key in (key for key in TOLD_BRIEFLY if ("params", key) in paths):
+        ours = config.algorithm in ALGORITHMS
+        for key in (key for key in TOLD_BRIEFLY if ours and ("params", key) in paths):
             own = getattr(config.params, key).model_dump(mode="json", exclude_defaults=True)
             data["params"][key] = own["name"] if own.keys() == {"name"} else own
         data["params"] |= {key: False for key in SWITCHES if data["params"].get(key) is None}
@@ -175,7 +177,7 @@ def changes_the_task(tree: dict[str, Any]) -> bool:
 
     def bears_on_it(env: Any) -> bool:
         if isinstance(env, dict):
-            keys = ("id", "kwargs", "wrappers", "schedules")
+            keys = ("id", "kwargs", "wrappers", "schedules", "team", "others")
             return any(space.is_searched(env.get(key)) for key in keys)
         return any(map(bears_on_it, env)) if isinstance(env, list) else space.is_searched(env)
 

@@ -1,0 +1,171 @@
+"""A user's own vector environment, such as one scene with many robots in it."""
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space, iterate
+
+from trainables import seeding
+from trainables.data import Array, Games, Step, with_lanes
+from trainables.envs.interface import interface_of
+from trainables.envs.making import Maker
+from trainables.envs.seats import Seat, follow_in_scene
+from trainables.envs.wrapping import wrapped
+from trainables.settings import SettingError
+
+NOT_FOR_VECTORS = ("from_pixels", "frame_skip", "processes")
+
+
+class Turn(NamedTuple):
+    """One copy's step. One that only restarts it is not `live`."""
+
+    observation: Any
+    successor: Any
+    reward: float
+    terminal: bool
+    ended: bool
+    success: float
+    live: bool
+
+
+class Scene:
+    """Makes Gymnasium's three ways of restarting a copy look alike."""
+
+    def __init__(self, make: Maker) -> None:
+        for key in (key for key in NOT_FOR_VECTORS if getattr(make.config, key)):
+            raise SettingError(
+                (key,), "a vector environment must do this for its own copies. Remove it."
+            )
+        self.env = env = wrapped(make)[0]
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self.seats = [Seat(env.single_observation_space, make.config) for _ in range(env.num_envs)]
+        self._batch = batch_space(env.single_observation_space, env.num_envs)
+        follow_in_scene(env, make.config.schedules, 1.0)
+
+    def reset(self, seed: int | None) -> list[Any]:
+        for seat in self.seats:
+            seat.taken = False
+        seen = iterate(self._batch, self.env.reset(seed=seed)[0])
+        return [seat.show(one) for seat, one in zip(self.seats, seen, strict=True)]
+
+    def step(self, actions: list[Any]) -> list[Turn]:
+        """Copies that are given no action take the first one's."""
+        space, count = self.env.single_action_space, len(self.seats)
+        actions = actions + actions[:1] * (count - len(actions))
+        seen, rewards, ends, cuts, info = self.env.step(np.array(actions, space.dtype))
+        over, last = np.logical_or(ends, cuts), info.get("final_obs")
+        if self._mode == AutoresetMode.DISABLED and over.any():
+            last = deepcopy(list(iterate(self._batch, seen)))
+            seen, _ = self.env.reset(options={"reset_mask": over})
+        told = info.get("final_info", info)
+        turns = []
+        for at, (seat, one) in enumerate(zip(self.seats, iterate(self._batch, seen), strict=True)):
+            live, restarts = seat.taken, over[at] and self._mode != AutoresetMode.NEXT_STEP
+            successor = seat.show(last[at] if restarts and last is not None else one)
+            seat.taken = not (live and over[at])
+            shown = seat.show(one) if restarts else successor
+            known = over[at] and "is_success" in told and told.get("_is_success", over)[at]
+            success = float(told["is_success"][at]) if known else np.nan
+            # Without the last observation there is nothing to bootstrap from.
+            terminal = bool(ends[at] or (restarts and last is None))
+            turns.append(Turn(shown, successor, rewards[at], terminal, over[at], success, live))
+        return turns
+
+
+class VectorEnvs:
+    """Each seed gets as many scenes as its copies fill."""
+
+    def __init__(self, make: Maker, seeds: Array, pace: float | None) -> None:
+        first = Scene(make)
+        self._seeds, self.size = seeds, len(first.seats)
+        cells = [(s, at) for s in range(len(seeds)) for at in range(0, seeds.shape[1], self.size)]
+        self._scenes = {cell: first if cell == (0, 0) else Scene(make) for cell in cells}
+        self.action_space: gym.Space[Any] = first.env.single_action_space
+        self.horizon: int | None = None
+        spaces, sight, actions = interface_of(first.seats[0].space, self.action_space, make.config)
+        self.spaces, self._encode, self._decode = (
+            with_lanes(spaces, 1),
+            sight.encode,
+            actions.decode,
+        )
+        self._schedules, self._pace, self._time = pace and make.config.schedules, pace or 0.0, 0
+
+    def first(self) -> gym.Env[Any, Any]:
+        return FirstCopy(self._scenes[0, 0])
+
+    def reset(self) -> Array:
+        self._follow()
+        seen: list[Any] = []
+        for cell, scene in self._scenes.items():
+            seed = int(self._seeds[cell])
+            seed = seeding.derive(seed, "restart", self._time) if self._time else seed
+            seen += scene.reset(seed)[: self._seeds.shape[1] - cell[1]]
+        return self._encoded(seen)
+
+    def step(self, actions: Array) -> Step:
+        turns: list[Turn] = []
+        for (seed, at), scene in self._scenes.items():
+            own = [self._decode(action) for action in actions[seed, at : at + self.size]]
+            turns += scene.step(own)[: len(own)]
+        self._time += 1
+        self._follow()
+        shown, successors, *rest = zip(*turns, strict=True)
+        reward, terminal, ended, success, live = (np.reshape(v, self._seeds.shape) for v in rest)
+        games = Games(reward := reward * live, ended & live, success)
+        seen = self._encoded(shown), self._encoded(successors)
+        return Step(*seen, reward, reward, terminal | ~live, ended | ~live, success, live, games)
+
+    def keep_history(self) -> None:
+        """Its copies have no common start from which they could be played again."""
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"time": self._time}
+
+    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        self._time = saved["time"]
+        return self.reset(), np.full(self._seeds.shape, self._time > 0)
+
+    def close(self) -> None:
+        for scene in self._scenes.values():
+            scene.env.close()
+
+    def _follow(self) -> None:
+        for scene in self._scenes.values():
+            follow_in_scene(scene.env, self._schedules or None, self._time * self._pace)
+
+    def _encoded(self, seen: Any) -> Array:
+        flat = np.array([self._encode(one) for one in seen], self.spaces.dtype)
+        return flat.reshape(*self._seeds.shape, *self.spaces.observation_shape)
+
+
+class FirstCopy(gym.Env[Any, Any]):
+    """A vector environment as a single one."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self.scene, self.metadata = scene, scene.env, scene.env.metadata
+        self.observation_space = scene.seats[0].space
+        self.action_space = scene.env.single_action_space
+        base = scene.env.unwrapped
+        for name in ("compute_reward", "compute_terminated"):
+            for owner in (base, *(one.unwrapped for one in getattr(base, "envs", ())[:1])):
+                if hasattr(owner, name):
+                    setattr(self, name, getattr(owner, name))
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        return self._scene.reset(seed)[0], {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        turn = self._scene.step([action])[0]
+        info = {} if np.isnan(turn.success) else {"is_success": bool(turn.success)}
+        cut = bool(turn.ended and not turn.terminal)
+        return turn.successor, float(turn.reward), turn.terminal, cut, info
+
+    def render(self) -> Any:
+        frames = self._scene.env.render()
+        return frames[0] if isinstance(frames, tuple | list) else frames
+
+    def close(self) -> None:
+        self._scene.env.close()

@@ -1,0 +1,1 @@
+"""A user's own learner or whole trainer, named as `module:attribute`."""

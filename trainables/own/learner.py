@@ -1,0 +1,130 @@
+"""A user's own learner within our loop and replay. Each seed has one of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from trainables.algorithms.base import Learner
+from trainables.algorithms.optimiser import State
+from trainables.data import Array, Batch, random_actions
+from trainables.own.params import OwnParams
+from trainables.own.state import OwnRandom, as_plain, as_weights, from_weights, revived
+
+
+@dataclass
+class LearnerTask:
+    """The first argument of a user's learner."""
+
+    observation_shape: tuple[int, ...]
+    discrete: bool
+    n_actions: int
+    branches: tuple[int, ...]
+    seed: int
+    steps: int
+    device: torch.device
+    progress: float = 0.0
+
+
+class OwnLearner(Learner[OwnParams]):
+    networks = ()
+    seconds_saved_by_compiling = 0.0
+
+    def initial_state(self) -> State:
+        spaces, steps, device = self.task.spaces, self.task.steps, self.accelerator.device
+        about = (spaces.observation_shape, spaces.discrete, spaces.n_actions, spaces.branches)
+        self._tasks = [LearnerTask(*about, seed, steps, device) for seed in self.task.seeds]
+        self._randoms = [OwnRandom(seed) for seed in self.task.seeds]
+        self._models: list[Any] = []
+        for task, random in zip(self._tasks, self._randoms, strict=True):
+            with random.lent():
+                self._models.append(self.params.code(task, **deepcopy(self.params.arguments)))
+        self._has_loss = False
+        return {}
+
+    def stepped(self, vector_steps: int, n_envs: int) -> None:
+        for task in self._tasks:
+            task.progress = min(1.0, vector_steps * n_envs / task.steps)
+
+    def greedy(self, observation: Array) -> Array:
+        """Outside of the models' generators, so that evaluating changes nothing."""
+        return self._actions(observation, False, enumerate(self._models))
+
+    def explore(self, observation: Array, steps: int) -> Array:
+        return self._actions(observation, True, self._each())
+
+    def random_actions(
+        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+    ) -> Array:
+        spaces = self.task.spaces
+        return np.array([random_actions(spaces, g, n_envs) for g in generators or self._explorers])
+
+    def learn(self, batches: Batch[Any], steps: int) -> None:
+        device = self.accelerator.device
+        tensors = (torch.as_tensor(one, device=device) for one in batches)
+        for fields in zip(*(one.split(self.params.batch_size, 1) for one in tensors), strict=True):
+            self.update(self.state, Batch(*fields), True)
+            self.updates += 1
+
+    def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
+        for seed, model in self._each():
+            losses = model.update(Batch(*(field[seed] for field in batch)))
+            losses = None if losses is None else torch.as_tensor(losses).detach().flatten()
+            if losses is not None:
+                self._has_loss = True
+                state["loss_sum"][seed] += losses.abs().mean().item()
+            if self.params.replay.prioritised:
+                if losses is None or len(losses) != self.params.batch_size:
+                    raise TypeError(
+                        "for prioritised replay, update must return each sample's error"
+                    )
+                state["errors"][seed] = losses.abs()
+
+    def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
+        raise TypeError("a user's own learner has no network of ours")
+
+    def values(self, observation: Array, action: Array) -> Array | None:
+        return None
+
+    def take_averages(self) -> dict[str, float | None]:
+        loss = super().take_averages()["loss"]
+        return {"loss": loss if self._has_loss else None, "mean_max_q": None}
+
+    def weights(self) -> State:
+        return as_weights([as_plain(model.state_dict()) for model in self._models])
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        for model in self._models:
+            model.load_state_dict(revived(from_weights(weights)))
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {
+            "models": [as_plain(model.state_dict()) for model in self._models],
+            "randoms": [random.snapshot() for random in self._randoms],
+            "own": [self._has_loss, self._tasks[0].progress],
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        super().restore(saved)
+        for seed, task in enumerate(self._tasks):
+            self._models[seed].load_state_dict(revived(saved["models"][seed]))
+            self._randoms[seed].restore(saved["randoms"][seed])
+            self._has_loss, task.progress = saved["own"]
+
+    def _each(self) -> Iterator[tuple[int, Any]]:
+        for seed, (model, random) in enumerate(zip(self._models, self._randoms, strict=True)):
+            with random.lent():
+                yield seed, model
+
+    def _actions(self, seen: Array, explore: bool, models: Iterator[tuple[int, Any]]) -> Array:
+        spaces, device = self.task.spaces, self.accelerator.device
+        with torch.no_grad():
+            given = [m.act(torch.tensor(seen[seed], device=device), explore) for seed, m in models]
+        actions = np.array([torch.as_tensor(one).cpu().numpy() for one in given])
+        if actions.shape[1:] != (shape := (seen.shape[1], *spaces.action_shape)):
+            raise ValueError(f"act must return actions of shape {shape}, not {actions.shape[1:]}")
+        return actions.astype(np.int64) if spaces.discrete else actions.clip(-1, 1).astype("f4")

@@ -1,0 +1,87 @@
+"""The state of a user's code as arrays and JSON, and its own share of the global generators."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from trainables import archive, seeding
+from trainables.data import Array, Misfit
+from trainables.envs.global_random import GlobalRandom
+
+NAME, HEADER = "state", np.dtype("<u8")
+
+
+class OwnRandom:
+    """`random`, `numpy.random` and PyTorch's generator, seeded and kept apart for one seed."""
+
+    def __init__(self, seed: int) -> None:
+        self._others = GlobalRandom(seed, "own code")
+        self._torch = torch.Generator().manual_seed(seeding.derive(seed, "own code")).get_state()
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        before = torch.get_rng_state()
+        torch.set_rng_state(self._torch)
+        try:
+            with self._others.lent():
+                yield
+        finally:
+            self._torch = torch.get_rng_state()
+            torch.set_rng_state(before)
+
+    def snapshot(self) -> list[Any]:
+        return [self._others.states, self._torch.numpy()]
+
+    def restore(self, saved: list[Any]) -> None:
+        self._others.states, self._torch = saved[0], torch.tensor(saved[1])
+
+
+def as_plain(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        return {"tensor": value.detach().cpu().numpy().copy()}
+    if isinstance(value, Mapping):
+        return {"dict": [[as_plain(key), as_plain(item)] for key, item in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [as_plain(item) for item in value]}
+    if isinstance(value, list):
+        return [as_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray | str | int | float | None):
+        return value
+    raise TypeError(
+        f"state_dict gave a {type(value).__name__}. It may hold tensors, arrays, numbers and text, "
+        "in dicts, lists and tuples"
+    )
+
+
+def revived(value: Any) -> Any:
+    match value:
+        case {"tensor": array}:
+            return torch.tensor(array)
+        case {"dict": pairs}:
+            return {revived(key): revived(item) for key, item in pairs}
+        case {"tuple": items}:
+            return tuple(map(revived, items))
+        case list():
+            return [revived(item) for item in value]
+    return value
+
+
+def as_weights(trees: Sequence[Any]) -> dict[str, torch.Tensor]:
+    """A row of bytes for each seed: the length of its archive, and the archive."""
+    packed = [np.array(len(one), HEADER).tobytes() + one for one in map(archive.pack, trees)]
+    rows = [torch.frombuffer(bytearray(one), dtype=torch.uint8) for one in packed]
+    return {NAME: torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)}
+
+
+def from_weights(weights: Mapping[str, Array]) -> Any:
+    """The first seed's."""
+    if NAME not in weights:
+        raise Misfit("its weights are those of one of our learners")
+    row = weights[NAME][0].tobytes()
+    length = int(np.frombuffer(row, HEADER, 1)[0])
+    return archive.unpack(row[HEADER.itemsize :][:length])

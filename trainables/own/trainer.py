@@ -1,0 +1,63 @@
+"""Builds a user's whole trainer, and keeps the files that it saves."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trainables.config import TrainingConfig
+from trainables.data import Array, Misfit
+from trainables.envs.alone import make_env
+from trainables.own.params import OwnParams
+from trainables.own.state import from_weights
+
+Files = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class TrainerTask:
+    """The first argument of a user's trainer."""
+
+    make_env: Callable[[], Any]
+    n_envs: int
+    seed: int
+    steps: int
+    device: str
+
+
+def build(config: TrainingConfig, make: Callable[[], Any], device: str) -> Any:
+    params, n_envs = config.params, config.first_env.n_envs
+    assert isinstance(params, OwnParams)
+    task = TrainerTask(make, n_envs, config.seed, config.steps, device)
+    return params.code(task, **deepcopy(params.arguments))
+
+
+def saved_files(trainer: Any) -> Files:
+    with tempfile.TemporaryDirectory(prefix="tuner-") as folder:
+        trainer.save(Path(folder))
+        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        return {str(path.relative_to(folder)): np.fromfile(path, np.uint8) for path in paths}
+
+
+def load_files(trainer: Any, files: Files) -> None:
+    with tempfile.TemporaryDirectory(prefix="tuner-") as folder:
+        for name, content in files.items():
+            if not (path := Path(folder, name).resolve()).is_relative_to(Path(folder).resolve()):
+                raise ValueError(f"{name} lies outside of the trainer's folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            content.tofile(path)
+        trainer.load(Path(folder))
+
+
+def acting(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
+    trainer = build(config, partial(make_env, config.first_env), "cpu")
+    if not hasattr(trainer, "act"):
+        raise Misfit(f"{config.algorithm} has no act method")
+    load_files(trainer, from_weights(weights))
+    act: Callable[[Any], Any] = trainer.act
+    return act

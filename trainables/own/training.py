@@ -1,0 +1,117 @@
+"""A user's whole trainer as a training of one seed. Of ours it gets only the search."""
+
+import time
+from contextlib import closing
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from trainables import transfer
+from trainables.accelerate import Accelerator
+from trainables.config import TrainingConfig
+from trainables.envs.alone import make_env, spaces_of
+from trainables.episodes import Episodes
+from trainables.own import trainer
+from trainables.own.state import OwnRandom, as_weights, from_weights
+from trainables.own.tally import Tally
+from trainables.playing import rounds
+from trainables.policy import Player
+from trainables.reporting import Diverged, Metrics, Reporter
+from trainables.weights import read_weights
+
+
+class OwnTraining(Reporter):
+    def __init__(self, config: TrainingConfig) -> None:
+        super().__init__(config)
+        threads, gpu = config.resources.threads, config.resources.gpu
+        self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
+        self._tally, self._random = Tally(config), OwnRandom(config.seed)
+        with self.accelerator.active(), self._random.lent():
+            self._trainer = trainer.build(
+                config, self._tally.make_env, self.accelerator.device.type
+            )
+            if config.start_from:
+                saved = read_weights(config.start_from, transfer.KEY)
+                files = from_weights(transfer.own_state(saved, config.algorithm))
+                trainer.load_files(self._trainer, files)
+
+    @property
+    def steps(self) -> int:
+        return self._tally.steps
+
+    @property
+    def episodes(self) -> Episodes:
+        return self._tally.episodes
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        return as_weights([trainer.saved_files(self._trainer)])
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {
+            "files": trainer.saved_files(self._trainer),
+            "steps": self.steps,
+            "episodes": self.episodes.snapshot(),
+            "random": self._random.snapshot(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        super().restore(saved)
+        self._tally.steps, restarted = saved["steps"], len(self._tally.made)
+        self.episodes.restore(saved["episodes"])
+        for env in self._tally.made:
+            env.watch.seeded = False
+        with self.accelerator.active(), self._random.lent():
+            trainer.load_files(self._trainer, saved["files"])
+        self._random.restore(saved["random"])
+        return restarted if self.steps else 0
+
+    def close(self) -> None:
+        super().close()
+        for env in self._tally.made:
+            env.close()
+
+    def _train(self, until: int, pause: float) -> None:
+        """A trainer that steps none of our environments is taken at its word."""
+        while (before := self.steps) < until and time.monotonic() < pause:
+            with self._random.lent():
+                returns = self._trainer.advance(until - before)
+            if self.steps == before:
+                self._tally.steps = until
+                for total in () if returns is None else returns:
+                    self._tally.add(float(total))
+        if not self.episodes.is_finite():
+            raise Diverged(self.steps)
+
+    def _begin_evaluation(self) -> "Playing":
+        return Playing(self.config, getattr(self._trainer, "act", None))
+
+    def _take_averages(self) -> Metrics:
+        return {"loss": None, "mean_max_q": None}
+
+
+class Playing:
+    """The evaluation of a trainer's `act`. Like its training, it cannot be paused."""
+
+    def __init__(self, config: TrainingConfig, act: Any) -> None:
+        self._config, self._act = config, act
+
+    def work(self, pause: float) -> list[Metrics] | None:
+        config, returns, successes, total = self._config, list[float](), [], 0.0
+        if self._act is None:
+            return [{"eval_return": None, "success_rate": None}]
+        with closing(make_env(config.eval_env or config.first_env)) as env:
+            player = Player(config, spaces_of(env), self._act)
+            with closing(rounds(player, env, config.eval.epsilon)) as played:
+                while len(returns) < config.eval.episodes:
+                    total += (one := next(played)).reward
+                    if one.ended:
+                        returns.append(total)
+                        successes.append(one.success)
+                        total = 0.0
+        told = any(success is not None for success in successes)
+        rate = fmean(map(bool, successes)) if told else None
+        return [{"eval_return": fmean(returns), "success_rate": rate}]
+
+    def close(self) -> None:
+        """Nothing outlives `work`."""

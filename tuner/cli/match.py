@@ -1,0 +1,78 @@
+"""`eval --against`: two policies in one game, or on the same starts of a one-agent task."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from tuner.cli import playing
+from tuner.errors import InputError
+from tuner.policies import find_trial, policy_of, use_code_of
+from tuner.report import words
+from tuner.results.record import StudyRecord, read_record
+
+if TYPE_CHECKING:
+    from trainables.envs.alone import Playable
+    from trainables.playing import Round
+    from trainables.policy import Policy
+
+
+class Match:
+    def __init__(self, own: StudyRecord, policy: "Policy", folder: Path, task: int | None) -> None:
+        """A policy that played every agent is left with one side."""
+        from trainables.envs.team import Team
+        from trainables.rivals import first_side
+
+        self._policy, self._record = policy, read_record(folder)
+        self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
+        self._returns: list[float] = []
+        use_code_of(own)
+        with playing.opened(own, policy, render=False) as env:
+            self._in_one_game = isinstance(env, Team) and len(env.scene.possible_agents) > 1
+            if isinstance(env, Team) and self._in_one_game:
+                policy.config = first_side(policy.config, env)
+        names = [(one.config.eval_env or one.config.first_env).id for one in (policy, self._rival)]
+        if not self._in_one_game and names[0] != names[1]:
+            raise InputError(f"--against: {folder} plays {names[1]}, and not {names[0]}.")
+
+    def seat(self, env: "Playable") -> playing.Watcher:
+        from trainables.envs.team import Team
+        from trainables.rivals import Rival
+
+        if not (self._in_one_game and isinstance(env, Team)):
+            return lambda *_: None
+        try:
+            rival = Rival(self._rival, env)
+        except ValueError as error:
+            cause = getattr(error, "message", f"{error}. Name a policy of the other side.")
+            raise InputError(f"--against {self._record.folder}: {cause}") from None
+
+        def watch(played: "Round", episode: int) -> None:
+            if played.ended:
+                self._returns.append(rival.end_episode())
+
+        return watch
+
+    def outcome(self, own: list[float], epsilon: float) -> dict[str, Any]:
+        """`wins`, `draws` and `losses` are those of the policy whose returns are `own`."""
+        theirs, seed = self._returns, self._policy.config.seed
+        if not self._in_one_game:
+            print(f"Playing {self._record.folder} from the same starts.", flush=True)
+            use_code_of(self._record)
+            with playing.opened(self._record, self._rival, render=False) as env:
+                theirs = playing.play(self._rival, env, len(own), epsilon, (), seed)[
+                    "episode_returns"
+                ]
+        leads = [ours - other for ours, other in zip(own, theirs, strict=True)]
+        return {
+            "episode_returns": theirs,
+            "eval_return": fmean(theirs),
+            "wins": sum(lead > 0 for lead in leads),
+            "draws": sum(lead == 0 for lead in leads),
+            "losses": sum(lead < 0 for lead in leads),
+        }
+
+    def verdict(self, outcome: dict[str, Any]) -> str:
+        return (
+            f"Against {self._record.folder}, whose mean is {words.number(outcome['eval_return'])}: "
+            f"{outcome['wins']} won, {outcome['draws']} drawn, {outcome['losses']} lost."
+        )
