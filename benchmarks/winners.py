@@ -18,10 +18,10 @@ def search_and_retrain(study: str, sets: list[str], unseen_seeds: int, metric: s
     with tempfile.TemporaryDirectory(prefix="winner-") as scratch:
         Path(scratch, "study.yaml").write_text(study)
         started = time.perf_counter()
-        status = _tuner(scratch, "run", "study.yaml", "--out=out", *(f"--set={s}" for s in sets))
+        status = tuner(scratch, "run", "study.yaml", "--out=out", *(f"--set={s}" for s in sets))
         seconds = time.perf_counter() - started
         seeds = (f"--seed={FIRST_UNSEEN_SEED}", f"--set=seeds={unseen_seeds}")
-        runs = _tuner(scratch, "train", "out/best.yaml", *seeds)["runs"]
+        runs = tuner(scratch, "train", "out/best.yaml", *seeds)["runs"]
     best = status["best"]
     return {
         "seconds": seconds,
@@ -50,7 +50,7 @@ class Results:
         return self._known[key]
 
 
-def _tuner(folder: str, *arguments: str) -> Any:
+def tuner(folder: str, *arguments: str) -> Any:
     command = [sys.executable, "-m", "tuner", *arguments, "--json"]
     outcome = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if outcome.returncode:

@@ -8,6 +8,7 @@ steps: 200_000
 trials: 12
 time_limit: 88m
 confirm: {top: 1, seeds: 2, baseline: false} # the winner alone, on two fresh seeds
+save_weights: {marks: [18, 19, 20, 21]}
 # One rung. Much earlier than this, good and bad settings alike lose nearly every point.
 scheduler: {name: asha, grace_steps: 70_000, reduction_factor: 3}
 

@@ -156,7 +156,7 @@ def test_a_vector_environment_resumes_with_hindsight_and_schedules(tmp_path, tic
 def test_worker_processes_change_no_result_and_resume(tmp_path, ticking, env, params):
     env, keys = env | {"n_envs": 2}, {"seeds": 2, "eval": {"episodes": 1, "max_steps": 2}}
     apart = config(env | {"processes": 2}, 40, params, **keys)
-    assert disturbed(apart, tmp_path, ticks=47) == (undisturbed(config(env, 40, params, **keys)), 0)
+    assert disturbed(apart, tmp_path, ticks=23) == (undisturbed(config(env, 40, params, **keys)), 0)
 
 
 def test_worker_processes_step_at_the_same_time_and_end_with_their_grid(tmp_path):

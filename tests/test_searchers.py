@@ -270,3 +270,37 @@ def test_when_the_leaders_are_too_slow_the_model_still_steers_the_other_keys(con
         proposals.append(proposer.propose(trials, lambda one: one.config.params.batch_size < 8))
     assert {one.origin for one in proposals} == {"modelled"}
     assert np.median([abs(one.probed.config.params.gamma - 0.8) for one in proposals]) < 0.15
+
+
+def test_under_a_time_limit_what_costs_more_is_tried_less_often(conduct, clock):
+    def wait(config, steps):
+        clock[0] += config["params"]["batch_size"] / 16 * steps / 1000
+
+    sets = ("trials=1000", "scheduler=none", "time_limit=6m", "search=random")
+    conductor = conduct(*sets, "params.batch_size={choice: [64, 256]}")
+    sizes = [trial.searched["batch_size"] for trial in play(conductor, lambda *_: 1, wait).trials]
+    assert sizes.count(64) > 2.5 * sizes.count(256) > 0
+
+
+@pytest.mark.parametrize(
+    ("objective", "first"), [("eval_return", "steady"), ("last_10_average_returns", "lucky")]
+)
+def test_an_evaluation_that_swings_ranks_by_its_recent_mean(objective, first):
+    def trial(name, *scores):
+        one = TrialRecord(len(name), {"objective": objective}, {}, "random", {name: 0})
+        one.state, one.steps, one.metrics = "completed", 1000, {"score": scores[-1]}
+        one.curve = list(zip((500, 800, 900, 1000), scores, strict=True))
+        return one
+
+    tried = ranked([trial("lucky", 500, 9, 9, 500), trial("steady", 9, 400, 400, 400)], [])
+    assert first in min(tried, key=lambda one: one.rank).point
+
+
+def test_tpe_learns_of_ordered_choices_from_their_neighbours(conduct):
+    def miss(options):
+        sets = ("trials=30", "scheduler=none", "baseline=false", "params.gamma=0.9")
+        conductor = conduct(*sets, f"params.batch_size={{choice: {options}}}")
+        trials = search(conductor, lambda params: -abs(params["batch_size"] - 150)).trials
+        return np.median([abs(trial.searched["batch_size"] - 150) for trial in trials[15:]])
+
+    assert miss([*range(1, 201)]) < miss([2, 1, *range(3, 201)]) / 2
