@@ -1,0 +1,139 @@
+"""`tuner report`"""
+
+import signal
+import sys
+import time
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tuner.cli import common
+from tuner.cli.signals import Stopped
+from tuner.errors import InputError
+from tuner.report import comparison, tables
+from tuner.report.destination import write_report
+from tuner.results.record import read_record
+
+if TYPE_CHECKING:
+    from tuner.report.findings import Findings
+
+REST = 4  # times as long as it took to write the page, so that watching leaves the CPU to trials
+
+
+class Format(StrEnum):
+    html = "html"
+    md = "md"
+    csv = "csv"
+    tex = "tex"
+
+
+TABLES = {Format.md: tables.as_markdown, Format.csv: tables.as_csv, Format.tex: tables.as_latex}
+SUFFIXES = {f".{each}": each for each in Format} | {".htm": Format.html, ".markdown": Format.md}
+
+
+def report(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="A study's folder, or several.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="By default DIR/report.html; tables are printed."
+        ),
+    ] = None,
+    format: Annotated[
+        Format | None,
+        typer.Option(help="By default as FILE is named; without it, html for one DIR, else md."),
+    ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Write it again and again until the study ends.")
+    ] = False,
+    every: Annotated[
+        int, typer.Option(min=1, max=86_400, metavar="SECONDS", help="How often --watch writes.")
+    ] = 10,
+    as_json: common.AsJson = False,
+) -> None:
+    """Write a study as one HTML page, or set studies side by side in a table."""
+    format = format or _format_for(output, len(folders))
+    if output is None and format == Format.html:
+        output = folders[0] / "report.html" if len(folders) == 1 else Path("comparison.html")
+    if watch and output is None:
+        raise InputError("--watch rewrites a file, and this table would be printed. Add -o FILE.")
+    if len({folder.absolute() for folder in folders}) < len(folders):
+        raise InputError("A folder is named twice. Name each study once.")
+    studies = _watch(folders, format, output, every) if watch and output else _read(folders)
+    text = _render(studies, format)
+    if output:
+        write_report(output, text)
+        print(f"Wrote {output}", file=sys.stderr)
+    warnings = comparison.warnings([one.outcome for one in studies])
+    if output or format != Format.md or as_json:  # else they are about to be printed anyway
+        for warning in warnings:
+            print(f"Warning: {tables.one_line(warning)}", file=sys.stderr)
+    if as_json:
+        written = {"file": output and str(output), "table": None if output else text}
+        common.print_json({"format": format, **written, **_document(studies), "warnings": warnings})
+    elif output is None:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+
+
+def _format_for(output: Path | None, studies: int) -> Format:
+    if output is None:
+        return Format.html if studies == 1 else Format.md
+    if output.suffix.lower() not in SUFFIXES:
+        raise InputError(
+            f"{output}: its name gives no format. End it in .html, .md, .csv or .tex, "
+            "or add --format."
+        )
+    return SUFFIXES[output.suffix.lower()]
+
+
+def _read(folders: list[Path]) -> list["Findings"]:
+    from tuner.report.findings import Findings
+
+    return list(map(Findings, comparison.outcomes_of([read_record(one) for one in folders])))
+
+
+def _render(studies: list["Findings"], format: Format, reload: int | None = None) -> str:
+    if format != Format.html:
+        return TABLES[format]([one.outcome for one in studies])
+    from tuner.report.page import page
+
+    return page(studies, reload)
+
+
+def _document(studies: list["Findings"]) -> dict[str, Any]:
+    return {
+        "studies": [
+            comparison.row(one.outcome) | {"importance": list(map(asdict, one.importance))}
+            for one in studies
+        ]
+    }
+
+
+def _watch(folders: list[Path], format: Format, output: Path, every: int) -> list["Findings"]:
+    """Returns the studies once none is running."""
+
+    def stop(number: int, _: object) -> None:
+        raise Stopped(number)
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)
+    told = False
+    try:
+        while True:
+            began, studies = time.monotonic(), _read(folders)
+            if all(one.record.state != "running" for one in studies):
+                return studies
+            write_report(output, _render(studies, format, reload=every))
+            if not told:
+                print(f"Rewriting {output} until the study ends, or Ctrl-C.", file=sys.stderr)
+                told = True
+            time.sleep(max(every, REST * (time.monotonic() - began)))
+    except Stopped as stopped:
+        write_report(output, _render(_read(folders), format))  # a page that no longer reloads
+        raise typer.Exit(stopped.exit_status) from None

@@ -1,0 +1,176 @@
+"""Studies side by side: a table for people, rows for programs, and what makes them unequal."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tuner.report import words
+from tuner.report.outcome import Figure, Outcome, outcome_of
+from tuner.results.record import StudyRecord
+
+STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
+NOTHING, UNCONFIRMED, CUT_SHORT = "-", "†", "‡"
+
+
+@dataclass(frozen=True)
+class Column:
+    heading: str
+    cells: list[str]
+    numeric: bool = True
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    columns: list[Column]
+    notes: list[str]
+    warnings: list[str]
+
+
+def outcomes_of(records: Sequence[StudyRecord]) -> list[Outcome]:
+    """Studies that share a name go by their folders' names, or else by their paths."""
+    labels = [str(record.study["name"]) for record in records]
+    for longer in (lambda folder: folder.resolve().name, str):
+        counts = Counter(labels)
+        labels = [
+            longer(record.folder) if counts[label] > 1 else label
+            for record, label in zip(records, labels, strict=True)
+        ]
+    return [outcome_of(record, label) for record, label in zip(records, labels, strict=True)]
+
+
+def table(outcomes: Sequence[Outcome]) -> Table:
+    """What all the studies share goes into the caption, which keeps the table narrow."""
+
+    def column(heading: str, cell: Callable[[Outcome], str], numeric: bool = True) -> Column:
+        return Column(heading, [cell(one) for one in outcomes], numeric)
+
+    settings = [
+        column("Algorithm", lambda one: one.algorithm, False),
+        column("Environment", lambda one: one.env, False),
+        column("Objective", lambda one: one.objective, False),
+        column("Steps a trial", lambda one: f"{one.record.study['steps']:,}"),
+    ]
+    shared = [each for each in settings if len(set(each.cells)) == 1]
+    columns = [
+        column("Study", lambda one: one.label, False),
+        *(each for each in settings if each not in shared),
+        column("Confirmed [95% interval]", _confirmed),
+        column("Seeds", lambda one: str(len(_fresh_seeds(one)) or NOTHING)),
+        column("Search score", _search_score),
+        column("Baseline", _baseline),
+        column("Verdict", lambda one: one.verdict or NOTHING, False),
+        column("Trials", lambda one: f"{len(one.record.trials):,}"),
+        column("Search steps", lambda one: f"{one.record.cost()['search_steps']:,}"),
+        column("Time", lambda one: words.duration(one.record.seconds)),
+    ]
+    caption = " ".join(f"{each.heading}: {each.cells[0]}." for each in shared)
+    return Table(caption, columns, _notes(outcomes), warnings(outcomes))
+
+
+def _fresh_seeds(one: Outcome) -> list[int]:
+    return one.figure.seeds if one.figure and one.figure.basis == "confirmed" else []
+
+
+def _confirmed(one: Outcome) -> str:
+    return _cell(one.figure) if one.figure and _fresh_seeds(one) else "not confirmed"
+
+
+def _search_score(one: Outcome) -> str:
+    if one.winner is None:
+        return NOTHING
+    mark = UNCONFIRMED if one.winner.state == "completed" else CUT_SHORT
+    return words.number(one.winner.score) + mark
+
+
+def _baseline(one: Outcome) -> str:
+    if one.baseline_won:
+        return "is the winner"
+    return _cell(one.baseline) if one.baseline else NOTHING
+
+
+def _cell(figure: Figure) -> str:
+    if figure.interval is None:
+        return words.number(figure.mean) + UNCONFIRMED
+    return f"{words.number(figure.mean)} [{', '.join(map(words.number, figure.interval))}]"
+
+
+def _notes(outcomes: Sequence[Outcome]) -> list[str]:
+    notes = [
+        "Confirmed: the winner's mean on fresh seeds that had no part in choosing it, "
+        "with Student's t interval.",
+        f"{UNCONFIRMED} Not confirmed on fresh seeds. A winner's search score is the best of many "
+        "noisy runs, so it is too high on average.",
+    ]
+    if any(one.winner and one.winner.state != "completed" for one in outcomes):
+        notes.append(f"{CUT_SHORT} Provisional: no trial has trained for all of its steps.")
+    for one in outcomes:
+        if not one.record.is_search:
+            notes.append(f"{one.label}: one configuration was trained, with no search.")
+        notes += [f"{one.label}: {caveat}" for caveat in one.caveats]
+    return notes
+
+
+def warnings(outcomes: Sequence[Outcome]) -> list[str]:
+    def each(values: Sequence[object]) -> str:
+        return "; ".join(f"{one.label} {v}" for one, v in zip(outcomes, values, strict=True))
+
+    records = [one.record for one in outcomes]
+    limits = [record.study.get("time_limit") for record in records]
+    budgets = {
+        "steps a trial": [f"{record.study['steps']:,}" for record in records],
+        "trials": [f"{len(record.trials):,}" for record in records],
+        "seeds a trial": [str(record.study["seeds"]) for record in records],
+        "time limit": [words.duration(limit) if limit else "none" for limit in limits],
+    }
+    unequal = {name: values for name, values in budgets.items() if len(set(values)) > 1}
+    spent = [record.cost()["search_steps"] for record in records]
+    if not unequal and max(spent) > STEPS_TOLERANCE * min(spent):
+        unequal["search steps"] = [f"{steps:,}" for steps in spent]
+    found = [f"Budgets differ in {name}: {each(values)}." for name, values in unequal.items()]
+    for name, values in (
+        ("Objectives", [one.objective for one in outcomes]),
+        ("Environments", [one.env for one in outcomes]),
+    ):
+        if len(set(values)) > 1:
+            found.append(f"{name} differ, so not all rows share a scale: {each(values)}.")
+    return found + [
+        f"{one.label} is not finished: its state is {one.record.state}."
+        for one in outcomes
+        if one.record.state != "finished"
+    ]
+
+
+def row(one: Outcome) -> dict[str, Any]:
+    """Unrounded. A `confirmed_` field never holds a score from the search."""
+    record, winner, baseline = one.record, one.winner, one.baseline
+    confirmed, gap = record.confirmed or {}, one.difference or {}
+    return {
+        "study": one.label,
+        "folder": str(record.folder),
+        "state": record.state,
+        "algorithm": one.algorithm,
+        "env": one.env,
+        "objective": one.objective,
+        "winner": winner and winner.id,
+        "basis": one.figure and one.figure.basis,
+        **_spread("confirmed", confirmed.get("mean"), confirmed.get("interval")),
+        "confirmed_seeds": len(_fresh_seeds(one)),
+        "search_score": winner and winner.score,
+        "baseline_basis": baseline and baseline.basis,
+        **_spread("baseline", baseline and baseline.mean, baseline and baseline.interval),
+        "baseline_seeds": len(baseline.seeds) if baseline else 0,
+        **_spread("difference", gap.get("mean"), gap.get("interval")),
+        "verdict": one.verdict,
+        "steps": record.study["steps"],
+        "seeds": record.study["seeds"],
+        **record.cost(),
+        "caveats": one.caveats,
+        "params": winner.searched if winner else {},
+    }
+
+
+def _spread(name: str, mean: Any, interval: Any) -> dict[str, Any]:
+    low, high = interval or (None, None)
+    return {f"{name}_mean": mean, f"{name}_low": low, f"{name}_high": high}

@@ -1,0 +1,30 @@
+"""What is worked out about one study, each part when it is first needed."""
+
+from functools import cached_property
+
+from tuner.report.importance import Importance, importance_at
+from tuner.report.outcome import Outcome
+from tuner.report.parameters import Parameter, parameters_of
+from tuner.report.stages import Stage, stages_of
+from tuner.report.timeline import Timeline, read_timeline
+
+
+class Findings:
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome, self.record = outcome, outcome.record
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return read_timeline(self.record)
+
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return parameters_of(self.record)
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return stages_of(self.record, self.timeline.rungs) if self.parameters else []
+
+    @cached_property
+    def importance(self) -> list[Importance]:
+        return [importance_at(stage, self.parameters) for stage in self.stages]

@@ -1,0 +1,255 @@
+// Each chart as plotly's traces and layout. All are SVG, so none needs WebGL.
+
+const PALETTE = ["#2459d6", "#d9730d", "#16916b", "#b5449b", "#6b55c9", "#8a6d1b", "#1798b8"];
+const STATES = ["pruned", "paused", "pending", "completed", "running", "failed", "diverged"];
+const OF_TRIALS = { hoverinfo: "none" };
+
+// Plotly reads a label as a kind of HTML, links included.
+const literal = (text) =>
+  text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+const label = (text, most = 32) => literal(clipped(text, most));
+const titled = (text) => ({ title: { text: literal(text), standoff: 8 } });
+const paint = (one) =>
+  "study" in one ? PALETTE[one.study % PALETTE.length] : colour(one.baseline ? "baseline" : "winner");
+const crowding = (count) => Math.min(0.75, Math.max(0.16, 3.5 / Math.sqrt(count)));
+
+// The winner and the baseline, as they stand out in a chart of all trials.
+function foremost() {
+  const both = [
+    { trial: data.baseline, name: "baseline", color: colour("baseline"), symbol: "diamond", size: 11 },
+    { trial: data.winner, name: data.title, color: colour("winner"), symbol: "star", size: 16 },
+  ];
+  if (data.winner === data.baseline) both.pop();
+  return both.filter((one) => Number.isInteger(one.trial));
+}
+
+function dots(trials, x, y) {
+  const color = trials.map((trial) => colour(data.states[trial]));
+  const marker = { color, size: trials.length > 200 ? 5 : 8, opacity: crowding(trials.length) + 0.2 };
+  const marked = foremost().filter(({ trial }) => trials.includes(trial));
+  return [
+    { x, y, customdata: trials, mode: "markers", marker, showlegend: false, ...OF_TRIALS },
+    ...marked.map(({ trial, name, ...marker }) => ({
+      x: [x[trials.indexOf(trial)]],
+      y: [y[trials.indexOf(trial)]],
+      customdata: [trial],
+      name,
+      mode: "markers",
+      marker: { ...marker, line: { color: "white", width: 1 } },
+      ...OF_TRIALS,
+    })),
+  ];
+}
+
+function curves() {
+  const joined = (trials, pick) => trials.flatMap((trial) => [...pick(trial), null]);
+  const lines = (trials, name, color, width, opacity) => {
+    const last = (part) => trials.map((trial) => data.curves[trial][part].at(-1));
+    const shared = { legendgroup: name, ...OF_TRIALS };
+    const symbol = ["failed", "diverged"].includes(data.states[trials[0]]) ? "x" : "circle";
+    return [
+      {
+        x: joined(trials, (trial) => data.curves[trial][0]),
+        y: joined(trials, (trial) => data.curves[trial][1]),
+        customdata: joined(trials, (trial) => data.curves[trial][0].map(() => trial)),
+        mode: "lines",
+        line: { color: faded(color, opacity), width },
+        showlegend: false,
+        ...shared,
+      },
+      {
+        x: last(0),
+        y: last(1),
+        customdata: trials,
+        name,
+        mode: "markers",
+        marker: { color, symbol, size: trials.length > 200 ? 4 : 7 },
+        ...shared,
+      },
+    ];
+  };
+  const scored = [...data.states.keys()].filter((trial) => data.curves[trial][0].length);
+  const marked = foremost().filter(({ trial }) => scored.includes(trial));
+  const others = scored.filter((trial) => !marked.some((one) => one.trial === trial));
+  const traces = STATES.flatMap((state) => {
+    const own = others.filter((trial) => data.states[trial] === state);
+    const name = `${state} (${own.length})`;
+    return own.length ? lines(own, name, colour(state), 1.2, crowding(others.length)) : [];
+  });
+  for (const { trial, name, color } of marked) {
+    traces.push(...lines([trial], `${name} (trial ${trial})`, color, 3, 1));
+  }
+  const line = { color: colour("muted"), width: 1, dash: "dash" };
+  const rung = (x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line });
+  return [
+    traces,
+    {
+      xaxis: { ...titled("environment steps"), range: [0, 1.015 * data.steps] },
+      yaxis: titled(data.objective),
+      shapes: data.rungs.map(rung),
+    },
+  ];
+}
+
+function progress() {
+  const longest = Math.max(...data.progress.map((one) => one.end));
+  const [unit, name] = longest > 7200 ? [3600, "hours"] : longest > 180 ? [60, "minutes"] : [1, "seconds"];
+  const traces = data.progress.flatMap((one, study) => {
+    if (!one.scores.length) return [];
+    const x = one.seconds.map((seconds) => seconds / unit);
+    let most = -Infinity;
+    const best = one.scores.map((score) => (most = Math.max(most, score)));
+    const alone = !("name" in one);
+    const stairs = {
+      x: [...x, one.end / unit],
+      y: [...best, most],
+      name: alone ? "best so far" : label(one.name),
+      mode: alone ? "lines" : "lines+markers",
+      marker: { size: [...best.map((score, i) => (score === best[i - 1] ? 0 : 7)), 0], opacity: 1 },
+      line: { shape: "hv", width: 2.5, color: alone ? colour("ink") : paint({ study }) },
+      hoverinfo: alone ? "skip" : "x+y",
+    };
+    return alone ? [stairs, ...dots(one.trials, x, one.scores)] : [stairs];
+  });
+  const xaxis = { ...titled(`wall time in ${name}`), rangemode: "tozero" };
+  return [traces, { xaxis, yaxis: titled(data.objective) }];
+}
+
+function bands() {
+  const traces = data.contenders.flatMap((one, legendgroup) => {
+    const { steps, mean, low, high } = one.curve;
+    const shared = { legendgroup: String(legendgroup), mode: "lines" };
+    const band = {
+      x: [...steps, ...[...steps].reverse()],
+      y: [...high, ...[...low].reverse()],
+      fill: "toself",
+      fillcolor: faded(paint(one), 0.16),
+      line: { width: 0 },
+      hoverinfo: "skip",
+      showlegend: false,
+    };
+    const line = { color: paint(one), width: 2.5, dash: one.confirmed ? "solid" : "dot" };
+    return [band, { x: steps, y: mean, name: label(one.name), line, hoverinfo: "x+y" }].map(
+      (trace) => ({ ...trace, ...shared }),
+    );
+  });
+  return [traces, { xaxis: titled("environment steps"), yaxis: titled(data.objective) }];
+}
+
+function intervals() {
+  const traces = data.contenders.flatMap((one, row) => {
+    const color = paint(one);
+    const reach = one.interval && [one.interval[1] - one.mean];
+    return [
+      {
+        x: one.scores,
+        y: one.scores.map(() => row + 0.17),
+        mode: "markers",
+        marker: { color, size: 7, opacity: 0.5 },
+        hoverinfo: "x",
+      },
+      {
+        x: [one.mean],
+        y: [row],
+        text: [one.label],
+        textposition: "top center",
+        textfont: { color },
+        mode: "markers+text",
+        marker: { color, size: 12, symbol: one.confirmed ? "circle" : "circle-open" },
+        error_x: { visible: Boolean(reach), array: reach ?? [], color, thickness: 2, width: 5 },
+        cliponaxis: false,
+        hoverinfo: "x",
+      },
+    ];
+  });
+  const names = data.contenders.map((one) => one.name);
+  return [traces, { xaxis: titled(data.objective), yaxis: rows(names), showlegend: false }];
+}
+
+function rows(names) {
+  return {
+    tickvals: [...names.keys()],
+    ticktext: names.map((name) => label(name, 26)),
+    range: [names.length - 0.4, -0.6],
+    showgrid: false,
+    fixedrange: true,
+  };
+}
+
+function importance(element) {
+  const { shares } = data.stages[element.dataset.stage];
+  const y = [...shares.keys()];
+  const most = Math.max(...data.stages.flatMap((one) => one.shares.flatMap((own) => own.slice(1))));
+  const percent = (share) => `${Math.round(100 * share)}%`;
+  element.style.height = `${56 + 30 * shares.length}px`;
+  const traces = [
+    {
+      type: "bar",
+      orientation: "h",
+      x: shares.map(([, share]) => share),
+      y,
+      width: 0.62,
+      marker: { color: shares.map(([, share, chance]) => colour(share > chance ? "winner" : "pruned")) },
+    },
+    {
+      x: shares.map(([, , chance]) => chance),
+      y,
+      mode: "markers",
+      marker: { symbol: "line-ns-open", size: 16, color: colour("ink"), line: { width: 1.5 } },
+    },
+    {
+      x: shares.map(([, share, chance]) => Math.max(share, chance) + 0.025 * most),
+      y,
+      mode: "text",
+      text: shares.map(([, share]) => percent(share)),
+      textposition: "middle right",
+    },
+  ];
+  const xaxis = { tickformat: ".0%", range: [0, 1.2 * most || 1], fixedrange: true };
+  const yaxis = rows(shares.map(([name]) => name));
+  return [traces, { xaxis, yaxis, showlegend: false, hovermode: false }];
+}
+
+function scatter(element) {
+  const axis = data.axes[element.dataset.axis];
+  const stage = data.stages[stageIndex()];
+  const used = (_, index) => axis.places[stage.trials[index]] !== null;
+  const trials = stage.trials.filter(used);
+  const [low, high] = [Math.min(...stage.scores), Math.max(...stage.scores)];
+  const margin = 0.08 * (high - low) || 1;
+  const xaxis = {
+    tickvals: axis.ticks.map(([at]) => at),
+    ticktext: axis.ticks.map(([, text]) => label(text, 20)),
+    range: [-0.06, 1.06],
+    showgrid: !axis.categories,
+  };
+  const x = trials.map((trial) => place(axis, trial));
+  const yaxis = { range: [low - margin, high + margin] };
+  return [dots(trials, x, stage.scores.filter(used)), { xaxis, yaxis, showlegend: false }];
+}
+
+async function plot(element, [traces, own]) {
+  const first = !element.data;
+  const axis = { gridcolor: colour("grid"), linecolor: colour("line"), zeroline: false, automargin: true };
+  const layout = {
+    font: { family: style.fontFamily, size: 13, color: colour("muted") },
+    margin: { l: 8, r: 12, t: 8, b: 8 },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
+    modebar: { bgcolor: "#fff0", color: colour("pruned"), activecolor: colour("ink") },
+    showlegend: true,
+    hovermode: "closest",
+    ...own,
+    xaxis: { ...axis, showline: true, ...own.xaxis },
+    yaxis: { ...axis, ticklabelstandoff: 6, ...own.yaxis },
+  };
+  await Plotly.react(element, traces, layout, {
+    responsive: true,
+    displaylogo: false,
+    typesetMath: false,
+    modeBarButtons: [["toImage", "resetScale2d"]],
+    toImageButtonOptions: { format: "svg", filename: element.dataset.chart, width: null, height: null },
+  });
+  if (first) followPointer(element);
+}
+
+const PLOTS = { curves, progress, bands, intervals, importance, scatter };

@@ -1,0 +1,14 @@
+// Reloads the page for as long as `report --watch` writes new ones.
+
+const FEWEST_IDLE_SECONDS = 120;
+
+function startReloading() {
+  const box = document.getElementById("live");
+  if (view.written !== data.written) Object.assign(view, { written: data.written, seen: Date.now() });
+  // A watcher that was killed could not say so.
+  const patience = 1000 * Math.max(FEWEST_IDLE_SECONDS, 3 * data.reload);
+  box.checked = !view.paused && Date.now() - view.seen < patience;
+  box.onchange = () => Object.assign(view, { paused: !box.checked, seen: Date.now() });
+  addEventListener("pagehide", keepView);
+  setInterval(() => box.checked && location.reload(), 1000 * data.reload);
+}

@@ -1,0 +1,44 @@
+// A card with a trial's row of the table, for whichever chart the pointer is on.
+
+const tooltip = document.body.appendChild(document.createElement("dl"));
+tooltip.className = "tooltip";
+tooltip.hidden = true;
+
+function showTrial(trial, event) {
+  const headings = all(".sortable th").map((heading) => heading.textContent);
+  tooltip.replaceChildren();
+  [...rowOf(trial).cells].slice(0, -1).forEach((cell, index) => {
+    if (cell.textContent === "-") return;
+    tooltip.appendChild(document.createElement("dt")).textContent = headings[index];
+    tooltip.appendChild(document.createElement("dd")).textContent = cell.textContent;
+  });
+  tooltip.hidden = false;
+  const { width, height } = tooltip.getBoundingClientRect();
+  const fits = event.clientX + width + 32 < innerWidth;
+  tooltip.style.left = `${Math.max(0, event.clientX + (fits ? 16 : -16 - width))}px`;
+  tooltip.style.top = `${Math.max(0, Math.min(event.clientY + 16, innerHeight - height - 8))}px`;
+}
+
+function hideTrial() {
+  tooltip.hidden = true;
+}
+
+function followPointer(element) {
+  const onTrial = (act) => (given) => {
+    const [point] = given.points;
+    if (Number.isInteger(point.customdata)) act(point.customdata, given.event, point);
+  };
+  element.on("plotly_hover", onTrial(showTrial));
+  element.on("plotly_unhover", hideTrial);
+  element.on("plotly_click", onTrial(goToTrial));
+  if (element.dataset.chart !== "curves") return;
+  // Drawn over the chart: to restyle a trace would redraw a thousand curves.
+  const line = svgElement(svgElement(element, "svg", { class: "traced" }), "polyline", {});
+  const trace = (trial, _, { xaxis, yaxis }) => {
+    const [steps, scores] = data.curves[trial];
+    const at = (axis, value) => axis._offset + axis.l2p(value);
+    line.setAttribute("points", steps.map((x, i) => `${at(xaxis, x)},${at(yaxis, scores[i])}`));
+  };
+  element.on("plotly_hover", onTrial(trace));
+  element.on("plotly_unhover", () => line.removeAttribute("points"));
+}

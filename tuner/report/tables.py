@@ -1,0 +1,130 @@
+"""A comparison as Markdown, CSV or LaTeX. In each, a name or a value stays text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rich.cells import cell_len
+
+from tuner.report import comparison
+from tuner.report.comparison import Column
+from tuner.report.outcome import Outcome
+
+# An underscore within a word is no emphasis, and a bracket is no link unless "(" or "[" follows.
+MARKDOWN_SYNTAX = re.compile(
+    r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[#+-](?=[ #])"
+)
+FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    # After a row's `\\`, a bracket or a star would be taken as its argument.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': r"\texttt{\char34}",
+        comparison.UNCONFIRMED: r"$^\dagger$",
+        comparison.CUT_SHORT: r"$^\ddagger$",
+    }
+)
+
+
+def as_markdown(outcomes: Sequence[Outcome]) -> str:
+    table = comparison.table(outcomes)
+    rows = zip(*map(_markdown_column, table.columns), strict=True)
+    notes = [f"**Warning:** {_markdown(warning)}" for warning in table.warnings]
+    notes += map(_markdown, table.notes)
+    parts = [
+        _markdown(table.caption),
+        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        "\n".join(f"- {note}" for note in notes),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _markdown_column(column: Column) -> list[str]:
+    cells = [_markdown(cell) for cell in (column.heading, *column.cells)]
+    width = max(map(cell_len, cells))
+    gaps = (" " * (width - cell_len(cell)) for cell in cells)
+    heading, *body = (
+        gap + cell if column.numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)
+    )
+    return [heading, "-" * (width - 1) + (":" if column.numeric else "-"), *body]
+
+
+def _markdown(text: str) -> str:
+    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", one_line(text))
+
+
+def as_csv(outcomes: Sequence[Outcome]) -> str:
+    rows = [comparison.row(one) for one in outcomes]
+    warnings = " ".join(comparison.warnings(outcomes))
+    for row in rows:
+        row |= {"caveats": " ".join(row["caveats"]), "warnings": warnings}
+        row |= {f"params.{key}": value for key, value in row.pop("params").items()}
+    headings = list(dict.fromkeys(key for row in rows for key in row))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(headings)
+    writer.writerows([_csv_cell(row.get(key)) for key in headings] for row in rows)
+    return text.getvalue()
+
+
+def _csv_cell(value: Any) -> Any:
+    """A spreadsheet runs text that begins as a formula does, unless an apostrophe leads it."""
+    if isinstance(value, bool | list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def as_latex(outcomes: Sequence[Outcome]) -> str:
+    table = comparison.table(outcomes)
+    heading, *rows = (
+        f"    {' & '.join(row)} \\\\"
+        for row in zip(*map(_latex_column, table.columns), strict=True)
+    )
+    notes = [rf"\textbf{{Warning:}} {_latex(warning)}" for warning in table.warnings]
+    notes += map(_latex, table.notes)
+    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{_latex(f'Tuning results. {table.caption}'.strip())}}}",
+        r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"  \begin{{tabular}}{{{alignment}}}",
+        r"    \toprule",
+        heading,
+        r"    \midrule",
+        *rows,
+        r"    \bottomrule",
+        r"  \end{tabular}}",
+        r"  \par\smallskip\raggedright\footnotesize",
+        *(rf"  {note}\par" for note in notes),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_column(column: Column) -> list[str]:
+    cells = ["--" if cell == comparison.NOTHING else _latex(cell) for cell in column.cells]
+    if column.numeric:
+        cells = [re.sub(r"(?<!e)-(?=\d)", "$-$", cell) for cell in cells]
+    return [_latex(column.heading), *cells]
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"-(?=-)", "-{}", one_line(text).translate(LATEX))
+
+
+def one_line(text: str) -> str:
+    """Also free of what would steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
