@@ -1,10 +1,14 @@
 """`tuner report`"""
 
+import os
 import signal
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from enum import StrEnum
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,7 +66,7 @@ def report(
         output = folders[0] / "report.html" if len(folders) == 1 else Path("comparison.html")
     if watch and output is None:
         raise InputError("--watch rewrites a file, and this table would be printed. Add -o FILE.")
-    if len({folder.absolute() for folder in folders}) < len(folders):
+    if len({os.path.realpath(folder) for folder in folders}) < len(folders):
         raise InputError("A folder is named twice. Name each study once.")
     studies = _watch(folders, format, output, every) if watch and output else _read(folders)
     text = _render(studies, format)
@@ -116,24 +120,34 @@ def _document(studies: list["Findings"]) -> dict[str, Any]:
 
 def _watch(folders: list[Path], format: Format, output: Path, every: int) -> list["Findings"]:
     """Returns the studies once none is running."""
-
-    def stop(number: int, _: object) -> None:
-        raise Stopped(number)
-
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, stop)
-    told = False
     try:
-        while True:
-            began, studies = time.monotonic(), _read(folders)
-            if all(one.record.state != "running" for one in studies):
-                return studies
-            write_report(output, _render(studies, format, reload=every))
-            if not told:
-                print(f"Rewriting {output} until the study ends, or Ctrl-C.", file=sys.stderr)
-                told = True
-            time.sleep(max(every, REST * (time.monotonic() - began)))
+        with _stopping_on_signals():
+            for written in count():
+                began, studies = time.monotonic(), _read(folders)
+                if all(one.record.state != "running" for one in studies):
+                    break
+                write_report(output, _render(studies, format, reload=every))
+                if not written:
+                    print(f"Rewriting {output} until the study ends, or Ctrl-C.", file=sys.stderr)
+                time.sleep(max(every, REST * (time.monotonic() - began)))
     except Stopped as stopped:
         write_report(output, _render(_read(folders), format))  # a page that no longer reloads
         raise typer.Exit(stopped.exit_status) from None
+    return studies
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[None]:
+    def stop(number: int, _: object) -> None:
+        raise Stopped(number)
+
+    before = {
+        number: signal.signal(number, stop)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

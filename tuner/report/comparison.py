@@ -49,7 +49,7 @@ def table(outcomes: Sequence[Outcome]) -> Table:
     settings = [
         column("Algorithm", lambda one: one.algorithm, False),
         column("Environment", lambda one: one.env, False),
-        column("Objective", lambda one: one.objective, False),
+        column("Objective", lambda one: one.objective_in_words, False),
         column("Steps a trial", lambda one: f"{one.record.study['steps']:,}"),
     ]
     shared = [each for each in settings if len(set(each.cells)) == 1]
@@ -103,6 +103,11 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
         f"{UNCONFIRMED} Not confirmed on fresh seeds. A winner's search score is the best of many "
         "noisy runs, so it is too high on average.",
     ]
+    if any(one.baseline and one.baseline.interval for one in outcomes):
+        notes.append(
+            "Baseline: its mean over its own runs, which took part in choosing the winner. "
+            "Verdict: by Welch's 95% interval for the difference."
+        )
     if any(one.winner and one.winner.state != "completed" for one in outcomes):
         notes.append(f"{CUT_SHORT} Provisional: no trial has trained for all of its steps.")
     for one in outcomes:
@@ -113,8 +118,11 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def warnings(outcomes: Sequence[Outcome]) -> list[str]:
-    def each(values: Sequence[object]) -> str:
-        return "; ".join(f"{one.label} {v}" for one, v in zip(outcomes, values, strict=True))
+    def each(values: Sequence[str]) -> str:
+        groups: dict[str, list[str]] = {}
+        for one, value in zip(outcomes, values, strict=True):
+            groups.setdefault(value, []).append(one.label)
+        return "; ".join(f"{value} ({', '.join(labels)})" for value, labels in groups.items())
 
     records = [one.record for one in outcomes]
     limits = [record.study.get("time_limit") for record in records]

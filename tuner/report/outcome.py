@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tuner.report import words
+from tuner.report import confirmed, words
+from tuner.report.parameters import algorithm_name
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 Basis = Literal["confirmed", "search", "provisional", "training"]
+OBJECTIVES = confirmed.NAMES | {
+    "last_100_average_returns": "last-100 average",
+    "area_under_curve": "area under the curve",
+    "success_rate": "success rate",
+}
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,14 @@ class Outcome:
         return str(self.record.study["objective"])
 
     @property
+    def objective_in_words(self) -> str:
+        return OBJECTIVES.get(self.objective, self.objective)
+
+    @property
     def algorithm(self) -> str:
-        return _named(self._config["algorithm"])
+        given = self._config["algorithm"]
+        options = given["choice"] if isinstance(given, dict) else [given]
+        return " or ".join(dict.fromkeys(str(algorithm_name(option)) for option in options))
 
     @property
     def env(self) -> str:
@@ -70,11 +82,9 @@ class Outcome:
 
 
 def outcome_of(record: StudyRecord, label: str | None = None) -> Outcome:
-    winner, first, confirmed = record.best(), baseline_of(record), record.confirmed
-    figure = _of_seeds(confirmed) or _of_trial(record, winner)
-    baseline = None
-    if confirmed and confirmed["baseline"]:
-        baseline = _of_seeds(confirmed["baseline"])
+    winner, first, found = record.best(), baseline_of(record), record.confirmed
+    figure = _of_seeds(found) or _of_trial(record, winner)
+    baseline = _of_seeds(found and found["baseline"])
     if not baseline and first and first is not winner and first.state == "completed":
         baseline = _of_trial(record, first)
     return Outcome(record, label or record.study["name"], winner, figure, baseline)
@@ -109,4 +119,4 @@ def _named(section: Any) -> str:
         return str(section)
     if "choice" in section:
         return " or ".join(dict.fromkeys(map(_named, section["choice"])))
-    return _named(section.get("id") or section.get("name") or section.get("value", "-"))
+    return _named(section.get("id") or section.get("value", "-"))

@@ -11,6 +11,7 @@ from tuner.results.trial_record import TrialRecord
 SECTIONS = ("algorithm", "env", "params")
 RANGES = {"uniform", "loguniform", "int", "logint", "normal", "one_minus"}
 LOG_RATIO = 8  # numbers to choose from that span this much were most likely meant as a log scale
+SEARCHED = "searched"
 Scale = Literal["linear", "log", "one_minus_log", "categories"]
 Path = tuple[str | int, ...]
 
@@ -26,8 +27,7 @@ class Parameter:
 
 def parameters_of(record: StudyRecord) -> list[Parameter]:
     found: dict[tuple[str, bool], Parameter] = {}
-    study = record.study | {"algorithm": _spelt_out(record.study["algorithm"])}
-    searched = [branch for name in SECTIONS for branch in _searched(study.get(name), (name,))]
+    searched = [each for name in SECTIONS for each in _searched(record.study.get(name), (name,))]
     for trial in record.trials:
         for path, tree in searched:
             for name, scale, options, value in _read(tree, path, path, trial):
@@ -39,20 +39,6 @@ def parameters_of(record: StudyRecord) -> list[Parameter]:
         if not categorical and (name, True) in found:  # as in {choice: [auto, {uniform: ...}]}
             parameter.name = f"{name} (value)"
     return sorted(found.values(), key=lambda parameter: parameter.name)
-
-
-def _spelt_out(algorithm: Any) -> Any:
-    """Each option as `{name, params}`, whether written `{sac: {...}}` or `{name: sac, ...}`."""
-    if not isinstance(algorithm, dict):
-        return algorithm
-    if "choice" in algorithm:
-        return {"choice": list(map(_spelt_out, algorithm["choice"]))}
-    own = dict(algorithm)
-    if "name" not in own:
-        name = next(iter(own))
-        own = {"name": name, **(own[name] or {})}
-    name, params = own.pop("name"), own.pop("params", None) or {}
-    return {"name": name, "params": own | params}
 
 
 def _searched(tree: Any, path: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
@@ -68,27 +54,39 @@ def _read(
     tree: dict[str, Any], path: Path, label: Path, trial: TrialRecord
 ) -> Iterator[tuple[str, Scale, list[str], Any]]:
     """`path` leads through the trial's configuration, and `label` through the study's choices."""
-    path = path[1:] if path[:2] == ("algorithm", "params") else path
     name, value = _dotted(path).removeprefix("params."), _at(trial.config, path)
     options = tree.get("choice", ())
     if all(map(_is_number, options)):
         if _is_number(value):
             yield name, _scale(tree), [], value
         return
-    names = _names(options)
-    index = _chosen(options, value, (trial.point or {}).get(_dotted(label)))
+    of_algorithms = path == ("algorithm",)
+    named = list(map(algorithm_name, options)) if of_algorithms else options
+    names = _names(named)
+    index = _chosen(named, value, (trial.point or {}).get(_dotted(label)))
     if index is None:  # a baseline may lie outside the space
         yield name, "categories", [*names, _brief(value)], _brief(value)
         return
     yield name, "categories", names, names[index]
     for inner, branch in _searched(options[index], ()):
-        yield from _read(branch, (*path, *inner), (*label, "choice", index, *inner), trial)
+        within = _among_params(inner, named[index]) if of_algorithms else (*path, *inner)
+        yield from _read(branch, within, (*label, "choice", index, *inner), trial)
+
+
+def algorithm_name(option: Any) -> Any:
+    """An option may be written `sac`, `{sac: {...}}` or `{name: sac, ...}`."""
+    return option.get("name", next(iter(option))) if isinstance(option, dict) else option
+
+
+def _among_params(inner: Path, algorithm: str) -> Path:
+    inner = inner[1:] if inner[0] == algorithm else inner
+    return inner if inner[0] == "params" else ("params", *inner)
 
 
 def _chosen(options: list[Any], value: Any, drawn: float | None) -> int | None:
     if drawn is not None:
         return int(drawn)
-    spellings = {_brief(value).lower()}
+    spellings = {_brief(value).lower(), *[SEARCHED] * _is_number(value)}
     if value is None or isinstance(value, dict):  # a section that is switched off, or on
         spellings |= {"false", "none"} if value is None else {"true"}
     return next((i for i, one in enumerate(options) if _brief(one).lower() in spellings), None)
@@ -108,7 +106,7 @@ def _names(options: list[Any]) -> list[str]:
     for names in (list(map(_brief, options)), list(map(words.setting, options))):
         if len(set(names)) == len(names):
             return names
-    return list(map(str, options))
+    return [f"{_brief(option)} ({number})" for number, option in enumerate(options, 1)]
 
 
 def _brief(option: Any) -> str:
@@ -117,7 +115,7 @@ def _brief(option: Any) -> str:
     if not isinstance(option, dict):
         return words.setting(option)
     if option.keys() & {*RANGES, "choice"}:
-        return "searched"
+        return SEARCHED
     for key in ("name", "id", "value"):
         if key in option:
             return _brief(option[key])

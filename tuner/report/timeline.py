@@ -24,7 +24,7 @@ def read_timeline(record: StudyRecord) -> Timeline:
             origin += event["time"] - last
         elif event["event"] == "ended" and isinstance(event["trial"], int):
             ended[event["trial"]] = event["time"] - origin
-            if event["state"] in ("pruned", "paused") and (rung := RUNG.search(event["reason"])):
+            if rung := RUNG.search(event["reason"] or ""):
                 rungs.add(int(rung[1].replace(",", "")))
         last = event["time"]
     return Timeline(ended, sorted(rungs))

@@ -8,6 +8,7 @@ from tuner.report import words
 from tuner.report.parameters import Parameter
 
 MOST_TICKS = 6
+SLACK = 0.05  # of the axis: draws never quite reach a range's round end, which deserves its tick
 MARGIN = 0.2  # of the axis, to a value that its scale has no place for, such as a baseline's 0
 
 
@@ -64,16 +65,19 @@ def _linear_ticks(values: list[float]) -> list[float]:
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     if all(isinstance(value, int) for value in values):
         step = max(step, 1)
-    return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    slack = SLACK * (high - low)
+    first, last = math.ceil((low - slack) / step), math.floor((high + slack) / step)
+    return [index * step for index in range(first, last + 1)]
 
 
 def _log_ticks(values: list[float]) -> list[float]:
     if not values:
         return []
-    low, high = values[0], values[-1]
+    slack = (values[-1] / values[0]) ** SLACK
+    low, high = values[0] / slack, values[-1] * slack
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     for factors in ((1,), (1, 3), (1, 2, 5)):
         ticks = [f * 10**p for p in powers for f in factors if low <= f * 10**p <= high]
         if len(ticks) >= 3:
             return ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
-    return _linear_ticks(values)
+    return [tick for tick in _linear_ticks(values) if tick > 0]

@@ -30,6 +30,8 @@ def _importance_panel(index: int, found: Importance) -> Html:
     if found.refusal:
         return markup.panel(title, f"{trials}.", markup.nothing(found.refusal))
     note = f"{trials}; all keys together explain {found.explained:.0%}."
+    if all(one.share <= one.chance for one in found.shares):
+        note = f"{trials}; no key stands out from chance."
     return markup.panel(title, note, markup.chart("importance", title, stage=index))
 
 
@@ -45,8 +47,8 @@ def parameters_sections(findings: Findings) -> list[Html]:
         markup.section(
             "parameters",
             title,
-            "Only scores after equal steps are drawn together. The star is the winner, and the "
-            "diamond the baseline.",
+            "Only scores after equal steps are drawn together. Colours are those of the curves: "
+            "the star is the best trial, and the diamond the baseline.",
             _switch(stages),
             tag("div.grid", panels),
         ),

@@ -17,7 +17,7 @@ def short(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def curves(trials: Sequence[TrialRecord], foremost: Sequence[int]) -> list[list[list[float]]]:
+def curves(trials: Sequence[TrialRecord], foremost: Sequence[int]) -> list[Any]:
     """Thinned by one factor, so that neither the page nor its drawing grows with the reports."""
     reports = sum(len(trial.curve) for trial in trials)
     share = min(1, POINTS_IN_ALL / max(reports, 1))
@@ -84,7 +84,9 @@ def _band(runs: Sequence[TrialRecord]) -> dict[str, list[float]]:
     shared = [point for point in first.items() if all(point[0] in other for other in others)]
     steps = [at for at, _ in _thinned(shared, MOST_POINTS)]
     scores = [[own[at] for own in (first, *others)] for at in steps]
-    folds = {"mean": fmean, "low": min, "high": max}
-    return {"steps": list(steps)} | {
-        name: [short(fold(each)) for each in scores] for name, fold in folds.items()
+    return {
+        "steps": list(steps),
+        "mean": [short(fmean(each)) for each in scores],
+        "low": [short(min(each)) for each in scores],
+        "high": [short(max(each)) for each in scores],
     }

@@ -33,7 +33,7 @@ def several_page(studies: Sequence[Findings]) -> Page:
         sections |= {"Winners": _winners_section(), "Progress": _progress_section()}
     if any(one.winner and one.winner.searched for one in outcomes):
         sections["Settings"] = _settings_section(outcomes)
-    objectives = {one.objective for one in outcomes}
+    objectives = {one.objective_in_words for one in outcomes}
     data = {
         "objective": objectives.pop() if len(objectives) == 1 else "score",
         "contenders": contenders,

@@ -25,7 +25,7 @@ def single_page(findings: Findings) -> Page:
         sections["Importance"] = influence.importance_section(findings)
         sections["Parameters"] = influence.parameters_sections(findings)
     sections |= {"Trials": trials_section(findings), "Cost": cost_section(record)}
-    facts = [f"{outcome.algorithm} on {outcome.env}", outcome.objective]
+    facts = [f"{outcome.algorithm} on {outcome.env}", outcome.objective_in_words]
     facts.append(f"{record.study['steps']:,} steps")
     if record.is_search:
         methods = [record.study[key]["name"] for key in ("search", "scheduler")]
@@ -64,12 +64,13 @@ def _progress_section(findings: Findings) -> Html:
 def _data(findings: Findings) -> dict[str, Any]:
     outcome, record = findings.outcome, findings.record
     winner, baseline = outcome.winner, baseline_of(record) if record.is_search else None
-    contenders = [series.contender(outcome, "winner"), series.contender(outcome, "baseline", True)]
+    title = "winner" if record.confirmed else "leader" if record.is_search else "training"
+    contenders = [series.contender(outcome, title), series.contender(outcome, "baseline", True)]
     return {
-        "objective": outcome.objective,
+        "objective": outcome.objective_in_words,
         "steps": record.study["steps"],
         "winner": winner and winner.id,
-        "title": "winner" if record.confirmed else "leader" if record.is_search else "training",
+        "title": title,
         "baseline": baseline and baseline.id,
         "contenders": [one for one in contenders if one],
         "states": [trial.state for trial in record.trials],

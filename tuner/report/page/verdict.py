@@ -80,13 +80,16 @@ def _figure_tile(title: str, figure: Figure, kind: str) -> Html:
         "provisional": f"on {seeds}, short of its steps",
         "training": f"on {seeds}",
     }[figure.basis]
-    interval = f"95% interval {span(figure.interval)}" if figure.interval else "no interval"
+    interval = f"95% interval {span(figure.interval)}" if figure.interval else None
     return tile(title, words.number(figure.mean), interval, basis, kind=kind)
 
 
 def _evidence(outcome: Outcome) -> list[Html]:
-    if not outcome.record.confirmed:
+    if not (outcome.record.is_search and outcome.figure):
         return []
+    if not outcome.record.confirmed:
+        chart = markup.chart("bands", "The learning curve of the leader")
+        return [markup.panel("Learning, in the search", "These runs were not repeated.", chart)]
     return [
         markup.panel(
             "Learning, retrained",

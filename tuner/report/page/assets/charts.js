@@ -2,13 +2,14 @@
 
 const PALETTE = ["#2459d6", "#d9730d", "#16916b", "#b5449b", "#6b55c9", "#8a6d1b", "#1798b8"];
 const STATES = ["pruned", "paused", "pending", "completed", "running", "failed", "diverged"];
+const FIGURE_SPACE = "\u2007";
 const OF_TRIALS = { hoverinfo: "none" };
 
 // Plotly reads a label as a kind of HTML, links included.
 const literal = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const label = (text, most = 32) => literal(clipped(text, most));
-const titled = (text) => ({ title: { text: literal(text), standoff: 8 } });
+const titled = (text) => ({ title: { text: literal(text), standoff: 10, font: { size: 13 } } });
 const paint = (one) =>
   "study" in one ? PALETTE[one.study % PALETTE.length] : colour(one.baseline ? "baseline" : "winner");
 const crowding = (count) => Math.min(0.75, Math.max(0.16, 3.5 / Math.sqrt(count)));
@@ -128,15 +129,17 @@ function bands() {
       hoverinfo: "skip",
       showlegend: false,
     };
-    const line = { color: paint(one), width: 2.5, dash: one.confirmed ? "solid" : "dot" };
+    const line = { color: paint(one), width: 2.5, dash: "study" in one && !one.confirmed ? "dot" : "solid" };
     return [band, { x: steps, y: mean, name: label(one.name), line, hoverinfo: "x+y" }].map(
       (trace) => ({ ...trace, ...shared }),
     );
   });
-  return [traces, { xaxis: titled("environment steps"), yaxis: titled(data.objective) }];
+  const xaxis = { ...titled("environment steps"), rangemode: "tozero" };
+  return [traces, { xaxis, yaxis: titled(data.objective) }];
 }
 
-function intervals() {
+function intervals(element) {
+  element.style.height = `${Math.max(270, 52 * data.contenders.length)}px`;
   const traces = data.contenders.flatMap((one, row) => {
     const color = paint(one);
     const reach = one.interval && [one.interval[1] - one.mean];
@@ -180,7 +183,7 @@ function importance(element) {
   const { shares } = data.stages[element.dataset.stage];
   const y = [...shares.keys()];
   const most = Math.max(...data.stages.flatMap((one) => one.shares.flatMap((own) => own.slice(1))));
-  const percent = (share) => `${Math.round(100 * share)}%`;
+  const percent = (share) => `<b>${`${Math.round(100 * share)}%`.padStart(4, FIGURE_SPACE)}</b>`;
   element.style.height = `${56 + 30 * shares.length}px`;
   const traces = [
     {
@@ -197,16 +200,10 @@ function importance(element) {
       mode: "markers",
       marker: { symbol: "line-ns-open", size: 16, color: colour("ink"), line: { width: 1.5 } },
     },
-    {
-      x: shares.map(([, share, chance]) => Math.max(share, chance) + 0.025 * most),
-      y,
-      mode: "text",
-      text: shares.map(([, share]) => percent(share)),
-      textposition: "middle right",
-    },
   ];
-  const xaxis = { tickformat: ".0%", range: [0, 1.2 * most || 1], fixedrange: true };
+  const xaxis = { tickformat: ".0%", range: [0, 1.05 * most || 1], fixedrange: true };
   const yaxis = rows(shares.map(([name]) => name));
+  yaxis.ticktext = yaxis.ticktext.map((name, row) => `${name} ${percent(shares[row][1])}`);
   return [traces, { xaxis, yaxis, showlegend: false, hovermode: false }];
 }
 

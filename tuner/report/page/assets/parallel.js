@@ -1,6 +1,6 @@
 // Parallel coordinates in plain SVG: plotly's own need WebGL, which remote browsers may lack.
 
-const FRAME = { height: 420, top: 48, bottom: 364, unused: 402, left: 72, right: 56, gap: 112 };
+const FRAME = { top: 48, bottom: 364, unused: 402, left: 84, right: 64, gap: 88 };
 
 function scoreAxis(stage) {
   const [low, high] = [Math.min(...stage.scores), Math.max(...stage.scores)];
@@ -24,8 +24,10 @@ function drawParallel(element) {
   const x = (index) => FRAME.left + index * gap;
   const y = (at) => (at === null ? FRAME.unused : FRAME.bottom - at * (FRAME.bottom - FRAME.top));
   element.replaceChildren();
-  const size = { width: Math.floor(sides + gap * data.axes.length), height: FRAME.height };
-  const svg = svgElement(element, "svg", size);
+  const isUnused = (axis) => stage.trials.some((trial) => axis.places[trial] === null);
+  const height = 12 + (axes.some(isUnused) ? FRAME.unused : FRAME.bottom);
+  const width = Math.floor(sides + gap * data.axes.length);
+  const svg = svgElement(element, "svg", { width, height });
 
   const scores = axes.at(-1).places;
   const worstFirst = [...stage.trials].sort((a, b) => scores[a] - scores[b]);
@@ -61,8 +63,7 @@ function drawParallel(element) {
     const title = { class: "name", y: gap < 170 && index % 2 ? 32 : gap < 170 ? 14 : 28 };
     svgElement(group, "text", title, clipped(axis.name, index && index < axes.length - 1 ? 26 : 20));
     svgElement(group, "line", { y1: FRAME.top, y2: FRAME.bottom });
-    const unused = stage.trials.some((trial) => axis.places[trial] === null);
-    for (const [at, text] of [...axis.ticks, ...(unused ? [[null, "unused"]] : [])]) {
+    for (const [at, text] of [...axis.ticks, ...(isUnused(axis) ? [[null, "unused"]] : [])]) {
       svgElement(group, "line", { x1: -4, y1: y(at), y2: y(at) });
       svgElement(group, "text", { x: -7, y: y(at) + 4 }, clipped(text, index ? 16 : 10));
     }
