@@ -4,7 +4,7 @@ STUDY ?= search_spaces/pong.yaml
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: setup run test drills
+.PHONY: setup run test drills docs
 
 setup: .venv/installed
 
@@ -25,3 +25,6 @@ test: setup
 
 drills: setup
 	$(BIN)/python -m pytest -m drill -v
+
+docs: setup
+	$(BIN)/python docs/generate.py

@@ -21,6 +21,8 @@ os.environ.update(
     RAY_USAGE_STATS_REPORT_URL="disabled:",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     AWS_EC2_METADATA_DISABLED="true",
+    WANDB_MODE="offline",
+    WANDB_ERROR_REPORTING="false",
 )
 
 

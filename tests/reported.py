@@ -74,7 +74,7 @@ def pruned(score, rung=200, **params):
 
 
 def crowd(count, reports):
-    """Trials over all of `KEYS`, of which a third are pruned and one in twenty fails."""
+    """Trials over all of `KEYS`, of which a quarter are pruned and one in twenty fails."""
     chance = random.Random(0)
     for number in range(count):
         params = {key: _drawn(tree, chance) for key, tree in KEYS.items()}

@@ -3,7 +3,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from processes import answer, put_toys_in
+
+pytestmark = pytest.mark.xdist_group("ray")
 
 TEAM = """
 algorithm: {choice: [dqn, 'sarsa:ExpectedSarsa']}
@@ -22,7 +25,9 @@ params: {learning_starts: 10, batch_size: 8}
 """
 
 
-def test_a_team_with_processes_prefill_and_an_own_learner_is_searched_and_grown(cli, write, tmp_path):
+def test_a_team_with_processes_prefill_and_an_own_learner_is_searched_and_grown(
+    cli, write, tmp_path
+):
     put_toys_in(tmp_path)
     for source in ("tests/crowds.py", "examples/sarsa.py"):
         shutil.copy(Path(__file__).parents[1] / source, tmp_path)

@@ -8,7 +8,8 @@ import pytest
 from trainables.config import Resources
 from tuner.cluster import switches
 from tuner.cluster.connection import _local_options, connect
-from tuner.cluster.sizing import Node, fair_share, size_trials, usable_cores
+from tuner.cluster.machine import usable_cores
+from tuner.cluster.sizing import Node, fair_share, size_trials
 from tuner.errors import InputError
 
 GB = 10**9

@@ -186,7 +186,8 @@ def test_the_wheel_holds_the_commands_and_the_bundled_studies(tmp_path):
         names = set(wheel.namelist())
         (entry_points,) = (wheel.read(n) for n in names if n.endswith("entry_points.txt"))
     wanted = [*root.glob("search_spaces/*.yaml"), *root.glob("t[ur]*/**/*.py")]
-    wanted += root.glob("trainables/native/kernels/*")
+    for data in ("native/kernels/*", "study/*.yaml", "page/assets/*", "py.typed"):
+        wanted += root.glob(f"t[ur]*/**/{data}")
     assert {str(path.relative_to(root)) for path in wanted} <= names
     assert b"tuner = tuner.cli:main" in entry_points
 

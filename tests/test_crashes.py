@@ -27,6 +27,8 @@ from processes import (
 
 from tuner.results.record import read_record
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 
 @pytest.fixture
 def project(tmp_path):

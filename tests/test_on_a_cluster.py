@@ -18,6 +18,8 @@ from processes import Cluster, answer, events, started, tuner, wait_for
 
 from tuner.results.record import read_record
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 # Each process finds another folder at that path, as each machine would at /tmp.
 PREFLIGHT = """
 import sys

@@ -16,6 +16,8 @@ from processes import assert_all_end, tuner, wait_for
 
 from tuner.results.record import read_record
 
+pytestmark = pytest.mark.xdist_group("ray")
+
 STUDY = """
 algorithm: dqn
 env: CartPole-v1

@@ -20,7 +20,7 @@ from tuner.report.resumed import resumption_lines
 from tuner.results import files
 from tuner.results.journal import FORMAT, Journal
 from tuner.results.record import read_record
-from tuner.study.load import bundled_studies
+from tuner.study.bundled import bundled_studies
 
 ALGORITHMS = """
 algorithm: {choice: [{name: td3, params: {policy_delay: {int: [1, 3]}}}, sac]}

@@ -1,8 +1,12 @@
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 
-from tuner.study.load import bundled_studies, load_study
+from tuner.study.bundled import bundled_studies
+from tuner.study.load import load_study
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"
 PARAMS = HEAD + "params:\n  "
@@ -94,6 +98,49 @@ def test_all_errors_come_at_once(cli, write):
     assert lines == ["5", "6", "7", "8"]
 
 
+def test_faults_of_the_yaml_come_with_the_other_errors(cli, write):
+    write(
+        "algorithm: dqn\nenv: CartPol-v1\nsteps: 9\nsteps: 8\nname: !!python/name:os.getcwd\n"
+        "params:\n\tgama: 1\n\tbatch_size: [1, 2]"
+    )
+    lines = [line.split(":")[1] for line in cli("check", "study.yaml").err.splitlines()]
+    assert lines == ["2", "4", "5", "7", "7", "8", "8"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [(HEAD + "#" * 10**6, "over 1 MB"), (HEAD + "a: " + "[" * 3000 + "]" * 3000, "nested deeper")],
+    ids=["large", "deep"],
+)
+def test_a_file_past_the_limits_is_refused(cli, write, text, words):
+    outcome = cli("check", write(text))
+    assert (outcome.status, words in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["check", "train", "plan"])
+def test_a_replay_that_cannot_fit_is_refused_with_its_line(cli, write, command):
+    write(PARAMS.replace("1000", "1e12") + "buffer_size: {logint: [10, 1e12]}")
+    outcome = cli(
+        command, "study.yaml", *["--set=baseline.buffer_size=1e12"] * (command == "train")
+    )
+    assert outcome.status == 2
+    assert outcome.err.startswith("study.yaml:5: params.buffer_size")
+    assert cli("check", "study.yaml", "--cluster").status == 0
+
+
+@pytest.mark.parametrize(
+    ("env", "module", "extra"),
+    [("LunarLander-v3", "Box2D", "box2d"), ("MiniGrid-Empty-5x5-v0", "minigrid", "minigrid")],
+)
+def test_a_missing_extra_comes_with_its_install_command(write, tmp_path, env, module, extra):
+    write(HEAD.replace("CartPole-v1", env))
+    without = f"import sys; sys.modules['{module}'] = None; from tuner.cli import main; main()"
+    command = [sys.executable, "-c", without, "check", "study.yaml"]
+    outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert outcome.returncode == 2
+    assert re.fullmatch(rf"study.yaml:2: .*pip install .*\[{extra}\].*\n", outcome.stderr)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -112,11 +159,12 @@ def test_run_refuses_before_ray_starts(cli, tmp_path, monkeypatch, arguments, wo
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 def test_files_as_people_write_them(cli, tmp_path, encoding):
     text = (
-        "algorithm: DQN\r\nenv: CartPole-v1\r\nsteps: 100_000\r\nparams:\r\n"
-        "  <<: {learning_rate: 1e-3, buffer_size: !!float 1e5}\r\n"
+        "algorithm: DQN # é\r\nenv:\xa0CartPole-v1\r\nsteps: 100_000\r\n"
+        "usual: &usual {learning_rate: 1e-3, buffer_size: !!float 1e5}\r\n"
+        "params:\r\n  <<: *usual\r\n"
         "  gamma: '0.9'\r\n  learning_starts: '1e3'\r\n  activation_fn: LeakyReLU\r\n"
     )
     (tmp_path / "ma recherché.yaml").write_bytes(text.encode(encoding))
@@ -203,4 +251,8 @@ def test_memory_is_planned_for_the_largest_buffer_of_every_seed(cli, write):
         PONG.replace("1000", "2e6")
         + "n_envs: 1\nseeds: 2\nparams: {buffer_size: {logint: [1, 1e6]}}"
     )
-    assert 2 * 7.06e9 + 0.9e9 < cli("check", "study.yaml", "--json").json["memory_bytes"] < 16e9
+    assert (
+        2 * 7.06e9 + 0.9e9
+        < cli("check", "study.yaml", "--cluster", "--json").json["memory_bytes"]
+        < 16e9
+    )

@@ -32,6 +32,11 @@ class Constant(gym.Env):
         return seen, self.reward, over and self.terminates, over and not self.terminates, {}
 
 
+class Labelled(Constant):
+    def __init__(self, label):
+        super().__init__()
+
+
 class Scripted(Constant):
     """Each episode returns `quality`, whatever the policy. `fault` strikes at step 30."""
 

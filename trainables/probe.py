@@ -15,6 +15,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.config import Prefill, TrainingConfig
 from trainables.data import Spaces
 from trainables.envs.config import EnvConfig, TaskConfig
+from trainables.extras import missing_extra
 from trainables.learners import learner_type
 from trainables.own.params import OwnParams
 from trainables.replay_building import replay_bytes
@@ -50,8 +51,18 @@ class Probed:
     def memory_bytes(self) -> int:
         if self.tasks:
             return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
-        replay = replay_bytes(self.config, self.spaces, self.prefilled)
-        return PROCESS_BYTES + self.config.seeds * (replay + self._learner_bytes())
+        return PROCESS_BYTES + self.replay_bytes + self.config.seeds * self._learner_bytes()
+
+    @property
+    def replay_bytes(self) -> int:
+        if self.tasks:
+            return sum(task.replay_bytes for task in self.tasks)
+        return self.config.seeds * replay_bytes(self.config, self.spaces, self.prefilled)
+
+    @property
+    def weights_bytes(self) -> int:
+        each = (task.config.params.networks(task.spaces) for task in self.tasks or [self])
+        return 4 * self.config.seeds * sum(network.size for own in each for network in own)
 
     @property
     def work(self) -> Work:
@@ -114,14 +125,7 @@ def _measured_range(config_json: str) -> tuple[float, float]:
 def _probe_one(config: TrainingConfig) -> Probed:
     env, spaces, _ = _build("env", config.first_env.model_dump_json())
     own = config.params.code if isinstance(config.params, OwnParams) else None
-    if getattr(own or ALGORITHMS[config.algorithm], "discrete", spaces.discrete) != spaces.discrete:
-        fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
-        raise SettingError(
-            ("algorithm",),
-            f"{config.algorithm} cannot drive '{env.id}', whose actions are "
-            f"{'discrete' if spaces.discrete else 'continuous'}. Use {' or '.join(fitting)}"
-            f"{'' if spaces.discrete else ', or give env an action_table'}.",
-        )
+    check_actions(config.algorithm, env, spaces, own)
     eval_env = None
     if config.eval_env is not None:
         eval_env, eval_spaces, _ = _build("eval_env", config.eval_env.model_dump_json())
@@ -143,6 +147,21 @@ def _probe_one(config: TrainingConfig) -> Probed:
     if config.start_from:
         _check_start(resolved, config.start_from, spaces)
     return Probed(resolved, spaces, prefilled=_prefilled(resolved))
+
+
+def spaces_of(env: EnvConfig) -> Spaces:
+    return _build("env", env.model_dump_json())[1]
+
+
+def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, own: object = None) -> None:
+    if getattr(own or ALGORITHMS.get(algorithm), "discrete", spaces.discrete) != spaces.discrete:
+        fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
+        raise SettingError(
+            ("algorithm",),
+            f"{algorithm} cannot drive '{env.id}', whose actions are "
+            f"{'discrete' if spaces.discrete else 'continuous'}. Use {' or '.join(fitting)}"
+            f"{'' if spaces.discrete else ', or give env an action_table'}.",
+        )
 
 
 def _check_start(config: TrainingConfig, file: str, spaces: Spaces) -> None:
@@ -204,6 +223,8 @@ def _build(
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error
     except Exception as error:
+        if missing := missing_extra(error):
+            raise SettingError((key, "id"), f"'{config.id}' {missing}") from error
         raise SettingError(
             (key, "kwargs" if config.kwargs else "id"),
             f"'{config.id}' could not be built: {type(error).__name__}: {error}",

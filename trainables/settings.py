@@ -87,7 +87,7 @@ def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
     return kinds[name].model_validate(options | {"name": name})
 
 
-def _switch(value: Any) -> Any:
+def switch(value: Any) -> Any:
     name = value.get("name", "") if isinstance(value, dict) else value
     if value is False or str(name).lower() == "none":
         return None
@@ -127,5 +127,5 @@ NonNegative = Annotated[Real, Field(ge=0)]
 Share = Annotated[Real, Field(ge=0, le=1)]
 BelowOne = Annotated[Real, Field(ge=0, lt=1)]
 AnyCase = BeforeValidator(lower_case)
-Switch = BeforeValidator(_switch)
+Switch = BeforeValidator(switch)
 """For a section that may be None: `false` and `none` leave it out, `true` takes its defaults."""

@@ -6,12 +6,14 @@ names below.
 
 from typing import TYPE_CHECKING, Any
 
+from tuner.api import load_trials, run_study
+from tuner.errors import TunerError
 from tuner.policies import load_policy
 
 if TYPE_CHECKING:
     from trainables.envs.calling import CallingEnv
 
-__all__ = ["CallingEnv", "load_policy"]
+__all__ = ["CallingEnv", "TunerError", "load_policy", "load_trials", "run_study"]
 
 
 def __getattr__(name: str) -> Any:

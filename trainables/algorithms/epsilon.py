@@ -14,7 +14,7 @@ from trainables.settings import AnyCase, NonNegative, SettingError, Share
 E_FOLDINGS = 5  # within `exploration_fraction`, which leaves under 1% of the fall for later
 
 
-def _rows(value: Any) -> Any:
+def as_rows(value: Any) -> Any:
     flat = isinstance(value, list) and not any(isinstance(item, list) for item in value)
     return [value] if flat else value
 
@@ -27,7 +27,9 @@ class EpsilonParams(OffPolicyParams):
     exploration_decay: Portion = 0.995
     exploration_initial_eps: Share = 1.0
     exploration_final_eps: Share = 0.05
-    random_action_weights: Annotated[list[list[NonNegative]] | None, BeforeValidator(_rows)] = None
+    random_action_weights: Annotated[list[list[NonNegative]] | None, BeforeValidator(as_rows)] = (
+        None
+    )
 
     def resolve(self, spaces: Spaces) -> Self:
         sizes, rows = list(spaces.branches or [spaces.n_actions]), self.weights_by_head(spaces)

@@ -12,6 +12,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, parse_env_id
 
 from trainables.envs import bundled
+from trainables.extras import missing_extra, registrar
 from trainables.settings import KeyPath, SettingError, suggest
 
 gym.register_envs(ale_py)
@@ -55,6 +56,8 @@ def find_env(name: str) -> EnvSpec | Callable[..., Any]:
         found = _attribute(_import(module_name, ("id",)), attribute)
         if found is not None:
             return found
+    elif name not in gym.registry and (module := registrar(name)):
+        _import(module, ("id",))
     try:
         namespace, bare, version = parse_env_id(attribute)
         if version is None and (latest := find_highest_version(namespace, bare)) is not None:
@@ -94,6 +97,8 @@ def _import(name: str, path: KeyPath) -> ModuleType:
     try:
         return importlib.import_module(name)
     except Exception as error:
+        if lacking := missing_extra(error):
+            raise SettingError(path, lacking) from error
         missing = isinstance(error, ModuleNotFoundError) and error.name == name.split(".")[0]
         mend = f" Install it, or put {name.split('.')[0]}.py beside the study file." * missing
         message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"

@@ -9,10 +9,16 @@ from tuner.cli import (
     clean,
     collect,
     confirm,
+    doctor,
     eval,
     export,
+    import_,
+    init,
+    plan,
+    report,
     resume,
     run,
+    schema,
     show,
     status,
     stop,
@@ -24,14 +30,16 @@ from tuner.errors import TunerError
 app = typer.Typer(
     help="Hyperparameter tuning for deep reinforcement learning.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    doctor.doctor,
+    init.init,
+    check.check,
+    plan.plan,
     run.run,
     train.train,
-    check.check,
     status.status,
     show.show,
     export.export,
@@ -44,11 +52,14 @@ for command in (
     app.command()(command)
 app.command("eval")(eval.evaluate)
 app.command()(collect.collect)
+app.command()(report.report)
+app.command()(schema.schema)
+app.command("import")(import_.convert)
 
 
 def main() -> None:
     try:
-        app()
+        app(prog_name="tuner")
     except TunerError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)

@@ -13,6 +13,10 @@ from tuner.report import words
 def check(
     study: common.StudyArgument,
     sample: Annotated[int, typer.Option(min=0, help="How many configurations to draw.")] = 3,
+    cluster: Annotated[
+        bool,
+        typer.Option("--cluster", help="It is for other machines, which may have more memory."),
+    ] = False,
     overrides: common.Overrides = None,
     as_json: common.AsJson = False,
 ) -> None:
@@ -21,9 +25,11 @@ def check(
     from trainables.probe import describe
     from tuner.cluster.sizing import local_node, size_trials
     from tuner.study.load import load_study
-    from tuner.study.plan import plan_search
+    from tuner.study.plan import plan_search, refuse_replay_too_large
 
     loaded = load_study(study, overrides or ())
+    if not (cluster or loaded.settings.storage):
+        refuse_replay_too_large(loaded, loaded.extremes, ", or for other machines add --cluster")
     plan, template, config = plan_search(loaded), loaded.template, loaded.common
     drawn = [probed.config for probed in template.sample(sample, config.seed)]
     warnings = list(plan.warnings)

@@ -12,11 +12,25 @@ import typer
 
 from tuner.cli.streams import outlive_readers
 from tuner.cluster.jobs import Jobs
+from tuner.errors import InputError
 from tuner.report import words
 from tuner.results.record import StudyRecord, read_record
+from tuner.study.bundled import bundled_studies
+
+
+def _studies(incomplete: str) -> list[str]:
+    """With no answer, the shell offers paths itself."""
+    files = (str(path) for path in Path().iterdir() if path.suffix in (".yaml", ".yml"))
+    return sorted(name for name in (*bundled_studies(), *files) if name.startswith(incomplete))
+
 
 StudyArgument = Annotated[
-    str, typer.Argument(metavar="STUDY", help="A study file, or the name of a bundled study.")
+    str,
+    typer.Argument(
+        metavar="STUDY",
+        help="A study file, or the name of a bundled study.",
+        autocompletion=_studies,
+    ),
 ]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]
 Overrides = Annotated[
@@ -55,6 +69,16 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
             print_json(document, file)
 
     return answer
+
+
+def write_new(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        cause = "exists already" if path.exists() else f"cannot be written: {error.strerror}"
+        raise InputError(f"{path}: {cause}. Name another file with -o.") from None
 
 
 def read_study(folder: Path, address: str | None) -> StudyRecord:

@@ -36,11 +36,13 @@ def run(
     from tuner.conductor import Conductor
     from tuner.results.recorder import Recorder
     from tuner.study.load import load_study
-    from tuner.study.plan import plan_search
+    from tuner.study.plan import plan_search, refuse_replay_too_large
 
     if out is not None:
         files.refuse_if_used(out)
     loaded = load_study(study, overrides or ())
+    if address is None:
+        refuse_replay_too_large(loaded, loaded.extremes)
     plan = plan_search(loaded)
     for warning in plan.warnings:
         session.warn(warning)

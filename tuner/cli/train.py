@@ -12,7 +12,7 @@ from tuner.report.summary import make_console
 from tuner.results import files, journal
 from tuner.results.record import StudyRecord
 
-OF_THE_COMMAND = {"time_limit", "storage", "checkpoint_every"}
+OF_THE_COMMAND = {"time_limit", "storage", "checkpoint_every", "wandb"}
 
 
 def train(

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from tuner.cluster.jobs import is_dashboard
+from tuner.cluster.machine import usable_cores
 from tuner.cluster.reaper import Reaper
-from tuner.cluster.sizing import Node, usable_cores
+from tuner.cluster.sizing import Node
 from tuner.cluster.switches import borrowed_home, home_set_to, set_switches
 from tuner.errors import InputError
 

@@ -1,14 +1,12 @@
 """What one trial asks of the cluster, and how many fit at once."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import psutil
-
 from trainables.config import Resources
+from tuner.cluster.machine import usable_cores, usable_memory
 from tuner.errors import InputError
 from tuner.study.plan import refuse_if_too_large
 
@@ -37,18 +35,9 @@ class Sizing:
     at_once: int
 
 
-def usable_cores() -> int:
-    """Those that taskset or SLURM left this process, which Ray would not heed."""
-    bound = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    granted = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
-    return min([bound, *(int(count) for count in granted if count.isdecimal() and int(count))])
-
-
 def local_node(wanted: Resources) -> Node:
     """The most that a local Ray could offer. Only Ray can tell how many GPUs it will count."""
-    return Node(usable_cores(), math.ceil(wanted.gpu or 0), psutil.virtual_memory().total)
+    return Node(usable_cores(), math.ceil(wanted.gpu or 0), usable_memory())
 
 
 def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> Sizing:

@@ -74,7 +74,13 @@ class Outcome:
 
     @property
     def caveats(self) -> list[str]:
-        return list(self._confirmed.get("caveats", ()))
+        caveats = list(self._confirmed.get("caveats", ()))
+        if failed := len((self._confirmed.get("baseline") or {}).get("failed_seeds", ())):
+            caveats.append(
+                f"The baseline's figure leaves out {words.counted(failed, 'seed')} that failed, "
+                "diverged or had no score."
+            )
+        return caveats
 
     @property
     def _confirmed(self) -> dict[str, Any]:

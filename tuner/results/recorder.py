@@ -17,6 +17,7 @@ from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
+from tuner.results.wandb import Mirror
 
 LEADERS_WITH_WEIGHTS = 5
 PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
@@ -29,6 +30,7 @@ class Recorder:
         self._journal, self.record = journal, record
         self._with_weights: set[int] = set()
         self._exported: int | None = None
+        self._mirror = Mirror(record)
 
     @classmethod
     def create(
@@ -79,6 +81,7 @@ class Recorder:
 
     def close(self) -> None:
         self._journal.close()
+        self._mirror.close()
 
     def discard(self) -> None:
         """Takes back a new study that could not begin, so that its folder can be used again."""
@@ -215,7 +218,8 @@ class Recorder:
         return trial
 
     def _write(self, kind: str, **fields: Any) -> None:
-        self.record.apply(self._journal.append(kind, **fields))
+        self.record.apply(event := self._journal.append(kind, **fields))
+        self._mirror.follow(event)
 
     def _write_study(self) -> None:
         files.write_atomically(self.record.folder / files.STUDY, files.to_yaml(self.record.study))

@@ -2,18 +2,22 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from trainables.config import TrainingConfig
+from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import set_import_paths
-from trainables.probe import Probed
+from trainables.probe import Probed, check_actions, spaces_of
 from trainables.settings import SettingError, suggest
 from tuner.errors import InputError
 from tuner.study import algorithm_choice, space
 from tuner.study.baseline import nest
+from tuner.study.bundled import bundled_studies
 from tuner.study.document import Document, read_document
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
@@ -25,21 +29,15 @@ T = TypeVar("T")
 SEARCHABLE = ("env", "params")
 
 
-def bundled_studies() -> dict[str, Path]:
-    # Found by place, not by import: a user may well have a folder of the same name.
-    folder = Path(__file__).parents[2] / "search_spaces"
-    return {file.stem: file for file in folder.glob("*.yaml")}
-
-
 def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
-    document = read_document(find_study(name), overrides)
+    document = read_document(find_study(name), overrides, despite=True)
     return study_of(document, _import_paths(document))
 
 
 def study_of(document: Document, import_paths: list[Path], earlier: Earlier | None = None) -> Study:
     """`earlier` stands in for the folders that `warm_start` names."""
     problems: list[SettingError] = []
-    data = document.data
+    data = {key: value for key, value in document.data.items() if not _only_lends(document, key)}
     training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
     own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
     settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
@@ -47,6 +45,8 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
 
     template = _template(document, training_keys, problems)
     extremes = _extremes(template, problems)
+    if problems and not extremes:
+        problems += _of_the_env(template, problems)
     baseline = None
     if settings and settings.baseline is not None and not problems:
         baseline = _baseline(template, settings.baseline, problems)
@@ -55,13 +55,23 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
     if settings and not problems and earlier is None:
         folders, beside = settings.warm_start, document.path.resolve().parent
         earlier = _attempt(lambda: read_earlier(folders, beside, template.locate), problems)
-    if problems or not settings or not earlier:
+    if settings:
+        problems += settings.missing_extras()
+    if problems or document.parsed.faults or not settings or not earlier:
         raise document.error(problems)
     extremes += [baseline] if baseline else []
     written = {key: data.get(key) for key in template.tree}
     code_folders = _code_folders(extremes, import_paths)
     return Study(
-        settings, template, baseline, extremes, written, import_paths, code_folders, earlier
+        settings,
+        template,
+        baseline,
+        extremes,
+        written,
+        import_paths,
+        code_folders,
+        earlier,
+        document,
     )
 
 
@@ -75,6 +85,24 @@ def find_study(name: str) -> Path:
         raise InputError(f"{name}: is a folder. Name a study file, such as {path / 'best.yaml'}.")
     mend = suggest(path.stem, bundled)
     raise InputError(f"{name}: no such file, and no bundled study has that name. {mend}")
+
+
+def _only_lends(document: Document, key: str) -> bool:
+    """Whether a key is no study's, and is there to hold what aliases refer to."""
+    known = [*TrainingConfig.model_fields, *SearchSettings.model_fields]
+    return key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
+
+
+def _of_the_env(template: Template, known: list[SettingError]) -> list[SettingError]:
+    """What building the environment shows, where a fault in another key has kept it unbuilt."""
+    found: list[SettingError] = []
+    if not any(problem.path[:1] == ("env",) for problem in known):
+        given = space.realise(template.tree["env"], {})
+        algorithm = str(template.fixed.get("algorithm")).lower()
+        with suppress(ValidationError):
+            env = EnvConfig.model_validate(given)
+            _attempt(lambda: check_actions(algorithm, env, spaces_of(env)), found)
+    return found
 
 
 def _attempt(build: Callable[[], T], problems: list[SettingError]) -> T | None:

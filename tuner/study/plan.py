@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from operator import attrgetter
 from statistics import fmean
 
-import psutil
-
 from trainables.algorithms.params import OffPolicyParams
 from trainables.probe import Probed
+from trainables.settings import SettingError
+from tuner.cluster.machine import usable_memory
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
 from tuner.search.base import ModelConfig
@@ -50,8 +50,20 @@ def plan_search(study: Study) -> Plan:
 
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     """Whether to compile one configuration that is trained alone, and what to warn of."""
-    refuse_if_too_large(probed.memory_bytes, psutil.virtual_memory().total, "this machine has")
+    refuse_replay_too_large(study, [probed])
+    refuse_if_too_large(probed.memory_bytes, usable_memory(), "this machine has")
     return _compile(study, [probed], 1, 1), _warnings(study, [probed])
+
+
+def refuse_replay_too_large(study: Study, seen: list[Probed], otherwise: str = "") -> None:
+    """For this machine."""
+    needed, offered = max(probed.replay_bytes for probed in seen), usable_memory()
+    if needed > offered:
+        message = (
+            f"the replay needs up to {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{offered / 1e9:,.1f} GB. Lower buffer_size or seeds{otherwise}."
+        )
+        raise study.document.error([SettingError(("params", "buffer_size"), message)])
 
 
 def refuse_if_too_large(needed: float, offered: float, where: str) -> None:

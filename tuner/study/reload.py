@@ -21,7 +21,7 @@ from tuner.study.schema import SearchSettings
 from tuner.study.study import Study
 from tuner.study.warm_start import Earlier
 
-FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path")
+FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
 FOR_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
 
 

@@ -1,13 +1,25 @@
 """The keys of a study file that concern the search. The rest are `TrainingConfig`'s."""
 
 import re
+from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, field_validator
 
 from trainables.config import TrainingConfig
-from trainables.settings import AnyCase, Count, Positive, Settings, named, suggest
+from trainables.settings import (
+    AnyCase,
+    Count,
+    Positive,
+    SettingError,
+    Settings,
+    Switch,
+    install,
+    listed,
+    named,
+    suggest,
+)
 from trainables.store import S3_OPTIONS, is_s3
 from tuner.confirm.sizes import ConfirmConfig
 from tuner.schedule import SCHEDULERS
@@ -47,8 +59,14 @@ def _storage(address: str) -> str:
     return address
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+class Wandb(Settings):
+    project: str | None = None
+    entity: str | None = None
+    offline: bool = False
+
+    @classmethod
+    def _expand(cls, data: Any) -> Any:
+        return {"project": data} if isinstance(data, str) else data
 
 
 class SearchSettings(Settings):
@@ -61,14 +79,19 @@ class SearchSettings(Settings):
     """None for no baseline."""
     confirm: ConfirmConfig | None = ConfirmConfig()
     """None for no confirmation."""
-    warm_start: Annotated[list[str], BeforeValidator(_listed)] = []
+    warm_start: Annotated[list[str], BeforeValidator(listed)] = []
+    wandb: Annotated[Wandb | None, Switch] = None
     storage: Annotated[str, AfterValidator(_storage)] | None = None
     checkpoint_every: Duration | None = None
     step_timeout: Duration | None = None
     evidence: dict[str, Any] | None = None
     """What an export says of its confirmation. It changes nothing."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
-    import_path: Annotated[list[str], BeforeValidator(_listed)] = []
+    import_path: Annotated[list[str], BeforeValidator(listed)] = []
+
+    def missing_extras(self) -> list[SettingError]:
+        lacking = self.wandb and not find_spec("wandb")
+        return [SettingError(("wandb",), f"needs an extra: {install('wandb')}")] if lacking else []
 
     @classmethod
     def _explain_unknown(cls, key: str) -> str:

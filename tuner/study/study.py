@@ -16,6 +16,7 @@ from trainables.settings import SettingError
 from tuner.search import grid
 from tuner.study import algorithm_choice, space
 from tuner.study.baseline import SWITCHES, baseline_values
+from tuner.study.document import Document
 from tuner.study.schema import SearchSettings
 from tuner.study.warm_start import Earlier
 
@@ -115,6 +116,7 @@ class Study:
     code_folders: list[Path]
     """Those of `import_paths` in which the modules that the study names were found."""
     earlier: Earlier
+    document: Document
 
     @property
     def common(self) -> TrainingConfig:

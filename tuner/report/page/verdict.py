@@ -89,7 +89,7 @@ def _evidence(outcome: Outcome) -> list[Html]:
         return []
     if not outcome.record.confirmed:
         chart = markup.chart("bands", "The learning curve of the leader")
-        return [markup.panel("Learning, in the search", "These runs were not repeated.", chart)]
+        return [markup.panel("Learning, in the search", "The search's own runs.", chart)]
     return [
         markup.panel(
             "Learning, retrained",

@@ -1,0 +1,123 @@
+"""Running a study from Python, and its trials as a table."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tuner.errors import InputError, TunerError
+from tuner.report.documents import status_document
+from tuner.results.record import read_record
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+COLUMNS = ("state", "score", "steps", "seconds", "origin", "seeds", "reason")
+LINES_OF_AN_ERROR = 40
+
+
+def run_study(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    address: str | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> "DataFrame":
+    """Does what `tuner run` does, and returns `load_trials` of the study's folder.
+
+    `study` is a file, the name of a bundled study, or what a file would hold. `overrides` has
+    dotted keys, as `--set` has. Raises `TunerError` for bad input, or if no trial can win.
+    """
+    options = [f"--set={key}={_json(value)}" for key, value in (overrides or {}).items()]
+    options += [] if out is None else [f"--out={Path(out).expanduser()}"]
+    options += [f"--address={address}"] * bool(address) + ["--resume"] * resume
+    with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
+        if isinstance(study, Mapping):
+            written = Path(scratch, "study.yaml")
+            written.write_text(_json(_beside_the_caller(study)), encoding="utf-8")
+            study = written
+        return load_trials(_run([*options, "--", os.fspath(study)], Path(scratch), quiet))
+
+
+def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
+    """A row for each trial of a running or finished study, indexed by its id.
+
+    Beside its state and score it has `params.KEY` for each searched key, and its latest metrics.
+    `attrs` holds the rest of `tuner status --json`, such as `best` and `folder`.
+    """
+    import pandas
+
+    status = status_document(read_record(Path(folder).expanduser()))
+    trials, best = status.pop("trials"), status["best"] and status["best"]["trial"]
+    rows = [
+        {key: trial[key] for key in COLUMNS}
+        | {"best": trial["id"] == best}
+        | {f"params.{key}": value for key, value in trial["searched"].items()}
+        | trial["metrics"]
+        for trial in trials
+    ]
+    ids = pandas.Index([trial["id"] for trial in trials], name="id")
+    table = pandas.DataFrame(rows, ids, None if rows else [*COLUMNS, "best"])
+    metrics = {"score", *(name for trial in trials for name in trial["metrics"])}
+    table = table.astype(dict.fromkeys(metrics, float))
+    table.attrs.update(status.items())
+    return table
+
+
+def _beside_the_caller(study: Mapping[str, Any]) -> dict[str, Any]:
+    """Code is looked for beside the script, as it would be beside a file."""
+    given = study.get("import_path", [])
+    folders = [*(given if isinstance(given, list | tuple) else [given]), sys.path[0]]
+    return {**study, "import_path": [Path(folder).resolve() for folder in folders]}
+
+
+def _json(value: Any) -> str:
+    def plain(odd: Any) -> Any:
+        if isinstance(odd, os.PathLike):
+            return os.fspath(odd)
+        if isinstance(odd, Mapping | range):
+            return dict(odd) if isinstance(odd, Mapping) else list(odd)
+        if hasattr(odd, "tolist"):
+            return odd.tolist()
+        raise InputError(f"{odd!r} cannot be part of a study. Name code as 'module:attribute'.")
+
+    return json.dumps(value, default=plain, indent=1, ensure_ascii=False)
+
+
+def _run(arguments: list[str], scratch: Path, quiet: bool) -> str:
+    """In a process of its own, which keeps Ray's switches and signal handlers out of ours."""
+    command = [sys.executable, "-m", "tuner", "run", "--json", *arguments]
+    said: deque[str] = deque(maxlen=LINES_OF_AN_ERROR)
+    with (
+        (scratch / "answer").open("w+") as answer,
+        subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=answer,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        ) as child,
+    ):
+        try:
+            for line in child.stderr or ():
+                said.append(line.replace(f"{scratch}{os.sep}", ""))
+                print("" if quiet else line, end="", file=sys.stderr, flush=True)
+        except KeyboardInterrupt:
+            child.send_signal(signal.SIGINT)  # within a second of a terminal's, the two are one
+            print(child.communicate()[1], end="", file=sys.stderr)
+            raise
+        if status := child.wait():
+            raise (InputError if status == InputError.exit_status else TunerError)(
+                "".join(said).strip()
+            )
+        answer.seek(0)
+        return str(json.load(answer)["folder"])

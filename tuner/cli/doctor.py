@@ -1,0 +1,26 @@
+"""`tuner doctor`"""
+
+from dataclasses import asdict
+
+import typer
+
+from tuner.cli import common
+
+MARKS = {"ok": "ok", "absent": "-", "warning": "!", "problem": "X"}
+
+
+def doctor(as_json: common.AsJson = False) -> None:
+    """Show versions, cores, GPUs, memory and the compiler, and how to mend what is missing."""
+    answer = common.reserve_stdout(as_json)
+    from tuner.doctor import examine
+
+    findings = []
+    for finding in examine():
+        findings.append(finding)
+        print(f"{MARKS[finding.state]:<3}{finding.name:<12}{finding.found}", flush=True)
+        if finding.mend:
+            print(f"{'':<15}{finding.mend}")
+    ready = all(finding.state != "problem" for finding in findings)
+    print("Ready." if ready else "Mend the lines marked X first.")
+    answer({"ready": ready, "findings": [asdict(finding) for finding in findings]})
+    raise typer.Exit(0 if ready else 1)

@@ -1,0 +1,109 @@
+"""`tuner init`"""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tuner.cli import common
+from tuner.errors import InputError
+from tuner.report import words
+
+if TYPE_CHECKING:
+    from trainables.data import Spaces
+    from trainables.envs.config import EnvConfig
+    from tuner.study.document import Document
+
+SCHEMA = "study.schema.json"
+
+
+def init(
+    env: Annotated[
+        str, typer.Option(help="A Gymnasium id, module:attribute or file.py:attribute.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="By default, named after ENV."),
+    ] = None,
+    algorithm: Annotated[str | None, typer.Option(help="By default, dqn or sac.")] = None,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Write a commented study for an environment, with a fitting algorithm and ranges."""
+    answer = common.reserve_stdout(as_json)
+    from trainables.algorithms import ALGORITHMS
+    from trainables.probe import describe
+    from trainables.settings import suggest
+    from tuner.study.load import study_of
+    from tuner.study.starter import commented, starter
+
+    if algorithm and (algorithm := algorithm.lower()) not in ALGORITHMS:
+        raise InputError(f"--algorithm: unknown '{algorithm}'. {suggest(algorithm, ALGORITHMS)}")
+    name, home = _named(env)
+    path = output or Path(f"{_stem(name)}.yaml")
+    folders = [*home, path.resolve().parent, Path.cwd()]
+    given, spaces = _built(_document(path, {"env": name}, overrides), folders)
+    data = starter(given, spaces, algorithm)
+    data["env"] = {"id": name} | data["env"] if data["env"] else name
+    document = _document(path, data, overrides)
+    loaded = study_of(document, folders)
+    if elsewhere := [one for one in loaded.code_folders if one != path.resolve().parent]:
+        data["import_path"] = [os.path.relpath(one, path.resolve().parent) for one in elsewhere]
+    about = f"{name} has {describe(loaded.extremes[0].spaces)}."
+    editor = [f"yaml-language-server: $schema={SCHEMA}"] * path.with_name(SCHEMA).exists()
+    common.write_new(path, commented(data, [*editor, about]))
+    config = loaded.common
+    print(f"{about}\nWrote {path}, which tunes {config.algorithm} over {config.steps:,} steps.")
+    print(f"Next: {words.command('plan', path)}")
+    answer({"file": str(path), "study": data})
+
+
+def _named(env: str) -> tuple[str, list[Path]]:
+    """For `sims/arm.py:Arm`, the name `arm:Arm` and the folder to find it in."""
+    if env.endswith(".py"):
+        raise InputError(f"--env {env}: name the class or function too, as in {env}:MyEnv.")
+    file, _, attribute = env.rpartition(":")
+    if not file.endswith(".py"):
+        return env, []
+    if not (path := Path(file).expanduser()).is_file():
+        raise InputError(f"--env {env}: there is no {file}. Correct the path.")
+    return f"{path.stem}:{attribute}", [path.resolve().parent]
+
+
+def _stem(env: str) -> str:
+    last = re.sub(r"(NoFrameskip)?-v\d+$", "", re.split("[:/]", env)[-1])
+    return re.sub(r"\W+", "_", last).strip("_").lower() or "study"
+
+
+def _document(path: Path, data: dict[str, Any], overrides: list[str] | None) -> "Document":
+    from tuner.study.document import overridden
+
+    document = overridden(path, data, overrides or ())
+    document.places.update({(): "tuner init", ("env",): "--env"})
+    return document
+
+
+def _built(document: "Document", folders: list[Path]) -> tuple["EnvConfig", "Spaces"]:
+    from pydantic import ValidationError
+
+    from trainables.envs.config import EnvConfig
+    from trainables.envs.lookup import set_import_paths
+    from trainables.probe import spaces_of
+    from trainables.settings import SettingError
+    from tuner.study import space
+    from tuner.study.problems import problems_of
+
+    set_import_paths(folders)
+    try:
+        env = EnvConfig.model_validate(
+            space.realise(space.parse(document.data["env"], ("env",), []), {})
+        )
+        return env, spaces_of(env)
+    except ValidationError as error:
+        raise document.error(
+            SettingError(("env", *p.path), p.message) for p in problems_of(error)
+        ) from None
+    except SettingError as error:
+        raise document.error([error]) from None

@@ -1,0 +1,33 @@
+"""`tuner schema`"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuner.cli import common
+from tuner.results.files import write_atomically
+
+
+def schema(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
+    ] = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Print or write the JSON Schema of study files, for an editor's completion and checks."""
+    from tuner.study.json_schema import json_schema
+
+    text = json.dumps(json_schema(), indent=1) + "\n"
+    if output is None or as_json:
+        print(text, end="")
+    if output is None:
+        return
+    if output.is_file() and output.read_bytes().startswith(text[:80].encode()):
+        write_atomically(output, text)  # that of another version
+    else:
+        common.write_new(output, text)
+    line = f"# yaml-language-server: $schema={output.name}"
+    print(f"Wrote {output}. Begin a study beside it with:\n{line}", file=sys.stderr)

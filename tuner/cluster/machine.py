@@ -1,0 +1,38 @@
+"""The cores and memory that this process may use, which can be less than the machine has."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
+OWN_GROUPS = Path("/proc/self/cgroup")
+
+
+def usable_cores() -> int:
+    """Those that taskset, SLURM or a container left this process. Ray heeds only the last."""
+    bound = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    granted = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
+    counts = [int(count) for count in granted if count.isdecimal() and int(count)]
+    quotas = [max(1, quota // period) for quota, period in _limits("cpu.max")]
+    return min([bound, *counts, *quotas])
+
+
+def usable_memory() -> int:
+    limits = (*_limits("memory.max"), *_limits("memory/memory.limit_in_bytes"))
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
+
+
+def _limits(name: str) -> Iterator[list[int]]:
+    """Of this process's control group and those above it. One that says `max` is none."""
+    own = Path()
+    with contextlib.suppress(OSError):
+        own = Path(OWN_GROUPS.read_text().rpartition("0::/")[2].strip())
+    for group in (own, *own.parents):
+        with contextlib.suppress(OSError, ValueError):
+            if numbers := [int(n) for n in (CONTROL_GROUPS / group / name).read_text().split()]:
+                yield numbers

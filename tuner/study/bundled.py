@@ -1,0 +1,9 @@
+"""The studies that come with the package."""
+
+from pathlib import Path
+
+
+def bundled_studies() -> dict[str, Path]:
+    # Found by place, not by import: a user may well have a folder of the same name.
+    folder = Path(__file__).parents[2] / "search_spaces"
+    return {file.stem: file for file in folder.glob("*.yaml")}

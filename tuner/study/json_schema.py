@@ -1,0 +1,200 @@
+"""A JSON Schema of study files, for editors. It is made from the models that validate them.
+
+It must never mark a valid file, so it lets through what only `check` can judge.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.epsilon import as_rows
+from trainables.algorithms.optimiser import OPTIMISERS
+from trainables.config import TrainingConfig
+from trainables.networks.bodies import BODIES
+from trainables.settings import Settings, listed, switch
+from tuner.schedule import SCHEDULERS
+from tuner.search import SEARCHERS
+from tuner.study.distributions import RANGES
+from tuner.study.meanings import meanings, without_markup
+from tuner.study.schema import SearchSettings
+
+Schema = dict[str, Any]
+TEXT: Schema = {"type": "string"}
+NULL: Schema = {"type": "null"}
+SWITCH: Schema = {"type": ["boolean", "null"]}
+# YAML 1.2 reads 100_000 as text, and YAML 1.1 does so with 1e-4.
+NUMBER_AS_TEXT = TEXT | {"pattern": r"^[-+]?[0-9_]*\.?[0-9][0-9_]*\.?([eE][-+]?[0-9]+)?$"}
+DURATION = TEXT | {"pattern": r"^( *[0-9]+(\.[0-9]+)? *[smhdSMHD])+ *$"}
+KINDS: dict[str, Mapping[str, type[Settings]]] = {
+    "SearcherConfig": SEARCHERS,
+    "SchedulerConfig": SCHEDULERS,
+    "Optimiser": OPTIMISERS,
+    "Body": BODIES,
+}
+"""The models that stand for a name, or for a mapping with the options of that name."""
+# pydantic leaves bounds under its own names where they follow a validator.
+BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
+FIXED = ("SearchSettings", "TrainingConfig", "ConfirmConfig", "EvalConfig", "Resources")
+
+
+def json_schema() -> Schema:
+    params = {name: kind.params_type for name, kind in ALGORITHMS.items()}
+    kinds = [model for by_name in KINDS.values() for model in by_name.values()]
+    models: set[type[Settings]] = {TrainingConfig, SearchSettings, *params.values(), *kinds}
+    parts = models_json_schema([(m, "validation") for m in models], schema_generator=_AsWritten)
+    sections = parts[1]["$defs"]
+    for name, section in sections.items():
+        _finish(section, name)
+    for name, by_name in KINDS.items():
+        mappings = [_one_kind(key, sections[model.__name__]) for key, model in by_name.items()]
+        sections[name] = {"anyOf": [_names(list(by_name)), *mappings]}
+    for name in ("EnvConfig", "TaskConfig", *(model.__name__ for model in params.values())):
+        words = meanings()["env" if name.endswith("Config") else "params"]
+        for key, value in _mapping_of(sections[name])["properties"].items():
+            value["description"] = words[key]
+    keys = (
+        sections.pop("TrainingConfig")["properties"] | sections.pop("SearchSettings")["properties"]
+    )
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A study",
+        "type": "object",
+        "required": ["algorithm", "env", "steps"],
+        "properties": _described(keys | _short_forms(keys)),
+        "patternProperties": {"^(x-|[._])": {"description": "holds anchors"}},
+        "additionalProperties": False,
+        "allOf": [
+            {
+                "if": {"properties": {"algorithm": _names([name])}},
+                "then": {"properties": {"params": _either(_ref(model.__name__), NULL)}},
+            }
+            for name, model in params.items()
+        ],
+        "$defs": sections | {"Distribution": _distribution()},
+    }
+
+
+class _AsWritten(GenerateJsonSchema):
+    def int_schema(self, schema: Any) -> Schema:
+        return _number(super().int_schema(schema))
+
+    def float_schema(self, schema: Any) -> Schema:
+        return _number(super().float_schema(schema))
+
+    def literal_schema(self, schema: Any) -> Schema:
+        return _names(schema["expected"])
+
+    def tuple_schema(self, schema: Any) -> Schema:
+        length = len(schema["items_schema"])
+        return {"type": "array", "minItems": length, "maxItems": length}
+
+    def tagged_union_schema(self, schema: Any) -> Schema:
+        return _either(*map(self.generate_inner, schema["choices"].values()))
+
+    def function_before_schema(self, schema: Any) -> Schema:
+        inner, function = super().function_before_schema(schema), schema["function"]["function"]
+        if function is switch:
+            return _either(inner, SWITCH, _names(["none"]))
+        if function is as_rows:
+            inner = inner["anyOf"][0]
+        return _either(inner, inner["items"], NULL) if function in (listed, as_rows) else inner
+
+    def model_schema(self, schema: Any) -> Schema:
+        own = super().model_schema(schema)
+        own.pop("description", None)
+        own["short"] = schema["cls"]._expand.__func__ is not vars(Settings)["_expand"].__func__
+        return own
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _finish(section: Schema, name: str) -> None:
+    """Refuses unknown keys, and allows distributions and a name in place of the mapping."""
+    if "properties" not in section:
+        return
+    section["additionalProperties"] = False
+    if name not in FIXED:
+        section["properties"] = {k: _searchable(v) for k, v in section["properties"].items()}
+    if section.pop("short", False):
+        mapping = dict(section)
+        section.clear()
+        alone = [{"type": "object", "maxProperties": 1}] if name == "WrapperConfig" else []
+        section |= _either(mapping, TEXT, *alone)
+
+
+def _mapping_of(section: Schema) -> Schema:
+    mapping: Schema = section if "properties" in section else section["anyOf"][0]
+    return mapping
+
+
+def _searchable(plain: Schema) -> Schema:
+    plain = {BOUNDS.get(key, key): value for key, value in plain.items()}
+    about = {"default": plain.pop("default")} if "default" in plain else {}
+    if "items" in plain:
+        plain["items"] = _searchable(plain["items"])
+    if "anyOf" in plain:
+        return plain | {"anyOf": [*map(_searchable, plain["anyOf"])]} | about
+    return _either(plain, _ref("Distribution")) | about
+
+
+def _short_forms(keys: Schema) -> Schema:
+    own_code = TEXT | {"pattern": ":"}
+    durations = ("time_limit", "checkpoint_every", "step_timeout")
+    return {key: _either(keys[key], DURATION) for key in durations} | {
+        "algorithm": _either(_names(list(ALGORITHMS)), own_code, _ref("Distribution")),
+        "env": _searchable(keys["env"]),
+        "name": {"type": ["string", "number"]},
+        "params": {"type": ["object", "null"]},
+        "baseline": _either(keys["baseline"], SWITCH),
+        "confirm": _either(keys["confirm"], SWITCH),
+    }
+
+
+def _described(keys: Schema) -> Schema:
+    return {
+        key: {name: value for name, value in keys[key].items() if name != "default"}
+        | {"description": without_markup(meaning), "markdownDescription": meaning}
+        | ({"x-default": default} if default else {})
+        for key, (default, meaning) in meanings()["study"].items()
+    }
+
+
+def _distribution() -> Schema:
+    number = _number({"type": "number"})
+    pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
+    forms: Schema = dict.fromkeys((*RANGES, "normal"), pair)
+    forms |= {"one_minus": _ref("Distribution"), "choice": {"type": "array", "minItems": 1}}
+    forms |= {"value": {}}
+    return {
+        "type": "object",
+        "properties": forms | {"step": number},
+        "additionalProperties": False,
+        "oneOf": [{"required": [form]} for form in forms],
+    }
+
+
+def _one_kind(name: str, section: Schema) -> Schema:
+    named = {"name": _searchable(_names([name]))}
+    return section | {"properties": section["properties"] | named, "required": []}
+
+
+def _names(names: list[Any]) -> Schema:
+    """In any case of letters."""
+    texts = (name for name in names if isinstance(name, str))
+    spelt = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in name) for name in texts)
+    return _either({"enum": names}, TEXT | {"pattern": f"^({'|'.join(spelt)})$"})
+
+
+def _number(plain: Schema) -> Schema:
+    return plain | {"type": [plain["type"], "string"], "pattern": NUMBER_AS_TEXT["pattern"]}
+
+
+def _either(*options: Schema) -> Schema:
+    return {"anyOf": list(options)}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/$defs/{name}"}

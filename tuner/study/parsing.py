@@ -1,0 +1,183 @@
+"""Reads YAML into plain data and the line of each key, and reads on past the faults that it can."""
+
+import json
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer, ComposerError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from trainables.settings import KeyPath
+from tuner.errors import InputError
+
+MOST_VALUES = 100_000
+MOST_DEPTH = 20
+MOST_TABS = 20  # that are told of
+TOO_MUCH = f"is nested deeper than {MOST_DEPTH} levels or expands to over {MOST_VALUES:,} values"
+YAML_TAG = "tag:yaml.org,2002:"
+MERGE = f"{YAML_TAG}merge"
+PLAIN_TAGS = {
+    YAML_TAG + name
+    for name in ("str", "int", "float", "bool", "null", "map", "seq", "timestamp", "merge")
+}
+TABS = "found a tab. Indent with spaces, not tabs."
+# What a word processor or a web page leaves in pasted text.
+ODD_SPACES = re.compile(
+    "^[ \u00a0\u2007\u202f]+|(?<=[:,-])[\u00a0\u202f]|[\u00a0\u202f]+(?=#|\r?$)", re.M
+)
+
+
+@dataclass
+class Parsed:
+    data: Any = None
+    lines: dict[KeyPath, int] = field(default_factory=lambda: {(): 1})
+    faults: list[tuple[int, str]] = field(default_factory=list)
+    """With their lines. `data` is then a guess at what was meant."""
+    unread: set[KeyPath] = field(default_factory=set)
+    """Values that a fault made empty."""
+    anchors: set[str] = field(default_factory=set)
+    """Top-level keys whose values are used elsewhere, through aliases."""
+
+
+def parse(source: bytes | str, name: str) -> Parsed:
+    text = source if isinstance(source, str) else _decoded(source)
+    parsed, yaml = Parsed(), YAML(typ="safe", pure=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root = _compose(ODD_SPACES.sub(lambda found: " " * len(found[0]), text), parsed)
+            _survey(root, parsed, name)
+            parsed.data = root and _plain(yaml.constructor.construct_document(root))
+        return parsed
+    except MarkedYAMLError as error:
+        mend = "Check the brackets, quotes and indentation here and just above."
+        if "undefined alias" in str(error.problem):
+            mend = "Give the value an anchor, &name, before its first use."
+        if "another document" in str(error.problem):
+            mend = "A file holds one study. Remove the --- and what follows it."
+        if error.problem == TOO_MUCH:
+            mend = "Keep data in a file that the environment reads."
+        fault = (error.problem_mark.line + 1, f"{error.problem}. {mend}")
+        raise refusal(name, parsed.faults or [fault]) from None
+    except (YAMLError, ValueError, TypeError, KeyError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name}: is not YAML in UTF-8 or UTF-16 ({cause}).") from None
+
+
+def refusal(name: str, faults: list[tuple[int, str]]) -> InputError:
+    return InputError("\n".join(f"{name}:{line}: {text}" for line, text in sorted(faults)))
+
+
+def _decoded(source: bytes) -> str:
+    try:
+        return source.decode(json.detect_encoding(source))  # YAML has the same rule
+    except UnicodeError:
+        return source.decode("cp1252", "replace")  # what Windows calls ANSI
+
+
+def _compose(text: str, parsed: Parsed) -> Node | None:
+    """Tabs mean nothing unless they indent, and in JSON not even then."""
+    try:
+        root: Node | None = _nodes(text)
+    except MarkedYAMLError as error:
+        if "'\\t'" not in str(error.problem):
+            raise
+        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MOST_TABS]
+        if not text.lstrip().startswith("{"):
+            parsed.faults += [(text.count("\n", 0, one.start()) + 1, TABS) for one in indenting]
+        root = _nodes(text.replace("\t", "  "))
+    return root
+
+
+def _nodes(text: str) -> Node | None:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _Bounded
+    root: Node | None = yaml.compose(text)
+    return root
+
+
+class _Bounded(Composer):
+    """Gives up early, as reading all of a crowded or deeply nested file would take minutes."""
+
+    read = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.read += 1
+        if self.depth > MOST_DEPTH or self.read > MOST_VALUES:
+            raise ComposerError(None, None, TOO_MUCH, self.parser.peek_event().start_mark)
+        return super().compose_node(parent, index)
+
+
+def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
+    """Following aliases here also stops one that expands without end."""
+    waiting: list[tuple[KeyPath, Node, int]] = [((), root, 0)] if root else []
+    uses = Counter[int]()
+    for path, node, depth in waiting:
+        if depth > MOST_DEPTH or len(waiting) > MOST_VALUES:
+            mend = "Look for aliases that repeat or refer to themselves."
+            raise refusal(name, [(parsed.lines[path], f"{TOO_MUCH}. {mend}")])
+        uses[id(node)] += 1
+        _drop_tag(node, path, parsed)
+        if isinstance(node, SequenceNode):
+            children = [(index, item, item) for index, item in enumerate(node.value)]
+        else:
+            children = _entries(node, parsed) if isinstance(node, MappingNode) else []
+        for key, marked, child in children:
+            if marked.tag == MERGE:
+                merged = child.value if isinstance(child, SequenceNode) else [child]
+                waiting += [(path, one, depth + 1) for one in merged]
+            else:
+                parsed.lines.setdefault((*path, key), marked.start_mark.line + 1)
+                waiting.append(((*path, key), child, depth + 1))
+    for key, value in root.value if isinstance(root, MappingNode) else ():
+        inner = [child for _, child in value.value] if isinstance(value, MappingNode) else []
+        own = [one for one in (value, *inner) if one.start_mark.index > key.start_mark.index]
+        if any(uses[id(one)] > 1 for one in own):
+            parsed.anchors.add(str(key.value))
+
+
+def _drop_tag(node: Node, path: KeyPath, parsed: Parsed) -> None:
+    if node.tag in PLAIN_TAGS:
+        return
+    if node.tag != f"{YAML_TAG}value":  # a lone =
+        tag = str(node.tag).replace(YAML_TAG, "!!")
+        mend = "Remove the tag. Name code as module:attribute."
+        parsed.faults.append((node.start_mark.line + 1, f"the tag {tag} is never run. {mend}"))
+        parsed.unread.add(path)
+    kinds = {ScalarNode: "str", SequenceNode: "seq", MappingNode: "map"}
+    node.tag = YAML_TAG + kinds[type(node)]
+
+
+def _entries(node: MappingNode, parsed: Parsed) -> list[tuple[Any, Node, Node]]:
+    """Of two equal keys the first stays."""
+    kept: dict[str, tuple[Node, Node]] = {}
+    for key, value in node.value:
+        line, text = key.start_mark.line + 1, str(key.value)
+        if not isinstance(key, ScalarNode):
+            parsed.faults.append((line, "a key must be a name. Check the brackets here."))
+        elif text in kept:
+            first = kept[text][0].start_mark.line + 1
+            cause = f'found duplicate key "{text}", which line {first} has too'
+            parsed.faults.append((line, f"{cause}. Remove one of the two."))
+        else:
+            if str(key.tag).endswith((":int", ":float")):
+                cause = f"the key {text} is a number, and a study's keys are text"
+                parsed.faults.append((line, f"{cause}. Put it in quotes, or use a list."))
+                parsed.unread.add(())
+                key.tag = f"{YAML_TAG}str"
+            kept[text] = key, value
+    node.value = list(kept.values())
+    return [(text, key, value) for text, (key, value) in kept.items()]
+
+
+def _plain(value: Any) -> Any:
+    """A copy that JSON can hold, in which aliased values share nothing."""
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
