@@ -1,20 +1,34 @@
 """`tuner export`"""
 
+import re
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tuner.cli import common
+from tuner.cli import common, playing
 from tuner.errors import InputError, TunerError
+from tuner.policies import find_trial, policy_of
 from tuner.results.export import export_json, export_yaml
+from tuner.results.record import StudyRecord, read_record
+from tuner.results.trial_record import TrialRecord
 
 
 class Format(StrEnum):
     yaml = "yaml"
     json = "json"
+    sb3 = "sb3"
+    onnx = "onnx"
+
+
+BY_SUFFIX = {".json": Format.json, ".onnx": Format.onnx}
+AN_EXPORT = re.compile(
+    rb'# Trial \d+ of |\{\s+"name": "[^\n]*-trial-|\x08.\x12\x08rl-tuner|\Z', re.S
+)
+"""How a file of each format begins. An empty one holds no work either."""
 
 
 def export(
@@ -23,28 +37,123 @@ def export(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,
     format: Annotated[
-        Format | None, typer.Option(help="By default yaml, or json for a FILE named so.")
+        Format | None,
+        typer.Option(help="By default yaml, or json or onnx for a FILE named so. sb3 is RL Zoo's."),
     ] = None,
+    trial: playing.Trial = None,
+    seed: playing.Seed = None,
+    task: playing.Task = None,
+    saved: playing.Saved = None,
     address: common.Dashboard = None,
-    as_json: Annotated[bool, typer.Option("--json", help="The same as --format json.")] = False,
+    as_json: Annotated[
+        bool,
+        typer.Option("--json", help="The same as --format json. For sb3 and onnx, what was made."),
+    ] = False,
 ) -> None:
-    """Print or write the best configuration, as a study file that retrains it."""
+    """Export the winner: as a study file that retrains it, for RL Zoo, or as an ONNX policy."""
+    format = format or BY_SUFFIX.get(output.suffix if output else "", Format.yaml)
+    if output:
+        _spare(output)
+    if format == Format.onnx:
+        if address:
+            mend = "Export it there, or copy the study's folder here."
+            raise InputError(f"--address: the weights for onnx lie on the cluster. {mend}")
+        _onnx(folder, output, trial, seed, task, saved, as_json)
+        return
+    for name, value in {"trial": trial, "seed": seed, "task": task, "saved": saved}.items():
+        if value is not None:
+            raise InputError(f"--{name}: picks the weights for --format onnx. Leave it out.")
     record = common.read_study(folder, address)
     best = record.best()
     if best is None:
         raise TunerError(f"{folder}: no trial has a score that can win, so there is no export.")
     if best.state != "completed":
         print(f"Trial {best.id} is provisional: no trial has completed.", file=sys.stderr)
-    named_json = format is None and output is not None and output.suffix == ".json"
-    write = export_json if as_json or named_json or format == Format.json else export_yaml
+    if format == Format.sb3:
+        _sb3(record, best, output, as_json)
+        return
+    write = export_json if as_json or format == Format.json else export_yaml
     if output is None:
         print(write(record, best, None), end="")
         return
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(write(record, best, output.parent), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
-    print(f"Wrote trial {best.id} to {output}", file=sys.stderr)
+    _write(output, write(record, best, output.parent).encode(), f"trial {best.id}")
     if as_json:
         print(export_json(record, best, None), end="")
+
+
+def _spare(output: Path) -> None:
+    """`-o study.yaml` is an easy slip, and would cost the user their study."""
+    with suppress(OSError):  # writing tells of that
+        if output.is_file():
+            with output.open("rb") as file:
+                if not AN_EXPORT.match(file.read(1000)):
+                    mend = "Name another file with -o, or remove it."
+                    raise InputError(f"{output}: exists already, and is no earlier export. {mend}")
+
+
+def _write(output: Path, content: bytes, what: str) -> None:
+    try:
+        over = ", over an earlier export" if output.is_file() else ""
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
+    print(f"Wrote {what} to {output}{over}", file=sys.stderr)
+
+
+def _sb3(record: StudyRecord, best: TrialRecord, output: Path | None, as_json: bool) -> None:
+    if output and output.suffix not in (".yml", ".yaml"):
+        raise InputError(f"{output}: RL Zoo would not read it as YAML. End it in .yml.")
+    answer = common.reserve_stdout(as_json)
+    from tuner.exchange.notes import section
+    from tuner.exchange.sb3 import LOST, zoo_file
+
+    made = zoo_file(record, best, output or Path("zoo.yml"))
+    if output:
+        _write(output, made.text.encode(), f"trial {best.id}")
+    elif not as_json:
+        print(made.text, end="")
+    commands = [f"Next: {command}" for command in made.commands if output]
+    for line in (*section(LOST, made.lost), *commands):
+        print(line, file=sys.stderr)
+    answer(
+        {
+            "trial": best.id,
+            "file": output and str(output),
+            "text": made.text,
+            "commands": made.commands,
+            "not_expressed": [{"key": one.key, "message": one.message} for one in made.lost],
+        }
+    )
+
+
+def _onnx(
+    folder: Path,
+    output: Path | None,
+    trial: int | None,
+    seed: int | None,
+    task: int | None,
+    saved: str | None,
+    as_json: bool,
+) -> None:
+    from tuner.exchange import onnx
+
+    onnx.check_installed()
+    if output is None:
+        raise InputError("--format onnx: writes a file. Name it, as in -o policy.onnx.")
+    answer = common.reserve_stdout(as_json)
+    record = read_record(folder)
+    chosen = find_trial(record, trial)
+    policy = policy_of(record, chosen, seed, task, saved)
+    model, proof = onnx.proven_model(record, chosen, policy)
+    _write(output, model, f"trial {chosen.id}, seed {policy.config.seed},")
+    for side, ports in (("in ", proof.inputs), ("out", proof.outputs)):
+        for name, kind, shape in ports:
+            print(f"  {side} {name}: {kind}[{', '.join(map(str, shape))}]", file=sys.stderr)
+    seen = f"{proof.observations} observations"
+    print(f"In ONNX Runtime it acts as the policy does, on {seen}.", file=sys.stderr)
+    answer(
+        {"trial": chosen.id, "seed": policy.config.seed, "file": str(output)}
+        | proof._asdict()
+        | {side: [p._asdict() for p in getattr(proof, side)] for side in ("inputs", "outputs")}
+    )

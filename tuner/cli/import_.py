@@ -1,0 +1,53 @@
+"""`tuner import`"""
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuner.cli import common
+from tuner.report import words
+
+
+def convert(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A W&B sweep, or RL Zoo's hyperparameters.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this new file.")
+    ] = None,
+    env: Annotated[
+        str | None, typer.Option(metavar="ID", help="The environment. It picks Zoo's entry.")
+    ] = None,
+    algorithm: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the one that FILE suggests.")
+    ] = None,
+    overrides: common.Overrides = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Convert a W&B sweep or an RL Zoo entry to a study, and list what does not carry over."""
+    answer = common.reserve_stdout(as_json)
+    from tuner.exchange.importing import imported
+
+    home = output.parent if output else Path.cwd()
+    with contextlib.redirect_stdout(sys.stderr):  # environments print as they are built
+        made = imported(file.expanduser(), env, algorithm, overrides or (), home)
+    if output:
+        common.write_new(output, made.text)
+    elif not as_json:
+        print(made.text, end="")
+    for line in made.remarks(placed=True):
+        print(line, file=sys.stderr)
+    if output:
+        print(f"Wrote {output}\nNext: {words.command('check', output)}", file=sys.stderr)
+    answer(
+        {
+            "study": made.study,
+            "file": output and str(output),
+            "renamed": made.renames,
+            "not_carried_over": [note._asdict() for note in made.lost],
+            "notes": [note._asdict() for note in made.notes],
+        }
+    )

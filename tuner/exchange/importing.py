@@ -1,0 +1,117 @@
+"""Converts a file, and sees that what comes of it is a valid study."""
+
+import json
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trainables.algorithms import ALGORITHMS
+from trainables.envs.lookup import set_import_paths
+from trainables.settings import suggest
+from tuner.errors import InputError
+from tuner.exchange import sweep, zoo
+from tuner.exchange.draft import Asked, Draft
+from tuner.exchange.notes import Note, as_comments, section
+from tuner.exchange.reading import EXPECTED, read_source
+from tuner.exchange.writing import study_text
+from tuner.study.document import Document, overridden
+from tuner.study.load import study_of
+
+
+@dataclass(frozen=True)
+class Imported:
+    origin: str
+    study: dict[str, Any]
+    renames: dict[str, list[str]]
+    lost: list[Note]
+    notes: list[Note]
+
+    def remarks(self, placed: bool) -> list[str]:
+        renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
+        return [
+            *section("Renamed", renames),
+            *section("Not carried over", self.lost, placed),
+            *section("Notes", self.notes, placed),
+        ]
+
+    @property
+    def text(self) -> str:
+        header = [f"Imported from {self.origin}.", *self.remarks(placed=False)]
+        return as_comments(header) + study_text(self.study)
+
+
+def imported(
+    path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str], home: Path
+) -> Imported:
+    """`home` is the folder in which the study will lie."""
+    draft = Draft(read_source(path), _asked(path, env, algorithm, overrides))
+    folders = [home.resolve(), Path.cwd()]
+    set_import_paths(folders)
+    _convert(draft)
+    # Through JSON, so that no two places share a value and none is of a type of our own.
+    document = overridden(path, json.loads(json.dumps(draft.study)), overrides)
+    study, places = document.data, document.places | draft.places
+    for override in overrides:
+        keys = tuple(override.partition("=")[0].strip().split("."))
+        places |= {key: f"--set {override}" for key in places if key[: len(keys)] == keys}
+    errors = [draft.source.error(draft.problems)] if draft.problems else []
+    try:
+        study_of(Document(path, _without_foreign_code(study, draft), places), folders)
+    except InputError as error:
+        errors.append(error)
+    if errors:
+        raise InputError("\n".join(map(str, errors)))
+    if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
+        study["env"] = study["env"]["id"]
+    lost, notes = (sorted(dict.fromkeys(some), key=_line) for some in (draft.lost, draft.notes))
+    return Imported(f"{draft.origin} in {path.name}", study, draft.renames, lost, notes)
+
+
+def _convert(draft: Draft) -> None:
+    data = draft.source.data
+    if draft.source.path.suffix == ".py":
+        draft.note((), "is read as it is written. No later line that changes it is run.", "Python")
+    if "parameters" in data:
+        sweep.convert(draft)
+    elif data.keys() >= {"algo", "env", "log_folder"}:
+        mend = f"Import the config.yml beside it, with --algorithm {data['algo']}."
+        raise draft.refusal((), f"holds the command line of an RL Zoo run, and no entry. {mend}")
+    elif zoo.is_an_entry(data) or any(map(zoo.is_an_entry, data.values())):
+        zoo.convert(draft)
+    elif data.keys() >= {"algorithm", "env"}:
+        raise draft.refusal((), "is a study already. Give it to check or run.")
+    else:
+        raise draft.refusal((), f"is neither {EXPECTED}.")
+
+
+def _asked(path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str]) -> Asked:
+    given = overridden(path, {}, overrides).data
+    if isinstance(other := given.get("env"), dict):
+        other = other.get("id")
+    if isinstance(given.get("algorithm"), str):
+        algorithm = given["algorithm"]
+    if algorithm is not None and algorithm.lower() not in ALGORITHMS:
+        mend = suggest(algorithm, ALGORITHMS)
+        raise InputError(f"--algorithm: nothing is imported for '{algorithm}'. {mend}")
+    other = other if isinstance(other, str) else env
+    return Asked(env, other, algorithm and algorithm.lower(), given.get("steps"), tuple(given))
+
+
+def _without_foreign_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:
+    """Validating builds the environment, and that would run the wrappers that the file names."""
+    study, made = deepcopy(study), draft.study["env"]
+    named = made.get("wrappers", []) if isinstance(made, dict) else []
+    if isinstance(study["env"], dict) and isinstance(study["env"].get("wrappers"), list):
+        foreign = [name for name in map(_id, named) if "." in name]
+        study["env"]["wrappers"] = [w for w in study["env"]["wrappers"] if _id(w) not in foreign]
+    return study
+
+
+def _id(wrapper: Any) -> Any:
+    return wrapper.get("id") if isinstance(wrapper, dict) else wrapper
+
+
+def _line(note: Note) -> int:
+    return int(note.place.rpartition(":")[2]) if note.place else 0

@@ -1,0 +1,105 @@
+"""The Python that RL Zoo evaluates, as data. It is parsed and spelt, and never run."""
+
+import ast
+import math
+import operator
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeGuard
+
+MOST_REPEATS = 64
+ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+FUNCTIONS: dict[str, Callable[[float], float]] = {"int": int, "float": float} | {
+    f"{module}.log": math.log
+    for module in ("math", "np", "numpy")  # for W&B's log_uniform
+}
+MAPPINGS = ("dict", "OrderedDict")
+
+
+class Code(str):
+    """What is no plain value: a name such as `nn.ReLU`, or a call."""
+
+
+def from_python(text: str) -> Any:
+    """Plain values, with `Code` for each part that only running it would tell."""
+    try:
+        return value_of(parsed(text.strip(), "eval").body)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return Code(text)
+
+
+def parsed(text: str | bytes, mode: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text, mode=mode)
+
+
+def value_of(node: ast.expr) -> Any:
+    if (items := items_of(node)) is not None:
+        return {key: value_of(value) for key, value in items}
+    match node:
+        case ast.Constant(value=str() | int() | float() | None as value):
+            return value
+        case ast.List(elts=parts) | ast.Tuple(elts=parts):
+            return [value_of(part) for part in parts]
+        case ast.UnaryOp(op=ast.USub(), operand=operand) if is_number(inner := value_of(operand)):
+            return -inner
+        case ast.Call(func=func, args=[one], keywords=[]) if is_number(inner := value_of(one)):
+            with suppress(KeyError, OverflowError, ValueError):
+                return FUNCTIONS[ast.unparse(func)](inner)
+        case ast.BinOp(left=left, op=sign, right=right) if type(sign) in ARITHMETIC:
+            with suppress(ArithmeticError):
+                return _worked_out(value_of(left), type(sign), value_of(right))
+    return Code(ast.unparse(node))
+
+
+def items_of(node: ast.AST) -> list[tuple[str, ast.expr]] | None:
+    """Of `{"a": 1}`, `dict(a=1)` or `OrderedDict([("a", 1)])`."""
+    keys: list[Any]
+    match node:
+        case ast.Dict(keys=written, values=values):
+            keys = [key and value_of(key) for key in written]
+        case ast.Call(func=ast.Name(id=name), args=[], keywords=named) if name in MAPPINGS:
+            keys, values = [one.arg for one in named], [one.value for one in named]
+        case ast.Call(func=ast.Name(id=name), args=[ast.List(elts=rows)]) if name in MAPPINGS:
+            pairs = [row.elts for row in rows if isinstance(row, ast.Tuple) and len(row.elts) == 2]
+            keys, values = [value_of(key) for key, _ in pairs], [value for _, value in pairs]
+            keys += [None] * (len(rows) - len(pairs))
+        case _:
+            return None
+    return list(zip(keys, values, strict=True)) if all(type(k) is str for k in keys) else None
+
+
+def _worked_out(left: Any, sign: type[ast.operator], right: Any) -> Any:
+    """In floats, and for lists briefly, so that `9**9**9` cannot take the machine."""
+    if is_number(left) and is_number(right):
+        result = ARITHMETIC[sign](float(left), float(right))
+        if isinstance(result, float):
+            whole = isinstance(left + right, int) and result.is_integer()
+            return int(result) if whole else result
+    repeats = sign is ast.Mult and isinstance(left, list) and type(right) is int
+    if repeats and all(map(is_number, left)) and max(len(left), 1) * abs(right) <= MOST_REPEATS:
+        return left * right
+    raise ArithmeticError
+
+
+def is_number(value: Any) -> TypeGuard[float]:
+    return type(value) in (int, float)
+
+
+def holds_code(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(holds_code, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Code)
+
+
+def as_python(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"dict({', '.join(f'{key}={as_python(one)}' for key, one in value.items())})"
+    return str(value) if isinstance(value, Code) else repr(value)

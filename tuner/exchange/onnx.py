@@ -1,0 +1,47 @@
+"""A trial's policy as an ONNX model that has been seen to act as it does."""
+
+import contextlib
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from trainables.extras import EXTRAS
+from trainables.settings import install
+from tuner.errors import InputError, TunerError
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+
+if TYPE_CHECKING:
+    from trainables.policy import Policy
+    from trainables.portable.proof import Proof
+
+
+def check_installed() -> None:
+    if missing := [name for name in EXTRAS["onnx"].modules if find_spec(name) is None]:
+        raise InputError(f"--format onnx: needs {' and '.join(missing)}. Run: {install('onnx')}")
+
+
+def proven_model(
+    record: StudyRecord, trial: TrialRecord, policy: "Policy"
+) -> tuple[bytes, "Proof"]:
+    from trainables.portable.actor import Actor, NotPortable
+    from trainables.portable.model import traced
+    from trainables.portable.proof import Disagreement, prove
+
+    which, config = f"{record.folder}: trial {trial.id}", policy.config
+    try:
+        actor = Actor(policy)
+    except NotPortable as cause:
+        raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
+    facts = {
+        "study": record.study["name"],
+        "trial": str(trial.id),
+        "seed": str(config.seed),
+        "algorithm": config.algorithm,
+        "env": config.first_env.id,
+    }
+    model = traced(actor, facts)
+    with contextlib.chdir(record.working_dir), contextlib.closing(policy.make_env()) as env:
+        try:
+            return model, prove(model, actor, policy, env)
+        except Disagreement as cause:
+            raise TunerError(f"{which}: its ONNX model was not written, as {cause}.") from None
