@@ -130,6 +130,13 @@ def test_what_zoo_could_not_stack_or_convolve_is_flattened(export, env):
     assert entry["env_wrapper"] == ["gymnasium.wrappers.FlattenObservation"]
 
 
+def test_each_task_gets_an_entry_and_a_command(cli, finished):
+    tasks = [{"id": name, "score_range": [0, 1]} for name in ("CartPole-v1", "Acrobot-v1")]
+    made = cli("export", finished("dqn", tasks), "--format", "sb3", "--json").json
+    assert list(yaml.safe_load(made["text"])) == ["CartPole-v1", "Acrobot-v1"]
+    assert "--env Acrobot-v1" in made["commands"][1]
+
+
 def test_what_zoo_could_not_train_is_refused(cli, finished):
     folder = finished("dqn", {"id": "Pendulum-v1", "action_table": [-1, 1]})
     refused = cli("export", folder, "--format", "sb3")

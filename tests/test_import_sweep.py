@@ -130,6 +130,11 @@ sweep = dict(name="dqn-cart-pole", parameters={
     assert (made["not_carried_over"][0]["place"], Path("ran").exists()) == ("tune.py:4", False)
 
 
+def test_values_that_only_look_like_ours_are_listed(sweep):
+    made = sweep("gamma: {value: {choice: 3}}", "total_steps: {value: .inf}")
+    assert [one["key"] for one in made["not_carried_over"]] == ["gamma", "total_steps"]
+
+
 def test_a_name_cannot_leave_its_comment(sweep, cli):
     sweep('"x\\ntrials: 77 #": {value: 1}')
     assert cli("check", "study.yaml", "--json").json["study"]["trials"] != 77

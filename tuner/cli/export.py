@@ -87,7 +87,7 @@ def _spare(output: Path) -> None:
         if output.is_file():
             with output.open("rb") as file:
                 if not AN_EXPORT.match(file.read(1000)):
-                    mend = "Name another file with -o, or remove it."
+                    mend = "Name another file with -o."
                     raise InputError(f"{output}: exists already, and is no earlier export. {mend}")
 
 

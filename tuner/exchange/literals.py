@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeGuard
 
 MOST_REPEATS = 64
+LARGEST = 1e300  # beyond it, arithmetic overflows
 ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -90,7 +91,7 @@ def _worked_out(left: Any, sign: type[ast.operator], right: Any) -> Any:
 
 
 def is_number(value: Any) -> TypeGuard[float]:
-    return type(value) in (int, float)
+    return type(value) in (int, float) and abs(value) < LARGEST
 
 
 def holds_code(value: Any) -> bool:

@@ -5,7 +5,8 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from trainables.settings import KeyPath, SettingError, suggest
-from tuner.exchange.literals import Code, from_python, holds_code, is_number
+from tuner.exchange.literals import from_python, holds_code, is_number
+from tuner.study import space
 
 SHAPES = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
 KINDS = (
@@ -70,7 +71,7 @@ def options_of(value: Any) -> list[Any]:
 def _numeric(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:
     def number(key: str, default: float | None = None) -> float:
         value = _plain(spec.get(key, default))
-        if not is_number(value) or not abs(value) < 1e300:
+        if not is_number(value):
             raise SettingError((*at, key), f"{kind or 'a range'} needs a number here. Give one.")
         if key in ("q", "sigma", "a", "b") and value <= 0:
             raise SettingError((*at, key), "must be above 0.")
@@ -147,9 +148,11 @@ def _plain(value: Any) -> Any:
     """Sweeps go through a command line, so numbers and lists are often text."""
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    if not isinstance(value, str) or isinstance(value, Code):
+    if isinstance(value, dict) and value.keys() & set(space.KINDS):
+        raise Unusable("holds a mapping that a study would take for a distribution.")
+    if not isinstance(value, str):
         return value
     words = {"true": True, "false": False, "none": None, "null": None}
     if value.lower() in words:
         return words[value.lower()]
-    return value if holds_code(parsed := from_python(value)) else parsed
+    return value if holds_code(parsed := from_python(value)) else _plain(parsed)
