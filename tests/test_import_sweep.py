@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
+import yaml
 
 CLEANRL = """program: cleanrl/dqn.py
 name: sweeps/first
@@ -135,9 +136,9 @@ def test_values_that_only_look_like_ours_are_listed(sweep):
     assert [one["key"] for one in made["not_carried_over"]] == ["gamma", "total_steps"]
 
 
-def test_a_name_cannot_leave_its_comment(sweep, cli):
-    sweep('"x\\ntrials: 77 #": {value: 1}')
-    assert cli("check", "study.yaml", "--json").json["study"]["trials"] != 77
+def test_a_name_cannot_leave_its_comment(sweep):
+    made = sweep('"x\\ntrials: 77 #": {value: 1}')
+    assert yaml.safe_load(made["said"]) == made["study"]
 
 
 def test_all_faults_come_at_once_with_line_and_mend(cli, write):

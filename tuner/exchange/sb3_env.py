@@ -16,6 +16,7 @@ WARP_FRAME = "stable_baselines3.common.atari_wrappers.WarpFrame"
 FLATTEN = "gymnasium.wrappers.FlattenObservation"
 FLATTEN_MINIGRID = "minigrid.wrappers.FlatObsWrapper"
 OF_A_LIBRARY = re.compile(r"((gymnasium|minigrid)\.wrappers[.:])?\w+")
+OF_MANY_AGENTS = ("pettingzoo.", "magent2.", "mpe2.")
 SMALLEST_IMAGE = 36  # for the Nature CNN
 EXPRESSED = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
 OF_NO_EFFECT = ("processes", "score_range", "flatten")
@@ -118,7 +119,7 @@ class ZooEnv:
 
 
 def _refuse_if_untrainable(env: dict[str, Any], look: Look) -> None:
-    if env.get("team") or env.get("others"):
+    if env.get("team") or env.get("others") or env["id"].startswith(OF_MANY_AGENTS):
         raise Untrainable("it has several agents")
     if env.get("action_table"):
         raise Untrainable("its DQN has no action_table. Make the table a wrapper of your own")
