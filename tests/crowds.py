@@ -63,6 +63,22 @@ class Hunt(ParallelEnv):
         return self.show([*actions, *new]), rewards, ends, cuts, {agent: {} for agent in actions}
 
 
+class Phoenix(Hunt):
+    """All who are there earn 1. `wolf_0` dies in the first step, and is back after the second."""
+
+    def __init__(self):
+        super().__init__()
+        self.possible_agents = ["wolf_0", "wolf_1"]
+
+    def step(self, actions):
+        assert sorted(actions) == sorted(self.agents)
+        self.time += 1
+        self.agents = {1: ["wolf_1"], 6: []}.get(self.time, self.possible_agents)
+        ends = {agent: agent not in self.agents for agent in actions}
+        paid = dict.fromkeys(actions, 1) | ({"wolf_0": 0} if self.time == 2 else {})
+        return self.show(self.possible_agents), paid, ends, {}, {}
+
+
 def stubborn(agent, observation):
     return 3
 
@@ -118,6 +134,7 @@ class Old:
     def __init__(self):
         from gym import spaces
 
+        self.pay = 1.0
         self.observation_space, self.action_space = spaces.Box(0, 9, (1,)), spaces.Discrete(2)
 
     def reset(self):
@@ -127,7 +144,7 @@ class Old:
     def step(self, action):
         self.time += 1
         over = self.time == 3
-        return np.full(1, self.time, "f4"), 1.0 + action, over, {"TimeLimit.truncated": over}
+        return np.full(1, self.time, "f4"), self.pay + action, over, {"TimeLimit.truncated": over}
 
     def close(self):
         pass

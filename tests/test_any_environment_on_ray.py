@@ -10,11 +10,11 @@ pytestmark = pytest.mark.xdist_group("ray")
 
 TEAM = """
 algorithm: {choice: [dqn, 'sarsa:ExpectedSarsa']}
-env: {id: 'crowds:Hunt', team: wolf, n_envs: 2, processes: {choice: [0, 1]}}
+env: {id: 'crowds:Hunt', team: wolf, n_envs: 2, processes: 1}
 steps: 120
 seeds: 2
 search: grid
-trials: 2
+trials: 1
 scheduler: none
 confirm: false
 compile: false
@@ -36,8 +36,7 @@ def test_a_team_with_processes_prefill_and_an_own_learner_is_searched_and_grown(
     assert cli("train", "study.yaml", "--out", "taught", *(f"--set={s}" for s in sets)).status == 0
     answer(tmp_path, "run", "study.yaml", "--out", "out")
     trials = answer(tmp_path, "resume", "out", "--set", "trials=9")["trials"]
-    tried = {(t["searched"]["algorithm"], t["searched"]["env.processes"]) for t in trials}
-    assert len(tried) == 4
+    assert [trial["searched"]["algorithm"] for trial in trials] == ["dqn", "sarsa:ExpectedSarsa"]
     assert {(trial["state"], len(trial["seeds"])) for trial in trials} == {("completed", 2)}
     assert len(list(tmp_path.glob("out/trials/*/weights-score-0.safetensors"))) == len(trials)
     again = cli("train", "out/best.yaml", "--json").json

@@ -84,6 +84,9 @@ def test_generated_prices_reward_following_the_last_change_on_days_of_any_span()
         (CLEAN.replace("1000.5", '"1000,5"').replace("2.5", '"2,5"'), "utf-8"),
         ("\n".join(["date,A,B", *CLEAN.splitlines()[:0:-1]]), "utf-8"),
         ("".join(f"{a},{b}\n" for a, b in PRICES), "utf-8"),
+        (CLEAN.replace("A,B", "7203,6758").replace(",990", ",$990"), "utf-8"),
+        ("Price,Close,Close\nTicker,A,B\n" + CLEAN.replace("A,B", ","), "utf-8"),
+        ("Unnamed: 0,date,A,B\n" + "".join(f"7,{row}\n" for row in CLEAN.split()[:0:-1]), "utf-8"),
         (",A,B,Volume\n" + "".join(f"{i},{a},{b},0\n" for i, (a, b) in enumerate(PRICES)), "utf-8"),
     ],
 )
@@ -98,6 +101,7 @@ def test_prices_as_people_save_them(tmp_path, text, encoding):
         (CLEAN.replace("2.5", ""), None, "csv:3: '' under B"),
         (CLEAN.replace("1000.5", "n/a"), None, "csv:2: 'n/a' under A"),
         (CLEAN.replace("1100", "-1"), None, "csv:3: '-1' under A"),
+        (CLEAN.replace(",2\n", ",\n").replace("2.5", ""), None, "csv:2: '' under B"),
         (CLEAN, ["C"], "Use A, B"),
         ("\n", None, "is empty"),
         ("just,words\n", None, "no column of prices"),

@@ -1,6 +1,7 @@
 """Many agents, vector environments, worker processes, the old Gym, and simulators that call."""
 
 import json
+import re
 import threading
 from contextlib import closing
 
@@ -156,7 +157,8 @@ def test_a_vector_environment_resumes_with_hindsight_and_schedules(tmp_path, tic
 def test_worker_processes_change_no_result_and_resume(tmp_path, ticking, env, params):
     env, keys = env | {"n_envs": 2}, {"seeds": 2, "eval": {"episodes": 1, "max_steps": 2}}
     apart = config(env | {"processes": 2}, 40, params, **keys)
-    assert disturbed(apart, tmp_path, ticks=23) == (undisturbed(config(env, 40, params, **keys)), 0)
+    together = undisturbed(config(env, 40, params, **keys))
+    assert disturbed(apart, tmp_path, ticks=13) == (together, 0)
 
 
 def test_worker_processes_step_at_the_same_time_and_end_with_their_grid(tmp_path):
@@ -178,6 +180,44 @@ def test_the_old_gym_works_through_shimmy():
     run = trained("dqn", "crowds:Old", 300, QUICK)
     assert run.reports[-1].metrics["eval_return"] == 6
     assert set(run.loop.replay.sample(99, 0.0)[1].discount.ravel()) == {0.5}
+
+
+def test_a_schedule_reaches_an_environment_of_the_old_gym():
+    env = {"id": "crowds:Old", "schedules": {"pay": {"start": 0, "end": 100, "fraction": 0.1}}}
+    assert trained("dqn", env, 30).episodes.returns[0][-1] >= 300
+
+
+def test_an_agent_may_come_back_within_a_step_and_what_it_earns_then_counts():
+    team = make_env(EnvConfig(id="crowds:Phoenix", frame_skip=2))
+    team.reset(seed=0)
+    total = 0
+    while team.agents:
+        team.step(dict.fromkeys(team.agents, 0))
+        total += team.score()
+    assert total == (6 + 5) / 2
+
+
+def test_evaluation_opens_no_more_copies_than_it_may(cli, train, monkeypatch):
+    opened = []
+    monkeypatch.setattr(
+        "trainables.evaluate.make_envs", lambda *given: opened.append(given[2]) or make_envs(*given)
+    )
+    (run,) = train("CartPole-v1", steps=5, eval={"n_envs": 4}).json["runs"]
+    assert opened == [4, 4, 2]
+    assert cli("eval", "out", "--json").json["eval_return"] == pytest.approx(run["eval_return"])
+
+
+def test_a_rival_plays_the_same_version_of_the_task(cli, train):
+    train("toys:Constant", steps=5)
+    played = cli("eval", "out", "--against", "out", "--set", "env.kwargs.length=9", "--json").json
+    assert played["eval_return"] == played["against"]["eval_return"] == 9
+
+
+def test_check_tries_a_step(cli, write):
+    write("algorithm: dqn\nsteps: 9\nenv: {id: 'crowds:Crashing', kwargs: {hard: false}}")
+    outcome = cli("check", "study.yaml")
+    assert outcome.status == 2
+    assert re.match(r"study.yaml:3: .*no gravity.*crowds.py:\d+", outcome.err)
 
 
 def test_a_simulator_that_calls_is_learned_and_leaves_no_thread():

@@ -11,6 +11,7 @@ from disturbing import disturbed, undisturbed
 from trainables.config import TrainingConfig
 from trainables.envs.lookup import set_import_paths
 from trainables.own.state import from_weights
+from trainables.own.tally import Tally
 from tuner import load_policy
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -109,6 +110,19 @@ def test_a_trainer_gets_a_team(train):
         "runs"
     ]
     assert (run["episode_returns"], run["eval_return"]) == ([24, 24], None)
+
+
+def test_a_trainer_learns_from_clipped_rewards_and_is_scored_on_whole_ones():
+    clip = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 1}}
+    env = {"id": "toys:Constant", "kwargs": {"reward": 100.0, "length": 1}, "wrappers": [clip]}
+    tally = Tally(TrainingConfig.model_validate({"algorithm": "dqn", "env": env, "steps": 9}))
+    (made := tally.make_env()).reset()
+    assert (made.step(0)[1], tally.episodes.returns) == (1, [[100]])
+
+
+def test_check_builds_a_trainer(cli):
+    outcome = cli("check", EXAMPLES / "ppo.yaml", "--set", "params.n_step=5")
+    assert (outcome.status, "'n_step'" in outcome.err) == (2, True)
 
 
 def test_the_constructor_gives_the_baseline_and_the_types(cli, write):

@@ -5,9 +5,10 @@ import pytest
 from building import toy, trained
 from gymnasium.spaces import Box, Dict
 from gymnasium.wrappers import TransformObservation
-from toys import Bits, Lamp
+from toys import Bits, Constant, Lamp
 
 from trainables.envs import make_envs
+from trainables.envs.alone import make_env
 from trainables.envs.config import EnvConfig
 from trainables.envs.observations import sight_of
 from trainables.replay.storage import Storage
@@ -139,3 +140,24 @@ def test_minigrid_gives_its_grid_its_direction_and_its_mission():
     grid, direction, mission = np.split(seen, [147, 151], 1)
     assert (envs.spaces.inset, grid.max() > 100, set(direction.sum(1))) == ((3, 7, 7), True, {1})
     assert len(np.unique(mission, axis=0)) > 2
+
+
+def test_minigrid_s_pixels_are_not_taken_for_its_codes():
+    rgb = {"wrappers": ["minigrid.wrappers:RGBImgPartialObsWrapper"], "screen_size": 32}
+    env = make_env(EnvConfig.model_validate({"id": "MiniGrid-Empty-5x5-v0"} | rgb))
+    seen, _ = env.reset(seed=0)
+    assert set(sight_of(env.observation_space).encode(seen)) >= set(seen["image"].flat)
+
+
+class Thrifty(Constant):
+    buffer = np.zeros(1, np.float32)
+
+    def step(self, action):
+        self.buffer[:], *rest = super().step(action)
+        return self.buffer, *rest
+
+
+def test_a_stack_keeps_its_frames_when_a_simulator_reuses_its_buffer():
+    env = make_env(EnvConfig(id="test_pixels:Thrifty", frame_stack=3))
+    env.reset()
+    assert [env.step(0)[0] for _ in range(3)][-1].ravel().tolist() == [1, 2, 3]

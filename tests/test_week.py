@@ -68,7 +68,8 @@ def test_from_an_environment_to_the_paper_s_table(cli, write, tmp_path, monkeypa
     assert cli("train", "old.yaml", "--out", "runs/old").status == 0
     cli("report", "runs/corridor", "runs/old", "-o", "table.csv")
     rows = list(csv.DictReader(Path("table.csv").read_text(encoding="utf-8-sig").splitlines()))
-    assert (rows[0]["basis"], float(rows[0]["score"])) == ("confirmed", best["confirmed"]["mean"])
+    assert [row["basis"] for row in rows] == ["confirmed", "training"]
+    assert float(rows[0]["confirmed_mean"]) == best["confirmed"]["mean"]
     told = cli("report", "runs/corridor", "runs/old", "-o", "table.tex")
     assert "\\toprule" in Path("table.tex").read_text()
     assert "steps" in told.err

@@ -107,6 +107,21 @@ def test_a_training_stops_at_its_target_and_is_evaluated(cli, train, params):
     assert (shown["metrics"]["eval_return"], "target" in shown["reason"]) == (100.5, True)
 
 
+def test_a_few_lucky_episodes_pass_neither_a_target_nor_a_mark(train):
+    keys = {"target_score": 1, "save_weights": {"marks": [1]}}
+    assert train(toy("Constant", length=20), steps=100, **keys).json["steps"] == 100
+    assert not list(HOME.glob("weights-*"))
+    assert train(toy("Constant", length=20), "longer", steps=400, **keys).json["steps"] == 200
+
+
+def test_prefilled_rewards_are_clipped_as_the_others_are():
+    clip = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 1}}
+    env = toy("Constant", reward=100.0) | {"wrappers": [clip]}
+    run = training("dqn", env, 9, prefill={"expert": "builtins:bool", "steps": 20})
+    run.advance()
+    assert set(run.loop.replay.sample(200, 0.0)[1].reward.ravel()) == {1}
+
+
 def test_a_target_that_was_reported_before_a_crash_still_ends_the_trial():
     study = {"algorithm": "dqn", "env": RISING, "steps": 200, "target_score": 30}
     trial = Trial(TrainingConfig.model_validate(study | ON_CPU), reported_steps=70)

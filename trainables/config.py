@@ -62,6 +62,7 @@ class EvalConfig(Settings):
     episodes: Count = 10
     epsilon: Share = 0.0
     max_steps: Count | None = None
+    n_envs: Count | None = None
 
 
 class SaveWeights(Settings):

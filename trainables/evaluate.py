@@ -9,7 +9,7 @@ import numpy as np
 
 from trainables import seeding
 from trainables.algorithms.base import Learner
-from trainables.config import TrainingConfig
+from trainables.config import EvalConfig, TrainingConfig
 from trainables.data import Array
 from trainables.envs import make_envs
 from trainables.envs.global_random import GlobalRandom
@@ -29,8 +29,9 @@ class Evaluation:
         self._outcomes: list[tuple[Array, Array]] = []
         self._rounds = []
         # Each copy plays once: taking the first episodes to end would favour short ones.
-        for first in range(0, config.eval.episodes, MOST_COPIES):
-            copies, purpose = min(MOST_COPIES, config.eval.episodes - first), _purpose(first)
+        most = config.eval.n_envs or MOST_COPIES
+        for first in range(0, config.eval.episodes, most):
+            copies, purpose = min(most, config.eval.episodes - first), _purpose(first)
             play = _play(learner, config, copies, purpose)
             self._rounds.append((GlobalRandom(config.seed, purpose), play))
 
@@ -57,13 +58,14 @@ class Evaluation:
             play.close()
 
 
-def episode_seed(seed: int, episode: int) -> int:
+def episode_seed(seed: int, episode: int, wanted: EvalConfig) -> int:
     """What the environment of an evaluation's `episode`-th episode is seeded with."""
-    return seeding.derive(seed, _purpose(episode), episode % MOST_COPIES)
+    copy = episode % (wanted.n_envs or MOST_COPIES)
+    return seeding.derive(seed, _purpose(episode - copy), copy)
 
 
-def _purpose(episode: int) -> str:
-    return f"evaluation {episode - episode % MOST_COPIES}"
+def _purpose(first_episode: int) -> str:
+    return f"evaluation {first_episode}"
 
 
 def _play(

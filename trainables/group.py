@@ -62,6 +62,10 @@ class Group:
     def storages(self) -> list[Storage]:
         return [storage for member in self._members for storage in member.storages]
 
+    @property
+    def settled(self) -> bool:
+        return all(member.settled for member in self._members)
+
     def advance(self, deadline: float = math.inf) -> Report:
         report = self.work(math.inf, deadline)
         assert report is not None
@@ -76,9 +80,8 @@ class Group:
                 self._latest[turn] = report.metrics
                 self._note(turn, report.episodes)
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
-        return Report(
-            self.steps, self._metrics(), [sorted(own, key=lambda e: e[0]) for own in episodes]
-        )
+        in_order = [sorted(own, key=lambda episode: episode[0]) for own in episodes]
+        return Report(self.steps, self._metrics(), in_order, self.settled)
 
     def conclude(self, pause: float) -> Metrics | None:
         for turn, member in enumerate(self._members):

@@ -11,7 +11,7 @@ class Milestones:
 
     def passed(self, report: Report, steps_before: int) -> list[str]:
         """Their names. After a resume a mark may come again, and then the first file stands."""
-        score = report.metrics["score"]
+        score = report.metrics["score"] if report.settled else None
         marks = sorted(mark for mark in self._marks if score is not None and score >= mark)
         self._marks -= set(marks)
         due = self._every and report.steps // self._every > steps_before // self._every

@@ -52,7 +52,7 @@ def rounds(
     generator = seeding.generator(seed, "playing")
     with player.active(), GlobalRandom(seed, "playing").lent():
         for episode in count():
-            seen, _ = team.reset(episode_seed(seed, episode))
+            seen, _ = team.reset(episode_seed(seed, episode, config.eval))
             player.reset()
             for number in range(1, most + 1):
                 decided = {agent: player.decide(seen[agent], agent) for agent in team.agents}
@@ -75,7 +75,7 @@ def rounds(
                     for agent, decision in decided.items()
                 }
                 ended = not team.agents or number == most
-                yield Round(moves, team.score(rewards), ended, succeeded(infos))
+                yield Round(moves, team.score(), ended, succeeded(infos))
                 if ended:
                     break
                 if any(info.get("life_lost") for info in infos.values()):
@@ -95,8 +95,9 @@ class _Alone:
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
         seen, reward, terminated, truncated, info = self._env.step(actions[None])
         self.agents = [] if terminated or truncated else [None]
-        outcome = (seen, float(np.asarray(reward).item()), bool(terminated), bool(truncated), info)
+        self._reward = float(np.asarray(reward).item())
+        outcome = (seen, self._reward, bool(terminated), bool(truncated), info)
         return tuple({None: value} for value in outcome)
 
-    def score(self, rewards: ByAgent) -> float:
-        return float(rewards[None])
+    def score(self) -> float:
+        return self._reward

@@ -17,6 +17,7 @@ from trainables.envs.actions import translated
 from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_code
+from trainables.envs.wrapping import for_learning
 from trainables.playing import rounds
 from trainables.policy import GymSpaces, Player, Policy
 from trainables.settings import SettingError
@@ -52,14 +53,34 @@ def steps(
 ) -> Iterator[tuple[Array, Array, Step]]:
     """Each lane gets a stretch of the rows. The few that fill no step of all lanes are left out."""
     lanes = config.first_env.n_envs * spaces.agents
-    length, clips = count(columns) // lanes, resolve(config.first_env).clip_reward
+    length, rewards = count(columns) // lanes, _as_learned(columns, config.first_env)
     for time in range(length):
         rows = np.tile(np.arange(lanes) * length + time, (config.seeds, 1))
         seen, action, reward, successor, terminal, cut = (columns[name][rows] for name in NEEDED)
         following = columns["observations"][np.minimum(rows + 1, count(columns) - 1)]
-        learned = np.sign(reward) if clips else reward
         ended = terminal | cut | (time == length - 1)
-        yield seen, action, Step(following, successor, reward, learned, terminal, ended, reward)
+        yield (
+            seen,
+            action,
+            Step(following, successor, reward, rewards[rows], terminal, ended, reward),
+        )
+
+
+def _as_learned(columns: Columns, config: EnvConfig) -> Array:
+    """The rewards, clipped and scaled as those of training's own steps are."""
+    if resolve(config).clip_reward:
+        return np.asarray(np.sign(columns["rewards"]))
+    env = for_learning(_Recorded(columns), config)
+    return np.array([env.step(None)[1] for _ in range(count(columns))], float)
+
+
+class _Recorded(gym.Env[None, None]):
+    def __init__(self, columns: Columns) -> None:
+        self._rows = zip(*(columns[name] for name in ("rewards", *NEEDED[-2:])), strict=True)
+
+    def step(self, action: None) -> tuple[None, float, bool, bool, dict[str, Any]]:
+        reward, terminal, cut = next(self._rows)
+        return None, reward, terminal, cut, {}
 
 
 def _read(file: str, most: int | None) -> Columns:
@@ -96,7 +117,10 @@ def _fitted(columns: Columns, spaces: Spaces, actions: Array) -> Columns:
     terminal, cut = (columns[name].astype(bool).reshape(rows) for name in NEEDED[-2:])
     # Rows that were shuffled or cut are no sequels, whatever their flags say.
     differs = fitted["next_observations"][:-1] != fitted["observations"][1:]
-    cut[:-1] |= differs.any(tuple(range(1, differs.ndim)))
+    unflagged = differs.any(tuple(range(1, differs.ndim))) & ~(cut | terminal)[:-1]
+    if spaces.frame_stack > 1 and 2 * unflagged.sum() > rows:
+        raise ValueError("stacked frames are kept once, so the rows must be in the order of play")
+    cut[:-1] |= unflagged
     return fitted | {"terminations": terminal, "truncations": cut}
 
 

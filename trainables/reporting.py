@@ -11,7 +11,7 @@ import torch
 
 from trainables.accelerate import Accelerator
 from trainables.config import TrainingConfig
-from trainables.episodes import Episodes
+from trainables.episodes import WINDOWS, Episodes
 from trainables.replay.storage import Storage
 from trainables.weights import weights_file
 
@@ -30,6 +30,8 @@ class Report:
     """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
     episodes: list[list[tuple[Any, ...]]]
     """For each seed, the step, return and any task of the episodes since the last report."""
+    settled: bool = True
+    """False while the score is the mean of so few episodes that one lucky one could make it."""
 
 
 class Evaluating(Protocol):
@@ -87,6 +89,10 @@ class Reporter(ABC):
     @property
     def done(self) -> bool:
         return self._reported_steps >= self.config.steps
+
+    @property
+    def settled(self) -> bool:
+        return self.config.scored_by_evaluation or min(self._episodes_reported) >= WINDOWS[0]
 
     def advance(self, deadline: float = math.inf) -> Report:
         """Train up to the next report, or until `time.monotonic()` passes `deadline`."""
@@ -192,7 +198,7 @@ class Reporter(ABC):
             raise Diverged(self.steps)
         metrics |= self._take_averages()
         metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
-        return Report(self.steps, metrics, new)
+        return Report(self.steps, metrics, new, self.settled)
 
 
 def means(each: list[Metrics]) -> Metrics:

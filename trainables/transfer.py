@@ -57,7 +57,8 @@ def matches(saved: Saved, ours: dict[str, Network]) -> dict[str, list[tuple[slic
     if not any(found.values()):
         raise SettingError(
             KEY,
-            "no layer of these weights fits. Use their algorithm and net_arch"
+            "no layer of these weights fits. Use their algorithm and net_arch, which for a task "
+            "of other dimensions needs two layers or more"
             f"{'' if saved.about else ', and their task, as they do not say what it was'}.",
         )
     return found

@@ -125,7 +125,7 @@ class Trial:
         """A report that reaches the target waits for the final evaluation."""
         if self._at_target is None:
             report, target = training.work(pause, self._deadline), self._config.target_score
-            score = report.metrics["score"] if report else None
+            score = report.metrics["score"] if report and report.settled else None
             if target is None or score is None or score < target:
                 return report
             self._at_target = report

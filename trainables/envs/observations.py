@@ -17,7 +17,7 @@ from trainables.envs.images import SMALLEST_GREY_IMAGE, Layout, Place, image_lay
 from trainables.settings import SettingError
 
 WORD_SLOTS = 128
-CODE_SPREAD = 25  # MiniGrid's image holds codes up to 10, which would be all but black
+HIGHEST_CODE = 10  # of a MiniGrid cell
 
 
 class Sight(NamedTuple):
@@ -60,8 +60,13 @@ def _images(parts: dict[Place, gym.Space[Any]]) -> dict[Place, Layout]:
     images = {place: layout for place, part in parts.items() if (layout := image_layout(part))}
     grid = images.get(("image",))
     if grid and grid.shape[1] < SMALLEST_GREY_IMAGE and any(map(_is_mission, parts.values())):
-        images["image",] = Layout(grid.shape, lambda codes: grid.arrange(codes) * CODE_SPREAD)
+        images["image",] = Layout(grid.shape, lambda seen: _spread(grid.arrange(seen)))
     return images
+
+
+def _spread(image: Array) -> Array:
+    """MiniGrid's codes would be all but black. Its pixels, which have the same space, stay."""
+    return image * (255 // HIGHEST_CODE) if image.max() <= HIGHEST_CODE else image
 
 
 def _side_by_side(layouts: list[Layout]) -> tuple[int, ...]:

@@ -1,11 +1,12 @@
 """Preprocessing for any environment: skipped frames, and images resized, blended and stacked."""
 
+from copy import deepcopy
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box
-from gymnasium.wrappers import AddRenderObservation, FrameStackObservation
+from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, TransformObservation
 
 from trainables.data import Array
 from trainables.envs.config import EnvConfig
@@ -33,7 +34,10 @@ def preprocessed(env: Env, config: EnvConfig) -> Env:
             f"needs images, and '{config.id}' shows none. Add from_pixels: true to learn from "
             "what it renders, or remove it.",
         )
-    return FrameStackObservation(env, stack, padding_type="zero") if stack > 1 else env
+    if stack == 1:
+        return env
+    copying: Env = TransformObservation(env, deepcopy, None)  # a simulator may reuse its buffer
+    return FrameStackObservation(copying, stack, padding_type="zero")
 
 
 def blended(frames: Array) -> Array:

@@ -38,5 +38,11 @@ def follow(env: Any, schedules: Mapping[str, Schedule], progress: float) -> None
             raise SettingError(("schedules", name), message)
         whole = schedule.start.is_integer() and schedule.end.is_integer()
         value = schedule.at(progress)
-        counts = whole and isinstance(env.get_wrapper_attr(name), int)
-        env.set_wrapper_attr(name, round(value) if counts else value)
+        value = round(value) if whole and isinstance(env.get_wrapper_attr(name), int) else value
+        env.set_wrapper_attr(name, value)
+        # Shimmy reads attributes through to an environment of the old Gym, but sets none there.
+        old = vars(env.unwrapped).get("gym_env")
+        while old is not None and name not in vars(old) and "env" in vars(old):
+            old = old.env
+        if hasattr(old, name):
+            setattr(old, name, value)

@@ -102,9 +102,9 @@ class Team:
         rewards = {agent: self._earned[agent] for agent in acted}
         return shown, rewards, terminated, truncated, infos
 
-    def score(self, rewards: ByAgent) -> float:
-        """A step's part of the episode's return, which is the mean of the agents' own."""
-        return float(sum(rewards.values())) / len(self.possible_agents)
+    def score(self) -> float:
+        """The last step's part of the episode's return, which is the mean of the agents' own."""
+        return sum(self._earned[one] for one in self.possible_agents) / len(self.possible_agents)
 
     def render(self) -> Any:
         return self.scene.render()
@@ -116,10 +116,11 @@ class Team:
         return [agent for agent in self.scene.agents if agent in self._seats]
 
     def _advance(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent]:
-        joint = {
-            agent: actions[agent] if agent in self._seats else self.others(agent, self._seen[agent])
-            for agent in self.scene.agents
-        }
+        joint = {}
+        for agent in self.scene.agents:
+            # One of the team that died and came back within a step has not been asked yet.
+            act = self._at_random if agent in self._seats else self.others
+            joint[agent] = actions[agent] if agent in actions else act(agent, self._seen[agent])
         seen, rewards, ends, cuts, infos = self.scene.step(joint)
         self._seen = self._seen | seen  # one who has died may be shown nothing
         for agent, reward in rewards.items():

@@ -57,7 +57,7 @@ class TeamEnvs:
                 at = (*cell, self._lanes[agent])
                 live[at], reward[at], terminal[at] = True, earned, ends[agent]
                 ended[at] = ends[agent] or cuts[agent]
-            games.reward[cell], games.ended[cell] = team.score(rewards), not team.agents
+            games.reward[cell], games.ended[cell] = team.score(), not team.agents
             if not team.agents and (success := succeeded(infos)) is not None:
                 games.success[cell] = success
         observation = successor.copy() if games.ended.any() else successor

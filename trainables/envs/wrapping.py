@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import ClipReward, NormalizeReward
 
+from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_wrapper
 from trainables.envs.making import Maker
 from trainables.envs.pixels import preprocessed
@@ -54,8 +55,19 @@ def wrapped(make: Maker) -> tuple[Any, RewardTap | None]:
             env = wrap(env, **options)
         except Exception as error:
             message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
+            if wrap in FOR_LEARNING_ONLY and not isinstance(env, gym.Env):
+                message = f"'{wrapper.id}' is for single environments. Use normalize_rewards."
             raise SettingError(("wrappers", position), message) from error
     return env, tap
+
+
+def for_learning(env: gym.Env[Any, Any], config: EnvConfig) -> gym.Env[Any, Any]:
+    """Within those of the study's wrappers that only clip or scale rewards."""
+    for position, wrapper in enumerate(config.wrappers):
+        if (wrap := find_wrapper(wrapper.id, position)) in FOR_LEARNING_ONLY:
+            options: dict[str, Any] = wrapper.kwargs
+            env = wrap(env, **options)
+    return env
 
 
 def _make_it_render(env: gym.Env[Any, Any]) -> None:

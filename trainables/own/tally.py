@@ -13,6 +13,7 @@ from trainables.envs.schedules import follow
 from trainables.envs.seats import follow_in_scene
 from trainables.envs.team import Team
 from trainables.envs.vector import FirstCopy
+from trainables.envs.wrapping import for_learning
 from trainables.episodes import Episodes
 
 
@@ -22,10 +23,10 @@ class Tally:
         self.made: list[Any] = []
 
     def make_env(self) -> Any:
-        env = make_env(self._config.first_env)
+        env = make_env(config := self._config.first_env)
         counted = (_CountedTeam if isinstance(env, Team) else _Counted)(env, Watch(self, env))
         self.made.append(counted)
-        return counted
+        return for_learning(counted, config) if isinstance(counted, _Counted) else counted
 
     def add(self, total: float) -> None:
         self.episodes.add(
@@ -93,5 +94,5 @@ class _CountedTeam:
 
     def step(self, actions: Any) -> Any:
         outcome = self._team.step(actions)
-        self.watch.step(self._team.score(outcome[1]), not self._team.agents)
+        self.watch.step(self._team.score(), not self._team.agents)
         return outcome

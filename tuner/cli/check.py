@@ -20,9 +20,11 @@ def check(
     overrides: common.Overrides = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Validate a study, build its environment, and draw configurations. Starts no Ray."""
+    """Validate a study, try its environment, and draw configurations. Starts no Ray."""
     answer = common.reserve_stdout(as_json)
     from trainables.probe import describe
+    from trainables.rehearsal import rehearse
+    from trainables.settings import SettingError
     from tuner.cluster.sizing import local_node, size_trials
     from tuner.study.load import load_study
     from tuner.study.plan import plan_search, refuse_replay_too_large
@@ -30,6 +32,10 @@ def check(
     loaded = load_study(study, overrides or ())
     if not (cluster or loaded.settings.storage):
         refuse_replay_too_large(loaded, loaded.extremes, ", or for other machines add --cluster")
+    try:
+        rehearse(loaded.extremes[-1].config)
+    except SettingError as error:
+        raise loaded.document.error([error]) from None
     plan, template, config = plan_search(loaded), loaded.template, loaded.common
     drawn = [probed.config for probed in template.sample(sample, config.seed)]
     warnings = list(plan.warnings)

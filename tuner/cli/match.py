@@ -30,9 +30,18 @@ class Match:
             self._in_one_game = isinstance(env, Team) and len(env.scene.possible_agents) > 1
             if isinstance(env, Team) and self._in_one_game:
                 policy.config = first_side(policy.config, env)
-        names = [(one.config.eval_env or one.config.first_env).id for one in (policy, self._rival)]
-        if not self._in_one_game and names[0] != names[1]:
-            raise InputError(f"--against: {folder} plays {names[1]}, and not {names[0]}.")
+        if not self._in_one_game:
+            self._give_it_the_same_task()
+
+    def _give_it_the_same_task(self) -> None:
+        """It keeps its own wrappers and preprocessing, which it needs in order to see."""
+        own, rival = self._policy.config, self._rival.config
+        task, known = (one.eval_env or one.first_env for one in (own, rival))
+        if task.id != known.id:
+            folder = self._record.folder
+            raise InputError(f"--against: {folder} plays {known.id}, and not {task.id}.")
+        same = known.model_copy(update={"kwargs": task.kwargs, "schedules": task.schedules})
+        self._rival.config = rival.model_copy(update={"eval_env": same, "eval": own.eval})
 
     def seat(self, env: "Playable") -> playing.Watcher:
         from trainables.envs.team import Team
@@ -59,9 +68,8 @@ class Match:
             print(f"Playing {self._record.folder} from the same starts.", flush=True)
             use_code_of(self._record)
             with playing.opened(self._record, self._rival, render=False) as env:
-                theirs = playing.play(self._rival, env, len(own), epsilon, (), seed)[
-                    "episode_returns"
-                ]
+                played = playing.play(self._rival, env, len(own), epsilon, (), seed)
+            theirs = played["episode_returns"]
         leads = [ours - other for ours, other in zip(own, theirs, strict=True)]
         return {
             "episode_returns": theirs,

@@ -16,7 +16,7 @@ study:
   baseline: [the algorithm's defaults, "values of the searched keys [to compare the winner with](study-file.md#the-baseline), or `false`"]
   confirm: ["on", "[retraining on fresh seeds](method.md#confirmation): `{top: K, seeds: N}` or `false`"]
   resources: ["`{cpu: 1}`", "`cpu` and `gpu` for one trial; fractions are allowed, and `gpu: 0` keeps it on the CPU"]
-  eval: [at the end, "[playing the greedy policy](study-file.md#evaluation): `{every, episodes, epsilon, max_steps}`"]
+  eval: [at the end, "[playing the greedy policy](study-file.md#evaluation): `{every, episodes, epsilon, max_steps, n_envs}`"]
   eval_env: ["`env`", "a fixed environment to evaluate on, with the same observations and actions"]
   compile: ["`auto`", "`true`, `false`, or `auto` to compile where that pays back"]
   storage: [the study's folder, "a shared folder or `s3://bucket/prefix` [for checkpoints](clusters.md#storage)"]

@@ -1,8 +1,8 @@
 """Tables of prices, `[day, asset]`: from a CSV file as spreadsheets save it, or generated."""
 
-import codecs
 import csv
 import io
+import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +11,10 @@ import numpy as np
 
 from trainables.data import Array
 
-NOT_PRICES = re.compile(r"|date|time|timestamp|day|step|index|year|month|.*volume", re.IGNORECASE)
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+NOT_PRICES = re.compile(
+    r"|date|(date)?time(stamp)?|day|step|index|year|month|unnamed: \d+|.*volume.*", re.IGNORECASE
+)
+DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
 DAYS, ASSETS, DAILY_SPREAD, MOMENTUM = 5000, 3, 0.01, 0.5
 
 
@@ -27,36 +29,61 @@ def generated_prices() -> Array:
 def read_prices(path: Path, wanted: Sequence[str] | None = None) -> Array:
     """By default of every column of numbers whose heading does not say that it is no price."""
     rows, mark = _rows(path)
-    numbers = {line: [_number(cell, mark) for cell in row] for line, row in rows.items()}
-    numeric = ~np.isnan(np.array(list(numbers.values())))
-    places = np.flatnonzero(2 * numeric.sum(0) >= len(rows))
-    filled = 2 * numeric[:, places].sum(1) >= len(places)
-    first = int(filled.argmax())
-    lines, above = list(rows)[first:], list(rows.values())[:first]
-    names = {place: above[-1][place] if above else f"column {place + 1}" for place in places}
-    by_name = {name: place for place, name in names.items()}
-    if missing := [name for name in wanted or () if name not in by_name]:
+    cells = np.array(list(rows.values()))
+    numbers = np.vectorize(_number, [float])(cells, mark)
+    dated = np.vectorize(lambda cell: bool(DATE.match(cell)))(cells)
+    dates = int(dated.sum(0).argmax()) if 2 * dated.sum(0).max() >= len(cells) else None
+    first = _first_day(cells, numbers) if dates is None else int(dated[:, dates].argmax())
+    places = np.flatnonzero(~np.isnan(numbers[first:]).all(0))
+    by_name = dict(zip(_headings(cells[:first], places), places, strict=True))
+    if missing := [name for name in wanted or () if str(name) not in by_name]:
         raise ValueError(f"{path} has no prices under '{missing[0]}'. Use {', '.join(by_name)}")
-    chosen = [by_name[name] for name in wanted or ()] or [
-        place for place, name in names.items() if not NOT_PRICES.fullmatch(name)
-    ]
-    if not chosen:
+    names = [*map(str, wanted or ())] or [n for n in by_name if not NOT_PRICES.fullmatch(n)]
+    if not names:
         raise ValueError(f"{path} has no column of prices. Give it one for each asset")
-    table = np.array([numbers[line] for line in lines])[:, chosen]
+    chosen = [by_name[name] for name in names]
+    table = numbers[first:, chosen]
     for row, column in np.argwhere(~((table > 0) & np.isfinite(table)))[:1]:
-        line, place = lines[row], chosen[column]
-        cell = f"'{rows[line][place]}' under {names[place]}"
-        raise ValueError(f"{path}:{line}: {cell} is no price above 0. Mend or remove that row")
-    top, bottom = rows[lines[0]][0], rows[lines[-1]][0]
-    return table[::-1] if ISO_DATE.match(top) and ISO_DATE.match(bottom) and top > bottom else table
+        line, cell = list(rows)[first + row], cells[first + row, chosen[column]]
+        raise ValueError(
+            f"{path}:{line}: '{cell}' under {names[column]} is no price above 0. "
+            "Mend or remove that row, or name the other columns"
+        )
+    falling = dates is not None and _when(cells[first, dates]) > _when(cells[-1, dates])
+    return np.asarray(table[::-1] if falling else table)
+
+
+def _first_day(cells: Array, numbers: Array) -> int:
+    """Without dates to go by: the first row with numbers, and no text where others have them."""
+    numeric = ~np.isnan(numbers)
+    text = (cells != "") & ~numeric & (2 * numeric.sum(0) >= len(cells))
+    return int((numeric.any(1) & ~text.any(1)).argmax())
+
+
+def _headings(above: Array, places: Array) -> list[str]:
+    """A heading may take two rows, as Close and a ticker do. Equal ones are numbered."""
+    filled = (above[:, places] != "").sum(1)
+    rows = above[filled == filled.max()] if filled.any() else above[:0]
+    rows = rows[-2 if len(set(rows[-1:, places].flat)) < len(places) else -1 :]
+    names = [" ".join(rows[:, p]).strip() if len(rows) else f"column {p + 1}" for p in places]
+    return [
+        f"{name} ({names[:at].count(name) + 1})" if name in names[:at] else name
+        for at, name in enumerate(names)
+    ]
+
+
+def _when(date: str) -> str:
+    """As far as it is plain: all of an ISO date, and of another only the year."""
+    return date if re.match(r"\d{4}", date) else "".join(re.findall(r"\d{4}", date)[:1])
 
 
 def _rows(path: Path) -> tuple[dict[int, list[str]], str]:
     """Those that are not empty, by line and all of one width, and the file's decimal mark."""
+    if not path.expanduser().is_file():
+        raise ValueError(f"there is no {path}. A path in kwargs starts at the working directory")
     content = path.expanduser().read_bytes()
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
     last = "".join(text.strip().splitlines()[-1:])
@@ -75,6 +102,7 @@ def _rows(path: Path) -> tuple[dict[int, list[str]], str]:
 
 def _number(cell: str, mark: str) -> float:
     """NaN for what is none."""
+    cell = cell.strip("$€£¥ \xa0")
     grouping = rf"[{',' if mark == '.' else '.'}\s']"
     whole = rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+|\d+"
     if not re.fullmatch(rf"[+-]?({whole})([{mark}]\d+)?([eE][+-]?\d+)?", cell):
