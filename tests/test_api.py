@@ -25,6 +25,14 @@ def test_trials_come_as_a_data_frame(conduct):
     assert list(table.index[table.best]) == [table.attrs["best"]["trial"]] == [record.best().id]
 
 
+def test_trials_can_be_grouped_by_a_list(conduct):
+    record = scripted.search(conduct("params.net_arch={choice: [[64, 64], [8]]}"), len)
+    assert tuner.load_trials(record.folder).groupby("params.net_arch").groups.keys() == {
+        (64, 64),
+        (8,),
+    }
+
+
 def test_a_study_without_trials_has_the_columns(conduct):
     table = tuner.load_trials(conduct().record.folder)
     assert table.empty

@@ -87,12 +87,24 @@ def test_generated_prices_reward_following_the_last_change_on_days_of_any_span()
         (CLEAN.replace("A,B", "7203,6758").replace(",990", ",$990"), "utf-8"),
         ("Price,Close,Close\nTicker,A,B\n" + CLEAN.replace("A,B", ","), "utf-8"),
         ("Unnamed: 0,date,A,B\n" + "".join(f"7,{row}\n" for row in CLEAN.split()[:0:-1]), "utf-8"),
+        ("01/02/2020\n" + CLEAN, "utf-8"),
+        ("Jour;A;B\n" + "".join(f"{i};{a};{b}\n" for i, (a, b) in enumerate(PRICES)), "utf-8"),
+        ("".join(f"{9 - i}.1.2020;{a};{b}\n" for i, (a, b) in enumerate(PRICES[::-1])), "utf-8"),
+        (
+            "".join(f'"Jan {9 - i}, 2020",{a},{b}\n' for i, (a, b) in enumerate(PRICES[::-1])),
+            "utf-8",
+        ),
         (",A,B,Volume\n" + "".join(f"{i},{a},{b},0\n" for i, (a, b) in enumerate(PRICES)), "utf-8"),
     ],
 )
 def test_prices_as_people_save_them(tmp_path, text, encoding):
     (path := tmp_path / "prices.csv").write_bytes(text.encode(encoding))
     assert read_prices(path).tolist() == PRICES
+
+
+@pytest.mark.parametrize("text", ["Prix\n1,085\n1,091\n", "A;\n1.085;\n1.091;\n"])
+def test_decimals_are_taken_for_neither_columns_nor_thousands(write, text):
+    assert read_prices(write(text, "prices.csv")).tolist() == [[1.085], [1.091]]
 
 
 @pytest.mark.parametrize(
@@ -102,6 +114,7 @@ def test_prices_as_people_save_them(tmp_path, text, encoding):
         (CLEAN.replace("1000.5", "n/a"), None, "csv:2: 'n/a' under A"),
         (CLEAN.replace("1100", "-1"), None, "csv:3: '-1' under A"),
         (CLEAN.replace(",2\n", ",\n").replace("2.5", ""), None, "csv:2: '' under B"),
+        (CLEAN + "Total,4080,10\n", None, "csv:6: this row has no date"),
         (CLEAN, ["C"], "Use A, B"),
         ("\n", None, "is empty"),
         ("just,words\n", None, "no column of prices"),

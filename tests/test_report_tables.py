@@ -55,7 +55,7 @@ def test_a_figure_is_not_quoted_without_its_caveats(cli, conduct):
     overrides = "trials=3", "confirm={top: 1, seeds: 2}", "baseline={gamma: 0}"
     out = cli("report", scripted.play(conduct(*overrides), score).folder, "--format", "md").out
     assert "study: All seeds scored the same" in out
-    assert "study: The baseline's figure leaves out 1 seed that failed" in out
+    assert "study: The baseline's figure leaves out 2 seeds that failed" in out
 
 
 def test_csv_and_json_have_the_figures_unrounded(cli):
@@ -143,3 +143,11 @@ def test_names_stay_text_in_latex(cli, study):
     )
     assert rf"    {name} & not confirmed & -- & $-$3.5$^\dagger$ & " in out
     assert out.isascii()
+
+
+@pytest.mark.parametrize("name", ["a.html", "a.md", "a.csv", "a.tex"])
+def test_a_copy_is_kept_of_a_file_that_is_no_earlier_report(cli, write, name):
+    write("my paper", name)
+    for _ in range(2):
+        assert cli("report", CONFIRMED, "-o", name).status == 0
+    assert [copy.read_text() for copy in Path().glob("*.bak")] == ["my paper"]

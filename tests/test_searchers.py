@@ -81,7 +81,7 @@ def test_a_grid_refuses_a_continuous_range_and_warns_if_cut_short(cli, write):
 def test_optuna_says_how_to_install_it(cli, write, monkeypatch):
     monkeypatch.setattr("tuner.search.optuna.find_spec", lambda _: None)
     outcome = cli("check", write(STUDY), "--set", "search=optuna")
-    assert (outcome.status, "pip install optuna" in outcome.err) == (2, True)
+    assert (outcome.status, "rl-tuner[optuna]" in outcome.err) == (2, True)
 
 
 def test_ranks_go_by_the_rung_reached_and_then_by_score():

@@ -32,6 +32,12 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
             4,
             "from env.0 on",
         ),
+        (PARAMS + "net_arch: [[8, 8], [9, 9]]", 5, "{choice: [["),
+        (HEAD.replace("dqn", "[dqn, sac]"), 1, "{choice: ['dqn', 'sac']}"),
+        (PARAMS + "learning_starts: {choice: [1,000, 5,000]}", 5, "Write 1_000"),
+        (PARAMS + "gamma: !!float abc", 5, "valid number"),
+        (HEAD.replace("CartPole-v1", "toys.py:Constant"), 2, "Name the module, toys,"),
+        (HEAD.replace("CartPole-v1", "toys:Labelled"), 2, "--set env.kwargs."),
         (PARAMS + "gamma: 1.5", 5, "less than or equal to 1"),
         (PARAMS + "gamma: .nan", 5, "finite"),
         (PARAMS + "batch_size: true", 5, "expected a number"),
@@ -96,6 +102,11 @@ def test_all_errors_come_at_once(cli, write):
     write(PARAMS + "gama: 1\n  tau: 2\n  n_steps: {int: [3, 1]}\ntrials: 0")
     lines = [line.split(":")[1] for line in cli("check", "study.yaml").err.splitlines()]
     assert lines == ["5", "6", "7", "8"]
+
+
+def test_a_bad_key_hides_no_error_of_the_baseline(cli, write):
+    lines = cli("check", write(HEAD + "trails: 4\nbaseline: {gama: 3}")).err.splitlines()
+    assert [line.split(":")[1] for line in lines] == ["4", "5"]
 
 
 def test_faults_of_the_yaml_come_with_the_other_errors(cli, write):
@@ -163,6 +174,7 @@ def test_run_refuses_before_ray_starts(cli, tmp_path, monkeypatch, arguments, wo
 def test_files_as_people_write_them(cli, tmp_path, encoding):
     text = (
         "algorithm: DQN # é\r\nenv:\xa0CartPole-v1\r\nsteps: 100_000\r\n"
+        "seed: !!int 1e2\r\n$schema: x\r\n"
         "usual: &usual {learning_rate: 1e-3, buffer_size: !!float 1e5}\r\n"
         "params:\r\n  <<: *usual\r\n"
         "  gamma: '0.9'\r\n  learning_starts: '1e3'\r\n  activation_fn: LeakyReLU\r\n"

@@ -44,6 +44,8 @@ MOST_STEPS_BETWEEN_REPORTS = 5_000
 
 
 def _algorithm(value: Any) -> str:
+    if isinstance(value, list):
+        raise ValueError(f"is a list. To search over several, write {{choice: {value}}}")
     if ":" in str(value):
         try:
             is_a_trainer(str(value))

@@ -225,7 +225,9 @@ def _build(
     except Exception as error:
         if missing := missing_extra(error):
             raise SettingError((key, "id"), f"'{config.id}' {missing}") from error
+        mend = f". Give it in kwargs, or with --set {key}.kwargs.NAME=VALUE."
+        mend *= isinstance(error, TypeError) and "required" in str(error)
         raise SettingError(
             (key, "kwargs" if config.kwargs else "id"),
-            f"'{config.id}' could not be built: {type(error).__name__}: {error}",
+            f"'{config.id}' could not be built: {type(error).__name__}: {error}{mend}",
         ) from error

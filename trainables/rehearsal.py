@@ -38,4 +38,6 @@ def _blaming(key: str, what: str) -> Iterator[None]:
     except Exception as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
+        mend = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
+        cause += mend * ("expected 5, got 4" in cause)
         raise SettingError((key,), f"{what} raised {cause}") from error

@@ -92,8 +92,9 @@ class Worker(tune.Trainable):
         config = TrainingConfig.model_validate(orders["training"])
         keeping = Keeping(**orders["keeping"])
         self._trial = Trial(config, orders["deadline"], orders["reported_steps"], keeping)
-        self._tags = {"study": orders["study"], "trial": str(orders["trial"])}
-        self._status = f"trial {orders['trial']} starting ({orders['study']})"
+        study = orders["study"].encode("ascii", "backslashreplace").decode()  # all that Ray takes
+        self._tags = {"study": study, "trial": str(orders["trial"])}
+        self._status = f"trial {orders['trial']} starting ({study})"
 
     def _publish(self, result: dict[str, Any]) -> None:
         score = "none yet" if result["score"] is None else f"{result['score']:.4g}"

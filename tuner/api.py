@@ -60,7 +60,7 @@ def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
     rows = [
         {key: trial[key] for key in COLUMNS}
         | {"best": trial["id"] == best}
-        | {f"params.{key}": value for key, value in trial["searched"].items()}
+        | {f"params.{key}": _hashable(value) for key, value in trial["searched"].items()}
         | trial["metrics"]
         for trial in trials
     ]
@@ -70,6 +70,13 @@ def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
     table = table.astype(dict.fromkeys(metrics, float))
     table.attrs.update(status.items())
     return table
+
+
+def _hashable(value: Any) -> Any:
+    """So that its column can be grouped by."""
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return json.dumps(value) if isinstance(value, dict) else value
 
 
 def _beside_the_caller(study: Mapping[str, Any]) -> dict[str, Any]:

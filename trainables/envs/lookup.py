@@ -101,6 +101,8 @@ def _import(name: str, path: KeyPath) -> ModuleType:
             raise SettingError(path, lacking) from error
         missing = isinstance(error, ModuleNotFoundError) and error.name == name.split(".")[0]
         mend = f" Install it, or put {name.split('.')[0]}.py beside the study file." * missing
+        if name.endswith(".py"):
+            mend = f" Name the module, {Path(name).stem}, without folder or .py."
         message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"
         raise SettingError(path, message) from error
     finally:

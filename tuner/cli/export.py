@@ -2,7 +2,6 @@
 
 import re
 import sys
-from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,7 @@ from tuner.cli import common, playing
 from tuner.errors import InputError, TunerError
 from tuner.policies import find_trial, policy_of
 from tuner.results.export import export_json, export_yaml
+from tuner.results.files import set_aside
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
 
@@ -25,10 +25,8 @@ class Format(StrEnum):
 
 
 BY_SUFFIX = {".json": Format.json, ".onnx": Format.onnx}
-AN_EXPORT = re.compile(
-    rb'# Trial \d+ of |\{\s+"name": "[^\n]*-trial-|\x08.\x12\x08rl-tuner|\Z', re.S
-)
-"""How a file of each format begins. An empty one holds no work either."""
+AN_EXPORT = re.compile(rb'# Trial \d+ of |\{\s+"name": "[^\n]*-trial-|\x08.\x12\x08rl-tuner', re.S)
+"""How a file of each format begins."""
 
 
 def export(
@@ -52,8 +50,6 @@ def export(
 ) -> None:
     """Export the winner: as a study file that retrains it, for RL Zoo, or as an ONNX policy."""
     format = format or BY_SUFFIX.get(output.suffix if output else "", Format.yaml)
-    if output:
-        _spare(output)
     if format == Format.onnx:
         if address:
             mend = "Export it there, or copy the study's folder here."
@@ -81,18 +77,9 @@ def export(
         print(export_json(record, best, None), end="")
 
 
-def _spare(output: Path) -> None:
-    """`-o study.yaml` is an easy slip, and would cost the user their study."""
-    with suppress(OSError):  # writing tells of that
-        if output.is_file():
-            with output.open("rb") as file:
-                if not AN_EXPORT.match(file.read(1000)):
-                    mend = "Name another file with -o."
-                    raise InputError(f"{output}: exists already, and is no earlier export. {mend}")
-
-
 def _write(output: Path, content: bytes, what: str) -> None:
     try:
+        set_aside(output, AN_EXPORT)
         over = ", over an earlier export" if output.is_file() else ""
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_bytes(content)

@@ -1,5 +1,6 @@
 """Where a report may be written."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -17,6 +18,10 @@ OF_A_STUDY = (
     "checkpoints-*",
     "code-*",
 )
+A_REPORT = re.compile(
+    rb"<!doctype html>\n<html[^\n]*Content-Security-Policy|study,folder,state,"
+    rb"|% Needs \\usepackage\{booktabs,graphicx|([^\n]*\n\n)?\| Study "
+)
 
 
 def write_report(path: Path, text: str) -> None:
@@ -24,6 +29,7 @@ def write_report(path: Path, text: str) -> None:
     try:
         target = path.resolve()
         _refuse_if_taken(path, target)
+        files.set_aside(target, A_REPORT)
         target.parent.mkdir(parents=True, exist_ok=True)
         # A name may hold lone surrogates, which stand for a path's stray bytes.
         files.write_atomically(target, text.encode(errors="replace"))

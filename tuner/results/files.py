@@ -3,7 +3,10 @@
 import contextlib
 import csv
 import io
+import itertools
 import os
+import re
+import shutil
 import sys
 from collections.abc import Sequence
 from itertools import count
@@ -154,3 +157,15 @@ def read_returns(folder: Path, seeds: Sequence[int]) -> list[list[float]]:
         for row in csv.DictReader(whole_lines):
             returns[int(row["seed"])].append(float(row["return"]))
     return list(returns.values())
+
+
+def set_aside(path: Path, ours: re.Pattern[bytes]) -> None:
+    """`-o study.yaml` is an easy slip. So a file that does not begin as `ours` do is copied."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        if not (start := file.read(4000)) or ours.match(start):
+            return
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copy = shutil.copyfile(path, next(one for one in copies if not one.exists()))
+    print(f"{path} held something else, which is now in {copy}.", file=sys.stderr)

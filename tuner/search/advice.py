@@ -55,7 +55,7 @@ def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) 
             continue
         yield (
             f"The winner's {each.label.removeprefix('params.')}, "
-            f"{words.setting(shape.value_at(unit))}, sits on the bound "
+            f"{words.setting(shape.value_at(unit))}, is at or near the bound "
             f"{words.setting(shape.value_at(end))} of its range. Better values may lie beyond: "
             "widen the range."
         )

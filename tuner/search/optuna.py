@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.settings import SettingError
+from trainables.settings import SettingError, install
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import abridged
 from tuner.study.space import Point, Range, dimensions
@@ -20,7 +20,7 @@ class OptunaConfig(ModelConfig):
         return Optuna(tree, self.random_trials(trials))
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
-        missing = SettingError(("search",), "needs Optuna. Install it: pip install optuna")
+        missing = SettingError(("search",), f"needs Optuna. Install it: {install('optuna')}")
         return [] if find_spec("optuna") else [missing]
 
 

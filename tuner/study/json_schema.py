@@ -63,7 +63,7 @@ def json_schema() -> Schema:
         "type": "object",
         "required": ["algorithm", "env", "steps"],
         "properties": _described(keys | _short_forms(keys)),
-        "patternProperties": {"^(x-|[._])": {"description": "holds anchors"}},
+        "patternProperties": {"^(x-|[._$])": {"description": "holds anchors, or names the schema"}},
         "additionalProperties": False,
         "allOf": [
             {

@@ -41,6 +41,11 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
     training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
     own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
     settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
+    if settings is None:  # the sound keys may have more to tell
+        faulty = {problem.path[0] for problem in problems if problem.path}
+        sound = {"name": "study"} | {key: own[key] for key in own if key not in faulty}
+        settings = _attempt(lambda: SearchSettings.model_validate(sound), [])
+    of_the_settings = len(problems)
     set_import_paths(import_paths)
 
     template = _template(document, training_keys, problems)
@@ -48,7 +53,7 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
     if problems and not extremes:
         problems += _of_the_env(template, problems)
     baseline = None
-    if settings and settings.baseline is not None and not problems:
+    if settings and settings.baseline is not None and len(problems) == of_the_settings:
         baseline = _baseline(template, settings.baseline, problems)
     if settings:
         problems += settings.search.problems(template.tree)
@@ -88,9 +93,10 @@ def find_study(name: str) -> Path:
 
 
 def _only_lends(document: Document, key: str) -> bool:
-    """Whether a key is no study's, and is there to hold what aliases refer to."""
+    """Whether a key is no study's, and is there for an editor or for aliases to refer to."""
     known = [*TrainingConfig.model_fields, *SearchSettings.model_fields]
-    return key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
+    lends = key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
+    return lends or key == "$schema"
 
 
 def _of_the_env(template: Template, known: list[SettingError]) -> list[SettingError]:

@@ -21,10 +21,9 @@ MOST_TABS = 20  # that are told of
 TOO_MUCH = f"is nested deeper than {MOST_DEPTH} levels or expands to over {MOST_VALUES:,} values"
 YAML_TAG = "tag:yaml.org,2002:"
 MERGE = f"{YAML_TAG}merge"
-PLAIN_TAGS = {
-    YAML_TAG + name
-    for name in ("str", "int", "float", "bool", "null", "map", "seq", "timestamp", "merge")
-}
+PLAIN_TAGS = {YAML_TAG + name for name in ("str", "null", "map", "seq", "merge")}
+TYPED_TAGS = {YAML_TAG + name for name in ("int", "float", "bool")}
+BUILDER = YAML(typ="safe", pure=True).constructor
 TABS = "found a tab. Indent with spaces, not tabs."
 # What a word processor or a web page leaves in pasted text.
 ODD_SPACES = re.compile(
@@ -124,6 +123,10 @@ def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
         _drop_tag(node, path, parsed)
         if isinstance(node, SequenceNode):
             children = [(index, item, item) for index, item in enumerate(node.value)]
+            if any(item.tag in TYPED_TAGS and item.value == "000" for item in node.value):
+                cause = "a comma parts the items of a list, so 1,000 is two. Write 1_000."
+                parsed.faults.append((node.start_mark.line + 1, cause))
+                parsed.unread.add(path)
         else:
             children = _entries(node, parsed) if isinstance(node, MappingNode) else []
         for key, marked, child in children:
@@ -140,10 +143,22 @@ def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
             parsed.anchors.add(str(key.value))
 
 
+def _can_be_built(node: Node) -> bool:
+    try:
+        BUILDER.yaml_constructors[str(node.tag)](BUILDER, node)
+    except (YAMLError, ValueError, LookupError):
+        return False
+    return True
+
+
 def _drop_tag(node: Node, path: KeyPath, parsed: Parsed) -> None:
+    """What its tag does not fit, as in `!!int 1e6`, is left as text for its key to judge."""
     if node.tag in PLAIN_TAGS:
         return
-    if node.tag != f"{YAML_TAG}value":  # a lone =
+    if node.tag in TYPED_TAGS:
+        if _can_be_built(node):
+            return
+    elif node.tag not in (f"{YAML_TAG}value", f"{YAML_TAG}timestamp"):  # a lone =, or a date
         tag = str(node.tag).replace(YAML_TAG, "!!")
         mend = "Remove the tag. Name code as module:attribute."
         parsed.faults.append((node.start_mark.line + 1, f"the tag {tag} is never run. {mend}"))

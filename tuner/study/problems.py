@@ -29,7 +29,10 @@ def problems_of(error: ValidationError) -> list[SettingError]:
         elif message.startswith("Input should"):
             wanted = message.removeprefix("Input should").partition(" or instance of")[0]
             message = f"must{wanted.replace('dictionary', 'mapping')}, not {_spelt(value)}."
-            if isinstance(value, list) and path[0] == "params":
+            if isinstance(value, list) and path[0] == "params" and isinstance(path[-1], int):
+                path = path[:-1]
+                message = "is a list of lists. To search over them, write {choice: [[...], [...]]}."
+            elif isinstance(value, list) and path[0] == "params":
                 message += f" To search over several values, write {{choice: {_spelt(value)}}}."
         problems.append(SettingError(path, message if message[-1] in ".?" else f"{message}."))
     return problems

@@ -5,6 +5,9 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +17,8 @@ from trainables.data import Array
 NOT_PRICES = re.compile(
     r"|date|(date)?time(stamp)?|day|step|index|year|month|unnamed: \d+|.*volume.*", re.IGNORECASE
 )
-DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}")
+DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}|(\w+ \d\d?,|\d\d?[ -][^\W\d]+)[ -]\d{4}")
+DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%b %d, %Y", "%d %b %Y")
 DAYS, ASSETS, DAILY_SPREAD, MOMENTUM = 5000, 3, 0.01, 0.5
 
 
@@ -32,13 +36,23 @@ def read_prices(path: Path, wanted: Sequence[str] | None = None) -> Array:
     cells = np.array(list(rows.values()))
     numbers = np.vectorize(_number, [float])(cells, mark)
     dated = np.vectorize(lambda cell: bool(DATE.match(cell)))(cells)
+    dated[0] &= (cells[0] != "").sum() > 1  # a title may be a date
     dates = int(dated.sum(0).argmax()) if 2 * dated.sum(0).max() >= len(cells) else None
     first = _first_day(cells, numbers) if dates is None else int(dated[:, dates].argmax())
+    if dates is not None and not dated[first:, dates].all():
+        line = list(rows)[first + int(dated[first:, dates].argmin())]
+        raise ValueError(
+            f"{path}:{line}: this row has no date. Remove it, if it is a total or a note"
+        )
     places = np.flatnonzero(~np.isnan(numbers[first:]).all(0))
     by_name = dict(zip(_headings(cells[:first], places), places, strict=True))
     if missing := [name for name in wanted or () if str(name) not in by_name]:
         raise ValueError(f"{path} has no prices under '{missing[0]}'. Use {', '.join(by_name)}")
-    names = [*map(str, wanted or ())] or [n for n in by_name if not NOT_PRICES.fullmatch(n)]
+    assets = [name for name in by_name if not NOT_PRICES.fullmatch(name)]
+    counted = numbers[first:, 0] - np.arange(len(cells) - first)
+    if len(assets) > 1 and set(counted) in ({0}, {1}):  # the first column numbers the days
+        assets = [name for name in assets if by_name[name]]
+    names = [*map(str, wanted or ())] or assets
     if not names:
         raise ValueError(f"{path} has no column of prices. Give it one for each asset")
     chosen = [by_name[name] for name in names]
@@ -49,7 +63,7 @@ def read_prices(path: Path, wanted: Sequence[str] | None = None) -> Array:
             f"{path}:{line}: '{cell}' under {names[column]} is no price above 0. "
             "Mend or remove that row, or name the other columns"
         )
-    falling = dates is not None and _when(cells[first, dates]) > _when(cells[-1, dates])
+    falling = dates is not None and _falling(cells[first:, dates])
     return np.asarray(table[::-1] if falling else table)
 
 
@@ -72,9 +86,14 @@ def _headings(above: Array, places: Array) -> list[str]:
     ]
 
 
-def _when(date: str) -> str:
-    """As far as it is plain: all of an ISO date, and of another only the year."""
-    return date if re.match(r"\d{4}", date) else "".join(re.findall(r"\d{4}", date)[:1])
+def _falling(dates: Array) -> bool:
+    """Whether the newest row is first, in some form of date that all of them have."""
+    for form in DATE_FORMS:
+        with suppress(ValueError):
+            days = [datetime.strptime(re.sub(r"[ T]\d+:.*", "", one), form) for one in dates]
+            if days[0] > days[-1] and days == sorted(days, reverse=True):
+                return True
+    return False
 
 
 def _rows(path: Path) -> tuple[dict[int, list[str]], str]:
@@ -86,8 +105,7 @@ def _rows(path: Path) -> tuple[dict[int, list[str]], str]:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
         text = content.decode("cp1252", "replace")
-    last = "".join(text.strip().splitlines()[-1:])
-    delimiter = next((one for one in ";\t" if one in last), ",")
+    delimiter = _delimiter([line for line in text.splitlines() if line.strip()])
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
     rows = {line: row for line, row in numbered if any(row)}
@@ -97,7 +115,18 @@ def _rows(path: Path) -> tuple[dict[int, list[str]], str]:
     cells = [cell for row in rows.values() for cell in row]
     marks = ",." if delimiter == ";" else ".,"  # the first wins where both can read as much
     mark = max(marks, key=lambda mark: sum(np.isfinite([_number(cell, mark) for cell in cells])))
+    if all(re.fullmatch(r"\d+\.\d{3}", cell) for cell in cells if _number(cell, ",") > 0):
+        mark = "."  # were these thousands, some price would have a decimal comma or be below 1,000
     return {line: row + [""] * (width - len(row)) for line, row in rows.items()}, mark
+
+
+def _delimiter(lines: list[str]) -> str:
+    """Under a heading of one cell, the commas of 101,5 are decimal."""
+    for one in ";\t":
+        if 2 * sum(one in line for line in lines) > len(lines):
+            return one
+    above = list(takewhile(lambda line: not re.fullmatch(r"\d+,\d+", line.strip()), lines))
+    return ";" if 0 < len(above) < len(lines) and "," not in above[-1] else ","
 
 
 def _number(cell: str, mark: str) -> float:
