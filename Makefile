@@ -10,7 +10,9 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet '$(TORCH)' --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile '$(TORCH)' --editable '.[dev]'
+	@# pip would use one core. A few packages hold files that are not valid Python.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib tuner trainables || true
 	touch $@
 
 run: setup

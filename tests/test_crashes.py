@@ -27,14 +27,13 @@ from processes import (
 
 from tuner.results.record import read_record
 
-pytestmark = pytest.mark.xdist_group("ray")
-
 
 @pytest.fixture
 def project(tmp_path):
     return make_project(tmp_path / "project")
 
 
+@pytest.mark.xdist_group("ray")
 def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move(
     project, tmp_path, cli
 ):

@@ -292,7 +292,7 @@ def test_an_evaluation_that_swings_ranks_by_its_recent_mean(objective, first):
         one.curve = list(zip((500, 800, 900, 1000), scores, strict=True))
         return one
 
-    tried = ranked([trial("lucky", 500, 9, 9, 500), trial("steady", 9, 400, 400, 400)], [])
+    tried = ranked([trial("lucky", 500, 9, 9, 500), trial("steady", 9, 400, 400, 400)], [], [])
     assert first in min(tried, key=lambda one: one.rank).point
 
 
