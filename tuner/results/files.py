@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import itertools
 import os
 import re
 import shutil
@@ -166,6 +165,6 @@ def set_aside(path: Path, ours: re.Pattern[bytes]) -> None:
     with path.open("rb") as file:
         if not (start := file.read(4000)) or ours.match(start):
             return
-    copies = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    copies = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
     copy = shutil.copyfile(path, next(one for one in copies if not one.exists()))
     print(f"{path} held something else, which is now in {copy}.", file=sys.stderr)
