@@ -1,5 +1,7 @@
 """Schedules, the reacher, and the portfolio with its prices."""
 
+from datetime import date, timedelta
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -100,6 +102,20 @@ def test_generated_prices_reward_following_the_last_change_on_days_of_any_span()
 def test_prices_as_people_save_them(tmp_path, text, encoding):
     (path := tmp_path / "prices.csv").write_bytes(text.encode(encoding))
     assert read_prices(path).tolist() == PRICES
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%d-%m-%Y", "%m-%d-%Y", "%Y.%m.%d", "%m/%d/%y", "%d.%m.%y", "%y-%m-%d"),
+        *("%d-%b-%Y", "%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%Y-%m-%dT%H:%M"),
+    ],
+)
+def test_the_oldest_price_comes_first_however_dates_are_written(write, form, order):
+    rows = [f"{date(2020, 12, 10) + timedelta(day):{form}};{day + 1}" for day in range(40)]
+    path = write("\n".join(["date;A", *rows[::order]]), "prices.csv")
+    assert read_prices(path).ravel().tolist() == list(range(1, 41))
 
 
 @pytest.mark.parametrize("text", ["Prix\n1,085\n1,091\n", "A;\n1.085;\n1.091;\n"])

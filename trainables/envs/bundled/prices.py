@@ -17,8 +17,9 @@ from trainables.data import Array
 NOT_PRICES = re.compile(
     r"|date|(date)?time(stamp)?|day|step|index|year|month|unnamed: \d+|.*volume.*", re.IGNORECASE
 )
-DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}|(\w+ \d\d?,|\d\d?[ -][^\W\d]+)[ -]\d{4}")
-DATE_FORMS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%b %d, %Y", "%d %b %Y")
+DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{1,4}|(\w+ \d\d?,|\d\d?[ -][^\W\d]+)[ -]\d\d")
+DATE_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y")
+DATE_FORMS = (*DATE_ORDERS, *(order.replace("%Y", "%y") for order in DATE_ORDERS))
 DAYS, ASSETS, DAILY_SPREAD, MOMENTUM = 5000, 3, 0.01, 0.5
 
 
@@ -88,9 +89,10 @@ def _headings(above: Array, places: Array) -> list[str]:
 
 def _falling(dates: Array) -> bool:
     """Whether the newest row is first, in some form of date that all of them have."""
+    spaced = [re.sub(r"[-./, ]+", " ", re.sub(r"[ T]\d+:.*", "", one)) for one in dates]
     for form in DATE_FORMS:
         with suppress(ValueError):
-            days = [datetime.strptime(re.sub(r"[ T]\d+:.*", "", one), form) for one in dates]
+            days = [datetime.strptime(one, form) for one in spaced]
             if days[0] > days[-1] and days == sorted(days, reverse=True):
                 return True
     return False
