@@ -1,6 +1,6 @@
 """What is decided once for a whole study: rungs, memory, and whether to compile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from statistics import fmean
 
@@ -29,6 +29,10 @@ class Plan:
     warnings: list[str]
     drawn: list[Probed]
     """A fair sample of the space."""
+    caveats: list[str] = field(default_factory=list)
+    """What an interval of this study leaves out. Each is a whole sentence."""
+    repeatable: bool = True
+    """False where the environment was seen to play differently from one seed."""
 
 
 def plan_search(study: Study) -> Plan:
