@@ -11,7 +11,7 @@ from torch import Tensor
 from trainables.accelerate import Accelerator
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
-from trainables.reporting import Metrics, Report, Reporter
+from trainables.reporting import EvaluationFailed, Metrics, Report, Reporter
 from trainables.weights import weights_file
 
 Episodes = list[list[tuple[Any, ...]]]
@@ -30,6 +30,7 @@ class Group:
             self._built = built.pop_all()
         self._latest: dict[int, Metrics] = {}
         self._turn = 0
+        self._failure: EvaluationFailed | None = None
         self._episodes: Episodes = [[] for _ in range(config.seeds)]
         self.accelerators: list[Accelerator] = [a for m in self._members for a in m.accelerators]
 
@@ -75,10 +76,20 @@ class Group:
         for turn in range(self._turn, len(self._members)):
             self._turn, member = turn, self._members[turn]
             if not member.done:
-                if (report := member.work(pause, deadline)) is None:
+                try:
+                    report = member.work(pause, deadline)
+                except EvaluationFailed as failure:
+                    if member.steps < self.config.steps:
+                        raise
+                    self._failure = failure  # the others finish first, for their weights
+                    continue
+                if report is None:
                     return None
                 self._latest[turn] = report.metrics
                 self._note(turn, report.episodes)
+        if failed := self._failure:
+            self._failure, self._turn = None, 0
+            raise failed
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
         in_order = [sorted(own, key=lambda episode: episode[0]) for own in episodes]
         return Report(self.steps, self._metrics(), in_order, self.settled)
@@ -91,7 +102,7 @@ class Group:
         return self._metrics()
 
     def _metrics(self) -> Metrics:
-        latest = list(self._latest.values())
+        latest = [own for _, own in sorted(self._latest.items())]
         metrics = self._merged(latest)
         rates = [own["steps_per_second"] or 0 for own in latest]
         metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
@@ -101,13 +112,14 @@ class Group:
     def snapshot(self) -> dict[str, Any]:
         return {
             "members": [member.snapshot() for member in self._members],
-            "latest": list(self._latest.values()),
-            "turn": self._turn,
+            "latest": [self._latest.get(turn) for turn in range(len(self._members))],
+            "turn": 0 if self._failure else self._turn,
             "episodes": self._episodes,
         }
 
     def restore(self, saved: dict[str, Any]) -> int:
-        self._latest, self._turn = dict(enumerate(saved["latest"])), saved["turn"]
+        self._latest = {turn: own for turn, own in enumerate(saved["latest"]) if own}
+        self._turn = saved["turn"]
         self._episodes = [[tuple(episode) for episode in own] for own in saved["episodes"]]
         pairs = zip(self._members, saved["members"], strict=True)
         return sum(member.restore(own) for member, own in pairs)

@@ -3,6 +3,7 @@
 import math
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Protocol
@@ -21,6 +22,10 @@ Metrics = dict[str, float | None]
 class Diverged(ArithmeticError):
     def __init__(self, steps: int) -> None:
         super().__init__(f"a loss, weight, reward or observation was not finite by step {steps:,}")
+
+
+class EvaluationFailed(Exception):
+    """Its cause is the evaluation's own error. The training is whole, and can evaluate again."""
 
 
 @dataclass(frozen=True)
@@ -173,8 +178,15 @@ class Reporter(ABC):
     def _evaluate(self, pause: float) -> bool:
         """Whether the evaluation is over."""
         compiling = self.accelerator.compile_seconds
-        self._evaluation = self._evaluation or self._begin_evaluation()
-        outcome = self._evaluation.work(pause)
+        try:
+            self._evaluation = self._evaluation or self._begin_evaluation()
+            outcome = self._evaluation.work(pause)
+        except (Exception, SystemExit) as error:
+            broken, self._evaluation = self._evaluation, None
+            if broken:
+                with suppress(Exception):
+                    broken.close()
+            raise EvaluationFailed(f"{type(error).__name__}: {error}") from error
         self.seconds += self.accelerator.compile_seconds - compiling
         if outcome:
             self._evaluations, self._evaluation, self._evaluated_steps = outcome, None, self.steps
