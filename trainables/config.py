@@ -7,6 +7,7 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
+    JsonValue,
     SerializeAsAny,
     Tag,
     ValidationInfo,
@@ -125,6 +126,8 @@ class TrainingConfig(Settings):
     objective: Annotated[Objective, AnyCase] = "last_10_average_returns"
     eval: EvalConfig = EvalConfig()
     eval_env: EnvConfig | None = None
+    test_kwargs: dict[str, JsonValue] | None = None
+    """Replace those of `eval_env` on the seeds that publish the result."""
     start_from: str | None = None
     prefill: Prefill | None = None
     save_weights: SaveWeights | None = None

@@ -135,6 +135,16 @@ def _probe_one(config: TrainingConfig) -> Probed:
                 f"has {describe(eval_spaces)}, but env has {describe(spaces)}. "
                 "Give both the same wrappers, preprocessing and action_table.",
             )
+    if config.test_kwargs:
+        if eval_env is None:
+            raise SettingError(("test_kwargs",), "changes the kwargs of eval_env. Add an eval_env.")
+        tested = eval_env.model_copy(update={"kwargs": eval_env.kwargs | config.test_kwargs})
+        try:
+            test_spaces = _build("eval_env", tested.model_dump_json())[1]
+        except SettingError as error:
+            raise SettingError(("test_kwargs",), error.message) from None
+        if test_spaces != spaces:
+            raise SettingError(("test_kwargs",), "must leave observations and actions as they are.")
     try:
         params = config.params.resolve(spaces)
     except SettingError as error:

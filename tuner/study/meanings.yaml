@@ -18,6 +18,7 @@ study:
   resources: ["`{cpu: 1}`", "`cpu` and `gpu` for one trial; fractions are allowed, and `gpu: 0` keeps it on the CPU"]
   eval: [at the end, "[playing the greedy policy](study-file.md#evaluation): `{every, episodes, epsilon, max_steps, n_envs}`"]
   eval_env: ["`env`", "a fixed environment to evaluate on, with the same observations and actions"]
+  test_kwargs: ["", "`kwargs` that replace `eval_env`'s on the seeds that publish the result, such as held-out data; nothing is chosen on them"]
   compile: ["`auto`", "`true`, `false`, or `auto` to compile where that pays back"]
   storage: [the study's folder, "a shared folder or `s3://bucket/prefix` [for checkpoints](clusters.md#storage)"]
   checkpoint_every: ["30 s, or more if saving is slow", "the time [between checkpoints](resuming.md#checkpoints)"]
