@@ -13,6 +13,7 @@ from trainables.data import Array, Spaces, Step
 from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
 from trainables.envs.pixels import BLEND, blended
+from trainables.envs.variables import expand
 from trainables.settings import Count, SettingError, Settings, Share
 
 DEFAULTS = {
@@ -49,7 +50,7 @@ class GameOptions(Settings):
 def game_options(spec: EnvSpec, config: EnvConfig) -> dict[str, Any]:
     settled = {key: spec.kwargs[key] for key in GameOptions.model_fields}
     try:
-        return GameOptions.model_validate(settled | config.kwargs).model_dump()
+        return GameOptions.model_validate(settled | expand(config.kwargs, ("kwargs",))).model_dump()
     except ValidationError as error:
         first = error.errors()[0]
         raise SettingError(("kwargs", *first["loc"]), first["msg"]) from None

@@ -1,12 +1,13 @@
 """The `env` section of a study file."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
 from trainables.envs.schedules import Schedule
 from trainables.settings import Count, Natural, Real, Settings, listed
 
+MAX_ENVS = 65_536
 ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(listed)]], Field(min_length=1)]
 ScreenSize = Annotated[
     Annotated[Count, Tag("<side>")] | Annotated[tuple[Count, Count], Tag("<pair>")],
@@ -36,12 +37,17 @@ class EnvConfig(Settings):
     id: str = Field(min_length=1)
     kwargs: dict[str, JsonValue] = {}
     wrappers: list[WrapperConfig] = []
-    n_envs: Count = 1
+    n_envs: Annotated[Count, Field(le=MAX_ENVS)] = 1
     action_table: ActionTable | None = None
 
     schedules: dict[str, Schedule] | None = None
     flatten: bool | None = None
     processes: Processes | None = None
+
+    # What `envs.resolve` finds out by trying, unless `copies` is given.
+    copies: Literal["many", "one_per_process", "one_per_machine"] | None = None
+    sequential: bool | None = None
+    """An episode depends on those before it, as when each reset takes the next day."""
 
     # For PettingZoo only.
     team: Annotated[list[str], BeforeValidator(listed), Field(min_length=1)] | None = None
@@ -64,6 +70,11 @@ class EnvConfig(Settings):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         return {"id": data} if isinstance(data, str) else data
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether a copy must have its process, or its machine, to itself."""
+        return self.copies not in (None, "many")
 
     @property
     def screen(self) -> tuple[int, int] | None:

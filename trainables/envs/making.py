@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable
-from copy import deepcopy
 from typing import Any, Literal
 
 import gymnasium as gym
@@ -10,6 +9,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_env
+from trainables.envs.variables import expand
 from trainables.settings import SettingError, install
 
 Kind = Literal["single", "vector", "team"]
@@ -26,7 +26,7 @@ class Maker:
     def __call__(self) -> Any:
         if self._ready:
             return self._ready.pop()
-        kwargs: dict[str, Any] = deepcopy(self.config.kwargs)
+        kwargs = expand(self.config.kwargs, ("kwargs",))
         if self.render and _takes_a_render_mode(self.source):
             kwargs["render_mode"] = "rgb_array"
         if isinstance(self.source, EnvSpec):

@@ -1,7 +1,6 @@
 """Builds one Gymnasium environment with its wrappers."""
 
 from contextlib import suppress
-from copy import deepcopy
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -13,6 +12,7 @@ from trainables.envs.lookup import find_wrapper
 from trainables.envs.making import Maker
 from trainables.envs.pixels import preprocessed
 from trainables.envs.schedules import follow
+from trainables.envs.variables import expand
 from trainables.settings import SettingError
 
 FOR_LEARNING_ONLY = (ClipReward, NormalizeReward)
@@ -46,7 +46,7 @@ def wrapped(make: Maker) -> tuple[Any, RewardTap | None]:
     tap = None
     for position, wrapper in enumerate(config.wrappers):
         wrap = find_wrapper(wrapper.id, position)
-        options: dict[str, Any] = deepcopy(wrapper.kwargs)
+        options = expand(wrapper.kwargs, ("wrappers", position, "kwargs"))
         if tap is None and wrap in FOR_LEARNING_ONLY and isinstance(env, gym.Env):
             env = tap = RewardTap(env)
         if isinstance(options.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
