@@ -39,6 +39,13 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="ignore", frozen=True, allow_inf_nan=False, defer_build=True)
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickled policy lacks the settings that were added after it was stored."""
+        super().__setstate__(state)
+        for name, field in type(self).model_fields.items():
+            if name not in self.__dict__:
+                self.__dict__[name] = field.get_default(call_default_factory=True)
+
     @classmethod
     def _explain_unknown(cls, key: str) -> str:
         return f"unknown key. {suggest(key, cls.model_fields)}"
