@@ -16,6 +16,7 @@ from trainables.config import Prefill, TrainingConfig
 from trainables.data import Spaces
 from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.extras import missing_extra
+from trainables.isolation import isolated
 from trainables.learners import learner_type
 from trainables.own.params import OwnParams
 from trainables.replay_building import replay_bytes
@@ -26,6 +27,10 @@ from trainables.workplace import fingerprint
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
+
+
+class BuildError(SettingError):
+    """The environment raised, which may be a passing fault of its simulator."""
 
 
 class Work(NamedTuple):
@@ -46,6 +51,8 @@ class Probed:
     spaces: Spaces
     tasks: Sequence["Probed"] = ()
     prefilled: int = 0
+    built: bool = True
+    """False where its environment gave no answer. Then `config` is as it was given."""
 
     @property
     def memory_bytes(self) -> int:
@@ -89,6 +96,7 @@ class Probed:
         return 4 * FLOAT_COPIES * total
 
 
+@isolated
 def probe(config: TrainingConfig) -> Probed:
     """Raises `SettingError` where the environment cannot be built or does not fit the rest."""
     return _probe_tasks(config) if config.tasks else _probe_one(config)
@@ -159,6 +167,18 @@ def _probe_one(config: TrainingConfig) -> Probed:
     return Probed(resolved, spaces, prefilled=_prefilled(resolved))
 
 
+@isolated
+def builds_now(config: TrainingConfig) -> bool:
+    """Of a probed configuration, and never from a cache."""
+    try:
+        for env in filter(None, (*config.envs, config.eval_env)):
+            envs.make_envs(env, [0], 1, "probe").close()
+    except Exception:
+        return False
+    return True
+
+
+@isolated
 def spaces_of(env: EnvConfig) -> Spaces:
     return _build("env", env.model_dump_json())[1]
 
@@ -237,7 +257,7 @@ def _build(
             raise SettingError((key, "id"), f"'{config.id}' {missing}") from error
         mend = f". Give it in kwargs, or with --set {key}.kwargs.NAME=VALUE."
         mend *= isinstance(error, TypeError) and "required" in str(error)
-        raise SettingError(
+        raise BuildError(
             (key, "kwargs" if config.kwargs else "id"),
             f"'{config.id}' could not be built: {type(error).__name__}: {error}{mend}",
         ) from error

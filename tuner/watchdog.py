@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tuner.results.trial_record import Key
 
-LEAST_SECONDS = 60.0
+MIN_SECONDS = 60.0
 TIMES_THE_LONGEST = 20
 TIMES_WHEN_SLOW = 30  # for building, loading and saving, whose time nothing foretells
 MOST_SECONDS_A_LOOK = 2.0  # the rest of a longer gap is the driver's own absence, as after Ctrl-Z
@@ -37,8 +37,8 @@ class Watchdog:
         before, self._looked = self._looked, time.monotonic()
         for silence in self._silences.values():
             silence.seconds += min(self._looked - before, MOST_SECONDS_A_LOOK)
-        usual = self._timeout or max(LEAST_SECONDS, TIMES_THE_LONGEST * self._longest)
-        slow = max(usual, TIMES_WHEN_SLOW * (self._timeout or LEAST_SECONDS))
+        usual = self._timeout or max(MIN_SECONDS, TIMES_THE_LONGEST * self._longest)
+        slow = max(usual, TIMES_WHEN_SLOW * (self._timeout or MIN_SECONDS))
         return {
             key: silence.seconds
             for key, silence in self._silences.items()

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError, model_serializer
 from trainables.algorithms.params import OffPolicyParams
 from trainables.data import Spaces
 from trainables.envs.lookup import find_code
+from trainables.isolation import isolated
 from trainables.networks.network import Network
 from trainables.settings import Integer, Positive, Real, SettingError, refusal, suggest
 
@@ -52,6 +53,7 @@ class OwnParams(OffPolicyParams):
         return {key: fields.get(key) for key in OF_THE_LOOP if not self.whole} | self.arguments
 
 
+@isolated
 def is_a_trainer(name: str) -> bool:
     """Raises `SettingError` for what is neither that nor a learner."""
     code = find_code(name, KEY)
@@ -67,6 +69,7 @@ def is_a_trainer(name: str) -> bool:
     return whole
 
 
+@isolated
 def own_params(name: str, given: Any) -> OwnParams:
     if isinstance(given, OwnParams):
         return given

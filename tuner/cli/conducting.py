@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
@@ -50,6 +50,16 @@ class Needs:
     def of(cls, study: "Study", plan: "Plan") -> Self:
         places = (study.settings.storage, study.import_paths, study.code_folders)
         return cls(study.common.resources, plan.memory_bytes, *places)
+
+
+@contextlib.contextmanager
+def driving(as_json: bool) -> Iterator["Session"]:
+    """For the whole of a command that drives trials, which runs none of the user's code itself."""
+    session = Session(as_json)
+    from trainables.isolation import isolating
+
+    with isolating():
+        yield session
 
 
 class Session:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Needs, Session
+from tuner.cli.conducting import Address, Needs, Session, driving
 from tuner.cluster.jobs import is_dashboard
 from tuner.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
@@ -36,11 +36,10 @@ def confirm(
         raise InputError(
             f"--address {address}: confirm runs on the head node, with --address auto."
         )
-    session = Session(as_json)
     from tuner.results.recorder import Recorder
 
     flags = [f"confirm.{key}={n}" for key, n in (("top", top), ("seeds", seeds)) if n is not None]
-    with closing(Recorder.take(folder)) as recorder:
+    with driving(as_json) as session, closing(Recorder.take(folder)) as recorder:
         if recorder.record.best() is None:
             raise TunerError(
                 f"{folder}: no trial has a score that can win, so none can be confirmed."

@@ -9,7 +9,7 @@ import typer
 
 from tuner import resuming
 from tuner.cli import common
-from tuner.cli.conducting import Needs, Session
+from tuner.cli.conducting import Needs, Session, driving
 from tuner.cli.submit import hand_over
 from tuner.cli.training import train_on
 from tuner.cluster.jobs import Jobs, is_dashboard
@@ -48,8 +48,7 @@ def go_on(
     source: str | None = None,
 ) -> NoReturn:
     """With `source`, the overrides are of that study file, which must be the folder's own."""
-    session = Session(as_json)
-    with closing(Recorder.take(folder)) as recorder:
+    with driving(as_json) as session, closing(Recorder.take(folder)) as recorder:
         record, changes = recorder.record, {}
         if source is not None:
             from tuner.study.load import load_study
@@ -61,8 +60,11 @@ def go_on(
 
             changes = read_changes(record, overrides)
         if not record.is_search:
+            from trainables.isolation import isolating
+
             common.enter_working_dir(record)
-            train_on(recorder, changes, session.answer, resumed=True)
+            with isolating(False):
+                train_on(recorder, changes, session.answer, resumed=True)
         changes = resuming.completed(record, changes)
         if not resuming.has_work(record, changes):
             session.say("Nothing is left to resume. To grow the study, raise --set trials=N.")

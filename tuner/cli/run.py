@@ -1,12 +1,13 @@
 """`tuner run`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Needs, Session
+from tuner.cli.conducting import Address, Needs, Session, driving
 from tuner.cli.resume import go_on
 from tuner.errors import InputError
 from tuner.report import words
@@ -32,7 +33,13 @@ def run(
         raise InputError("--resume: needs --out, to know which study to go on with.")
     if resume and out is not None and journal.exists(out):
         go_on(out, address, overrides or (), as_json, study)
-    session = Session(as_json)
+    with driving(as_json) as session:
+        _start(session, study, out, address, overrides or ())
+
+
+def _start(
+    session: Session, study: str, out: Path | None, address: str | None, overrides: Sequence[str]
+) -> None:
     from tuner.conductor import Conductor
     from tuner.results.recorder import Recorder
     from tuner.study.load import load_study
@@ -40,7 +47,7 @@ def run(
 
     if out is not None:
         files.refuse_if_used(out)
-    loaded = load_study(study, overrides or ())
+    loaded = load_study(study, overrides)
     if address is None:
         refuse_replay_too_large(loaded, loaded.extremes)
     plan = plan_search(loaded)
@@ -48,7 +55,9 @@ def run(
         session.warn(warning)
     folder = files.new_study_folder(out, loaded.settings.name)
     resolved = loaded.resolved() | {"compile": plan.compile}
-    recorder = Recorder.create(folder, resolved, loaded.code_folders, loaded.earlier.found)
+    recorder = Recorder.create(
+        folder, resolved, loaded.code_folders, loaded.earlier.found, loaded.sources
+    )
 
     def begin(sizing: "Sizing") -> Conductor:
         session.say(_introduction(loaded, folder, sizing))

@@ -52,7 +52,9 @@ def train(
     folder = files.new_study_folder(out, f"{name}-train")
     given = {key: value for key, value in own.items() if value is not None}
     with closing(
-        Recorder.create(folder, {"name": name} | written | given, loaded.code_folders)
+        Recorder.create(
+            folder, {"name": name} | written | given, loaded.code_folders, None, loaded.sources
+        )
     ) as new:
         train_on(new, {}, answer, resumed=False, import_paths=loaded.import_paths)
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trainables.loaded import loaded_sources
 from trainables.workplace import FILES, MANIFEST, fingerprint
 from tuner.report import words
-from tuner.results.code_copy import loaded_sources
 from tuner.results.journal import FILE_NAME
 
 MOST_BYTES, MOST_FILES = 200_000_000, 20_000

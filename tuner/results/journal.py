@@ -15,7 +15,7 @@ from pydantic_core import from_json
 
 from tuner.errors import InputError
 
-FORMAT = 3
+FORMAT = 4
 LOCK_TRIES = 5
 FILE_NAME = "journal.jsonl"
 Event = dict[str, Any]

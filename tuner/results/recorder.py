@@ -5,7 +5,7 @@ import os
 import platform
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -39,6 +39,7 @@ class Recorder:
         study: dict[str, Any],
         code_folders: Sequence[Path],
         earlier: dict[str, Any] | None = None,
+        sources: Mapping[Path, Path] | None = None,
     ) -> Self:
         if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
             study = study | {"import_path": paths}
@@ -55,7 +56,7 @@ class Recorder:
         recorder = cls(journal, StudyRecord(folder, created))
         try:
             recorder._write_study()
-            copy_code(code_folders, recorder.record.code_copy)
+            copy_code(sources or {}, recorder.record.code_copy)
         except OSError as error:
             recorder.discard()
             raise InputError(

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from statistics import fmean, median
 
 from trainables import seeding
 from trainables.config import TrainingConfig
-from trainables.probe import Probed, probe
+from trainables.probe import Probed
+from trainables.settings import SettingError
 from tuner.clock import TIME_IS_UP, Clock
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
@@ -37,6 +39,7 @@ class Search:
         self._clock, self._at_once, self._notify = clock, at_once, notify
         self._proposer = Proposer(study, plan.scheduler.rungs, self._trials)
         self._costs = Costs()
+        study.template.prober.trials_are_running = True
         self._first_updates: dict[int, int] = {}
         self._wanted = study.trials
         self._cut_short = False
@@ -120,7 +123,8 @@ class Search:
             config = TrainingConfig.model_validate(unescape(trial.config))
             self._first_updates[trial.id] = config.first_update
             if self._clock.deadline is not None and trial.id >= len(self._trials) - REMEMBERED:
-                self._costs.follow(trial, probe(config))
+                with suppress(SettingError):
+                    self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
         verdicts: dict[int, tuple[int, str] | None] = {}
         for event in read_events(self._recorder.record.folder):

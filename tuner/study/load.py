@@ -1,6 +1,5 @@
 """Finds a study file, and refuses whatever is wrong in it before anything is trained."""
 
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -12,7 +11,9 @@ from pydantic import ValidationError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import set_import_paths
-from trainables.probe import Probed, check_actions, spaces_of
+from trainables.isolation import Unanswered
+from trainables.loaded import homes_of
+from trainables.probe import Probed, check_actions, probe, spaces_of
 from trainables.settings import SettingError, suggest
 from tuner.errors import InputError
 from tuner.study import algorithm_choice, space
@@ -49,8 +50,10 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
     set_import_paths(import_paths)
 
     template = _template(document, training_keys, problems)
+    if settings:
+        template.prober.max_seconds = settings.seconds_to_build
     extremes = _extremes(template, problems)
-    if problems and not extremes:
+    if problems and not extremes and not any(isinstance(one, Unanswered) for one in problems):
         problems += _of_the_env(template, problems)
     baseline = None
     if settings and settings.baseline is not None and len(problems) == of_the_settings:
@@ -64,7 +67,7 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
         problems += settings.missing_extras()
     if problems or document.parsed.faults or not settings or not earlier:
         raise document.error(problems)
-    extremes += [baseline] if baseline else []
+    extremes += [baseline] if baseline and baseline.built else []
     written = {key: data.get(key) for key in template.tree}
     code_folders = _code_folders(extremes, import_paths)
     return Study(
@@ -156,7 +159,8 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
     for point in ({}, *space.corners(template.tree)):
         found: list[SettingError] = []
         values = space.realise(template.tree, point)
-        if probed := _attempt(lambda: template.configure(values), found):  # noqa: B023
+        probed = _attempt(lambda: template.configure(values), found)  # noqa: B023
+        if probed and probed.built:
             extremes.append(probed)
         for problem in found:
             problem.path = algorithm_choice.place_of(template.tree, point, problem.path)
@@ -164,7 +168,7 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
                 reported.add(problem.path)
                 hint = " Every value that can be drawn must be legal."
                 drawn = problem.path in searched and problem.message.startswith("must")
-                problems.append(SettingError(problem.path, problem.message + hint * drawn))
+                problems.append(type(problem)(problem.path, problem.message + hint * drawn))
     return extremes
 
 
@@ -185,11 +189,8 @@ def _baseline(
 
 
 def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
-    homes = set()
-    for name in {module for probed in configs for module in _modules(probed.config)}:
-        if module := sys.modules.get(name):
-            places = getattr(module, "__path__", None) or [getattr(module, "__file__", "")]
-            homes |= {Path(place).parent.resolve() for place in places}
+    probe(configs[0].config)  # a crash since then has taken the imports with it
+    homes = homes_of({module for probed in configs for module in _modules(probed.config)})
     return list(dict.fromkeys(folder for folder in folders if folder in homes))
 
 

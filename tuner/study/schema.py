@@ -26,6 +26,7 @@ from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
 from tuner.search.base import SearcherConfig
+from tuner.watchdog import MIN_SECONDS, TIMES_WHEN_SLOW
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -88,6 +89,11 @@ class SearchSettings(Settings):
     """What an export says of its confirmation. It changes nothing."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     import_path: Annotated[list[str], BeforeValidator(listed)] = []
+
+    @property
+    def seconds_to_build(self) -> float:
+        usual = TIMES_WHEN_SLOW * (self.step_timeout or MIN_SECONDS)
+        return min(usual, self.time_limit or usual)
 
     def missing_extras(self) -> list[SettingError]:
         lacking = self.wandb and not find_spec("wandb")

@@ -1,5 +1,6 @@
 """A validated study, and the configurations that it can give."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -11,12 +12,14 @@ from pydantic import ValidationError
 from trainables import seeding
 from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
+from trainables.loaded import loaded_sources
 from trainables.probe import Probed, probe
 from trainables.settings import SettingError
 from tuner.search import grid
 from tuner.study import algorithm_choice, space
 from tuner.study.baseline import SWITCHES, baseline_values
 from tuner.study.document import Document
+from tuner.study.probing import Prober
 from tuner.study.schema import SearchSettings
 from tuner.study.warm_start import Earlier
 
@@ -31,9 +34,21 @@ class Template:
     fixed: dict[str, Any]
     tree: dict[str, Any]
 
+    @cached_property
+    def prober(self) -> Prober:
+        return Prober(self._corners)
+
     def configure(self, values: dict[str, Any]) -> Probed:
         """Raises `ValidationError` or `SettingError` for values that cannot be trained."""
-        return probe(TrainingConfig.model_validate(self.fixed | algorithm_choice.merged(values)))
+        return self.prober(self._validated(values))
+
+    def _validated(self, values: dict[str, Any]) -> TrainingConfig:
+        return TrainingConfig.model_validate(self.fixed | algorithm_choice.merged(values))
+
+    def _corners(self) -> Iterator[TrainingConfig]:
+        for point in space.corners(self.tree) if space.is_searched(self.tree.get("env")) else ():
+            with suppress(ValidationError):
+                yield self._validated(space.realise(self.tree, point))
 
     def baseline(self, given: dict[str, Any]) -> Probed:
         if "algorithm" in given and not (
@@ -122,6 +137,11 @@ class Study:
     def common(self) -> TrainingConfig:
         """For the keys that every trial shares."""
         return self.extremes[0].config
+
+    @property
+    def sources(self) -> dict[Path, Path]:
+        probe(self.common)  # a crash since the last has taken the imports with it
+        return loaded_sources(self.code_folders)
 
     @cached_property
     def trials(self) -> int:
