@@ -48,6 +48,10 @@ class StudyRecord:
         self.first_study = self.study
         self.earlier: dict[str, Any] | None = created.get("earlier")
         """What `warm_start` found."""
+        self.caveats: list[str] = created.get("caveats", [])
+        """What the figures leave out, as found in the environment before training."""
+        self.repeatable: bool = created.get("repeatable", True)
+        """False where one seed of the environment does not repeat."""
         self.ways: dict[str, str] | None = created.get("ways")
         """Relative paths: `out` from the folder to where the command was typed, and `back`."""
         self.address: str | None = None
@@ -83,7 +87,8 @@ class StudyRecord:
 
     @property
     def confirmed(self) -> dict[str, Any] | None:
-        return self.evidence if self.evidence and self.evidence["interval"] else None
+        """Its `interval` is None where every score in the study was the same."""
+        return self.evidence if self.evidence and len(self.evidence["scores"]) > 1 else None
 
     @property
     def warnings(self) -> list[str]:
@@ -157,12 +162,15 @@ class StudyRecord:
             case "retrial":
                 of, number = self.trials[event["of"]], len(self.retrials)
                 config = of.config | {"seed": event["seed"], "seeds": 1}
+                if event["purpose"] == "publishing" and config.get("test_kwargs"):
+                    kwargs = config["eval_env"]["kwargs"] | config["test_kwargs"]
+                    config["eval_env"] = config["eval_env"] | {"kwargs": kwargs}
                 self.retrials.append(
                     TrialRecord(number, config, of.searched, event["purpose"], None, of.id)
                 )
             case "confirmed" if self.confirmation:
                 self.confirmation.concluded = True
-                if event["evidence"]["interval"] or not self.confirmed:
+                if len(event["evidence"]["scores"]) > 1 or not self.confirmed:
                     self.evidence = event["evidence"]
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
                     self.confirmed["caveats"].append(LATER_ONE_FAILED)

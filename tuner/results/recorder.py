@@ -40,7 +40,9 @@ class Recorder:
         code_folders: Sequence[Path],
         earlier: dict[str, Any] | None = None,
         sources: Mapping[Path, Path] | None = None,
+        **found: Any,
     ) -> Self:
+        """`found` goes into the first event as it is: `caveats` and `repeatable`."""
         if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
             study = study | {"import_path": paths}
         try:
@@ -49,7 +51,7 @@ class Recorder:
             raise InputError(f"{error.filename}: {error.strerror}. Use another --out.") from None
         here, there = Path.cwd(), folder.resolve()
         ways = {"out": os.path.relpath(here, there), "back": os.path.relpath(there, here)}
-        about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier}
+        about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier} | found
         created = journal.append(
             "created", format=FORMAT, study=study, versions=_versions(), **about
         )

@@ -68,13 +68,7 @@ class Search:
     def judge(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
         """The state that a trial which has just reported must end in, and why."""
         if verdict := self._at_rungs(trial, previous_steps, trial.steps):
-            rung, reason = verdict
-            if all(other.score is None for other in self._trials):
-                self._notify(
-                    f"No trial has a score by step {rung:,}, so pruning there is blind. "
-                    "Raise scheduler.grace_steps, or lower n_envs."
-                )
-            return self._scheduler.stopped_state, reason
+            return self._scheduler.stopped_state, verdict[1]
         if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
             self._cut_short = True
             return "pruned", f"{TIME_IS_UP}, but for what confirmation needs"
@@ -142,6 +136,8 @@ class Search:
             if verdict and trial.interrupted and trial.steps == steps[number]:
                 # The driver died between the report and its verdict.
                 self._recorder.end(trial, self._scheduler.stopped_state, verdict[1])
+            elif not verdict and trial.state == "paused" and not trial.interrupted:
+                self._recorder.promote(trial)  # only an earlier version would pause it there
 
     def _new(self) -> TrialRecord | None:
         number, self._too_dear = len(self._trials), False
