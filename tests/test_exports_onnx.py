@@ -119,7 +119,8 @@ def test_a_seed_is_picked_and_an_earlier_model_is_replaced(cli, train):
     train("sac", static("vector", "forces"), seeds=2)
     assert cli("export", "out", "-o", "policy.onnx").status == 0
     again = cli("export", "out", "--format", "onnx", "--seed", 1, "-o", "policy.onnx")
-    assert "seed 1, to policy.onnx, over an earlier export" in again.err
+    assert "seed 1, to policy.onnx" in again.err
+    assert Path("policy.onnx.1.bak").exists()
     assert_acts_alike(load_policy("out", seed=1))
     assert b".py" not in Path("policy.onnx").read_bytes()  # no paths from the trace
 

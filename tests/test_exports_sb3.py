@@ -148,8 +148,8 @@ def test_what_zoo_could_not_train_is_refused(cli, finished):
 @pytest.mark.parametrize("options", [["a.yaml"], ["a.json"], ["a.yml", "--format", "sb3"]])
 def test_an_export_keeps_a_copy_of_another_file_that_it_replaces(cli, finished, write, options):
     folder = finished("dqn", "CartPole-v1")
-    assert "earlier" not in cli("export", folder, "-o", *options).err
-    assert "over an earlier export" in cli("export", folder, "-o", *options).err
+    for _ in range(2):
+        assert cli("export", folder, "-o", *options).status == 0
     write("algorithm: dqn", options[0])
     assert cli("export", folder, "-o", *options).status == 0
     assert [copy.read_text() for copy in Path().glob("*.bak")] == ["algorithm: dqn"]

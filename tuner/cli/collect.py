@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common, playing
+from tuner.cli.outputs import check_output, output_file
 from tuner.errors import InputError
 from tuner.policies import find_trial, policy_of
 from tuner.report import words
@@ -33,8 +34,7 @@ def collect(
     chosen = find_trial(record, trial)
     if output.suffix.lower() != ".npz":
         raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")
-    if output.exists():
-        raise InputError(f"{output}: exists, and a dataset is never overwritten. Name a new file.")
+    check_output(output, new=True)
     import numpy as np
     import psutil
 
@@ -47,7 +47,7 @@ def collect(
         sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"
         raise InputError(f"--steps: so many take {sizes}. Collect fewer.")
     slips = policy.config.eval.epsilon if epsilon is None else epsilon
-    with playing.whole_file(output) as partial:
+    with output_file(output, new=True) as partial:
         with (
             playing.opened(record, policy, render=False) as env,
             closing(rounds(policy, env, slips)) as played,
@@ -55,10 +55,11 @@ def collect(
             columns = dataset.gather(policy, played, steps)
         with partial.open("wb") as file:
             np.savez_compressed(file, allow_pickle=False, **columns)
+        size = partial.stat().st_size
     episodes = int((columns["terminations"] | columns["truncations"]).sum())
     print(
         f"Wrote {steps:,} transitions of trial {chosen.id}, from "
-        f"{words.counted(episodes, 'episode')}, to {output} ({words.size(output.stat().st_size)})."
+        f"{words.counted(episodes, 'episode')}, to {output} ({words.size(size)})."
     )
     about = {"trial": chosen.id, "seed": policy.config.seed, "steps": steps, "episodes": episodes}
     answer(about | {"file": str(output)})

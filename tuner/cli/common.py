@@ -10,9 +10,9 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
+from tuner.cli.outputs import write_output
 from tuner.cli.streams import outlive_readers
 from tuner.cluster.jobs import Jobs
-from tuner.errors import InputError
 from tuner.report import words
 from tuner.results.record import StudyRecord, read_record
 from tuner.study.bundled import bundled_studies
@@ -72,13 +72,8 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
 
 
 def write_new(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        cause = "exists already" if path.exists() else f"cannot be written: {error.strerror}"
-        raise InputError(f"{path}: {cause}. Name another file with -o.") from None
+    """For a study file, which its user goes on to edit."""
+    write_output(path, text, new=True)
 
 
 def read_study(folder: Path, address: str | None) -> StudyRecord:

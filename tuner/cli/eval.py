@@ -9,6 +9,7 @@ import typer
 
 from tuner.cli import common, playing
 from tuner.cli.match import Match
+from tuner.cli.outputs import output_file
 from tuner.errors import InputError
 from tuner.policies import find_trial, policy_of
 from tuner.report import words
@@ -55,7 +56,7 @@ def evaluate(
     episodes = episodes or settings.episodes
     with ExitStack() as stack:
         watchers = [_drawing(stack, policy, frames)] if frames else []
-        film = video and (stack.enter_context(playing.whole_file(video)), video.suffix.lower())
+        film = video and (stack.enter_context(output_file(video)), video.suffix.lower())
         env = stack.enter_context(playing.opened(record, policy, render=bool(film)))
         watchers += [_filming(stack, policy, env, *film)] if film else []
         print(f"Playing trial {chosen.id}, seed {policy.config.seed}.", flush=True)
@@ -95,7 +96,7 @@ def _drawing(stack: ExitStack, policy: "Policy", path: Path) -> playing.Watcher:
         raise InputError("--frames: this policy sees no images. Leave it out, or ask for --video.")
     if path.suffix.lower() != ".png":
         raise InputError(f"{path}: the frames are drawn as a PNG. End it in .png.")
-    sheet, partial = Sheet(spaces.frame_stack), stack.enter_context(playing.whole_file(path))
+    sheet, partial = Sheet(spaces.frame_stack), stack.enter_context(output_file(path))
     stack.push(lambda failure, *_: None if failure else sheet.save(partial))
 
     def watch(played: "Round", episode: int) -> None:

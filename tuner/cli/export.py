@@ -1,6 +1,5 @@
 """`tuner export`"""
 
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common, playing
+from tuner.cli.outputs import is_stream, write_output
 from tuner.errors import InputError, TunerError
 from tuner.policies import find_trial, policy_of
 from tuner.results.export import export_json, export_yaml
-from tuner.results.files import set_aside
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
 
@@ -25,8 +24,6 @@ class Format(StrEnum):
 
 
 BY_SUFFIX = {".json": Format.json, ".onnx": Format.onnx}
-AN_EXPORT = re.compile(rb'# Trial \d+ of |\{\s+"name": "[^\n]*-trial-|\x08.\x12\x08rl-tuner', re.S)
-"""How a file of each format begins."""
 
 
 def export(
@@ -72,20 +69,15 @@ def export(
     if output is None:
         print(write(record, best, None), end="")
         return
-    _write(output, write(record, best, output.parent).encode(), f"trial {best.id}")
+    home = None if is_stream(output) else output.parent
+    _write(output, write(record, best, home), f"trial {best.id}")
     if as_json:
         print(export_json(record, best, None), end="")
 
 
-def _write(output: Path, content: bytes, what: str) -> None:
-    try:
-        set_aside(output, AN_EXPORT)
-        over = ", over an earlier export" if output.is_file() else ""
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written: {error.strerror}.") from None
-    print(f"Wrote {what} to {output}{over}", file=sys.stderr)
+def _write(output: Path, content: str | bytes, what: str) -> None:
+    write_output(output, content)
+    print(f"Wrote {what} to {output}", file=sys.stderr)
 
 
 def _sb3(record: StudyRecord, best: TrialRecord, output: Path | None, as_json: bool) -> None:
@@ -97,7 +89,7 @@ def _sb3(record: StudyRecord, best: TrialRecord, output: Path | None, as_json: b
 
     made = zoo_file(record, best, output or Path("zoo.yml"))
     if output:
-        _write(output, made.text.encode(), f"trial {best.id}")
+        _write(output, made.text, f"trial {best.id}")
     elif not as_json:
         print(made.text, end="")
     commands = [f"Next: {command}" for command in made.commands if output]

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
+from tuner.cli.outputs import is_stream
 from tuner.report import words
 
 
@@ -31,7 +32,7 @@ def convert(
     answer = common.reserve_stdout(as_json)
     from tuner.exchange.importing import imported
 
-    home = output.parent if output else Path.cwd()
+    home = output.parent if output and not is_stream(output) else Path.cwd()
     with contextlib.redirect_stdout(sys.stderr):  # environments print as they are built
         made = imported(file.expanduser(), env, algorithm, overrides or (), home)
     if output:

@@ -1,9 +1,8 @@
-"""What `eval` and `collect` share: which policy plays, and files that appear only whole."""
+"""What `eval` and `collect` share: which policy plays, and in which environment."""
 
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,6 @@ import typer
 
 from tuner.errors import InputError, TunerError
 from tuner.report import words
-from tuner.results import files
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
@@ -82,23 +80,3 @@ def play(
         "eval_return": fmean(returns),
         "success_rate": fmean(map(bool, successes)) if reported else None,
     }
-
-
-@contextlib.contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A place to write to, which becomes `path` unless there is an exception."""
-    final = path.absolute()
-    partial = final.with_name(f".{final.name}.partial")
-    if final.is_dir():
-        raise InputError(f"{path}: is a folder. Name a file.")
-    try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
-    try:
-        yield partial
-        files.sync(partial)
-        partial.replace(final)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """`tuner report`"""
 
+import hashlib
 import os
 import signal
 import sys
@@ -15,16 +16,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tuner.cli import common
+from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.signals import Stopped
 from tuner.errors import InputError
 from tuner.report import comparison, tables
-from tuner.report.destination import write_report
 from tuner.results.record import read_record
 
 if TYPE_CHECKING:
     from tuner.report.findings import Findings
 
 REST = 4  # times as long as it took to write the page, so that watching leaves the CPU to trials
+DIGEST = b"<!-- rl-tuner sha256 "
 
 
 class Format(StrEnum):
@@ -64,14 +66,15 @@ def report(
     format = format or _format_for(output, len(folders))
     if output is None and format == Format.html:
         output = folders[0] / "report.html" if len(folders) == 1 else Path("comparison.html")
-    if watch and output is None:
+    if watch and (output is None or is_stream(output)):
         raise InputError("--watch rewrites a file, and this table would be printed. Add -o FILE.")
     if len({os.path.realpath(folder) for folder in folders}) < len(folders):
         raise InputError("A folder is named twice. Name each study once.")
-    studies = _watch(folders, format, output, every) if watch and output else _read(folders)
+    writer = output and _Writer(output, format)
+    studies = _watch(folders, writer, every) if watch and writer else _read(folders)
     text = _render(studies, format)
-    if output:
-        write_report(output, text)
+    if writer:
+        writer.write(text)
         print(f"Wrote {output}", file=sys.stderr)
     warnings = comparison.warnings([one.outcome for one in studies])
     if output or format != Format.md or as_json:  # else they are about to be printed anyway
@@ -82,6 +85,29 @@ def report(
         common.print_json({"format": format, **written, **_document(studies), "warnings": warnings})
     elif output is None:
         sys.stdout.buffer.write(text.encode(errors="replace"))
+
+
+class _Writer:
+    """Replaces without a backup what it wrote last, and any page that nobody has edited."""
+
+    def __init__(self, path: Path, format: Format) -> None:
+        self.path, self.format, self._last = path, format, b""
+
+    def write(self, text: str) -> None:
+        content = text.encode(errors="replace")
+        if self.format == Format.html:
+            content += _digest_comment(content)
+        before, self._last = self._last, content
+        write_output(self.path, content, outdated=lambda old: old == before or _is_unedited(old))
+
+
+def _digest_comment(page: bytes) -> bytes:
+    return DIGEST + hashlib.sha256(page).hexdigest().encode() + b" -->\n"
+
+
+def _is_unedited(content: bytes) -> bool:
+    page = content.rpartition(DIGEST)[0]
+    return content == page + _digest_comment(page)
 
 
 def _format_for(output: Path | None, studies: int) -> Format:
@@ -118,20 +144,21 @@ def _document(studies: list["Findings"]) -> dict[str, Any]:
     }
 
 
-def _watch(folders: list[Path], format: Format, output: Path, every: int) -> list["Findings"]:
+def _watch(folders: list[Path], writer: _Writer, every: int) -> list["Findings"]:
     """Returns the studies once none is running."""
+    output, format = writer.path, writer.format
     try:
         with _stopping_on_signals():
             for written in count():
                 began, studies = time.monotonic(), _read(folders)
                 if all(one.record.state != "running" for one in studies):
                     break
-                write_report(output, _render(studies, format, reload=every))
+                writer.write(_render(studies, format, reload=every))
                 if not written:
                     print(f"Rewriting {output} until the study ends, or Ctrl-C.", file=sys.stderr)
                 time.sleep(max(every, REST * (time.monotonic() - began)))
     except Stopped as stopped:
-        write_report(output, _render(_read(folders), format))  # a page that no longer reloads
+        writer.write(_render(_read(folders), format))  # a page that no longer reloads
         raise typer.Exit(stopped.exit_status) from None
     return studies
 

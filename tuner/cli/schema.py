@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
-from tuner.results.files import write_atomically
+from tuner.cli.outputs import write_output
 
 
 def schema(
@@ -25,9 +25,7 @@ def schema(
         print(text, end="")
     if output is None:
         return
-    if output.is_file() and output.read_bytes().startswith(text[:80].encode()):
-        write_atomically(output, text)  # that of another version
-    else:
-        common.write_new(output, text)
+    is_a_schema = output.is_file() and output.read_bytes().startswith(text[:80].encode())
+    write_output(output, text, new=not is_a_schema)
     line = f"# yaml-language-server: $schema={output.name}"
     print(f"Wrote {output}. Begin a study beside it with:\n{line}", file=sys.stderr)

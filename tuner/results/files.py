@@ -4,10 +4,8 @@ import contextlib
 import csv
 import io
 import os
-import re
-import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -74,15 +72,28 @@ def saved_weights(trial_folder: Path, name: str | None) -> Path:
     return trial_folder / (WEIGHTS if name is None else f"weights-{name}.safetensors")
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+@contextlib.contextmanager
+def replacing(path: Path, tag: str = "") -> Iterator[Path]:
+    """Gives a file to write, which takes the place of `path` unless there is an exception.
+
+    Writers that may be at work at once differ in `tag`.
+    """
+    partial = path.with_name(f".{path.name[:50]}{tag}.partial")
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        yield partial
         sync(partial)
+        partial.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    try:
+        with replacing(path) as partial:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise OSError(error.errno, error.strerror, str(path)) from None
-    partial.replace(path)
 
 
 def sync(path: Path) -> None:
@@ -156,15 +167,3 @@ def read_returns(folder: Path, seeds: Sequence[int]) -> list[list[float]]:
         for row in csv.DictReader(whole_lines):
             returns[int(row["seed"])].append(float(row["return"]))
     return list(returns.values())
-
-
-def set_aside(path: Path, ours: re.Pattern[bytes]) -> None:
-    """`-o study.yaml` is an easy slip. So a file that does not begin as `ours` do is copied."""
-    if not path.is_file():
-        return
-    with path.open("rb") as file:
-        if not (start := file.read(4000)) or ours.match(start):
-            return
-    copies = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
-    copy = shutil.copyfile(path, next(one for one in copies if not one.exists()))
-    print(f"{path} held something else, which is now in {copy}.", file=sys.stderr)
