@@ -32,11 +32,11 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
     if trial.state != "completed":
         header.append("Provisional: no trial has completed, and this one stopped short of steps.")
     if found := record.confirmed:
-        low, high = found["interval"]
+        ends = " to ".join(f"{end:.6g}" for end in found["interval"] or ())
         header.insert(
             1,
             f"Confirmed on {len(found['seeds'])} fresh seeds: mean {found['mean']:.6g}, "
-            f"95% interval {low:.6g} to {high:.6g}. That is the figure to quote.",
+            f"{f'95% interval {ends}' if ends else 'no interval'}. That is the figure to quote.",
         )
         header[2:2] = found["caveats"]
     comments = "".join(f"# {line}\n" for line in header)
