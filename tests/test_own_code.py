@@ -87,7 +87,7 @@ def test_ppo_is_scored_by_us_repeats_and_plays(cli, train):
     params = {"n_steps": 64, "learning_rate": 0.01, "n_epochs": 4, "gamma": 0.1}
     told = train("ppo:Trainer", "crowds:calling", 500, params, seeds=2).json
     assert [(len(run["episode_returns"]), run["eval_return"]) for run in told["runs"]] == [
-        (128, 4)
+        (125, 4)
     ] * 2
     alone = cli("train", "out/best.yaml", "--seed", 1, "--set", "seeds=1", "--json").json["runs"]
     assert alone == told["runs"][1:]

@@ -1,5 +1,9 @@
 """Counts the steps and returns of the environments that a user's trainer makes."""
 
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -15,18 +19,54 @@ from trainables.envs.team import Team
 from trainables.envs.vector import FirstCopy
 from trainables.envs.wrapping import for_learning
 from trainables.episodes import Episodes
+from trainables.own import pulse
+
+
+class _BudgetSpent(BaseException):
+    """Ends a trainer's `advance`. It is no `Exception`, which the trainer may catch."""
 
 
 class Tally:
     def __init__(self, config: TrainingConfig) -> None:
         self._config, self.steps, self.episodes = config, 0, Episodes((1, 1))
         self.made: list[Any] = []
+        self.uncounted: list[Any] = []
+        n_envs = config.first_env.n_envs
+        self._budget = math.ceil(config.steps / n_envs) * n_envs  # as for our own learners
+        self._advancing_thread: int | None = None
 
     def make_env(self) -> Any:
         env = make_env(config := self._config.first_env)
         counted = (_CountedTeam if isinstance(env, Team) else _Counted)(env, Watch(self, env))
         self.made.append(counted)
         return for_learning(counted, config) if isinstance(counted, _Counted) else counted
+
+    def make_eval_env(self) -> Any:
+        env = make_env(self._config.eval_env or self._config.first_env)
+        seed = seeding.derive(self._config.seed, "own evaluation", len(self.uncounted))
+        watched = (_CountedTeam if isinstance(env, Team) else _Counted)(env, IdleWatch(seed))
+        self.uncounted.append(watched)
+        return watched
+
+    def progress(self) -> float:
+        return min(self.steps / self._config.steps, 1.0)
+
+    @contextmanager
+    def within_budget(self) -> Iterator[None]:
+        """Ends its block at the first step beyond the budget."""
+        self._advancing_thread = threading.get_native_id()
+        with suppress(_BudgetSpent):
+            yield
+        self._advancing_thread = None
+
+    def admit_step(self) -> bool:
+        """Whether the next step counts. A thread of the trainer's own is never interrupted."""
+        if self.steps < self._budget:
+            return True
+        if self._advancing_thread == threading.get_native_id():
+            self._advancing_thread = None  # once only, or a bare `except` could loop for ever
+            raise _BudgetSpent
+        return False
 
     def add(self, total: float) -> None:
         self.episodes.add(
@@ -55,10 +95,15 @@ class Watch:
 
     def reset(self, seed: int | None) -> int | None:
         """Returns the seed to reset with."""
+        pulse.beat()
         self._tally.follow(self._env)
         own = self._tally.seed(self._number) if seed is None and not self.seeded else seed
         self._total, self.seeded = 0.0, True
         return own
+
+    def admit_step(self) -> bool:
+        pulse.beat()
+        return self._tally.admit_step()
 
     def step(self, reward: float, ended: bool) -> None:
         self._tally.steps += 1
@@ -68,8 +113,27 @@ class Watch:
             self._tally.add(self._total)
 
 
+class IdleWatch:
+    """Of an environment for the trainer's own evaluation, in which nothing counts."""
+
+    def __init__(self, first_seed: int) -> None:
+        self._seed: int | None = first_seed
+
+    def reset(self, seed: int | None) -> int | None:
+        pulse.beat()
+        own, self._seed = self._seed, None
+        return own if seed is None else seed
+
+    def admit_step(self) -> bool:
+        pulse.beat()
+        return False
+
+    def step(self, reward: float, ended: bool) -> None:
+        """No step is admitted."""
+
+
 class _Counted(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Any, watch: Watch) -> None:
+    def __init__(self, env: Any, watch: Watch | IdleWatch) -> None:
         super().__init__(env)
         self.watch = watch
 
@@ -77,13 +141,15 @@ class _Counted(gym.Wrapper[Any, Any, Any, Any]):
         return self.env.reset(seed=self.watch.reset(seed), options=options)
 
     def step(self, action: Any) -> Any:
+        counts = self.watch.admit_step()
         _, reward, terminated, truncated, _ = outcome = self.env.step(action)
-        self.watch.step(np.asarray(reward).item(), terminated or truncated)
+        if counts:
+            self.watch.step(np.asarray(reward).item(), terminated or truncated)
         return outcome
 
 
 class _CountedTeam:
-    def __init__(self, team: Any, watch: Watch) -> None:
+    def __init__(self, team: Any, watch: Watch | IdleWatch) -> None:
         self._team, self.watch = team, watch
 
     def __getattr__(self, name: str) -> Any:
@@ -93,6 +159,8 @@ class _CountedTeam:
         return self._team.reset(self.watch.reset(seed), options)
 
     def step(self, actions: Any) -> Any:
+        counts = self.watch.admit_step()
         outcome = self._team.step(actions)
-        self.watch.step(self._team.score(), not self._team.agents)
+        if counts:
+            self.watch.step(self._team.score(), not self._team.agents)
         return outcome

@@ -15,6 +15,7 @@ from trainables.data import Array, Misfit
 from trainables.envs.alone import make_env
 from trainables.own.params import OwnParams
 from trainables.own.state import from_weights
+from trainables.own.tally import Tally
 
 Files = dict[str, Array]
 
@@ -24,16 +25,27 @@ class TrainerTask:
     """The first argument of a user's trainer."""
 
     make_env: Callable[[], Any]
+    make_eval_env: Callable[[], Any]
     n_envs: int
     seed: int
     steps: int
     device: str
+    _progress: Callable[[], float]
+
+    @property
+    def progress(self) -> float:
+        return self._progress()
 
 
-def build(config: TrainingConfig, make: Callable[[], Any], device: str) -> Any:
-    params, n_envs = config.params, config.first_env.n_envs
+def build(
+    config: TrainingConfig, make: Callable[[], Any], device: str, tally: Tally | None = None
+) -> Any:
+    """Without a tally, the trainer is not going to train."""
+    params, env = config.params, config.first_env
     assert isinstance(params, OwnParams)
-    task = TrainerTask(make, n_envs, config.seed, config.steps, device)
+    make_eval = tally.make_eval_env if tally else partial(make_env, config.eval_env or env)
+    progress = tally.progress if tally else lambda: 0.0
+    task = TrainerTask(make, make_eval, env.n_envs, config.seed, config.steps, device, progress)
     return params.code(task, **deepcopy(params.arguments))
 
 

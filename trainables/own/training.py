@@ -1,6 +1,7 @@
 """A user's whole trainer as a training of one seed. Of ours it gets only the search."""
 
 import time
+from bisect import bisect_right
 from contextlib import closing
 from statistics import fmean
 from typing import Any
@@ -11,8 +12,8 @@ from trainables import transfer
 from trainables.accelerate import Accelerator
 from trainables.config import TrainingConfig
 from trainables.envs.alone import make_env, spaces_of
-from trainables.episodes import Episodes
-from trainables.own import trainer
+from trainables.episodes import WINDOWS, Episodes
+from trainables.own import pulse, trainer
 from trainables.own.state import OwnRandom, as_weights, from_weights
 from trainables.own.tally import Tally
 from trainables.playing import rounds
@@ -28,9 +29,8 @@ class OwnTraining(Reporter):
         self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
         self._tally, self._random = Tally(config), OwnRandom(config.seed)
         with self.accelerator.active(), self._random.lent():
-            self._trainer = trainer.build(
-                config, self._tally.make_env, self.accelerator.device.type
-            )
+            device = self.accelerator.device.type
+            self._trainer = trainer.build(config, self._tally.make_env, device, self._tally)
             if config.start_from:
                 saved = read_weights(config.start_from, transfer.KEY)
                 files = from_weights(transfer.own_state(saved, config.algorithm))
@@ -68,13 +68,14 @@ class OwnTraining(Reporter):
 
     def close(self) -> None:
         super().close()
-        for env in self._tally.made:
+        for env in (*self._tally.made, *self._tally.uncounted):
             env.close()
 
     def _train(self, until: int, pause: float) -> None:
         """A trainer that steps none of our environments is taken at its word."""
         while (before := self.steps) < until and time.monotonic() < pause:
-            with self._random.lent():
+            returns = None
+            with self._random.lent(), self._tally.within_budget():
                 returns = self._trainer.advance(until - before)
             if self.steps == before:
                 self._tally.steps = until
@@ -82,6 +83,14 @@ class OwnTraining(Reporter):
                     self._tally.add(float(total))
         if not self.episodes.is_finite():
             raise Diverged(self.steps)
+
+    def _extend_curves(self) -> None:
+        """With a point for each report that is due, also those that one `advance` ran past."""
+        every, (returns,) = self.config.report_every, self.episodes.returns
+        due = range((self._reported_steps // every + 1) * every, self.config.steps + every, every)
+        for steps in (min(steps, self.config.steps) for steps in due):
+            if steps <= self.steps and (ended := bisect_right(self.episodes.end_steps[0], steps)):
+                self._curves[0].append(fmean(returns[:ended][-WINDOWS[0] :]))
 
     def _begin_evaluation(self) -> "Playing":
         return Playing(self.config, getattr(self._trainer, "act", None))
@@ -105,6 +114,7 @@ class Playing:
             with closing(rounds(player, env, config.eval.epsilon)) as played:
                 while len(returns) < config.eval.episodes:
                     total += (one := next(played)).reward
+                    pulse.beat()
                     if one.ended:
                         returns.append(total)
                         successes.append(one.success)

@@ -1,0 +1,8 @@
+"""Shows another thread that a user's trainer is still stepping, within one long call."""
+
+steps = 0
+
+
+def beat() -> None:
+    global steps
+    steps += 1
