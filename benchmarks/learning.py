@@ -71,22 +71,29 @@ def ours(name: str, seed: int) -> float:
     return score
 
 
-def peer(name: str, seed: int) -> float:
+def peer_model(name: str, seed: int) -> Any:
+    import gymnasium as gym
     import numpy as np
     import stable_baselines3 as sb3
-    import torch
-    from stable_baselines3.common.env_util import make_vec_env
-    from stable_baselines3.common.evaluation import evaluate_policy
     from stable_baselines3.common.noise import NormalActionNoise
 
-    torch.set_num_threads(1)
     case, algorithm = CASES[name], name.partition("-")[0]
-    params = dict(case["params"])
+    params, env = dict(case["params"]), gym.make(case["env"])
     if "net_arch" in params:
         params["policy_kwargs"] = {"net_arch": params.pop("net_arch")}
     if "noise_std" in params:
-        params["action_noise"] = NormalActionNoise(np.zeros(1), np.full(1, params.pop("noise_std")))
-    model = getattr(sb3, algorithm.upper())("MlpPolicy", case["env"], seed=seed, **params)
+        mean = np.zeros(env.action_space.shape or ())  # each joint draws its own noise
+        params["action_noise"] = NormalActionNoise(mean, mean + params.pop("noise_std"))
+    return getattr(sb3, algorithm.upper())("MlpPolicy", env, seed=seed, **params)
+
+
+def peer(name: str, seed: int) -> float:
+    import torch
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.evaluation import evaluate_policy
+
+    torch.set_num_threads(1)
+    case, model = CASES[name], peer_model(name, seed)
     model.learn(case["steps"])
     mean, _ = evaluate_policy(model, make_vec_env(case["env"], seed=1000 + seed), 10)
     return float(mean)

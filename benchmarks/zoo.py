@@ -16,6 +16,7 @@ import time
 from functools import partial
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from benchmarks.winners import FIRST_UNSEEN_SEED, Result, Results, search_and_retrain
 
@@ -54,22 +55,31 @@ def zoo(repeat: int, trials: int, steps: int) -> Result:
 
         def train(*options: object) -> None:
             command = [sys.executable, "-m", "rl_zoo3.train", "--algo=dqn", f"--env={ENV}"]
-            command += [f"--n-timesteps={steps}", f"--storage={storage}", "--study-name=zoo"]
+            command += [f"--n-timesteps={steps}", f"--storage={storage}"]
             command += ["--num-threads=1", "--device=cpu", "--verbose=0", *map(str, options)]
             subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
 
         started, used = time.perf_counter(), _processor_seconds()
         search = ("--sampler=tpe", "--pruner=median", f"--n-trials={trials}", "--no-optim-plots")
-        train("--optimize-hyperparameters", f"--seed={repeat}", *search)
+        train("--optimize-hyperparameters", "--study-name=zoo", f"--seed={repeat}", *search)
         # Other work on its core would stretch Zoo's wall time, and our budget with it.
         seconds = min(time.perf_counter() - started, _processor_seconds() - used)
         best, unseen = optuna.load_study(study_name="zoo", storage=storage).best_trial, []
+        winner = options_to_retrain(best, storage)
         for seed in range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + UNSEEN_SEEDS):
-            train(f"--trial-id={best.number}", f"--seed={seed}", "--eval-freq=-1", "-f", seed)
+            train(*winner, f"--seed={seed}", "--eval-freq=-1", "-f", seed)
             model = DQN.load(Path(scratch, str(seed), "dqn", f"{ENV}_1", f"{ENV}.zip"))
             mean, _ = evaluate_policy(model, make_vec_env(ENV, seed=2 * seed), EPISODES)
             unseen.append(float(mean))
     return {"seconds": seconds, "reported": best.value, "winner": best.params, "unseen": unseen}
+
+
+def options_to_retrain(trial: Any, storage: str) -> list[str]:
+    """Zoo takes `--trial-id=0` for none given, so the trial becomes number 1 of another study."""
+    import optuna
+
+    optuna.create_study(study_name="winner", storage=storage).add_trials([trial, trial])
+    return ["--study-name=winner", "--trial-id=1"]
 
 
 def _processor_seconds() -> float:
