@@ -88,6 +88,8 @@ class TaskConfig(EnvConfig):
 
     score_range: tuple[Real, Real] | None = None
     """The returns that count as 0 and as 1."""
+    squash_score: bool | None = None
+    """Whether returns beyond that range count ever less. None means: if the range is a guess."""
 
     @field_validator("score_range")
     @classmethod
@@ -97,4 +99,4 @@ class TaskConfig(EnvConfig):
         return ends
 
     def alone(self) -> EnvConfig:
-        return EnvConfig.model_validate(self.model_dump(exclude={"score_range"}))
+        return EnvConfig.model_validate(self.model_dump(exclude={"score_range", "squash_score"}))
