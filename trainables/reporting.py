@@ -116,6 +116,8 @@ class Reporter(ABC):
         with self.accelerator.active():
             if self.steps < until:
                 self._timed(until, min(pause, deadline))
+                if self.steps >= config.steps and pause < math.inf:
+                    return None  # so that the weights can be kept before the final evaluation
             if self.steps < until and time.monotonic() < deadline:
                 return None
             if self.steps >= next_evaluation and not self._evaluate(pause):
