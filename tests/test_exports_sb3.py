@@ -100,7 +100,7 @@ def test_all_that_zoo_cannot_do_is_named(cli, finished, export):
     params |= {"recurrent": True, "train_freq": [1, "episode"]}
     entry, lost = export("dqn", {"id": "CartPole-v1", "n_envs": 2}, params, eval_env="CartPole-v1")
     named = ("double", "replay", "loss", "network.name", "recurrent")
-    assert lost == {"env.n_envs", "eval_env", *(f"params.{key}" for key in named)}
+    assert lost == {"env.n_envs", *(f"params.{key}" for key in named)}
     assert "n_envs" not in entry
     printed = cli("export", finished("dqn", "CartPole-v1", {"dueling": True}), "--format", "sb3")
     assert "#   params.dueling: is true" in printed.out

@@ -86,7 +86,7 @@ def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
         (["per_alpha: {value: 0.5}"], {"replay": {"alpha": 0.5, "name": "proportional"}}),
         (["algo: {values: [DQN, DoubleDQN]}"], {"double": {"choice": [False, True]}}),
         (["eps_decay_steps: {value: 2e4}"], {"exploration_fraction": 0.2}),
-        (["polyak: {value: 0.995}"], {"tau": 0.005}),
+        (["polyak: {value: 0.995}"], {"tau": 0.005, "target_update_interval": 1}),
     ],
 )
 def test_parameters_as_scripts_spell_them(sweep, lines, params):

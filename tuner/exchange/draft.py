@@ -19,7 +19,7 @@ class Asked:
     algorithm: str | None = None
     steps: Any = None
     keys: tuple[str, ...] = ()
-    """All the keys of the study that `--set` touches."""
+    """All the keys of the study that `--set` touches, and those one level down, dotted."""
 
 
 @dataclass
@@ -30,6 +30,8 @@ class Draft:
     study: dict[str, Any] = field(default_factory=dict)
     places: dict[KeyPath, str] = field(default_factory=dict)
     renames: dict[str, list[str]] = field(default_factory=dict)
+    searched: dict[KeyPath, str] = field(default_factory=dict)
+    """The names of what a sweep searches."""
     lost: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     problems: list[SettingError] = field(default_factory=list)
@@ -49,7 +51,7 @@ class Draft:
         self.places["env", "kwargs", key] = self.place(at)
 
     def renamed(self, theirs: str, ours: str) -> None:
-        if theirs.rpartition(".")[2].replace("-", "_").lower() != ours:
+        if theirs.replace("-", "_").lower() != ours:
             self.renames.setdefault(theirs, []).append(ours)
 
     def lose(self, at: KeyPath, why: str, name: str | None = None) -> None:

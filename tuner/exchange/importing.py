@@ -96,7 +96,8 @@ def _asked(path: Path, env: str | None, algorithm: str | None, overrides: Sequen
         mend = suggest(algorithm, ALGORITHMS)
         raise InputError(f"--algorithm: nothing is imported for '{algorithm}'. {mend}")
     other = other if isinstance(other, str) else env
-    return Asked(env, other, algorithm and algorithm.lower(), given.get("steps"), tuple(given))
+    inner = [f"{key}.{k}" for key, own in given.items() if isinstance(own, dict) for k in own]
+    return Asked(env, other, algorithm and algorithm.lower(), given.get("steps"), (*given, *inner))
 
 
 def _without_foreign_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:

@@ -10,9 +10,10 @@ from typing import Any
 from tuner.errors import InputError
 from tuner.exchange.literals import as_python
 from tuner.exchange.notes import Note, as_comments, section
-from tuner.exchange.sb3_env import Untrainable, ZooEnv
+from tuner.exchange.sb3_env import Untrainable, ZooEnv, is_for_learning
 from tuner.exchange.sb3_names import SAME_KEYS
 from tuner.exchange.sb3_params import NATURE_CNN, ZooParams
+from tuner.exchange.target_updates import COUNTED_OTHERWISE, our_interval
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -20,7 +21,7 @@ from tuner.study.space import unescape
 
 LOST = "Not expressed"
 BEYOND_ZOO = {
-    "eval_env": "Zoo evaluates on the environment that it trains on.",
+    "test_kwargs": "Zoo has one environment to evaluate on.",
     "start_from": "Zoo starts from new weights.",
     "prefill": "Zoo starts with an empty replay buffer.",
     "target_score": "Zoo trains for all of n_timesteps.",
@@ -60,7 +61,8 @@ def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
                 )
                 continue
             entries[env.id] = _entry(config, env, lost)
-            commands.append(_command(config, given["id"], env, path, record.code_folders))
+            command = _command(config, given["id"], env, path, record.code_folders)
+            commands.append(f"{command} {shlex.join(_evaluation(config, given, env, lost))}")
     except Untrainable as cause:
         which = f"{record.folder}: RL Zoo could not train trial {trial.id}"
         raise InputError(f"{which}, because {cause}. --format yaml keeps all of it.") from None
@@ -72,6 +74,12 @@ def _entry(config: dict[str, Any], env: ZooEnv, lost: list[Note]) -> dict[str, A
     given = config["params"] | ({} if env.convolves else {"conv_layers": NATURE_CNN})
     params = ZooParams(config["algorithm"], given)
     entry = {"policy": env.policy, "n_timesteps": config["steps"]} | env.entry | params.entry
+    interval = entry.get("target_update_interval") if config["algorithm"] == "sac" else 1
+    if our_interval(interval, entry, entry.get("n_envs", 1)) != interval:
+        raise Untrainable(
+            f"its target_update_interval is {interval}, and {COUNTED_OTHERWISE}. "
+            "Train it with an interval that divides gradient_steps"
+        )
     if env.convolves and params.features_dim != 512:
         key = "features_dim" if env.policy == "CnnPolicy" else "cnn_output_dim"
         params.policy_kwargs["features_extractor_kwargs"] = {key: params.features_dim}
@@ -109,6 +117,33 @@ def _give_way(entry: dict[str, Any], env: ZooEnv) -> list[Note]:
     return lost
 
 
+def _evaluation(
+    config: dict[str, Any], given: dict[str, Any], env: ZooEnv, lost: list[Note]
+) -> list[str]:
+    """The options that have Zoo evaluate as the study did, or else not at all."""
+    scored, wanted = config.get("eval_env") or given, config["eval"]
+    if _task(scored) != _task(given):
+        why = "differs from env in more than its kwargs, so the command turns Zoo's evaluation off."
+        lost.append(Note("eval_env", why))
+        return ["--eval-freq", "-1"]
+    for key in (key for key in ("epsilon", "max_steps") if wanted.get(key)):
+        lost.append(Note(f"eval.{key}", "has no counterpart in RL Zoo."))
+    options = ["--eval-episodes", str(wanted["episodes"])]
+    options += ["--eval-freq", str(wanted["every"])] if wanted.get("every") else []
+    own, trained = given.get("kwargs", {}), env.entry.get("env_kwargs", {})
+    # Zoo gives an entry's kwargs to training alone.
+    if kwargs := scored.get("kwargs", {}) | {k: v for k, v in trained.items() if k not in own}:
+        options += ["--eval-env-kwargs", *(f"{key}:{value!r}" for key, value in kwargs.items())]
+    return options
+
+
+def _task(env: dict[str, Any]) -> dict[str, Any]:
+    """What Zoo's two environments always share."""
+    apart = ("kwargs", "n_envs", "processes", "schedules", "score_range")
+    wrappers = [one for one in env.get("wrappers", ()) if not is_for_learning(one)]
+    return {key: value for key, value in env.items() if key not in apart} | {"wrappers": wrappers}
+
+
 def _command(config: dict[str, Any], name: str, env: ZooEnv, path: Path, code: list[Path]) -> str:
     start = "python -m rl_zoo3.train"
     options = ["--algo", config["algorithm"], "--env", env.id, "--conf-file", str(path)]
@@ -118,8 +153,6 @@ def _command(config: dict[str, Any], name: str, env: ZooEnv, path: Path, code: l
         start = f"python -c {shlex.quote(script)}"
     elif env.package:
         options += ["--gym-packages", env.package]
-    if kwargs := env.entry.get("env_kwargs"):  # Zoo gives an entry's to training alone
-        options += ["--eval-env-kwargs", *(f"{key}:{value!r}" for key, value in kwargs.items())]
     if code:
         folders = os.pathsep.join(map(os.path.relpath, code))
         start = f"PYTHONPATH={shlex.quote(folders)} {start}"

@@ -3,6 +3,7 @@
 import re
 import warnings
 from contextlib import closing
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from trainables.extras import registrar
@@ -16,6 +17,7 @@ WARP_FRAME = "stable_baselines3.common.atari_wrappers.WarpFrame"
 FLATTEN = "gymnasium.wrappers.FlattenObservation"
 FLATTEN_MINIGRID = "minigrid.wrappers.FlatObsWrapper"
 OF_A_LIBRARY = re.compile(r"((gymnasium|minigrid)\.wrappers[.:])?\w+")
+CHANGES_RETURNS = re.compile("TimeLimit|Reward|Bonus|NoDeath")
 OF_MANY_AGENTS = ("pettingzoo.", "magent2.", "mpe2.")
 SMALLEST_IMAGE = 36  # for the Nature CNN
 EXPRESSED = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
@@ -53,6 +55,7 @@ class ZooEnv:
 
         self._kwargs = dict(env.get("kwargs") or {})
         self._wrappers = [self._wrapper(at, one) for at, one in enumerate(env.get("wrappers", ()))]
+        self._monitor()
         self._atari() if "noop_max" in env else self._preprocessing()
         self.convolves = look.images and not (look.small_image or look.mission)
         if look.images and not self.convolves:
@@ -89,6 +92,13 @@ class ZooEnv:
             return None
         return {name: options} if options else name
 
+    def _monitor(self) -> None:
+        """Zoo measures returns beneath all wrappers, unless another Monitor lies above them."""
+        given = self._env.get("wrappers", ())
+        ids = [one["id"] for one in takewhile(lambda one: not is_for_learning(one), given)]
+        if any(not OF_A_LIBRARY.fullmatch(one) or CHANGES_RETURNS.search(one) for one in ids):
+            self._wrappers.insert(len(ids), names.MONITOR)
+
     def _atari(self) -> None:
         options = {key: self._left.pop(key) for key in names.ATARI_OPTIONS}
         if isinstance(size := options["screen_size"], list):
@@ -116,6 +126,11 @@ class ZooEnv:
             self._wrappers.append({WARP_FRAME: {"width": width, "height": height}})
         else:
             self._wrappers.append({"gymnasium.wrappers.GrayscaleObservation": {"keep_dim": True}})
+
+
+def is_for_learning(wrapper: dict[str, Any]) -> bool:
+    """Whether it is one of those that no return includes."""
+    return bool(re.fullmatch(r"(gymnasium\.wrappers[.:])?(Clip|Normalize)Reward", wrapper["id"]))
 
 
 def _refuse_if_untrainable(env: dict[str, Any], look: Look) -> None:

@@ -35,4 +35,5 @@ ACTIVATIONS = {
     "silu": "SiLU",
 }
 ATARI_OPTIONS = ("noop_max", "frame_skip", "screen_size", "terminal_on_life_loss", "clip_reward")
+MONITOR = "stable_baselines3.common.monitor.Monitor"
 FRAME_SKIP = "rl_zoo3.wrappers.FrameSkip"

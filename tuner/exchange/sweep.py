@@ -1,5 +1,6 @@
 """A W&B sweep as a study."""
 
+import re
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
@@ -7,13 +8,17 @@ from trainables.settings import KeyPath
 from tuner.exchange import algorithms, environments
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import is_number
+from tuner.exchange.notes import printable
 from tuner.exchange.sweep_distributions import options_of
 from tuner.exchange.sweep_names import spelt
 from tuner.exchange.sweep_params import Settings, carry_params, ends_of
 from tuner.exchange.sweep_search import carry_search
 from tuner.exchange.sweep_settings import Setting, command_words, gather
+from tuner.exchange.sweep_targets import carry_targets
+from tuner.study import space
 
 USUAL_STEPS = 100_000
+OF_SB3 = re.compile(r"rl.?zoo|baselines3|(?<![a-z])sb3", re.IGNORECASE)
 Hints = list[tuple[KeyPath, str]]
 
 
@@ -33,8 +38,20 @@ def convert(draft: Draft) -> None:
         why = "is the length of a rollout there, and of a return here."
         draft.lose(rollout.at, why, rollout.name)
     carry_search(draft)
-    carry_params(draft, settings, names)
+    runs_sb3 = any(OF_SB3.search(text) for _, text in (*hints, *command_words(draft)))
+    carry_targets(draft, settings, names, runs_sb3)
+    if not draft.searched.keys() & carry_params(draft, settings, names):
+        _refuse_if_nothing_is_searched(draft)
     draft.note((), "those that the sweep leaves out have our defaults, not its script's.", "params")
+
+
+def _refuse_if_nothing_is_searched(draft: Draft) -> None:
+    lost = [f"  {note}" for note in draft.lost if note.key in draft.searched.values()]
+    left = (space.parse(draft.study[key], (key,), []) for key in ("algorithm", "env"))
+    if lost and "params" not in draft.asked.keys and not any(map(space.is_searched, left)):
+        mend = "Rename its keys, or give a range, as in --set 'params.gamma={uniform: [0.9, 1]}'."
+        lines = [f"nothing that the sweep searches carries over. {mend}", *map(printable, lost)]
+        raise draft.refusal(("parameters",), "\n".join(lines))
 
 
 def _hints(draft: Draft) -> Hints:

@@ -80,20 +80,3 @@ OF_THE_ENV = ("env_kwargs", "env.kwargs")
 def spelt(name: str) -> str:
     """`learning-rate`, `learningRate` and `LEARNING_RATE` are one name."""
     return re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.lstrip("+-"))).lower()
-
-
-def meaning(name: str) -> tuple[str, int] | None:
-    """The key that a dotted `name` stands for, and how many of its sections say nothing.
-
-    `actor.lr` is `actor_lr`, and `train.gamma` is `gamma`.
-    """
-    section, _, argument = name.rpartition(".")
-    if spelt(section) in OF_THE_ENV:
-        return f"env.kwargs.{argument}", 0
-    parts = [spelt(part) for part in name.split(".")]
-    for skipped in range(len(parts)):
-        joined = "_".join(parts[skipped:])
-        bare = re.sub(rf"^({'|'.join(ALGORITHMS)})_", "", joined)
-        if key := MEANINGS.get(joined) or MEANINGS.get(bare):
-            return key, skipped + (joined not in MEANINGS)
-    return None

@@ -5,14 +5,20 @@ from itertools import product
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
+from trainables.settings import KeyPath
 from tuner.exchange.draft import Draft
 from tuner.exchange.legal import legal
 from tuner.exchange.literals import is_number
 from tuner.exchange.sweep_distributions import Unusable, one_of, options_of
+from tuner.exchange.sweep_names import spelt
+from tuner.exchange.sweep_sections import meaning
 from tuner.exchange.sweep_settings import Setting
+from tuner.exchange.writing import inline
 
 Settings = dict[str, Setting]
 MOST_LAYERS = 16
+MAX_RETURN_STEPS = 50
+FACTORS_AN_EPISODE = (0.5, 0.9998)  # below, it is subtracted; above, it is for each step or a count
 SPELT_OTHERWISE = {
     "mse": "squared",
     "smooth_l1": "huber",
@@ -22,14 +28,17 @@ SPELT_OTHERWISE = {
 }
 
 
-def carry_params(draft: Draft, settings: Settings, algorithms: list[str]) -> None:
-    """A key that only some of the `algorithms` have goes to those alone."""
-    for rewrite in (_layers, _temperature, _switches, _priorities, _exploration, _targets):
+def carry_params(draft: Draft, settings: Settings, algorithms: list[str]) -> set[KeyPath]:
+    """Returns the places of what is carried. A key goes only to the `algorithms` that have it."""
+    for rewrite in (_layers, _temperature, _switches, _priorities, _exploration, _look_alikes):
         rewrite(draft, settings)
     own: dict[str, dict[str, Any]] = {name: {} for name in algorithms}
+    carried = set()
     for key, (name, at, value) in sorted(settings.items(), key=lambda item: _order(draft, item[1])):
         section = key.partition(".")[0]
         owners = [one for one in algorithms if section in ALGORITHMS[one].params_type.model_fields]
+        if (found := meaning(name)) and (named := ALGORITHMS.keys() & found.prefix):
+            owners = [one for one in owners if one in named]  # as in `sac.lr`
         try:
             if not owners:
                 raise Unusable(f"has no counterpart in {' or '.join(algorithms)}.")
@@ -46,8 +55,10 @@ def carry_params(draft: Draft, settings: Settings, algorithms: list[str]) -> Non
         for owner in owners if owners != algorithms else ():
             own[owner][key] = value
         draft.renamed(name, key)
+        carried.add(at)
     options = [{"name": name, "params": params} if params else name for name, params in own.items()]
     draft.study["algorithm"] = one_of(options)
+    return carried
 
 
 def _order(draft: Draft, setting: Setting) -> int:
@@ -132,42 +143,52 @@ def _priorities(draft: Draft, settings: Settings) -> None:
 
 
 def _exploration(draft: Draft, settings: Settings) -> None:
-    decay = settings.get("exploration_decay")
-    if decay and min(ends_of(decay.value), default=0) > 1:
-        why = "is no factor, and scripts count it in many ways. Set params.exploration_fraction."
-        draft.lose(decay.at, why, settings.pop("exploration_decay").name)
-    elif decay and "exploration_schedule" not in settings:
-        settings["exploration_schedule"] = decay._replace(value="multiplicative")
-        draft.note(decay.at, "multiplies epsilon after each episode, not each step.", decay.name)
+    if decay := settings.get("exploration_decay"):
+        ends, (low, high) = ends_of(decay.value), FACTORS_AN_EPISODE
+        if ends and (max(ends) < low or min(ends) > high):
+            why = "is no factor for each episode, and scripts count it in many ways."
+            draft.lose(decay.at, f"{why} Set params.exploration_fraction.", decay.name)
+            del settings["exploration_decay"]
+        elif "exploration_schedule" not in settings:
+            settings["exploration_schedule"] = decay._replace(value="multiplicative")
+            draft.note(decay.at, "multiplies epsilon after each episode.", decay.name)
     counted, steps = settings.get("exploration_steps"), draft.study["steps"]
     if counted and "exploration_fraction" not in settings and is_number(steps) and steps > 0:
-        match settings.pop("exploration_steps").value:
-            case {"int": ends} | {"uniform": ends}:
-                share: Any = {"uniform": [min(end / steps, 1) for end in ends]}
-            case {"logint": ends} | {"loguniform": ends}:
-                share = {"loguniform": [min(end / steps, 1) for end in ends]}
-            case value:
-                share = one_of(min(n / steps, 1) if is_number(n) else n for n in options_of(value))
-        settings["exploration_fraction"] = counted._replace(value=share)
+        share, beyond = _as_share(settings.pop("exploration_steps").value, steps)
+        if beyond:
+            why = f"{beyond} cannot be expressed, as a decay must end within the {steps:,} steps."
+            draft.lose(counted.at, f"{why} --set steps=N gives it more.", counted.name)
+        if share is not None:
+            settings["exploration_fraction"] = counted._replace(value=share)
+        elif draft.study["algorithm"] == "dqn":
+            draft.put("params.exploration_fraction", 1, counted.at)
 
 
-def _targets(draft: Draft, settings: Settings) -> None:
-    if "polyak" in settings and "tau" not in settings:
-        polyak = settings["tau"] = settings.pop("polyak")
-        if min(ends_of(polyak.value), default=0) > 0.5:  # the share that stays, as in Spinning Up
-            settings["tau"] = _each(polyak, _complement)
-    tau = settings.get("tau")
-    seldom = draft.study["algorithm"] == "dqn" and "target_update_interval" not in settings
-    if tau and seldom and max(ends_of(tau.value), default=1) < 1:
-        message = (
-            "moves DQN's target once in 10,000 steps, as in Stable-Baselines3. If the script "
-            "moves it at every step, add --set params.target_update_interval=1."
-        )
-        draft.note(tau.at, message, tau.name)
+def _as_share(length: Any, steps: float) -> tuple[Any, str]:
+    """The part of `length` that is within `steps`, as a share of them, and the rest in words."""
+    match length:
+        case {"int": [low, high]} | {"uniform": [low, high]}:
+            kind = "uniform"
+        case {"logint": [low, high]} | {"loguniform": [low, high]}:
+            kind = "loguniform"
+        case _:
+            options = options_of(length)
+            beyond = [n for n in options if isinstance(n, dict) or (is_number(n) and n > steps)]
+            kept = [n / steps if is_number(n) else n for n in options if n not in beyond]
+            return one_of(kept) if kept else None, ", ".join(map(inline, beyond))
+    share = {kind: [low / steps, min(high / steps, 1)]} if low < steps else None
+    return share, f"{inline(max(low, steps))} to {inline(high)}" if high > steps else ""
 
 
-def _complement(value: Any) -> Any:
-    return round(1 - value, 12) if is_number(value) else {"one_minus": value}
+def _look_alikes(draft: Draft, settings: Settings) -> None:
+    """Names that scripts give to something else too, which their values tell."""
+    length, rate = settings.get("n_steps"), settings.get("learning_rate")
+    if length and min(ends_of(length.value), default=0) > MAX_RETURN_STEPS:
+        why = "is too long for a return, so it is the length of a rollout or of the training."
+        draft.lose(length.at, why, settings.pop("n_steps").name)
+    if rate and "step_size" in spelt(rate.name) and min(ends_of(rate.value), default=0) >= 1:
+        why = "is too large for a learning rate, so it is the period of a schedule."
+        draft.lose(rate.at, why, settings.pop("learning_rate").name)
 
 
 def ends_of(value: Any) -> list[float]:

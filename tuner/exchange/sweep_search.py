@@ -6,14 +6,22 @@ from typing import Any
 from trainables.settings import SettingError, suggest
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import is_number
+from tuner.exchange.sweep_names import spelt
 
 METHODS = {"bayes": "tpe", "random": "random", "grid": "grid"}
 OBJECTIVES = (
     (r"success", "success_rate"),
-    (r"(?<![a-z])(eval|test|val(idation)?(?![a-z]))", "eval_return"),
-    (r"ep_rew_mean|100", "last_100_average_returns"),
+    (r"^(?=.*(rew|ret|score)).*(?<![a-z])(eval|test|val(idation)?(?![a-z]))", "eval_return"),
+    (
+        r"ep_rew_mean|(rew|return|score|avg|mean|last).*100|100.*(rew|ret)",
+        "last_100_average_returns",
+    ),
     (r"rew|return|score", "last_10_average_returns"),
 )
+NO_RETURN = (
+    r"loss|error|regret|cost|penalty|(?<![a-z])(std|stddev|var|variance|len|length)(?![a-z])"
+)
+NEGATED = r"(?<![a-z])(neg|minus)|^-"
 CARRIED = ("parameters", "command", "method", "metric", "run_cap", "early_terminate", "name")
 OF_A_SCRIPT = ("program", "project", "entity", "description")
 
@@ -40,21 +48,29 @@ def carry_search(draft: Draft) -> None:
 
 
 def _carry_metric(draft: Draft, given: Any) -> None:
-    if given is None:
+    if given is None or "objective" in draft.asked.keys:
         return
     metric = given if isinstance(given, dict) else {"name": given}
-    name = str(metric.get("name"))
-    fitting = (objective for sign, objective in OBJECTIVES if re.search(sign, name.lower()))
-    objective = next(fitting, None)
-    lowest = str(metric.get("goal")).lower().startswith("min") or "loss" in name.lower()
-    if objective is None or lowest:
-        why = f"{name} is no return to maximise, so the objective is last_10_average_returns."
-        draft.lose(("metric",), why)
+    name, data = str(metric.get("name")), draft.source.data
+    fitting = (objective for sign, objective in OBJECTIVES if re.search(sign, spelt(name)))
+    objective = None if re.search(NO_RETURN, spelt(name)) else next(fitting, None)
+    # W&B minimises by default, but a random or grid sweep that stops no run never asks.
+    steers = draft.study.get("search") == "tpe" or data.get("early_terminate")
+    negated = bool(re.search(NEGATED, name.lower()))
+    goal = str(metric.get("goal") or ("min" if steers or negated else "max")).lower()
+    mend = "To maximise a return in its place, add --set objective=eval_return."
+    if objective is None:
+        cause = f"{name} is no return or success rate, and a study can search for nothing else."
+        draft.problems.append(SettingError(("metric",), f"{cause} {mend}"))
+        return
+    if goal.startswith("min") != negated:
+        cause = "the sweep looks for the lowest return, and a study for the highest."
+        if "goal" not in metric:
+            cause, mend = f"without a goal, {cause}", "Add goal: maximize."
+        draft.problems.append(SettingError(("metric",), f"{cause} {mend}"))
         return
     draft.put("objective", objective, ("metric",))
-    draft.note(("metric",), f"{name} is taken for {objective}.")
-    if "goal" not in metric:
-        draft.note(("metric",), "has no goal, so W&B minimises it. The study maximises it.")
+    draft.note(("metric",), f"{name} is taken for {'minus ' * negated}{objective}.")
     for key in (key for key in metric if key not in ("name", "goal")):
         draft.lose(("metric", key), "a study ends by its trials or its time_limit.")
 

@@ -11,11 +11,18 @@ from tuner.exchange.draft import Draft
 from tuner.exchange.literals import from_python
 from tuner.exchange.notes import no_counterpart
 from tuner.exchange.sweep_distributions import Converted, Unusable, converted
-from tuner.exchange.sweep_names import OWN, meaning, spelt
+from tuner.exchange.sweep_names import OWN, spelt
+from tuner.exchange.sweep_sections import OF_A_RUN, key_of, meaning, shared_prefix
 from tuner.exchange.writing import inline
 
 OF_A_DISTRIBUTION = {"value", "values", "distribution", "min", "max"}
-SHORT_OPTIONS = {"-n": "n_timesteps"}  # RL Zoo's
+SHORT_OPTIONS = {"-n": "n_timesteps"}  # RL Zoo's, as are the next
+SECTION_OPTIONS = {
+    "--hyperparams": "",
+    "-params": "",
+    "--env-kwargs": "env_kwargs.",
+    "--eval-env-kwargs": "eval_env_kwargs.",
+}
 
 
 class Setting(NamedTuple):
@@ -29,8 +36,10 @@ def gather(draft: Draft) -> dict[str, Setting]:
     """Whatever has no meaning here is noted as lost."""
     given = [*_parameters(draft.source.data["parameters"], ("parameters",)), *_arguments(draft)]
     settings: dict[str, Setting] = {}
+    shared = shared_prefix(one.name for one in given)
+    draft.searched = {at: name for name, at, spec in given if _is_searched(spec)}
     for name, at, spec in sorted(given, key=_precedence):
-        key = (meaning(name) or (None,))[0]
+        key = key_of(name, shared)
         try:
             value = _value(draft, name, at, converted(spec, at))
         except SettingError as problem:
@@ -45,11 +54,20 @@ def gather(draft: Draft) -> dict[str, Setting]:
             draft.lose(at, f"would be {key}, which {settings[key].name} already is.", name)
         else:
             settings[key] = Setting(name, at, value)
+            if key.partition(".")[0] in OF_A_RUN and (found := meaning(name)) and found.prefix:
+                draft.renamed(name, key)
     return settings
 
 
 def _precedence(given: Setting) -> tuple[bool, int]:
-    return given.at[0] == "command", (meaning(given.name) or ("", 0))[1]
+    found = meaning(given.name)
+    return given.at[0] == "command", len(found.prefix) if found else 0
+
+
+def _is_searched(spec: Any) -> bool:
+    if not isinstance(spec, dict) or "value" in spec:
+        return False
+    return "values" not in spec or len(listed(spec["values"])) > 1
 
 
 def _value(draft: Draft, name: str, at: KeyPath, made: Converted) -> Any:
@@ -66,6 +84,10 @@ def _value(draft: Draft, name: str, at: KeyPath, made: Converted) -> Any:
 def _why_not(name: str) -> str:
     if re.search("episodes|epochs", name, re.IGNORECASE):
         return "training is measured in steps here."
+    if found := meaning(name):
+        return (
+            f"is not taken for {found.key}, as '{'_'.join(found.prefix)}' may change its meaning."
+        )
     return no_counterpart(spelt(name), OWN)
 
 
@@ -76,7 +98,7 @@ def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Itera
             yield Setting(name, here, spec)
         elif isinstance(spec.get("parameters"), dict):
             yield from _parameters(spec["parameters"], (*here, "parameters"), f"{name}.")
-        elif not meaning(name) and (inner := _unpacked(spec)):
+        elif not key_of(name) and (inner := _unpacked(spec)):
             yield from _parameters(inner, here, f"{name}.")
         elif (
             spec
@@ -115,16 +137,17 @@ def command_words(draft: Draft) -> list[tuple[KeyPath, str]]:
 
 def _arguments(draft: Draft) -> Iterator[Setting]:
     """`--key value`, `--key=value`, `--switch`, Hydra's `key=value` and RL Zoo's `key:value`."""
-    words, taken = command_words(draft), -1
+    words, taken, section = command_words(draft), -1, ""
     for index, (at, word) in enumerate(words):
         following = words[index + 1][1] if index + 1 < len(words) else "--"
         word = f"--{SHORT_OPTIONS[word]}" if word in SHORT_OPTIONS else word
         if index == taken or "${" in word:
             continue
+        section = "" if word.startswith("-") else section
         if joined := re.fullmatch(r"[-+]*([A-Za-z][\w.-]*)[=:](.+)", word):
-            yield Setting(joined[1], at, joined[2])
-        elif word in ("--hyperparams", "-params"):
-            continue
+            yield Setting(section + joined[1], at, joined[2])
+        elif word in SECTION_OPTIONS:
+            section = SECTION_OPTIONS[word]
         elif word.startswith("--") and re.match(r"--|-[a-z]|\$\{", following):
             negated = word.startswith("--no-")
             yield Setting(word.removeprefix("--no-").lstrip("-"), at, not negated)

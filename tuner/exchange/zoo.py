@@ -4,13 +4,16 @@ import math
 import re
 from typing import Any
 
-from trainables.settings import KeyPath
+from trainables.settings import KeyPath, SettingError
 from tuner.exchange import algorithms, environments
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import Code, from_python, holds_code
 from tuner.exchange.notes import no_counterpart
 from tuner.exchange.reading import head
 from tuner.exchange.sb3_names import SAME_KEYS
+from tuner.exchange.target_updates import COUNTED_OTHERWISE, our_interval
+from tuner.exchange.zoo_atari import carry_frames
+from tuner.exchange.zoo_first import FIRST_ZOO_KEYS, carry_first_zoo_defaults, carry_first_zoo_key
 from tuner.exchange.zoo_options import carry_buffer, carry_normalize, carry_policy, options_of
 from tuner.exchange.zoo_wrappers import carry_wrappers
 
@@ -50,8 +53,25 @@ def convert(draft: Draft) -> None:
     if algorithm in ("td3", "ddpg") and entry.get("noise_type") is None:
         draft.put("params.noise_std", 0, at)
         draft.note(at, "is 0, as Zoo adds none without a noise_type. Ours is 0.1.", "noise_std")
-    if environments.is_a_game(draft.study["env"]["id"]) and "frame_stack" not in entry:
-        draft.put("env.frame_stack", 1, at)
+    if algorithm == "sac":
+        _recount_target_updates(draft, (*at, "target_update_interval"))
+    if algorithm == "dqn" and entry.keys() & FIRST_ZOO_KEYS.keys():
+        carry_first_zoo_defaults(draft, at)
+    if environments.is_a_game(draft.study["env"]["id"]):
+        carry_frames(draft, at, entry)
+
+
+def _recount_target_updates(draft: Draft, at: KeyPath) -> None:
+    params, key = draft.study.get("params", {}), str(at[-1])
+    if key not in params or f"params.{key}" in draft.asked.keys:
+        return
+    ours = our_interval(params[key], params, draft.study["env"].get("n_envs", 1))
+    if ours is None:
+        mend = f"Say after how many updates the target moves, with --set params.{key}=N."
+        draft.problems.append(SettingError(at, f"{COUNTED_OTHERWISE}, unevenly here. {mend}"))
+    elif ours != params[key]:
+        params[key] = ours
+        draft.note(at, f"became {ours}, as {COUNTED_OTHERWISE}.")
 
 
 def _carry(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None:
@@ -62,7 +82,7 @@ def _carry(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None
     elif key == "policy_kwargs":
         carry_policy(draft, at, value)
     elif key == "normalize":
-        carry_normalize(draft, at, value)
+        carry_normalize(draft, at, value, entry.get("gamma"))
     elif key == "replay_buffer_class":
         carry_buffer(draft, at, value, entry.get("replay_buffer_kwargs"))
     elif key == "replay_buffer_kwargs" and entry.get("replay_buffer_class"):
@@ -81,6 +101,8 @@ def _carry(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None
     elif key in SAME_KEYS[algorithm] or (noisy and key in ("noise_type", "noise_std")):
         unlimited = key == "max_grad_norm" and value == math.inf
         draft.put(f"params.{key}", None if unlimited else _whole(value), at)
+    elif key in FIRST_ZOO_KEYS and algorithm == "dqn":
+        carry_first_zoo_key(draft, at, _whole(value))
     elif key in REASONS:
         if value and value not in POLICIES:
             draft.lose(at, REASONS[str(key)])
@@ -92,7 +114,7 @@ def _carry(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None
 def _carry_kwargs(draft: Draft, at: KeyPath, value: Any) -> None:
     options = options_of(draft, at, value)
     if environments.is_a_game(draft.study["env"]["id"]):
-        options.pop("frameskip", None)  # see `carry_wrappers`
+        options.pop("frameskip", None)  # see `carry_frames`
     for key, one in options.items():
         if holds_code(one):
             draft.lose((*at, key), "is code, which is not run.")

@@ -20,6 +20,7 @@ AS_HERE = {
     "online_sampling": True,
 }
 """Options that have no key here, and the value that they then have."""
+USUAL_GAMMA = 0.99
 CODE = "is code, which is not run."
 
 
@@ -50,6 +51,8 @@ def carry_policy(draft: Draft, at: KeyPath, value: Any) -> None:
             draft.put("params.activation_fn", ours, at)
         elif key in ("net_arch", "n_critics") and not holds_code(one):
             draft.put(f"params.{key}", one, at)
+        elif key in ("layers", "dueling") and not holds_code(one):  # in the first Zoo
+            draft.put(f"params.{key.replace('layers', 'net_arch')}", one, at)
         elif key in OF_SDE:
             draft.lose((*at, key), "belongs to state-dependent exploration.")
         else:
@@ -73,7 +76,7 @@ def _carry_optimiser(draft: Draft, at: KeyPath, kind: str, given: Any) -> None:
             _lose(draft, (*at, "optimizer_kwargs"), {key: value})
 
 
-def carry_normalize(draft: Draft, at: KeyPath, value: Any) -> None:
+def carry_normalize(draft: Draft, at: KeyPath, value: Any, gamma: Any) -> None:
     value = from_python(value) if isinstance(value, str) else value
     if value is False:
         return
@@ -81,7 +84,8 @@ def carry_normalize(draft: Draft, at: KeyPath, value: Any) -> None:
     for theirs, ours in (("norm_obs", "observations"), ("norm_reward", "rewards")):
         if on := options.pop(theirs, True):
             draft.put(f"params.normalize_{ours}", on, at)
-    options.pop("gamma", None)  # Zoo overwrites it with the algorithm's, which ours is too
+    if options.pop("gamma", USUAL_GAMMA) != USUAL_GAMMA and gamma is None:  # or Zoo overwrites it
+        draft.lose((*at, "gamma"), "is always the algorithm's here.")
     _lose(draft, at, options)
 
 

@@ -28,6 +28,8 @@ def carry_wrappers(draft: Draft, at: KeyPath, value: Any) -> None:
             _lose(draft, here, f"the options of {name} are code, which is not run.")
         elif is_a_game(draft.study["env"]["id"]):
             _carry_for_a_game(draft, here, name, options)
+        elif name == names.MONITOR:
+            continue  # a study's returns are those above its wrappers
         elif name == names.FRAME_SKIP and position == len(given) - 1:
             draft.put("env.frame_skip", options.get("skip", 4), here)
         elif found := _findable(draft, here, name, after_a_gap=len(draft.lost) > lost_before):
@@ -44,12 +46,10 @@ def _carry_for_a_game(draft: Draft, at: KeyPath, name: str, options: dict[str, A
         if key in names.ATARI_OPTIONS:
             draft.put(f"env.{key}", value, at)
         elif key == "action_repeat_probability":
-            draft.put_kwarg("repeat_action_probability", value, at)
+            if value:  # 0 leaves the game's own as it is
+                draft.put_kwarg("repeat_action_probability", value, at)
         else:
             _lose(draft, at, f"AtariWrapper's {key} has no counterpart.")
-    if "NoFrameskip" not in (game := draft.study["env"]["id"]):
-        message = f"frames are skipped once here. Unless told not to, {game} skips more in Zoo."
-        draft.note(at, message, "env_wrapper")
 
 
 def _findable(draft: Draft, at: KeyPath, name: str, after_a_gap: bool) -> str | None:
