@@ -229,7 +229,7 @@ def test_the_median_rule_stops_those_below_the_median_once_it_has_seen_enough(co
     scores = iter([5.0, 1.0, 3.0, 2.9, 2.96, None, 9.0])
     conductor = conduct("scheduler={name: median, grace_steps: 200}")
     going = [conductor.receive(conductor.next_trial()["trial"], report(200, s)) for s in scores]
-    assert going == [True, True, True, False, True, False, True]
+    assert going == [True, True, True, False, True, True, True]
     assert "below the median of 3 " in conductor.record.trials[3].reason
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from trainables.settings import Count, Real
-from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, as_rank, standing
+from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
 from tuner.schedule.halving import Halving
 from tuner.schedule.promotion import Promotion
 
@@ -25,26 +25,24 @@ class ASHAConfig(SchedulerConfig):
 class ASHA(Halving):
     """At each rung a trial goes on only if it is among the best 1 in `factor` seen there so far.
 
-    Ray's own ASHA keeps every tie, so all Pong trials at -21 would survive. Here tied trials share
-    the places that better ones leave, in order of arrival, and no score is the worst score.
+    A trial that none has beaten goes on. Ties further down share the places that better trials
+    leave, in order of arrival. Ray's own ASHA keeps those too, so all Pong trials at -21 survive.
     """
 
     def __init__(self, timeline: Timeline, grace_steps: int | None, factor: float) -> None:
         super().__init__(timeline, grace_steps, factor)
         self._seen: dict[int, list[tuple[float, bool]]] = {rung: [] for rung in self.rungs}
 
-    def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
-        value = as_rank(score)
+    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
         seen = self._seen[rung]
         places = math.ceil((len(seen) + 1) / self.factor)
-        better = sum(other > value for other, _ in seen)
-        tied = sum(other == value and went_on for other, went_on in seen)
-        outscored = value == -math.inf and better > 0
-        goes_on = protected or (better + tied < places and not outscored)
-        seen.append((value, goes_on))
+        better = sum(other > score for other, _ in seen)
+        tied = sum(other == score and went_on for other, went_on in seen)
+        goes_on = protected or not better or better + tied < places
+        seen.append((score, goes_on))
         if goes_on:
             return None
         return (
-            f"{standing(value)} at the rung of {rung:,} steps, where only the best {places} of "
+            f"{standing(score)} at the rung of {rung:,} steps, where only the best {places} of "
             f"{len(seen)} go on ({better} scored higher, {tied} with the same came first)"
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from trainables.settings import Settings
 
 DEFAULT_GRACE = 1 / 6  # of the steps that are left once learning has started
+MIN_SAVING = 0.2  # of a trial's steps: a later rung throws away a result that is nearly paid for
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,16 @@ class Scheduler:
         self.warnings: list[str] = []
 
     def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
-        """Record a trial at one of `rungs`. Returns why it must stop, or None."""
+        """Record a trial at one of `rungs`. Returns why it must stop, or None.
+
+        Having no score is no evidence, as a long episode may be a good one. Such a trial goes on,
+        and takes no other's place.
+        """
+        if score is None or math.isnan(score):
+            return None
+        return self._judge(rung, score, protected, trial)
+
+    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
         return None
 
     def promote(self, last_call: bool) -> int | None:
@@ -57,16 +67,26 @@ class Scheduler:
                 f"Learning starts at step {first:,}, so the rungs up to there are left out. "
                 "Raise scheduler.grace_steps."
             )
+        if grace_steps and grace_steps < self.steps and self._too_late(grace_steps):
+            self.warnings.append(
+                f"A rung at {grace_steps:,} of {self.steps:,} steps would save next to nothing, so "
+                "no trial is pruned. Lower scheduler.grace_steps."
+            )
         return grace_steps or last + (self.steps - last) * DEFAULT_GRACE
 
     def place_rungs(self, rising: Iterable[float]) -> None:
-        """A trial is judged when it reports, so rungs move up to the next report."""
         for rung in rising:
-            at = math.ceil(rung / self._report_every) * self._report_every
-            if at >= self.steps:
+            if self._too_late(rung):
                 break
-            if rung > self._starts[0] and at not in self.rungs:
+            if rung > self._starts[0] and (at := self._next_report(rung)) not in self.rungs:
                 self.rungs.append(at)
+
+    def _next_report(self, rung: float) -> int:
+        """A trial is judged when it reports, so rungs move up to there."""
+        return math.ceil(rung / self._report_every) * self._report_every
+
+    def _too_late(self, rung: float) -> bool:
+        return self.steps - self._next_report(rung) < MIN_SAVING * self.steps
 
 
 class SchedulerConfig(Settings):
@@ -76,10 +96,5 @@ class SchedulerConfig(Settings):
         return Scheduler(timeline)
 
 
-def as_rank(score: float | None) -> float:
-    """No score is the worst score."""
-    return -math.inf if score is None or math.isnan(score) else score
-
-
-def standing(value: float) -> str:
-    return "it had no score" if value == -math.inf else f"its score was {value:.4g}"
+def standing(score: float) -> str:
+    return f"its score was {score:.4g}"

@@ -4,7 +4,7 @@ import math
 from statistics import median
 
 from trainables.settings import Count
-from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, as_rank, standing
+from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
 
 MOST_RUNGS = 8
 
@@ -27,13 +27,13 @@ class Median(Scheduler):
         self._min_trials = min_trials
         self._seen: dict[int, list[float]] = {rung: [] for rung in self.rungs}
 
-    def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
-        before, value = list(self._seen[rung]), as_rank(score)
-        self._seen[rung].append(value)
-        if protected or len(before) < self._min_trials or value >= (middle := median(before)):
+    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+        before = list(self._seen[rung])
+        self._seen[rung].append(score)
+        if protected or len(before) < self._min_trials or score >= (middle := median(before)):
             return None
         return (
-            f"{standing(value)} at the rung of {rung:,} steps, below the median of "
+            f"{standing(score)} at the rung of {rung:,} steps, below the median of "
             f"{middle:.4g} of the {len(before)} before it"
         )
 

@@ -2,7 +2,7 @@
 
 import math
 
-from tuner.schedule.base import Timeline, as_rank, standing
+from tuner.schedule.base import Timeline, standing
 from tuner.schedule.halving import Halving
 
 
@@ -16,13 +16,13 @@ class Promotion(Halving):
         self._scores: dict[int, dict[int, float]] = {rung: {} for rung in self.rungs}
         self._waiting: dict[int, int] = {}  # the rung at which each paused trial is
 
-    def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
-        value = self._scores[rung][trial] = as_rank(score)
+    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+        self._scores[rung][trial] = score
         if protected or trial in self._best(rung, last_call=False):
             return None
         self._waiting[trial] = rung
         return (
-            f"{standing(value)} at the rung of {rung:,} steps, not among the best one in "
+            f"{standing(score)} at the rung of {rung:,} steps, not among the best one in "
             f"{self.factor:g} of the {len(self._scores[rung])} there"
         )
 
@@ -41,5 +41,6 @@ class Promotion(Halving):
     def _best(self, rung: int, last_call: bool) -> list[int]:
         scores = self._scores[rung]
         places = (math.ceil if last_call else math.floor)(len(scores) / self.factor)
-        best = sorted(scores, key=lambda trial: -scores[trial])[:places]
-        return [t for t in best if scores[t] > -math.inf or scores[best[0]] == -math.inf]
+        ranked = sorted(scores, key=lambda trial: -scores[trial])
+        unbeaten = sum(score == scores[ranked[0]] for score in scores.values())
+        return ranked[: max(places, unbeaten)] if places else []

@@ -1,5 +1,6 @@
-"""Warnings about a search that has ended, each with its mend."""
+"""Warnings about a search that has ended. Each rests on evidence, and names its fix."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
@@ -15,6 +16,7 @@ NEAR = 0.05  # of a range, on its own scale
 NEAR_IF_OUTERMOST = 0.15  # for a trial that no other went beyond
 LEADERS_ADVISED = 10
 LEAST_TO_CORRELATE = 4
+MAX_CHANCE = 0.05  # that noise alone gives a study such a warning
 
 
 def on_the_search(
@@ -40,7 +42,8 @@ def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
 
 def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) -> Iterator[str]:
     tree, point = study.template.tree, trial.point or {}
-    for each in space.active_ranges(tree, point):
+    ranges = list(space.active_ranges(tree, point))
+    for each in ranges:
         unit, shape = point[each.label], each.distribution
         end = float(unit > 0.5)
         others = [t.point[each.label] for t in trials if t.point and each.label in t.point]
@@ -49,6 +52,8 @@ def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) 
         beyond = shape.beyond(end)
         if beyond is None or not (near or shape.value_at(unit) == shape.value_at(end)):
             continue
+        if _chance_of_trend(trials, each.label, end) > MAX_CHANCE / len(ranges):
+            continue  # some key of any winner lies near a bound by luck
         try:  # a bound that is the key's own limit, as 1 is for n_steps, cannot be moved
             study.template.configure(space.realise(tree, point, {each.label: beyond}))
         except (ValidationError, SettingError):
@@ -56,9 +61,29 @@ def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) 
         yield (
             f"The winner's {each.label.removeprefix('params.')}, "
             f"{words.setting(shape.value_at(unit))}, is at or near the bound "
-            f"{words.setting(shape.value_at(end))} of its range. Better values may lie beyond: "
-            "widen the range."
+            f"{words.setting(shape.value_at(end))} of its range, and trials did better towards "
+            "it. Better values may lie beyond: widen the range."
         )
+
+
+def _chance_of_trend(trials: Sequence[TrialRecord], label: str, end: float) -> float:
+    """That trials would rank so much better towards this end if the key did not matter."""
+    tried = [
+        (-abs(trial.point[label] - end), merit)
+        for trial in trials
+        if trial.point and label in trial.point and (merit := _merit(trial))
+    ]
+    places = {merit: place for place, merit in enumerate(sorted({merit for _, merit in tried}))}
+    return _kendall([(near, places[merit]) for near, merit in tried], "greater")[1]
+
+
+def _merit(trial: TrialRecord) -> tuple[float, float] | None:
+    """By how far a trial got, then by its score: scores after unequal steps differ."""
+    if trial.state == "diverged":
+        return 0, 0
+    if trial.state == "failed" or trial.level is None:
+        return None
+    return math.inf if trial.state == "completed" else trial.steps, trial.level
 
 
 def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
@@ -70,11 +95,11 @@ def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
         known = [(early, late) for early, late in pairs if early is not None and late is not None]
         if len(known) < LEAST_TO_CORRELATE:
             continue
-        early, late = zip(*known, strict=True)
-        if len(set(early)) > 1 and len(set(late)) > 1 and (rho := _spearman(early, late)) <= 0:
+        tau, chance = _kendall(known, "less")
+        if chance <= MAX_CHANCE:
             yield (
                 f"Early ranks do not predict final ones: scores at {rungs[0]:,} and {later:,} "
-                f"steps have a rank correlation of {rho:.2f} over {len(known)} trials, so pruning "
+                f"steps have a rank correlation of {tau:.2f} over {len(known)} trials, so pruning "
                 "may have stopped the best. Raise scheduler.grace_steps, or use scheduler: none."
             )
         return
@@ -84,7 +109,12 @@ def _score_at(trial: TrialRecord, steps: int) -> float | None:
     return next((score for at, score in trial.curve if at >= steps), None)
 
 
-def _spearman(first: Sequence[float], second: Sequence[float]) -> float:
-    from scipy.stats import spearmanr
+def _kendall(pairs: Sequence[tuple[float, float]], alternative: str) -> tuple[float, float]:
+    """The rank correlation, and its one-sided p-value."""
+    from scipy.stats import kendalltau
 
-    return float(spearmanr(first, second).statistic)
+    sides = list(zip(*pairs, strict=True))
+    if len(pairs) < LEAST_TO_CORRELATE or any(len(set(side)) == 1 for side in sides):
+        return 0.0, 1.0
+    found = kendalltau(*sides, alternative=alternative)
+    return float(found.statistic), float(found.pvalue)
