@@ -38,25 +38,29 @@ def show(
         return
     why = f", {found.reason}" if found.reason else ""
     origin = found.origin if found.of is None else f"trial {found.of} again, for {found.origin}"
-    print(f"Trial {found.key} ({origin}): {found.state}{why}")
+    _say(f"Trial {found.key} ({origin}): {found.state}{why}")
     episodes = sum(len(run["episode_returns"]) for run in document["runs"])
     counted = "" if address else f"{episodes:,} episodes, "
-    print(f"{found.steps:,} steps, {counted}{words.duration(found.seconds)}")
+    _say(f"{found.steps:,} steps, {counted}{words.duration(found.seconds)}")
     if found.checkpoints:
-        print(f"Its checkpoint is at step {found.saved_steps:,}.")
+        _say(f"Its checkpoint is at step {found.saved_steps:,}.")
     for restored in found.restorations:
-        print(f"It {restoration(restored)}.")
-    print()
+        _say(f"It {restoration(restored)}.")
+    _say("")
     for name, value in found.metrics.items():
         if value is not None:
-            print(f"{name:<32}{words.number(value):>10}")
+            _say(f"{name:<32}{words.number(value):>10}")
     if found.curve:
-        print(f"\n{'steps':>12}{'score':>10}")
+        _say(f"\n{'steps':>12}{'score':>10}")
         for steps, score in found.curve[:: -max(1, len(found.curve) // CURVE_POINTS)][::-1]:
-            print(f"{steps:>12,}{words.number(score):>10}")
-    print(f"\n{files.to_yaml(found.config)}")
+            _say(f"{steps:>12,}{words.number(score):>10}")
+    _say(f"\n{files.to_yaml(found.config)}")
     trial_folder = files.trial_folder(folder, found.key)
     names = ["on the cluster"] if address else sorted(p.name for p in trial_folder.glob("*"))
-    print(f"Files in {trial_folder}: {', '.join(names)}")
+    _say(f"Files in {trial_folder}: {', '.join(names)}")
     if found.traceback:
-        print(f"\n{found.traceback.rstrip()}")
+        _say(f"\n{found.traceback.rstrip()}")
+
+
+def _say(text: str) -> None:
+    print(words.visible(text))

@@ -107,7 +107,7 @@ class Progress:
                     if trial.of is None
                     else ""
                 )
-                self._console.print(f"{_position(trial)}  {detail}".rstrip())
+                self._console.print(words.visible_line(f"{_position(trial)}  {detail}".rstrip()))
 
     def _table(self) -> Segments:
         """Trials under way come first when rows are short, then the leaders, then the latest."""

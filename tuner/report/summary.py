@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
+from rich.text import Text
 
 from tuner.report import words
 from tuner.report.confirmed import confirmation_lines
@@ -24,12 +26,18 @@ STYLES = {
 UNBOUNDED_WIDTH = 10_000
 
 
+class _TextConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        """Every string that is printed comes through here."""
+        return super().render_str(words.visible(text), **options)
+
+
 def make_console(stderr: bool = False) -> Console:
     """Prints names and values as they are, and breaks no line that goes to a file."""
     probe = Console(stderr=stderr)
     width = None if probe.is_terminal else UNBOUNDED_WIDTH
     # Given its stream outright, a console is not moved when `sys.stdout` is redirected.
-    return Console(file=probe.file, width=width, markup=False, highlight=False, emoji=False)
+    return _TextConsole(file=probe.file, width=width, markup=False, highlight=False, emoji=False)
 
 
 def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Segments:
@@ -48,7 +56,8 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     }
     always = len(columns)
     for key in dict.fromkeys(key for trial in trials for key in trial.searched):
-        columns[key] = [words.setting(trial.searched.get(key, "")) for trial in trials]
+        values = (words.setting(trial.searched.get(key, "")) for trial in trials)
+        columns[words.visible_line(key)] = list(map(words.visible_line, values))
     shown: list[list[str]] = []
     for heading, cells in columns.items():
         column = _aligned([heading, *cells], left=heading == "state")
@@ -79,10 +88,14 @@ def tally(record: StudyRecord) -> str:
 
 def verdict(record: StudyRecord) -> list[str]:
     """How the study stands, its winner, and the next command to type."""
+    return list(map(words.visible_line, _verdict(record)))
+
+
+def _verdict(record: StudyRecord) -> list[str]:
     elapsed = words.duration(record.seconds)
     lines = [f"{record.study['name']}: {record.state} after {elapsed} ({tally(record)})."]
     if record.reason:
-        lines.append(f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.")
+        lines += f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.".split("\n")
     best = record.best()
     if best is None:
         return [*lines, _next(record)] if record.trials or record.state == "interrupted" else lines

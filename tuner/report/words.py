@@ -1,5 +1,6 @@
 """Numbers, times and commands as the terminal shows them."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -7,6 +8,18 @@ from pathlib import Path
 from typing import Any
 
 SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
+# Control characters but newline and tab, marks that reorder text, and bytes that are no text.
+NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """What would steer a terminal is spelt out, as Python would write it."""
+    return NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def visible_line(text: str) -> str:
+    """So that a name or a value cannot pass for a line of ours."""
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def number(value: float | None) -> str:
