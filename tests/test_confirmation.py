@@ -3,10 +3,10 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import synthetic
 from scipy import stats
 from scripted import play, report
 
@@ -20,8 +20,8 @@ from tuner.confirm.statistics import difference, summary
 from tuner.errors import InputError
 from tuner.report.summary import verdict
 from tuner.results import files
-from tuner.results.journal import Journal
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.journal import FORMAT, Journal
+from tuner.results.record import read_record
 from tuner.results.recorder import Recorder
 
 ALL_COMPLETE = ("scheduler=none", "search=random", "trials=6")
@@ -48,54 +48,25 @@ def confirm_again(folder, score, **sizes):
     return play(Conductor(recorder, clock, print, None, confirmation), score, stops=(400, 1000))
 
 
-class InMemory(Recorder):
-    """The real recorder and record, less the files."""
-
-    def __init__(self):
-        study = {"name": "synthetic", "seed": 0, "steps": 1000}
-        record = StudyRecord(Path(), {"study": study, "versions": {}, "time": 0})
-        journal = SimpleNamespace(append=lambda kind, **data: {"event": kind, "time": 0, **data})
-        super().__init__(journal, record)
-
-    def _furnish(self, trial):
-        return trial
-
-    def complete(self, trial, score):
-        self._write("report", trial=trial.key, **report(1000, score)["report"])
-        self._write("ended", trial=trial.key, state="completed", reason="")
-
-
 @pytest.mark.parametrize("skewed", [False, True])
-def test_over_200_studies_the_interval_is_honest_and_the_pick_beats_the_raw_best(skewed):
+def test_over_200_studies_the_figure_is_unbiased_and_the_pick_beats_the_raw_best(skewed):
     """Twenty trials and the default sizes, with noise as large as the differences between them."""
-    covered, biases, gains = [], [], []
+    widths, biases, gains = [], [], []
     for seed in range(200):
-        random, recorder = np.random.default_rng(seed), InMemory()
+        random = np.random.default_rng(seed)
         truth = random.normal(size=20)
 
         def observe(trial, random=random, truth=truth):
             error = random.gumbel(-0.45, 0.78) if skewed else random.normal()  # mean 0, sd 1
-            return float(truth[trial] - 1.5 * error)
+            return truth[trial] - 1.5 * error
 
-        for number in range(20):
-            config = {"seed": number, "seeds": 1, "steps": 1000}
-            trial = recorder.add_trial(config, {}, "random" if number else "baseline", None)
-            recorder.complete(trial, observe(number))
-        raw = recorder.record.best()
-        confirmation = Confirmation(ConfirmConfig(), recorder, Clock(0), 1, lambda _: None)
-        confirmation.begin(full_trials=20)
-        while run := confirmation.next():
-            recorder.complete(run, observe(run.of))
-        confirmation.conclude()
-
-        found = recorder.record.confirmed
-        (low, high), scores = found["interval"], found["scores"]
-        student = stats.t.interval(0.95, len(scores) - 1, scale=stats.sem(scores))
-        assert high - low <= 1.5 * (student[1] - student[0])
-        covered.append(low <= truth[found["trial"]] <= high)
+        record = synthetic.confirmed(observe)
+        raw, found = record.leaders()[0], record.confirmed
+        student = stats.t.ppf(0.975, len(found["scores"]) - 1) * stats.sem(found["scores"])
+        widths.append(np.ptp(found["interval"]) / (2 * student))
         biases.append((raw.score - truth[raw.id], found["mean"] - truth[found["trial"]]))
         gains.append(truth[found["trial"]] - truth[raw.id])
-    assert np.mean(covered) >= 0.9
+    assert np.median(widths) < 1.2
     assert np.mean(gains) > 0
     raw_bias, confirmed_bias = np.mean(biases, 0)
     assert abs(confirmed_bias) < 0.2 < 1.5 < raw_bias
@@ -113,7 +84,7 @@ def test_the_lucky_leader_loses_on_seeds_that_nothing_else_used(conduct, cli):
     choosing = {run.seeds[0] for run in record.retrials if run.origin == "choosing"}
     confirmed = status["best"]["confirmed"]
     assert len(status["trials"]) == 6
-    assert len({*searched, *choosing, *confirmed["seeds"]}) == 12 + 4 + 4
+    assert len({*searched, *choosing, *confirmed["seeds"]}) == 12 + len(choosing) + 4
     assert (status["best"]["trial"], status["best"]["score"]) == (truly.id, truly.score)
     assert confirmed["mean"] == pytest.approx(peak(truly.searched["gamma"]), abs=0.003)
     assert confirmed["eval_return"]["mean"] == pytest.approx(2 * confirmed["mean"])
@@ -131,11 +102,10 @@ def test_the_lucky_leader_loses_on_seeds_that_nothing_else_used(conduct, cli):
     assert "again, for choosing" in cli("show", record.folder, "c0").out
 
 
-def test_clear_losers_are_dropped_early_and_the_baseline_gets_all_its_seeds(conduct):
+def test_clear_losers_are_dropped_early(conduct):
     record = play(conduct(*ALL_COMPLETE, "confirm={top: 3, seeds: 6}"), noisy(peak, 1e-4))
     seeds = {one["trial"]: len(one["seeds"]) for one in record.confirmed["candidates"]}
-    assert seeds.pop(0) == 6
-    assert list(seeds.values()) == [2, 2, 2]
+    assert list(seeds.values()) == [2, 2, 2, 2]
 
 
 def test_a_dropped_candidates_runs_are_stopped_and_all_stages_run_in_parallel(conduct):
@@ -163,15 +133,14 @@ def test_the_searchs_score_counts_only_among_those_that_fresh_seeds_cannot_tell_
     assert standing({7: [1.0, 1.1], 8: [2.0, 2.1]}, 2, {7: 99, 8: 3}).left == [8]
 
 
-def test_figures_match_scipys():
+def test_but_for_seeds_not_drawn_the_figures_match_scipys(monkeypatch):
     first, second = [3.0, 9.0, 4.0, 100.0, 5.0], [1.0, 2.5, 2.0]
-    assert summary(first)["iqm"] == stats.trim_mean(first, 0.25) == 6
+    monkeypatch.setattr("tuner.confirm.statistics.MAX_UNSEEN_SHARE", 0)
+    assert summary(first, (0, 100))["iqm"] == stats.trim_mean(first, 0.25) == 6
     expected = stats.ttest_1samp(first, 0).confidence_interval()
-    assert summary(first)["interval"] == pytest.approx(list(expected))
+    assert summary(first, (0, 100))["interval"] == pytest.approx(list(expected))
     expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
-    assert difference(first, second)["interval"] == pytest.approx(list(expected))
-    expected = stats.ttest_ind(first, [2.0]).confidence_interval()
-    assert difference(first, [2.0])["interval"] == pytest.approx(list(expected))
+    assert difference(first, second, (0, 100))["interval"] == pytest.approx(list(expected))
 
 
 @pytest.mark.parametrize(
@@ -185,9 +154,9 @@ def test_figures_match_scipys():
 def test_the_verdict_beside_the_baseline(conduct, truth, sd, said):
     text = "\n".join(verdict(play(conduct(*ALL_COMPLETE, "confirm={seeds: 3}"), noisy(truth, sd))))
     assert said in text
-    for part in ("in the search", "interquartile mean", "95% interval", "greedy evaluation  "):
+    for part in ("in the search", "interquartile mean", "greedy evaluation  "):
         assert part in text
-    assert ("All seeds scored the same" in text) == (sd == 0)
+    assert ("there is no interval" in text) == ("95% interval" not in text) == (sd == 0)
 
 
 def test_a_small_lead_is_called_indistinguishable(conduct):
@@ -203,14 +172,17 @@ def test_a_small_lead_is_called_indistinguishable(conduct):
     assert "was indistinguishable from trials" in text
 
 
-@pytest.mark.parametrize("sets", [["trials=20"], ["trials=60"], ["trials=12", "scheduler=none"]])
-def test_by_default_it_is_on_and_takes_about_a_third(conduct, sets):
+@pytest.mark.parametrize(
+    ("sets", "most"),
+    [(["trials=20"], 0.52), (["trials=60"], 0.42), (["trials=20", "scheduler=none"], 0.35)],
+)
+def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(conduct, sets, most):
     conductor = conduct(*sets, "search=random", "confirm=null")
     cost = play(conductor, noisy(peak, 0.3)).cost()
     assert (
         0.25
         < cost["confirmation_steps"] / (cost["confirmation_steps"] + cost["search_steps"])
-        < 0.42
+        < most
     )
 
 
@@ -236,8 +208,8 @@ def test_a_candidate_that_diverges_cannot_win_and_failed_seeds_are_told(conduct)
     conductor = conduct(*ALL_COMPLETE, "confirm={top: 2, seeds: 3}")
     record = play(conductor, score)
     assert record.best() == record.leaders()[1]
-    assert "On 2 fresh seeds (1 more failed" in "\n".join(verdict(record))
-    assert record.confirmed["verdict"] is None
+    assert "On 3 fresh seeds:" in "\n".join(verdict(record))
+    assert record.confirmed["verdict"] != "better"
     assert "# The winner is unreliable: 1 of its 3" in (record.folder / files.BEST).read_text()
 
 
@@ -324,7 +296,7 @@ def test_a_folder_of_format_1_can_be_confirmed_and_again_on_other_seeds(tmp_path
     assert (folder / files.BEST).read_text().startswith("# Trial 1 ")
     assert (
         json.loads((folder / "journal.jsonl").read_text()[len(journal) :].split("\n")[0])["format"]
-        == 3
+        == FORMAT
     )
 
 

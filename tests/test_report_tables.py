@@ -48,14 +48,13 @@ def test_a_table_keeps_confirmed_figures_apart_from_search_scores(cli, study):
 
 def test_a_figure_is_not_quoted_without_its_caveats(cli, conduct):
     def score(config, _):
-        """The baseline is sound only in the search, and the others never vary."""
+        """The baseline is sound only in the search."""
         gamma = config["params"]["gamma"]
         return "diverged" if gamma == 0 and config["seed"] else gamma
 
     overrides = "trials=3", "confirm={top: 1, seeds: 2}", "baseline={gamma: 0}"
     out = cli("report", scripted.play(conduct(*overrides), score).folder, "--format", "md").out
-    assert "study: All seeds scored the same" in out
-    assert "study: The baseline's figure leaves out 2 seeds that failed" in out
+    assert "study: The baseline is unreliable: 2 of its 2 fresh seeds failed" in out
 
 
 def test_csv_and_json_have_the_figures_unrounded(cli):

@@ -64,7 +64,7 @@ class Confirmation:
         choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
         publishing = list(islice(seeds, sizes.publishing))
         self._recorder.plan_confirmation(candidates, baseline, choosing, publishing)
-        self._notify(_announcement(candidates, len(choosing), len(publishing)))
+        self._notify(_announcement(candidates, baseline, len(choosing), len(publishing)))
 
     def interrupted(self) -> list[TrialRecord]:
         plan = self._open_plan()
@@ -77,18 +77,16 @@ class Confirmation:
 
     def judge(self, run: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
         plan = self._open_plan()
-        if plan and run.of != plan.baseline and run.of not in self._standing(plan).left:
+        if plan and run.origin == "choosing" and run.of not in self._standing(plan).left:
             return "pruned", f"trial {run.of} is clearly behind on the seeds before this one"
         return None
 
     def runs_left(self, full_trials: float) -> int:
         """Those that have not begun, if no more candidates are dropped."""
         if plan := self._open_plan():
-            waiting = 0 if self._standing(plan).decided else len(plan.publishing)
-            return waiting + sum(1 for _ in self._wanted())
-        sizes = next(self._config.options(full_trials))
-        candidates = sizes.top + sizes.baseline
-        return sizes.publishing + sizes.choosing * candidates * (candidates > 1)
+            published = 0 if self._standing(plan).decided else 1 + (plan.baseline is not None)
+            return published * len(plan.publishing) + sum(1 for _ in self._wanted())
+        return next(self._config.options(full_trials)).runs
 
     def conclude(self) -> None:
         if plan := self._open_plan():
@@ -118,10 +116,13 @@ class Confirmation:
         if (plan := self._open_plan()) is None:
             return
         (left, decided), runs = self._standing(plan), self._runs(plan)
-        # The baseline gets all of its seeds, or its figure would depend on how it began.
-        racing = [c for c in plan.candidates if c == plan.baseline or (c in left and not decided)]
-        wanted = [(left[0], seed, "publishing") for seed in plan.publishing if decided]
-        wanted += [(one, seed, "choosing") for seed in plan.choosing for one in racing]
+        if decided:
+            # The winner comes first, so that it has its figure if the time runs out.
+            published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
+            wanted = [(one, seed, "publishing") for one in published for seed in plan.publishing]
+        else:
+            racing = [one for one in plan.candidates if one in left]
+            wanted = [(one, seed, "choosing") for seed in plan.choosing for one in racing]
         for one, seed, purpose in wanted:
             if (one, seed) not in runs:
                 yield self._record.trials[one], seed, purpose
@@ -130,13 +131,13 @@ class Confirmation:
         """Best in the search first. A pruned trial is one only while none has completed."""
         leaders = self._record.leaders()
         fit = [trial for trial in leaders if trial.state == "completed"] or leaders
-        if self._config.top is None and fit[0].state == "completed":
-            fit.sort(key=lambda trial: -(trial.level or 0))
         baseline = [t for t in fit[sizes.top :] if t.origin == "baseline" and sizes.baseline]
         return fit[: sizes.top] + baseline
 
     def _seconds(self, sizes: Sizes) -> float:
-        each = [one.full_wall for one in self._candidates(sizes)]
+        chosen = self._candidates(sizes)
+        sizes = sizes._replace(baseline=any(one.origin == "baseline" for one in chosen))
+        each = [one.full_wall for one in sorted(chosen, key=lambda one: one.origin == "baseline")]
         return sizes.seconds(each, self._at_once) * SLACK + SECONDS_TO_START
 
     def _fresh_seeds(self) -> Iterator[int]:
@@ -148,10 +149,13 @@ class Confirmation:
                 yield seed
 
 
-def _announcement(candidates: list[int], choosing: int, publishing: int) -> str:
-    if len(candidates) == 1:
-        return f"Confirming trial {candidates[0]} on {publishing} fresh seeds."
+def _announcement(
+    candidates: list[int], baseline: int | None, choosing: int, publishing: int
+) -> str:
+    beside = " and the baseline" * (baseline is not None and len(candidates) > 1)
+    if not choosing:
+        return f"Confirming trial {candidates[0]}{beside} on {publishing} fresh seeds."
     return (
         f"Confirming trials {', '.join(map(str, candidates))} on up to "
-        f"{words.counted(choosing, 'fresh seed')} each, then the best on {publishing} more."
+        f"{words.counted(choosing, 'fresh seed')} each, then the best{beside} on {publishing} more."
     )

@@ -4,72 +4,88 @@ from collections.abc import Sequence
 from typing import Any
 
 from tuner.confirm.race import Standing
-from tuner.confirm.statistics import difference, summary
+from tuner.confirm.seen import seen_range
+from tuner.confirm.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
+from tuner.report import words
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 METRICS = ("last_10_average_returns", "eval_return")
-BETTER, SAME, NO_BETTER = "better", "indistinguishable", "no better"
 
 
 def evidence(record: StudyRecord, standing: Standing) -> dict[str, Any]:
     plan, winner = record.confirmation, standing.left[0]
     assert plan is not None
-    runs = [run for run in record.retrials[plan.first_run :] if run.has_outcome]
-    choosing = {
-        one: [run for run in runs if run.origin == "choosing" and run.of == one]
-        for one in plan.candidates
-    }
-    found: dict[str, Any] = {"trial": winner}
-    found |= _figures([run for run in runs if run.origin == "publishing"])
+    ended = [run for run in record.retrials[plan.first_run :] if run.has_outcome]
+    ranges = {name: seen_range(record, name) for name in ("score", *METRICS)}
+
+    def figures(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
+        runs = [run for run in ended if (run.of, run.origin) == (trial, purpose)]
+        return {"trial": trial} | _figures(runs, ranges, metrics)
+
+    found = figures(winner, "publishing")
     found["candidates"] = [
-        {"trial": one, "dropped": one not in standing.left} | _figures(own, metrics=())
-        for one, own in choosing.items()
+        figures(one, "choosing", ()) | {"dropped": one not in standing.left}
+        for one in plan.candidates
     ]
-    found |= {"baseline": None, "difference": None, "verdict": None, "caveats": _caveats(found)}
+    found |= {"range": list(ranges["score"]), "baseline": None, "difference": None, "verdict": None}
     if plan.baseline == winner:
         found["verdict"] = NO_BETTER if len(record.trials) > 1 else None
     elif plan.baseline is not None:
-        # The baseline is a candidate whatever it scored in the search, so that run counts too.
-        own = record.trials[plan.baseline]
-        unpicked = [own] if own.has_outcome and len(own.seeds) == 1 else []
-        baseline: dict[str, Any] = {"trial": own.id, **_figures(unpicked + choosing[own.id])}
-        found["baseline"] = baseline
-        if found["interval"] and baseline["scores"] and not found["failed_seeds"]:
-            gap = found["difference"] = difference(found["scores"], baseline["scores"])
-            found["verdict"] = (
-                BETTER if gap["interval"][0] > 0 else SAME if gap["mean"] > 0 else NO_BETTER
-            )
-    return found
+        found["baseline"] = figures(plan.baseline, "publishing")
+        found |= _against(found, found["baseline"], ranges["score"])
+    return found | {"caveats": _caveats(found) + record.caveats}
+
+
+def _against(winner: dict[str, Any], baseline: dict[str, Any], seen: Range) -> dict[str, Any]:
+    others = baseline["scores"] or [seen[0]] * len(baseline["failed_seeds"])
+    if min(len(winner["scores"]), len(others)) < 2:
+        return {}
+    gap = difference(winner["scores"], others, seen)
+    ahead = gap["interval"] and gap["interval"][0] > 0
+    return {
+        "difference": gap if gap["interval"] else None,
+        "verdict": BETTER if ahead else SAME if gap["mean"] > 0 else NO_BETTER,
+    }
 
 
 def _caveats(found: dict[str, Any]) -> list[str]:
-    failed, scores, caveats = len(found["failed_seeds"]), found["scores"], []
-    if failed:
+    caveats, lowest = [], words.number(found["range"][0])
+    for whose, own in (("winner", found), ("baseline", found["baseline"])):
+        if own and (failed := len(own["failed_seeds"])):
+            caveats.append(
+                f"The {whose} is unreliable: {failed} of its {len(own['seeds']) or failed} fresh "
+                f"seeds failed, diverged or had no score. Each counts as {lowest}, the low end of "
+                "the study's scores."
+            )
+    if len(found["scores"]) > 1 and found["interval"] is None:
         caveats.append(
-            f"The winner is unreliable: {failed} of its {failed + len(scores)} fresh seeds failed, "
-            "diverged or had no score. The figure leaves those out, and no verdict rests on it."
-        )
-    if len(scores) > 1 and len(set(scores)) == 1:
-        # The share of worse seeds at which so many good ones in a row is still one time in twenty.
-        share = 1 - 0.05 ** (1 / len(scores))
-        caveats.append(
-            f"All seeds scored the same, so the interval says nothing: up to {share:.0%} of seeds "
-            "could still do worse."
+            f"Every run of the study scored {lowest}, so nothing shows how far another seed might "
+            "differ, and there is no interval."
         )
     return caveats
 
 
-def _figures(runs: Sequence[TrialRecord], metrics: Sequence[str] = METRICS) -> dict[str, Any]:
-    good = [run for run in runs if run.outcome is not None]
+def _figures(
+    runs: Sequence[TrialRecord], ranges: dict[str, Range], metrics: Sequence[str]
+) -> dict[str, Any]:
+    """A run without an outcome counts as the low end. With no outcome at all there is no figure."""
 
     def values(name: str) -> list[float]:
-        return [value for run in good if (value := run.metrics.get(name)) is not None]
+        own = [None if run.outcome is None else run.metrics.get(name) for run in runs]
+        if all(value is None for value in own):
+            return []
+        return [
+            ranges[name][0] if value is None else value
+            for run, value in zip(runs, own, strict=True)
+            if value is not None or run.outcome is None
+        ]
 
+    scores = values("score")
     return {
-        "seeds": [run.seeds[0] for run in good],
-        "scores": values("score"),
-        **(summary(values("score")) or dict.fromkeys(("mean", "iqm", "interval"))),
+        "seeds": [run.seeds[0] for run in runs if scores],
+        "scores": scores,
+        **(summary(scores, ranges["score"]) or dict.fromkeys(("mean", "iqm", "interval"))),
         "failed_seeds": [run.seeds[0] for run in runs if run.outcome is None],
-        **{name: summary(values(name)) for name in metrics},
+        **{name: summary(values(name), ranges[name]) for name in metrics},
     }

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from trainables.settings import Count, Settings
 
-RUNS_FOR_EACH_FULL_TRIAL = 0.5  # of the search, which makes confirmation a third of the study
+RUNS_FOR_EACH_FULL_TRIAL = 0.5  # of the search, so a third of a large study
 MOST_TOP, MOST_SEEDS = 5, 10
 
 
@@ -25,15 +25,26 @@ class Sizes(NamedTuple):
     publishing: int
     baseline: bool
 
+    @property
+    def runs(self) -> int:
+        """At most."""
+        candidates = self.top + self.baseline
+        return candidates * self.choosing * (candidates > 1) + self.publishing * (1 + self.baseline)
+
     def seconds(self, candidates: Sequence[float], at_once: int) -> float:
-        """The wall time, if no candidate is dropped and the slowest wins."""
-        slowest, runs = max(candidates), len(candidates) * self.choosing * (len(candidates) > 1)
-        work = sum(candidates) * runs / len(candidates)
-        # The last runs of a stage leave the other workers idle.
-        choosing = min(
-            work / at_once + slowest * (1 - 1 / at_once), slowest * math.ceil(runs / at_once)
-        )
-        return choosing + slowest * math.ceil(self.publishing / at_once)
+        """The wall time, if no candidate is dropped and the slowest wins. A baseline comes last."""
+        if len(candidates) == 1:
+            return _wall([*candidates] * self.publishing, at_once)
+        published = [max(candidates[:-1]), candidates[-1]] if self.baseline else [max(candidates)]
+        choosing = _wall([*candidates] * self.choosing, at_once)
+        return choosing + _wall(published * self.publishing, at_once)
+
+
+def _wall(runs: Sequence[float], at_once: int) -> float:
+    """The last runs of a stage leave the other workers idle."""
+    slowest = max(runs, default=0.0)
+    spread_out = sum(runs) / at_once + slowest * (1 - 1 / at_once)
+    return min(spread_out, slowest * math.ceil(len(runs) / at_once))
 
 
 class ConfirmConfig(Settings):
@@ -49,8 +60,8 @@ class ConfirmConfig(Settings):
     def options(self, full_trials: float) -> Iterator[Sizes]:
         """The sizes wanted after a search worth `full_trials`, then ever smaller ones."""
         runs = round(full_trials * RUNS_FOR_EACH_FULL_TRIAL)
-        publishing = self.seeds or (2 if runs < 4 else min(max(runs // 3, 3), MOST_SEEDS))
-        left = max(0, runs - publishing)
+        publishing = self.seeds or (2 if runs < 4 else min(max(runs // 4, 3), MOST_SEEDS))
+        left = max(0, runs - publishing * (1 + self.baseline))
         top = self.top or (1 if runs < 4 else min(max(round(math.sqrt(left)), 2), MOST_TOP))
         choosing = self.seeds or min(max(left // (top + 1), 1), publishing)
         sizes = Sizes(top, choosing, publishing, self.baseline)
@@ -65,4 +76,5 @@ class ConfirmConfig(Settings):
                     sizes = sizes._replace(**{name: getattr(sizes, name) - 1})
                     yield sizes
         if sizes.baseline:
+            yield sizes._replace(choosing=0)
             yield sizes._replace(baseline=False)

@@ -1,4 +1,9 @@
-"""Figures from a few seeds. All intervals are Student's: a bootstrap is far too narrow there."""
+"""Figures from a few seeds.
+
+Student's interval knows only how the seeds that were drawn vary. In RL a configuration often
+reaches a ceiling on most seeds and collapses on a few, or fails on most and learns on a few, and a
+handful of seeds miss those. So each end also allows for seeds that were not drawn.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,33 +11,43 @@ from statistics import fmean, variance
 from typing import Any
 
 CONFIDENCE = 0.95
+MAX_UNSEEN_SHARE = 0.25
+BETTER, SAME, NO_BETTER = "better", "indistinguishable", "no better"
+
+Range = tuple[float, float]
+"""How low and how high a seed that was not drawn might score."""
 
 
 def t_quantile(share: float, freedom: float) -> float:
-    from scipy.special import stdtrit  # slow to import, and reading a study never needs it
+    from scipy.special import stdtrit  # slow to import, and reading one study never needs it
 
     return float(stdtrit(freedom, share))
 
 
-def summary(values: Sequence[float]) -> dict[str, Any] | None:
+def unseen_share(count: int) -> float:
+    """The share of all seeds that `count` of them miss one time in twenty, up to a quarter."""
+    return min(MAX_UNSEEN_SHARE, 1 - math.pow(1 - CONFIDENCE, 1 / count))
+
+
+def summary(values: Sequence[float], seen: Range) -> dict[str, Any] | None:
     """The mean, the mean of the middle half, and an interval for the mean."""
     if not values:
         return None
-    count, mean, cut = len(values), fmean(values), len(values) // 4
-    interval = _around(mean, variance(values) / count, count - 1) if count > 1 else None
+    count, mean, cut, interval = len(values), fmean(values), len(values) // 4, None
+    if count > 1:
+        interval = _around(mean, variance(values) / count, count - 1, *_unseen(values, seen))
     return {"mean": mean, "iqm": fmean(sorted(values)[cut : count - cut]), "interval": interval}
 
 
-def difference(first: Sequence[float], second: Sequence[float]) -> dict[str, Any]:
-    """Of the means, with Welch's interval. A lone `second` is taken to vary as `first` does."""
+def difference(first: Sequence[float], second: Sequence[float], seen: Range) -> dict[str, Any]:
+    """Of the means of two or more scores each. Welch's interval takes the place of Student's."""
     gap, squares = fmean(first) - fmean(second), variance(first) / len(first)
-    if len(second) == 1:
-        return {"mean": gap, "interval": _around(gap, squares + variance(first), len(first) - 1)}
-    others = variance(second) / len(second)
-    total = squares + others
+    total = squares + variance(second) / len(second)
     share = squares / total if total else 1.0
     freedom = 1 / (share**2 / (len(first) - 1) + (1 - share) ** 2 / (len(second) - 1))
-    return {"mean": gap, "interval": _around(gap, total, freedom)}
+    (first_down, first_up), (second_down, second_up) = _unseen(first, seen), _unseen(second, seen)
+    down, up = math.hypot(first_down, second_up), math.hypot(first_up, second_down)
+    return {"mean": gap, "interval": _around(gap, total, freedom, down, up)}
 
 
 def clear_gap(samples: Sequence[Sequence[float]]) -> float:
@@ -44,6 +59,17 @@ def clear_gap(samples: Sequence[Sequence[float]]) -> float:
     return t_quantile(CONFIDENCE, len(samples) * (count - 1)) * spread
 
 
-def _around(centre: float, squared_error: float, freedom: float) -> list[float]:
+def _unseen(values: Sequence[float], seen: Range) -> tuple[float, float]:
+    """How far seeds that were not drawn could move the mean down, and how far up."""
+    share, mean = unseen_share(len(values)), fmean(values)
+    low, high = min(seen[0], *values), max(seen[1], *values)
+    return (share * (mean - low), share * (high - mean)) if low < high else (0.0, 0.0)
+
+
+def _around(
+    centre: float, squared_error: float, freedom: float, down: float, up: float
+) -> list[float] | None:
+    """None in place of an interval of no width: no number of seeds gives certainty."""
     reach = t_quantile((1 + CONFIDENCE) / 2, freedom) * math.sqrt(squared_error)
-    return [centre - reach, centre + reach]
+    low, high = centre - math.hypot(reach, down), centre + math.hypot(reach, up)
+    return [low, high] if low < high else None

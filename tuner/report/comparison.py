@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tuner.report import words
+from tuner.report import versus, words
 from tuner.report.outcome import Figure, Outcome, outcome_of
 from tuner.results.record import StudyRecord
 
 STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
+MAX_PAIRS_TOLD = 10
 NOTHING, UNCONFIRMED, CUT_SHORT = "-", "†", "‡"
 
 
@@ -53,11 +54,14 @@ def table(outcomes: Sequence[Outcome]) -> Table:
         column("Steps a trial", lambda one: f"{one.record.study['steps']:,}"),
     ]
     shared = [each for each in settings if len(set(each.cells)) == 1]
+    matches = versus.matches(outcomes)
+    against = column("Against the best other", lambda one: _against(one, matches), False)
     columns = [
         column("Study", lambda one: one.label, False),
         *(each for each in settings if each not in shared),
         column("Confirmed [95% interval]", _confirmed),
         column("Seeds", lambda one: str(len(_fresh_seeds(one)) or NOTHING)),
+        *[against] * bool(matches),
         column("Search score", _search_score),
         column("Baseline", _baseline),
         column("Verdict", lambda one: one.verdict or NOTHING, False),
@@ -66,7 +70,7 @@ def table(outcomes: Sequence[Outcome]) -> Table:
         column("Time", lambda one: words.duration(one.record.seconds)),
     ]
     caption = " ".join(f"{each.heading}: {each.cells[0]}." for each in shared)
-    return Table(caption, columns, _notes(outcomes), warnings(outcomes))
+    return Table(caption, columns, _match_notes(matches) + _notes(outcomes), warnings(outcomes))
 
 
 def _fresh_seeds(one: Outcome) -> list[int]:
@@ -75,6 +79,18 @@ def _fresh_seeds(one: Outcome) -> list[int]:
 
 def _confirmed(one: Outcome) -> str:
     return _cell(one.figure) if one.figure and _fresh_seeds(one) else "not confirmed"
+
+
+def _against(one: Outcome, matches: Sequence[versus.Match]) -> str:
+    if not (own := versus.matches_of(one, matches)):
+        return NOTHING
+    return f"{own[0].verdict}: {words.number(own[0].mean)}{_bracket(own[0].interval)}"
+
+
+def _match_notes(matches: Sequence[versus.Match]) -> list[str]:
+    """Of many pairs, only those with a study that no other is ahead of."""
+    behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_TOLD else set()
+    return [str(match) for match in matches if match.first not in behind]
 
 
 def _search_score(one: Outcome) -> str:
@@ -91,22 +107,23 @@ def _baseline(one: Outcome) -> str:
 
 
 def _cell(figure: Figure) -> str:
-    if figure.interval is None:
-        return words.number(figure.mean) + UNCONFIRMED
-    return f"{words.number(figure.mean)} [{', '.join(map(words.number, figure.interval))}]"
+    mark = "" if figure.basis == "confirmed" and len(figure.seeds) > 1 else UNCONFIRMED
+    return f"{words.number(figure.mean)}{mark}{_bracket(figure.interval)}"
+
+
+def _bracket(interval: list[float] | None) -> str:
+    return f" [{', '.join(map(words.number, interval))}]" if interval else ""
 
 
 def _notes(outcomes: Sequence[Outcome]) -> list[str]:
     notes = [
-        "Confirmed: the winner's mean on fresh seeds that had no part in choosing it, "
-        "with Student's t interval.",
+        "Confirmed: the winner's mean on fresh seeds that had no part in choosing it.",
         f"{UNCONFIRMED} Not confirmed on fresh seeds. A winner's search score is the best of many "
         "noisy runs, so it is too high on average.",
     ]
-    if any(one.baseline and one.baseline.interval for one in outcomes):
+    if any(one.difference for one in outcomes):
         notes.append(
-            "Baseline: its mean over its own runs, which took part in choosing the winner. "
-            "Verdict: by Welch's 95% interval for the difference."
+            "Verdict: against the study's own baseline, by the 95% interval for the difference."
         )
     if any(one.winner and one.winner.state != "completed" for one in outcomes):
         notes.append(f"{CUT_SHORT} Provisional: no trial has trained for all of its steps.")
@@ -139,7 +156,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     found = [f"Budgets differ in {name}: {each(values)}." for name, values in unequal.items()]
     for name, values in (
         ("Objectives", [one.objective for one in outcomes]),
-        ("Environments", [one.env for one in outcomes]),
+        ("Environments", _versions(outcomes)),
     ):
         if len(set(values)) > 1:
             found.append(f"{name} differ, so not all rows share a scale: {each(values)}.")
@@ -150,8 +167,24 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def row(one: Outcome) -> dict[str, Any]:
+def _versions(outcomes: Sequence[Outcome]) -> list[str]:
+    """The environments' names, numbered where one name is scored with different options."""
+    tasks = [(one.env, versus.task_of(one)) for one in outcomes]
+    names = []
+    for name, task in tasks:
+        alike = list(dict.fromkeys(other for env, other in tasks if env == name))
+        names.append(f"{name}, version {alike.index(task) + 1}" if len(alike) > 1 else name)
+    return names
+
+
+def rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+    matches = versus.matches(outcomes)
+    return [row(one, versus.matches_of(one, matches)) for one in outcomes]
+
+
+def row(one: Outcome, matches: Sequence[versus.Match] = ()) -> dict[str, Any]:
     """Unrounded. A `confirmed_` field never holds a score from the search."""
+    match = next(iter(matches), None)
     record, winner, baseline = one.record, one.winner, one.baseline
     confirmed, gap = record.confirmed or {}, one.difference or {}
     return {
@@ -171,6 +204,9 @@ def row(one: Outcome) -> dict[str, Any]:
         "baseline_seeds": len(baseline.seeds) if baseline else 0,
         **_spread("difference", gap.get("mean"), gap.get("interval")),
         "verdict": one.verdict,
+        "versus": match and match.second,
+        **_spread("versus", match and match.mean, match and match.interval),
+        "versus_verdict": match and match.verdict,
         "steps": record.study["steps"],
         "seeds": record.study["seeds"],
         **record.cost(),

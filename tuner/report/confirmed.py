@@ -13,14 +13,18 @@ def confirmation_lines(record: StudyRecord) -> list[str]:
     if found is None:
         return []
     if record.confirmed is None:
-        return [f"Not confirmed: too few runs on fresh seeds finished{_failures(found)}."]
+        failed = len(found["failed_seeds"])
+        why = f" ({failed} failed, diverged or had no score)" if failed else ""
+        return [f"Not confirmed: too few runs on fresh seeds finished{why}."]
     objective, lines = record.study["objective"], []
-    lines.append(f"On {len(found['seeds'])} fresh seeds{_failures(found)}:")
+    held_out = ", evaluated with test_kwargs" * bool(record.study.get("test_kwargs"))
+    lines.append(f"On {len(found['seeds'])} fresh seeds{held_out}{_failures(found)}:")
     lines += _figures(found, objective)
     lines += [f"  {caveat}" for caveat in found["caveats"]]
     if (baseline := found["baseline"]) is not None:
         seeds = words.counted(len(baseline["seeds"]), "seed")
-        lines.append(f"Baseline on {seeds}{_failures(baseline)}:")
+        if baseline["seeds"]:
+            lines.append(f"Baseline on {seeds}{_failures(baseline)}:")
         lines += _figures(baseline, objective)
     return lines + _comparisons(record, found)
 
@@ -47,10 +51,12 @@ def _comparisons(record: StudyRecord, found: dict[str, Any]) -> list[str]:
         )
     elif found["verdict"]:
         lines.append("What the search found is no better than the baseline.")
+    elif found["baseline"] and not found["failed_seeds"]:
+        lines.append("Too few of the baseline's runs finished to compare the two.")
     rivals = [
         str(one["trial"])
         for one in found["candidates"]
-        if not one["dropped"] and one["trial"] != found["trial"]
+        if one["seeds"] and not one["dropped"] and one["trial"] != found["trial"]
         if record.trials[one["trial"]].origin != "baseline"
     ]
     if rivals:
@@ -69,6 +75,11 @@ def _interval(figures: dict[str, Any]) -> str:
     return f", 95% interval {low} to {high}"
 
 
+def left_out(figures: dict[str, Any]) -> int:
+    """Failed seeds that are not in the figure, as up to format 3."""
+    return len(set(figures["failed_seeds"]) - set(figures["seeds"])) if figures["seeds"] else 0
+
+
 def _failures(figures: dict[str, Any]) -> str:
-    failed = len(figures["failed_seeds"])
+    failed = left_out(figures)
     return f" ({failed} more failed, diverged or had no score)" if failed else ""

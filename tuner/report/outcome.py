@@ -47,16 +47,16 @@ class Outcome:
 
     @property
     def algorithm(self) -> str:
-        given = self._config["algorithm"]
+        given = self.config["algorithm"]
         options = given["choice"] if isinstance(given, dict) else [given]
         return " or ".join(dict.fromkeys(str(algorithm_name(option)) for option in options))
 
     @property
     def env(self) -> str:
-        return _named(self._config["env"])
+        return _named(self.config["env"])
 
     @property
-    def _config(self) -> dict[str, Any]:
+    def config(self) -> dict[str, Any]:
         """Where these keys are searched, the winner's values are those that its figure is of."""
         return self.winner.config if self.winner else self.record.study
 
@@ -75,7 +75,8 @@ class Outcome:
     @property
     def caveats(self) -> list[str]:
         caveats = list(self._confirmed.get("caveats", ()))
-        if failed := len((self._confirmed.get("baseline") or {}).get("failed_seeds", ())):
+        baseline = self._confirmed.get("baseline")
+        if failed := baseline and confirmed.left_out(baseline):
             caveats.append(
                 f"The baseline's figure leaves out {words.counted(failed, 'seed')} that failed, "
                 "diverged or had no score."

@@ -65,7 +65,7 @@ def _markdown(text: str) -> str:
 
 
 def as_csv(outcomes: Sequence[Outcome]) -> str:
-    rows = [comparison.row(one) for one in outcomes]
+    rows = comparison.rows(outcomes)
     warnings = " ".join(comparison.warnings(outcomes))
     for row in rows:
         row |= {"caveats": " ".join(row["caveats"]), "warnings": warnings}

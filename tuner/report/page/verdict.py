@@ -44,9 +44,10 @@ def headline(outcome: Outcome) -> str:
     if figure.basis == "search":
         so_far = " so far" * (record.state != "finished")
         return f"{who} leads the search{so_far}, and is not confirmed on fresh seeds"
+    if record.confirmed and record.confirmed["failed_seeds"]:
+        return f"{who} wins, but is unreliable"
     if outcome.verdict is None:
-        unreliable = record.confirmed and record.confirmed["failed_seeds"]
-        return f"{who} wins, but is unreliable" if unreliable else f"{who} wins"
+        return f"{who} wins"
     if outcome.baseline_won:
         return "The baseline wins: the search found nothing better"
     return f"{who} {AGAINST[outcome.verdict]}"
@@ -62,7 +63,7 @@ def _tiles(outcome: Outcome) -> list[Html]:
     if gap := outcome.difference:
         lead = f"{'+' * (gap['mean'] > 0)}{words.number(gap['mean'])}"
         interval = f"95% interval {span(gap['interval'])}"
-        tiles.append(tile("Difference", lead, interval, "winner less baseline, by Welch's test"))
+        tiles.append(tile("Difference", lead, interval, "winner less baseline"))
     if figure.basis == "confirmed":
         score, why = words.number(outcome.winner.score), "the best of many runs is partly luck"
         tiles.append(tile("In the search", score, "not the figure to quote:", why, kind="aside"))
@@ -75,7 +76,7 @@ def _figure_tile(title: str, figure: Figure, kind: str) -> Html:
     seeds = words.counted(len(figure.seeds), "seed")
     fresh = f"mean of {len(figure.seeds)} fresh seeds" if kind == "winner" else f"mean of {seeds}"
     basis = {
-        "confirmed": fresh if figure.interval else f"on {seeds}",
+        "confirmed": fresh if len(figure.seeds) > 1 else f"on {seeds}",
         "search": f"search score on {seeds}",
         "provisional": f"on {seeds}, short of its steps",
         "training": f"on {seeds}",
