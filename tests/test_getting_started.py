@@ -136,8 +136,8 @@ def test_plan_takes_its_times_from_a_short_run(cli, write, tmp_path, monkeypatch
     )
     told = cli("plan", "study.yaml", "--time-limit", "10h", "--workers", 2, "--json").json
     assert told["trial_seconds"]["median"] == pytest.approx(1000, rel=0.02)
-    assert told["rungs"] == [10_000, 30_000, 90_000]
-    assert [one["trials"] for one in told["reaching"]] == [20, 7, 3, 2]
+    assert told["rungs"] == [10_000, 30_000]
+    assert [one["trials"] for one in told["reaching"]] == [20, 7, 3]
     (fit,) = told["fit"]
     assert 80 < fit["trials"] < 80 * 9  # between all running in full, and all pruned at once
     assert told["memory_bytes"] > 2 * told["trial_memory_bytes"]

@@ -63,7 +63,7 @@ class ConfirmConfig(Settings):
         publishing = self.seeds or (2 if runs < 4 else min(max(runs // 4, 3), MOST_SEEDS))
         left = max(0, runs - publishing * (1 + self.baseline))
         top = self.top or (1 if runs < 4 else min(max(round(math.sqrt(left)), 2), MOST_TOP))
-        choosing = self.seeds or min(max(left // (top + 1), 1), publishing)
+        choosing = self.seeds or min(max(left // (top + 1), int(top > 1)), publishing)
         sizes = Sizes(top, choosing, publishing, self.baseline)
         yield sizes
         floors = (
