@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
+from numpy.typing import NDArray
 
 from trainables import seeding
 from trainables.envs import make_envs
@@ -18,17 +19,36 @@ EPISODES = 10
 def score_range(env: EnvConfig) -> tuple[float, float]:
     """From a random policy's return to the one that Gymnasium calls solved.
 
-    Where it names none, the range is as wide as the random return is far from zero.
+    Where it names none, the width is a guess from the size of the rewards. The return itself says
+    nothing of that where gains and losses cancel, or where a random policy falls over at once.
     """
-    low, source = float(f"{_random_return(env):.6g}"), find_env(env.id)
+    rewards, horizon = _random_rewards(env)
+    low, solved = float(f"{rewards.sum() / EPISODES:.6g}"), _threshold(env)
+    if solved is not None and solved > low:
+        return low, solved
+    at_stake = np.abs(rewards).sum() / EPISODES
+    for_lasting = np.median(rewards) * horizon - low if horizon and np.median(rewards) > 0 else 0
+    return low, low + (float(f"{max(at_stake, for_lasting):.6g}") or 1)
+
+
+def is_a_guess(env: EnvConfig, ends: tuple[float, float]) -> bool:
+    """Of a range from `score_range`."""
+    return ends[1] != _threshold(env)
+
+
+def _threshold(env: EnvConfig) -> float | None:
+    source = find_env(env.id)
     solved = source.reward_threshold if isinstance(source, EnvSpec) else None
-    return low, float(solved) if solved is not None and solved > low else low + (abs(low) or 1)
+    return None if solved is None else float(solved)
 
 
-def _random_return(env: EnvConfig) -> float:
-    """Always from the same seed, so that every trial and study has the same scale."""
-    purpose, grid = "score range", (1, EPISODES)
-    random, returns, playing = seeding.generator(0, purpose), np.zeros(grid), np.ones(grid, bool)
+def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
+    """Those of all the episodes, and the time limit.
+
+    Always from the same seed, so that every trial and study has the same scale.
+    """
+    purpose, rewards = "score range", []
+    random, playing = seeding.generator(0, purpose), np.ones((1, EPISODES), bool)
     with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], EPISODES, purpose)) as envs:
         envs.reset()
         size = envs.spaces.branches or envs.spaces.n_actions
@@ -38,8 +58,8 @@ def _random_return(env: EnvConfig) -> float:
                 step = envs.step(random.integers(size, size=shape)).scored
             else:
                 step = envs.step(random.uniform(-1, 1, shape)).scored
-            returns += step.reward * playing
+            rewards.append(step.reward[playing])
             playing &= ~step.ended
             if not playing.any():
                 break
-    return float(returns.mean())
+        return np.concatenate(rewards, dtype=np.float64), envs.horizon
