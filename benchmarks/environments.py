@@ -18,6 +18,8 @@ from benchmarks.winners import Result, Results, tuner
 from trainables.data import Array
 from trainables.envs.bundled.prices import generated_prices
 
+# Nothing is chosen, so the portfolio needs no days to choose on.
+WITHOUT_A_SEARCH = ("env.kwargs.span=[0, 0.8]", "eval_env.kwargs.span=[0.8, 1]")
 MOUNTAIN_CAR = """
 algorithm: dqn
 env: MountainCar-v0
@@ -59,9 +61,8 @@ def without_the_pattern() -> Result:
     with tempfile.TemporaryDirectory(prefix="prices-") as scratch:
         file, names = Path(scratch, "prices.csv"), ",".join("abcdefgh"[: prices.shape[1]])
         np.savetxt(file, changes.cumprod(0), delimiter=",", header=names, comments="")
-        return beside_random(
-            "portfolio", 3, f"env.kwargs.prices={file}", f"eval_env.kwargs.prices={file}"
-        )
+        own = (f"{key}.kwargs.prices={file}" for key in ("env", "eval_env"))
+        return beside_random("portfolio", 3, *WITHOUT_A_SEARCH, *own)
 
 
 def prefilled(*sets: str) -> Result:
@@ -79,7 +80,7 @@ CASES: dict[str, Callable[[], Result]] = {
     "tiger_deer": partial(beside_random, "tiger_deer", 3),
     "car_racing": partial(beside_random, "car_racing", 1, "steps=20_000"),
     "reacher": partial(beside_random, "reacher", 3),
-    "portfolio": partial(beside_random, "portfolio", 3),
+    "portfolio": partial(beside_random, "portfolio", 3, *WITHOUT_A_SEARCH),
     "portfolio-shuffled": without_the_pattern,
     "prefill-none": prefilled,
     "prefill-random": partial(prefilled, EXPERT, "prefill.epsilon=1"),

@@ -1,8 +1,10 @@
-# DQN with a hold, buy or sell head for each asset, scored on days that it has not seen.
-# For prices of your own, add `prices: file.csv` to both `kwargs`.
+# DQN with a hold, buy or sell head for each asset. It trains on the first 60% of the days, the winner
+# is chosen on the next 20%, and the confirmed result is that of the last 20%.
+# For prices of your own, add `prices: file.csv` to the `kwargs` of `env` and `eval_env`.
 algorithm: dqn
-env: {id: tuner/Portfolio-v0, kwargs: {span: [0, 0.8]}}
-eval_env: {id: tuner/Portfolio-v0, kwargs: {span: [0.8, 1]}}
+env: {id: tuner/Portfolio-v0, kwargs: {span: [0, 0.6]}}
+eval_env: {id: tuner/Portfolio-v0, kwargs: {span: [0.6, 0.8]}}
+test_kwargs: {span: [0.8, 1]}
 objective: eval_return
 steps: 20_000
 trials: 16

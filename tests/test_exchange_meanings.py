@@ -1,5 +1,6 @@
 """Import and export carry a setting over with its meaning, or say that they cannot."""
 
+import argparse
 import json
 import shlex
 
@@ -217,3 +218,16 @@ def test_zoo_measures_returns_above_the_wrappers_that_ours_include(export, write
     made = export("dqn", {"id": "CartPole-v1", "wrappers": ["h:Half", clip]}).json
     half, monitor, *_ = yaml.safe_load(made["text"])["CartPole-v1"]["env_wrapper"]
     assert (half, monitor) == ("h.Half", "stable_baselines3.common.monitor.Monitor")
+
+
+def test_zoo_reads_a_variable_when_it_starts(export, monkeypatch):
+    parser = argparse.ArgumentParser()
+    store = pytest.importorskip("rl_zoo3.utils").StoreDict
+    for option in ("--env-kwargs", "--eval-env-kwargs"):
+        parser.add_argument(option, nargs="+", action=store)
+    monkeypatch.setenv("LAKE", "4x4")
+    made = export("dqn", {"id": "FrozenLake-v1", "kwargs": {"map_name": "${LAKE}"}}).json
+    monkeypatch.setenv("LAKE", "8x8")
+    words = shlex.split(made["commands"][0])
+    given, _ = parser.parse_known_args(words[words.index("--conf-file") :])
+    assert given.env_kwargs == given.eval_env_kwargs == {"map_name": "8x8"}

@@ -10,7 +10,7 @@ from typing import Any
 from tuner.errors import InputError
 from tuner.exchange.literals import as_python
 from tuner.exchange.notes import Note, as_comments, section
-from tuner.exchange.sb3_env import Untrainable, ZooEnv, is_for_learning
+from tuner.exchange.sb3_env import OF_NO_EFFECT, Untrainable, ZooEnv, is_for_learning
 from tuner.exchange.sb3_names import SAME_KEYS
 from tuner.exchange.sb3_params import NATURE_CNN, ZooParams
 from tuner.exchange.target_updates import COUNTED_OTHERWISE, our_interval
@@ -20,6 +20,7 @@ from tuner.results.trial_record import TrialRecord
 from tuner.study.space import unescape
 
 LOST = "Not expressed"
+EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"
 BEYOND_ZOO = {
     "test_kwargs": "Zoo has one environment to evaluate on.",
     "start_from": "Zoo starts from new weights.",
@@ -94,6 +95,8 @@ def _give_way(entry: dict[str, Any], env: ZooEnv) -> list[Note]:
         del entry["n_envs"]
         why = f"is {n_envs}, and Stable-Baselines3 counts episodes with one environment only."
         lost.append(Note("env.n_envs", why))
+    if env.exclusive and entry.pop("n_envs", None):
+        lost.append(Note("env.n_envs", f"is {n_envs}, and Zoo's copies would share a process."))
     if "normalize" in entry and env.convolves:
         del entry["normalize"]
         why = "Stable-Baselines3's CNN takes raw images, so Zoo normalises nothing."
@@ -126,6 +129,10 @@ def _evaluation(
         why = "differs from env in more than its kwargs, so the command turns Zoo's evaluation off."
         lost.append(Note("eval_env", why))
         return ["--eval-freq", "-1"]
+    if env.exclusive:
+        why = "Zoo builds all copies in one process, so the command turns its evaluation off."
+        lost.append(Note("env.copies", why))
+        return ["--eval-freq", "-1"]
     for key in (key for key in ("epsilon", "max_steps") if wanted.get(key)):
         lost.append(Note(f"eval.{key}", "has no counterpart in RL Zoo."))
     options = ["--eval-episodes", str(wanted["episodes"])]
@@ -133,13 +140,23 @@ def _evaluation(
     own, trained = given.get("kwargs", {}), env.entry.get("env_kwargs", {})
     # Zoo gives an entry's kwargs to training alone.
     if kwargs := scored.get("kwargs", {}) | {k: v for k, v in trained.items() if k not in own}:
-        options += ["--eval-env-kwargs", *(f"{key}:{value!r}" for key, value in kwargs.items())]
+        options += ["--eval-env-kwargs", *_as_arguments(kwargs)]
     return options
+
+
+def _as_arguments(kwargs: dict[str, Any]) -> list[str]:
+    """Zoo evaluates each value as Python, which is the one place where it can read a variable."""
+    return [
+        f"{key}:{EXPAND}({ {key: value}!r}, ())[{key!r}]"
+        if "${" in str(value)
+        else f"{key}:{value!r}"
+        for key, value in kwargs.items()
+    ]
 
 
 def _task(env: dict[str, Any]) -> dict[str, Any]:
     """What Zoo's two environments always share."""
-    apart = ("kwargs", "n_envs", "processes", "schedules", "score_range")
+    apart = ("kwargs", "n_envs", "schedules", *OF_NO_EFFECT)
     wrappers = [one for one in env.get("wrappers", ()) if not is_for_learning(one)]
     return {key: value for key, value in env.items() if key not in apart} | {"wrappers": wrappers}
 
@@ -153,6 +170,8 @@ def _command(config: dict[str, Any], name: str, env: ZooEnv, path: Path, code: l
         start = f"python -c {shlex.quote(script)}"
     elif env.package:
         options += ["--gym-packages", env.package]
+    if "${" in str(kwargs := env.entry.get("env_kwargs", {})):
+        options += ["--env-kwargs", *_as_arguments(kwargs)]
     if code:
         folders = os.pathsep.join(map(os.path.relpath, code))
         start = f"PYTHONPATH={shlex.quote(folders)} {start}"

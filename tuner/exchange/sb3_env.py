@@ -21,7 +21,7 @@ CHANGES_RETURNS = re.compile("TimeLimit|Reward|Bonus|NoDeath")
 OF_MANY_AGENTS = ("pettingzoo.", "magent2.", "mpe2.")
 SMALLEST_IMAGE = 36  # for the Nature CNN
 EXPRESSED = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
-OF_NO_EFFECT = ("processes", "score_range", "flatten")
+OF_NO_EFFECT = ("processes", "score_range", "flatten", "copies", "sequential")
 
 
 class Untrainable(ValueError):
@@ -48,6 +48,7 @@ class ZooEnv:
         look = _look(env) or _guess(env, params)
         _refuse_if_untrainable(env, look)
         self.id, self.horizon, self.lost = look.id, look.horizon, list[Note]()
+        self.exclusive = env.get("copies") not in (None, "many")
         self.package = module or (BUNDLED if name.startswith("tuner/") else registrar(name))
         self.unregistered = bool(module) and not re.search(r"-v\d+$", name)
         if self.unregistered:
@@ -90,6 +91,8 @@ class ZooEnv:
         if options and isinstance(options.get("shape"), list):
             self._lose(f"wrappers.{position}", f"{name} needs a tuple, which Zoo cannot read.")
             return None
+        if "${" in str(options):
+            self._lose(f"wrappers.{position}", "names a variable, which Zoo takes for plain text.")
         return {name: options} if options else name
 
     def _monitor(self) -> None:

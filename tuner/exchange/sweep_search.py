@@ -48,7 +48,10 @@ def carry_search(draft: Draft) -> None:
 
 
 def _carry_metric(draft: Draft, given: Any) -> None:
-    if given is None or "objective" in draft.asked.keys:
+    if given is None:
+        return
+    if "objective" in draft.asked.keys:
+        draft.lose(("metric",), "gives way to --set objective.")
         return
     metric = given if isinstance(given, dict) else {"name": given}
     name, data = str(metric.get("name")), draft.source.data
