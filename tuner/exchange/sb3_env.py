@@ -21,7 +21,7 @@ CHANGES_RETURNS = re.compile("TimeLimit|Reward|Bonus|NoDeath")
 OF_MANY_AGENTS = ("pettingzoo.", "magent2.", "mpe2.")
 SMALLEST_IMAGE = 36  # for the Nature CNN
 EXPRESSED = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
-OF_NO_EFFECT = ("processes", "score_range", "flatten", "copies", "sequential")
+OF_NO_EFFECT = ("processes", "score_range", "squash_score", "flatten", "copies", "sequential")
 
 
 class Untrainable(ValueError):

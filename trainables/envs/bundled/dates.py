@@ -9,11 +9,13 @@ import pandas as pd
 YEAR, MONTH, DAY = r"(?:19|20)\d\d", r"(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 THREE_NUMBERS = r"(\d{1,4})[-./] ?(\d\d?)[-./] ?(\d{1,4})"
 YEAR_LAST = rf"^([0-3]?\d)([0-3]\d)({YEAR})$"
+YEAR_MONTH_DAY = r"(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]"
 DATE = "|".join(
     (
         r"\d{1,4}[-./] ?\d\d?[-./] ?\d\d?(?:\d\d)?(?![\d,.])",
         rf"{YEAR}{MONTH}{DAY}(?![\d,.])|[0-3]?\d[0-3]\d{YEAR}$",
-        rf"{YEAR}[-/]{MONTH}$|{MONTH}[-/]{YEAR}$",
+        rf"{YEAR}[-/]{MONTH}$|{MONTH}[-/]{YEAR}$|{YEAR}-?Q[1-4]$",
+        YEAR_MONTH_DAY,
         rf"[A-Za-z]{{3,9}}\.?[ -](?:\d\d?(?:st|nd|rd|th)?,? \d\d|{YEAR}$)",
         r"\d\d?(?:st|nd|rd|th|\.)?[ -]?[^\d\s,.-]{3,9}\.?[ -]?\d\d",
     )
@@ -33,6 +35,7 @@ def is_a_date(cells: "pd.Series[str]") -> "pd.Series[bool]":
 def in_order_of_dates(path: Path, dates: "pd.Series[str]", rows: pd.DataFrame) -> list[int]:
     """The lines of `dates`, oldest first. `rows` may have the time of day in a column."""
     texts = dates.str.replace(YEAR_LAST, r"\1/\2/\3", regex=True)
+    texts = texts.str.replace(YEAR_MONTH_DAY, r"\1-\2-\3", regex=True)
     for _, column in rows.items():
         if column.str.fullmatch(r"\d\d?:\d\d(?::\d\d)?(?: ?[APap][Mm])?").all():
             texts = texts + " " + column
