@@ -130,6 +130,8 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
     for one in outcomes:
         if not one.record.is_search:
             notes.append(f"{one.label}: one configuration was trained, with no search.")
+        if one.difference and one.baseline and not {*one.baseline.seeds} & {*_fresh_seeds(one)}:
+            notes.append(f"{one.label}: the baseline's runs took part in choosing the winner.")
         notes += [f"{one.label}: {caveat}" for caveat in one.caveats]
     return notes
 

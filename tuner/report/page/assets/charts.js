@@ -142,7 +142,8 @@ function intervals(element) {
   element.style.height = `${Math.max(270, 52 * data.contenders.length)}px`;
   const traces = data.contenders.flatMap((one, row) => {
     const color = paint(one);
-    const reach = one.interval && [one.interval[1] - one.mean];
+    const [low, high] = one.interval ?? [one.mean, one.mean];
+    const reach = { symmetric: false, array: [high - one.mean], arrayminus: [one.mean - low] };
     return [
       {
         x: one.scores,
@@ -159,7 +160,7 @@ function intervals(element) {
         textfont: { color },
         mode: "markers+text",
         marker: { color, size: 12, symbol: one.confirmed ? "circle" : "circle-open" },
-        error_x: { visible: Boolean(reach), array: reach ?? [], color, thickness: 2, width: 5 },
+        error_x: { visible: Boolean(one.interval), ...reach, color, thickness: 2, width: 5 },
         cliponaxis: false,
         hoverinfo: "x",
       },
