@@ -8,7 +8,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv
 
 
-class ResumablePPO(PPO):
+class ResumablePPO(PPO):  # type: ignore[misc]
     """Its schedules span `budget` steps. PPO's own would run their course in each `learn` call."""
 
     budget: int

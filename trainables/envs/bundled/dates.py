@@ -56,8 +56,9 @@ def in_order_of_dates(path: Path, dates: "pd.Series[str]", rows: pd.DataFrame) -
     repeated = (tidy or whole)[0].duplicated()
     named = rows.apply(lambda column: column.str.match(r"[^\W\d]").all() and column.nunique() > 1)
     if repeated.any() and (named.any() or not tidy):
+        line = repeated.index[repeated][0]
         raise ValueError(
-            f"{path}:{repeated.idxmax()}: '{dates[repeated.idxmax()]}' has a row already. "
+            f"{path}:{line}: '{dates[line]}' has a row already. "
             "Give each date one row, and each asset a column"
         )
     return first
@@ -65,7 +66,8 @@ def in_order_of_dates(path: Path, dates: "pd.Series[str]", rows: pd.DataFrame) -
 
 def in_order_of_numbers(numbers: pd.DataFrame) -> list[int]:
     """By years, counts of days or Unix times, where the headings name some and no two are equal."""
-    keys = [key for unit in UNITS_OF_TIME for key in numbers if re.fullmatch(unit, str(key), re.I)]
+    names = list(map(str, numbers))
+    keys = [name for unit in UNITS_OF_TIME for name in names if re.fullmatch(unit, name, re.I)]
     if keys and not numbers.duplicated(keys).any():
         numbers = numbers.sort_values(keys)
     return list(numbers.index)
@@ -81,7 +83,7 @@ def _readings(texts: "pd.Series[str]") -> list["pd.Series[pd.Timestamp]"]:
                 texts,
                 format="mixed",
                 dayfirst=dayfirst,
-                yearfirst=yearfirst and fields[0].notna().any(),
+                yearfirst=yearfirst and bool(fields[0].notna().any()),
                 utc=True,
                 errors="coerce",
             )
