@@ -22,6 +22,7 @@ from tuner.cli import (
     show,
     status,
     stop,
+    streams,
     submit,
     train,
 )
@@ -58,6 +59,7 @@ app.command("import")(import_.convert)
 
 
 def main() -> None:
+    streams.guard_streams()
     try:
         app(prog_name="tuner")
     except TunerError as error:
@@ -66,3 +68,6 @@ def main() -> None:
     except OSError as error:  # a full disk, a folder that may not be read
         print(error, file=sys.stderr)
         sys.exit(1)
+    except Exception:
+        sys.excepthook = streams.print_uncaught
+        raise

@@ -9,6 +9,7 @@ import typer
 
 from tuner.cli import common, playing
 from tuner.cli.outputs import is_stream, write_output
+from tuner.cli.streams import print_document
 from tuner.errors import InputError, TunerError
 from tuner.policies import find_trial, policy_of
 from tuner.results.export import export_json, export_yaml
@@ -67,7 +68,7 @@ def export(
         return
     write = export_json if as_json or format == Format.json else export_yaml
     if output is None:
-        print(write(record, best, None), end="")
+        print_document(write(record, best, None))
         return
     home = None if is_stream(output) else output.parent
     _write(output, write(record, best, home), f"trial {best.id}")
@@ -91,7 +92,7 @@ def _sb3(record: StudyRecord, best: TrialRecord, output: Path | None, as_json: b
     if output:
         _write(output, made.text, f"trial {best.id}")
     elif not as_json:
-        print(made.text, end="")
+        print_document(made.text)
     commands = [f"Next: {command}" for command in made.commands if output]
     for line in (*section(LOST, made.lost), *commands):
         print(line, file=sys.stderr)

@@ -9,6 +9,7 @@ import typer
 
 from tuner.cli import common
 from tuner.cli.outputs import is_stream
+from tuner.cli.streams import print_document
 from tuner.report import words
 
 
@@ -38,7 +39,7 @@ def convert(
     if output:
         common.write_new(output, made.text)
     elif not as_json:
-        print(made.text, end="")
+        print_document(made.text)
     for line in made.remarks(placed=True):
         print(line, file=sys.stderr)
     if output:

@@ -19,7 +19,7 @@ from tuner.cli import common
 from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.signals import Stopped
 from tuner.errors import InputError
-from tuner.report import comparison, tables
+from tuner.report import comparison, tables, versus
 from tuner.results.record import read_record
 
 if TYPE_CHECKING:
@@ -136,11 +136,13 @@ def _render(studies: list["Findings"], format: Format, reload: int | None = None
 
 
 def _document(studies: list["Findings"]) -> dict[str, Any]:
+    outcomes = [one.outcome for one in studies]
     return {
         "studies": [
-            comparison.row(one.outcome) | {"importance": list(map(asdict, one.importance))}
-            for one in studies
-        ]
+            row | {"importance": list(map(asdict, one.importance))}
+            for row, one in zip(comparison.rows(outcomes), studies, strict=True)
+        ],
+        "comparisons": [asdict(m) | {"verdict": m.verdict} for m in versus.matches(outcomes)],
     }
 
 
