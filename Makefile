@@ -3,8 +3,12 @@ STUDY ?= search_spaces/pong.yaml
 # Pinned, because the same seed gives the same result only with the same PyTorch.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+FLOORS ?= build/floors
+# These need no extra.
+FLOOR_TESTS ?= accelerate api checkpoints dependencies json_schema kernels outputs prices \
+	report_importance search updates
 
-.PHONY: setup run test drills docs
+.PHONY: setup run test lint pytest floors drills docs
 
 setup: .venv/installed
 
@@ -18,12 +22,25 @@ setup: .venv/installed
 run: setup
 	$(BIN)/python -m tuner run $(STUDY)
 
+# Side by side, as mypy alone would leave a core idle.
 test: setup
+	$(MAKE) --no-print-directory --keep-going --jobs 2 lint pytest
+
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	nice $(BIN)/mypy
+	nice $(BIN)/lint-imports
+
+pytest: setup
 	$(BIN)/python -m pytest -n 2
+
+# PyTorch's oldest release is a download of several GB, so this is no part of `test`.
+floors:
+	$(PYTHON) -m venv $(FLOORS)
+	$(FLOORS)/bin/python -m pip install --quiet --no-compile --constraint .ci/floors.txt \
+		--editable . hypothesis jsonschema pytest pytest-xdist
+	$(FLOORS)/bin/python -m pytest $(FLOOR_TESTS:%=tests/test_%.py)
 
 drills: setup
 	$(BIN)/python -m pytest -m drill -v

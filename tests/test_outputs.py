@@ -101,6 +101,7 @@ def test_a_page_of_another_moment_needs_no_backup(cli, studies):
 
 
 def test_a_video_and_frames_keep_what_they_replace(cli, trained, write):
+    pytest.importorskip("av")
     write("film", "a.mp4"), write("photo", "a.png")
     assert cli("eval", "s", "--video", "a.mp4", "--frames", "a.png").status == 0
     assert backups() == ["film", "photo"]
