@@ -89,8 +89,10 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def conduct(write):
+def conduct(write, monkeypatch):
     import scripted
+
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # most of a scripted study's time
 
     def conduct(*overrides, text=scripted.STUDY, at_once=1):
         return scripted.conductor_for(write(text), overrides, at_once)

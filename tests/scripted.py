@@ -9,6 +9,7 @@ from tuner.results.recorder import Recorder
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 from tuner.study.reload import read_changes, reload_study
+from tuner.triage import CONTROL
 
 STUDY = """
 algorithm: dqn
@@ -56,11 +57,34 @@ def report(steps, score, last=False):
     return {"report": message, "episodes": [[]]} | end
 
 
+def fail(conductor, key, **end):
+    """Twice, and each time with a control run that works, which makes the failure its own."""
+    for again in (True, False):
+        conductor.receive(key, {"end": {"state": "failed", "reason": ""} | end})
+        assert conductor.next_trial()["trial"] == CONTROL
+        conductor.receive(CONTROL, report(1000, 0.0))
+        assert not again or conductor.next_trial()["trial"] == key
+
+
+def saved(steps):
+    return {"checkpoint": {"name": f"state-{steps}", "steps": steps, "seconds": 0.1}}
+
+
+def gist(record):
+    runs = [
+        (t.config, t.origin, t.state, t.reason, t.curve) for t in record.trials + record.retrials
+    ]
+    return record.state, runs, record.confirmed, record.best().id
+
+
 def play(conductor, score, wait=lambda config, steps: None, stops=(200, 600, 1000)):
     """One worker. `score(config, steps)` may also give the state that a trial ends in."""
     while conductor.wants_more and (orders := conductor.next_trial()):
         key, config, before = orders["trial"], orders["training"], 0
         conductor.started(key)
+        if key == CONTROL:
+            conductor.receive(key, report(stops[-1], 0.0))
+            continue
         for steps in stops:
             wait(config, steps - before)
             before = steps

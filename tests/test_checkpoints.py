@@ -1,7 +1,6 @@
 """A training that is saved and loaded goes on as if nothing had happened."""
 
 import io
-import itertools
 import math
 import os
 import pickle
@@ -19,6 +18,7 @@ from trainables import trial as trials
 from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
 from trainables.envs import action_log, atari
+from trainables.loop import Loop
 from trainables.store import Folder, open_store
 from trainables.training import Training
 from trainables.trial import Keeping, Trial
@@ -213,16 +213,57 @@ def test_with_all_replay_gone_a_trial_trains_again_to_the_same_end(interrupted, 
     assert interrupted[1]()["steps"] == 0
 
 
-def test_storage_that_is_away_for_a_moment_is_asked_again(interrupted, monkeypatch):
-    def read(store, name):
-        if next(calls) < 2:
-            raise OSError("no answer")
-        return real(store, name)
+@pytest.mark.parametrize("fault", ["no answer", "not mounted", "the simulator"])
+def test_a_restore_that_fails_for_now_stalls_and_keeps_the_files(interrupted, tmp_path, fault):
+    def fail(*_):
+        raise OSError(fault) if fault == "no answer" else ConnectionError(fault)
 
-    calls, real = itertools.count(), Folder.read
-    monkeypatch.setattr(Folder, "read", read)
-    monkeypatch.setattr(time, "sleep", lambda _: None)
-    assert interrupted[1]()["steps"] == interrupted[0][1]["steps"]
+    saved, go_on = interrupted
+    before, names = set(tmp_path.rglob("*")), [each["name"] for each in saved]
+    address = tmp_path / "elsewhere" if fault == "not mounted" else tmp_path
+    with pytest.MonkeyPatch.context() as patch:
+        if fault != "not mounted":
+            patch.setattr(*((Folder, "read") if fault == "no answer" else (Loop, "restore")), fail)
+        message = Trial(config(), None, 100, Keeping(str(address), "t", names)).advance()
+    assert (list(message), set(tmp_path.rglob("*"))) == (["stalled"], before)
+    assert go_on()["steps"] == saved[1]["steps"]
+
+
+def test_the_weights_come_before_the_final_evaluation_and_outlast_its_error(tmp_path, monkeypatch):
+    keeping = {"address": str(tmp_path), "folder": "t"}
+    trial, (_, weights) = Trial(config(), keeping=Keeping(**keeping)), undisturbed(config())
+    with monkeypatch.context() as patch:
+        patch.setattr(Training, "_begin_evaluation", lambda _: 1 / 0)
+        first, last = run_until(trial, "trained")[-1], trial.advance()
+    assert (first, last["weights"], last["end"]["state"]) == (
+        {"trained": weights},
+        weights,
+        "failed",
+    )
+    assert last["end"]["reason"].startswith("ZeroDivisionError")
+    again = Trial(config(), None, 285, Keeping(**keeping, names=[last["checkpoint"]["name"]]))
+    rest = run_until(again, "end")
+    assert (rest[0]["restored"]["steps"], rest[-1]["end"]["state"]) == (300, "completed")
+
+
+def test_a_trial_that_the_time_limit_ends_saves_and_goes_on_to_the_same_weights(tmp_path, ticking):
+    keeping = {"address": str(tmp_path), "folder": "t"}
+    last = run_until(Trial(config(), time.time() + 0.2, keeping=Keeping(**keeping)), "end")[-1]
+    steps, names = last["checkpoint"]["steps"], [last["checkpoint"]["name"]]
+    assert (last["end"]["state"], 0 < steps < 300) == ("pruned", True)
+    rest = run_until(Trial(config(), None, steps, Keeping(**keeping, names=names)), "end")
+    assert rest[-1]["weights"] == undisturbed(config())[1]
+
+
+def test_a_worker_resolves_a_configuration_that_the_driver_could_not_build():
+    given = config(env=["CartPole-v1", "Acrobot-v1"])
+    assert Trial(given, built=False).advance()["resolved"]["env"][1]["score_range"]
+
+
+def test_an_error_does_not_carry_a_secret_into_the_journal(monkeypatch):
+    monkeypatch.setenv("TOY_KEY", "hunter2-and-more")
+    end = run_until(Trial(config(env=toy("Paced", prize="${TOY_KEY}"))), "end")[-1]["end"]
+    assert ("${TOY_KEY}" in end["reason"], "hunter2" in str(end)) == (True, False)
 
 
 def test_a_full_disk_costs_the_checkpoint_and_not_the_trial(tmp_path, ticking, monkeypatch):

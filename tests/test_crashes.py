@@ -128,7 +128,9 @@ def test_a_worker_whose_simulator_will_not_close_ends_itself(monkeypatch):
     monkeypatch.setattr(tune, "SECONDS_TO_CLOSE", 0.01)
     monkeypatch.setattr(os, "_exit", lambda _: ended.set())
     trial = SimpleNamespace(close=lambda: ended.wait(30))
-    tune.Worker.cleanup(SimpleNamespace(_trial=trial, _collect_garbage=list))
+    tune.Worker.cleanup(
+        SimpleNamespace(_trial=trial, _over=threading.Event(), _collect_garbage=list)
+    )
     assert ended.is_set()
 
 

@@ -25,9 +25,15 @@ PREFLIGHT = """
 import sys
 from tuner.cluster.connection import connect
 with connect(sys.argv[1]):
-    from tuner.cluster.preflight import Node, check_nodes
-    for required in (False, True):
-        check_nodes(Node(1, 0, 1), "/proc/self/cwd", required, sys.__stdout__.write)
+    from tuner.cluster.preflight import Node, Preflight
+    Preflight(Node(1, 0, 1), "/proc/self/cwd", print).check_first_nodes(storage_is_required=True)
+"""
+BLIND = """
+import sys
+def refuse(event, arguments):
+    if event in ("open", "os.mkdir") and str(arguments[0]).startswith({folder!r}):
+        raise FileNotFoundError(2, "No such file or directory")
+sys.addaudithook(refuse)
 """
 
 
@@ -85,7 +91,6 @@ def test_a_node_that_cannot_reach_the_storage_is_named(cluster, tmp_path):
     command = [sys.executable, "-c", PREFLIGHT, cluster.address]
     outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert re.search(r"InputError: storage: the node .* cannot reach", outcome.stderr)
-    assert "keep no checkpoints" in outcome.stdout
 
 
 def test_nodes_get_trials_by_their_gpus_and_the_files_that_were_sent(
@@ -110,3 +115,28 @@ def test_nodes_get_trials_by_their_gpus_and_the_files_that_were_sent(
     trials = read_record(project / "out").trials
     assert (len(trials), workers()) == (3, {"2": 2, "3": 1})
     assert all(trial.score > 0 for trial in trials)
+
+
+def test_late_nodes_are_checked_and_one_that_cannot_see_the_folder_still_saves(tmp_path):
+    project, site = make_project(tmp_path / "project"), tmp_path / "site"
+    site.mkdir()
+    (site / "sitecustomize.py").write_text(BLIND.format(folder=str(project / "out")))
+    (older := tmp_path / "older/gymnasium-0.1.dist-info").mkdir(parents=True)
+    (older / "METADATA").write_text("Name: gymnasium\nVersion: 0.1\n")
+
+    def node(folder):
+        path = os.pathsep.join([str(folder), os.getenv("PYTHONPATH", "")])
+        return {"num_cpus": 1, "env": {"PYTHONPATH": path}}
+
+    with Cluster(tmp_path / "head", num_cpus=0) as cluster:
+        cluster.add(**node(site))
+        run = ("run", "study.yaml", "--out=out", "--address", cluster.address)
+        with started(project, *run, *sets(trials=1, steps=200_000)) as driver:
+            after_a_new_checkpoint(project / "out")
+            cluster.add(**node(older.parent))
+            assert driver.wait(120) == 1
+    said, record = (project / "log").read_text(), read_record(project / "out")
+    assert re.search(r"has gymnasium 0\.1, and the driver has 1\.", record.reason)
+    assert (record.state, "travel through Ray" in said) == ("interrupted", True)
+    (saved,) = project.glob(f"out/checkpoints-*/trial-0/{record.trials[0].checkpoints[-1]}")
+    assert saved.stat().st_size > 1000

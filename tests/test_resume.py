@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scripted import play, report, resumed
+from scripted import gist, play, report, resumed, saved
 
-from tuner import resuming, watchdog
+from tuner import resuming
 from tuner.confirm.request import read_request
 from tuner.errors import InputError
 from tuner.report.documents import trial_document
@@ -43,13 +43,6 @@ def score(config, steps):
     return -abs(config["params"]["gamma"] - 0.4) + 0.1 * noise
 
 
-def gist(record):
-    runs = [
-        (t.config, t.origin, t.state, t.reason, t.curve) for t in record.trials + record.retrials
-    ]
-    return record.state, runs, record.confirmed, record.best().id
-
-
 def cut_off(folder, lines, to):
     """The folder as a driver that died while writing the next line would have left it."""
     written = (folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
@@ -70,10 +63,7 @@ def cut_off(folder, lines, to):
         ("search=grid", "params.gamma={choice: [0.1, 0.3, 0.5, 0.99]}", "trials=9"),
     ],
 )
-def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(
-    conduct, tmp_path, sets, monkeypatch
-):
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(conduct, tmp_path, sets):
     whole = play(conduct(*sets), score)
     count = len((whole.folder / "journal.jsonl").read_bytes().splitlines())
     assert {trial.state for trial in whole.trials} == {"completed", "pruned"}
@@ -147,10 +137,6 @@ def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(conduct, 
     folder = play(conduct("time_limit=35s", "scheduler=none"), score, wait).folder
     assert (len(read_record(folder).trials), resumed(folder)) == (3, None)
     assert len(play(resumed(folder, "time_limit=1h"), score, wait).trials) == 12
-
-
-def saved(steps):
-    return {"checkpoint": {"name": f"state-{steps}", "steps": steps, "seconds": 0.1}}
 
 
 def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
@@ -309,91 +295,6 @@ def test_a_write_that_the_disk_cuts_short_leaves_the_journal_whole(tmp_path):
     assert [json.loads(line)["event"] for line in lines] == ["first", "third"]
 
 
-def test_a_lost_worker_is_retried_from_its_checkpoint_until_the_trial_seems_to_blame(conduct):
-    conductor = conduct()
-    conductor.next_trial()
-    for steps in (100, 200, 300):
-        conductor.receive(0, saved(steps))
-        for blameless in (False, True, False):
-            conductor.lost(0, "it died", blameless)
-            orders = conductor.next_trial()
-            assert (orders["trial"], orders["keeping"]["names"][-1]) == (0, f"state-{steps}")
-    conductor.lost(0, "it died")
-    (trial,) = read_record(conductor.record.folder).trials
-    assert (trial.state, trial.traceback, conductor.next_trial()["trial"]) == (
-        "failed",
-        "it died",
-        1,
-    )
-
-
-def test_a_silent_trial_is_hung_but_not_a_slow_save_nor_a_driver_that_was_away(
-    conduct, monkeypatch
-):
-    def wait(seconds):
-        for _ in range(seconds):
-            now[0] += 1
-            hung.extend(conductor.end_hung())
-
-    now, hung = [0.0], []
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    conductor = conduct("step_timeout=10s")
-    for _ in range(3):
-        conductor.started(conductor.next_trial()["trial"])
-    conductor.receive(0, {})
-    conductor.receive(1, {"slow": True})
-    now[0] += 3600
-    wait(5)
-    assert hung == []
-    wait(100)
-    assert hung == [0]
-    assert (conductor.record.trials[0].state, conductor.receive(0, {})) == ("failed", False)
-    assert "step_timeout" in conductor.record.trials[0].reason
-    wait(200)
-    assert hung == [0, 1, 2]
-
-
-def test_without_a_timeout_a_slow_simulator_earns_patience(monkeypatch):
-    def seconds_until_hung(first_silence):
-        dog = watchdog.Watchdog(None)
-        dog.heard(0, slow_next=True)
-        for second in range(10_000):
-            now[0] += 1
-            if dog.hung():
-                return second - first_silence
-            if second == first_silence:
-                dog.heard(0, slow_next=False)
-        return None
-
-    now = [0.0]
-    monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    assert (seconds_until_hung(0), seconds_until_hung(99)) == (61, 2001)
-
-
-def failing(conductor, reason):
-    while conductor.wants_more and (orders := conductor.next_trial()):
-        text = reason(orders["trial"])
-        end = {"end": {"state": "failed", "reason": text}}
-        conductor.receive(orders["trial"], end if text else report(1000, 1.0, last=True))
-    conductor.finish()
-    return conductor.record
-
-
-def test_a_study_whose_first_trials_all_fail_alike_stops_early_and_can_go_on(conduct):
-    record = failing(conduct("search=random"), lambda trial: f"KeyError: {trial}")
-    assert (record.state, len(record.trials), "KeyError: 0" in record.reason) == ("failed", 5, True)
-    record = failing(resumed(record.folder), lambda _: "not yet mended")
-    assert (record.state, len(record.trials)) == ("failed", 5)
-    record = play(resumed(record.folder), score)
-    assert (record.state, len(record.trials)) == ("finished", 12)
-    assert {trial.state for trial in record.trials} == {"completed", "pruned"}
-
-
-@pytest.mark.parametrize("reason", [lambda t: "ab"[t % 2], lambda t: t != 3 and "the same"])
-def test_other_failures_do_not_stop_it(conduct, reason):
-    assert len(failing(conduct("search=random"), reason).trials) == 12
-
-
 @pytest.fixture
 def with_files(conduct):
     """A study whose trials 0 to 3 each have a checkpoint's file."""
@@ -403,6 +304,7 @@ def with_files(conduct):
         paths.append(Path(keeping["address"], keeping["folder"], "state-1"))
         paths[-1].parent.mkdir(parents=True)
         paths[-1].write_bytes(b"x" * 1000)
+    conductor.receive(3, saved(1))
     conductor.receive(0, report(200, 2.0))
     conductor.receive(0, report(1000, 2.0, last=True))
     conductor.receive(1, report(200, 1.0))
@@ -413,6 +315,7 @@ def with_files(conduct):
 def test_finished_and_pruned_trials_drop_their_checkpoints(with_files):
     conductor, paths = with_files
     assert [path.exists() for path in paths] == [False, False, False, True]
+    conductor.receive(3, report(1000, 1.0, last=True))
     conductor.finish()
     assert not list(conductor.record.folder.glob("checkpoints*"))
 

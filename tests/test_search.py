@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from hyperopt import tpe
 from rich.console import Console
-from scripted import report, search
+from scripted import fail, report, search
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
@@ -104,7 +104,9 @@ def test_who_can_win(conduct):
         conductor.next_trial()
     conductor.receive(0, report(1000, None, last=True))
     assert record.best() is None
-    for trial, state, score in ((1, "failed", 9.0), (2, "diverged", 9.0), (3, "pruned", 5.0)):
+    conductor.receive(1, report(200, 9.0))
+    fail(conductor, 1)
+    for trial, state, score in ((2, "diverged", 9.0), (3, "pruned", 5.0)):
         conductor.receive(trial, report(200, score) | {"end": {"state": state, "reason": ""}})
     assert record.best().id == 3
     assert "provisional" in "".join(verdict(record))
@@ -165,9 +167,7 @@ def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
     conductor, message = conduct(), report(200, 1.0)
     message["report"]["compile_seconds"] = 0.75
     conductor.receive(conductor.next_trial()["trial"], message)
-    conductor.receive(
-        0, {"end": {"state": "failed", "reason": "", "traceback": "no file named \udcff"}}
-    )
+    fail(conductor, 0, traceback="no file named \udcff")
     (trial,) = read_record(conductor.record.folder).trials
     assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
 

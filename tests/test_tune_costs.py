@@ -14,6 +14,7 @@ from ray.tune.experiment import Trial
 from ray.tune.utils import flatten_dict
 
 import trainables.tune
+from trainables import leaks, versions
 from trainables.tune import Parcel, Worker
 from tuner.cluster.launch import Helm, launch
 from tuner.cluster.sizing import Node, Sizing
@@ -96,7 +97,7 @@ def worker(monkeypatch):
 
 def test_tune_sees_into_neither_orders_nor_messages(launched, worker):
     config = launched.search_alg.suggest("any")
-    assert config["orders"].content == ORDERS
+    assert config["orders"].content.items() >= ORDERS.items()
     while not (result := worker.step())["done"]:
         pass
     assert len(result["message"].content["weights"]) > 10_000
@@ -121,3 +122,22 @@ def test_a_worker_frees_each_trial_without_walking_through_its_libraries(worker)
     del held
     worker.cleanup()
     assert cycle() is None  # alive between two trials, and yet not frozen
+
+
+def test_a_worker_that_has_outgrown_its_share_takes_no_other_trial(worker, monkeypatch):
+    def after_a_trial(megabytes):
+        monkeypatch.setattr(leaks, "_resident_bytes", lambda: megabytes * 10**6)
+        worker.reset_config({"orders": Parcel(ORDERS)})
+        return worker.step()
+
+    for megabytes in (594, 785, 890):
+        assert not after_a_trial(megabytes)["done"]
+    with pytest.raises(trainables.tune.Outgrown):
+        after_a_trial(977)
+
+
+def test_a_worker_with_other_versions_trains_nothing_and_names_both(worker):
+    ours = versions.of_this_node()
+    worker.reset_config({"orders": Parcel(ORDERS | {"versions": ours | {"torch": "1.0"}})})
+    said = worker.step()["message"].content["stalled"]["reason"]
+    assert f"torch {ours['torch']}, and the driver has 1.0" in said

@@ -2,8 +2,6 @@
 
 import io
 import json
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
@@ -16,6 +14,10 @@ ARRAY = "<array>"
 
 class Unreadable(ValueError):
     pass
+
+
+class Damaged(Unreadable):
+    """Its checksums or its structure prove it."""
 
 
 def pack(tree: Any) -> bytes:
@@ -39,8 +41,10 @@ def unpack(content: bytes) -> Any:
                 arrays["index"].tobytes(),
                 object_hook=lambda found: arrays[found[ARRAY]] if ARRAY in found else found,
             )
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
-        raise Unreadable(f"it is damaged ({type(error).__name__})") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # a changed bit in a zip's headers can raise nearly anything
+        raise Damaged(f"it is damaged ({type(error).__name__})") from None
     if index["format"] > FORMAT:
         raise Unreadable(f"it has format {index['format']}, and this version reads {FORMAT}")
     return index["tree"]

@@ -13,10 +13,14 @@ from typing import Any, NamedTuple
 from trainables import archive
 from trainables.group import Group
 from trainables.reporting import Reporter
-from trainables.store import Store
+from trainables.store import Files
 
 KEPT = 2  # the one before the newest is there in case the newest gets damaged
 MOST_BYTES_A_PIECE = 64 * 2**20  # bounds the memory that saving and loading take
+
+
+class Lost(Exception):
+    """One of a checkpoint's files is proven damaged or gone. Other errors may pass."""
 
 
 class Piece(NamedTuple):
@@ -29,7 +33,7 @@ class Piece(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, store: Store, folder: str) -> None:
+    def __init__(self, store: Files, folder: str) -> None:
         self._store, self._folder = store, folder
         self._pieces: list[Piece] = []
         self._needed: deque[set[str]] = deque(maxlen=KEPT)
@@ -86,7 +90,10 @@ class Checkpoints:
         return name
 
     def _read(self, name: str) -> Any:
-        return archive.unpack(self._store.read(self._path(name)))
+        try:
+            return archive.unpack(self._store.read(self._path(name)))
+        except (FileNotFoundError, archive.Damaged) as error:
+            raise Lost(error) from error
 
     def _path(self, name: str) -> str:
         return f"{self._folder}/{name}"

@@ -20,7 +20,8 @@ from typing import Any, ParamSpec, TypeVar
 
 from trainables.settings import SettingError
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 MAX_SECONDS = 1800.0
 CANCEL = b""
 _forking = multiprocessing.get_context("fork")

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
-from functools import cache
+import secrets
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, urlsplit
@@ -12,20 +13,23 @@ S3_OPTIONS = ("endpoint_override", "scheme", "region")
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 5, 30
 
 
-class Store(Protocol):
+class Files(Protocol):
     """Files by name, at most one folder deep. Whatever goes wrong is an `OSError`."""
-
-    def create(self) -> None: ...
 
     def write(self, name: str, content: bytes) -> None:
         """The content is durable once this returns. Until then it may be partial."""
 
-    def read(self, name: str) -> bytes: ...
+    def read(self, name: str) -> bytes:
+        """Raises `FileNotFoundError` only where the store itself is there."""
 
     def sizes(self, folder: str = "") -> dict[str, int]:
         """The bytes of every file in `folder` and below it, by name."""
 
     def remove(self, names: Iterable[str]) -> None: ...
+
+
+class Store(Files, Protocol):
+    def create(self) -> None: ...
 
     def remove_if_empty(self) -> None: ...
 
@@ -36,6 +40,45 @@ def is_s3(address: str) -> bool:
 
 def open_store(address: str) -> Store:
     return Bucket(address) if is_s3(address) else Folder(Path(address))
+
+
+def out_of_reach(address: str, marker: str) -> str | None:
+    """Why this node cannot use the store in which the driver wrote `marker`."""
+    try:
+        store, name = open_store(address), f"{marker}-{secrets.token_hex(4)}"
+        store.write(name, store.read(marker))
+        store.remove([name])
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
+
+
+def call(address: str, method: str, *arguments: Any) -> Any:
+    return getattr(open_store(address), method)(*arguments)
+
+
+class Relayed:
+    """A store that is used where this node reaches it, and otherwise by a `call` on another."""
+
+    def __init__(self, address: str, marker: str, far_call: Callable[..., Any]) -> None:
+        self._address, self._marker, self._far_call = address, marker, far_call
+
+    @cached_property
+    def _call(self) -> Callable[..., Any]:
+        far = out_of_reach(self._address, self._marker)
+        return partial(self._far_call if far else call, self._address)
+
+    def write(self, name: str, content: bytes) -> None:
+        self._call("write", name, content)
+
+    def read(self, name: str) -> bytes:
+        return bytes(self._call("read", name))
+
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        return dict(self._call("sizes", folder))
+
+    def remove(self, names: Iterable[str]) -> None:
+        self._call("remove", list(names))
 
 
 class Folder:
@@ -55,7 +98,12 @@ class Folder:
             os.fsync(file.fileno())
 
     def read(self, name: str) -> bytes:
-        return (self._root / name).read_bytes()
+        try:
+            return (self._root / name).read_bytes()
+        except FileNotFoundError:
+            if self._root.is_dir():
+                raise
+            raise OSError(f"{self._root} is not there") from None  # as when it is not mounted
 
     def sizes(self, folder: str = "") -> dict[str, int]:
         if self._root.is_symlink():  # not ours, so nothing there is ours to remove

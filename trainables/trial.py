@@ -8,20 +8,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trainables.checkpoint import Checkpoints
+from trainables.checkpoint import Checkpoints, Lost
 from trainables.config import TrainingConfig
+from trainables.envs.variables import redact
 from trainables.group import Group
 from trainables.milestones import Milestones
-from trainables.reporting import Diverged, Report, Reporter
-from trainables.store import open_store
+from trainables.probe import probe
+from trainables.reporting import Diverged, EvaluationFailed, Report, Reporter
+from trainables.store import Files, open_store
 from trainables.suite import build_training
 
 Message = dict[str, Any]
 OUT_OF_TIME = {"state": "pruned", "reason": "the study's time limit was reached"}
 SECONDS_A_CALL = 1.0  # so that a request to stop is heard, and a hung trial is told by its silence
 LEAST_SECONDS_BETWEEN_SAVES = 30.0
+MAY_QUOTE_A_SECRET = {"end", "stalled", "restored"}
 TRAINING_FOR_EACH_SAVE = 30  # times as long as the last save took, unless the study gives a period
-SECONDS_BEFORE_READING_AGAIN = (2, 10, 30)
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,19 @@ class Keeping:
 class Trial:
     """Each `advance` gives a message that holds some of these keys.
 
+    - `resolved`: the configuration with its defaults, of a trial that was not `built` before.
     - `restored`: the `steps` it goes on from, the episodes `restarted`, and any `problem`.
     - `report`: `steps`, `seconds`, `compile_seconds`, `metrics` and `compiled`; with `episodes`.
     - `saved`: weights that the study asks for on the way, by name.
     - `slow`: the next call may take long, as when it saves a checkpoint.
+    - `long`: so may every call, as a user's trainer cannot be paused between reports.
     - `checkpoint`: its `name`, `steps` and `seconds`. Journal it before the next call.
     - `notices`: lines for the user.
     - `suspended`: the answer to `suspend`. No message follows.
+    - `stalled`: the `reason` why its checkpoint cannot be loaded for now. No message follows.
     - `end`: `state`, `reason`, and `traceback` after an exception. No message follows.
-    - `weights`: the networks, with the end of a trial that did not fail or diverge.
+    - `weights`: the networks, with the end of a sound training.
+    - `trained`: the same before the final evaluation, which may crash or hang.
     """
 
     def __init__(
@@ -57,6 +63,8 @@ class Trial:
         deadline: float | None = None,
         reported_steps: int = 0,
         keeping: Keeping | None = None,
+        store: Files | None = None,
+        built: bool = True,
     ) -> None:
         """`deadline` is in seconds since the epoch, which every node of a cluster agrees on.
 
@@ -65,26 +73,29 @@ class Trial:
         """
         self._config, self._reported_steps, self._keeping = config, reported_steps, keeping
         self._deadline = math.inf if deadline is None else time.monotonic() + deadline - time.time()
-        self._checkpoints = keeping and Checkpoints(open_store(keeping.address), keeping.folder)
+        self._checkpoints = keeping and Checkpoints(
+            store or open_store(keeping.address), keeping.folder
+        )
         self._next_save = math.inf
         self._held: Message | None = None
         self._milestones = Milestones(config)
         self._at_target: Report | None = None
-        self._untidy = self._suspending = False
+        self._untidy = self._suspending = self._weights_sent = False
+        self._built = built
         self.training: Reporter | Group | None = None
 
     def advance(self) -> Message:
         try:
             message = self._advance()
-            # A user's trainer cannot be paused between reports.
-            return message | {"slow": True} if self._config.whole_trainer else message
         except Diverged as error:
-            return {"end": {"state": "diverged", "reason": str(error)}}
+            message = {"end": {"state": "diverged", "reason": str(error)}}
+        except EvaluationFailed as error:
+            message = self._rescue() | {"end": {"state": "failed"} | _described(error.__cause__)}
         except (Exception, SystemExit) as error:
-            reason = f"{type(error).__name__}: {error}"
-            return {
-                "end": {"state": "failed", "reason": reason, "traceback": traceback.format_exc()}
-            }
+            message = {"end": {"state": "failed"} | _described(error)}
+        if told := message.keys() & MAY_QUOTE_A_SECRET:
+            message |= redact({key: message[key] for key in told}, self._config.as_study())
+        return message | {"long": True} if self._config.whole_trainer else message
 
     def suspend(self) -> None:
         """Asks for a checkpoint, and for nothing after it."""
@@ -107,6 +118,9 @@ class Trial:
             return (held or {}) | self._save() | {"suspended": True}
         if held is not None:
             return held | self._save()
+        if not self._built:
+            self._config, self._built = probe(self._config).config, True
+            return {"resolved": self._config.as_study(), "slow": True}
         if self.training is None and self._keeping:
             return self._begin(self._keeping)
         training = self.training = self.training or build_training(self._config)
@@ -114,6 +128,12 @@ class Trial:
         before = self._reported_steps
         report = self._work(training, pause if self._keeping else math.inf)
         message = self._tell(training, report) if report else {}
+        if message.get("end") == OUT_OF_TIME:
+            return message | self._save()
+        over = self._at_target or training.steps >= self._config.steps
+        if over and not (report or self._weights_sent):
+            self._weights_sent = True
+            return {"trained": training.weights()}
         if self._keeping and "end" not in message and not self._at_target:
             at_rung = any(before < at <= self._reported_steps for at in self._keeping.at_steps)
             if at_rung or time.monotonic() >= self._next_save:
@@ -129,40 +149,41 @@ class Trial:
             if target is None or score is None or score < target:
                 return report
             self._at_target = report
-        assert self._at_target
+            return None
         if (evaluated := training.conclude(pause)) is None:
             return None
         return replace(self._at_target, metrics=self._at_target.metrics | evaluated)
 
     def _begin(self, keeping: Keeping) -> Message:
-        """From the newest checkpoint that can be read, or else from the start."""
+        """From the newest checkpoint that is not proven damaged, or else from the start."""
+        assert self._checkpoints
         restarted, problem = 0, None
         self.training = build_training(self._config)
         for name in reversed(keeping.names):
             try:
-                restarted = self._load(name)
+                restarted = self._checkpoints.load(name, self.training)
                 break
-            except Exception as error:
+            except Lost as error:
                 problem = problem or f"{name} cannot be used: {error}"
                 self._start_afresh()
+            except (Exception, SystemExit) as error:
+                self.close()
+                self.training = None  # half loaded, and never to be saved
+                return {"stalled": _described(error)}
         self._next_save = time.monotonic() + (keeping.every or LEAST_SECONDS_BETWEEN_SAVES)
         if not (keeping.names or self._reported_steps):
             return {}
         steps = self.training.steps
         return {"restored": {"steps": steps, "restarted": restarted, "problem": problem}}
 
-    def _load(self, name: str) -> int:
-        """Storage that does not answer gets some time to come back."""
-        assert self._checkpoints and self.training
-        for seconds in SECONDS_BEFORE_READING_AGAIN:
-            try:
-                return self._checkpoints.load(name, self.training)
-            except FileNotFoundError:
-                raise
-            except OSError:
-                time.sleep(seconds)
-                self._start_afresh()
-        return self._checkpoints.load(name, self.training)
+    def _rescue(self) -> Message:
+        """The training itself is sound, so another try need only evaluate."""
+        assert self.training
+        message: Message = {}
+        with suppress(Exception):
+            message["weights"] = self.training.weights()
+            message |= {} if self._at_target else self._save()
+        return message
 
     def _start_afresh(self) -> None:
         self.close()
@@ -214,3 +235,8 @@ class Trial:
         if "end" in message:
             message["weights"] = training.weights()
         return message
+
+
+def _described(error: BaseException | None) -> dict[str, str]:
+    lines = traceback.format_exception(error)
+    return {"reason": f"{type(error).__name__}: {error}", "traceback": "".join(lines)}

@@ -3,14 +3,15 @@
 Nothing here knows of Ray, which only carries the trials out.
 """
 
-import re
 from collections import deque
 from collections.abc import Callable
 from typing import Any, Self
 
+from tuner import ending
 from tuner.clock import TIME_IS_UP, Clock
 from tuner.confirm.confirmation import NO_ROOM, Confirmation
 from tuner.confirm.sizes import ConfirmConfig
+from tuner.ending import Halt
 from tuner.keeper import Keeper
 from tuner.report import words
 from tuner.report.resumed import restoration_notice
@@ -21,11 +22,11 @@ from tuner.search.search import Search
 from tuner.study import space
 from tuner.study.plan import Plan
 from tuner.study.study import Study
+from tuner.triage import CONTROL, Failure, Triage
 from tuner.watchdog import Watchdog
 
-SECONDS_TO_WIND_DOWN = 5  # for trials to hand in their weights once the time is up
+SECONDS_TO_WIND_DOWN = 5  # for trials to save and hand in their weights once the time is up
 MOST_RETRIES = 2  # of a trial that loses its worker and gets to no new checkpoint
-FAILURES_TO_GIVE_UP = 5
 
 
 class Conductor:
@@ -46,10 +47,11 @@ class Conductor:
         self._over = False
         self._keeper = Keeper(self.record, self.record.study.get("storage"))
         self._watchdog = Watchdog(self.record.study.get("step_timeout"))
+        self._triage = Triage(self.record.trials)
         again = [trial for trial in self.record.trials if trial.state == "pending"]
         self._first_trial = again[0].id if again else len(self.record.trials)
-        self.hopeless: TrialRecord | None = None
-        """One of the first trials, once they have all failed in the same way."""
+        self.halt: Halt | None = None
+        """Once it is set, the running trials are to save, and then `finish` stops the study."""
         self._waiting = deque(trial for trial in self.record.trials if search and trial.interrupted)
         if confirmation and not search:
             self._waiting.extend(confirmation.interrupted())
@@ -80,11 +82,11 @@ class Conductor:
 
     @property
     def under_way(self) -> int:
-        return len(self._under_way)
+        return len(self._under_way) + self._triage.in_control
 
     @property
     def wants_more(self) -> bool:
-        return not (self._over or self.hopeless) and self._clock.left() > 0
+        return not (self._over or self.halt) and self._clock.left() > 0
 
     @property
     def overdue(self) -> bool:
@@ -92,49 +94,43 @@ class Conductor:
 
     def next_trial(self) -> dict[str, Any] | None:
         """The orders of a `trainables.tune.Worker`. With none, wait if `wants_more` still holds."""
-        trial = self._waiting.popleft() if self._waiting else None
-        if trial is None and self._search:
-            trial = self._search.next(idle=not self._under_way)
-        if trial is None and self._search and not self._under_way:
-            full_trials = self._search.full_trials()
-            self._end_search()
-            if self._confirmation:
-                self._confirmation.begin(full_trials)
-        if trial is None and self._confirmation and not self._search:
-            trial = self._confirmation.next()
-        if trial is None:
-            self._over = not self._under_way
+        if control := self._triage.next_control(idle=False):
+            return self._orders(CONTROL, control)
+        if (trial := None if self._triage.holds_new_trials else self._next()) is None:
+            if control := self._triage.next_control(idle=not self._under_way):
+                return self._orders(CONTROL, control)
+            self._over = self._idle
             return None
         self._under_way[trial.key] = trial
-        return {
-            "study": self.record.study["name"],
-            "trial": trial.key,
-            "training": space.unescape(trial.config),
+        return self._orders(trial.key, space.unescape(trial.config)) | {
+            "built": trial.built,
             "reported_steps": trial.steps,
             "keeping": self._keeper.keeping(trial, self._search.pauses_at if self._search else ()),
             "deadline": self._clock.deadline,
         }
 
     def started(self, key: Key) -> None:
-        self._recorder.start(self._under_way[key])
-        self._watchdog.heard(key, slow_next=True)
+        if key != CONTROL:
+            self._recorder.start(self._under_way[key])
+        self._watchdog.heard(key, {"slow": True})
 
     def receive(self, key: Key, message: dict[str, Any], stopping: bool = False) -> bool:
         """Record a trial's message. Returns whether the trial goes on."""
-        if (trial := self._under_way.get(key)) is None:
-            return False  # taken for hung a moment ago
-        if stopping and message.get("end", {}).get("state") == "failed":
-            self.lost(key, message["end"]["reason"], blameless=True)  # its simulator was signalled
+        self._watchdog.heard(key, message)
+        if key == CONTROL:
+            return self._of_the_control(message)
+        trial, stage = self._under_way[key], self._search or self._confirmation
+        previous_steps = trial.steps
+        failed = message["end"] if message.get("end", {}).get("state") == "failed" else None
+        self._record(trial, {k: v for k, v in message.items() if not (failed and k == "end")})
+        if (trouble := failed or message.get("stalled")) and stopping:
+            self.lost(key, trouble["reason"], blameless=True)  # its simulator was signalled
+        elif failed:
+            self._set_aside(Failure(trial, failed["reason"], failed.get("traceback")))
+        elif trouble:
+            self._stall(trial, trouble)
+        if trouble:
             return False
-        previous_steps, stage = trial.steps, self._search or self._confirmation
-        self._watchdog.heard(key, slow_next="slow" in message)
-        self._recorder.report(trial, message)
-        for notice in message.get("notices", ()):
-            self._notify(notice)
-        if "restored" in message and (notice := restoration_notice(trial)):
-            self._notify(notice)
-        if "report" in message:
-            self._boards.write(self._recorder.folder_of(trial), trial.steps, trial.metrics)
         if trial.state in UNDER_WAY and stage and (end := stage.judge(trial, previous_steps)):
             self._recorder.end(trial, *end)
         if trial.state in UNDER_WAY and "suspended" not in message:
@@ -142,31 +138,40 @@ class Conductor:
         self._let_go(trial)
         return False
 
-    def lost(self, key: Key, cause: str, blameless: bool = False) -> None:
+    def lost(self, key: Key, cause: str, blameless: bool = False, quietly: bool = False) -> None:
         """A trial goes on from its checkpoint, unless it seems to be what kills its workers.
 
         It is `blameless` when its whole node went, or the study was being stopped.
         """
-        if (trial := self._under_way.get(key)) is None:
+        if key == CONTROL:
+            died = {"end": {"state": "failed", "reason": "its worker died", "traceback": cause}}
+            self._of_the_control({"suspended": True} if blameless else died)
             return
+        trial = self._under_way[key]
         if trial.losses >= MOST_RETRIES and not blameless:
             reason = f"its worker process died {MOST_RETRIES + 1} times in a row"
-            self.receive(key, {"end": {"state": "failed", "reason": reason, "traceback": cause}})
+            self._set_aside(Failure(trial, reason, cause, repeated=True))
             return
         self._recorder.lose(trial, cause, counts=not blameless)
         self._let_go(trial)
         self._waiting.append(trial)
-        self._notify(f"Trial {key} lost its worker, and goes on from step {trial.saved_steps:,}.")
+        if not quietly:
+            at = f"step {trial.saved_steps:,}"
+            self._notify(f"Trial {key} lost its worker, and goes on from {at}.")
 
-    def end_hung(self) -> list[Key]:
-        """Returns the trials whose workers must now be killed."""
-        hung = self._watchdog.hung()
+    def end_hung(self, last_step: Callable[[Key], float] = lambda _: 0.0) -> list[Key]:
+        """Returns the trials whose workers must now be killed, and not be heard again."""
+        hung = self._watchdog.hung(last_step)
         for key, seconds in hung.items():
-            reason = (
-                f"it hung for {words.duration(seconds)}, and its worker was killed. "
-                "If a step may take that long, raise step_timeout"
-            )
-            self.receive(key, {"end": {"state": "failed", "reason": reason}})
+            silent = f"hung for {words.duration(seconds)}, and its worker was killed"
+            reason = f"it {silent}. If a step may take that long, raise step_timeout"
+            if key == CONTROL:
+                self._of_the_control({"end": {"state": "failed", "reason": reason}})
+            elif self._watchdog.has_another_try(key):
+                self._notify(f"Trial {key} {silent}. It goes on, with a longer wait.")
+                self.lost(key, reason, blameless=True, quietly=True)
+            else:
+                self._set_aside(Failure(self._under_way[key], reason, repeated=True))
         return list(hung)
 
     def steps_left(self) -> float:
@@ -183,61 +188,127 @@ class Conductor:
         return None if self._clock.deadline is None else max(0.0, self._clock.left())
 
     def finish(self) -> None:
-        if self.hopeless:
-            same = f"the first {FAILURES_TO_GIVE_UP} trials all failed the same way"
-            self.stop("failed", f"{same}: {self.hopeless.reason}")
+        if self.halt:
+            self.stop(self.halt.state, self.halt.reason)
             return
-        for trial in (*self._under_way.values(), *self._waiting):
+        for trial in (*self._under_way.values(), *self._waiting, *self._triage.trials):
             self._recorder.end(trial, "pruned", TIME_IS_UP)
         if self._search and self._confirmation:
             self._notify(NO_ROOM)
         self._end_search()
         if self._confirmation:
             self._confirmation.conclude()
+        out_of_time = self._clock.left() <= 0 or self.record.cut_short
         if self.record.best() is None:
-            self.stop("failed", self._why_no_winner())
+            self.stop("failed", ending.why_no_winner(self.record, out_of_time))
         elif not self.record.searched:
             self.stop("interrupted", "the search was stopped before its end")
         else:
-            self.stop("finished", TIME_IS_UP if self._out_of_time() else None)
+            self.stop("finished", TIME_IS_UP if out_of_time else None)
 
     def stop(self, state: str, reason: str | None) -> None:
         self._keeper.sweep()
         self._recorder.stop(state, reason)
 
+    @property
+    def _idle(self) -> bool:
+        return not (self._under_way or self._triage.trials)
+
+    def _next(self) -> TrialRecord | None:
+        trial = self._waiting.popleft() if self._waiting else self._triage.next_stalled()
+        if trial is None and self._search:
+            trial = self._search.next(self._idle)
+        if trial is None and self._search and self._idle:
+            if halt := ending.all_failed(self.record):
+                self.halt = halt
+                return None
+            full_trials = self._search.full_trials()
+            self._end_search()
+            if self._confirmation:
+                self._confirmation.begin(full_trials)
+        if trial is None and self._confirmation and not self._search:
+            trial = self._confirmation.next()
+        return trial
+
+    def _orders(self, key: Key, config: dict[str, Any]) -> dict[str, Any]:
+        return {"study": self.record.study["name"], "trial": key, "training": config}
+
+    def _record(self, trial: TrialRecord, message: dict[str, Any]) -> None:
+        if "resolved" in message:
+            written = {key: space.escape(value) for key, value in message["resolved"].items()}
+            self._recorder.resolve(trial, written)
+        self._recorder.report(trial, message)
+        for notice in message.get("notices", ()):
+            self._notify(notice)
+        if "restored" in message:
+            self._triage.restored(trial)
+            if notice := restoration_notice(trial):
+                self._notify(notice)
+        if "report" in message:
+            self._boards.write(self._recorder.folder_of(trial), trial.steps, trial.metrics)
+
+    def _set_aside(self, failure: Failure) -> None:
+        self._recorder.lose(failure.trial, failure.reason, counts=False)
+        self._let_go(failure.trial)
+        self._triage.set_aside(failure)
+
+    def _stall(self, trial: TrialRecord, trouble: dict[str, str]) -> None:
+        self._recorder.lose(trial, trouble["reason"], counts=False)
+        self._let_go(trial)
+        cannot = f"cannot go on for now: {trouble['reason'].rstrip('.')}"
+        if self._triage.stall(trial):
+            self._notify(f"Trial {trial.key} {cannot}. It waits, and tries again.")
+        else:
+            reason = f"trial {trial.key} {cannot}. Its checkpoints are kept"
+            self.halt = self.halt or Halt("interrupted", reason, trouble.get("traceback"))
+
+    def _of_the_control(self, message: dict[str, Any]) -> bool:
+        end, steps = message.get("end"), message.get("report", {}).get("steps", 0)
+        if "suspended" in message:
+            self._triage.control_lost()
+        elif trouble := end if end and end["state"] == "failed" else message.get("stalled"):
+            self._control_failed(trouble)
+        elif end or steps >= self._triage.control_steps:
+            self._settle(self._triage.control_worked())
+        else:
+            return True
+        self._watchdog.forget(CONTROL)
+        return False
+
+    def _control_failed(self, trouble: dict[str, str]) -> None:
+        cause = trouble["reason"].rstrip(".")
+        if self._triage.control_failed():
+            self._notify(f"No trial can train for now ({cause}). The study waits, and tries again.")
+        elif self._triage.anything_has_worked:
+            reason = f"no trial can train, not even one that has before: {cause}"
+            self.halt = self.halt or Halt("interrupted", reason, trouble.get("traceback"))
+        else:
+            self._settle(self._triage.give_up(), all_stand=True)
+
+    def _settle(self, failures: list[Failure], all_stand: bool = False) -> None:
+        for failure in failures:
+            if failure.repeated or all_stand:
+                trial = failure.trial
+                self._recorder.end(trial, "failed", failure.reason, traceback=failure.traceback)
+                self._take_stock(trial)
+            else:
+                self._waiting.append(failure.trial)
+
     def _let_go(self, trial: TrialRecord) -> None:
         del self._under_way[trial.key]
         self._watchdog.forget(trial.key)
-        if trial.state not in UNFINISHED:
+        self._take_stock(trial)
+
+    def _take_stock(self, trial: TrialRecord) -> None:
+        if trial.state not in UNFINISHED and not trial.checkpoints:
             self._keeper.drop(trial)
-        if trial.state == "failed" and self._search:
-            self.hopeless = self.hopeless or self._failing_alike()
+        if self._search and (trial.state == "failed" or trial.score is None):
+            self.halt = self.halt or ending.hopeless(self.record, self._first_trial)
         if self._search and self._confirmation and self._clock.deadline is not None:
             needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
             self._search.reserved_seconds = needed
-
-    def _failing_alike(self) -> TrialRecord | None:
-        """Numbers aside, as they may differ with the configuration."""
-        trials = self.record.trials
-        first = trials[self._first_trial :][:FAILURES_TO_GIVE_UP]
-        reasons = [re.sub(r"\d+", "", t.reason or "") for t in first if t.state == "failed"]
-        alike = len(reasons) == FAILURES_TO_GIVE_UP and len(set(reasons)) == 1
-        return first[0] if alike and not any(t.state == "completed" for t in trials) else None
 
     def _end_search(self) -> None:
         if self._search:
             self._search.close()
             self._search = None
-
-    def _out_of_time(self) -> bool:
-        return self._clock.left() <= 0 or self.record.cut_short
-
-    def _why_no_winner(self) -> str:
-        trials = self.record.trials
-        if trials and all(trial.state in ("failed", "diverged") for trial in trials):
-            return f"every trial failed or diverged; trial 0: {trials[0].reason}"
-        if self._out_of_time():
-            return f"{TIME_IS_UP} before any trial had a score. Raise time_limit"
-        if self.record.study["objective"] == "success_rate":
-            return "no trial has a score. The environment must end episodes with info['is_success']"
-        return "no trial that can win has finished an episode. Raise steps, or add a time limit"

@@ -20,7 +20,8 @@ def completed(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def has_work(record: StudyRecord, changes: dict[str, Any]) -> bool:
-    return not record.searched or record.state == "interrupted" or _grows(record, changes)
+    unfinished = not record.searched or record.state == "interrupted"
+    return unfinished or _grows(record, changes) or _confirms_further(record, changes)
 
 
 def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
@@ -30,6 +31,8 @@ def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
     # A search that goes on may find new leaders, so what was confirmed before no longer holds.
     if _grows(record, changes) if record.searched else record.confirmation:
         recorder.search_again()
+    elif record.confirmation and _confirms_further(record, changes):
+        recorder.extend_confirmation()
     change(recorder, changes)
     for trial in record.trials if stopped_early else ():
         if trial.state == "failed":  # by a fault that they shared, which may be mended now
@@ -37,19 +40,29 @@ def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
 
 
 def change(recorder: Recorder, changes: dict[str, Any]) -> None:
-    """Checkpoints move to a new `storage` before the journal names it."""
+    """Checkpoints reach a new `storage`, or a copy's own place, before the journal names it."""
     from tuner.keeper import Keeper
 
     record = recorder.record
     old, new = (Keeper(record, s.get("storage")) for s in (record.study, record.study | changes))
-    copied = new.copy_from(old) if old.address != new.address else []
+    new.fetch()
     recorder.change(changes)
-    if copied:
-        old.remove(copied)
+    if old.address != new.address:
+        old.sweep(unfinished_too=True)
 
 
 def _grows(record: StudyRecord, changes: dict[str, Any]) -> bool:
     """Asking again for what has been done already changes nothing."""
     wanted = changes.get("trials", record.study["trials"])
-    more_time = record.cut_short and bool(changes.keys() & {"trials", "time_limit"})
-    return len(record.trials) < wanted and (more_time or wanted > record.study["trials"])
+    more_time = bool(changes.keys() & {"trials", "time_limit"})
+    if more_time and any(trial.out_of_time for trial in record.trials):
+        return True
+    more = (more_time and record.cut_short) or wanted > record.study["trials"]
+    return len(record.trials) < wanted and more
+
+
+def _confirms_further(record: StudyRecord, changes: dict[str, Any]) -> bool:
+    """More time for a confirmation that the limit ended, or left no room for."""
+    if "time_limit" not in changes or not (record.study.get("confirm") and record.best()):
+        return False
+    return record.confirmation is None or any(run.out_of_time for run in record.retrials)

@@ -10,6 +10,7 @@ from tuner.cli import common
 from tuner.report import words
 from tuner.results import files
 from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
 
 
 def clean(
@@ -30,6 +31,8 @@ def clean(
     with closing(Recorder.take(folder)) as recorder:
         record = recorder.record
         keeper, local = Keeper(record, record.study.get("storage")), _spare_files(record)
+        if checkpoints and not dry_run and any(one.checkpoints for one in _runs(record)):
+            recorder.discard_checkpoints()  # first, as their storage may be gone for good
         saved = keeper.spare(unfinished_too=checkpoints)
         sizes = {kind: [path.stat().st_size for path in paths] for kind, paths in local.items()}
         sizes["checkpoints"] = list(saved.values())
@@ -48,16 +51,21 @@ def clean(
     print(f"{'Would free' if dry_run else 'Freed'} {words.size(total)}.")
 
 
+def _runs(record: StudyRecord) -> list[TrialRecord]:
+    return [*record.trials, *record.retrials]
+
+
 def _spare_files(record: StudyRecord) -> dict[str, list[Path]]:
     """While the study is unfinished, any trial that has weights may yet win."""
     folder, best = record.folder, record.best()
-    keys = [one.key for one in (*record.trials, *record.retrials)]
-    homes = {key: files.trial_folder(folder, key) for key in keys}
+    homes = {one.key: files.trial_folder(folder, one.key) for one in _runs(record)}
     homes = {
         k: home for k, home in homes.items() if home.resolve().is_relative_to(folder.resolve())
     }
     settled = record.state != "interrupted" and best is not None
-    losers = [home for key, home in homes.items() if settled and best and key != best.key]
+    its_runs = [run.key for run in record.retrials if best and run.of == best.id]
+    winners = {best and best.key, *its_runs}
+    losers = [home for key, home in homes.items() if settled and key not in winners]
     return {
         "weights of trials that lost": [p for home in losers for p in home.glob(files.WEIGHTS)],
         "TensorBoard files": [p for home in homes.values() for p in home.glob("events.out.*")],

@@ -13,18 +13,21 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
 
 import typer
 
+from tuner import resuming
 from tuner.cli import common
 from tuner.cli.signals import Signals, Stopped
 from tuner.cluster.on_head import IN_A_JOB, STARTED
-from tuner.errors import TunerError
+from tuner.ending import Halt
+from tuner.errors import InputError, TunerError
 from tuner.report import words
 from tuner.report.documents import status_document
 from tuner.report.summary import make_console, verdict
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
-    from trainables.config import Resources
+    from trainables.config import Resources, TrainingConfig
     from tuner.cluster.connection import Cluster
+    from tuner.cluster.preflight import Preflight
     from tuner.cluster.sizing import Sizing
     from tuner.conductor import Conductor
     from tuner.results.recorder import Recorder
@@ -36,6 +39,10 @@ Address = Annotated[
 ]
 
 
+def one_a_node(config: "TrainingConfig") -> bool:
+    return any(env and env.copies == "one_per_machine" for env in (*config.envs, config.eval_env))
+
+
 @dataclass(frozen=True)
 class Needs:
     """What a study asks of a cluster."""
@@ -45,11 +52,13 @@ class Needs:
     storage: str | None
     import_paths: list[Path]
     code_folders: list[Path]
+    one_a_node: bool = False
+    """Its simulator allows one copy on a machine."""
 
     @classmethod
     def of(cls, study: "Study", plan: "Plan") -> Self:
         places = (study.settings.storage, study.import_paths, study.code_folders)
-        return cls(study.common.resources, plan.memory_bytes, *places)
+        return cls(study.common.resources, plan.memory_bytes, *places, one_a_node(study.common))
 
 
 @contextlib.contextmanager
@@ -70,7 +79,8 @@ class Session:
         from tuner.report.progress import Notices
 
         self.answer: Callable[[dict[str, Any]], None] = common.reserve_stdout(as_json)
-        self.console = make_console()
+        self.console, self._halted = make_console(), False
+        self._preflight: Preflight | None = None
         self.notify, self.warn = Notices(self.console), Notices(make_console(stderr=True))
 
     def say(self, *lines: str) -> None:
@@ -110,10 +120,12 @@ class Session:
                     recorder.discard()
                 raise
             conductor = begin(sizing)
+            resuming.change(recorder, {})
             self._point_to_dashboard(cluster)
             self._follow(conductor, sizing, needs, signals)
-        if conductor.hopeless and conductor.hopeless.traceback:
-            print(conductor.hopeless.traceback.rstrip(), file=sys.stderr)
+        self._halted = conductor.halt is not None
+        if conductor.halt and conductor.halt.traceback:
+            print(conductor.halt.traceback.rstrip(), file=sys.stderr)
         self.close(record, signals.caught)
 
     def close(self, record: StudyRecord, stopped: Stopped | None = None) -> NoReturn:
@@ -121,6 +133,9 @@ class Session:
         self.answer(status_document(record))
         if record.state == "failed":
             raise TunerError(f"No trial can win: {str(record.reason).rstrip('.')}.")
+        if record.state == "interrupted" and self._halted and not stopped:
+            again = words.command("resume", record.folder)
+            raise TunerError(f"The study is stopped, and nothing is lost. Once fixed: {again}")
         raise typer.Exit(stopped.exit_status if stopped and record.state == "interrupted" else 0)
 
     def _join(
@@ -148,11 +163,12 @@ class Session:
         with contextlib.chdir(self._typed_in):
             cluster = stack.enter_context(connect(address, packed))
         signals.install()  # Ray has put its own handler in place
-        sizing = size_trials(cluster.nodes, needs.resources, needs.memory_bytes)
+        sizing = size_trials(cluster.nodes, needs.resources, needs.memory_bytes, needs.one_a_node)
         if address is not None:
-            from tuner.cluster.preflight import check_nodes
+            from tuner.cluster.preflight import Preflight
 
-            check_nodes(sizing.trial, storage, needs.storage is not None, self.warn)
+            self._preflight = Preflight(sizing.trial, storage, self.notify)
+            self._preflight.check_first_nodes(storage_is_required=needs.storage is not None)
         signals.check()
         return cluster, sizing
 
@@ -169,18 +185,24 @@ class Session:
         def helm() -> Helm:
             still_going()
             view.refresh()
+            try:
+                if self._preflight and not signals.caught:
+                    self._preflight.check_late_nodes()
+            except InputError as error:
+                conductor.halt = conductor.halt or Halt("interrupted", str(error).rstrip("."))
             if signals.out_of_patience or conductor.overdue:
                 return Helm.LEAVE
             if signals.caught:
                 self.notify("Saving the running trials. Ctrl-C again leaves without.")
-            return Helm.SAVE if signals.caught or conductor.hopeless else Helm.GO_ON
+            return Helm.SAVE if signals.caught or conductor.halt else Helm.GO_ON
 
         if os.getenv(IN_A_JOB):
             self.say(STARTED)
+        relay = self._preflight.relay if self._preflight else None
         with view:
             try:
                 with signals.never_stuck() as still_going:
-                    launch(conductor, sizing, needs.import_paths, helm, self.notify)
+                    launch(conductor, sizing, needs.import_paths, helm, self.notify, relay)
                 if signals.caught:
                     conductor.stop("interrupted", str(signals.caught))
                 else:

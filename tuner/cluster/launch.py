@@ -13,7 +13,8 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from trainables.tune import Parcel, Worker
+from trainables import versions
+from trainables.tune import Outgrown, Parcel, Worker, last_step
 from tuner.cluster.capacity import Capacity
 from tuner.cluster.queue import TrialQueue
 from tuner.cluster.sizing import Sizing
@@ -55,11 +56,10 @@ class _Adapter:
 
 class _Searcher(_Adapter, Searcher):
     def __init__(
-        self, conductor: Conductor, has_room: Callable[[], bool], import_paths: Sequence[Path]
+        self, conductor: Conductor, has_room: Callable[[], bool], place: dict[str, Any]
     ) -> None:
         super().__init__(conductor)
-        self._has_room = has_room
-        self._place = {"working_dir": str(Path.cwd()), "import_paths": list(map(str, import_paths))}
+        self._has_room, self._place = has_room, place
 
     @_past_tune()
     def suggest(self, trial_id: str) -> Any:
@@ -82,9 +82,9 @@ class _Searcher(_Adapter, Searcher):
 
 
 class _Events(_Adapter, tune.Callback):
-    def __init__(self, conductor: Conductor, helm: Callable[[], Helm]) -> None:
+    def __init__(self, conductor: Conductor, helm: Callable[[], Helm], killed: set[str]) -> None:
         super().__init__(conductor)
-        self._helm = helm
+        self._helm, self._killed = helm, killed
         self._asked_to_save: set[str] = set()
 
     @_past_tune()
@@ -93,14 +93,22 @@ class _Events(_Adapter, tune.Callback):
 
     @_past_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
+        if trial.trial_id in self._killed:
+            return
         cause = _error_of(trial)
+        outgrown = cause.endswith(f"{Outgrown.__module__}.{Outgrown.__name__}")
         blameless = self._helm() != Helm.GO_ON or any(s in cause for s in SIGNS_OF_A_LOST_NODE)
-        self._conductor.lost(trial.config["trial"], cause, blameless)
+        cause = "its worker had outgrown its share of memory" if outgrown else cause
+        self._conductor.lost(trial.config["trial"], cause, blameless or outgrown, quietly=outgrown)
 
     @_past_tune()
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
-        running, hung = [t for t in trials if t.status == Trial.RUNNING], self._conductor.end_hung()
+        running = [
+            t for t in trials if t.status == Trial.RUNNING and t.trial_id not in self._killed
+        ]
+        hung = self._conductor.end_hung(last_step)
         for trial in (trial for trial in running if trial.config["trial"] in hung):
+            self._killed.add(trial.trial_id)  # its key may soon be another worker's
             ray.kill(trial.temporary_state.ray_actor)
         helm = self._helm()
         if helm == Helm.LEAVE or (helm == Helm.SAVE and not running):
@@ -114,14 +122,16 @@ class _Events(_Adapter, tune.Callback):
 class _Verdict(_Adapter, tune.Stopper):
     """Tune asks a stopper before anything else, and shows it each result as it was sent."""
 
-    def __init__(self, conductor: Conductor, helm: Callable[[], Helm]) -> None:
+    def __init__(self, conductor: Conductor, helm: Callable[[], Helm], killed: set[str]) -> None:
         super().__init__(conductor)
-        self._helm = helm
+        self._helm, self._killed = helm, killed
 
     @_past_tune()
     def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
         # Taken out, or Tune would keep it as the trial's last result and try to save it.
         message = result.pop("message").content
+        if trial_id in self._killed:
+            return False  # or Tune would keep the dead worker for the next trial
         stopping = self._helm() != Helm.GO_ON
         return not self._conductor.receive(result["config"]["trial"], message, stopping)
 
@@ -135,8 +145,14 @@ def launch(
     import_paths: Sequence[Path],
     helm: Callable[[], Helm],
     notify: Callable[[str], None],
+    relay: dict[str, str] | None = None,
 ) -> None:
-    """Returns when the conductor has no more trials, or `helm`, asked often, says so."""
+    """Returns when the conductor has no more trials, or `helm`, asked often, says so.
+
+    `relay` is that of `Preflight`, on a cluster whose nodes may not reach the storage.
+    """
+    place = {"working_dir": str(Path.cwd()), "import_paths": list(map(str, import_paths))}
+    killed: set[str] = set()
     os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(MOST_PENDING)
     capacity = Capacity(sizing.trial, notify)
 
@@ -157,7 +173,11 @@ def launch(
         tuner = tune.Tuner(
             TrialWorker,
             tune_config=tune.TuneConfig(
-                search_alg=_Searcher(conductor, has_room, import_paths),
+                search_alg=_Searcher(
+                    conductor,
+                    has_room,
+                    place | {"relay": relay, "versions": versions.of_this_node()},
+                ),
                 scheduler=TrialQueue(),  # type: ignore[no-untyped-call]
                 num_samples=-1,
                 reuse_actors=True,
@@ -167,8 +187,8 @@ def launch(
             run_config=tune.RunConfig(
                 storage_path=scratch,
                 verbose=0,
-                stop=_Verdict(conductor, helm),
-                callbacks=[_Events(conductor, helm)],
+                stop=_Verdict(conductor, helm, killed),
+                callbacks=[_Events(conductor, helm, killed)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
             ),
         )

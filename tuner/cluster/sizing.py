@@ -40,7 +40,9 @@ def local_node(wanted: Resources) -> Node:
     return Node(usable_cores(), math.ceil(wanted.gpu or 0), usable_memory())
 
 
-def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> Sizing:
+def size_trials(
+    nodes: Sequence[Node], wanted: Resources, memory_bytes: int, one_a_node: bool = False
+) -> Sizing:
     """Refuses a request that no node can meet, for which Ray would wait forever."""
     trial = Node(wanted.cpu, wanted.gpu or 0.0, memory_bytes)
     if not any(node.cpu for node in nodes):
@@ -56,6 +58,8 @@ def size_trials(nodes: Sequence[Node], wanted: Resources, memory_bytes: int) -> 
     if not able:
         raise InputError("resources: no node has both that many CPUs and GPUs. Lower one of them.")
     refuse_if_too_large(memory_bytes, max(node.memory for node in able), "no node offers more than")
+    if one_a_node:  # more than half of the largest
+        trial = trial._replace(cpu=max(trial.cpu, max(node.cpu for node in able) // 2 + 1))
     if wanted.gpu is None and (with_gpus := [n for n in able if n.gpu and n.holds(trial)]):
         per_gpu = max(math.ceil(node.holds(trial) / node.gpu) for node in with_gpus)
         # Ray counts resources in ten-thousandths.

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.results import code_copy, journal
+from tuner.results import code_copy, files, journal
 from tuner.results.journal import Event
 from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
 
 GONE = "the process that ran the study is gone"
 OF_A_TRIAL = (
+    "resolved",
     "started",
     "report",
     "checkpoint",
@@ -54,6 +55,11 @@ class StudyRecord:
         """False where one seed of the environment does not repeat."""
         self.ways: dict[str, str] | None = created.get("ways")
         """Relative paths: `out` from the folder to where the command was typed, and `back`."""
+        self.place: str = self.id
+        """Names where its checkpoints lie under `storage`."""
+        self._inode: int | None = created.get("inode")
+        self._by_last_score = created["format"] < 4
+        """How those formats chose the winner, and whose weights to keep."""
         self.address: str | None = None
         """The dashboard of the cluster that has the folder, if this machine does not."""
         self.versions: dict[str, str] = created["versions"]
@@ -120,6 +126,25 @@ class StudyRecord:
                 return origin
         return Path.cwd()
 
+    @property
+    def owner(self) -> int:
+        """The inode of the folder that `place` belongs to: a move keeps it, and a copy does not."""
+        if self._inode is None:  # up to format 3. A copy's files are newer than the last event
+            path = self.folder / files.STUDY
+            original = path.exists() and path.stat().st_ctime <= self.updated
+            self._inode = self.folder.stat().st_ino if original else 0
+        return self._inode
+
+    @property
+    def own_place(self) -> str:
+        inode = self.folder.stat().st_ino
+        return self.place if inode == self.owner else f"{self.id}-{inode:x}"
+
+    @property
+    def out_of_time(self) -> list[TrialRecord]:
+        """The trials and runs that more time would take up again."""
+        return [one for one in (*self.trials, *self.retrials) if one.out_of_time]
+
     def confirmed_sizes(self) -> dict[str, int] | None:
         """A `confirm` section with all the candidates and seeds of the last confirmation."""
         if not (self.confirmed and (last := self.confirmation)):
@@ -143,25 +168,37 @@ class StudyRecord:
             case "trial":
                 keys = ("trial", "config", "searched", "origin", "point")
                 self.trials.append(TrialRecord(*(event[key] for key in keys)))
+                self.trials[-1].built = event.get("built", True)
             case kind if kind in OF_A_TRIAL:
                 self._apply_to(self.find(event["trial"]), event)
             case "changed":
                 self.study = self.study | event["study"]
+                self.place = event.get("place", self.place)
+            case "discarded":
+                self._idle += event["time"] - self.updated
+                for trial in (*self.trials, *self.retrials):
+                    trial.checkpoints, trial.saved_steps = (), 0
+            case "extended" if self.confirmation:
+                self.confirmation.concluded = False
+                _take_up(self.retrials)
             case "searching":
                 self._give_up_confirming("the search went on")
                 self.searched = self.cut_short = False
                 self.confirmation = self.evidence = None
                 self._warnings, self._bounds = [], {}
+                _take_up(self.trials)
             case "searched":
                 self.searched, self.cut_short = True, event["cut_short"]
                 self._warnings, self._bounds = event["warnings"], event["bounds"]
+                for trial in (trial for trial in self.trials if trial.state == "failed"):
+                    trial.checkpoints, trial.saved_steps = (), 0
             case "confirming":
                 self._give_up_confirming("another confirmation began")
                 plan = {k: event[k] for k in ("candidates", "baseline", "choosing", "publishing")}
                 self.confirmation = Confirming(**plan, first_run=len(self.retrials))
             case "retrial":
                 of, number = self.trials[event["of"]], len(self.retrials)
-                config = of.config | {"seed": event["seed"], "seeds": 1}
+                config: dict[str, Any] = of.config | {"seed": event["seed"], "seeds": 1}
                 if event["purpose"] == "publishing" and config.get("test_kwargs"):
                     kwargs = config["eval_env"]["kwargs"] | config["test_kwargs"]
                     config["eval_env"] = config["eval_env"] | {"kwargs": kwargs}
@@ -180,17 +217,19 @@ class StudyRecord:
             case "stopped":
                 self.searched = self.searched or event["state"] == "finished"
                 self.stop(event["state"], event["reason"])
-        self.updated = event["time"]
+        self.updated, self._inode = event["time"], event.get("inode", self._inode)
 
     def _apply_to(self, trial: TrialRecord, event: Event) -> None:
         match event["event"]:
+            case "resolved":
+                trial.config, trial.built = event["config"], True
             case "started":
                 trial.state, trial.began = "running", event["time"] - trial.wall
             case "report":
                 trial.steps, trial.seconds = event["steps"], event["seconds"]
                 trial.compile_seconds = event.get("compile_seconds", 0.0)  # older folders lack it
                 trial.wall = event["time"] - trial.began if trial.began else trial.seconds
-                trial.metrics = event["metrics"]
+                trial.metrics, trial.set_aside = event["metrics"], False
                 trial.curve.append((trial.steps, trial.score))
                 trial.config["compile"] = event["compiled"]  # a worker may have no compiler
                 trial.episodes_bytes = event.get("episodes_bytes")
@@ -200,22 +239,28 @@ class StudyRecord:
             case "restored":
                 trial.restorations += ({k: event[k] for k in ("steps", "restarted", "problem")},)
             case "ended":
+                trial.out_of_time, trial.set_aside = event.get("out_of_time"), False
                 trial.state, trial.reason = event["state"], event["reason"]
                 trial.traceback, trial.runs = event.get("traceback"), event.get("runs")
                 trial.interrupted = False
-                # A lone training that raised may yet go on, once the fault is mended.
-                if trial.state != "paused" and (self.is_search or trial.state != "failed"):
+                if not (trial.state == "paused" or trial.out_of_time or self._may_be_fixed(trial)):
                     trial.checkpoints, trial.saved_steps = (), 0
             case "promoted" | "requeued" | "lost":
                 trial.state, trial.reason, trial.interrupted = "pending", None, False
-                trial.traceback = None
+                trial.traceback = trial.out_of_time = None
+                trial.set_aside |= event["event"] == "lost"
                 trial.losses += event.get("counts", False)
                 again = max(0, trial.steps - trial.saved_steps)
                 self.repeated_steps += again * trial.models * (trial.of is None)
                 trial.wall *= 1 - again / max(trial.steps, 1)
 
+    def _may_be_fixed(self, trial: TrialRecord) -> bool:
+        """While none has completed, the fault may be every trial's, and `resume` tries again."""
+        return trial.state == "failed" and not any(t.state == "completed" for t in self.trials)
+
     def _give_up_confirming(self, reason: str) -> None:
         for run in self.retrials:
+            run.out_of_time, run.checkpoints, run.saved_steps = None, (), 0
             if run.state == "paused":
                 run.state, run.reason, run.interrupted = "pruned", reason, False
 
@@ -226,14 +271,18 @@ class StudyRecord:
                 trial.state, trial.reason, trial.interrupted = "paused", reason, True
 
     def leaders(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
-        """The trials that can win, best first: those that completed, then the provisional ones."""
+        """The trials that can win, best first: those that completed, then the provisional ones.
+
+        This one order decides whose weights are kept, which are confirmed, and who wins without.
+        """
 
         def merit(trial: TrialRecord) -> tuple[Any, ...]:
             ties = (trial.metrics.get(key) for key in ("eval_return", "last_100_average_returns"))
             known = [(value is not None, value or 0) for value in ties]
             completed = trial.state == "completed"
             soonest = completed and "target_score" in trial.config
-            return completed, trial.score, -trial.steps if soonest else trial.steps, known
+            level = trial.score if self._by_last_score or trial.level is None else trial.level
+            return completed, level, -trial.steps if soonest else trial.steps, known
 
         trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
         fit = (t for t in trials if t.score is not None and t.state not in ("failed", "diverged"))
@@ -257,6 +306,12 @@ class StudyRecord:
             "confirmation_runs": len(self.retrials),
             "confirmation_steps": confirmation,
         }
+
+
+def _take_up(trials: Iterable[TrialRecord]) -> None:
+    for trial in (trial for trial in trials if trial.out_of_time):
+        trial.state, trial.interrupted = "paused", trial.out_of_time != "paused"
+        trial.out_of_time = None
 
 
 def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:

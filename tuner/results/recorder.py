@@ -2,25 +2,24 @@
 
 import contextlib
 import os
-import platform
 import secrets
 import shutil
 from collections.abc import Mapping, Sequence
-from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+from trainables import versions
+from tuner.clock import TIME_IS_UP
 from tuner.errors import InputError
 from tuner.results import files
 from tuner.results.code_copy import copy_code
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
 from tuner.results.record import StudyRecord, read_record
-from tuner.results.trial_record import TrialRecord
+from tuner.results.trial_record import UNFINISHED, TrialRecord
 from tuner.results.wandb import Mirror
 
 LEADERS_WITH_WEIGHTS = 5
-PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
 
 
 class Recorder:
@@ -52,8 +51,9 @@ class Recorder:
         here, there = Path.cwd(), folder.resolve()
         ways = {"out": os.path.relpath(here, there), "back": os.path.relpath(there, here)}
         about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier} | found
+        about["inode"] = folder.stat().st_ino
         created = journal.append(
-            "created", format=FORMAT, study=study, versions=_versions(), **about
+            "created", format=FORMAT, study=study, versions=versions.installed(), **about
         )
         recorder = cls(journal, StudyRecord(folder, created))
         try:
@@ -74,7 +74,9 @@ class Recorder:
 
     def reopen(self) -> None:
         """Nothing that the study holds is changed."""
-        self._write("reopened", format=FORMAT, versions=_versions())
+        self._write(
+            "reopened", format=FORMAT, versions=versions.installed(), inode=self.record.owner
+        )
         self._write_study()
         record = self.record
         for trial in record.trials:
@@ -104,9 +106,17 @@ class Recorder:
             changes = changes | {
                 "import_path": [os.path.relpath(p, home) for p in changes["import_path"]]
             }
-        if any(self.record.study.get(key) != value for key, value in changes.items()):
-            self._write("changed", study=changes)
+        record, place = self.record, self.record.own_place
+        if place != record.place or any(record.study.get(k) != v for k, v in changes.items()):
+            self._write("changed", study=changes, place=place, inode=record.folder.stat().st_ino)
             self._write_study()
+
+    def discard_checkpoints(self) -> None:
+        self._write("discarded", format=FORMAT, inode=self.record.owner)
+
+    def extend_confirmation(self) -> None:
+        """Goes on with one that the time limit ended."""
+        self._write("extended")
 
     def search_again(self) -> None:
         """Sets aside what was concluded from the trials so far."""
@@ -118,12 +128,16 @@ class Recorder:
         searched: dict[str, Any],
         origin: str,
         point: dict[str, float] | None,
+        built: bool = True,
     ) -> TrialRecord:
         number = len(self.record.trials)
-        self._write(
-            "trial", trial=number, config=config, searched=searched, origin=origin, point=point
-        )
+        drawn = {"searched": searched, "origin": origin, "point": point}
+        self._write("trial", trial=number, config=config, **drawn, built=built)
         return self._furnish(self.record.trials[number])
+
+    def resolve(self, trial: TrialRecord, config: dict[str, Any]) -> None:
+        self._write("resolved", trial=trial.key, config=config)
+        self._write_config(trial)
 
     def promote(self, trial: TrialRecord) -> None:
         self._write("promoted", trial=trial.key)
@@ -155,7 +169,12 @@ class Recorder:
         return self._furnish(self.record.retrials[-1])
 
     def conclude(self, evidence: dict[str, Any]) -> None:
+        """Of the runs' weights, those of the winner stay."""
         self._write("confirmed", evidence=evidence)
+        best = self.record.best()
+        for run in self.record.retrials if not self.record.out_of_time else ():
+            if best and run.of != best.id:
+                (self.folder_of(run) / files.WEIGHTS).unlink(missing_ok=True)
 
     def start(self, trial: TrialRecord) -> None:
         self._write("started", trial=trial.key)
@@ -178,25 +197,31 @@ class Recorder:
         if "checkpoint" in message:
             files.sync(self.folder_of(trial) / files.EPISODES)
             self._write("checkpoint", trial=trial.key, **message["checkpoint"])
-        if "weights" in message and trial.of is None:
-            files.write_atomically(self.folder_of(trial) / files.WEIGHTS, message["weights"])
-            self._with_weights.add(trial.id)
+        if weights := message.get("weights") or message.get("trained"):
+            files.write_atomically(self.folder_of(trial) / files.WEIGHTS, weights)
+            self._with_weights |= {trial.id} if trial.of is None else set()
         if "end" in message:
             self.end(trial, **message["end"])
 
     def end(self, trial: TrialRecord, state: str, reason: str, **details: Any) -> None:
         files.sync(self.folder_of(trial) / files.EPISODES)
+        if state == "pruned" and reason.startswith(TIME_IS_UP):
+            details["out_of_time"] = trial.state
         self._write("ended", trial=trial.key, state=state, reason=reason, **details)
         if trial.of is not None:
             return
         exported = [] if self._exported is None else [self._exported]
         # Every other trial that has ended is already known to be behind these.
         leaders = self.record.leaders({trial.id, *exported, *self._with_weights})
+        leaders = [one for one in leaders if one.state not in UNFINISHED]
         most = max(LEADERS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
         if len(self._with_weights) > most:
             kept = [leader.id for leader in leaders if leader.id in self._with_weights]
             # Confirmation may yet make the baseline the winner.
             spared = [0] if self.record.trials[0].origin == "baseline" else []
+            # One that is still evaluating, or that failed there, has no place in the order yet.
+            trials = self.record.trials
+            spared += [i for i in self._with_weights if trials[i].state in (*UNFINISHED, "failed")]
             for loser in self._with_weights - {*kept[:most], *spared}:
                 (files.trial_folder(self.record.folder, loser) / files.WEIGHTS).unlink(True)
                 self._with_weights.remove(loser)
@@ -236,13 +261,3 @@ class Recorder:
         folder = self.record.folder
         files.write_atomically(folder / files.BEST, export_yaml(self.record, trial, folder))
         self._exported = trial.id
-
-
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for package in PACKAGES:
-        try:
-            versions[package] = metadata.version(package)
-        except metadata.PackageNotFoundError:
-            continue  # run from a checkout that was not installed
-    return versions

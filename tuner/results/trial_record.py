@@ -36,6 +36,12 @@ class TrialRecord:
     traceback: str | None = None
     interrupted: bool = False
     """It is paused because the study stopped, and not by the scheduler."""
+    built: bool = True
+    """False until a worker has resolved a `config` whose environment gave the driver no answer."""
+    set_aside: bool = False
+    """It lost its worker or failed, and has not reported since."""
+    out_of_time: str | None = None
+    """The state that it was in when the time limit ended it. More time takes it up again."""
     checkpoints: tuple[str, ...] = ()
     """The names of the last two, oldest first."""
     saved_steps: int = 0

@@ -20,6 +20,7 @@ def ranked(
 
     Scores of different studies cannot be compared, so they are merged by that share.
     """
+    trials = [trial for trial in trials if not trial.set_aside]  # the fault may not be theirs
     best_first = sorted(trials, key=lambda trial: _merit(trial, rungs), reverse=True)
     shares = {trial.id: (place + 0.5) / len(trials) for place, trial in enumerate(best_first)}
     placed = [*earlier, *((trial.point, shares[trial.id]) for trial in trials if trial.point)]

@@ -93,7 +93,9 @@ class Search:
         self._cut_short = self._cut_short or self._clock.left() <= 0
         for trial in self._trials:
             if trial.state == "paused":
-                self._recorder.end(trial, "pruned", f"{trial.reason}, and it was never promoted")
+                never = f"{trial.reason}, and it was never promoted"
+                cut = f"{TIME_IS_UP} while it was paused at a rung"
+                self._recorder.end(trial, "pruned", cut if self._cut_short else never)
         record = self._recorder.record
         self._recorder.end_search(
             self._cut_short,
@@ -157,7 +159,7 @@ class Search:
         config = proposal.probed.config.model_copy(update=choices)
         searched = self._study.template.searched_values(config)
         trial = self._recorder.add_trial(
-            as_written(config), searched, proposal.origin, proposal.point
+            as_written(config), searched, proposal.origin, proposal.point, proposal.probed.built
         )
         self._first_updates[number] = config.first_update
         if self._clock.deadline is not None:
