@@ -131,15 +131,9 @@ def test_a_journal_cut_off_by_a_crash_still_opens_after_a_move(cli, trained):
 def test_folders_that_cannot_be_read_are_refused(cli, trained):
     assert "holds no study" in cli("status", "nowhere").err
     journal = Path("out/journal.jsonl")
-    text = journal.read_text()
-    for damaged, words in (
-        (text.replace('"format": 3', '"format": 4'), "Upgrade"),
-        (text.replace('"event": "started"', "?"), "journal.jsonl:3"),
-    ):
-        journal.write_text(damaged)
-        outcome = cli("status", "out")
-        assert outcome.status == 2
-        assert words in outcome.err
+    journal.write_text(journal.read_text().replace('"format": 4', '"format": 5'))
+    outcome = cli("status", "out")
+    assert (outcome.status, "Upgrade" in outcome.err) == (2, True)
 
 
 @pytest.mark.parametrize(

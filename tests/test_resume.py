@@ -254,7 +254,7 @@ def test_a_process_that_the_driver_forked_does_not_keep_its_lock(tmp_path):
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
 
 
-def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_refused(conduct, tmp_path):
+def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_reported(conduct, tmp_path):
     whole = play(conduct("search=random", "trials=3"), score)
     lines = (whole.folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
     first = next(index for index, line in enumerate(lines) if b'"report"' in line)
@@ -267,8 +267,7 @@ def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_refused(co
     damaged = b"".join([*lines[:first], torn, *lines[first + 3 :]])
     (folder / "journal.jsonl").write_bytes(damaged)
     Journal(folder, new=False).close()
-    with pytest.raises(InputError, match=f":{first + 1}: is damaged"):
-        read_record(folder)
+    assert f":{first + 1}: is damaged" in read_record(folder).warnings[0]
     assert (folder / "journal.jsonl").read_bytes() == damaged
 
 

@@ -55,6 +55,9 @@ class Conductor:
         self._waiting = deque(trial for trial in self.record.trials if search and trial.interrupted)
         if confirmation and not search:
             self._waiting.extend(confirmation.interrupted())
+        self._waiting.extend([one for one in self.record.in_doubt if one not in self._waiting])
+        for notice in self.record.damage:
+            notify(notice)
         for trial in self._waiting:
             recorder.requeue(trial)
         self._waiting.extendleft(reversed(again))
@@ -74,6 +77,8 @@ class Conductor:
         record, search, confirmation = recorder.record, None, None
         if not record.searched:
             search = Search(study, plan, recorder, clock, at_once, notify)
+        elif record.in_doubt:  # catching up ends each trial that lost only the line of its pruning
+            Search(study, plan, recorder, clock, at_once, notify)
         if wanted or record.confirmation:
             confirmation = Confirmation(wanted or ConfirmConfig(), recorder, clock, at_once, notify)
         if confirmation and not (search or record.confirmation):
@@ -131,8 +136,11 @@ class Conductor:
             self._stall(trial, trouble)
         if trouble:
             return False
-        if trial.state in UNDER_WAY and stage and (end := stage.judge(trial, previous_steps)):
-            self._recorder.end(trial, *end)
+        if trial.state in UNDER_WAY:
+            is_its_stage = bool(self._search) == (trial.of is None)
+            end = stage.judge(trial, previous_steps) if stage and is_its_stage else None
+            if end := trial.as_before(end):
+                self._recorder.end(trial, *end)
         if trial.state in UNDER_WAY and "suspended" not in message:
             return True
         self._let_go(trial)
@@ -216,6 +224,8 @@ class Conductor:
 
     def _next(self) -> TrialRecord | None:
         trial = self._waiting.popleft() if self._waiting else self._triage.next_stalled()
+        if trial is None and any(one.redo for one in self._under_way.values()):
+            return None  # what comes next may rest on its scores
         if trial is None and self._search:
             trial = self._search.next(self._idle)
         if trial is None and self._search and self._idle:

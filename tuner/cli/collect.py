@@ -30,7 +30,7 @@ def collect(
 ) -> None:
     """Write a policy's transitions as a dataset, with its Q-values and greedy actions."""
     answer = common.reserve_stdout(as_json)
-    record = read_record(folder)
+    record = common.warn_of_damage(read_record(folder))
     chosen = find_trial(record, trial)
     if output.suffix.lower() != ".npz":
         raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")

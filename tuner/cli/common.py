@@ -80,6 +80,13 @@ def read_study(folder: Path, address: str | None) -> StudyRecord:
     return Jobs(address).record(folder) if address else read_record(folder)
 
 
+def warn_of_damage(record: StudyRecord) -> StudyRecord:
+    """For a command that does not show the study's warnings."""
+    for notice in record.damage:
+        print(f"Warning: {record.folder}: {notice}", file=sys.stderr)
+    return record
+
+
 def enter_working_dir(record: StudyRecord) -> None:
     """So that the study's relative paths mean what they meant when it began."""
     if (origin := record.working_dir) != Path.cwd():

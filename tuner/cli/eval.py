@@ -47,7 +47,7 @@ def evaluate(
     answer = common.reserve_stdout(as_json)
     from tuner.report.video import check_can_write
 
-    record = read_record(folder)
+    record = common.warn_of_damage(read_record(folder))
     chosen = find_trial(record, trial)
     if video:
         check_can_write(video)

@@ -57,7 +57,7 @@ def export(
     for name, value in {"trial": trial, "seed": seed, "task": task, "saved": saved}.items():
         if value is not None:
             raise InputError(f"--{name}: picks the weights for --format onnx. Leave it out.")
-    record = common.read_study(folder, address)
+    record = common.warn_of_damage(common.read_study(folder, address))
     best = record.best()
     if best is None:
         raise TunerError(f"{folder}: no trial has a score that can win, so there is no export.")
@@ -122,7 +122,7 @@ def _onnx(
     if output is None:
         raise InputError("--format onnx: writes a file. Name it, as in -o policy.onnx.")
     answer = common.reserve_stdout(as_json)
-    record = read_record(folder)
+    record = common.warn_of_damage(read_record(folder))
     chosen = find_trial(record, trial)
     policy = policy_of(record, chosen, seed, task, saved)
     model, proof = onnx.proven_model(record, chosen, policy)

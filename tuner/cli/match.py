@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from tuner.cli import playing
+from tuner.cli import common, playing
 from tuner.errors import InputError
 from tuner.policies import find_trial, policy_of, use_code_of
 from tuner.report import words
@@ -22,7 +22,7 @@ class Match:
         from trainables.envs.team import Team
         from trainables.rivals import first_side
 
-        self._policy, self._record = policy, read_record(folder)
+        self._policy, self._record = policy, common.warn_of_damage(read_record(folder))
         self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
         self._returns: list[float] = []
         use_code_of(own)

@@ -76,6 +76,8 @@ def report(
     if writer:
         writer.write(text)
         print(f"Wrote {output}", file=sys.stderr)
+    for one in studies:
+        common.warn_of_damage(one.record)
     warnings = comparison.warnings([one.outcome for one in studies])
     if output or format != Format.md or as_json:  # else they are about to be printed anyway
         for warning in warnings:

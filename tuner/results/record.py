@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.errors import InputError
-from tuner.results import code_copy, files, journal
+from tuner.results import code_copy, files, journal, recovery
 from tuner.results.journal import Event
 from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
 
@@ -75,6 +75,8 @@ class StudyRecord:
         """Of the latest confirmation that was concluded with a figure, or else without one."""
         self.searched = self.cut_short = False
         self.repeated_steps = 0
+        self.damage: list[str] = []
+        """What was recovered of a damaged journal, and what is in doubt."""
         self._warnings: list[str] = []
         self._bounds: dict[str, list[str]] = {}
         self._idle: float = 0.0
@@ -99,7 +101,11 @@ class StudyRecord:
     @property
     def warnings(self) -> list[str]:
         best = self.best()
-        return self._warnings + (self._bounds.get(str(best.id), []) if best else [])
+        return self.damage + self._warnings + (self._bounds.get(str(best.id), []) if best else [])
+
+    @property
+    def in_doubt(self) -> list[TrialRecord]:
+        return [one for one in (*self.trials, *self.retrials) if one.redo]
 
     @property
     def code_folders(self) -> list[Path]:
@@ -217,6 +223,15 @@ class StudyRecord:
             case "stopped":
                 self.searched = self.searched or event["state"] == "finished"
                 self.stop(event["state"], event["reason"])
+                self.damage = self.damage if self.in_doubt else []
+            case "recovered":
+                self.damage = [event["notice"]]
+                for key, redo in event["redo"]:
+                    self.find(key).redo = redo
+                if event["in_doubt"]:
+                    self.stop("interrupted", "its journal was damaged")
+                if event["redo"] and self.study.get("confirm") and not self.confirmation:
+                    self.searched = False  # so that candidates are picked after those trials
         self.updated, self._inode = event["time"], event.get("inode", self._inode)
 
     def _apply_to(self, trial: TrialRecord, event: Event) -> None:
@@ -242,7 +257,7 @@ class StudyRecord:
                 trial.out_of_time, trial.set_aside = event.get("out_of_time"), False
                 trial.state, trial.reason = event["state"], event["reason"]
                 trial.traceback, trial.runs = event.get("traceback"), event.get("runs")
-                trial.interrupted = False
+                trial.interrupted, trial.redo = False, None
                 if not (trial.state == "paused" or trial.out_of_time or self._may_be_fixed(trial)):
                     trial.checkpoints, trial.saved_steps = (), 0
             case "promoted" | "requeued" | "lost":
@@ -262,7 +277,7 @@ class StudyRecord:
         for run in self.retrials:
             run.out_of_time, run.checkpoints, run.saved_steps = None, (), 0
             if run.state == "paused":
-                run.state, run.reason, run.interrupted = "pruned", reason, False
+                run.state, run.reason, run.interrupted, run.redo = "pruned", reason, False, None
 
     def stop(self, state: str, reason: str | None) -> None:
         self.state, self.reason = state, reason
@@ -319,7 +334,7 @@ def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
     try:
         # Asked first: a driver that ends in between has written its last event by then.
         alive = journal.is_being_written(folder) if alive is None else alive
-        events = journal.read_events(folder)
+        events = recovery.sound_events(folder, StudyRecord)
         record = StudyRecord(folder, next(events))
         for event in events:
             record.apply(event)

@@ -11,7 +11,7 @@ from typing import Any, Self
 from trainables import versions
 from tuner.clock import TIME_IS_UP
 from tuner.errors import InputError
-from tuner.results import files
+from tuner.results import files, recovery
 from tuner.results.code_copy import copy_code
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
@@ -70,7 +70,9 @@ class Recorder:
     def take(cls, folder: Path) -> Self:
         """Keeps other drivers from a study that has stopped. `reopen` it before adding to it."""
         read_record(folder)  # what is no study, or a newer one, is not touched
-        return cls(Journal(folder, new=False), read_record(folder, alive=False))
+        journal = Journal(folder, new=False)
+        recovery.repair(folder, journal, StudyRecord)
+        return cls(journal, read_record(folder, alive=False))
 
     def reopen(self) -> None:
         """Nothing that the study holds is changed."""

@@ -52,6 +52,17 @@ class TrialRecord:
     """The length of its file of episodes at its last report. Formats 1 and 2 do not say."""
     runs: list[dict[str, float | None]] | None = None
     """Each seed's own metrics, at the end of a `train`."""
+    redo: dict[str, Any] | None = None
+    """If a damaged journal left it in doubt: the `steps` that it is known to reach, and the
+    state and reason of its `end` there, if that is known too."""
+
+    def as_before(self, end: tuple[str, str] | None) -> tuple[str, str] | None:
+        """In place of the scheduler's `end`, which would now rest on trials that came later."""
+        if self.redo is None:
+            return end
+        if self.steps < self.redo["steps"]:
+            return None
+        return tuple(self.redo["end"]) if self.redo["end"] else end
 
     @property
     def score(self) -> float | None:

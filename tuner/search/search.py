@@ -118,6 +118,8 @@ class Search:
         for trial in self._trials:
             config = TrainingConfig.model_validate(unescape(trial.config))
             self._first_updates[trial.id] = config.first_update
+            if trial.origin == "recovered":  # from its config.yaml, which has no point
+                trial.point = self._study.template.locate(config.as_study())
             if self._clock.deadline is not None and trial.id >= len(self._trials) - REMEMBERED:
                 with suppress(SettingError):
                     self._costs.follow(trial, self._study.template.prober(config))

@@ -1,0 +1,48 @@
+"""Tells from the spacing of a trial's reports whether a journal has lost one."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from tuner.results.trial_record import OF_ONE_POLICY, TrialRecord
+
+# As in `trainables.config`, which a reader of studies may not import.
+REPORTS, MAX_STEPS_BETWEEN_REPORTS = 20, 5_000
+RUNG = re.compile(r"at the rung of ([\d,]+) steps")
+
+
+def report_every(config: dict[str, Any]) -> int:
+    even: int = -(-config["steps"] // REPORTS)
+    if config["objective"] in OF_ONE_POLICY:
+        return int(config.get("eval", {}).get("every") or even)
+    return min(even, MAX_STEPS_BETWEEN_REPORTS)
+
+
+def was_due(trial: TrialRecord, steps: int) -> bool:
+    """Whether a report was due after the trial's last one, and before its next at `steps`."""
+    every = report_every(trial.config)
+    last_due = (steps - 1 if steps == trial.config["steps"] else steps - every) // every
+    return last_due > trial.steps // every
+
+
+def is_skipped(trial: TrialRecord, steps: int, all_steps: Sequence[int]) -> bool:
+    """Proof where no line shows damage: one was due, in a trial that otherwise keeps time."""
+    every = report_every(trial.config)
+    if not was_due(trial, steps) or steps - trial.steps <= 1.25 * every:
+        return False
+    intervals = (b - a for a, b in pairwise([0, *all_steps]) if b < trial.config["steps"])
+    is_own = ":" in str(trial.config.get("algorithm"))  # a user's trainer may overshoot at will
+    return not is_own and any(0.75 * every <= one <= 1.25 * every for one in intervals)
+
+
+def has_final_report(trial: TrialRecord) -> bool:
+    target = trial.config.get("target_score")
+    at_target = target is not None and trial.score is not None and trial.score >= target
+    evaluated = trial.metrics.get("eval_return") is not None
+    return trial.steps >= trial.config["steps"] or (at_target and evaluated)
+
+
+def rung_in(reason: str | None) -> int | None:
+    found = RUNG.search(reason or "")
+    return int(found[1].replace(",", "")) if found else None

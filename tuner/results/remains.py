@@ -1,0 +1,122 @@
+"""Rebuilds a journal's lost events from the other files of its folder."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from tuner.errors import InputError
+from tuner.results import files, journal
+from tuner.results.journal import Event
+from tuner.results.sources import sources
+
+if TYPE_CHECKING:
+    from tuner.results.record import StudyRecord
+
+BESIDE_THE_STUDY = {
+    "id": str,
+    "ways": dict,
+    "versions": dict,
+    "caveats": list,
+    "repeatable": bool,
+}
+CHANGEABLE = (
+    *("trials", "confirm", "time_limit", "step_timeout", "resources"),
+    *("storage", "checkpoint_every", "import_path", "wandb"),
+)
+
+
+def created(folder: Path, damaged: bytes, time: float, format: int) -> Event:
+    """What `study.yaml` lacks is taken from the `damaged` line, as far as it can be read."""
+    study = _read(folder / files.STUDY)
+    if not {"name", "steps"} <= study.keys():
+        raise InputError(
+            f"{folder / journal.FILE_NAME}:1: is damaged, and {files.STUDY} is not there to "
+            "stand in for it. Restore either file, or read the study where its folder is."
+        )
+    event: Event = {"event": "created", "time": time, "format": format, "versions": {}}
+    text = damaged.decode("latin-1")
+    for key, kind in BESIDE_THE_STUDY.items():
+        for place in re.finditer(f'"{key}": ', text):
+            with suppress(ValueError):
+                value = json.JSONDecoder().raw_decode(text, place.end())[0]
+                if isinstance(value, kind) and _is_plausible(key, value):
+                    event[key] = value
+    for path in (*folder.glob("checkpoints-*"), *folder.glob("code-*")):
+        if named := re.fullmatch(r"\w+-([0-9a-f]{8})", path.name):
+            event["id"] = named[1]
+    return event | {"study": study}
+
+
+def _is_plausible(key: str, value: Any) -> bool:
+    if key == "id":
+        return bool(re.fullmatch("[0-9a-f]{8}", value))
+    return key != "ways" or value.keys() == {"out", "back"}
+
+
+def changed(record: "StudyRecord") -> dict[str, Any]:
+    """What `study.yaml` has of a `resume --set`, and the record lacks."""
+    now = _read(record.folder / files.STUDY)
+    return {key: now[key] for key in CHANGEABLE if key in now and now[key] != record.study.get(key)}
+
+
+def trial(record: "StudyRecord", searched: set[str]) -> Event | None:
+    """The trial after the record's last. `searched` has the names that other trials searched."""
+    number = len(record.trials)
+    if not (config := _config(record, number)):
+        return None
+    values = {name: _at(config["params"], name) or _at(config, name) for name in sorted(searched)}
+    is_baseline = number == 0 and record.study.get("baseline", {}) not in (None, False)
+    return {
+        "trial": number,
+        "config": config,
+        "searched": {name: found[0] for name, found in values.items() if found},
+        "origin": "baseline" if is_baseline else "recovered",
+        "point": None,
+    }
+
+
+def retrial(record: "StudyRecord", number: int) -> tuple[int, int] | None:
+    """The trial and the seed of this run of a confirmation."""
+    config = _config(record, f"c{number}")
+    for one in record.trials if config else ():
+        if all(one.config.get(key) == config.get(key) for key in ("algorithm", "env", "params")):
+            return one.id, config["seed"]
+    return None
+
+
+def evidence(record: "StudyRecord") -> dict[str, Any] | None:
+    """That of the record's open confirmation, if `best.yaml` has it."""
+    found = (_read(record.folder / files.BEST).get("evidence") or {}).get("confirmed")
+    seeds = set(record.confirmation.publishing if record.confirmation else ())
+    return found if found and found["seeds"] and set(found["seeds"]) <= seeds else None
+
+
+def _config(record: "StudyRecord", key: int | str) -> dict[str, Any]:
+    """As the journal had it: paths in `config.yaml` lead from the trial's folder."""
+    config = _read(files.trial_folder(record.folder, key) / "config.yaml")
+    if not {"params", "seed", "seeds", "steps"} <= config.keys():
+        return {}
+    config |= {place[0]: record.study[place[0]] for place, _ in sources(record.study)}
+    return {name: value for name, value in config.items() if name not in ("name", "import_path")}
+
+
+def _at(data: Any, dotted: str) -> list[Any]:
+    """The one value there, or none."""
+    try:
+        for part in dotted.split("."):
+            data = data[int(part) if isinstance(data, list) else part]
+    except (LookupError, TypeError, ValueError):
+        return []
+    return [data]
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        data = YAML(typ="safe", pure=True).load(path)
+    except (OSError, YAMLError):
+        return {}
+    return data if isinstance(data, dict) else {}
