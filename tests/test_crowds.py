@@ -137,7 +137,7 @@ def test_a_vector_environment_gives_whole_episodes_and_no_false_transition(mode)
 def test_a_vector_environment_sets_n_envs_and_its_policy_plays(cli, train):
     train("crowds:arms", steps=30)
     assert cli("show", "out", 0, "--json").json["config"]["env"]["n_envs"] == 3
-    assert cli("eval", "out", "--json").json["eval_return"] == 2
+    assert cli("eval", "out", "--json").json["eval_return"] == 2.9
 
 
 def test_a_vector_environment_resumes_with_hindsight_and_schedules(tmp_path, ticking):

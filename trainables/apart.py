@@ -1,4 +1,7 @@
-"""Seeds that cannot be one model: they update when their episodes end, or are a user's trainers."""
+"""Seeds that cannot be one model.
+
+They update when their episodes end, are a user's trainers, or share the machine's only copy.
+"""
 
 import torch
 from torch.nn.utils.rnn import pad_sequence
@@ -31,6 +34,7 @@ class Apart(Group):
 
 
 def of_one_task(config: TrainingConfig) -> Reporter | Group:
-    if config.seeds > 1 and (config.params.episodes_a_round or config.whole_trainer):
+    take_turns = config.first_env.copies == "one_per_machine"
+    if config.seeds > 1 and (config.params.episodes_a_round or config.whole_trainer or take_turns):
         return Apart(config)
     return OwnTraining(config) if config.whole_trainer else Training(config)

@@ -89,8 +89,15 @@ class Loop:
         self.learner.restore(saved["learner"])
         self.replay.restore(saved)
         self.episodes.restore(saved["episodes"])
-        self._observation, restarted = self.envs.restore(saved["envs"], last)
-        self._window.restore(saved["window"], self._observation, restarted)
+        return self._restore_envs(saved["envs"], last, saved["window"])
+
+    def reopen(self) -> None:
+        """Brings back environments that have given way to others."""
+        self._restore_envs(self.envs.snapshot(), self._observation, self._window.seen)
+
+    def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
+        self._observation, restarted = self.envs.restore(saved, last)
+        self._window.restore(window, self._observation, restarted)
         games = restarted[:, :: self.envs.spaces.agents]
         if restarted.any() and self.steps:
             self.episodes.abandon(games)

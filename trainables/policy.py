@@ -11,6 +11,7 @@ from trainables.accelerate import Accelerator
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
 from trainables.data import Array, random_actions
+from trainables.envs import normalizers
 from trainables.envs.alone import Playable, make_env, spaces_of
 from trainables.envs.interface import interface_of
 from trainables.learners import learner_type
@@ -33,8 +34,15 @@ class Decision(NamedTuple):
 class Player:
     """Plays a function of an observation."""
 
-    def __init__(self, config: TrainingConfig, spaces: GymSpaces, act: Callable[[Any], Any]):
+    def __init__(
+        self,
+        config: TrainingConfig,
+        spaces: GymSpaces,
+        act: Callable[[Any], Any],
+        statistics: normalizers.Statistics | None = None,
+    ) -> None:
         self.config, self.spaces, self._act = config, spaces, act
+        self.statistics = statistics or {}
         self.interface = interface_of(*spaces, config.first_env)
 
     def __call__(self, observation: Any, agent: Hashable = None) -> Any:
@@ -45,10 +53,12 @@ class Player:
 
     def make_env(self, render: bool = False) -> Playable:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
-        return make_env(self.config.eval_env or self.config.first_env, render)
+        return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
 
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:
         seen = self.encoded(observation)
+        if f"{normalizers.LAST}.mean" in self.statistics:
+            observation = seen.reshape(np.shape(observation))
         greedy = self.interface.actions.encode(self._act(observation))
         return Decision(seen, seen[None, None], np.asarray(greedy))
 
@@ -71,6 +81,8 @@ class Player:
         if seen is None or seen.shape != spaces.observation_shape:
             wanted = self.spaces[0]
             raise ValueError(f"a policy takes one observation of {wanted}, as its make_env() gives")
+        if self.statistics:
+            return np.asarray(normalizers.normalized(seen[None, None], self.statistics)[0, 0])
         return seen
 
 
@@ -87,7 +99,7 @@ class Policy(Player):
         if spaces is None:
             with closing(make_env(config.first_env)) as env:
                 spaces = spaces_of(env)
-        super().__init__(config, spaces, self)
+        super().__init__(config, spaces, self, normalizers.among(weights))
         self._weights, self._windows, self.learner = dict(weights), dict[Hashable, Window](), None
         if config.whole_trainer:
             self._act = trainer.acting(config, weights)

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing
+from copy import copy
 from typing import Any
 
 import gymnasium as gym
@@ -12,11 +13,13 @@ import numpy as np
 from trainables.config import Prefill, TrainingConfig
 from trainables.data import Array, Spaces, Step
 from trainables.dataset import Columns, gather
-from trainables.envs import resolve
+from trainables.envs import atari
 from trainables.envs.actions import translated
 from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_code
+from trainables.envs.layers import layers_of
+from trainables.envs.lookup import find_code, find_env
+from trainables.envs.rewards import FOR_LEARNING_ONLY
 from trainables.envs.wrapping import for_learning
 from trainables.playing import rounds
 from trainables.policy import GymSpaces, Player, Policy
@@ -38,10 +41,11 @@ def transitions(
     columns = _read(wanted.dataset, wanted.steps) if wanted.dataset else _shown(env, wanted)
     encode = translated(action_space, env.action_table).encode
     try:
-        return _fitted(columns, spaces, np.array([encode(one) for one in columns["actions"]]))
+        fitted = _fitted(columns, spaces, np.array([encode(one) for one in columns["actions"]]))
     except (ValueError, TypeError) as error:
         key = DATASET if wanted.dataset else EXPERT
         raise SettingError(key, f"its transitions are not of this environment: {error}.") from None
+    return fitted | {"learning_rewards": _as_learned(fitted, env, _of_the_factory(env))}
 
 
 def count(columns: Columns) -> int:
@@ -53,7 +57,7 @@ def steps(
 ) -> Iterator[tuple[Array, Array, Step]]:
     """Each lane gets a stretch of the rows. The few that fill no step of all lanes are left out."""
     lanes = config.first_env.n_envs * spaces.agents
-    length, rewards = count(columns) // lanes, _as_learned(columns, config.first_env)
+    length, rewards = count(columns) // lanes, columns["learning_rewards"]
     for time in range(length):
         rows = np.tile(np.arange(lanes) * length + time, (config.seeds, 1))
         seen, action, reward, successor, terminal, cut = (columns[name][rows] for name in NEEDED)
@@ -66,11 +70,20 @@ def steps(
         )
 
 
-def _as_learned(columns: Columns, config: EnvConfig) -> Array:
+def _of_the_factory(config: EnvConfig) -> list[Any]:
+    """Its own wrappers that clip or scale rewards, from the inside out."""
+    with closing(make_env(config, learning=True)) as env:
+        return [one for one in reversed(layers_of(env)) if isinstance(one, FOR_LEARNING_ONLY)]
+
+
+def _as_learned(columns: Columns, config: EnvConfig, own: list[Any]) -> Array:
     """The rewards, clipped and scaled as those of training's own steps are."""
-    if resolve(config).clip_reward:
+    if atari.is_atari(find_env(config.id)) and atari.resolve(config).clip_reward:
         return np.asarray(np.sign(columns["rewards"]))
-    env = for_learning(_Recorded(columns), config)
+    env: Any = _Recorded(columns)
+    for layer in map(copy, own):
+        layer.env, env = env, layer
+    env = for_learning(env, config)
     return np.array([env.step(None)[1] for _ in range(count(columns))], float)
 
 
@@ -127,6 +140,7 @@ def _fitted(columns: Columns, spaces: Spaces, actions: Array) -> Columns:
 def _shown(config: EnvConfig, wanted: Prefill) -> Columns:
     with closing(make_env(config)) as env:
         expert = _expert(config, str(wanted.expert), spaces_of(env))
+    with closing(make_env(config, statistics=expert.statistics)) as env:
         try:
             with closing(rounds(expert, env, wanted.epsilon, UNEVALUATED)) as played:
                 return gather(expert, played, wanted.steps or EXPERT_STEPS, labelled=False)

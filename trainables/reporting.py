@@ -17,6 +17,7 @@ from trainables.replay.storage import Storage
 from trainables.weights import weights_file
 
 Metrics = dict[str, float | None]
+UNEVALUATED: Metrics = {"eval_return": None, "success_rate": None, "eval_cut_episodes": None}
 
 
 class Diverged(ArithmeticError):
@@ -41,7 +42,7 @@ class Report:
 
 class Evaluating(Protocol):
     def work(self, pause: float) -> list[Metrics] | None:
-        """`eval_return` and `success_rate` for each seed, or None if `pause` came first."""
+        """The metrics of `UNEVALUATED` for each seed, or None if `pause` came first."""
 
     def close(self) -> None: ...
 
@@ -53,7 +54,7 @@ class Reporter(ABC):
         self.config, seeds = config, config.seeds
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
-        self._evaluations: list[Metrics] = [{"eval_return": None, "success_rate": None}] * seeds
+        self._evaluations: list[Metrics] = [UNEVALUATED] * seeds
         self._curves: list[list[float]] = [[] for _ in range(seeds)]
         self._episodes_reported = [0] * seeds
         self._reported_steps, self._unreported_seconds = 0, 0.0
@@ -152,6 +153,7 @@ class Reporter(ABC):
     def seed_metrics(self) -> list[Metrics]:
         return [
             self.episodes.averages(seed)
+            | UNEVALUATED
             | self._evaluations[seed]
             | {"area_under_curve": fmean(curve) if curve else None}
             for seed, curve in enumerate(self._curves)
@@ -216,7 +218,7 @@ class Reporter(ABC):
 
 
 def means(each: list[Metrics]) -> Metrics:
-    return {name: mean_of_all([own[name] for own in each]) for name in each[0]}
+    return {name: mean_of_all([own.get(name) for own in each]) for name in each[0]}
 
 
 def mean_of_all(values: list[float | None]) -> float | None:

@@ -11,15 +11,17 @@ from trainables import prefill, transfer
 from trainables.accelerate import Accelerator
 from trainables.algorithms.base import Task
 from trainables.config import TrainingConfig
-from trainables.envs import make_envs
+from trainables.envs import make_envs, normalizers
 from trainables.envs.global_random import GlobalRandom
+from trainables.envs.licence import SharedEnvs
 from trainables.episodes import Episodes
-from trainables.evaluate import Evaluation
+from trainables.evaluate import Evaluation, statistics_to_keep
 from trainables.learners import learner_type
 from trainables.loop import Loop
 from trainables.replay.storage import Storage
 from trainables.replay_building import build_replay
 from trainables.reporting import Diverged, Metrics, Reporter
+from trainables.weights import read_weights
 
 
 class Training(Reporter):
@@ -40,6 +42,8 @@ class Training(Reporter):
             self.learner = learner_type(config.algorithm)(params, task, self.accelerator)
             if config.start_from:
                 transfer.start_from(config.start_from, self.learner)
+                start = normalizers.among(read_weights(config.start_from, transfer.KEY).row(0))
+                envs.adopt([start] * (len(seeds) * env.n_envs), frozen=False)
             shown = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
             replay = build_replay(config, envs, self.accelerator.device, prefill.count(shown))
             self.loop = Loop(envs, replay, self.learner)
@@ -71,7 +75,8 @@ class Training(Reporter):
         return restarted
 
     def tensors(self) -> dict[str, torch.Tensor]:
-        return self.learner.weights()
+        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
+        return self.learner.weights() | {k: torch.from_numpy(v) for k, v in statistics.items()}
 
     def about(self) -> dict[str, Any]:
         params = self.learner.params.model_dump(mode="json")
@@ -84,6 +89,9 @@ class Training(Reporter):
 
     def _train(self, until: int, pause: float) -> None:
         loop = self.loop
+        if isinstance(loop.envs, SharedEnvs) and not loop.envs.open:
+            with GlobalRandom(self.config.seed, "training").lent():
+                loop.reopen()
         try:
             with self._global_random.lent():
                 while loop.steps < until and time.monotonic() < pause:
@@ -96,7 +104,8 @@ class Training(Reporter):
             raise Diverged(loop.steps)
 
     def _begin_evaluation(self) -> Evaluation:
-        return Evaluation(self.learner, self.config)
+        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
+        return Evaluation(self.learner, self.config, statistics)
 
     def _take_averages(self) -> Metrics:
         return self.learner.take_averages()

@@ -1,6 +1,8 @@
 """Environments of every kind, behind the interface of `base.Envs`."""
 
 from collections.abc import Sequence
+from contextlib import closing
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +11,18 @@ from trainables.data import GoalRules
 from trainables.envs import atari
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
-from trainables.envs.generic import GymEnvs
-from trainables.envs.goals import Rules
-from trainables.envs.local import local_envs
+from trainables.envs.goals import Rules, check_wrappers
+from trainables.envs.licence import SharedEnvs
+from trainables.envs.local import ONE_AT_A_TIME, local_envs
 from trainables.envs.lookup import find_env
 from trainables.envs.spread import Spread
+from trainables.envs.survey import surveyed
 from trainables.envs.vector import VectorEnvs
 from trainables.settings import SettingError
 
 
 def resolve(config: EnvConfig) -> EnvConfig:
-    """`config` with the defaults of its kind of environment written out."""
+    """`config` with the defaults of its kind of environment, and what trying it shows."""
     if atari.is_atari(find_env(config.id)):
         return atari.resolve(config)
     for key in atari.OWN_OPTIONS:
@@ -27,6 +30,11 @@ def resolve(config: EnvConfig) -> EnvConfig:
             raise SettingError(
                 (key,), f"applies to Atari games only. Remove it, or give '{config.id}' a wrapper."
             )
+    config = surveyed(config)
+    if config.copies == "one_per_machine" and config.n_envs > 1:
+        with closing(make_envs(config, [0], 1, "probe")) as built:
+            if config.n_envs > copies_in_one(built):
+                raise SettingError(("n_envs",), ONE_AT_A_TIME)
     return config
 
 
@@ -44,17 +52,31 @@ def make_envs(
     """
     grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
     pace = copies / steps if steps else None
-    if config.processes:
+    if config.copies == "one_per_machine":
+        return SharedEnvs(lambda: local_envs(config, grid, threads, pace))
+    if config.processes or config.exclusive:
         return Spread(config, grid, pace)
     return local_envs(config, grid, threads, pace)
 
 
 def copies_in_one(envs: Envs) -> int:
     """More than 1 for a user's own vector environment."""
-    return envs.size if isinstance(envs, VectorEnvs) else 1
+    envs = _current(envs)
+    return envs.size if isinstance(envs, VectorEnvs | Spread) else 1
 
 
 def goal_rules(envs: Envs) -> GoalRules:
     """Of environments whose spaces have a `goal`."""
-    assert isinstance(envs, GymEnvs | VectorEnvs | Spread)
-    return Rules(envs.first)
+    return envs if isinstance(envs, Spread) else Rules(lambda: _current(envs).first())
+
+
+def check_goal_rewards(envs: Envs) -> None:
+    """Refuses wrappers whose rewards hindsight cannot work out. It spoils the environments."""
+    if isinstance(envs, Spread):
+        envs.on_first(check_wrappers)
+    else:
+        check_wrappers(_current(envs))
+
+
+def _current(envs: Envs) -> Any:
+    return envs.current() if isinstance(envs, SharedEnvs) else envs

@@ -1,5 +1,7 @@
 """One copy of a configured environment for a policy to play: Gymnasium's, or a team."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -9,32 +11,74 @@ from gymnasium.spaces import Box, Discrete
 
 from trainables import seeding
 from trainables.data import Array
-from trainables.envs import atari
+from trainables.envs import atari, normalizers
 from trainables.envs.config import EnvConfig
+from trainables.envs.licence import SharedEnv
 from trainables.envs.lookup import find_wrapper
 from trainables.envs.making import Maker
+from trainables.envs.normalizers import Statistics
+from trainables.envs.remote import RemoteEnv
+from trainables.envs.rewards import FOR_LEARNING_ONLY, OwnReward
+from trainables.envs.spread import Hosted
 from trainables.envs.team import Team
 from trainables.envs.vector import FirstCopy, Scene
-from trainables.envs.wrapping import FOR_LEARNING_ONLY, build, wrapped
+from trainables.envs.wrapping import build, wrapped
 
 ATARI_SCREEN, ATARI_FRAMES_A_SECOND = (210, 160), 60
 Playable = gym.Env[Any, Any] | Team
 
 
-def make_env(config: EnvConfig, render: bool = False) -> Playable:
-    """Its rewards are those that returns are made of."""
-    kept = [
-        wrapper
-        for position, wrapper in enumerate(config.wrappers)
-        if find_wrapper(wrapper.id, position) not in FOR_LEARNING_ONLY
-    ]
-    make = Maker(config.model_copy(update={"wrappers": kept}), render)
+def make_env(
+    config: EnvConfig,
+    render: bool = False,
+    statistics: Statistics | None = None,
+    learning: bool = False,
+) -> Playable:
+    """Its rewards are those that returns are made of, and a policy's `statistics` are frozen in it.
+
+    With `learning` it is for a trainer: a factory's `ClipReward` and `NormalizeReward` work, and
+    `info` has `OWN_REWARD` where they do. The study's own are left for `for_learning` to add.
+    """
+    if learning:
+        kept = [
+            wrapper
+            for position, wrapper in enumerate(config.wrappers)
+            if find_wrapper(wrapper.id, position) not in FOR_LEARNING_ONLY
+        ]
+        config = config.model_copy(update={"wrappers": kept})
+    make = partial(_make_here, config, render, statistics or {}, learning)
+    if config.copies == "one_per_process":
+        hosted = Hosted(make)
+        if hosted(_is_single):
+            return RemoteEnv(hosted)
+        hosted.close()  # the training's copies leave this process to it
+    env = make()
+    return SharedEnv(env, make) if config.copies == "one_per_machine" and _is_single(env) else env
+
+
+def _make_here(config: EnvConfig, render: bool, statistics: Statistics, learning: bool) -> Any:
+    make = Maker(config, render)
     if atari.is_atari(make.source):
         return Game(make.source, atari.resolve(config), render)
     kind = make.kind()
-    if kind == "single":
-        return build(make)[0]
-    return Team(wrapped(make)[0], config) if kind == "team" else FirstCopy(Scene(make))
+    if kind == "team":
+        return Team(wrapped(make), config)
+    env, tap = build(make) if kind == "single" else (FirstCopy(Scene(make), learning), None)
+    normalizers.adopt(env, statistics, frozen=True)
+    return OwnReward(env, tap, learning) if tap else env
+
+
+def _is_single(env: Playable) -> bool:
+    return not isinstance(env, Team | FirstCopy)
+
+
+def applied(env: Playable, function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function(env, *arguments)` for what `make_env` gave, in whichever process it lives."""
+    while isinstance(env, SharedEnv | OwnReward):
+        env = env.env
+    if isinstance(env, RemoteEnv):
+        return env.hosted(applied, function, *arguments)
+    return function(env, *arguments)
 
 
 def spaces_of(env: Playable) -> tuple[gym.Space[Any], gym.Space[Any]]:

@@ -1,8 +1,10 @@
 """Atari games on ALE's native vector environment."""
 
+from collections.abc import Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
+from ale_py import Action
 from ale_py.vector_env import AtariVectorEnv
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import flatdim
@@ -12,6 +14,7 @@ from trainables import seeding
 from trainables.data import Array, Spaces, Step
 from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
+from trainables.envs.normalizers import Moments, Statistics
 from trainables.envs.pixels import BLEND, blended
 from trainables.envs.variables import expand
 from trainables.settings import Count, SettingError, Settings, Share
@@ -31,6 +34,7 @@ OWN_OPTIONS = ("noop_max", "fire_reset", "clip_reward", "terminal_on_life_loss")
 # ALE has no state to save, but a seed and the actions since replay a game. So in training a game is
 # seeded anew at the first episode's end after this many steps. That takes as long as 200 of them.
 STEPS_BETWEEN_SEEDINGS = 3000
+AFTER_A_LOST_LIFE = np.array([0, 1, 2])  # Stable-Baselines3's: NOOP, FIRE, and the next action
 
 
 class GameOptions(Settings):
@@ -115,23 +119,36 @@ class AtariEnvs:
         self._clip_reward = options["clip_reward"]
         self._terminal_on_life_loss = options["terminal_on_life_loss"]
         self._lives = np.zeros(seeds.size, np.int32)
+        has_fire = Action.FIRE in self._ale.ale.get_action_set()
+        self._serves = has_fire and options["fire_reset"] and self._terminal_on_life_loss
+        self._forced = np.zeros(seeds.size, np.int64)
+        """How many actions of `AFTER_A_LOST_LIFE` each game has yet to take."""
         self._unreported = np.full(seeds.shape, np.nan)
 
     def reset(self, seeds: Array | None = None) -> Array:
         self._seeds = self._seeds if seeds is None else seeds
         observation, info = self._ale.reset(seed=self._seeds.ravel())
-        self._lives = info["lives"]
+        self._lives, self._forced[:] = info["lives"], 0
         return self._shown(observation)
 
     def step(self, actions: Array) -> Step:
+        # ALE cannot step one game alone, so these take the place of the agent's actions.
+        if np.count_nonzero(self._forced):
+            forced = AFTER_A_LOST_LIFE[-self._forced]
+            actions = self._grid(np.where(self._forced, forced, actions.ravel()))
+            self._forced = np.maximum(self._forced - 1, 0)
         observation, reward, terminal, truncated, info = self._ale.step(actions.ravel())
         ended = terminal | truncated
         successor = observation
         if ended.any():
             successor = observation.copy()
             successor[ended] = info["final_obs"][ended]
+            self._forced[ended] = 0
         if self._terminal_on_life_loss:
-            terminal = terminal | ((info["lives"] < self._lives) & ~ended)
+            lost = (info["lives"] < self._lives) & ~ended
+            terminal = terminal | lost
+            if self._serves and np.count_nonzero(lost):
+                self._forced[lost & (info["lives"] > 0)] = len(AFTER_A_LOST_LIFE)
         self._lives = info["lives"]
         if self._log is not None:
             self._log.add(actions)
@@ -154,7 +171,7 @@ class AtariEnvs:
 
     def snapshot(self) -> dict[str, Any]:
         assert self._log is not None
-        return {"log": self._log.snapshot(), "seeds": self._seeds}
+        return {"log": self._log.snapshot(), "seeds": self._seeds, "forced": self._forced.copy()}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         assert self._log is not None
@@ -170,9 +187,16 @@ class AtariEnvs:
                 self._lives = info["lives"]
         differs = (self._shown(observation) != last).any((2, 3, 4))
         restarted = differs | (ages > len(logged))
+        self._forced = np.where(restarted.ravel(), 0, saved.get("forced", 0))
         if restarted.any():
             observation = self._seed_anew(restarted, self._log)
         return self._shown(observation), restarted
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return []
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        """It takes no wrappers."""
 
     def close(self) -> None:
         self._ale.close()

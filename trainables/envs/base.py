@@ -1,10 +1,12 @@
 """The one interface behind which every kind of environment stands."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import gymnasium as gym
 
 from trainables.data import Array, Spaces, Step
+from trainables.envs.normalizers import Moments, Statistics
 
 
 class Envs(Protocol):
@@ -31,5 +33,11 @@ class Envs(Protocol):
 
         Returns the observations, and which copies had to begin a new episode instead.
         """
+
+    def moments(self) -> Sequence[list[Moments]]:
+        """Of each `NormalizeObservation` in each copy, seed by seed."""
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        """Gives each copy's `NormalizeObservation` its entry. For before `reset`."""
 
     def close(self) -> None: ...

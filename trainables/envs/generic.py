@@ -1,18 +1,21 @@
 """Any Gymnasium environment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from trainables.data import Array, Step
+from trainables.envs import normalizers
 from trainables.envs.action_log import ActionLog
 from trainables.envs.history import History
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
+from trainables.envs.normalizers import Moments, Statistics
+from trainables.envs.rewards import RewardTap
 from trainables.envs.schedules import follow
-from trainables.envs.wrapping import RewardTap, build
+from trainables.envs.wrapping import build
 
 Cell = tuple[int, ...]
 
@@ -28,8 +31,12 @@ class GymEnvs:
         self._schedules, self._pace, self._time = config.schedules if pace else None, pace or 0.0, 0
         self._envs: dict[Cell, gym.Env[Any, Any]] = {}
         self._taps: dict[Cell, RewardTap] = {}
-        for cell in np.ndindex(seeds.shape):
-            self._build(cell)
+        try:
+            for cell in np.ndindex(seeds.shape):
+                self._build(cell)
+        except BaseException:
+            self.close()
+            raise
         self._histories: dict[Cell, History] = {}
         self._log = ActionLog(seeds.shape)
         first = self.first()
@@ -76,7 +83,7 @@ class GymEnvs:
                 self._follow(cell, self._time)
         own_reward = reward.copy() if self._taps else reward
         for cell, tap in self._taps.items():
-            own_reward[cell] = tap.take()
+            own_reward[cell] = tap.take_reward()
         observation, success = successor, self._unreported
         if finished:
             observation, success = successor.copy(), success.copy()
@@ -102,8 +109,15 @@ class GymEnvs:
                 self._follow(cell, self._time)
                 observation[cell], restarted[cell] = self._next_episode(cell), True
         for tap in self._taps.values():
-            tap.take()
+            tap.take_reward()
         return observation, restarted
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return [normalizers.moments_of(env) for env in self._envs.values()]
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        for env, own in zip(self._envs.values(), statistics, strict=True):
+            normalizers.adopt(env, own, frozen)
 
     def close(self) -> None:
         for env in self._envs.values():

@@ -8,13 +8,19 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium import wrappers
 from gymnasium.spaces import Box, Dict, MultiBinary, flatdim, flatten, unflatten
+from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorRewardWrapper
 
-from trainables.data import Array, GoalPlaces
+from trainables.data import Array, GoalPlaces, random_actions
 from trainables.envs.images import Place
+from trainables.envs.layers import layers_of
+from trainables.envs.pixels import Repeat
+from trainables.envs.rewards import RewardTap, VectorTap
 from trainables.settings import SettingError
 
 KEYS = ("achieved_goal", "desired_goal")
+TRIAL_STEPS = 40
 
 
 def goal_places(space: gym.Space[Any], starts: dict[Place, int] | None) -> GoalPlaces | None:
@@ -47,6 +53,11 @@ class Rules:
         return {name: self._takes_batches(name) for name in known}
 
     def rewards(self, achieved: Array, desired: Array) -> Array:
+        """As they come out of the reward wrappers, like those of real steps."""
+        rewards = self.unwrapped_rewards(achieved, desired)
+        return _passed_through(_from_the_rule(self._env())[1:], rewards)
+
+    def unwrapped_rewards(self, achieved: Array, desired: Array) -> Array:
         return self._ask("compute_reward", achieved, desired, self._batched["compute_reward"])
 
     def terminals(self, achieved: Array, desired: Array) -> Array:
@@ -89,3 +100,77 @@ class Rules:
                 f"{type(error).__name__}: {error}. Make it depend on the two goals alone.",
             ) from error
         return together is not None and bool(np.allclose(together, each))
+
+
+def check_wrappers(envs: Any) -> None:
+    """Whether wrappers do to the rewards of real steps what `Rules` does to relabelled ones.
+
+    Chance seldom reaches a goal, so every other step is made to look as if it had.
+    """
+    owner, *above = _from_the_rule(envs.first())
+    kinds = (wrappers.NormalizeReward, wrappers.vector.NormalizeReward)
+    if any(isinstance(layer, kinds) for layer in above):
+        message = (
+            "hindsight's rewards cannot pass through NormalizeReward, which changes with time."
+        )
+        raise SettingError(("wrappers",), f"{message} Use params.normalize_rewards instead.")
+    if not above:
+        return
+    random, places, given = np.random.default_rng(0), envs.spaces.goal, list[Array]()
+    reached = envs.reset()[0, :1, places.achieved :][:, : places.size]
+    success = Rules(envs.first).unwrapped_rewards(reached, reached)
+    real_step = owner.step
+
+    def step(action: Any) -> tuple[Any, ...]:
+        seen, reward, terminated, truncated, info = real_step(action)
+        if len(given) % 2:
+            reward = np.full(np.shape(reward), success.item())[()]
+            flags = {key: np.ones_like(info[key])[()] for key in info.keys() & {"is_success"}}
+            info = info | flags
+        given.append(np.array(reward, np.float32).ravel()[:1])
+        return seen, reward, terminated, truncated, info
+
+    owner.step = step
+    for _ in range(TRIAL_STEPS):
+        known = len(given)
+        real = envs.step(random_actions(envs.spaces, random, 1)[None])
+        if len(given) == known or not (real.live is None or real.live.all()):
+            continue
+        relabelled = _passed_through(above, given[-1]).item()
+        if not np.isclose(real.learning_reward.item(), relabelled, 1e-4, 1e-6):
+            skips = any(isinstance(layer, Repeat) for layer in above)
+            raise SettingError(
+                ("frame_skip" if skips else "wrappers",),
+                f"a step that earns {real.learning_reward.item():g} would earn {relabelled:g} "
+                "under hindsight, whose rewards pass only through a RewardWrapper that reads "
+                "nothing but the reward. Give the wrapper a compute_reward, or remove it.",
+            )
+
+
+def _from_the_rule(env: gym.Env[Any, Any]) -> list[Any]:
+    """The outermost layer that has a `compute_reward` of its own, and those around it."""
+    layers = layers_of(env)
+    if isinstance(layers[-1], VectorEnv):  # `FirstCopy` only borrows the rule
+        copies = layers[-1].envs if isinstance(layers[-1], SyncVectorEnv) else ()
+        layers = layers[1:] + [layer for copy in copies[:1] for layer in layers_of(copy)]
+        owners = [at for at, layer in enumerate(layers) if layer.unwrapped is layer]
+    else:
+        owners = list(range(len(layers)))
+    own = (
+        at
+        for at in owners
+        if hasattr(type(layers[at]), "compute_reward") or "compute_reward" in vars(layers[at])
+    )
+    return layers[next(own, len(layers) - 1) :: -1]
+
+
+def _passed_through(layers: list[Any], rewards: Array) -> Array:
+    for layer in layers:
+        if isinstance(layer, gym.RewardWrapper) and not isinstance(layer, RewardTap):
+            values, places = np.unique(rewards, return_inverse=True)  # a goal's are mostly two
+            rewards = np.array([layer.reward(one) for one in values.tolist()], np.float32).ravel()[
+                places
+            ]
+        elif isinstance(layer, VectorRewardWrapper) and not isinstance(layer, VectorTap):
+            rewards = np.asarray(layer.rewards(rewards.copy()), np.float32)
+    return rewards

@@ -13,6 +13,7 @@ import gymnasium as gym
 
 from trainables.envs import attributes, global_random
 from trainables.envs.attributes import GENERATORS, SCALARS, Capture, digest
+from trainables.envs.rewards import InsertedTap
 
 Layers = list[dict[str, Any]]
 """Captured attributes, for each wrapper from the outside in, and last for the environment."""
@@ -22,9 +23,10 @@ class History:
     """Of an environment that has just had its first reset."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        self._env, self._layers = env, [env]
+        self._env, self._chain = env, [env]
         while isinstance(env, gym.Wrapper):
-            self._layers.append(env := env.env)
+            self._chain.append(env := env.env)
+        self._layers = [one for one in self._chain if not isinstance(one, InsertedTap)]
         self._first = [
             {name: digest(value) for name, value in layer.items()} for layer in self._capture()[0]
         ]
@@ -36,7 +38,7 @@ class History:
 
     def note_start(self) -> None:
         """Just before a reset. An environment's arrays are left out, as they may be large."""
-        capture, (*wrappers, base) = Capture(self._layers), self._layers
+        capture, (*wrappers, base) = Capture(self._chain), self._layers
         layers = [{name: capture(value) for name, value in vars(one).items()} for one in wrappers]
         light = (i for i in vars(base).items() if type(i[1]) in SCALARS or type(i[1]) in GENERATORS)
         layers.append({name: capture(value) for name, value in light})
@@ -49,7 +51,11 @@ class History:
         return {"start": start, "layers": self._changed(layers), "digest": whole}
 
     def play_again(
-        self, saved: dict[str, Any], actions: Iterable[Any], is_last: Callable[[Any], bool]
+        self,
+        saved: dict[str, Any],
+        actions: Iterable[Any],
+        is_last: Callable[[Any], bool],
+        reset: dict[str, Any] | None = None,
     ) -> bool:
         """Whether `actions` led to the observation that the saved environment gave last."""
         try:
@@ -58,7 +64,7 @@ class History:
                 self._fill(start["layers"])
                 if start["global"]:
                     global_random.set_states(start["global"])
-                seen, _ = self._env.reset()
+                seen, _ = self._env.reset(**reset or {})
             for action in actions:
                 seen, _, terminated, truncated, _ = self._env.step(action)
                 if terminated or truncated:
@@ -85,7 +91,7 @@ class History:
         self._fill([*wrappers, {k: v for k, v in base.items() if attributes.is_generator(v)}])
 
     def _capture(self) -> tuple[Layers, bool]:
-        capture = Capture(self._layers)
+        capture = Capture(self._chain)
         layers = [
             {name: capture(value) for name, value in vars(one).items()} for one in self._layers
         ]

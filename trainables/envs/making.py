@@ -8,6 +8,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from trainables.envs.config import EnvConfig
+from trainables.envs.licence import when_free
 from trainables.envs.lookup import find_env
 from trainables.envs.variables import expand
 from trainables.settings import SettingError, install
@@ -26,6 +27,9 @@ class Maker:
     def __call__(self) -> Any:
         if self._ready:
             return self._ready.pop()
+        return when_free(self._make) if self.config.copies == "one_per_machine" else self._make()
+
+    def _make(self) -> Any:
         kwargs = expand(self.config.kwargs, ("kwargs",))
         if self.render and _takes_a_render_mode(self.source):
             kwargs["render_mode"] = "rgb_array"

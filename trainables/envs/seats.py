@@ -18,6 +18,11 @@ class Seat:
         self._env = preprocessed(self._relay, config.model_copy(update={"frame_skip": None}))
         self.space, self.taken = self._env.observation_space, False
 
+    @property
+    def seen(self) -> Any:
+        """What it was last given to show."""
+        return self._relay.seen
+
     def show(self, observation: Any) -> Any:
         """Unless the seat is `taken`, an episode begins with this."""
         self._relay.seen = observation

@@ -3,18 +3,17 @@
 import contextlib
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from multiprocessing import Pipe
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from trainables.data import Array, Games, Step
 from trainables.envs import lookup
 from trainables.envs.config import EnvConfig
-from trainables.envs.making import Maker
-from trainables.envs.wrapping import build
+from trainables.envs.normalizers import Moments, Statistics
 
 SECONDS_TO_CLOSE = 10.0
 START = "import sys; sys.path[:] = sys.argv[2:]; import trainables.envs.worker as w; w.serve()"
@@ -47,6 +46,10 @@ class Process:
             raise error
         return value
 
+    def call(self, *request: Any) -> Any:
+        self.ask(*request)
+        return self.answer()
+
     def hang_up(self) -> None:
         self._line.close()
 
@@ -58,27 +61,62 @@ class Process:
             self._process.wait()
 
 
-class Spread:
-    def __init__(self, config: EnvConfig, seeds: Array, pace: float | None) -> None:
-        count = seeds.size if config.processes is True else min(seeds.size, config.processes or 1)
-        shares = np.array_split(seeds.reshape(1, -1), count, 1)
-        self._config, self._n_seeds = config, len(seeds)
-        self._processes = [Process() for _ in shares]
-        self._first: gym.Env[Any, Any] | None = None
+class Hosted:
+    """What `build(*arguments)` makes, in a process of its own. It must have `close`."""
+
+    def __init__(self, build: Callable[..., Any], *arguments: Any) -> None:
+        self._process = Process()
         try:
-            orders = ((lookup.import_paths(), config, share, pace) for share in shares)
-            self.spaces, self.action_space, self.horizon = self._call("build", orders)[0]
+            self._process.call("host", lookup.import_paths(), build, *arguments)
         except BaseException:
             self.close()
             raise
-        self._bounds = np.cumsum([share.size * self.spaces.agents for share in shares])[:-1]
 
-    def first(self) -> gym.Env[Any, Any]:
-        """One more copy, in this process, for hindsight to ask."""
-        if self._first is None:
-            self._first = build(Maker(self._config))[0]
-            self._first.reset(seed=0)
-        return self._first
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function` is given the thing itself first."""
+        return self._process.call("apply", function, *arguments)
+
+    def close(self) -> None:
+        self._process.hang_up()
+        self._process.end()
+
+
+class Spread:
+    """It is its own `GoalRules`, which its first copy answers."""
+
+    def __init__(self, config: EnvConfig, seeds: Array, pace: float | None) -> None:
+        self._n_seeds, row = len(seeds), seeds.reshape(1, -1)
+        if not config.exclusive:
+            count = row.size if config.processes is True else min(row.size, config.processes or 1)
+            self._start(config, np.array_split(row, count, 1), pace)
+            return
+        self._start(config, [row[:, :1]], pace)
+        if row.size > 1:  # the first has told how many copies a vector environment holds
+            self.close()
+            firsts = range(0, seeds.shape[1], self.size)
+            scenes = [own[None, at : at + self.size] for own in seeds for at in firsts]
+            self._start(config, scenes, pace)
+
+    def _start(self, config: EnvConfig, shares: list[Array], pace: float | None) -> None:
+        self._processes = [Process() for _ in shares]
+        try:
+            orders = ((lookup.import_paths(), config, share, pace) for share in shares)
+            self.spaces, self.action_space, self.horizon, self.size = self._call("build", orders)[0]
+        except BaseException:
+            self.close()
+            raise
+        self._cells = list(pairwise(np.cumsum([0, *(share.size for share in shares)])))
+        self._bounds = [first * self.spaces.agents for first, _ in self._cells[1:]]
+
+    def rewards(self, achieved: Array, desired: Array) -> Array:
+        return np.asarray(self._processes[0].call("judge", "rewards", achieved, desired))
+
+    def terminals(self, achieved: Array, desired: Array) -> Array:
+        return np.asarray(self._processes[0].call("judge", "terminals", achieved, desired))
+
+    def on_first(self, function: Callable[[Any], None]) -> None:
+        """Calls `function` with the first process's share of the grid."""
+        self._processes[0].call("apply", function)
 
     def reset(self) -> Array:
         return self._joined(self._call("reset"))
@@ -97,17 +135,22 @@ class Spread:
         return {"processes": self._call("snapshot")}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        answers = self._call("restore", zip(saved["processes"], self._shares(last), strict=True))
+        each = saved.get("processes") or [{"envs": saved}]  # of a copy that had no process yet
+        answers = self._call("restore", zip(each, self._shares(last), strict=True))
         observation, restarted = map(self._joined, zip(*answers, strict=True))
         return observation, restarted
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return [copy for share in self._call("moments") for copy in share]
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        self._call("adopt", ((statistics[first:stop], frozen) for first, stop in self._cells))
 
     def close(self) -> None:
         for process in self._processes:
             process.hang_up()
         for process in self._processes:
             process.end()
-        if self._first is not None:
-            self._first.close()
 
     def _call(self, name: str, arguments: Iterable[Sequence[Any]] | None = None) -> list[Any]:
         each = arguments or [()] * len(self._processes)

@@ -1,5 +1,6 @@
 """Copies of a PettingZoo environment, with a lane for each agent who learns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from trainables.data import Array, Games, Step, with_lanes
 from trainables.envs.action_log import ActionLog
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
+from trainables.envs.normalizers import Moments, Statistics
 from trainables.envs.seats import follow_in_scene
 from trainables.envs.team import ByAgent, Team, succeeded
 from trainables.envs.wrapping import wrapped
@@ -21,7 +23,7 @@ class TeamEnvs:
 
     def __init__(self, make: Maker, seeds: Array, pace: float | None) -> None:
         config, self._seeds = make.config, seeds
-        self._teams = {c: Team(wrapped(make)[0], config) for c in np.ndindex(seeds.shape)}
+        self._teams = {c: Team(wrapped(make), config) for c in np.ndindex(seeds.shape)}
         first = self._teams[0, 0]
         self.action_space, self.horizon = first.single_action_space, first.horizon
         spaces, sight, actions = interface_of(
@@ -89,6 +91,12 @@ class TeamEnvs:
                 self._next_episode(cell, observation[cell])
                 restarted[cell] = True
         return _side_by_side(observation), _side_by_side(restarted)
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return []
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        """It takes none of Gymnasium's wrappers."""
 
     def close(self) -> None:
         for team in self._teams.values():

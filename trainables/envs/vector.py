@@ -1,5 +1,6 @@
 """A user's own vector environment, such as one scene with many robots in it."""
 
+from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -10,13 +11,17 @@ from gymnasium.vector.utils import batch_space, iterate
 
 from trainables import seeding
 from trainables.data import Array, Games, Step, with_lanes
+from trainables.envs import normalizers
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
+from trainables.envs.normalizers import Moments, Statistics
+from trainables.envs.rewards import OWN_REWARD, tap_vector, with_tapped_copies
 from trainables.envs.seats import Seat, follow_in_scene
 from trainables.envs.wrapping import wrapped
 from trainables.settings import SettingError
 
 NOT_FOR_VECTORS = ("from_pixels", "frame_skip", "processes")
+LAST_OBSERVATIONS = ("final_obs", "final_observation", "terminal_observation")
 
 
 class Turn(NamedTuple):
@@ -25,6 +30,7 @@ class Turn(NamedTuple):
     observation: Any
     successor: Any
     reward: float
+    learning_reward: float
     terminal: bool
     ended: bool
     success: float
@@ -39,7 +45,9 @@ class Scene:
             raise SettingError(
                 (key,), "a vector environment must do this for its own copies. Remove it."
             )
-        self.env = env = wrapped(make)[0]
+        self.env = env = with_tapped_copies(wrapped(make))
+        self._own_rewards = tap_vector(env)
+        self._mode_is_known = "autoreset_mode" in env.metadata
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self.seats = [Seat(env.single_observation_space, make.config) for _ in range(env.num_envs)]
         self._batch = batch_space(env.single_observation_space, env.num_envs)
@@ -49,14 +57,23 @@ class Scene:
         for seat in self.seats:
             seat.taken = False
         seen = iterate(self._batch, self.env.reset(seed=seed)[0])
+        if self._own_rewards:
+            self._own_rewards()
         return [seat.show(one) for seat, one in zip(self.seats, seen, strict=True)]
 
     def step(self, actions: list[Any]) -> list[Turn]:
         """Copies that are given no action take the first one's."""
         space, count = self.env.single_action_space, len(self.seats)
         actions = actions + actions[:1] * (count - len(actions))
+        # For want of a last observation, a time limit bootstraps from the one before it.
+        restarting = self._mode == AutoresetMode.SAME_STEP
+        before = [deepcopy(seat.seen) for seat in self.seats] if restarting else []
         seen, rewards, ends, cuts, info = self.env.step(np.array(actions, space.dtype))
-        over, last = np.logical_or(ends, cuts), info.get("final_obs")
+        own = self._own_rewards() if self._own_rewards else rewards
+        over = np.logical_or(ends, cuts)
+        last = next((info[key] for key in LAST_OBSERVATIONS if key in info), None)
+        if last is not None and over.any() and not self._mode_is_known:
+            self._mode = AutoresetMode.SAME_STEP
         if self._mode == AutoresetMode.DISABLED and over.any():
             last = deepcopy(list(iterate(self._batch, seen)))
             seen, _ = self.env.reset(options={"reset_mask": over})
@@ -64,14 +81,18 @@ class Scene:
         turns = []
         for at, (seat, one) in enumerate(zip(self.seats, iterate(self._batch, seen), strict=True)):
             live, restarts = seat.taken, over[at] and self._mode != AutoresetMode.NEXT_STEP
-            successor = seat.show(last[at] if restarts and last is not None else one)
+            final = one
+            if restarts and last is not None and last[at] is not None:
+                final = last[at]
+            elif restarts and before and not ends[at]:
+                final = before[at]
+            successor = seat.show(final)
             seat.taken = not (live and over[at])
             shown = seat.show(one) if restarts else successor
             known = over[at] and "is_success" in told and told.get("_is_success", over)[at]
             success = float(told["is_success"][at]) if known else np.nan
-            # Without the last observation there is nothing to bootstrap from.
-            terminal = bool(ends[at] or (restarts and last is None))
-            turns.append(Turn(shown, successor, rewards[at], terminal, over[at], success, live))
+            outcome = own[at], rewards[at], bool(ends[at]), over[at], success, live
+            turns.append(Turn(shown, successor, *outcome))
         return turns
 
 
@@ -113,20 +134,35 @@ class VectorEnvs:
         self._time += 1
         self._follow()
         shown, successors, *rest = zip(*turns, strict=True)
-        reward, terminal, ended, success, live = (np.reshape(v, self._seeds.shape) for v in rest)
+        grids = (np.reshape(values, self._seeds.shape) for values in rest)
+        reward, learned, terminal, ended, success, live = grids
         games = Games(reward := reward * live, ended & live, success)
         seen = self._encoded(shown), self._encoded(successors)
-        return Step(*seen, reward, reward, terminal | ~live, ended | ~live, success, live, games)
+        return Step(
+            *seen, reward, learned * live, terminal | ~live, ended | ~live, success, live, games
+        )
 
     def keep_history(self) -> None:
         """Its copies have no common start from which they could be played again."""
 
     def snapshot(self) -> dict[str, Any]:
-        return {"time": self._time}
+        return {"time": self._time, "moments": self.moments()}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         self._time = saved["time"]
+        for scene, moments in zip(self._scenes.values(), saved.get("moments", ()), strict=False):
+            if self._time:  # or the first observations would count twice
+                normalizers.restore(scene.env, moments)
         return self.reset(), np.full(self._seeds.shape, self._time > 0)
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return [normalizers.moments_of(FirstCopy(scene)) for scene in self._scenes.values()]
+
+    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        for (seed, at), scene in self._scenes.items():
+            normalizers.adopt(
+                FirstCopy(scene), statistics[seed * self._seeds.shape[1] + at], frozen
+            )
 
     def close(self) -> None:
         for scene in self._scenes.values():
@@ -142,9 +178,11 @@ class VectorEnvs:
 
 
 class FirstCopy(gym.Env[Any, Any]):
-    """A vector environment as a single one."""
+    """A vector environment as a single one: its first copy, unless `take_seat` names another."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, learning: bool = False) -> None:
+        self._learning, self.size = learning, len(scene.seats)
+        self._seat, self._count = 0, 1
         self._scene, self.scene, self.metadata = scene, scene.env, scene.env.metadata
         self.observation_space = scene.seats[0].space
         self.action_space = scene.env.single_action_space
@@ -154,18 +192,35 @@ class FirstCopy(gym.Env[Any, Any]):
                 if hasattr(owner, name):
                     setattr(self, name, getattr(owner, name))
 
+    def take_seat(self, seat: int, count: int, others: Callable[[Any, Hashable], Any]) -> None:
+        """`others` acts for the rest of the first `count` copies, with a key for each episode."""
+        self._seat, self._count, self._others = seat, count, others
+
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        return self._scene.reset(seed)[0], {}
+        self._views = [(seen, 0) for seen in self._scene.reset(seed)]
+        return self._views[self._seat][0], {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        turn = self._scene.step([action])[0]
-        info = {} if np.isnan(turn.success) else {"is_success": bool(turn.success)}
+        actions = [
+            action if at == self._seat else self._others(seen, (at, ends))
+            for at, (seen, ends) in enumerate(self._views[: self._count])
+        ]
+        turns = self._scene.step(actions)
+        self._views = [
+            (turn.observation, ends + bool(turn.ended or not turn.live))
+            for turn, (_, ends) in zip(turns, self._views, strict=True)
+        ]
+        turn = turns[self._seat]
+        info: dict[str, Any] = {} if np.isnan(turn.success) else {"is_success": bool(turn.success)}
         cut = bool(turn.ended and not turn.terminal)
-        return turn.successor, float(turn.reward), turn.terminal, cut, info
+        if self._learning:
+            info[OWN_REWARD] = float(turn.reward)
+        reward = turn.learning_reward if self._learning else turn.reward
+        return turn.successor, float(reward), turn.terminal, cut, info
 
     def render(self) -> Any:
         frames = self._scene.env.render()
-        return frames[0] if isinstance(frames, tuple | list) else frames
+        return frames[self._seat] if isinstance(frames, tuple | list) else frames
 
     def close(self) -> None:
         self._scene.env.close()

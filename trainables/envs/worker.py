@@ -7,33 +7,57 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from functools import cached_property
 from multiprocessing.connection import Connection
 from typing import Any
 
 from trainables.data import Array
 from trainables.envs import global_random, lookup
-from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
+from trainables.envs.goals import Rules
 from trainables.envs.local import local_envs
 
 SECONDS_TO_OUTLIVE = 5.0
 
 
 class Server:
-    envs: Envs
+    envs: Any
+    """A grid, or what is `spread.Hosted`."""
 
     def build(self, paths: list[str], config: EnvConfig, seeds: Array, pace: float | None) -> Any:
         lookup.set_import_paths(paths)
         global_random.set_states(global_random.GlobalRandom(int(seeds[0, 0]), "process").states)
         self.envs = local_envs(config, seeds, 1, pace)
-        return self.envs.spaces, self.envs.action_space, self.envs.horizon
+        return (
+            self.envs.spaces,
+            self.envs.action_space,
+            self.envs.horizon,
+            getattr(self.envs, "size", 1),
+        )
+
+    def host(self, paths: list[str], build: Callable[..., Any], *arguments: Any) -> None:
+        lookup.set_import_paths(paths)
+        global_random.set_states(global_random.GlobalRandom(0, "process").states)
+        self.envs = build(*arguments)
+
+    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(self.envs, *arguments)
+
+    def judge(self, name: str, achieved: Array, desired: Array) -> Any:
+        return getattr(self._rules, name)(achieved, desired)
+
+    @cached_property
+    def _rules(self) -> Rules:
+        return Rules(self.envs.first)
 
     def snapshot(self) -> dict[str, Any]:
         return {"envs": self.envs.snapshot(), "global": global_random.states()}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         outcome = self.envs.restore(saved["envs"], last)
-        global_random.set_states(saved["global"])
+        if "global" in saved:
+            global_random.set_states(saved["global"])
         return outcome
 
 

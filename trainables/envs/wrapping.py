@@ -1,46 +1,30 @@
 """Builds one Gymnasium environment with its wrappers."""
 
 from contextlib import suppress
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import ClipReward, NormalizeReward
 
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_wrapper
 from trainables.envs.making import Maker
 from trainables.envs.pixels import preprocessed
+from trainables.envs.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
 from trainables.envs.schedules import follow
 from trainables.envs.variables import expand
 from trainables.settings import SettingError
 
-FOR_LEARNING_ONLY = (ClipReward, NormalizeReward)
-
-
-class RewardTap(gym.RewardWrapper[Any, Any]):
-    """Notes the rewards beneath a wrapper that clips or scales them, for returns to be made of."""
-
-    _total = 0.0
-
-    def reward(self, reward: SupportsFloat) -> SupportsFloat:
-        self._total += float(reward)  # a wrapper above may repeat an action
-        return reward
-
-    def take(self) -> float:
-        total, self._total = self._total, 0.0
-        return total
-
 
 def build(make: Maker) -> tuple[gym.Env[Any, Any], RewardTap | None]:
-    env, tap = wrapped(make)
+    tap = tap_single(env := wrapped(make))
     follow(env, make.config.schedules or {}, 1.0)  # which is the task, for all but training
     if make.render:
-        _make_it_render(env)
+        _make_it_render(env, make.config)
     return preprocessed(env, make.config), tap
 
 
-def wrapped(make: Maker) -> tuple[Any, RewardTap | None]:
+def wrapped(make: Maker) -> Any:
     """An environment of any kind, within the study's wrappers."""
     env, config = make(), make.config
     tap = None
@@ -58,21 +42,22 @@ def wrapped(make: Maker) -> tuple[Any, RewardTap | None]:
             if wrap in FOR_LEARNING_ONLY and not isinstance(env, gym.Env):
                 message = f"'{wrapper.id}' is for single environments. Use normalize_rewards."
             raise SettingError(("wrappers", position), message) from error
-    return env, tap
+    return env
 
 
 def for_learning(env: gym.Env[Any, Any], config: EnvConfig) -> gym.Env[Any, Any]:
     """Within those of the study's wrappers that only clip or scale rewards."""
     for position, wrapper in enumerate(config.wrappers):
         if (wrap := find_wrapper(wrapper.id, position)) in FOR_LEARNING_ONLY:
-            options: dict[str, Any] = wrapper.kwargs
-            env = wrap(env, **options)
+            env = wrap(env, **expand(wrapper.kwargs, ("wrappers", position, "kwargs")))
     return env
 
 
-def _make_it_render(env: gym.Env[Any, Any]) -> None:
+def _make_it_render(env: gym.Env[Any, Any], config: EnvConfig) -> None:
     """One that is not told how to render may do so all the same."""
     env.unwrapped.render_mode = "rgb_array"
+    if config.sequential and not config.from_pixels:
+        return  # a reset would use up the first episode
     env.reset()
     with suppress(NotImplementedError):
         if isinstance(env.render(), np.ndarray):

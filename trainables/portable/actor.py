@@ -14,6 +14,7 @@ from torch import Tensor
 
 from trainables.algorithms import ALGORITHMS
 from trainables.data import Array
+from trainables.envs import normalizers
 from trainables.envs.images import Place, image_layout, leaves
 from trainables.policy import Policy
 
@@ -40,6 +41,17 @@ class Actor(torch.nn.Module):
                     f"'{name_of(place)}' is a {type(part).__name__}, and a model takes only arrays "
                     "of numbers. Train with a wrapper that makes it one, or use tuner.load_policy"
                 )
+        self._last = [
+            torch.tensor(rows)
+            for name in ("mean", "std")
+            if (rows := policy.statistics.get(f"{normalizers.LAST}.{name}")) is not None
+        ]
+        self.frozen = {
+            name: rows[0].tolist()
+            for name, rows in policy.statistics.items()
+            if not (self._last and name.startswith((normalizers.LAST, f"{normalizers.PREFIX}0.")))
+        }
+        """The statistics of each `NormalizeObservation` that comes before the model's inputs."""
         self.remembers = max(self._learner.params.looks - 1, 0)
         """The earlier observations that the network reads."""
 
@@ -50,6 +62,8 @@ class Actor(torch.nn.Module):
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         seen = self._encoded(dict(zip(self.parts, inputs, strict=False)))
+        if self._last:
+            seen = (seen - self._last[0]) / self._last[1]
         if self._learner.params.looks:
             seen = torch.cat([*inputs[len(self.parts) :], seen.unsqueeze(1)], 1)
         scaled = self._learner.inputs(self._learner.state, seen.unsqueeze(0))

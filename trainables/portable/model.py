@@ -1,6 +1,7 @@
 """Traces an actor into an ONNX model."""
 
 import io
+import json
 import warnings
 from typing import Any
 
@@ -42,7 +43,7 @@ def traced(actor: Actor, facts: dict[str, str]) -> bytes:
         )
     model = onnx.load_from_string(file.getvalue())
     model.producer_name, model.producer_version = "rl-tuner", ""
-    onnx.helper.set_model_props(model, facts)
+    onnx.helper.set_model_props(model, facts | {k: json.dumps(v) for k, v in actor.frozen.items()})
     return bytes(model.SerializeToString())
 
 

@@ -1,0 +1,223 @@
+"""Finds out, by a few random steps, what an environment's copies need.
+
+A trace has a row for each step, and a column for each number of the observation, the reward and
+the end. Only a column that repeats on fresh copies is evidence, so chance is taken for no fault.
+"""
+
+import gc
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from trainables.data import Array
+from trainables.envs import normalizers
+from trainables.envs.alone import make_env, spaces_of
+from trainables.envs.config import EnvConfig
+from trainables.envs.global_random import GlobalRandom
+from trainables.envs.lookup import find_env, find_wrapper
+from trainables.envs.observations import sight_of
+from trainables.envs.spread import Hosted
+from trainables.envs.team import Team
+
+MIN_STEPS, MAX_STEPS, MAX_SECONDS = 5, 24, 0.25  # of a trace
+MIN_TRIES, MAX_TRIES = 2, 5  # in all of which a fault must show. The most are for noisy copies
+OTHER_SEEDS = 8
+MIN_PATIENCE_SECONDS = 5.0  # with a second copy that waits for the first to close
+KNOWN_TO_BE_SOUND = ("gymnasium.", "ale_py.", "trainables.envs.bundled")
+
+
+def surveyed(config: EnvConfig) -> EnvConfig:
+    """With `copies` and `sequential`, unless it is sound. Errors are for others to report."""
+    if config.copies or is_known(config):
+        return config
+    plain = config.model_copy(update={"copies": "many"})
+    try:
+        if config.processes:
+            with closing(Hosted(_Survey, plain)) as hosted:
+                found = hosted(_Survey.findings)
+        else:
+            found = _Survey(plain).findings()
+    except (Exception, SystemExit):
+        return config
+    if config.sequential is not None:
+        found.pop("sequential", None)
+    return plain.model_copy(update=found) if found else config
+
+
+def is_known(config: EnvConfig) -> bool:
+    source = find_env(config.id)
+    modules = [str(source.entry_point) if isinstance(source, EnvSpec) else ""]
+    for position, wrapper in enumerate(config.wrappers):
+        modules.append(getattr(find_wrapper(wrapper.id, position), "__module__", ""))
+    return all(module.startswith(KNOWN_TO_BE_SOUND) for module in modules)
+
+
+class _Copy:
+    """Takes the same actions after each reset, and has global generators of its own."""
+
+    def __init__(self, config: EnvConfig, number: int) -> None:
+        self._number = number
+        with GlobalRandom(number, "survey").lent():
+            self._env: Any = make_env(config)
+        try:
+            seen, taken = spaces_of(self._env)
+            self._encode, self._dice = sight_of(seen, flatten=True).encode, deepcopy(taken)
+            at_rest = normalizers.statistics_of([normalizers.moments_of(self._env)], 1, last=False)
+            normalizers.adopt(self._env, at_rest, frozen=True)
+        except Exception:
+            self.close()
+            raise
+
+    def reset(self, seed: int | None) -> Array:
+        if seed is not None:
+            self._random = GlobalRandom(seed, "survey")
+        self._dice.seed(self._number)
+        with self._random.lent():
+            return self._row(self._env.reset(seed=seed)[0], 0.0, False)
+
+    def step(self) -> Array:
+        env = self._env
+        with self._random.lent():
+            if isinstance(env, Team):
+                seen = env.step({agent: self._dice.sample() for agent in env.agents})[0]
+                row = self._row(seen, env.score(), not env.agents)
+            else:
+                seen, reward, terminated, truncated, _ = env.step(self._dice.sample())
+                row = self._row(seen, np.asarray(reward).item(), terminated or truncated)
+            if row[-1]:
+                env.reset()
+        return row
+
+    def trace(self, seed: int | None, steps: int) -> Array:
+        return np.array([self.reset(seed), *(self.step() for _ in range(steps))])
+
+    def close(self) -> None:
+        self._env.close()
+        del self._env
+
+    def _row(self, seen: Any, reward: float, ended: bool) -> Array:
+        one = next(iter(seen.values())) if isinstance(self._env, Team) else seen
+        return np.append(np.asarray(self._encode(one), np.float32), np.float32([reward, ended]))
+
+
+class _CopyApart:
+    def __init__(self, config: EnvConfig, number: int) -> None:
+        hosted = Hosted(_Copy, config, number)
+        self.reset, self.step = partial(hosted, _Copy.reset), partial(hosted, _Copy.step)
+        self.trace, self.close = partial(hosted, _Copy.trace), hosted.close
+
+
+class _Survey:
+    def __init__(self, config: EnvConfig) -> None:
+        self._config = config
+        self._open: Callable[[EnvConfig, int], Any] = _Copy
+        began = time.perf_counter()
+        with closing(_Copy(config, 0)) as copy:
+            rows, first_step = [copy.reset(0)], time.perf_counter()
+            while len(rows) <= MIN_STEPS or (
+                len(rows) <= MAX_STEPS and time.perf_counter() - first_step < MAX_SECONDS
+            ):
+                rows.append(copy.step())
+        self._alone, self._steps = np.array(rows), len(rows) - 1
+        self._patience = MIN_PATIENCE_SECONDS + 5 * (time.perf_counter() - began)
+
+    def findings(self) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        try:
+            clash = self._clashes(_Copy, MAX_TRIES)
+        except (Exception, SystemExit):  # not even alone: a process can hold one copy, ever
+            clash, self._open = True, _CopyApart
+        if clash:
+            everywhere = self._clashes(_CopyApart, MIN_TRIES)
+            found["copies"] = "one_per_machine" if everywhere else "one_per_process"
+        with suppress(Exception):
+            found |= {"sequential": True} if self._is_sequential() else {}
+        return found
+
+    def close(self) -> None:
+        """No copy outlives the test that it is for."""
+
+    def _clashes(self, open_other: Callable[[EnvConfig, int], Any], tries: int) -> bool:
+        """Whether a second copy changes what the first does, or cannot be had."""
+        suspect, errors = np.ones(self._alone.shape[1], bool), 0
+        for attempt in range(1, tries + 1):
+            try:
+                with _limited(self._patience * (1 if open_other is _Copy else 3)):
+                    suspect &= ~self._repeats(self._beside(open_other))
+            except (Exception, SystemExit) as error:
+                errors += MIN_TRIES if isinstance(error, TimeoutError) else 1
+            if not suspect.any():
+                return False
+            if errors:
+                gc.collect()  # what the error's frames held may be a licence
+                self._fresh(1)  # raises if the other copy fails by itself
+            repeats = self._repeats(self._fresh(0))
+            if errors >= MIN_TRIES or (repeats.all() and attempt >= MIN_TRIES):
+                return True
+            suspect &= repeats
+            if not (errors or suspect.any()):
+                return False
+        return bool(suspect.any())
+
+    def _beside(self, open_other: Callable[[EnvConfig, int], Any]) -> Array:
+        """The first copy's trace, while another comes, plays and goes."""
+        with closing(self._open(self._config, 0)) as first, ExitStack() as visit:
+            rows = [first.reset(0), first.step()]
+            other = visit.enter_context(closing(open_other(self._config, 1)))
+            other.reset(1)
+            while len(rows) < self._steps:
+                rows.append(first.step())
+                other.step()
+            visit.close()
+            return np.array([*rows, first.step()])
+
+    def _is_sequential(self) -> bool:
+        """Whether a used copy plays a seed otherwise, or only a reset without a seed moves on."""
+        suspect = np.ones(self._alone.shape[1], bool)
+        for attempt in range(1, MAX_TRIES + 1):
+            with closing(self._open(self._config, 0)) as copy:
+                repeats = self._repeats(copy.trace(0, MIN_STEPS))
+                differs = ~self._repeats(copy.trace(0, MIN_STEPS))
+                if not differs.any():
+                    firsts = (copy.reset(seed)[None] for seed in range(1, OTHER_SEEDS + 1))
+                    if all(self._repeats(first).all() for first in firsts):
+                        differs = ~self._repeats(copy.reset(None)[None])
+            suspect &= repeats & differs
+            if not suspect.any() or (repeats.all() and attempt >= MIN_TRIES):
+                break
+        return bool(suspect.any())
+
+    def _fresh(self, number: int) -> Array:
+        with closing(self._open(self._config, number)) as copy:
+            return np.asarray(copy.trace(number, self._steps))
+
+    def _repeats(self, trace: Array) -> Array:
+        """By column, whether it is how the first trace begins."""
+        same = np.isclose(trace, self._alone[: len(trace)], 1e-6, 1e-6, equal_nan=True)
+        return np.asarray(same.all(0))
+
+
+@contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    handler = signal.signal(signal.SIGALRM, give_up)
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
