@@ -65,6 +65,11 @@ def copies_in_one(envs: Envs) -> int:
     return envs.size if isinstance(envs, VectorEnvs | Spread) else 1
 
 
+def normalized_shapes(envs: Envs) -> list[tuple[int, ...]]:
+    """What each `NormalizeObservation` of a copy keeps statistics of."""
+    return [layer.mean.shape for copy in envs.moments()[:1] for layer in copy]
+
+
 def goal_rules(envs: Envs) -> GoalRules:
     """Of environments whose spaces have a `goal`."""
     return envs if isinstance(envs, Spread) else Rules(lambda: _current(envs).first())
