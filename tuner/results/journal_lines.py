@@ -33,7 +33,11 @@ FIELDS: dict[str, dict[str, Any]] = {
     },
     "checkpoint": {"trial": KEY, "name": str, "steps": int},
     "restored": {"trial": KEY, "steps": int, "restarted": ANY, "problem": ANY},
-    "ended": {"trial": KEY, "state": str, "reason": ANY},
+    "ended": {
+        "trial": KEY,
+        "state": re.compile("completed|pruned|paused|failed|diverged"),
+        "reason": ANY,
+    },
     **{kind: {"trial": KEY} for kind in ("started", "lost", "requeued", "promoted")},
     "changed": {"study": dict},
     "searching": {},
@@ -42,7 +46,7 @@ FIELDS: dict[str, dict[str, Any]] = {
     "retrial": {"of": int, "seed": int, "purpose": str},
     "confirmed": {"evidence": {"trial": int, "scores": list, "interval": ANY, "caveats": list}},
     "reopened": {},
-    "stopped": {"state": str, "reason": ANY},
+    "stopped": {"state": re.compile("finished|interrupted|failed"), "reason": ANY},
 }
 """The events of formats 1 to 3. With no checksum, their shape is all that shows damage."""
 
@@ -83,7 +87,8 @@ def decode(line: bytes, format: int) -> Event | None:
         return None
     if event["event"] not in FIELDS:
         return event if format >= FIRST_FORMAT_WITH_CHECKSUMS else None
-    return event if _fits(event, FIELDS[event["event"]]) else None
+    has_sound_id = _fits(event.get("id", "0"), re.compile("[0-9a-f]+"))
+    return event if has_sound_id and _fits(event, FIELDS[event["event"]]) else None
 
 
 def salvage(line: bytes, format: int) -> Iterator[Event | bytes]:
@@ -99,6 +104,8 @@ def salvage(line: bytes, format: int) -> Iterator[Event | bytes]:
 
 
 def _fits(value: Any, shape: Any) -> bool:
+    if isinstance(shape, re.Pattern):
+        return bool(shape.fullmatch(str(value)))
     if not isinstance(shape, dict):
         return isinstance(value, shape)
     return isinstance(value, dict) and all(
