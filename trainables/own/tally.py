@@ -13,6 +13,7 @@ from trainables import seeding
 from trainables.config import TrainingConfig
 from trainables.data import Games
 from trainables.envs.alone import Playable, make_env
+from trainables.envs.rewards import OWN_REWARD
 from trainables.envs.schedules import follow
 from trainables.envs.seats import follow_in_scene
 from trainables.envs.team import Team
@@ -20,6 +21,7 @@ from trainables.envs.vector import FirstCopy
 from trainables.envs.wrapping import for_learning
 from trainables.episodes import Episodes
 from trainables.own import pulse
+from trainables.own.observation_statistics import ObservationStatistics
 
 
 class _BudgetSpent(BaseException):
@@ -31,12 +33,14 @@ class Tally:
         self._config, self.steps, self.episodes = config, 0, Episodes((1, 1))
         self.made: list[Any] = []
         self.uncounted: list[Any] = []
+        self.statistics = ObservationStatistics()
         n_envs = config.first_env.n_envs
         self._budget = math.ceil(config.steps / n_envs) * n_envs  # as for our own learners
         self._advancing_thread: int | None = None
 
     def make_env(self) -> Any:
-        env = make_env(config := self._config.first_env)
+        env = make_env(config := self._config.first_env, learning=True)
+        self.statistics.add(env)
         counted = (_CountedTeam if isinstance(env, Team) else _Counted)(env, Watch(self, env))
         self.made.append(counted)
         return for_learning(counted, config) if isinstance(counted, _Counted) else counted
@@ -44,7 +48,8 @@ class Tally:
     def make_eval_env(self) -> Any:
         env = make_env(self._config.eval_env or self._config.first_env)
         seed = seeding.derive(self._config.seed, "own evaluation", len(self.uncounted))
-        watched = (_CountedTeam if isinstance(env, Team) else _Counted)(env, IdleWatch(seed))
+        watch = IdleWatch(self, env, seed)
+        watched = (_CountedTeam if isinstance(env, Team) else _Counted)(env, watch)
         self.uncounted.append(watched)
         return watched
 
@@ -112,15 +117,20 @@ class Watch:
         if ended:
             self._tally.add(self._total)
 
+    def close(self) -> None:
+        self._tally.statistics.remove(self._env)
+
 
 class IdleWatch:
     """Of an environment for the trainer's own evaluation, in which nothing counts."""
 
-    def __init__(self, first_seed: int) -> None:
+    def __init__(self, tally: Tally, env: Playable, first_seed: int) -> None:
+        self._tally, self._env = tally, env
         self._seed: int | None = first_seed
 
     def reset(self, seed: int | None) -> int | None:
         pulse.beat()
+        self._tally.statistics.freeze_in(self._env)
         own, self._seed = self._seed, None
         return own if seed is None else seed
 
@@ -130,6 +140,9 @@ class IdleWatch:
 
     def step(self, reward: float, ended: bool) -> None:
         """No step is admitted."""
+
+    def close(self) -> None:
+        """It gathered nothing."""
 
 
 class _Counted(gym.Wrapper[Any, Any, Any, Any]):
@@ -142,10 +155,15 @@ class _Counted(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> Any:
         counts = self.watch.admit_step()
-        _, reward, terminated, truncated, _ = outcome = self.env.step(action)
+        _, reward, terminated, truncated, info = outcome = self.env.step(action)
         if counts:
-            self.watch.step(np.asarray(reward).item(), terminated or truncated)
+            own = info.get(OWN_REWARD, reward)
+            self.watch.step(np.asarray(own).item(), terminated or truncated)
         return outcome
+
+    def close(self) -> None:
+        self.watch.close()
+        self.env.close()
 
 
 class _CountedTeam:

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_right
-from contextlib import closing
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -11,14 +11,16 @@ import torch
 from trainables import transfer
 from trainables.accelerate import Accelerator
 from trainables.config import TrainingConfig
-from trainables.envs.alone import make_env, spaces_of
+from trainables.data import Array
+from trainables.envs import normalizers
+from trainables.envs.global_random import GlobalRandom
 from trainables.episodes import WINDOWS, Episodes
+from trainables.evaluate import in_turn, metrics_of, statistics_to_keep
 from trainables.own import pulse, trainer
 from trainables.own.state import OwnRandom, as_weights, from_weights
 from trainables.own.tally import Tally
-from trainables.playing import rounds
 from trainables.policy import Player
-from trainables.reporting import Diverged, Metrics, Reporter
+from trainables.reporting import UNEVALUATED, Diverged, Metrics, Reporter
 from trainables.weights import read_weights
 
 
@@ -28,11 +30,12 @@ class OwnTraining(Reporter):
         threads, gpu = config.resources.threads, config.resources.gpu
         self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
         self._tally, self._random = Tally(config), OwnRandom(config.seed)
+        saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
+        self._tally.statistics.start = normalizers.among(saved.row(0)) if saved else {}
         with self.accelerator.active(), self._random.lent():
             device = self.accelerator.device.type
             self._trainer = trainer.build(config, self._tally.make_env, device, self._tally)
-            if config.start_from:
-                saved = read_weights(config.start_from, transfer.KEY)
+            if saved:
                 files = from_weights(transfer.own_state(saved, config.algorithm))
                 trainer.load_files(self._trainer, files)
 
@@ -45,7 +48,8 @@ class OwnTraining(Reporter):
         return self._tally.episodes
 
     def tensors(self) -> dict[str, torch.Tensor]:
-        return as_weights([trainer.saved_files(self._trainer)])
+        statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
+        return as_weights([trainer.saved_files(self._trainer)]) | statistics
 
     def snapshot(self) -> dict[str, Any]:
         return super().snapshot() | {
@@ -53,12 +57,14 @@ class OwnTraining(Reporter):
             "steps": self.steps,
             "episodes": self.episodes.snapshot(),
             "random": self._random.snapshot(),
+            "statistics": self._tally.statistics.snapshot(),
         }
 
     def restore(self, saved: dict[str, Any]) -> int:
         super().restore(saved)
         self._tally.steps, restarted = saved["steps"], len(self._tally.made)
         self.episodes.restore(saved["episodes"])
+        self._tally.statistics.restore(saved.get("statistics", []))
         for env in self._tally.made:
             env.watch.seeded = False
         with self.accelerator.active(), self._random.lent():
@@ -93,7 +99,11 @@ class OwnTraining(Reporter):
                 self._curves[0].append(fmean(returns[:ended][-WINDOWS[0] :]))
 
     def _begin_evaluation(self) -> "Playing":
-        return Playing(self.config, getattr(self._trainer, "act", None))
+        return Playing(self.config, getattr(self._trainer, "act", None), self._statistics())
+
+    def _statistics(self) -> dict[str, Array]:
+        moments = self._tally.statistics.moments()
+        return statistics_to_keep(self.config, moments) if moments else {}
 
     def _take_averages(self) -> Metrics:
         return {"loss": None, "mean_max_q": None}
@@ -102,26 +112,21 @@ class OwnTraining(Reporter):
 class Playing:
     """The evaluation of a trainer's `act`. Like its training, it cannot be paused."""
 
-    def __init__(self, config: TrainingConfig, act: Any) -> None:
-        self._config, self._act = config, act
+    def __init__(self, config: TrainingConfig, act: Any, statistics: dict[str, Array]) -> None:
+        self._config, self._act, self._statistics = config, act, statistics
 
     def work(self, pause: float) -> list[Metrics] | None:
-        config, returns, successes, total = self._config, list[float](), [], 0.0
         if self._act is None:
-            return [{"eval_return": None, "success_rate": None}]
-        with closing(make_env(config.eval_env or config.first_env)) as env:
-            player = Player(config, spaces_of(env), self._act)
-            with closing(rounds(player, env, config.eval.epsilon)) as played:
-                while len(returns) < config.eval.episodes:
-                    total += (one := next(played)).reward
+            return [UNEVALUATED]
+        player = partial(Player, self._config, act=self._act, statistics=self._statistics)
+        steps = in_turn(self._config, player, self._statistics)
+        with GlobalRandom(self._config.seed, "playing").lent():
+            try:
+                while True:
+                    next(steps)
                     pulse.beat()
-                    if one.ended:
-                        returns.append(total)
-                        successes.append(one.success)
-                        total = 0.0
-        told = any(success is not None for success in successes)
-        rate = fmean(map(bool, successes)) if told else None
-        return [{"eval_return": fmean(returns), "success_rate": rate}]
+            except StopIteration as over:
+                return metrics_of(over.value)
 
     def close(self) -> None:
         """Nothing outlives `work`."""
