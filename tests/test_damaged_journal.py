@@ -152,6 +152,19 @@ def test_a_stopped_training_keeps_its_checkpoint_unless_a_report_is_lost(tmp_pat
         assert trial.curve == whole.trials[0].curve or not trial.checkpoints, what
 
 
+def test_a_finished_training_trains_again_to_the_same_files(cli, write, tmp_path):
+    write("algorithm: dqn\nenv: CartPole-v1\nsteps: 60\nparams: {learning_starts: 50}\n")
+    whole = cli("train", "study.yaml", "--out", "out", "--set", "compile=false", "--json").json
+    lines, kept = lines_of(Path("out")), ("episodes.csv", "weights.safetensors")
+    before = [Path("out/trials/0000", name).read_bytes() for name in kept]
+    for lost in (12, len(lines) - 2):
+        folder = copy_with("out", [*lines[:lost], b"?\n", *lines[lost + 1 :]], tmp_path / "copy")
+        assert "may be too: trial 0" in cli("eval", folder, "--episodes", 1).err
+        assert cli("resume", folder, "--json").json["runs"] == whole["runs"]
+        assert read_record(folder).trials[0].curve == read_record(Path("out")).trials[0].curve
+        assert [(folder / "trials/0000" / name).read_bytes() for name in kept] == before
+
+
 def test_sound_folders_of_earlier_versions_are_not_taken_for_damaged():
     folders = [path.parent for path in FIXTURES.rglob(journal.FILE_NAME)]
     assert len(folders) >= 3

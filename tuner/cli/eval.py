@@ -64,9 +64,11 @@ def evaluate(
         watchers += [match.seat(env)] if match else []
         outcome = playing.play(policy, env, episodes, slips, watchers)
     returns, rate = outcome["episode_returns"], outcome["success_rate"]
+    cut = outcome["eval_cut_episodes"]
     print(
         f"Mean return {words.number(outcome['eval_return'])} over "
         f"{words.counted(len(returns), 'episode')}"
+        f"{f', {cut} of them cut before their end' if cut else ''}"
         f"{'' if rate is None else f', {rate:.0%} of them successes'}."
     )
     if match:

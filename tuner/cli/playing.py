@@ -57,7 +57,7 @@ def play(
 ) -> dict[str, Any]:
     from trainables.playing import rounds
 
-    returns, lengths, successes = [], [], []
+    returns, lengths, successes, cut = [], [], [], 0
     with contextlib.closing(rounds(policy, env, epsilon, seed)) as played:
         for episode in range(episodes):
             total, length = 0.0, 0
@@ -72,11 +72,13 @@ def play(
             returns.append(total)
             lengths.append(length)
             successes.append(one.success)
+            cut += one.cut
             print(f"episode {episode + 1}: {words.number(total)} in {length:,} steps", flush=True)
     reported = any(success is not None for success in successes)
     return {
         "episode_returns": returns,
         "episode_lengths": lengths,
         "eval_return": fmean(returns),
+        "eval_cut_episodes": cut,
         "success_rate": fmean(map(bool, successes)) if reported else None,
     }
