@@ -18,6 +18,25 @@ class GoalPlaces(NamedTuple):
     size: int
 
 
+class Grid(NamedTuple):
+    """Where in a vector an array with rows and columns begins, and its axes as they lie there."""
+
+    start: int
+    frames: int
+    height: int
+    width: int
+    channels: int
+
+    @property
+    def image(self) -> tuple[int, ...]:
+        return self.frames * self.channels, self.height, self.width
+
+    @property
+    def is_large(self) -> bool:
+        """Too large for a table of features, or for a stack of vectors."""
+        return min(self.height, self.width) >= (16 if self.image[0] > 1 else 36)
+
+
 @dataclass(frozen=True)
 class Spaces:
     """An environment as a learner sees it.
@@ -41,6 +60,8 @@ class Spaces:
     """The lanes that each environment has: one for every agent who shares the policy."""
     idles: bool = field(default=False, compare=False)
     """Whether a lane may have steps that are not `live`."""
+    grid: Grid | None = field(default=None, compare=False)
+    """What `conv_layers` read where there is no image."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:

@@ -1,13 +1,14 @@
 """Which of Gymnasium's spaces are images, and where in an observation they lie."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, Tuple
+from gymnasium.spaces import Box, Dict, MultiBinary, Tuple
 
-from trainables.data import Array
+from trainables.data import Array, Grid
 
 SMALLEST_GREY_IMAGE = 36  # a smaller two-dimensional array is taken for a table of features
 Place = tuple[str | int, ...]
@@ -33,6 +34,18 @@ def image_layout(space: gym.Space[Any]) -> Layout | None:
         folded = (shape[0] * shape[3], *shape[1:3])
         return Layout(folded, lambda stack: np.transpose(stack, (0, 3, 1, 2)).reshape(folded))
     return None
+
+
+def largest_grid(space: gym.Space[Any], starts: dict[Place, int]) -> Grid | None:
+    """Of arrays with rows and columns. `starts` tells where in the vector each part begins."""
+    grids = []
+    for place, part in leaves(space):
+        if isinstance(part, Box | MultiBinary) and 2 <= len(part.shape) <= 4:
+            *before, a, b, c = (1, *map(int, part.shape))
+            last = len(part.shape) > 2 and (c < a or a == b != c)
+            shape = (math.prod(before), a, b, c) if last else (math.prod(before) * a, b, c, 1)
+            grids.append(Grid(starts[place], *shape))
+    return max(grids, key=lambda grid: math.prod(grid.image), default=None)
 
 
 def leaves(space: gym.Space[Any], place: Place = ()) -> Iterator[tuple[Place, gym.Space[Any]]]:

@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium.spaces import Box, Text
 
 from trainables.data import Array
+from trainables.envs.faithful import checked
 from trainables.envs.images import SMALLEST_GREY_IMAGE, Layout, Place, image_layout, leaves, part_at
 from trainables.settings import SettingError
 
@@ -31,10 +32,14 @@ class Sight(NamedTuple):
     """Where in the vector each part begins that is no image."""
 
 
-def sight_of(space: gym.Space[Any], flatten: bool = False) -> Sight:
-    """With `flatten`, images and text within a `Dict` or `Tuple` are so many plain numbers."""
+def sight_of(space: gym.Space[Any], flatten: bool = False, strict: bool = False) -> Sight:
+    """With `flatten`, images and text within a `Dict` or `Tuple` are so many plain numbers.
+
+    With `strict`, encoding raises `ObservationError` where it would lose an observation.
+    """
     if layout := image_layout(space):
-        return Sight(*layout)
+        arrange = checked(layout.arrange, space, (), image=True) if strict else layout.arrange
+        return Sight(layout.shape, arrange)
     if isinstance(space, Box):
         return Sight((math.prod(space.shape),), np.asarray if len(space.shape) == 1 else np.ravel)
     parts = dict(leaves(space))
@@ -46,6 +51,8 @@ def sight_of(space: gym.Space[Any], flatten: bool = False) -> Sight:
         if place not in images:
             starts[place], (width, encoders[place]) = size, _features(part, flatten)
             size += width
+        if strict:
+            encoders[place] = checked(encoders[place], part, place, bool(image_layout(part)))
 
     def encode(whole: Any) -> Array:
         pieces = [np.ravel(own(part_at(whole, place))) for place, own in encoders.items()]

@@ -29,27 +29,31 @@ class NetworkParams(Settings):
     ortho_init: bool = False
     output_init: Positive | None = None
 
-    # For images only.
+    # For images and grids only.
     conv_layers: list[tuple[Count, Count, Count]] | None = None
     features_dim: Count = 512
     pixel_scale: Positive = 255.0
     center_pixels: bool = False
 
+    def convolved(self, spaces: Spaces) -> tuple[int, ...]:
+        """The shape of what passes through convolutions, if anything does."""
+        return spaces.grid.image if spaces.grid and self.conv_layers else spaces.image
+
     def resolve(self, spaces: Spaces) -> Self:
         """These settings with the defaults that depend on the environment written out."""
-        if not spaces.image:
+        if not (image := self.convolved(spaces)):
             if self.conv_layers:
                 raise SettingError(
                     ("conv_layers",),
-                    "needs images (a uint8 Box up to 255), and this environment has none. "
+                    "needs images, or a Box with rows and columns, and this environment has none. "
                     "Remove it.",
                 )
             return self
         wanted = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
         for layers in wanted:
-            if Convolutions(spaces.image, layers, Parts()).outputs:
+            if Convolutions(image, layers, Parts()).outputs:
                 return self.model_copy(update={"conv_layers": layers})
-        _, height, width = spaces.image
+        _, height, width = image
         raise SettingError(
             ("conv_layers",),
             f"these layers leave nothing of a {height}x{width} image. "

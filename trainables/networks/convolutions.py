@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from trainables.data import Grid
 from trainables.networks.layers import Layer
 from trainables.networks.parameters import Parameter
 from trainables.networks.parts import Parts
@@ -76,3 +77,21 @@ class InsetConvolutions(Convolutions):
         image, rest = x.split_with_sizes(self._sizes, -1)
         image = torch.unflatten(image, 2, self._shape).movedim(2, -1).contiguous()
         return torch.cat([super().__call__(image, *weights), rest], -1)
+
+
+class GridConvolutions(Convolutions):
+    """For vectors of `size` that hold a grid. What lies before and behind it passes by."""
+
+    def __init__(
+        self, grid: Grid, size: int, layers: Sequence[tuple[int, int, int]], parts: Parts
+    ) -> None:
+        super().__init__(grid.image, layers, parts)
+        cells = math.prod(grid.image)
+        self._axes, self._sizes = grid[1:], [grid.start, cells, size - grid.start - cells]
+        self.outputs += size - cells
+
+    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
+        before, cells, behind = x.split_with_sizes(self._sizes, -1)
+        image = torch.unflatten(cells, 2, self._axes).movedim(2, 4).flatten(4).contiguous()
+        rest = [part for part in (before, behind) if part.shape[-1]]
+        return torch.cat([super().__call__(image, *weights), *rest], -1)

@@ -11,7 +11,7 @@ from torch import Tensor
 from trainables.data import Spaces
 from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
-from trainables.networks.convolutions import Convolutions, InsetConvolutions
+from trainables.networks.convolutions import Convolutions, GridConvolutions, InsetConvolutions
 from trainables.networks.layers import Dropout, Layer, Rejoin
 from trainables.networks.parameters import uniform
 from trainables.networks.parts import Parts
@@ -132,13 +132,15 @@ def _encoder(
 ) -> tuple[list[Layer], int]:
     layers: list[Layer] = []
     width = spaces.observation_shape[0]
-    if spaces.image:
+    if params.convolved(spaces):
         kernels = params.conv_layers or []
-        convolutions = (
-            InsetConvolutions(spaces.inset, width, kernels, parts)
-            if spaces.inset
-            else Convolutions(spaces.image, kernels, parts)
-        )
+        convolutions: Convolutions
+        if spaces.grid:
+            convolutions = GridConvolutions(spaces.grid, width, kernels, parts)
+        elif spaces.inset:
+            convolutions = InsetConvolutions(spaces.inset, width, kernels, parts)
+        else:
+            convolutions = Convolutions(spaces.image, kernels, parts)
         # Noise is drawn for each sample, and not for each observation in one.
         own = replace(parts, dropout=0.0, noisy_std=None) if recurrence else parts
         width = params.features_dim
