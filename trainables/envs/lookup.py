@@ -2,7 +2,8 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,6 +20,7 @@ gym.register_envs(ale_py)
 gym.register_envs(bundled)
 
 
+USAGE_ERROR = 2  # the status with which argparse and Click exit
 _user_folders: list[str] = []
 
 
@@ -34,6 +36,21 @@ def set_import_paths(folders: Iterable[Path | str]) -> None:
 
 def import_paths() -> list[str]:
     return list(_user_folders)
+
+
+@contextmanager
+def empty_command_line() -> Iterator[None]:
+    """For code that parses arguments, which would otherwise get ours, or those of a worker."""
+    whole, sys.argv = sys.argv, sys.argv[:1]
+    try:
+        yield
+    except SystemExit as error:
+        if error.code != USAGE_ERROR:
+            raise
+        message = "it needs command-line arguments, and gets none here. Give them defaults"
+        raise RuntimeError(message) from error
+    finally:
+        sys.argv = whole
 
 
 def find_code(name: str, path: KeyPath) -> Callable[..., Any]:
@@ -95,7 +112,8 @@ def _import(name: str, path: KeyPath) -> ModuleType:
     sys.path.extend(folder for folder in _user_folders if folder not in sys.path)
     sys.path[:0] = _user_folders
     try:
-        return importlib.import_module(name)
+        with empty_command_line():
+            return importlib.import_module(name)
     except Exception as error:
         if lacking := missing_extra(error):
             raise SettingError(path, lacking) from error
