@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from trainables import envs, prefill, transfer
+from trainables import envs, footprint, prefill, transfer
 from trainables.algorithms import ALGORITHMS
 from trainables.config import Prefill, TrainingConfig
 from trainables.data import Spaces
@@ -20,7 +20,7 @@ from trainables.isolation import isolated
 from trainables.learners import learner_type
 from trainables.own.params import OwnParams
 from trainables.replay_building import replay_bytes
-from trainables.score_range import score_range
+from trainables.score_range import is_a_guess, score_range
 from trainables.settings import SettingError
 from trainables.weights import read_weights
 from trainables.workplace import fingerprint
@@ -31,6 +31,16 @@ FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
 
 class BuildError(SettingError):
     """The environment raised, which may be a passing fault of its simulator."""
+
+
+class Built(NamedTuple):
+    """What building an environment has shown."""
+
+    config: EnvConfig
+    spaces: Spaces
+    action_space: gym.Space[Any]
+    copy_bytes: int
+    normalized: list[tuple[int, ...]]
 
 
 class Work(NamedTuple):
@@ -53,12 +63,16 @@ class Probed:
     prefilled: int = 0
     built: bool = True
     """False where its environment gave no answer. Then `config` is as it was given."""
+    copy_bytes: int = 0
+    """Of one copy of the environment."""
 
     @property
     def memory_bytes(self) -> int:
         if self.tasks:
             return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
-        return PROCESS_BYTES + self.replay_bytes + self.config.seeds * self._learner_bytes()
+        learners = self.config.seeds * self._learner_bytes()
+        environments = footprint.environments_bytes(self.config, self.copy_bytes)
+        return PROCESS_BYTES + self.replay_bytes + learners + environments
 
     @property
     def replay_bytes(self) -> int:
@@ -111,10 +125,14 @@ def _probe_tasks(config: TrainingConfig) -> Probed:
             probed.append(_probe_one(alone))
             env = probed[-1].config.first_env
             ends = task.score_range or _measured_range(env.model_dump_json())
+            squash = task.squash_score
+            if squash is None and task.score_range is None and is_a_guess(env, ends):
+                squash = True
         except SettingError as error:
             within = ("env", position, *error.path[1:]) if error.path[0] == "env" else error.path
             raise SettingError(within, error.message) from None
-        tasks.append(TaskConfig.model_validate(env.model_dump() | {"score_range": ends}))
+        scale = {"score_range": ends, "squash_score": squash}
+        tasks.append(TaskConfig.model_validate(env.model_dump() | scale))
     return Probed(config.model_copy(update={"env": tasks}), probed[0].spaces, probed)
 
 
@@ -131,12 +149,16 @@ def _measured_range(config_json: str) -> tuple[float, float]:
 
 
 def _probe_one(config: TrainingConfig) -> Probed:
-    env, spaces, _ = _build("env", config.first_env.model_dump_json())
+    env, spaces, _, copy_bytes, normalized = _build("env", config.first_env.model_dump_json())
     own = config.params.code if isinstance(config.params, OwnParams) else None
     check_actions(config.algorithm, env, spaces, own)
     eval_env = None
     if config.eval_env is not None:
-        eval_env, eval_spaces, _ = _build("eval_env", config.eval_env.model_dump_json())
+        evaluated = _build("eval_env", config.eval_env.model_dump_json())
+        eval_env, eval_spaces = evaluated.config, evaluated.spaces
+        if normalized and evaluated.normalized != normalized:
+            message = "lacks the NormalizeObservation that env has. Give both the same wrappers."
+            raise SettingError(("eval_env",), message)
         if eval_spaces != spaces:
             raise SettingError(
                 ("eval_env",),
@@ -148,7 +170,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
             raise SettingError(("test_kwargs",), "changes the kwargs of eval_env. Add an eval_env.")
         tested = eval_env.model_copy(update={"kwargs": eval_env.kwargs | config.test_kwargs})
         try:
-            test_spaces = _build("eval_env", tested.model_dump_json())[1]
+            test_spaces = _build("eval_env", tested.model_dump_json()).spaces
         except SettingError as error:
             raise SettingError(("test_kwargs",), error.message) from None
         if test_spaces != spaces:
@@ -164,7 +186,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
         raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
     if config.start_from:
         _check_start(resolved, config.start_from, spaces)
-    return Probed(resolved, spaces, prefilled=_prefilled(resolved))
+    return Probed(resolved, spaces, prefilled=_prefilled(resolved), copy_bytes=copy_bytes)
 
 
 @isolated
@@ -180,7 +202,11 @@ def builds_now(config: TrainingConfig) -> bool:
 
 @isolated
 def spaces_of(env: EnvConfig) -> Spaces:
-    return _build("env", env.model_dump_json())[1]
+    return _build("env", env.model_dump_json()).spaces
+
+
+def resolved_env(env: EnvConfig) -> EnvConfig:
+    return _build("env", env.model_dump_json()).config
 
 
 def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, own: object = None) -> None:
@@ -217,7 +243,7 @@ def _prefilled(config: TrainingConfig) -> int:
 
 @lru_cache(maxsize=16)
 def _rows(env_json: str, wanted: Prefill, version: str) -> int:
-    env, spaces, action_space = _build("env", env_json)
+    env, spaces, action_space, *_ = _build("env", env_json)
     return prefill.count(prefill.transitions(wanted, env, spaces, action_space))
 
 
@@ -237,19 +263,23 @@ def describe(spaces: Spaces) -> str:
 
 
 @lru_cache(maxsize=256)
-def _build(
-    key: str, config_json: str, with_goals: bool = False
-) -> tuple[EnvConfig, Spaces, gym.Space[Any]]:
+def _build(key: str, config_json: str, with_goals: bool = False) -> Built:
     config = EnvConfig.model_validate_json(config_json)
     try:
         config = envs.resolve(config)
-        with closing(envs.make_envs(config, [0], 1, "probe")) as built:
-            if with_goals and (places := built.spaces.goal):
+        scale, count = footprint.Scale(), 1 if with_goals else footprint.weighed_together(config)
+        with closing(envs.make_envs(config, [0], count, "probe")) as built:
+            spaces, actions, together = built.spaces, built.action_space, envs.copies_in_one(built)
+            normalized = envs.normalized_shapes(built)
+            scale.fill()
+            if with_goals and (places := spaces.goal):
                 reached = built.reset()[0, :, places.achieved :][:, : places.size]
                 envs.goal_rules(built).rewards(reached, reached)
-            if config.n_envs == 1:
-                config = config.model_copy(update={"n_envs": envs.copies_in_one(built)})
-            return config, built.spaces, built.action_space
+                envs.check_goal_rewards(built)
+        del built
+        config = config.model_copy(update={"n_envs": together}) if config.n_envs == 1 else config
+        weight = footprint.copy_bytes(config, scale.freed(), max(count, together))
+        return Built(config, spaces, actions, weight, normalized)
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error
     except Exception as error:

@@ -41,6 +41,8 @@ env:
   schedules: attributes that change as training goes on
   flatten: treat images and text within a Dict or Tuple as plain numbers
   processes: worker processes that step the copies, or true for one each
+  copies: many, one_per_process or one_per_machine; found by trying if left out
+  sequential: whether episodes follow one another on one copy; found by trying if copies is left out
   team: the PettingZoo agents that learn
   others: module:function that acts for the other agents
   from_pixels: see what the environment renders
@@ -54,6 +56,7 @@ env:
   clip_reward: on Atari, learn from the sign of the reward
   terminal_on_life_loss: on Atari, learn as if a lost life were the end
   score_range: the returns that count as 0 and 1 in a list of tasks
+  squash_score: whether returns beyond that range count ever less; by default, if the range was guessed
 
 params:
   learning_rate: the optimiser's step size
