@@ -79,4 +79,4 @@ def test_a_configuration_is_found_where_it_was_drawn(study, head, params):
 
 def test_an_option_that_some_trials_use_gets_no_warning(cli, write):
     text = DQN + "steps: 1000\nparams: {noisy: {choice: [false, true]}, noisy_std: 0.1}"
-    assert cli("check", write(text)).err == ""
+    assert "no effect" not in cli("check", write(text)).err

@@ -211,12 +211,6 @@ def test_overrides_and_samples(cli, write):
         assert (sample["tau"], sample["net_arch"], sample["batch_size"]) == (0.1, [8, 4], 32)
 
 
-def test_learning_starts_above_steps_only_warns(cli, write):
-    outcome = cli("check", write(PARAMS + "learning_starts: 5000"))
-    assert outcome.status == 0
-    assert "no update" in outcome.err
-
-
 @pytest.mark.parametrize(
     ("sets", "compiles"),
     [

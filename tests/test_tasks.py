@@ -23,6 +23,7 @@ env:
 REWARD = """
 algorithm: dqn
 steps: 200
+params: {target_update_interval: 20}
 env: {id: 'toys:Scripted', kwargs: {quality: {uniform: [5, 9]}}}
 """
 
@@ -76,7 +77,7 @@ def test_a_searched_reward_is_scored_on_eval_env_or_warned_of(cli, write):
     fixed = ("--set", "eval_env={id: 'toys:Scripted', kwargs: {quality: 2}}")
     assert cli("train", write(REWARD), *fixed, "--json").json["score"] == 2
     assert cli("check", write(REWARD), *fixed).err == ""
-    assert "Give eval_env a fixed one" in cli("check", write(REWARD)).err
+    assert "with the baseline's env.kwargs.quality" in cli("check", write(REWARD)).err
     chosen = ("--set", "objective=last_10_average_returns")
     assert "Set objective: eval_return" in cli("check", write(REWARD), *fixed, *chosen).err
 

@@ -1,43 +1,96 @@
-"""Tries the user's code for one step, which shows faults that building it does not."""
+"""Tries the user's code before training, which shows faults that building it does not."""
 
-import traceback
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from functools import lru_cache
 
-import numpy as np
+import gymnasium as gym
 
+from trainables import causes
 from trainables.config import TrainingConfig
-from trainables.data import random_actions
-from trainables.envs import make_envs
+from trainables.envs import atari, make_envs
+from trainables.envs.config import EnvConfig
+from trainables.envs.lookup import find_env, find_wrapper, import_paths
+from trainables.envs.making import Maker
+from trainables.envs.wrapping import wrapped
+from trainables.examination import BUILDING_SECONDS, Examination, Finding, Needs, described
+from trainables.forked import Parent, forked
+from trainables.isolation import isolated
 from trainables.own import trainer
 from trainables.own.tally import Tally
+from trainables.random_play import Play
 from trainables.settings import SettingError
 
-
-def rehearse(config: TrainingConfig) -> None:
-    for env in config.envs:
-        with (
-            _blaming("env", f"the first step of '{env.id}'"),
-            closing(make_envs(env, [0], 1, "probe")) as envs,
-        ):
-            envs.reset()
-            chance = np.random.default_rng(0)
-            envs.step(random_actions(envs.spaces, chance, envs.spaces.agents)[None])
-    if config.whole_trainer:
-        tally = Tally(config)
-        with _blaming("algorithm", f"building {config.algorithm}"):
-            trainer.build(config, tally.make_env, "cpu")
-        for made in tally.made:
-            made.close()
+DRAWS_SECONDS = 3.0
+ADAPTERS = (gym.ObservationWrapper, gym.ActionWrapper, gym.wrappers.FrameStackObservation)
 
 
-@contextmanager
-def _blaming(key: str, what: str) -> Iterator[None]:
+@isolated
+def examine(env: EnvConfig, needs: Needs) -> list[Finding]:
+    """It is played in a fork, so that nothing which its module keeps is changed for training."""
+    if not atari.is_atari(find_env(env.id)):
+        return list(_examined(env.model_dump_json(), needs, tuple(import_paths())))
+    lacking = "never gives info['is_success'], so no trial has a score. Change the objective."
+    return [Finding("warning", lacking)] * needs.success
+
+
+@lru_cache(maxsize=64)
+def _examined(env_json: str, needs: Needs, _paths: tuple[str, ...]) -> list[Finding]:
+    env = EnvConfig.model_validate_json(env_json)
+    found = forked(lambda parent: Examination(env, needs, parent).run(), BUILDING_SECONDS)
+    if not any(finding.kind == "raised" for finding in found):
+        return found
+    cause = _first_step(env)  # here, as a simulator on a GPU fails in any fork
+    return [Finding("raised", cause)] if cause else []
+
+
+@isolated
+def failing_starts(envs: Sequence[EnvConfig]) -> dict[int, str]:
+    """By position, what those raise whose first step fails. As many as there is time for."""
+
+    def start_each(parent: Parent) -> None:
+        stop = time.monotonic() + DRAWS_SECONDS
+        for position, env in enumerate(envs):
+            if time.monotonic() < stop and (cause := _first_step(env)):
+                parent.tell((position, cause))
+
+    failing = dict(forked(start_each, DRAWS_SECONDS + BUILDING_SECONDS))
+    return failing if failing and _first_step(envs[min(failing)]) else {}
+
+
+def _first_step(env: EnvConfig) -> str | None:
     try:
-        yield
+        with closing(make_envs(env, [0], 1, "probe")) as copy:
+            Play().begin(copy, steps=1)
     except Exception as error:
-        last = traceback.extract_tb(error.__traceback__)[-1]
-        cause = f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
-        mend = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
-        cause += mend * ("expected 5, got 4" in cause)
-        raise SettingError((key,), f"{what} raised {cause}") from error
+        return described(error)
+    return None
+
+
+@isolated
+def time_limit_beneath(env: EnvConfig, position: int) -> int | None:
+    """The shortest that the environment has before the wrapper at `position`."""
+    within = env.model_copy(update={"wrappers": env.wrappers[:position]})
+    with closing(wrapped(Maker(within))) as built:
+        return min(causes.time_limits(built), default=None)
+
+
+@isolated
+def adapts_the_agent(wrapper: str) -> bool:
+    """Whether it changes what a policy sees or what its actions mean."""
+    found = find_wrapper(wrapper, 0)
+    return isinstance(found, type) and issubclass(found, ADAPTERS)
+
+
+@isolated
+def build_trainer(config: TrainingConfig) -> None:
+    """Raises `SettingError` where a whole trainer cannot be built."""
+    tally = Tally(config)
+    try:
+        trainer.build(config, tally.make_env, "cpu")
+    except Exception as error:
+        message = f"building {config.algorithm} raised {described(error)}"
+        raise SettingError(("algorithm",), message) from error
+    for made in tally.made:
+        made.close()

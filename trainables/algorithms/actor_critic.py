@@ -65,7 +65,7 @@ class ActorCriticParams(OffPolicyParams):
 
     def resolve(self, spaces: Spaces) -> Self:
         resolved = super().resolve(spaces)
-        default = [256, 256] if spaces.image else self.vector_net_arch
+        default = [256, 256] if self.convolved(spaces) else self.vector_net_arch
         arch = default if self.net_arch is None else self.net_arch
         depth = len(arch.qf if isinstance(arch, SplitArch) else arch)
         if self.critic_action_layer >= max(depth, 1):
@@ -80,6 +80,12 @@ class ActorCriticParams(OffPolicyParams):
         yield from super().idle_keys()
         if not (self.target_network or self.functional_regularization):
             yield "tau", "target_network: true"
+        if self.every_rate_is_given:
+            yield "learning_rate", "a network that has no rate of its own"
+
+    @property
+    def every_rate_is_given(self) -> bool:
+        return bool(self.actor_learning_rate and self.critic_learning_rate)
 
     def networks(self, spaces: Spaces) -> list[Network]:
         arch, body = self.net_arch or [], self.network

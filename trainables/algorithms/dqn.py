@@ -46,7 +46,7 @@ class DQNParams(EpsilonParams):
         resolved = super().resolve(spaces)
         if self.net_arch is not None:
             return resolved
-        return resolved.model_copy(update={"net_arch": [] if spaces.image else [64, 64]})
+        return resolved.model_copy(update={"net_arch": [] if self.convolved(spaces) else [64, 64]})
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         yield from super().idle_keys()

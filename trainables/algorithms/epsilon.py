@@ -42,7 +42,10 @@ class EpsilonParams(OffPolicyParams):
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
         yield from super().idle_keys()
-        if self.exploration_schedule == "multiplicative":
+        if self.exploration_initial_eps == self.exploration_final_eps:
+            for key in ("exploration_schedule", "exploration_fraction", "exploration_decay"):
+                yield key, "an exploration_final_eps other than exploration_initial_eps"
+        elif self.exploration_schedule == "multiplicative":
             yield "exploration_fraction", "exploration_schedule: linear or exponential"
         else:
             yield "exploration_decay", "exploration_schedule: multiplicative"

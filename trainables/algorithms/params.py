@@ -116,6 +116,11 @@ class OffPolicyParams(NetworkParams):
         if not self.replay.prioritised:
             for option in ("alpha", "beta"):
                 yield f"replay.{option}", "name: proportional or rank beside it"
+        if self.conv_layers is None:
+            yield "features_dim", "images, or conv_layers"
+        if self.conv_layers is None or self.normalize_observations:
+            for key in ("pixel_scale", "center_pixels"):
+                yield key, "images, without normalize_observations"
         if self.optimizer.name != "adam":
             yield "adam_eps", "optimizer: adam"
         if self.lr_schedule == "constant":

@@ -67,7 +67,13 @@ class SACParams(ActorCriticParams):
         if not self.target_perturbations:
             yield "target_perturbation_std", "target_perturbations"
         if not isinstance(self.ent_coef, str):
-            yield "ent_coef_learning_rate", "ent_coef: auto"
+            for key in ("ent_coef_learning_rate", "target_entropy"):
+                yield key, "ent_coef: auto"
+
+    @property
+    def every_rate_is_given(self) -> bool:
+        learned = isinstance(self.ent_coef, str)
+        return super().every_rate_is_given and not (learned and not self.ent_coef_learning_rate)
 
 
 class SAC(ActorCritic[SACParams]):

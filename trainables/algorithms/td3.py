@@ -63,6 +63,10 @@ class TD3Params(ActorCriticParams):
         if self.noise_type == "normal":
             for key in ("noise_theta", "noise_dt"):
                 yield key, "noise_type: ornstein_uhlenbeck"
+        if not self.noise_std:
+            yield "noise_type", "a noise_std above 0"
+        if not self.target_policy_noise:
+            yield "target_noise_clip", "a target_policy_noise above 0"
 
 
 class DDPGParams(TD3Params):

@@ -23,22 +23,24 @@ def check(
     """Validate a study, try its environment, and draw configurations. Starts no Ray."""
     answer = common.reserve_stdout(as_json)
     from trainables.probe import describe
-    from trainables.rehearsal import rehearse
+    from trainables.rehearsal import build_trainer
     from trainables.settings import SettingError
     from tuner.cluster.sizing import local_node, size_trials
     from tuner.study.load import load_study
     from tuner.study.plan import plan_search, refuse_replay_too_large
+    from tuner.study.vetting import failing_draws, findings_of
 
     loaded = load_study(study, overrides or ())
     if not (cluster or loaded.settings.storage):
         refuse_replay_too_large(loaded, loaded.extremes, ", or for other machines add --cluster")
     try:
-        rehearse(loaded.extremes[-1].config)
+        if loaded.extremes[-1].config.whole_trainer:
+            build_trainer(loaded.extremes[-1].config)
     except SettingError as error:
         raise loaded.document.error([error]) from None
     plan, template, config = plan_search(loaded), loaded.template, loaded.common
     drawn = [probed.config for probed in template.sample(sample, config.seed)]
-    warnings = list(plan.warnings)
+    warnings = [*plan.warnings, *failing_draws(loaded, sample)]
     try:
         size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
     except InputError as error:
@@ -66,6 +68,10 @@ def check(
         print(f"{task.id} has {describe(probed.spaces)}. A return of {low} is 0, and {high} is 1.")
     if not first.tasks:
         print(f"The environment has {describe(first.spaces)}.")
+    if first.spaces.grid and (grid := first.config.params.convolved(first.spaces)):
+        print(f"Its {'x'.join(map(str, grid))} grid passes through conv_layers.")
+    for note in findings_of(loaded).notes:
+        print(note)
     print(
         f"{words.counted(loaded.trials, 'trial')} of up to {config.steps:,} steps and "
         f"{plan.memory_bytes / 1e9:,.1f} GB each, {compiled}, "

@@ -1,5 +1,6 @@
 """`tuner init`"""
 
+import ast
 import os
 import re
 from pathlib import Path
@@ -34,7 +35,9 @@ def init(
     """Write a commented study for an environment, with a fitting algorithm and ranges."""
     answer = common.reserve_stdout(as_json)
     from trainables.algorithms import ALGORITHMS
+    from trainables.examination import Needs
     from trainables.probe import describe
+    from trainables.rehearsal import examine
     from trainables.settings import suggest
     from tuner.study.load import study_of
     from tuner.study.starter import commented, starter
@@ -45,7 +48,8 @@ def init(
     path = output or Path(f"{_stem(name)}.yaml")
     folders = [*home, path.resolve().parent, Path.cwd()]
     given, spaces = _built(_document(path, {"env": name}, overrides), folders)
-    data = starter(given, spaces, algorithm)
+    large = any(finding.kind == "large" for finding in examine(given, Needs()))
+    data = starter(given, spaces, algorithm, large)
     data["env"] = {"id": name} | data["env"] if data["env"] else name
     document = _document(path, data, overrides)
     loaded = study_of(document, folders)
@@ -61,7 +65,10 @@ def init(
 
 
 def _named(env: str) -> tuple[str, list[Path]]:
-    """For `sims/arm.py:Arm`, the name `arm:Arm` and the folder to find it in."""
+    """For `sims/arm.py:Arm`, the name `arm:Arm` and the folder to find it in.
+
+    A file with relative imports is named with its package, as `sims.arm:Arm`.
+    """
     if env.endswith(".py"):
         raise InputError(f"--env {env}: name the class or function too, as in {env}:MyEnv.")
     file, _, attribute = env.rpartition(":")
@@ -69,7 +76,21 @@ def _named(env: str) -> tuple[str, list[Path]]:
         return env, []
     if not (path := Path(file).expanduser()).is_file():
         raise InputError(f"--env {env}: there is no {file}. Correct the path.")
-    return f"{path.stem}:{attribute}", [path.resolve().parent]
+    path, levels = path.resolve(), _relative_levels(path)
+    home = path.parents[min(levels, len(path.parents) - 1)]
+    while levels and (home / "__init__.py").exists() and home != home.parent:
+        home = home.parent
+    module = ".".join(path.relative_to(home).with_suffix("").parts).removesuffix(".__init__")
+    return f"{module}:{attribute}", [home]
+
+
+def _relative_levels(path: Path) -> int:
+    """How many packages a file needs around it."""
+    try:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+    except (SyntaxError, ValueError, OSError):  # importing it tells of that
+        return 0
+    return max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
 
 
 def _stem(env: str) -> str:
@@ -90,7 +111,7 @@ def _built(document: "Document", folders: list[Path]) -> tuple["EnvConfig", "Spa
 
     from trainables.envs.config import EnvConfig
     from trainables.envs.lookup import set_import_paths
-    from trainables.probe import spaces_of
+    from trainables.probe import resolved_env, spaces_of
     from trainables.settings import SettingError
     from tuner.study import space
     from tuner.study.problems import problems_of
@@ -100,7 +121,7 @@ def _built(document: "Document", folders: list[Path]) -> tuple["EnvConfig", "Spa
         env = EnvConfig.model_validate(
             space.realise(space.parse(document.data["env"], ("env",), []), {})
         )
-        return env, spaces_of(env)
+        return resolved_env(env), spaces_of(env)
     except ValidationError as error:
         raise document.error(
             SettingError(("env", *p.path), p.message) for p in problems_of(error)

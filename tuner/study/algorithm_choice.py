@@ -4,18 +4,18 @@ from typing import Any
 
 from trainables.algorithms import ALGORITHMS
 from trainables.settings import KeyPath
-from tuner.study import space
+from tuner.study import space, ties
 
 
 def spelt_out(choice: space.Choice) -> space.Choice:
     """Every option as `{name, params}`, whether written `sac`, `{sac: {...}}` or `{name: sac}`."""
-    return space.Choice(choice.label, [_option(option) for option in choice.options])
+    return space.Choice(choice.label, [_option(option) for option in choice.options], choice.path)
 
 
 def _option(option: Any) -> dict[str, Any]:
     if not isinstance(option, dict):
         option = {"name": option}
-    elif len(option) == 1 and _is_a_name(next(iter(option))):
+    elif len(option) == 1 and is_a_name(next(iter(option))):
         ((name, params),) = option.items()
         option = (
             {"name": name, **params}
@@ -30,7 +30,7 @@ def _option(option: Any) -> dict[str, Any]:
     }
 
 
-def _is_a_name(key: str) -> bool:
+def is_a_name(key: str) -> bool:
     return ":" in key or key.lower() in ALGORITHMS
 
 
@@ -39,6 +39,12 @@ def _spelt(name: Any) -> Any:
 
 
 def merged(values: dict[str, Any]) -> dict[str, Any]:
+    """The keys of one training, from those of a point in the space."""
+    plain: dict[str, Any] = ties.followed(_overlaid(values))
+    return plain
+
+
+def _overlaid(values: dict[str, Any]) -> dict[str, Any]:
     """`values` with the chosen option's params laid over the shared ones."""
     if not isinstance(chosen := values.get("algorithm"), dict):
         return values
@@ -53,7 +59,7 @@ def narrowed(tree: dict[str, Any], name: Any) -> dict[str, Any]:
     if not isinstance(choice := tree.get("algorithm"), space.Choice):
         return tree
     named = (o for o in choice.options if name is None or o["name"] == _spelt(name))
-    return merged(tree | {"algorithm": next(named, {"name": name, "params": {}})})
+    return _overlaid(tree | {"algorithm": next(named, {"name": name, "params": {}})})
 
 
 def place_of(tree: dict[str, Any], point: space.Point, path: KeyPath) -> KeyPath:

@@ -45,7 +45,7 @@ def baseline_values(
     if given is _NOT_GIVEN and isinstance(tree, dict):
         given = {}
     if not (isinstance(tree, dict) and isinstance(given, dict)):
-        chosen = given is not _NOT_GIVEN and space.is_searched(tree)
+        chosen = given is not _NOT_GIVEN and space.varies(tree)
         return given if chosen else space.realise(tree, {})
     values = {key: value for key, value in given.items() if key not in tree}
     for key, child in tree.items():
@@ -69,7 +69,7 @@ def unsearched(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[s
             yield from unsearched(child, value, f"{name}.")
         elif key not in tree:
             yield f"The baseline sets {name}, which every other trial leaves at its default."
-        elif not space.is_searched(child) and child != value:
+        elif not space.varies(child) and child != value:
             yield f"{name} is fixed, so the baseline's own value for it is not used."
 
 

@@ -29,6 +29,9 @@ class Document:
         in_file_order = sorted(placed, key=lambda entry: (len(entry[0]), entry))
         return InputError("\n".join(f"{place}: {text}" for place, text in in_file_order))
 
+    def is_overridden(self, path: KeyPath) -> bool:
+        return self._place(path).startswith("--set")
+
     def _place(self, path: KeyPath) -> str:
         known = (path[:end] for end in range(len(path), -1, -1) if path[:end] in self.places)
         return self.places[next(known)]

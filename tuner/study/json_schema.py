@@ -167,10 +167,10 @@ def _distribution() -> Schema:
     pair = {"type": "array", "items": number, "minItems": 2, "maxItems": 2}
     forms: Schema = dict.fromkeys((*RANGES, "normal"), pair)
     forms |= {"one_minus": _ref("Distribution"), "choice": {"type": "array", "minItems": 1}}
-    forms |= {"value": {}}
+    forms |= {"value": {}, "same_as": {"type": "string"}}
     return {
         "type": "object",
-        "properties": forms | {"step": number},
+        "properties": forms | {"step": number, "times": number},
         "additionalProperties": False,
         "oneOf": [{"required": [form]} for form in forms],
     }

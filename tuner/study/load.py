@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import replace
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,25 +18,60 @@ from trainables.envs.lookup import set_import_paths
 from trainables.isolation import Unanswered
 from trainables.loaded import homes_of
 from trainables.probe import Probed, check_actions, probe, spaces_of
-from trainables.settings import SettingError, suggest
+from trainables.settings import KeyPath, SettingError, suggest
 from tuner.errors import InputError
-from tuner.study import algorithm_choice, space
+from tuner.study import algorithm_choice, space, ties
 from tuner.study.baseline import nest
 from tuner.study.bundled import bundled_studies
 from tuner.study.document import Document, read_document
+from tuner.study.idle import idle_dimensions
+from tuner.study.one_version import baseline_version
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
 from tuner.study.sources import located
 from tuner.study.study import Study, Template, changes_the_task
+from tuner.study.vetting import vetted
 from tuner.study.warm_start import Earlier, read_earlier
 
 T = TypeVar("T")
 SEARCHABLE = ("env", "params")
 
 
-def load_study(name: str, overrides: Sequence[str] = ()) -> Study:
+def load_study(
+    name: str, overrides: Sequence[str] = (), stored: dict[str, Any] | None = None
+) -> Study:
+    """`stored` is the study of a folder that is to go on, which is read as it was at its start."""
     document = read_document(find_study(name), overrides, despite=True)
-    return study_of(document, _import_paths(document))
+    study, warnings = study_of(document, _import_paths(document)), []
+    data = deepcopy(document.data)
+    for path, warning in idle_dimensions(study):
+        if stored is None or _at(stored, path) != _at(data, path):
+            owner = _at(data, path[:-1])
+            if isinstance(owner, dict):
+                del owner[path[-1]]
+                warnings.append(warning)
+    if warnings:
+        study = _again(study, data)
+    if (stored is None or stored.get("eval_env")) and (version := baseline_version(study)):
+        with suppress(InputError):  # as for a trainer that cannot act. The plan then warns
+            study = _again(study, data | {"eval_env": version[0]})
+            warnings.append(
+                f"Every trial is scored by {study.common.objective} with the baseline's "
+                f"{', '.join(version[1])}, so that the easiest version cannot win. "
+                "For another version, give eval_env."
+            )
+    return vetted(study, warnings) if stored is None else study
+
+
+def _again(study: Study, data: dict[str, Any]) -> Study:
+    return study_of(replace(study.document, data=data), study.import_paths)
+
+
+def _at(data: Any, path: KeyPath) -> Any:
+    try:
+        return reduce(getitem, path, data)
+    except (LookupError, TypeError):
+        return None
 
 
 def study_of(document: Document, import_paths: list[Path], earlier: Earlier | None = None) -> Study:
@@ -136,19 +175,25 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
     tree: dict[str, Any] = {}
     for key in (key for key in document.data if key in keys):
         parsed = space.parse(document.data[key], (key,), problems)
-        if key in SEARCHABLE:
+        if key in SEARCHABLE or (key == "eval_env" and _only_follows(parsed)):
             tree[key] = {} if parsed is None and key == "params" else parsed
             continue
         if key == "algorithm" and isinstance(parsed, space.Choice):
             tree = {"params": {}} | tree | {key: algorithm_choice.spelt_out(parsed)}
             continue
-        if space.is_searched(parsed):
+        if space.varies(parsed):
             mend = "only algorithm, env and params can be searched. Give a plain value."
             problems.append(SettingError((key,), mend))
         fixed[key] = space.realise(parsed, {})
-    if fixed.get("eval_env") is not None and changes_the_task(tree):
+    if unsound := list(ties.problems(tree)):
+        raise document.error(problems + unsound)
+    if (fixed | tree).get("eval_env") is not None and changes_the_task(tree):
         fixed.setdefault("objective", "eval_return")  # training returns would favour easy settings
     return Template(located(fixed, document.path.resolve().parent, problems), tree)
+
+
+def _only_follows(parsed: Any) -> bool:
+    return space.varies(parsed) and not space.is_searched(parsed)
 
 
 def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:

@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +41,8 @@ class Parsed:
     """Values that a fault made empty."""
     anchors: set[str] = field(default_factory=set)
     """Top-level keys whose values are used elsewhere, through aliases."""
+    aliased: list[list[KeyPath]] = field(default_factory=list)
+    """For each mapping that aliases repeat, the places where it stands."""
 
 
 def parse(source: bytes | str, name: str) -> Parsed:
@@ -114,12 +116,13 @@ class _Bounded(Composer):
 def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
     """Following aliases here also stops one that expands without end."""
     waiting: list[tuple[KeyPath, Node, int]] = [((), root, 0)] if root else []
-    uses = Counter[int]()
+    uses, places = Counter[int](), defaultdict[int, list[KeyPath]](list)
     for path, node, depth in waiting:
         if depth > MOST_DEPTH or len(waiting) > MOST_VALUES:
             mend = "Look for aliases that repeat or refer to themselves."
             raise refusal(name, [(parsed.lines[path], f"{TOO_MUCH}. {mend}")])
         uses[id(node)] += 1
+        places[id(node)] += [path] * isinstance(node, MappingNode)
         _drop_tag(node, path, parsed)
         if isinstance(node, SequenceNode):
             children = [(index, item, item) for index, item in enumerate(node.value)]
@@ -136,6 +139,7 @@ def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
             else:
                 parsed.lines.setdefault((*path, key), marked.start_mark.line + 1)
                 waiting.append(((*path, key), child, depth + 1))
+    parsed.aliased = [paths for paths in places.values() if len(paths) > 1]
     for key, value in root.value if isinstance(root, MappingNode) else ():
         inner = [child for _, child in value.value] if isinstance(value, MappingNode) else []
         own = [one for one in (value, *inner) if one.start_mark.index > key.start_mark.index]

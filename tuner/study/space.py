@@ -1,6 +1,7 @@
 """A search space: a study's `env` and `params`, with distributions at any depth."""
 
 import difflib
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -14,7 +15,7 @@ from tuner.study.distributions import NUMERIC, Numeric, parse_numeric
 Point = dict[str, float]
 """By label: a place in the unit interval for each range, an option's index for each choice."""
 
-KINDS = (*NUMERIC, "choice", "value")
+KINDS = (*NUMERIC, "choice", "value", "same_as")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Range:
 class Choice:
     label: str
     options: list[Any]
+    path: KeyPath = ()
 
     @property
     def is_a_scale(self) -> bool:
@@ -35,6 +37,15 @@ class Choice:
         numbers = [option for option in self.options if type(option) in (int, float)]
         in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
         return len(numbers) == len(self.options) >= 4 and in_order
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """It stays among realised values until `ties.followed` has them all."""
+
+    key: tuple[str, ...]
+    times: float
+    path: KeyPath
 
 
 def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
@@ -52,7 +63,9 @@ def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
                 raise SettingError(
                     path, "choice takes a list of options, as in {choice: [32, 64]}."
                 )
-            return Choice(label, parse(data["choice"], (*path, "choice"), problems))
+            return Choice(label, parse(data["choice"], (*path, "choice"), problems), path)
+        if data.keys() - {"times"} == {"same_as"}:
+            return _same_as(data, path)
         if data.keys() & set(NUMERIC):
             return Range(label, parse_numeric(data, path), path)
         looks_searched = len(data) == 1 and isinstance(next(iter(data.values())), list)
@@ -62,6 +75,14 @@ def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
         problems.append(problem)
         return None
     return {key: parse(value, (*path, key), problems) for key, value in data.items()}
+
+
+def _same_as(data: dict[str, Any], path: KeyPath) -> SameAs:
+    name, times = data["same_as"], data.get("times", 1)
+    if not isinstance(name, str) or type(times) not in (int, float) or not math.isfinite(times):
+        raise SettingError(path, "write a key and a number, as in {same_as: tau, times: 0.5}.")
+    key = tuple(name.split("."))
+    return SameAs(key if key[0] in ("env", "params") else ("params", *key), times, path)
 
 
 def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
@@ -98,9 +119,40 @@ def dimensions(tree: Any) -> Iterator[Range | Choice]:
             yield from dimensions(child)
 
 
-def all_ranges(tree: Any) -> Iterator[Range]:
+def all_dimensions(tree: Any) -> Iterator[Range | Choice]:
     for dimension in dimensions(tree):
-        yield from [dimension] if isinstance(dimension, Range) else all_ranges(dimension.options)
+        yield dimension
+        yield from all_dimensions(dimension.options) if isinstance(dimension, Choice) else ()
+
+
+def all_ranges(tree: Any) -> Iterator[Range]:
+    return (each for each in all_dimensions(tree) if isinstance(each, Range))
+
+
+def ties(tree: Any) -> Iterator[SameAs]:
+    if isinstance(tree, SameAs):
+        yield tree
+    elif isinstance(tree, Choice):
+        yield from ties(tree.options)
+    elif isinstance(tree, dict | list):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            yield from ties(child)
+
+
+def options_around(dimension: Range | Choice) -> Point:
+    """The options that must be taken for it to be drawn."""
+    path = dimension.path
+    places = (at for at in range(len(path) - 1) if path[at] == "choice")
+    return {
+        ".".join(map(str, path[:at])): index
+        for at in places
+        if isinstance(index := path[at + 1], int)
+    }
+
+
+def exclude_each_other(one: Range | Choice, other: Range | Choice) -> bool:
+    taken = options_around(one)
+    return any(taken.get(label, index) != index for label, index in options_around(other).items())
 
 
 def active_ranges(tree: Any, point: Point) -> list[Range]:
@@ -110,6 +162,11 @@ def active_ranges(tree: Any, point: Point) -> list[Range]:
 
 def is_searched(tree: Any) -> bool:
     return any(dimensions(tree))
+
+
+def varies(tree: Any) -> bool:
+    """Whether it is searched, or follows another key."""
+    return is_searched(tree) or any(ties(tree))
 
 
 def draw(tree: Any, generator: np.random.Generator) -> Point:
@@ -143,6 +200,8 @@ def locate(tree: Any, values: Any) -> Point | None:
 
 
 def _locate(tree: Any, values: Any) -> Point | None:
+    if isinstance(tree, SameAs):
+        return {}
     if isinstance(tree, Range):
         unit = tree.distribution.unit_of(values) if isinstance(values, int | float) else None
         return None if unit is None else {tree.label: unit}

@@ -31,14 +31,16 @@ FURTHER = """
 """
 
 
-def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None) -> dict[str, Any]:
-    """Its `env` has only the options to add."""
+def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) -> dict[str, Any]:
+    """Its `env` has only the options to add. `large` tells of observations far from 0."""
     parts = read_document(Path(__file__).with_name("starters.yaml")).data
     algorithm = algorithm or ("dqn" if spaces.discrete else "sac")
     fits = {
         "wide": spaces.observation_shape[0] >= WIDE and not (spaces.discrete or spaces.image),
         "goals": spaces.goal and spaces.agents == 1,
+        "grids": spaces.grid and spaces.grid.is_large and not env.flatten,
         "images": spaces.image,
+        "large_values": large,
         "large_images": spaces.pixels
         and min(spaces.image[1:]) >= LARGE_SIDE
         and spaces.agents == 1,

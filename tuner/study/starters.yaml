@@ -45,6 +45,16 @@ goals:
     gamma: {one_minus: {loguniform: [0.01, 0.2]}}
     n_steps: 1
 
+grids:
+  params:
+    conv_layers: [[16, 4, 2], [32, 3, 2]]
+    features_dim: 128
+    net_arch: null
+
+large_values:
+  params:
+    normalize_observations: true
+
 images:
   steps: 200_000
   params:

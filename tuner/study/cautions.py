@@ -1,0 +1,114 @@
+"""Warnings about settings with which a study trains, though hardly as its author meant."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.dqn import DQNParams
+from trainables.algorithms.sac import SACParams
+from trainables.config import TrainingConfig
+from trainables.probe import Probed
+from tuner.search.base import ModelConfig
+from tuner.study import algorithm_choice, space, waste
+from tuner.study.baseline import nest, unsearched
+from tuner.study.idle import idle_warnings
+from tuner.study.study import Study, changes_the_task
+
+
+def on_training(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
+    configs = [probed.config for probed in seen]
+    given = nest(study.settings.baseline or {})
+    tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
+    yield from unsearched(tree, given)
+    yield from idle_warnings([config.params for config in configs])
+    baseline = study.baseline and study.baseline.config
+    trained = [c for c in configs if c == baseline or not waste.is_never_drawn(tree, c)] or configs
+    for fault in (waste.without_updates, waste.oversized_batch, _still_target):
+        if faulty := [config for config in trained if fault(config)]:
+            alone = all(config == baseline for config in faulty)
+            whose = "In the baseline" if alone else "In some trials"
+            yield f"{'In training' if faulty == trained else whose}, {fault(faulty[0])}."
+    spaces = seen[0].spaces
+    if spaces.grid and spaces.grid.is_large and all(_flattens(config) for config in configs):
+        channels, height, width = spaces.grid.image
+        yield (
+            f"The observation's {height}x{width}x{channels} grid is flattened, as it is no uint8 "
+            "image. For a CNN, set params.conv_layers, such as [[16, 4, 2], [32, 3, 2]]."
+        )
+
+
+def _flattens(config: TrainingConfig) -> bool:
+    plain = config.first_env.flatten or config.params.conv_layers is not None
+    return config.algorithm in ALGORITHMS and not plain
+
+
+def _still_target(config: TrainingConfig) -> str | None:
+    """Whether no update ever sees a target that has moved."""
+    params, n_envs = config.params, config.first_env.n_envs
+    if not (config.total_updates and params.gamma and isinstance(params, DQNParams | SACParams)):
+        return None
+    every = params.target_update_interval
+    if isinstance(params, DQNParams):
+        period, span = max(every // n_envs, 1) * n_envs, config.steps
+        moves = (config.first_update // period + 1) * period < span
+        told = f"updates go from step {config.first_update:,} to step {span:,}"
+    else:
+        span, told = config.total_updates, f"there are {config.total_updates:,} updates"
+        moves = every < span or not params.target_network
+    if moves or every == 1:
+        return None
+    return (
+        f"the target network never moves: target_update_interval is {every:,}, and {told}. "
+        f"Lower it, to {max(1, span // 50):,} for example"
+    )
+
+
+def on_searching(study: Study) -> Iterator[str]:
+    search, tree, trials = study.settings.search, study.template.tree, study.trials
+    if not space.is_searched(tree):
+        return
+    keys, earlier = len(list(space.dimensions(tree))), len(study.earlier.points)
+    needed = max(search.random_trials(trials) + 2, 2 * keys) - earlier
+    if isinstance(search, ModelConfig) and trials < needed:
+        yield (
+            f"{trials} trials are too few for {search.name.upper()} to model anything over "
+            f"{keys} searched key{'s' * (keys > 1)}, so this is little more than a random search. "
+            f"Raise trials to {needed} or more, or search fewer keys."
+        )
+    if search.exhaustive and trials < study.grid_size:
+        yield (
+            f"The grid has {study.grid_size:,} points, and trials stops it after {trials:,}. "
+            "Remove trials, or use search: random."
+        )
+    if search.exhaustive and study.settings.warm_start:
+        yield "A grid is tried whole, so warm_start makes no difference. Remove it."
+    yield from _own_versions(study)
+    yield from _aliases(study)
+
+
+def _own_versions(study: Study) -> Iterator[str]:
+    """Where `one_version` could do nothing, or was told not to."""
+    common, tree = study.common, study.template.tree
+    if not changes_the_task(tree) or (common.eval_env and common.scored_by_evaluation):
+        return
+    mend = "Search only options that change neither"
+    if "objective" in study.template.fixed and not (common.scored_by_evaluation or common.tasks):
+        mend = "Set objective: eval_return, to score all on one"
+    yield (
+        "Each trial is scored on its own version of the environment. If the searched options "
+        f"change its rewards or difficulty, the easiest will win. {mend}."
+    )
+
+
+def _aliases(study: Study) -> Iterator[str]:
+    """An alias copies a distribution, and people take it to copy the draw."""
+    document, tree = study.document, study.template.tree
+    found = {e.path: e for e in space.all_dimensions(tree) if not document.is_overridden(e.path)}
+    for paths in document.parsed.aliased:
+        for one, other in combinations([found[path] for path in paths if path in found], 2):
+            if not space.exclude_each_other(one, other):
+                yield (
+                    f"{one.label} and {other.label} share a distribution, and each key draws its "
+                    f"own value. For one value, write {{same_as: {one.label}}} for the second."
+                )
+                break

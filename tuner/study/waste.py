@@ -1,0 +1,40 @@
+"""Configurations that are legal, and not worth a trial."""
+
+from typing import Any
+
+from trainables.config import TrainingConfig
+from tuner.study import algorithm_choice, space
+
+
+def without_updates(config: TrainingConfig) -> str | None:
+    if config.whole_trainer or config.total_updates:
+        return None
+    params = config.params
+    return (
+        f"with learning_starts {params.learning_starts:,} and train_freq {params.train_freq}, "
+        f"there is no update in {config.steps:,} steps"
+    )
+
+
+def oversized_batch(config: TrainingConfig) -> str | None:
+    params = config.params
+    if config.whole_trainer or params.batch_size <= params.buffer_size:
+        return None
+    return f"a batch of {params.batch_size:,} is larger than its buffer of {params.buffer_size:,}"
+
+
+def is_never_drawn(tree: dict[str, Any], config: TrainingConfig) -> bool:
+    """Only where the search has a say in it."""
+    if not (without_updates(config) or oversized_batch(config)):
+        return False
+    own = algorithm_choice.narrowed(tree, config.algorithm)
+    params, env = (own.get(section) for section in ("params", "env"))
+
+    def varies(section: Any, *keys: str) -> bool:
+        return space.varies(
+            [section.get(k) for k in keys] if isinstance(section, dict) else section
+        )
+
+    pace = varies(params, "learning_starts", "train_freq") or varies(env, "n_envs")
+    sizes = varies(params, "batch_size", "buffer_size")
+    return bool((pace and without_updates(config)) or (sizes and oversized_batch(config)))
