@@ -16,7 +16,7 @@ from trainables.loaded import loaded_sources
 from trainables.probe import Probed, probe
 from trainables.settings import SettingError
 from tuner.search import grid
-from tuner.study import algorithm_choice, space
+from tuner.study import algorithm_choice, space, waste
 from tuner.study.baseline import SWITCHES, baseline_values
 from tuner.study.document import Document
 from tuner.study.probing import Prober
@@ -70,11 +70,12 @@ class Template:
         return probed
 
     def at(self, point: space.Point) -> Probed | None:
-        """None where legal values make an illegal whole, or a `normal` strays too far."""
+        """None where legal values make an illegal or useless whole, or a `normal` strays far."""
         try:
-            return self.configure(space.realise(self.tree, point))
+            probed = self.configure(space.realise(self.tree, point))
         except (ValidationError, SettingError):
             return None
+        return None if waste.is_never_drawn(self.tree, probed.config) else probed
 
     def sample(self, count: int, seed: int) -> list[Probed]:
         generator = seeding.generator(seed, "sample")
@@ -175,7 +176,7 @@ class Study:
         data |= {key: False for key in ("baseline", "confirm") if settings[key] is None}
         for section, tree in self.template.tree.items():
             if not isinstance(tree, dict):
-                data[section] = self.written[section] if space.is_searched(tree) else data[section]
+                data[section] = self.written[section] if space.varies(tree) else data[section]
                 continue
             defaults = {
                 key: space.escape(value)
@@ -184,7 +185,7 @@ class Study:
             }
             # An algorithm's own value would otherwise hide a shared one from the others.
             shared = section == "params" and "algorithm" in self.template.tree
-            searched = {key for key, child in tree.items() if shared or space.is_searched(child)}
+            searched = {key for key, child in tree.items() if shared or space.varies(child)}
             data[section] = defaults | {key: self.written[section][key] for key in sorted(searched)}
         return data
 
@@ -200,7 +201,7 @@ def changes_the_task(tree: dict[str, Any]) -> bool:
     def bears_on_it(env: Any) -> bool:
         if isinstance(env, dict):
             keys = ("id", "kwargs", "wrappers", "schedules", "team", "others")
-            return any(space.is_searched(env.get(key)) for key in keys)
+            return any(space.varies(env.get(key)) for key in keys)
         return any(map(bears_on_it, env)) if isinstance(env, list) else space.is_searched(env)
 
     return bears_on_it(tree.get("env"))
