@@ -155,6 +155,7 @@ def test_what_shapes_the_policy_follows_the_trial(load):
         "env.wrappers=[{choice: [FlattenObservation, RecordEpisodeStatistics]}]",
     ]
     study = load(PRIZE, *own)
+    assert "easiest will win" in warnings(study)  # a width may change the difficulty too
     for again in (study, load(json.dumps(study.resolved()))):
         for config in drawn(again, 6):
             trained_on, scored_on = config.env.model_dump(), config.eval_env.model_dump()

@@ -69,11 +69,15 @@ def _first_step(env: EnvConfig) -> str | None:
 
 
 @isolated
-def time_limit_beneath(env: EnvConfig, position: int) -> int | None:
-    """The shortest that the environment has before the wrapper at `position`."""
-    within = env.model_copy(update={"wrappers": env.wrappers[:position]})
-    with closing(wrapped(Maker(within))) as built:
-        return min(causes.time_limits(built), default=None)
+def shortest_time_limit(env: EnvConfig) -> int | None:
+    def look(parent: Parent) -> None:
+        with closing(wrapped(Maker(env))) as built:
+            limits = causes.time_limits(built)
+        for limit in limits:
+            parent.tell(limit)
+
+    shortest: int | None = min(forked(look, BUILDING_SECONDS), default=None)
+    return shortest
 
 
 @isolated

@@ -89,7 +89,11 @@ def on_searching(study: Study) -> Iterator[str]:
 def _own_versions(study: Study) -> Iterator[str]:
     """Where `one_version` could do nothing, or was told not to."""
     common, tree = study.common, study.template.tree
-    if not changes_the_task(tree) or (common.eval_env and common.scored_by_evaluation):
+    follows = any(
+        tie.key[1:2] in (("id",), ("kwargs",)) for tie in space.ties(tree.get("eval_env"))
+    )
+    one_version = common.eval_env and common.scored_by_evaluation and not follows
+    if one_version or not changes_the_task(tree):
         return
     mend = "Search only options that change neither"
     if "objective" in study.template.fixed and not (common.scored_by_evaluation or common.tasks):

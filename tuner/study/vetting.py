@@ -9,7 +9,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.examination import Finding, Needs
-from trainables.rehearsal import examine, failing_starts, time_limit_beneath
+from trainables.rehearsal import examine, failing_starts, shortest_time_limit
 from trainables.settings import KeyPath, SettingError
 from tuner.study import space, waste
 from tuner.study.study import Study
@@ -97,13 +97,17 @@ def _idle_time_limits(study: Study) -> Iterator[SettingError]:
         for path, env in _environments(probed.config)
     }
     told = set()
+    limits: dict[str, int | None] = {}
     for (path, _), env in envs.items():
         for position, wrapper in enumerate(env.wrappers):
-            asked, beneath = wrapper.kwargs.get("max_episode_steps"), None
+            asked = wrapper.kwargs.get("max_episode_steps")
             if not (wrapper.id.endswith("TimeLimit") and isinstance(asked, int | float)):
                 continue
-            with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
-                beneath = time_limit_beneath(env, position)
+            within = env.model_copy(update={"wrappers": env.wrappers[:position]})
+            if (key := within.model_dump_json()) not in limits:
+                with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
+                    limits[key] = shortest_time_limit(within)
+            beneath = limits.get(key)
             if beneath and asked > beneath and (path, position) not in told:
                 told.add((path, position))
                 yield SettingError(
