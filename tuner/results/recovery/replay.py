@@ -57,7 +57,7 @@ class Replay:
 
     def begin(self) -> Event:
         events = [one for one in self.entries if isinstance(one, dict)]
-        first = events[0] if events else {"event": None, "time": 0.0, "seq": 0}
+        first: Event = events[0] if events else {"event": None, "time": 0.0, "seq": 0}
         if first["event"] != "created":
             line = b"".join(one.remains for one in self.damage if one.line == 1)
             format = FIRST_FORMAT_WITH_CHECKSUMS - ("seq" not in first)

@@ -101,7 +101,7 @@ def search_is_over(replay: Replay) -> None:
     cut_short = bool(record.study.get("time_limit")) and (
         len(record.trials) < record.study["trials"]
     )
-    fields = {"cut_short": cut_short, "warnings": [], "bounds": {}}
+    fields: Event = {"cut_short": cut_short, "warnings": [], "bounds": {}}
     end_trials(replay, {"event": "searched"} | fields)
     replay.restore("the end of the search, without its advice", "searched", **fields)
 
