@@ -8,6 +8,7 @@ import numpy as np
 from tuner.clock import Clock
 from tuner.confirm.confirmation import Confirmation
 from tuner.confirm.sizes import ConfirmConfig
+from tuner.results.journal import FORMAT
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 
@@ -17,7 +18,7 @@ class InMemory(Recorder):
 
     def __init__(self):
         study = {"name": "synthetic", "seed": 0, "steps": 1000}
-        record = StudyRecord(Path(), {"study": study, "versions": {}, "time": 0})
+        record = StudyRecord(Path(), {"study": study, "format": FORMAT, "versions": {}, "time": 0})
         journal = SimpleNamespace(append=lambda kind, **data: {"event": kind, "time": 0, **data})
         super().__init__(journal, record)
 

@@ -36,6 +36,13 @@ def test_every_format_compares_them_with_an_interval(cli, study):
         ("good", "indistinguishable"),
     ]
     assert float(rows[0]["versus_low"]) < -390 < float(rows[0]["versus_high"]) < 0
+    document = cli("report", *folders, "--json").json
+    assert document["studies"][0]["versus_low"] == float(rows[0]["versus_low"])
+    assert [(one["first"], one["second"], one["verdict"]) for one in document["comparisons"]] == [
+        ("best", "good", "indistinguishable"),
+        ("best", "weak", "better"),
+        ("good", "weak", "better"),
+    ]
 
 
 @pytest.mark.parametrize(
