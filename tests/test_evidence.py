@@ -97,6 +97,16 @@ def test_what_was_found_in_the_environment_is_among_the_caveats(conduct):
     assert play(conductor, lambda *_: 1.0).confirmed["caveats"] == ["It ignores its seed."]
 
 
+def test_episodes_that_evaluation_cut_are_among_the_caveats(conduct, monkeypatch):
+    def cut(*arguments):
+        message = report(*arguments)
+        message["report"]["metrics"]["eval_cut_episodes"] = 2.0
+        return message
+
+    monkeypatch.setattr(scripted, "report", cut)
+    assert "cut 6 episodes short" in play(conduct(*SMALL), lambda *_: 1.0).confirmed["caveats"][0]
+
+
 def test_an_old_confirmation_keeps_its_verdict_and_a_half_done_one_finishes(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("format_2"), tmp_path / "old")
     assert "no better than the baseline: a difference of -0.3333" in "".join(

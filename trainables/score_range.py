@@ -11,7 +11,7 @@ from trainables.envs import make_envs
 from trainables.envs.config import EnvConfig
 from trainables.envs.global_random import GlobalRandom
 from trainables.envs.lookup import find_env
-from trainables.evaluate import ENDLESS_EPISODE_STEPS
+from trainables.playing import ENDLESS_EPISODE_STEPS
 
 EPISODES = 10
 
@@ -48,18 +48,19 @@ def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
     Always from the same seed, so that every trial and study has the same scale.
     """
     purpose, rewards = "score range", []
-    random, playing = seeding.generator(0, purpose), np.ones((1, EPISODES), bool)
-    with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], EPISODES, purpose)) as envs:
+    copies = 1 if env.exclusive or env.sequential else EPISODES
+    random, left = seeding.generator(0, purpose), np.full((1, copies), EPISODES // copies)
+    with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], copies, purpose)) as envs:
         envs.reset()
         size = envs.spaces.branches or envs.spaces.n_actions
-        shape = (1, EPISODES * envs.spaces.agents, *envs.spaces.action_shape)
-        for _ in range(envs.horizon or ENDLESS_EPISODE_STEPS):
+        shape = (1, copies * envs.spaces.agents, *envs.spaces.action_shape)
+        for _ in range((envs.horizon or ENDLESS_EPISODE_STEPS) * (EPISODES // copies)):
             if envs.spaces.discrete:
                 step = envs.step(random.integers(size, size=shape)).scored
             else:
                 step = envs.step(random.uniform(-1, 1, shape)).scored
-            rewards.append(step.reward[playing])
-            playing &= ~step.ended
-            if not playing.any():
+            rewards.append(step.reward[left > 0])
+            left -= step.ended
+            if left.max() <= 0:
                 break
         return np.concatenate(rewards, dtype=np.float64), envs.horizon

@@ -10,7 +10,7 @@ from trainables.envs.config import TaskConfig
 from trainables.group import Episodes, Group
 from trainables.reporting import Metrics, Reporter, mean_of_all
 
-NOT_RETURNS = ("success_rate", "loss", "mean_max_q", "steps_per_second")
+NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
 MAX_BEYOND = 0.5  # of a guessed range
 
 

@@ -26,7 +26,7 @@ def show(
     as_json: common.AsJson = False,
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
-    record = common.read_study(folder, address)
+    record = common.warn_of_damage(common.read_study(folder, address))
     known = {str(one.key): one for one in (*record.trials, *record.retrials)}
     found = record.best() if trial == "best" else known.get(trial.lstrip("0") or trial[:1])
     if found is None:

@@ -34,7 +34,8 @@ def evidence(record: StudyRecord, standing: Standing) -> dict[str, Any]:
     elif plan.baseline is not None:
         found["baseline"] = figures(plan.baseline, "publishing")
         found |= _against(found, found["baseline"], ranges["score"])
-    return found | {"caveats": _caveats(found) + record.caveats}
+    published = [run for run in ended if run.origin == "publishing" and run.of == winner]
+    return found | {"caveats": _caveats(found) + _on_cut_episodes(published) + record.caveats}
 
 
 def _against(winner: dict[str, Any], baseline: dict[str, Any], seen: Range) -> dict[str, Any]:
@@ -64,6 +65,12 @@ def _caveats(found: dict[str, Any]) -> list[str]:
             "differ, and there is no interval."
         )
     return caveats
+
+
+def _on_cut_episodes(runs: Sequence[TrialRecord]) -> list[str]:
+    cut = round(sum(run.metrics.get("eval_cut_episodes") or 0 for run in runs))
+    episodes = words.counted(cut, "episode")
+    return [f"The greedy evaluation cut {episodes} short, over the winner's seeds."] if cut else []
 
 
 def _figures(

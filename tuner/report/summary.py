@@ -136,5 +136,11 @@ def _next(record: StudyRecord) -> str:
 def _evaluation(trial: TrialRecord) -> str:
     value = trial.metrics.get("eval_return")
     if value is None or trial.config["objective"] == "eval_return":
-        return ""
-    return f", greedy evaluation {words.number(value)}"
+        return cut_episodes(trial)
+    return f", greedy evaluation {words.number(value)}{cut_episodes(trial)}"
+
+
+def cut_episodes(trial: TrialRecord) -> str:
+    """To follow a score."""
+    cut = trial.metrics.get("eval_cut_episodes")
+    return f" (evaluation episodes cut before their end: {words.number(cut)})" if cut else ""

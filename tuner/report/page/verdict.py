@@ -69,6 +69,8 @@ def _tiles(outcome: Outcome) -> list[Html]:
         tiles.append(tile("In the search", score, "not the figure to quote:", why, kind="aside"))
     elif (greedy := outcome.winner.metrics.get("eval_return")) is not None:
         tiles.append(tile("Greedy evaluation", words.number(greedy), "of the same run"))
+    if cut := outcome.winner.metrics.get("eval_cut_episodes"):
+        tiles.append(tile("Cut episodes", words.number(cut), "did not end in its evaluation"))
     return tiles
 
 
