@@ -48,7 +48,7 @@ def test_an_old_pickle_gets_the_settings_that_were_added_since():
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_stopped_training_goes_on_from_its_checkpoint(project, cli, name):
-    assert cli("resume", f"stopped/{name}").status == 0
+    assert cli("resume", f"stopped/{name}", "--trust").status == 0
     (trial,) = read_record(project / "stopped" / name).trials
     (restored,) = trial.restorations
     assert (restored["steps"] >= 150, restored["problem"], trial.steps) == (True, None, 400)
@@ -65,6 +65,6 @@ def test_a_stopped_search_hands_on_its_checkpoints_and_ends_confirmed(project):
 
 @pytest.mark.parametrize("file", ["dqn.yaml", "sac.yaml", "learner.yaml", "td3.json"])
 def test_an_export_retrains_to_its_score(project, cli, file):
-    assert cli("train", f"exports/{file}", "--out=again").status == 0
+    assert cli("train", f"exports/{file}", "--out=again", "--trust").status == 0
     score = read_record(project / "again").trials[0].score
     assert score == pytest.approx(EXPECTED[Path(file).stem]["score"], rel=1e-3)

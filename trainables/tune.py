@@ -19,7 +19,7 @@ from ray.experimental import internal_kv
 from ray.util.metrics import Gauge
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from trainables import store, versions, workplace
+from trainables import file_use, store, versions, workplace
 from trainables.config import TrainingConfig
 from trainables.leaks import Leaks
 from trainables.own import pulse
@@ -62,6 +62,7 @@ class Worker(tune.Trainable):
             for name, text in GAUGES.items()
         }
         self._modules_frozen, self._leaks, self._outgrown = 0, Leaks(), False
+        file_use.watch()
         self._begin(config["orders"].content)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -78,6 +79,8 @@ class Worker(tune.Trainable):
         # Ray fixes an actor's name when it starts, but shows its process title as it changes.
         setproctitle(f"ray::{self._status}")
         message = self._trial.advance()
+        if used := workplace.files_used():
+            message = message | {"used": used}
         if report := message.get("report"):
             self._publish(report["metrics"] | {"steps": report["steps"]})
         return {"message": Parcel(message), "done": "end" in message}
@@ -108,7 +111,7 @@ class Worker(tune.Trainable):
             gc.freeze()
 
     def _begin(self, orders: dict[str, Any]) -> None:
-        workplace.enter(orders["working_dir"], orders["import_paths"])
+        workplace.enter(orders["working_dir"], orders["import_paths"], orders.get("view"))
         config = TrainingConfig.model_validate(orders["training"])
         keeping, files = Keeping(**orders["keeping"]) if "keeping" in orders else None, None
         if keeping and (relay := orders.get("relay")):

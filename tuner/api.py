@@ -30,15 +30,19 @@ def run_study(
     address: str | None = None,
     resume: bool = False,
     quiet: bool = False,
+    trust: bool = False,
 ) -> "DataFrame":
     """Does what `tuner run` does, and returns `load_trials` of the study's folder.
 
     `study` is a file, the name of a bundled study, or what a file would hold. `overrides` has
     dotted keys, as `--set` has. Raises `TunerError` for bad input, or if no trial can win.
+    `trust` lets it run the code and pickles of a study's folder that you did not write.
     """
     options = [f"--set={key}={_json(value)}" for key, value in (overrides or {}).items()]
     options += [] if out is None else [f"--out={Path(out).expanduser()}"]
-    options += [f"--address={address}"] * bool(address) + ["--resume"] * resume
+    options += (
+        [f"--address={address}"] * bool(address) + ["--resume"] * resume + ["--trust"] * trust
+    )
     with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
         if isinstance(study, Mapping):
             written = Path(scratch, "study.yaml")

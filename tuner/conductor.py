@@ -23,6 +23,7 @@ from tuner.study import space
 from tuner.study.plan import Plan
 from tuner.study.study import Study
 from tuner.triage import CONTROL, Failure, Triage
+from tuner.versioning import EDITED, StudyCode
 from tuner.watchdog import Watchdog
 
 SECONDS_TO_WIND_DOWN = 5  # for trials to save and hand in their weights once the time is up
@@ -42,6 +43,8 @@ class Conductor:
         self.record = recorder.record
         self._recorder, self._clock, self._notify = recorder, clock, notify
         self._search, self._confirmation = search, confirmation
+        self.code: StudyCode | None = None
+        """Keeps the trials on one version of the user's code."""
         self._boards = Boards()
         self._under_way: dict[Key, TrialRecord] = {}
         self._over = False
@@ -124,6 +127,9 @@ class Conductor:
         self._watchdog.heard(key, message)
         if key == CONTROL:
             return self._of_the_control(message)
+        if self.code and not self.code.accepts(key, message):
+            self.lost(key, EDITED, blameless=True, quietly=True)
+            return False
         trial, stage = self._under_way[key], self._search or self._confirmation
         previous_steps = trial.steps
         failed = message["end"] if message.get("end", {}).get("state") == "failed" else None
@@ -241,7 +247,9 @@ class Conductor:
         return trial
 
     def _orders(self, key: Key, config: dict[str, Any]) -> dict[str, Any]:
-        return {"study": self.record.study["name"], "trial": key, "training": config}
+        return {"study": self.record.study["name"], "trial": key, "training": config} | (
+            self.code.place(key) if self.code else {}
+        )
 
     def _record(self, trial: TrialRecord, message: dict[str, Any]) -> None:
         if "resolved" in message:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -12,6 +13,7 @@ from tuner.report import words
 from tuner.results import files
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
+from tuner.results.trust import consent, require, require_for_weights
 
 if TYPE_CHECKING:
     from trainables.config import TrainingConfig
@@ -27,14 +29,24 @@ def load_policy(
     seed: int | None = None,
     task: int | None = None,
     saved: str | None = None,
+    trust: bool = False,
+    new_code: bool = False,
 ) -> "Policy":
     """The winner of a study or a training, or another `trial`, as a function of an observation.
 
     `seed` is one of that trial's, by default its first. `task` is a place in a list of them.
-    `saved` names weights from along the way, such as `score-18`.
+    `saved` names weights from along the way, such as `score-18`. `trust` lets it run the code and
+    pickles of a folder that you did not write. `new_code` takes your code as it is now, where it
+    has changed since training.
     """
     record = read_record(Path(folder).expanduser())
-    return policy_of(record, find_trial(record, trial), seed, task, saved)
+    for notice in record.damage:
+        warnings.warn(f"{record.folder}: {notice}", stacklevel=2)
+    with consent(trust):
+        policy = policy_of(record, find_trial(record, trial), seed, task, saved, (), new_code)
+    if record.played and not new_code:
+        warnings.warn(f"{record.folder}: {record.played}", stacklevel=2)
+    return policy
 
 
 def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:
@@ -57,27 +69,35 @@ def policy_of(
     task: int | None,
     saved: str | None,
     overrides: Sequence[str] = (),
+    new_code: bool = False,
 ) -> "Policy":
+    """Afterwards `record.played` says which version of the code it is, if there are two."""
     from trainables.data import Misfit
     from trainables.policy import Policy
     from trainables.probe import probe
     from trainables.settings import SettingError
+    from tuner.stored_code import choose_for_playing
 
-    seed = trial.seeds[0] if seed is None else seed
-    if seed not in trial.seeds:
-        known = ", ".join(map(str, trial.seeds))
-        raise InputError(f"{record.folder}: trial {trial.id} has no seed {seed}. It has {known}.")
+    run = run_of(record, trial, seed, saved)
+    seed = run.seeds[0] if seed is None else seed
+    require(record)
+    choose_for_playing(record, new_code)
     use_code_of(record)
-    config, prefix = _one_task(_config(record, trial, overrides), task, record.folder)
+    with contextlib.chdir(record.playing_dir):
+        config = _config(record, run, overrides)
+    config, prefix = _one_task(config, task, record.folder)
     alone = {"seed": seed, "seeds": 1, "start_from": None, "prefill": None}
-    config, row = config.model_copy(update=alone), trial.seeds.index(seed)
+    config, row = config.model_copy(update=alone), run.seeds.index(seed)
+    tensors = _weights(path := weights_of(record, run, saved))
+    if config.whole_trainer:
+        require_for_weights(path, config.algorithm)
     weights = {
         name.removeprefix(prefix): values[row : row + 1]
-        for name, values in _weights(weights_of(record, trial, saved)).items()
+        for name, values in tensors.items()
         if name.startswith(prefix)
     }
     try:
-        with contextlib.chdir(record.working_dir):
+        with contextlib.chdir(record.playing_dir):
             probed = probe(config)
             try:
                 return Policy(probed.config, weights)
@@ -89,9 +109,28 @@ def policy_of(
 
 
 def use_code_of(record: StudyRecord) -> None:
-    from trainables.envs.lookup import set_import_paths
+    from tuner import stored_code
 
-    set_import_paths(record.import_paths)
+    stored_code.use_code_of(record)
+
+
+def run_of(
+    record: StudyRecord, trial: TrialRecord, seed: int | None, saved: str | None
+) -> TrialRecord:
+    """The trial, or the run that confirmed it: for its `seed`, or if its own weights are gone."""
+    runs = [run for run in record.retrials if run.of == trial.id and _has_weights(record, run)]
+    if seed is None:
+        return trial if saved is not None or _has_weights(record, trial) or not runs else runs[-1]
+    for run in (trial, *reversed(runs)):
+        if seed in run.seeds:
+            return run
+    known = ", ".join(dict.fromkeys(str(one) for run in (trial, *runs) for one in run.seeds))
+    raise InputError(f"{record.folder}: trial {trial.id} has no seed {seed}. It has {known}.")
+
+
+def _has_weights(record: StudyRecord, run: TrialRecord) -> bool:
+    sound = run.of is None or run.state == "completed"
+    return sound and (files.trial_folder(record.folder, run.key) / files.WEIGHTS).is_file()
 
 
 def _config(record: StudyRecord, trial: TrialRecord, overrides: Sequence[str]) -> "TrainingConfig":
@@ -103,7 +142,7 @@ def _config(record: StudyRecord, trial: TrialRecord, overrides: Sequence[str]) -
     from tuner.study.problems import problems_of
     from tuner.study.space import unescape
 
-    path = files.trial_folder(record.folder, trial.id) / "config.yaml"
+    path = files.trial_folder(record.folder, trial.key) / "config.yaml"
     document = overridden(path, deepcopy(trial.config), overrides)
     keys = {one.partition("=")[0].strip().split(".")[0] for one in overrides}
     mend = f"cannot be changed for a trained policy. Only these can: {', '.join(CHANGEABLE)}."
@@ -130,7 +169,7 @@ def _one_task(
 
 
 def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:
-    path = files.saved_weights(files.trial_folder(record.folder, trial.id), saved)
+    path = files.saved_weights(files.trial_folder(record.folder, trial.key), saved)
     if path.is_file():
         return path
     if saved is not None:

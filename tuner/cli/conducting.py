@@ -51,13 +51,12 @@ class Needs:
     memory_bytes: int
     storage: str | None
     import_paths: list[Path]
-    code_folders: list[Path]
     one_a_node: bool = False
     """Its simulator allows one copy on a machine."""
 
     @classmethod
     def of(cls, study: "Study", plan: "Plan") -> Self:
-        places = (study.settings.storage, study.import_paths, study.code_folders)
+        places = (study.settings.storage, study.import_paths)
         return cls(study.common.resources, plan.memory_bytes, *places, one_a_node(study.common))
 
 
@@ -156,7 +155,7 @@ class Session:
             size_trials([local_node(needs.resources)], needs.resources, needs.memory_bytes)
         else:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tuner-")))
-            packed = Workspace(Path.cwd(), needs.code_folders, record.study).pack(scratch, self.say)
+            packed = Workspace.of(record).pack(scratch, self.say)
         signals.check()
         self.say(f"Joining Ray at {address}..." if address else "Starting Ray...")
         # Workers import from where Ray was started, and a study's folder must not choose that.

@@ -1,15 +1,16 @@
 """`tuner confirm`"""
 
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Needs, Session, driving
+from tuner.cli.conducting import Address, Needs, Session, driving, one_a_node
+from tuner.cli.options import Trust
 from tuner.cluster.jobs import is_dashboard
 from tuner.errors import InputError, TunerError
+from tuner.report import words
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def confirm(
     ] = None,
     address: Address = None,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Retrain a study's leaders on fresh seeds, or finish a confirmation that was stopped."""
@@ -40,6 +42,9 @@ def confirm(
 
     flags = [f"confirm.{key}={n}" for key, n in (("top", top), ("seeds", seeds)) if n is not None]
     with driving(as_json) as session, closing(Recorder.take(folder)) as recorder:
+        if recorder.record.in_doubt:
+            again = words.command("resume", folder)
+            raise InputError(f"{folder}: its damaged journal left trials in doubt. First: {again}")
         if recorder.record.best() is None:
             raise TunerError(
                 f"{folder}: no trial has a score that can win, so none can be confirmed."
@@ -52,14 +57,19 @@ def _conduct(session: Session, recorder: "Recorder", address: str | None, asked:
     from tuner.conductor import Conductor
     from tuner.confirm.confirmation import Confirmation
     from tuner.confirm.request import read_request
+    from tuner.versioning import StudyCode
 
     record = recorder.record
     request = read_request(record, asked)
-    common.enter_working_dir(record)
-    probed = _probe_leaders(record, record.import_paths, request.confirm.top)
+    code = StudyCode(recorder, session.warn, session.started)
+    code.restore()
+    with code.loading():
+        probed = _probe_leaders(record, request.confirm.top)
+    code.verify(probed[0].config)
 
     def begin(sizing: "Sizing") -> Conductor:
         recorder.reopen()
+        code.save()
         clock = Clock(session.started, request.time_limit or float("inf"))
         confirmation = Confirmation(
             request.confirm, recorder, clock, sizing.at_once, session.notify
@@ -69,27 +79,25 @@ def _conduct(session: Session, recorder: "Recorder", address: str | None, asked:
             confirmation.begin(record.full_trials, after_a_search=False)
         else:
             session.notify("Going on with the confirmation that was stopped.")
-        return Conductor(recorder, clock, session.notify, None, confirmation)
+        conductor = Conductor(recorder, clock, session.notify, None, confirmation)
+        conductor.code = code
+        return conductor
 
     memory_bytes = max(one.memory_bytes for one in probed)
-    places = (record.study.get("storage"), record.import_paths, record.code_folders)
-    session.conduct(
-        recorder, address, Needs(probed[0].config.resources, memory_bytes, *places), begin
-    )
+    places = (record.study.get("storage"), code.import_paths)
+    config = probed[0].config
+    needs = Needs(config.resources, memory_bytes, *places, one_a_node(config))
+    session.conduct(recorder, address, needs, begin)
 
 
-def _probe_leaders(
-    record: StudyRecord, import_paths: list[Path], top: int | None
-) -> list["Probed"]:
+def _probe_leaders(record: StudyRecord, top: int | None) -> list["Probed"]:
     """Builds their environments, so that code which has gone missing is found out before Ray."""
     from trainables.config import TrainingConfig
-    from trainables.envs.lookup import set_import_paths
     from trainables.probe import probe
     from trainables.settings import SettingError
     from tuner.confirm.sizes import MOST_TOP
     from tuner.study.space import unescape
 
-    set_import_paths(import_paths)
     leaders = record.leaders()
     chosen = leaders[: top or MOST_TOP] + [t for t in leaders if t.origin == "baseline"]
     configs = [TrainingConfig.model_validate(unescape(t.config) | {"seeds": 1}) for t in chosen]

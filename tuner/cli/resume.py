@@ -1,7 +1,9 @@
 """`tuner resume`"""
 
+import os
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -10,14 +12,21 @@ import typer
 from tuner import resuming
 from tuner.cli import common
 from tuner.cli.conducting import Needs, Session, driving
+from tuner.cli.options import Trust
+from tuner.cli.starting import start_search
 from tuner.cli.submit import hand_over
+from tuner.cli.train import start_training
 from tuner.cli.training import train_on
 from tuner.cluster.jobs import Jobs, is_dashboard
+from tuner.errors import InputError
 from tuner.report.resumed import resumption_lines
 from tuner.results.recorder import Recorder
+from tuner.results.trust import require
+from tuner.results.version import listed
 
 if TYPE_CHECKING:
     from tuner.cluster.sizing import Sizing
+    from tuner.versioning import StudyCode
 
 
 def resume(
@@ -30,14 +39,28 @@ def resume(
         ),
     ] = None,
     overrides: common.Overrides = None,
+    new_code: Annotated[
+        bool,
+        typer.Option(
+            "--new-code",
+            help="If your code or data has changed, start anew on it beside DIR, with DIR's trials "
+            "as a warm start.",
+        ),
+    ] = False,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Go on after a stop or a crash. With --set trials=N, grow a finished study."""
     if address and is_dashboard(address):
-        sets = [f"--set={override}" for override in overrides or ()]
-        hand_over(Jobs(address), folder, ["resume", *sets], None, common.reserve_stdout(as_json))
+        if new_code:
+            raise InputError(
+                "--new-code: the cluster has only the code that was submitted. Submit the study "
+                "again, or run this on the head node with --address auto."
+            )
+        command = ["resume", *(f"--set={one}" for one in overrides or ()), *["--trust"] * trust]
+        hand_over(Jobs(address), folder, command, None, common.reserve_stdout(as_json))
     else:
-        go_on(folder, address, overrides or (), as_json)
+        go_on(folder, address, overrides or (), as_json, new_code=new_code)
 
 
 def go_on(
@@ -46,48 +69,83 @@ def go_on(
     overrides: Sequence[str],
     as_json: bool,
     source: str | None = None,
+    new_code: bool = False,
 ) -> NoReturn:
     """With `source`, the overrides are of that study file, which must be the folder's own."""
     with driving(as_json) as session, closing(Recorder.take(folder)) as recorder:
-        record, changes = recorder.record, {}
+        from trainables.isolation import isolating
+        from tuner.study.load import load_study
+        from tuner.study.reload import edits, named_import_paths, read_changes
+        from tuner.versioning import StudyCode
+
+        record, code = recorder.record, StudyCode(recorder, session.warn, session.started)
         if source is not None:
-            from tuner.study.load import load_study
-            from tuner.study.reload import edits
-
-            overrides = edits(record, load_study(source, overrides))
-        if overrides:
-            from tuner.study.reload import read_changes
-
-            changes = read_changes(record, overrides)
+            with isolating():  # a child of its own, as the file's code may be another version
+                now = load_study(source, overrides, record.study)
+            code.restore()
+            with code.loading():
+                overrides = edits(record, now, code.import_paths)
+        changes = read_changes(record, overrides) if overrides else {}
+        if new_code and (changed := record.version.changed(record.working_dir)):
+            session.say(f"Changed or gone: {listed(changed)}. {folder} stays as it is.")
+            _start_anew(session, recorder, address, changes)
+        named = named_import_paths(record, changes)
         if not record.is_search:
-            from trainables.isolation import isolating
-
-            common.enter_working_dir(record)
             with isolating(False):
-                train_on(recorder, changes, session.answer, resumed=True)
+                train_on(recorder, code, changes, session.answer, named)
         changes = resuming.completed(record, changes)
         if not resuming.has_work(record, changes):
             session.say("Nothing is left to resume. To grow the study, raise --set trials=N.")
             session.close(record)
-        common.enter_working_dir(record)
-        _conduct(session, recorder, address, changes)
+        code.restore(named)
+        _conduct(session, recorder, code, address, changes)
 
 
 def _conduct(
-    session: Session, recorder: Recorder, address: str | None, changes: dict[str, Any]
+    session: Session,
+    recorder: Recorder,
+    code: "StudyCode",
+    address: str | None,
+    changes: dict[str, Any],
 ) -> NoReturn:
     from tuner.conductor import Conductor
     from tuner.study.reload import reload_study
 
     record = recorder.record
-    study, plan = reload_study(record, changes)
+    with code.loading():
+        study, plan = reload_study(record, changes, code.import_paths)
+    code.verify(study.common)
 
     def begin(sizing: "Sizing") -> Conductor:
         resuming.take_up(recorder, changes)
+        code.save()
         conductor = Conductor.of_study(
             study, plan, recorder, session.notify, session.started, sizing.at_once
         )
+        conductor.code = code
         session.say(*resumption_lines(record, plan.scheduler.rungs))
         return conductor
 
     session.conduct(recorder, address, Needs.of(study, plan), begin)
+
+
+def _start_anew(
+    session: Session, recorder: Recorder, address: str | None, changes: dict[str, Any]
+) -> NoReturn:
+    """In the first free one of DIR-2, DIR-3 and so on."""
+    from trainables import file_use, workplace
+    from trainables.isolation import isolating
+    from tuner.study.reload import with_new_code
+
+    record = recorder.record
+    require(record)
+    recorder.close()
+    common.enter_working_dir(record)
+    beside = (Path(f"{record.folder.resolve()}-{number}") for number in count(2))
+    out = Path(os.path.relpath(next(path for path in beside if not path.exists())))
+    workplace.forget(record.version.modules)
+    file_use.watch()
+    if record.is_search:
+        start_search(session, with_new_code(record, changes), out, address)
+    with isolating(False):
+        start_training(with_new_code(record, changes), out, session.answer, session.started)

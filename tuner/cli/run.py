@@ -1,21 +1,16 @@
 """`tuner run`"""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tuner.cli import common
-from tuner.cli.conducting import Address, Needs, Session, driving
+from tuner.cli.conducting import Address, driving
+from tuner.cli.options import Trust
 from tuner.cli.resume import go_on
+from tuner.cli.starting import start_search
 from tuner.errors import InputError
-from tuner.report import words
 from tuner.results import files, journal
-
-if TYPE_CHECKING:
-    from tuner.cluster.sizing import Sizing
-    from tuner.study.study import Study
 
 
 def run(
@@ -26,6 +21,7 @@ def run(
         bool, typer.Option("--resume", help="If --out holds a study already, go on with that.")
     ] = False,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Search for the best configuration, confirm it on fresh seeds, and leave it in best.yaml."""
@@ -34,44 +30,10 @@ def run(
     if resume and out is not None and journal.exists(out):
         go_on(out, address, overrides or (), as_json, study)
     with driving(as_json) as session:
-        _start(session, study, out, address, overrides or ())
+        from trainables import file_use
+        from tuner.study.load import load_study
 
-
-def _start(
-    session: Session, study: str, out: Path | None, address: str | None, overrides: Sequence[str]
-) -> None:
-    from tuner.conductor import Conductor
-    from tuner.results.recorder import Recorder
-    from tuner.study.load import load_study
-    from tuner.study.plan import plan_search, refuse_replay_too_large
-
-    if out is not None:
-        files.refuse_if_used(out)
-    loaded = load_study(study, overrides)
-    if address is None:
-        refuse_replay_too_large(loaded, loaded.extremes)
-    plan = plan_search(loaded)
-    for warning in plan.warnings:
-        session.warn(warning)
-    folder = files.new_study_folder(out, loaded.settings.name)
-    resolved = loaded.resolved() | {"compile": plan.compile}
-    recorder = Recorder.create(
-        folder, resolved, loaded.code_folders, loaded.earlier.found, loaded.sources
-    )
-
-    def begin(sizing: "Sizing") -> Conductor:
-        session.say(_introduction(loaded, folder, sizing))
-        return Conductor.of_study(
-            loaded, plan, recorder, session.notify, session.started, sizing.at_once
-        )
-
-    session.conduct(recorder, address, Needs.of(loaded, plan), begin, new=True)
-
-
-def _introduction(study: "Study", folder: Path, sizing: "Sizing") -> str:
-    gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
-    return (
-        f"{study.settings.name}: {words.counted(study.trials, 'trial')} of up to "
-        f"{study.common.steps:,} steps, {min(sizing.at_once, study.trials)} at a time with "
-        f"{sizing.trial.cpu:g} CPU{gpu} each. Results go to {folder}"
-    )
+        if out is not None:
+            files.refuse_if_used(out)
+        file_use.watch()
+        start_search(session, load_study(study, overrides or ()), out, address)

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from tuner.cli import common
+from tuner.cli.options import Trust
 from tuner.cluster.jobs import Jobs
 from tuner.report import words
 from tuner.results.journal import FILE_NAME
@@ -28,17 +29,22 @@ def submit(
         typer.Option(metavar="DIR", help="The study's folder on the cluster's head node."),
     ] = None,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Hand a study to a standing cluster as a Ray job, and return once it is under way."""
-    answer = common.reserve_stdout(as_json)
+    answer, started = common.reserve_stdout(as_json), time.time()
+    from trainables import file_use
     from tuner.cluster.workspace import Workspace
+    from tuner.study.inputs import Inputs
     from tuner.study.load import find_study, load_study
 
+    file_use.watch()
     loaded, jobs = load_study(study, overrides or ()), Jobs(address)
     file = find_study(study).resolve()
+    inputs = Inputs.of(loaded.resolved(), loaded.code_folders, started, loaded.common)
     # On the cluster the files keep their places relative to each other, and to nothing else.
-    places = {"import_path": loaded.code_folders, "warm_start": loaded.earlier.folders}
+    places = {"import_path": inputs.roots, "warm_start": loaded.earlier.folders}
     sets = [*(overrides or ()), f"name={json.dumps(loaded.settings.name)}"]
     for key, folders in places.items():
         sets.append(f"{key}={json.dumps([os.path.relpath(one, file.parent) for one in folders])}")
@@ -48,9 +54,11 @@ def submit(
     ]
     stamp = f"{time.strftime('%Y%m%d-%H%M')}-{secrets.token_hex(2)}"
     folder = out or Path("runs", f"{loaded.settings.name}-{stamp}")
-    command = ["run", *(f"--set={one}" for one in sets), "--", os.path.relpath(file)]
+    # What is sent has passed here as the user's own, or been agreed to.
+    command = ["run", "--trust", *(f"--set={one}" for one in sets), "--", os.path.relpath(file)]
+    near = {p: None if kind.secret else p for p, kind in inputs.files.items() if not kind.absolute}
     with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
-        workspace = Workspace(Path.cwd(), loaded.code_folders, loaded.resolved())
+        workspace = Workspace(Path.cwd(), inputs.roots, loaded.resolved(), near)
         also = [file, *(earlier / FILE_NAME for earlier in loaded.earlier.folders)]
         hand_over(jobs, folder, command, workspace.pack(Path(scratch), print, also), answer)
 

@@ -1,16 +1,23 @@
 """`tuner train`"""
 
+import time
+from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
 from tuner.cli import common
+from tuner.cli.options import Trust
 from tuner.cli.training import train_on
 from tuner.errors import InputError
 from tuner.report.summary import make_console
 from tuner.results import files, journal
-from tuner.results.record import StudyRecord
+from tuner.results.record import StudyRecord, read_record
+
+if TYPE_CHECKING:
+    from tuner.study.study import Study
 
 OF_THE_COMMAND = {"time_limit", "storage", "checkpoint_every", "wandb"}
 
@@ -22,21 +29,33 @@ def train(
     ] = None,
     out: common.Out = None,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Train one configuration, without Ray: the baseline, if the study has distributions.
 
     Given the --out of the same training that was stopped, it goes on from its checkpoint.
     """
-    answer = common.reserve_stdout(as_json)
-    from tuner.report.progress import Notices
-    from tuner.results.recorder import Recorder
+    answer, started = common.reserve_stdout(as_json), time.time()
+    from trainables import file_use
     from tuner.study.load import load_study
-    from tuner.study.plan import plan_training
-    from tuner.study.study import as_written
 
     seeded = [] if seed is None else [f"seed={seed}"]
-    loaded = load_study(study, [*(overrides or ()), *seeded])
+    file_use.watch()
+    stored = read_record(out).study if out is not None and journal.exists(out) else None
+    start_training(load_study(study, [*(overrides or ()), *seeded], stored), out, answer, started)
+
+
+def start_training(
+    loaded: "Study", out: Path | None, answer: Callable[[dict[str, Any]], None], started: float
+) -> NoReturn:
+    from tuner.report.progress import Notices
+    from tuner.results.recorder import Recorder
+    from tuner.study.plan import plan_training
+    from tuner.study.study import as_written
+    from tuner.study.vetting import findings_of
+    from tuner.versioning import StudyCode
+
     probed = loaded.baseline or loaded.template.baseline({})
     compile, warnings = plan_training(loaded, probed)
     notify = Notices(make_console(stderr=True))
@@ -47,16 +66,17 @@ def train(
     if out is not None and journal.exists(out):
         with closing(Recorder.take(out)) as recorder:
             _refuse_if_another(recorder.record, written)
-            train_on(recorder, own, answer, resumed=True, import_paths=loaded.import_paths)
+            train_on(
+                recorder, StudyCode(recorder, notify, started), own, answer, loaded.code_folders
+            )
     name = loaded.settings.name
     folder = files.new_study_folder(out, f"{name}-train")
     given = {key: value for key, value in own.items() if value is not None}
-    with closing(
-        Recorder.create(
-            folder, {"name": name} | written | given, loaded.code_folders, None, loaded.sources
-        )
-    ) as new:
-        train_on(new, {}, answer, resumed=False, import_paths=loaded.import_paths)
+    study, repeatable = {"name": name} | written | given, findings_of(loaded).repeatable
+    with closing(Recorder.create(folder, study, loaded.code_folders, repeatable=repeatable)) as new:
+        code = StudyCode(new, notify, started)
+        code.begin(loaded.import_paths, None)
+        train_on(new, code, {}, answer, new=True)
 
 
 def _refuse_if_another(record: StudyRecord, written: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from tuner import resuming
+from tuner import ending, resuming
 from tuner.cli import common
 from tuner.cli.signals import Signals, Stopped
 from tuner.errors import InputError, TunerError
@@ -23,20 +23,24 @@ if TYPE_CHECKING:
     from trainables.config import TrainingConfig
     from trainables.trial import Trial
     from tuner.results.recorder import Recorder
+    from tuner.versioning import StudyCode
 
 
 def train_on(
     recorder: "Recorder",
+    code: "StudyCode",
     changes: dict[str, Any],
     answer: Callable[[dict[str, Any]], None],
-    resumed: bool,
     import_paths: Sequence[Path] = (),
+    new: bool = False,
 ) -> NoReturn:
     """A training that has ended is only told of again."""
     record, stopped = recorder.record, None
     if record.state in ("running", "interrupted") or any(t.checkpoints for t in record.trials):
+        if not new:
+            code.restore(import_paths)
         try:
-            stopped = _carry_out(recorder, changes, resumed, import_paths)
+            stopped = _carry_out(recorder, code, changes, new)
         except OSError as error:
             raise TunerError(common.give_up(record, recorder.stop, error)) from None
     (entry,) = record.trials
@@ -46,6 +50,8 @@ def train_on(
         again = words.command("resume", record.folder)
         print(f"Training was {stopped}. {saved}Next: {again}", file=sys.stderr)
         raise typer.Exit(stopped.exit_status)
+    if record.state == "failed" and entry.state == "completed":
+        raise TunerError(f"Training ended with no {entry.config['objective']}: {record.reason}.")
     if record.state == "failed":
         again = (
             f"\nTo go on from step {entry.saved_steps:,}: {words.command('resume', record.folder)}"
@@ -55,12 +61,14 @@ def train_on(
     cut = "" if entry.state == "completed" else f", when {entry.reason}"
     score = "has no value yet" if entry.score is None else entry.score
     print(f"{entry.config['objective']} {score} after {words.duration(entry.seconds)}{cut}.")
+    if unended := entry.metrics.get("eval_cut_episodes"):
+        print(f"Evaluation episodes cut before their end: {words.number(unended)}.")
     print(f"Next: {words.command('show', record.folder, 0)}")
     raise typer.Exit(0)
 
 
 def _carry_out(
-    recorder: "Recorder", changes: dict[str, Any], resumed: bool, import_paths: Sequence[Path]
+    recorder: "Recorder", code: "StudyCode", changes: dict[str, Any], new: bool
 ) -> Stopped | None:
     from trainables.trial import Keeping, Trial
     from tuner.keeper import Keeper
@@ -68,17 +76,19 @@ def _carry_out(
 
     record, study = recorder.record, recorder.record.study | changes
     signals, keeper = Signals(record.folder), Keeper(record, study.get("storage"))
-    named = [Path(path).resolve() for path in changes.get("import_path", ())]
     try:
-        config = _config(study, [*import_paths, *named, *record.import_paths], record.folder)
+        with code.loading():
+            config = _config(study, record.folder)
         keeper.open()
     except InputError:
-        if not resumed:
+        if new:
             recorder.discard()
         raise
-    if resumed:
+    if not new:
+        code.verify(config)
         recorder.reopen()
         resuming.change(recorder, changes)
+        code.save()
     if not record.trials:
         recorder.add_trial(as_written(config), {}, "baseline", None)
     (entry,) = record.trials
@@ -87,29 +97,34 @@ def _carry_out(
     if entry.interrupted or entry.checkpoints:
         recorder.requeue(entry)
         print(going_on(entry), flush=True)
-    if entry.state == "pending":
-        deadline = study.get("time_limit") and time.time() + study["time_limit"]
-        with closing(
-            Trial(config, deadline, entry.steps, Keeping(**keeper.keeping(entry)))
-        ) as trial:
-            _train(trial, entry, recorder, signals)
+    deadline = study.get("time_limit") and time.time() + study["time_limit"]
+    try:
+        while entry.state == "pending":
+            code.place(entry.key)
+            keeping = Keeping(**keeper.keeping(entry))
+            with closing(Trial(config, deadline, entry.steps, keeping)) as trial:
+                _train(trial, entry, recorder, code, signals)
+    except TunerError as error:
+        recorder.stop("interrupted", str(error))
+        raise
     keeper.sweep()
     if entry.state in UNFINISHED:
         recorder.stop("interrupted", str(signals.caught))
         return signals.caught
+    if entry.state == "completed" and entry.score is None:
+        recorder.stop("failed", ending.why_no_winner(record, out_of_time=False))
+        return None
     state = "failed" if entry.state in ("failed", "diverged") else "finished"
     recorder.stop(state, None if entry.state == "completed" else entry.reason)
     return None
 
 
-def _config(study: dict[str, Any], import_paths: list[Path], folder: Path) -> "TrainingConfig":
+def _config(study: dict[str, Any], folder: Path) -> "TrainingConfig":
     from trainables.config import TrainingConfig
-    from trainables.envs.lookup import set_import_paths
     from trainables.probe import probe
     from trainables.settings import SettingError
     from tuner.study.space import unescape
 
-    set_import_paths(import_paths)
     own = {key: value for key, value in study.items() if key in TrainingConfig.model_fields}
     try:
         return probe(TrainingConfig.model_validate(unescape(own))).config
@@ -117,8 +132,12 @@ def _config(study: dict[str, Any], import_paths: list[Path], folder: Path) -> "T
         raise InputError(f"{folder}: cannot be trained here. {error}") from None
 
 
-def _train(trial: "Trial", entry: TrialRecord, recorder: "Recorder", signals: Signals) -> None:
+def _train(
+    trial: "Trial", entry: TrialRecord, recorder: "Recorder", code: "StudyCode", signals: Signals
+) -> None:
+    from trainables.workplace import files_used
     from tuner.report.progress import Notices
+    from tuner.versioning import EDITED
 
     notify, message = Notices(make_console(stderr=True)), {}
     recorder.start(entry)
@@ -132,7 +151,17 @@ def _train(trial: "Trial", entry: TrialRecord, recorder: "Recorder", signals: Si
             return
         if signals.caught and message.get("end", {}).get("state") == "failed":
             return  # its simulator had the signal too
-        if "weights" in message and trial.training:
+        if not code.accepts(entry.key, message | {"used": files_used()}):
+            recorder.lose(entry, EDITED, counts=False)
+            return
+        if stalled := message.get("stalled"):
+            folder = recorder.record.folder
+            raise TunerError(
+                f"{stalled['reason'].rstrip('.')}. Its checkpoints are kept. Once that is mended: "
+                f"{words.command('resume', folder)}\nTo train from the start instead, first: "
+                f"{words.command('clean', folder, '--checkpoints')}"
+            )
+        if message.get("end", {}).get("state") in ("completed", "pruned") and trial.training:
             message["end"] = message["end"] | {"runs": trial.training.seed_metrics()}
         recorder.report(entry, message)
         for notice in message.get("notices", ()):

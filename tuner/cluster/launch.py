@@ -69,7 +69,7 @@ class _Searcher(_Adapter, Searcher):
             return None  # proposing as late as possible lets the model see the most
         if (orders := self._conductor.next_trial()) is None:
             return None if self._conductor.wants_more else Searcher.FINISHED
-        return {"trial": orders["trial"], "orders": Parcel(orders | self._place)}
+        return {"trial": orders["trial"], "orders": Parcel(self._place | orders)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The conductor has had the result already."""

@@ -3,19 +3,24 @@
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from trainables.loaded import loaded_sources
 from trainables.workplace import FILES, MANIFEST, fingerprint
 from tuner.report import words
-from tuner.results.journal import FILE_NAME
+from tuner.results.credentials import is_credential
+from tuner.results.record import StudyRecord
+from tuner.results.version import absolute, listed
+from tuner.study.file_tree import FileTree, named_paths
 
-MOST_BYTES, MOST_FILES = 200_000_000, 20_000
-NOT_THE_USERS_OWN = ("pyvenv.cfg", "conda-meta", FILE_NAME)  # a folder that has one of these
-NEVER_SENT = ("__pycache__", "node_modules", "site-packages")
+MAX_BYTES_FOR_A_JOB = 100 * 2**20  # the dashboard's DASHBOARD_CLIENT_MAX_SIZE
+MAX_BYTES_FOR_A_DRIVER = 500 * 2**20  # below Ray's GCS_STORAGE_MAX_SIZE, of 512 MiB
+MAX_BYTES_AROUND, MOST_FILES = 200_000_000, 20_000
+BYTES_AN_ENTRY, BYTES_SPARE = 200, 20_000  # for the archive's headers and the manifest
+MAX_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -23,77 +28,111 @@ class Workspace:
     working_dir: Path
     code_folders: Sequence[Path]
     study: dict[str, Any]
+    inputs: Mapping[Path, Path | None] = field(default_factory=dict)
+    """What the code imports and reads, and where its content lies. None for a key or password."""
+    max_bytes: int = MAX_BYTES_FOR_A_JOB
+
+    @classmethod
+    def of(cls, record: StudyRecord) -> "Workspace":
+        """For a driver. What has changed since the study began is sent as it was stored."""
+        version, working_dir = record.version, record.working_dir
+        changed, inputs = set(version.changed(working_dir)), dict[Path, Path | None]()
+        for name, file in version.files.items():
+            path = absolute(working_dir, name)
+            if name in changed and (stored := version.stored(record.code_copy, name)):
+                inputs[path] = stored.absolute()
+            elif not name.startswith("/") and path.is_file():
+                secret = not file["copy"] and is_credential(path, imported=file["read"])
+                inputs[path] = None if secret else path
+        roots = [absolute(working_dir, root) for root in version.roots]
+        return cls(working_dir, roots, record.study, inputs, MAX_BYTES_FOR_A_DRIVER)
 
     def pack(
         self, folder: Path, notify: Callable[[str], None], also: Sequence[Path] = ()
     ) -> Path | None:
         """A zip file in `folder`, or None if there is nothing to send."""
-        files = list(dict.fromkeys([*also, *self._files(notify)]))
+        tree = FileTree([*self.code_folders, self.working_dir])
+        files = self._files(tree, also, notify)
+        self._tell_what_stays(tree, files, notify)
         if not files:
             return None
         root = Path(os.path.commonpath([self.working_dir, *(file.parent for file in files)]))
-        names = {str(file.relative_to(root)): file for file in files}
+        names = {str(file.relative_to(root)): source for file, source in files.items()}
         manifest = {
             "root": str(root),
             "working_dir": str(self.working_dir.relative_to(root)),
-            "files": {name: fingerprint(file) for name, file in names.items()},
+            "files": {name: fingerprint(source) for name, source in names.items()},
         }
         path = folder / "workspace.zip"
         with zipfile.ZipFile(path, "w", strict_timestamps=False) as packed:
             packed.writestr(MANIFEST, json.dumps(manifest))
             packed.mkdir(os.path.normpath(Path(FILES, self.working_dir.relative_to(root))))
-            for name, file in names.items():
-                packed.write(file, f"{FILES}/{name}")
+            for name, source in names.items():
+                packed.write(source, f"{FILES}/{name}")
         size = words.size(path.stat().st_size)
-        notify(f"Sending {words.counted(len(files), 'file')} ({size}) to the cluster.")
+        notify(
+            f"Sending {words.counted(len(files), 'file')} ({size}) to the cluster: "
+            + ", ".join(_by_folder([Path(self._name(file)) for file in files]))
+        )
         return path
 
-    def _files(self, notify: Callable[[str], None]) -> list[Path]:
-        """Code may open any file near it, so its whole folder goes if that is not too large."""
-        given = [self.study.get(key) for key in ("env", "eval_env", "start_from", "prefill")]
-        named = list(self._named(given))
-        sources = list(loaded_sources(self.code_folders))
-        around = [*self.code_folders, self.working_dir] if self.code_folders else []
-        if (files := _within_limits([*sources, *named, *around])) is not None:
-            return files
-        files = _within_limits([*sources, *named])
-        sent = "only its modules are" if files is None else "only what it names and imports is"
-        notify(
-            f"The files around this study are over {MOST_BYTES / 1e6:,.0f} MB or {MOST_FILES:,} in "
-            f"number, so {sent} sent. Other data must be at the same path on every node."
-        )
-        return sources if files is None else files
+    def _files(
+        self, tree: FileTree, also: Sequence[Path], notify: Callable[[str], None]
+    ) -> dict[Path, Path]:
+        """Code may open any file near it, so what is around it goes too, if all of that fits."""
+        named = [p for p, far in named_paths(self.study, self.working_dir).items() if not far]
+        needed = {path: path for path in also}
+        needed |= {path: source for path, source in self.inputs.items() if source}
+        for place in named:
+            own = FileTree([*tree.folders, place], tree.left_out)
+            for path in islice(own.files(place), MOST_FILES + 1) if place.is_dir() else [place]:
+                needed.setdefault(path, path)
+        files = self._fitting(needed, self.max_bytes)
+        if too_large := [self._name(path) for path in needed if path not in files]:
+            notify(
+                f"Ray takes {words.size(self.max_bytes)} here, so this is not sent: "
+                f"{listed(too_large)}. Put it on every node, and name it by an absolute path."
+            )
+        homes = dict.fromkeys(tree.folders if self.code_folders else ())
+        near = (path for home in homes for path in tree.files(home, but_ignored=True))
+        everything = {path: path for path in islice(near, 2 * MOST_FILES + 1)} | files
+        limit = min(self.max_bytes, MAX_BYTES_AROUND)
+        if len(self._fitting(everything, limit)) == len(everything):
+            return files | everything
+        if len(everything) > len(files):
+            notify(
+                f"The files around this study are over {words.size(limit)} or {MOST_FILES:,} in "
+                "number, so only what it names, imports and reads is sent. "
+                "Other data must be at the same path on every node."
+            )
+        return files
 
-    def _named(self, value: Any) -> Iterator[Path]:
-        if isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
-                yield from self._named(item)
-        elif isinstance(value, str) and value.strip("./") and not value.startswith("/"):
-            path = os.path.normpath(self.working_dir / value)
-            if os.path.exists(path):  # noqa: PTH110, as it takes any text without raising
-                yield Path(path)
+    def _fitting(self, files: dict[Path, Path], limit: int) -> dict[Path, Path]:
+        fitting, room = dict[Path, Path](), limit - BYTES_SPARE
+        for path, source in files.items():
+            size = source.stat().st_size + BYTES_AN_ENTRY + 3 * len(json.dumps(str(path)))
+            if size <= room and len(fitting) < MOST_FILES:
+                fitting[path], room = source, room - size
+        return fitting
+
+    def _tell_what_stays(
+        self, tree: FileTree, sent: Iterable[Path], notify: Callable[[str], None]
+    ) -> None:
+        secrets = {path: "a key or password" for path, source in self.inputs.items() if not source}
+        going = {place for path in sent for place in (path, *path.parents)}
+        left_out = (tree.left_out | secrets).items()
+        if names := [f"{self._name(path)} ({why})" for path, why in left_out if path not in going]:
+            notify(f"Not sent: {listed(names)}. To send one, name it in env.kwargs.")
+
+    def _name(self, path: Path) -> str:
+        return os.path.relpath(path, self.working_dir)
 
 
-def _within_limits(places: Iterable[Path]) -> list[Path] | None:
-    sizes: dict[Path, int] = {}
-    total = 0
-    for file in (file for place in places for file in _walk(place) if file not in sizes):
-        sizes[file] = file.stat().st_size
-        total += sizes[file]
-        if total > MOST_BYTES or len(sizes) > MOST_FILES:
-            return None
-    return list(sizes)
-
-
-def _walk(place: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Leaves out hidden files, which is where keys are kept, and environments and studies."""
-    if not os.access(place, os.R_OK):
-        return
-    if place.is_file():
-        yield place
-    elif place.is_dir() and place.resolve() not in above:
-        if above and any((place / sign).exists() for sign in NOT_THE_USERS_OWN):
-            return
-        for entry in sorted(place.iterdir()):
-            if not entry.name.startswith(".") and entry.name not in NEVER_SENT:
-                yield from _walk(entry, (*above, place.resolve()))
+def _by_folder(paths: list[Path]) -> Iterator[str]:
+    """Every file by name, or where they are many, a count for each folder that has several."""
+    folders: dict[Path, list[Path]] = {}
+    for path in sorted(paths):
+        top = next((one for one in reversed(path.parents) if one.name not in ("", "..")), path)
+        folders.setdefault(top if len(paths) > MAX_LISTED else path, []).append(path)
+    for folder, within in folders.items():
+        yield f"{folder}/ ({len(within):,} files)" if len(within) > 1 else str(within[0])

@@ -9,6 +9,7 @@ from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.sources import with_sources
 from tuner.results.trial_record import TrialRecord
+from tuner.results.version import absolute, listed
 
 
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
@@ -27,7 +28,8 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
     header = [
         f"Trial {trial.id} of {len(record.trials)} in the study {record.study['name']}: "
         f"{trial.config['objective']} {trial.score!r} after {trial.steps:,} steps.",
-        "Trained with " + ", ".join(f"{name} {v}" for name, v in record.versions.items()) + ".",
+        f"Trained with {_named(record.versions)}.",
+        *_why_it_may_differ(record),
     ]
     if trial.state != "completed":
         header.append("Provisional: no trial has completed, and this one stopped short of steps.")
@@ -43,6 +45,26 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
     return comments + to_yaml(_with_evidence(record, trial, home))
 
 
+def _named(versions: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def _why_it_may_differ(record: StudyRecord) -> list[str]:
+    """What keeps the export from retraining to the same scores."""
+    lines = []
+    for later in record.later_versions:
+        others = {name: v for name, v in later.items() if record.versions.get(name) != v}
+        lines += [f"The study went on with {_named(others)}, so its scores come from both."]
+    changed, here = record.version.changed(record.working_dir), record.working_dir
+    if edited := [name for name in changed if absolute(here, name).exists()]:
+        lines.append(f"Changed since the study began: {listed(edited)}.")
+    if not record.repeatable:
+        lines.append(
+            "Its environment does not repeat from a seed, so retraining gives other scores."
+        )
+    return [" ".join(line.splitlines()) for line in lines]
+
+
 def export_json(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:
     return json.dumps(_with_evidence(record, trial, home), indent=2, allow_nan=False) + "\n"
 
@@ -56,4 +78,7 @@ def _with_evidence(record: StudyRecord, trial: TrialRecord, home: Path | None) -
             "cost": record.cost(),
             "versions": record.versions,
         }
+    if notes := _why_it_may_differ(record):
+        found = {"later_versions": record.later_versions, "repeatable": record.repeatable}
+        data["evidence"] = data.get("evidence", {}) | found | {"notes": notes}
     return data

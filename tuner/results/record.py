@@ -11,6 +11,7 @@ from tuner.errors import InputError
 from tuner.results import code_copy, files, journal, recovery
 from tuner.results.journal import Event
 from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
+from tuner.results.version import Version
 
 GONE = "the process that ran the study is gone"
 OF_A_TRIAL = (
@@ -60,9 +61,20 @@ class StudyRecord:
         self._inode: int | None = created.get("inode")
         self._by_last_score = created["format"] < 4
         """How those formats chose the winner, and whose weights to keep."""
+        self._read_in = Path.cwd()
+        self.version = Version()
+        if created["format"] < 4:
+            folders = self.own_code_folders
+            self.version = Version.of_older_copy(self.code_copy, folders, self.working_dir)
+        self.view: Path | None = None
+        """Where a policy finds the stored code, if the user's own has changed."""
+        self.played: str | None = None
+        """Which of the two it plays."""
         self.address: str | None = None
         """The dashboard of the cluster that has the folder, if this machine does not."""
         self.versions: dict[str, str] = created["versions"]
+        self.later_versions: list[dict[str, str]] = []
+        """Those of the commands that went on with it, where they differ."""
         self.started: float = created["time"]
         self.updated: float = self.started
         self.state = "running"
@@ -108,10 +120,14 @@ class StudyRecord:
         return [one for one in (*self.trials, *self.retrials) if one.redo]
 
     @property
+    def own_code_folders(self) -> list[Path]:
+        return [(self.folder / code).resolve() for code in self.study.get("import_path", ())]
+
+    @property
     def code_folders(self) -> list[Path]:
-        folders = [(self.folder / code).resolve() for code in self.study.get("import_path", ())]
-        copy = self.code_copy.resolve()
-        return [*folders, copy] if code_copy.is_needed(copy, folders) else folders
+        """The folder's copy comes first where the user's own code has changed or gone."""
+        own = self.own_code_folders
+        return code_copy.code_folders(self.version, self.code_copy, own, self.working_dir)
 
     @property
     def code_copy(self) -> Path:
@@ -119,9 +135,12 @@ class StudyRecord:
 
     @property
     def import_paths(self) -> list[Path]:
-        """The folder's copy of the code is the last resort."""
-        copy = self.code_copy.resolve()
-        return sorted([*self.code_folders, self.working_dir], key=lambda path: path == copy)
+        return [*self.code_folders, self.working_dir]
+
+    @property
+    def playing_dir(self) -> Path:
+        """The working directory of a policy."""
+        return code_copy.within(self.view, self.working_dir) if self.view else self.working_dir
 
     @property
     def working_dir(self) -> Path:
@@ -130,7 +149,7 @@ class StudyRecord:
             origin = (self.folder / self.ways["out"]).resolve()
             if (origin / self.ways["back"]).resolve() == self.folder.resolve():
                 return origin
-        return Path.cwd()
+        return self._read_in
 
     @property
     def owner(self) -> int:
@@ -187,6 +206,8 @@ class StudyRecord:
             case "extended" if self.confirmation:
                 self.confirmation.concluded = False
                 _take_up(self.retrials)
+            case "code":
+                self.version.apply(event)
             case "searching":
                 self._give_up_confirming("the search went on")
                 self.searched = self.cut_short = False
@@ -218,6 +239,8 @@ class StudyRecord:
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
                     self.confirmed["caveats"].append(LATER_ONE_FAILED)
             case "reopened":
+                if event["versions"] not in (self.versions, *self.later_versions):
+                    self.later_versions.append(event["versions"])
                 self.stop("running", GONE)
                 self._idle, self.reason = self._idle + event["time"] - self.updated, None
             case "stopped":

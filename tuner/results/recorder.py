@@ -4,15 +4,14 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from trainables import versions
 from tuner.clock import TIME_IS_UP
 from tuner.errors import InputError
-from tuner.results import files, recovery
-from tuner.results.code_copy import copy_code
+from tuner.results import files, recovery, trust
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
 from tuner.results.record import StudyRecord, read_record
@@ -38,7 +37,6 @@ class Recorder:
         study: dict[str, Any],
         code_folders: Sequence[Path],
         earlier: dict[str, Any] | None = None,
-        sources: Mapping[Path, Path] | None = None,
         **found: Any,
     ) -> Self:
         """`found` goes into the first event as it is: `caveats` and `repeatable`."""
@@ -58,7 +56,7 @@ class Recorder:
         recorder = cls(journal, StudyRecord(folder, created))
         try:
             recorder._write_study()
-            copy_code(sources or {}, recorder.record.code_copy)
+            trust.note_event(recorder.record, created)
         except OSError as error:
             recorder.discard()
             raise InputError(
@@ -119,6 +117,10 @@ class Recorder:
     def extend_confirmation(self) -> None:
         """Goes on with one that the time limit ended."""
         self._write("extended")
+
+    def note_code(self, **version: Any) -> None:
+        """The fields of `Version.apply`."""
+        self._write("code", **version)
 
     def search_again(self) -> None:
         """Sets aside what was concluded from the trials so far."""
@@ -183,6 +185,7 @@ class Recorder:
 
     def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
         """Record a message of `trainables.trial.Trial`."""
+        trust.note_weights(self.record, message)
         if "restored" in message:
             self._write("restored", trial=trial.key, **message["restored"])
         for name, weights in message.get("saved", {}).items() if trial.of is None else ():
@@ -249,6 +252,7 @@ class Recorder:
 
     def _write(self, kind: str, **fields: Any) -> None:
         self.record.apply(event := self._journal.append(kind, **fields))
+        trust.note_event(self.record, event)
         self._mirror.follow(event)
 
     def _write_study(self) -> None:

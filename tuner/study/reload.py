@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +14,15 @@ from trainables.config import Resources
 from trainables.settings import SettingError
 from tuner.errors import InputError
 from tuner.results.record import StudyRecord
+from tuner.stored_code import originals
 from tuner.study.document import Document, overridden
 from tuner.study.load import study_of
 from tuner.study.plan import Plan, plan_search
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
 from tuner.study.study import Study
-from tuner.study.warm_start import Earlier
+from tuner.study.vetting import vetted
+from tuner.study.warm_start import Earlier, read_earlier
 
 FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
 FOR_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
@@ -49,26 +52,43 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
     return changes
 
 
-def reload_study(record: StudyRecord, changes: dict[str, Any]) -> tuple[Study, Plan]:
+def reload_study(
+    record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None = None
+) -> tuple[Study, Plan]:
     """The plan is made for the trials that the study began with, so that its rungs stay."""
     data = record.study | changes
     document = _document(record, ())
     document.data.update(deepcopy(changes), trials=record.first_study["trials"])
-    named = [Path(path).resolve() for path in changes.get("import_path", ())]
     earlier = None
     if record.earlier is not None:
         points = [(point, share) for point, share in record.earlier["points"]]
         earlier = Earlier(points, record.earlier["winners"])
-    study = study_of(document, [*named, *record.import_paths], earlier)
+    study = study_of(document, import_paths or record.import_paths, earlier)
     grown = replace(study, settings=study.settings.model_copy(update={"trials": data["trials"]}))
     return grown, plan_search(study)
 
 
-def edits(record: StudyRecord, study: Study) -> list[str]:
+def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Path]:
+    return [(record.working_dir / path).resolve() for path in changes.get("import_path", ())]
+
+
+def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
+    """The same study on the code as it is now. Of its trials only their ranks are taken."""
+    document = _document(record, ())
+    document.data.update(deepcopy(changes))
+    paths = [*named_import_paths(record, changes), *originals(record)]
+    study = vetted(study_of(document, paths, Earlier()), [])
+    with suppress(SettingError):  # no trial has ended
+        folders = [str(record.folder.resolve())] if record.is_search else []
+        return replace(study, earlier=read_earlier(folders, Path(), study.template.locate))
+    return study
+
+
+def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = None) -> list[str]:
     """As overrides, what has changed in a study's file since it began. Refuses another study."""
     now = study.resolved()
     # Resolved anew, since this version may have keys that the first did not write.
-    then = reload_study(record, {})[0].resolved() if record.is_search else {}
+    then = reload_study(record, {}, import_paths)[0].resolved() if record.is_search else {}
     free = {*FOR_ANY, *FOR_A_SEARCH, "name", "compile", "warm_start"}
     if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
         what = f"a study with other {', '.join(differing)}" if then else "a training"

@@ -1,14 +1,20 @@
 """Finds the weights and datasets that a study file names."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
+from trainables.own.params import is_a_trainer
 from trainables.settings import SettingError
 from tuner.errors import InputError
-from tuner.policies import find_trial, weights_of
+from tuner.policies import find_trial, run_of, weights_of
+from tuner.results import trust
 from tuner.results.record import read_record
-from tuner.results.sources import sources, with_sources
+from tuner.results.sources import Place, sources, with_sources
 
 
 def located(data: dict[str, Any], beside: Path, problems: list[SettingError]) -> dict[str, Any]:
@@ -16,10 +22,35 @@ def located(data: dict[str, Any], beside: Path, problems: list[SettingError]) ->
     found = {}
     for place, name in sources(data):
         try:
-            found[name] = os.path.relpath(_file(Path(name).expanduser(), beside))
+            found[name] = os.path.relpath(file := _file(Path(name).expanduser(), beside))
         except (InputError, OSError, ValueError) as error:
             problems.append(SettingError(place, str(error)))
+        else:  # raised at once, as the search for further problems would load the file
+            _require_trust(file, place, data.get("algorithm"))
     return with_sources(data, lambda name: found.get(name, name))
+
+
+def _require_trust(file: Path, place: Place, algorithm: Any) -> None:
+    """An expert's weights name the class that plays them, and a whole trainer's are its files."""
+    try:
+        with safe_open(file, "numpy") as opened:
+            about = json.loads((opened.metadata() or {}).get("about", "{}"))
+    except (SafetensorError, OSError, ValueError):
+        return  # a dataset, or what is refused when it is read
+    theirs = str(about.get("algorithm")) if isinstance(about, dict) else ""
+    if place != ("start_from",):
+        names = [name for name, _ in trust.calls_in(about)]
+    else:
+        asked = (name for name, _ in trust.calls_in({"algorithm": algorithm}))
+        names = [name for name in asked if name == theirs and _is_a_trainer(name)]
+    if names:
+        trust.require_for_weights(file, names[0])
+
+
+def _is_a_trainer(name: str) -> bool:
+    with suppress(SettingError):  # which is reported for the key `algorithm`
+        return is_a_trainer(name)
+    return False
 
 
 def _file(path: Path, beside: Path) -> Path:
@@ -29,4 +60,4 @@ def _file(path: Path, beside: Path) -> Path:
     if not path.is_dir():
         return path
     record = read_record(path)
-    return weights_of(record, find_trial(record, None), None)
+    return weights_of(record, run_of(record, find_trial(record, None), None, None), None)

@@ -12,8 +12,7 @@ from pydantic import ValidationError
 from trainables import seeding
 from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
-from trainables.loaded import loaded_sources
-from trainables.probe import Probed, probe
+from trainables.probe import Probed
 from trainables.settings import SettingError
 from tuner.search import grid
 from tuner.study import algorithm_choice, space, waste
@@ -138,11 +137,6 @@ class Study:
     def common(self) -> TrainingConfig:
         """For the keys that every trial shares."""
         return self.extremes[0].config
-
-    @property
-    def sources(self) -> dict[Path, Path]:
-        probe(self.common)  # a crash since the last has taken the imports with it
-        return loaded_sources(self.code_folders)
 
     @cached_property
     def trials(self) -> int:

@@ -1,0 +1,198 @@
+"""A study's results come from one version of the user's code and data."""
+
+# ruff: noqa: F811
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from projects import EDITS, PAID, SIMULATOR, STUDY, project, rewrite, stopped, tuner  # noqa: F401
+
+from trainables import file_use, workplace
+from trainables.config import TrainingConfig
+from trainables.trial import Trial
+from tuner import load_policy, versioning
+from tuner.cli.conducting import Session
+from tuner.cluster.sizing import Node, Sizing
+from tuner.results import files
+from tuner.results.journal import read_events
+from tuner.results.record import read_record
+
+SEARCH = "trials: 3\nscheduler: none\nconfirm: false\nsearch: random\n" + STUDY.replace(
+    "params: {", "params: {gamma: {uniform: [0.5, 1]}, "
+)
+
+
+def returns(folder):
+    episodes = Path(folder).glob("*/*/episodes.csv")
+    lines = (line for path in episodes for line in path.read_text().split()[1:])
+    return {float(line.split(",")[2]) for line in lines}
+
+
+@pytest.fixture
+def without_ray(monkeypatch):
+    """One worker in this process. What is appended to the result is called at each message."""
+    watchers = []
+
+    def conduct(session, recorder, address, needs, begin, new=False):
+        conductor = begin(Sizing(Node(1, 0, 1), 1))
+        workplace.forget(["mine"])
+        file_use.watch()
+        while conductor.wants_more and (orders := conductor.next_trial()):
+            workplace.enter(orders["working_dir"], orders["import_paths"], orders["view"])
+            config, key = TrainingConfig.model_validate(orders["training"]), orders["trial"]
+            trial = Trial(config, None, orders.get("reported_steps", 0))
+            conductor.started(key)
+            while conductor.receive(key, trial.advance() | {"used": workplace.files_used()}):
+                for watch in watchers:
+                    watch(conductor.record)
+        if conductor.wants_more:  # it would wait for the failures to pass
+            conductor.stop("interrupted", "by the test")
+        else:
+            conductor.finish()
+        session.close(conductor.record)
+
+    monkeypatch.setattr(Session, "conduct", conduct)
+    return watchers
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_a_training_goes_on_with_the_stored_copy_and_names_what_changed(tuner, stopped, name):
+    stopped()
+    Path(name).write_text(EDITS[name])
+    shifts = len(Path("shifts.csv").read_text())
+    outcome = tuner("resume", "out")
+    assert (outcome.status, f": {name}. It goes on with" in outcome.err) == (0, True), outcome
+    assert returns("out") == {PAID}
+    assert len(Path("shifts.csv").read_text()) > shifts
+    assert f"# Changed since the study began: {name}." in Path("out/best.yaml").read_text()
+
+
+def test_the_copy_has_what_is_read_and_no_output_or_bystander(tuner, stopped):
+    stopped()
+    version = read_record(Path("out")).version
+    assert set(version.files) == {*EDITS, "mine/__init__.py", "mine/meshes/cart.stl"}
+    assert all(version.stored(next(Path("out").glob("code-*")), name) for name in version.files)
+    for name in ("notes.txt", "shifts.csv"):
+        Path(name).write_text("edited")
+    assert "Changed" not in tuner("resume", "out").err
+
+
+def test_a_folder_resumes_and_plays_with_its_project_gone(tuner, stopped, project, monkeypatch):
+    stopped()
+    shutil.move("out", project.parent / "moved")
+    monkeypatch.chdir(project.parent)
+    shutil.rmtree(project)
+    assert tuner("resume", "moved", "--json").json["score"] == PAID
+    assert tuner("eval", "moved", "--json").json["eval_return"] == PAID
+
+
+@pytest.mark.parametrize("how", ["too large", "named absolutely", "opened absolutely"])
+def test_a_change_with_no_copy_is_refused_until_it_is_undone(
+    tuner, stopped, project, monkeypatch, how
+):
+    ore = project / "data/ore.txt"
+    if how == "too large":
+        ore.write_text("100" + " " * 10_000)
+        monkeypatch.setattr(versioning, "MAX_COPY_BYTES", 5000)
+    elif how == "opened absolutely":
+        monkeypatch.setenv("MINE_HOME", str(project))
+        source = SIMULATOR.replace("Path(ore)", "Path(os.environ['MINE_HOME'], ore)")
+        Path("mine/sim.py").write_text(source)
+    stopped(*[f"--set=env.kwargs.ore={ore}"] * (how == "named absolutely"))
+    journal, before = Path("out/journal.jsonl").read_bytes(), ore.read_text()
+    ore.write_text("5")
+    outcome = tuner("resume", "out")
+    assert (outcome.status, "ore.txt" in outcome.err, "--new-code" in outcome.err) == (2, 1, 1)
+    assert Path("out/journal.jsonl").read_bytes() == journal
+    ore.write_text(before)
+    assert tuner("resume", "out", "--json").json["score"] == PAID
+
+
+def test_the_weights_that_a_training_started_from_are_part_of_its_version(tuner, stopped):
+    tuner("train", "study.yaml", "--out=first")
+    stopped("--set=start_from=first")
+    Path("first/trials/0000", files.WEIGHTS).unlink()
+    outcome = tuner("resume", "out")
+    assert (outcome.status, files.WEIGHTS in outcome.err) == (0, True)
+
+
+def test_with_no_score_yet_a_fix_is_taken(tuner, without_ray, write):
+    write(SEARCH, "project/study.yaml")
+    broken = SIMULATOR.replace("late = 0", "late = 1 / (self.total < 3)")
+    Path("mine/sim.py").write_text(broken)
+    tuner("run", "study.yaml", "--out=out")
+    Path("mine/sim.py").write_text(SIMULATOR)
+    assert "takes your code as it is now" in tuner("resume", "out").err
+    assert returns("out") == {PAID}
+    assert next(Path("out").glob("code-*/mine/sim.py")).read_text() == SIMULATOR
+
+
+@pytest.mark.parametrize("name", ["mine/sim.py", "seam.txt"])
+def test_an_edit_while_a_search_runs_reaches_no_trial(tuner, without_ray, project, write, name):
+    write(SEARCH, "project/study.yaml")
+    edit = ["cp", write(EDITS[name], "edited"), project / name]  # not by this watched process
+    without_ray.append(lambda record: len(record.trials) == 1 and subprocess.run(edit, check=True))
+    outcome = tuner("run", "study.yaml", "--out=out")
+    assert (outcome.status, outcome.out.count(f"{name}. It goes on")) == (0, 1), outcome.out
+    assert [trial.score for trial in read_record(Path("out")).trials] == [PAID] * 3
+    assert tuner("confirm", "out", "--top=1", "--seeds=2").status == 0
+    assert returns("out") == {PAID}
+
+
+def test_new_code_begins_a_warm_study_beside_the_old_one(tuner, without_ray, write):
+    write(SEARCH, "project/study.yaml")
+    tuner("run", "study.yaml", "--out=out")
+    before = {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+    Path("mine/sim.py").write_text(EDITS["mine/sim.py"])
+    assert tuner("resume", "out", "--new-code", "--json").json["folder"] == "out-2"
+    assert returns("out-2") == {PAID - 2}
+    assert read_record(Path("out-2")).earlier["points"]
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_eval_says_which_version_it_plays(tuner):
+    tuner("train", "study.yaml", "--out=out")
+    assert "as they were in training" in tuner("eval", "out").out
+    Path("mine/config.json").write_text(EDITS["mine/config.json"])
+    stored, new = tuner("eval", "out", "--json"), tuner("eval", "out", "--json", "--new-code")
+    assert (stored.json["eval_return"], new.json["eval_return"]) == (PAID, PAID - 20)
+    assert ("stored copy of mine/config" in stored.err, "present version" in new.err) == (1, 1)
+    with pytest.warns(UserWarning, match="stored copy"):
+        env = load_policy("out").make_env()
+    env.reset()
+    assert sum(env.step(0)[1] for _ in range(4)) == PAID
+    tuner("export", "out", "-o", "best.yaml")
+    assert tuner("train", "best.yaml", "--json").json["score"] == PAID
+
+
+def test_an_older_folder_is_compared_with_its_copy(tuner, project, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("released"), project / "old"))
+    Path("slide.py").write_text("raise ImportError('edited')")
+    workplace.forget(["slide"])
+    outcome = tuner("resume", "stopped/dqn", "--trust")
+    assert (outcome.status, "slide.py. It goes on" in outcome.err) == (0, True), outcome
+
+
+def test_an_export_tells_of_other_libraries_and_of_an_environment_that_does_not_repeat(
+    tuner, stopped
+):
+    stopped()
+    created, *rest = read_events(Path("out"))
+    now, created["versions"]["torch"] = created["versions"]["torch"], "1.0"
+    rewrite(Path("out"), [created | {"repeatable": False}, *rest])
+    tuner("resume", "out")
+    text = tuner("export", "out").out
+    assert (f"went on with torch {now}" in text, "does not repeat" in text) == (True, True)
+    assert tuner("export", "out", "--json").json["evidence"]["later_versions"][0]["torch"] == now
+
+
+@pytest.mark.parametrize(
+    ("setting", "fix"), [("steps=3", "TimeLimit"), ("objective=success_rate", "is_success")]
+)
+def test_a_training_with_no_score_fails_and_names_the_fix(tuner, setting, fix):
+    early = ("--set=params.learning_starts=0", "--set=params.train_freq=1")
+    outcome = tuner("train", "study.yaml", "--out=out", "--set", setting, *early)
+    assert (outcome.status, fix in outcome.err) == (1, True), outcome
+    assert read_record(Path("out")).state == "failed"

@@ -1,0 +1,56 @@
+"""Tells files of keys and passwords from code and data, by their names and how they begin."""
+
+import re
+from pathlib import Path
+
+BYTES_TO_LOOK_AT = 64 * 1024
+FOLDERS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", "secrets", ".secrets"}
+NAME = re.compile(
+    r"""
+    id_(rsa|dsa|ecdsa|ed25519).* | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab|tfstate)
+    | (.*\.)?env(rc)? | \.env\..* | [._]netrc | \.(pgpass|pypirc|npmrc|htpasswd|s3cfg|boto)
+    | kubeconfig.* | kaggle\.json | (client_secret|service[-_]?account).*\.json
+    | (.*[-_.])? (credentials? | creds | secrets? | passwords? | passwd | token
+                  | (api|access|private|secret|ssh|wandb)[-_]?keys?)
+      ([-_.](dev|prod|local|old|backup))? (\.\w+)?
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+KEY = re.compile(
+    rb"""
+    -----BEGIN[A-Z0-9 ]*PRIVATE\ KEY | PuTTY-User-Key-File | \b(AKIA|ASIA)[A-Z0-9]{16}\b
+    | \b(gh[pousr]_|github_pat_|glpat-|xox[abp]-|hf_|sk-(proj-|ant-)?|AIza)
+      (?=[\w-]*\d)(?=[\w-]*[A-Z])[\w-]{30,}
+    """,
+    re.VERBOSE,
+)
+SETTING = re.compile(
+    rb"""
+    (password | passwd | (api|access|secret|private)[-_]?key | (client|api)[-_]?secret
+     | (access|auth|api|refresh|bot|session)[-_]?token
+     | ["'](token|secret)(?=["']:\ ?["'][^"']{16}))
+    ["']? [ \t]* [:=] [ \t]* (?P<quote>["']?) (?!null|none|false|true|[$<{%]) [^\s"',]{4,}
+    | \w://[^\s/:@{$]+:[^\s/@{$]+@
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def is_named_as_one(path: Path) -> bool:
+    return any(
+        NAME.fullmatch(one.name) or one.parent.name in FOLDERS for one in (path, path.resolve())
+    )
+
+
+def is_credential(path: Path, imported: bool = False) -> bool:
+    """A module that is `imported` is needed, so it takes more than a name to hold it back."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(BYTES_TO_LOOK_AT)
+    except OSError:
+        return False
+    named, settings = is_named_as_one(path), list(SETTING.finditer(start))
+    if path.suffix != ".py":
+        return named or (b"\0" not in start and bool(settings or KEY.search(start)))
+    quoted = any(setting["quote"] for setting in settings)
+    return bool(KEY.search(start)) or (named and quoted if imported else named or quoted)

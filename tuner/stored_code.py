@@ -1,0 +1,45 @@
+"""Runs a study's code as the folder has stored it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from trainables import workplace
+from tuner.results.code_copy import build_view
+from tuner.results.record import StudyRecord
+from tuner.results.version import absolute, listed
+
+
+def originals(record: StudyRecord, others: Sequence[Path] = ()) -> list[Path]:
+    """The import paths of the user's own code, with those of the version first."""
+    roots = [absolute(record.working_dir, root) for root in record.version.roots]
+    return list(dict.fromkeys([*roots, *others, *record.own_code_folders, record.working_dir]))
+
+
+def view_of(record: StudyRecord) -> workplace.View:
+    version, working_dir = record.version, record.working_dir
+    found = {name: version.stored(record.code_copy, name) for name in version.files}
+    stored = {absolute(working_dir, name): path for name, path in found.items() if path}
+    roots = [absolute(working_dir, root) for root in version.roots]
+    return workplace.View(build_view(stored, [working_dir, *roots]), roots, version.modules)
+
+
+def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
+    """Sets the record's `view` where its code has changed, and `played` to say which it is."""
+    version = record.version
+    changed = version.changed(record.working_dir)
+    stored = [name for name in changed if version.stored(record.code_copy, name) and not new_code]
+    current = [name for name in changed if name not in stored]
+    record.view = view_of(record).path if stored else None
+    said = []
+    if stored:
+        said += [f"It plays the study's stored copy of {listed(stored)}, changed or gone since."]
+    if current:
+        why = "" if new_code else ", of which there is no stored copy"
+        said += [f"It plays the present version of {listed(current)}, changed since training{why}."]
+    record.played = " ".join(said) or None
+
+
+def use_code_of(record: StudyRecord) -> None:
+    roots = [absolute(record.working_dir, root) for root in record.version.roots]
+    view = record.view and workplace.View(record.view, roots, record.version.modules)
+    workplace.import_from(originals(record), view)

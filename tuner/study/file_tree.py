@@ -1,0 +1,107 @@
+"""Lists the user's files under a folder, without what must not be copied or sent."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pathspec import GitIgnoreSpec
+
+from tuner.results.credentials import is_credential
+from tuner.results.journal import FILE_NAME
+from tuner.results.version import absolute
+
+NOT_THE_USERS_OWN = ("pyvenv.cfg", "conda-meta", FILE_NAME)  # a folder that has one of these
+NEVER_LISTED = ("__pycache__", "node_modules", "site-packages")
+Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
+
+
+@dataclass
+class FileTree:
+    folders: Sequence[Path]
+    """A link is followed only to a place within these."""
+    left_out: dict[Path, str] = field(default_factory=dict)
+    """Keys and links, each with the reason."""
+
+    def holds(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(folder.resolve()) for folder in self.folders)
+
+    def files(self, folder: Path, but_ignored: bool = False) -> Iterator[Path]:
+        """Never hidden files, virtual environments or studies."""
+        above = [one for one in reversed(folder.parents) if _in_a_repository(one)]
+        rules = tuple(rule for one in above for rule in _rules(one)) if but_ignored else None
+        return self._walk(folder, (), rules)
+
+    def _walk(self, folder: Path, above: tuple[Path, ...], rules: Rules | None) -> Iterator[Path]:
+        if not os.access(folder, os.R_OK | os.X_OK) or folder.resolve() in above:
+            return
+        if above and any((folder / sign).exists() for sign in NOT_THE_USERS_OWN):
+            return
+        rules = None if rules is None else (*rules, *_rules(folder))
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith(".") or path.name in NEVER_LISTED:
+                continue
+            if not os.access(path, os.R_OK) or _is_ignored(path, rules or ()):
+                continue
+            if path.is_symlink() and not self._may_follow(path):
+                self.left_out[path] = "a link that leads elsewhere"
+            elif path.is_dir():
+                yield from self._walk(path, (*above, folder.resolve()), rules)
+            elif path.is_file() and is_credential(path):
+                self.left_out[path] = "a key or password"
+            elif path.is_file():
+                yield path
+
+    def _may_follow(self, link: Path) -> bool:
+        target = link.resolve()
+        homes = (one.resolve() for one in self.folders if target.is_relative_to(one.resolve()))
+        return any("/." not in f"/{target.relative_to(home)}" for home in homes)
+
+
+def named_paths(study: dict[str, Any], working_dir: Path) -> dict[Path, bool]:
+    """The files and folders that a study's values name, and whether by an absolute path."""
+    keys = ("env", "eval_env", "algorithm", "params", "baseline", "start_from", "prefill")
+    paths = {}
+    for text in _texts([study.get(key) for key in keys]):
+        name = os.path.expanduser(text) if "\0" not in text else ""  # noqa: PTH111, never raises
+        if name.strip("./") and os.access(path := absolute(working_dir, name), os.R_OK):
+            paths[path] = name.startswith("/")
+    return paths
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+
+
+def _in_a_repository(folder: Path) -> bool:
+    return any(os.access(one / ".git", os.F_OK) for one in (folder, *folder.parents))
+
+
+def _rules(folder: Path) -> Rules:
+    try:
+        lines = (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+    except OSError:
+        return ()
+    return ((folder, GitIgnoreSpec.from_lines(line for line in lines if _is_a_rule(line))),)
+
+
+def _is_a_rule(line: str) -> bool:
+    """Git skips a malformed line, and pathspec raises."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except ValueError:
+        return False
+    return True
+
+
+def _is_ignored(path: Path, rules: Rules) -> bool:
+    for folder, spec in reversed(rules):
+        verdict = spec.check_file(f"{path.relative_to(folder)}{'/' * path.is_dir()}").include
+        if verdict is not None:
+            return verdict
+    return False

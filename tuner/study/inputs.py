@@ -1,0 +1,207 @@
+"""Finds the user's code and data that a study's results depend on."""
+
+import ast
+import glob
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trainables import file_use, workplace
+from trainables.config import TrainingConfig
+from trainables.data import random_actions
+from trainables.envs import make_envs
+from trainables.envs.lookup import find_code
+from trainables.file_use import FileUse
+from trainables.isolation import Unanswered, isolated, within
+from trainables.settings import SettingError
+from tuner.results.credentials import is_credential, is_named_as_one
+from tuner.results.trust import calls_in
+from tuner.results.version import absolute
+from tuner.study.file_tree import FileTree, named_paths
+
+MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
+MAX_SECONDS_TO_TRY = 30.0
+NO_INPUT = re.compile(r".*\.(log|pyc|md|rst|ipynb|mp4|monitor\.csv)|events\.out\..*|nohup\.out")
+PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[\d.]*[sd]")
+
+
+@dataclass(frozen=True)
+class Input:
+    read: bool
+    """It is known to be read. Otherwise it lies where the code may look."""
+    absolute: bool = False
+    """The code would open the original, wherever a copy lay."""
+    secret: bool = False
+
+
+@dataclass
+class Inputs:
+    working_dir: Path
+    roots: list[Path]
+    """The folders that the user's modules are imported from."""
+    since: float
+    """When the command began. What was modified after that is taken for an output."""
+    files: dict[Path, Input] = field(default_factory=dict)
+    """The most needed first."""
+    outputs: set[Path] = field(default_factory=set)
+
+    @classmethod
+    def of(
+        cls,
+        study: dict[str, Any],
+        code_folders: Sequence[Path],
+        since: float,
+        config: TrainingConfig | None = None,
+    ) -> "Inputs":
+        """Call it once the study is loaded. `config` is tried for a step."""
+        spelt = {name.rpartition(":" if ":" in name else ".")[0] for name, _ in calls_in(study)}
+        use, modules = _imported(spelt, list(code_folders)) if spelt else (FileUse(), {})
+        roots = list(dict.fromkeys([*code_folders, *modules.values()]))
+        inputs = cls(Path.cwd(), roots, since)
+        for module, root in modules.items():
+            dotted = ".".join(module.relative_to(root).with_suffix("").parts)
+            is_named = dotted.removesuffix(".__init__") in spelt
+            secret = not is_named and is_credential(module, imported=True)
+            inputs.files[module] = Input(True, secret=secret)
+        inputs.add_used(use, named := named_paths(study, inputs.working_dir))
+        if spelt and config:
+            inputs.add_used(try_out(config), named)
+        for path, is_absolute in named.items():
+            tree = FileTree([*roots, inputs.working_dir, path])
+            inputs._add(_contents(path, tree), Input(path.is_file(), is_absolute))
+        for module in modules:
+            inputs._add_mentioned(module)
+        tree = FileTree([*roots, inputs.working_dir])
+        for top in {root / module.relative_to(root).parts[0] for module, root in modules.items()}:
+            inputs._add(_contents(top, tree), Input(False))
+        return inputs
+
+    def add_used(self, use: FileUse, named: dict[Path, bool]) -> None:
+        """`named` are the study's paths, and whether each is absolute."""
+        self.outputs.update(map(Path, use.written))
+        spelt_out = [path for path, is_absolute in named.items() if is_absolute]
+        near = [self.working_dir, *self.roots, *(root.parent for root in self.roots)]
+        for name in sorted(use.modules | use.read):
+            path = Path(name)
+            ours = any(map(path.is_relative_to, (self.working_dir, *self.roots, *named)))
+            if not ours and name.startswith(f"{Path.home()}/."):
+                continue  # a library's settings or cache
+            far = any(map(path.is_relative_to, spelt_out)) or not any(
+                map(path.is_relative_to, near)
+            )
+            self._add([path], Input(True, far and name not in use.relative))
+
+    def _add_mentioned(self, module: Path) -> None:
+        """Paths in the source show what is opened from C, or only late in an episode."""
+        tree = FileTree([*self.roots, self.working_dir])
+        for text in _possible_paths(module):
+            if text.startswith("/"):
+                if os.path.isfile(text) and file_use.is_the_users(text):  # noqa: PTH113
+                    known = self.files.pop(Path(text), Input(False))
+                    self._add([Path(text)], Input(known.read, absolute=True))
+                continue
+            for start in dict.fromkeys((self.working_dir, module.parent)):
+                for match in sorted(glob.glob(text, root_dir=start)):  # noqa: PTH207
+                    path = absolute(start, match)
+                    is_data = path.suffix and "*" not in text and path.is_file()
+                    if is_data or (tree.holds(path) and not _is_a_home(path, tree)):
+                        self._add(_contents(path, tree), Input(False))
+
+    def _add(self, paths: Iterable[Path], kind: Input) -> None:
+        for path in paths:
+            if path in self.files or path in self.outputs:
+                continue
+            if not (os.access(path, os.R_OK) and path.is_file()):
+                continue
+            module = kind.read and path.suffix == ".py"
+            if self.since < path.stat().st_mtime <= time.time() and not module:
+                continue
+            if not module and (
+                is_named_as_one(path) or (NO_INPUT.fullmatch(path.name) and not kind.read)
+            ):
+                continue
+            secret = is_credential(path, imported=module)
+            if kind.read or not secret:
+                self.files[path] = Input(kind.read, kind.absolute, secret)
+
+
+def try_out(config: TrainingConfig) -> FileUse:
+    """What the code has used, once it has taken a step. A fault in that is for a trial to find."""
+    with suppress(Unanswered), within(MAX_SECONDS_TO_TRY):
+        return _stepped(config)
+    return FileUse()
+
+
+@isolated
+def _stepped(config: TrainingConfig) -> FileUse:
+    for env in filter(None, (*config.envs, config.eval_env)):
+        with suppress(Exception, SystemExit), closing(make_envs(env, [0], 1, "inputs")) as envs:
+            envs.reset()
+            actions = random_actions(envs.spaces, np.random.default_rng(0), envs.spaces.agents)
+            envs.step(actions[None])
+    return workplace.files_used()
+
+
+@isolated
+def _imported(names: set[str], folders: list[Path]) -> tuple[FileUse, dict[Path, Path]]:
+    """What was used so far, and for each of the user's modules the folder that it was found in."""
+    for name in names:  # a crash of this process's forerunner has taken the imports with it
+        with suppress(SettingError):
+            find_code(f"{name}:__name__", ())
+    use, modules, tops = file_use.take(), {}, {name.partition(".")[0] for name in names}
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if not (isinstance(file, str) and file_use.is_the_users(file)):
+            continue
+        path, parts = absolute(Path.cwd(), file), name.split(".")
+        stem = path.parent if path.stem == "__init__" else path.with_name(path.name.split(".")[0])
+        if list(stem.parts[-len(parts) :]) == parts and name != "__main__" and path.is_file():
+            root = stem.parents[len(parts) - 1]
+            if parts[0] in tops or root in folders or str(path) in use.modules:
+                modules[path] = root
+    return use, modules
+
+
+def _contents(path: Path, tree: FileTree) -> list[Path]:
+    """Nothing of a folder that is too large to digest on a guess."""
+    if not path.is_dir():
+        return [path]
+    files = list(islice(tree.files(path), MAX_FILES_IN_A_FOLDER + 1))
+    size = sum(file.stat().st_size for file in files)
+    return files if len(files) <= MAX_FILES_IN_A_FOLDER and size <= MAX_BYTES_IN_A_FOLDER else []
+
+
+def _is_a_home(path: Path, tree: FileTree) -> bool:
+    """A word that happens to name the project or a virtual environment is no path of data."""
+    return any(one.is_relative_to(path) for one in tree.folders) or (path / "pyvenv.cfg").exists()
+
+
+def _possible_paths(module: Path) -> Iterator[str]:
+    """The texts in a module, as glob patterns: what is filled in later matches anything."""
+    try:
+        nodes = list(ast.walk(ast.parse(module.read_bytes())))
+    except (OSError, SyntaxError, ValueError):
+        return
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    for node in (node for node in nodes if isinstance(node, ast.JoinedStr)):
+        texts.append(
+            "".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values)
+        )
+    for text in dict.fromkeys(text for text in texts if isinstance(text, str)):
+        pattern = PLACEHOLDER.sub("*", text)
+        if len(text) < 250 and text.isprintable() and re.search(r"\w", pattern):
+            folder, _, _ = pattern.rpartition("/")
+            yield pattern
+            if pattern.startswith("*/"):  # after the module's own folder, most often
+                yield pattern.removeprefix("*/")
+            elif folder.strip("./") and not (text.startswith("/") or Path(pattern).suffix):
+                yield f"{pattern}*"  # a beginning, to which a number is added
