@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
+from tuner.cli.options import Trust
 from tuner.errors import InputError
 from tuner.report import words
 
@@ -18,6 +19,7 @@ def check(
         typer.Option("--cluster", help="It is for other machines, which may have more memory."),
     ] = False,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Validate a study, try its environment, and draw configurations. Starts no Ray."""

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common, playing
+from tuner.cli.options import PlayNewCode, Trust
 from tuner.cli.outputs import check_output, output_file
 from tuner.errors import InputError
 from tuner.policies import find_trial, policy_of
@@ -26,6 +27,8 @@ def collect(
     saved: playing.Saved = None,
     epsilon: playing.Epsilon = None,
     overrides: common.Overrides = None,
+    new_code: PlayNewCode = False,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Write a policy's transitions as a dataset, with its Q-values and greedy actions."""
@@ -41,7 +44,9 @@ def collect(
     from trainables import dataset
     from trainables.playing import rounds
 
-    policy = policy_of(record, chosen, seed, task, saved, overrides or ())
+    policy = policy_of(record, chosen, seed, task, saved, overrides or (), new_code)
+    if record.played:
+        print(record.played)
     needed, free = steps * dataset.bytes_per_step(policy), psutil.virtual_memory().available
     if needed > free:
         sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"

@@ -9,6 +9,7 @@ import typer
 
 from tuner.cli import common, playing
 from tuner.cli.match import Match
+from tuner.cli.options import PlayNewCode, Trust
 from tuner.cli.outputs import output_file
 from tuner.errors import InputError
 from tuner.policies import find_trial, policy_of
@@ -41,6 +42,8 @@ def evaluate(
     ] = None,
     epsilon: playing.Epsilon = None,
     overrides: common.Overrides = None,
+    new_code: PlayNewCode = False,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Play a trained policy."""
@@ -51,7 +54,7 @@ def evaluate(
     chosen = find_trial(record, trial)
     if video:
         check_can_write(video)
-    policy = policy_of(record, chosen, seed, task, saved, overrides or ())
+    policy = policy_of(record, chosen, seed, task, saved, overrides or (), new_code)
     settings, match = policy.config.eval, against and Match(record, policy, against, task)
     episodes = episodes or settings.episodes
     with ExitStack() as stack:
@@ -60,6 +63,8 @@ def evaluate(
         env = stack.enter_context(playing.opened(record, policy, render=bool(film)))
         watchers += [_filming(stack, policy, env, *film)] if film else []
         print(f"Playing trial {chosen.id}, seed {policy.config.seed}.", flush=True)
+        if record.version.files:
+            print(record.played or "Your code and data are as they were in training.", flush=True)
         slips = settings.epsilon if epsilon is None else epsilon
         watchers += [match.seat(env)] if match else []
         outcome = playing.play(policy, env, episodes, slips, watchers)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common, playing
+from tuner.cli.options import Trust
 from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.streams import print_document
 from tuner.errors import InputError, TunerError
@@ -41,6 +42,7 @@ def export(
     task: playing.Task = None,
     saved: playing.Saved = None,
     address: common.Dashboard = None,
+    trust: Trust = False,
     as_json: Annotated[
         bool,
         typer.Option("--json", help="The same as --format json. For sb3 and onnx, what was made."),

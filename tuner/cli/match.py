@@ -25,6 +25,8 @@ class Match:
         self._policy, self._record = policy, common.warn_of_damage(read_record(folder))
         self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
         self._returns: list[float] = []
+        if self._record.played:
+            print(f"{folder}: {self._record.played}")
         use_code_of(own)
         with playing.opened(own, policy, render=False) as env:
             self._in_one_game = isinstance(env, Team) and len(env.scene.possible_agents) > 1

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tuner.cli import common
+from tuner.cli.options import Trust
 from tuner.cluster.machine import usable_memory
 from tuner.errors import TunerError
 from tuner.report import words
@@ -30,6 +31,7 @@ def plan(
     ] = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="About how long to time.")] = 8,
     overrides: common.Overrides = None,
+    trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Time a short run, and tell the rungs, the trials that fit, and the memory and disk."""

@@ -35,7 +35,7 @@ Epsilon = Annotated[
 @contextlib.contextmanager
 def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["Playable"]:
     """The policy's environment, in the folder from which the study's relative paths start."""
-    with contextlib.chdir(record.working_dir):
+    with contextlib.chdir(record.playing_dir):
         try:
             env = policy.make_env(render)
         except Exception as error:

@@ -40,7 +40,7 @@ def proven_model(
         "env": config.first_env.id,
     }
     model = traced(actor, facts)
-    with contextlib.chdir(record.working_dir), contextlib.closing(policy.make_env()) as env:
+    with contextlib.chdir(record.playing_dir), contextlib.closing(policy.make_env()) as env:
         try:
             return model, prove(model, actor, policy, env)
         except Disagreement as cause:

@@ -20,6 +20,7 @@ from trainables.loaded import homes_of
 from trainables.probe import Probed, check_actions, probe, spaces_of
 from trainables.settings import KeyPath, SettingError, suggest
 from tuner.errors import InputError
+from tuner.results import trust
 from tuner.study import algorithm_choice, space, ties
 from tuner.study.baseline import nest
 from tuner.study.bundled import bundled_studies
@@ -42,6 +43,7 @@ def load_study(
 ) -> Study:
     """`stored` is the study of a folder that is to go on, which is read as it was at its start."""
     document = read_document(find_study(name), overrides, despite=True)
+    trust.require_for_imports(document.data, _import_paths(document))
     study, warnings = study_of(document, _import_paths(document)), []
     data = deepcopy(document.data)
     for path, warning in idle_dimensions(study):
