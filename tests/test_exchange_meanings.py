@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 
+import gymnasium as gym
 import pytest
 import scripted
 import yaml
@@ -231,3 +232,18 @@ def test_zoo_reads_a_variable_when_it_starts(export, monkeypatch):
     words = shlex.split(made["commands"][0])
     given, _ = parser.parse_known_args(words[words.index("--conf-file") :])
     assert given.env_kwargs == given.eval_env_kwargs == {"map_name": "8x8"}
+
+
+def test_convolutions_over_a_grid_that_is_no_image_are_listed(export, monkeypatch):
+    class Grid(gym.Env):
+        observation_space, action_space = gym.spaces.Box(0, 1, (5, 5)), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            return self.observation_space.low, {}
+
+        def step(self, action):
+            return self.observation_space.low, 0.0, True, False, {}
+
+    monkeypatch.setitem(gym.registry, "Grid-v0", gym.envs.registration.EnvSpec("Grid-v0", Grid))
+    made = export("dqn", "Grid-v0", params={"conv_layers": [[4, 3, 1]]}).json
+    assert [one["key"] for one in made["not_expressed"]] == ["params.conv_layers"]

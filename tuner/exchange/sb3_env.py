@@ -63,6 +63,9 @@ class ZooEnv:
             self._lose(
                 "id", "has images that Stable-Baselines3's CNN may not fit, so it uses none."
             )
+        if params.get("conv_layers") and not look.images:
+            why = "Stable-Baselines3 convolves only images, so it flattens this grid."
+            self.lost.append(Note("params.conv_layers", why))
         if self.convolves and look.nested:
             self._lose(
                 "id", "has images in a Dict, which Stable-Baselines3 encodes in its own way."
