@@ -247,3 +247,9 @@ def test_convolutions_over_a_grid_that_is_no_image_are_listed(export, monkeypatc
     monkeypatch.setitem(gym.registry, "Grid-v0", gym.envs.registration.EnvSpec("Grid-v0", Grid))
     made = export("dqn", "Grid-v0", params={"conv_layers": [[4, 3, 1]]}).json
     assert [one["key"] for one in made["not_expressed"]] == ["params.conv_layers"]
+
+
+@pytest.mark.parametrize(("limit", "kept"), [(100, True), (500, False)])
+def test_a_time_limit_that_does_nothing_in_zoo_is_left_out(zoo, limit, kept):
+    wrapper = [{"gymnasium.wrappers.TimeLimit": {"max_episode_steps": limit}}]
+    assert ("wrappers" in zoo("sac", "Pendulum-v1", env_wrapper=wrapper).study["env"]) == kept

@@ -11,7 +11,7 @@ from trainables.settings import KeyPath, SettingError, listed
 from tuner.exchange import sb3_names as names
 from tuner.exchange.draft import Draft
 from tuner.exchange.environments import is_a_game
-from tuner.exchange.literals import holds_code
+from tuner.exchange.literals import holds_code, is_number
 from tuner.study.space import escape
 
 
@@ -30,12 +30,25 @@ def carry_wrappers(draft: Draft, at: KeyPath, value: Any) -> None:
             _carry_for_a_game(draft, here, name, options)
         elif name == names.MONITOR:
             continue  # a study's returns are those above its wrappers
+        elif name.endswith(".TimeLimit") and (limit := _earlier_limit(draft, at, options)):
+            message = f"TimeLimit is left out: in Zoo too, episodes end after {limit} steps."
+            draft.note(here, message, "env_wrapper")
         elif name == names.FRAME_SKIP and position == len(given) - 1:
             draft.put("env.frame_skip", options.get("skip", 4), here)
         elif found := _findable(draft, here, name, after_a_gap=len(draft.lost) > lost_before):
             kept.append({"id": found, "kwargs": escape(options)} if options else found)
     if kept:
         draft.put("env.wrappers", kept, at)
+
+
+def _earlier_limit(draft: Draft, at: KeyPath, options: dict[str, Any]) -> int | None:
+    """The environment's own, where it leaves a `TimeLimit` with these options nothing to do."""
+    entry = draft.source.data if len(at) == 1 else draft.source.data[str(at[0])]
+    spec, wanted = gym.registry.get(draft.study["env"]["id"]), options.get("max_episode_steps")
+    if spec is None or "max_episode_steps" in str(entry.get("env_kwargs")):
+        return None
+    own = spec.max_episode_steps
+    return own if own and is_number(wanted) and wanted >= own else None
 
 
 def _carry_for_a_game(draft: Draft, at: KeyPath, name: str, options: dict[str, Any]) -> None:
