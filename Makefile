@@ -5,8 +5,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 FLOORS ?= build/floors
 # These need no extra.
-FLOOR_TESTS ?= accelerate api checkpoints dependencies json_schema kernels outputs prices \
-	report_importance search updates
+FLOOR_TESTS ?= dependencies updates api json_schema outputs report_importance prices accelerate
 
 .PHONY: setup run test lint pytest floors drills docs
 

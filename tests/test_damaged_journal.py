@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from projects import EDITS, PAID, project, stopped, tuner  # noqa: F401
 from scripted import play, resumed
 
 from tuner.errors import InputError
@@ -123,8 +124,12 @@ def test_a_zeroed_block_of_several_lines_is_recovered_too(conduct, tmp_path):
     content = b"".join(lines_of(whole.folder))
     starts = range(0, len(content) - 1500, 200 * EVERY)
     zeroed = ([content[:at], b"\0" * 1500, content[at + 1500 :]] for at in starts)
-    cases = ((len(one[0]), copy_with(whole.folder, one, tmp_path / "copy")) for one in zeroed)
-    check_each(whole, cases, most_trained=3)
+    for damaged in zeroed:
+        record, trained = finish(copy_with(whole.folder, damaged, tmp_path / "copy"))
+        assert (record.state, record.confirmed) == ("finished", whole.confirmed)
+        for trial, was in zip(record.trials, whole.trials, strict=True):
+            assert trial.curve[: len(was.curve)] == was.curve  # it may have lost its pruning too
+        assert len(trained) <= 3
 
 
 @pytest.mark.parametrize("name", ["format_1", "format_2"])
@@ -163,6 +168,20 @@ def test_a_finished_training_trains_again_to_the_same_files(cli, write, tmp_path
         assert cli("resume", folder, "--json").json["runs"] == whole["runs"]
         assert read_record(folder).trials[0].curve == read_record(Path("out")).trials[0].curve
         assert [(folder / "trials/0000" / name).read_bytes() for name in kept] == before
+
+
+@pytest.mark.parametrize("kind", ["created", "code"])
+def test_the_stored_code_still_stands_in_for_edited_code(tuner, stopped, kind):  # noqa: F811
+    stopped()
+    version, lines = read_record(Path("out")).version, lines_of(Path("out"))
+    lost = next(place for place, line in enumerate(lines) if json.loads(line)["event"] == kind)
+    lines[lost] = DAMAGES["garbled"](lines[lost])
+    Path("out", journal.FILE_NAME).write_bytes(b"".join(lines))
+    recovered = read_record(Path("out")).version
+    assert (recovered.roots, recovered.files.keys()) == (version.roots, version.files.keys())
+    for name, text in EDITS.items():
+        Path(name).write_text(text)
+    assert tuner("resume", "out", "--json").json["score"] == PAID
 
 
 def test_sound_folders_of_earlier_versions_are_not_taken_for_damaged():

@@ -85,6 +85,12 @@ def _take(replay: Replay, event: Event) -> None:
 def _end(replay: Replay) -> None:
     trials.complete_those_done(replay, None)
     record = replay.record
+    if (
+        replay.last_gap >= 0
+        and replay.format >= FIRST_FORMAT_WITH_CHECKSUMS
+        and (code := remains.code(record))
+    ):
+        replay.restore("the version of the code, from its copy", "code", **code)
     outgrown = len(record.trials) > record.study.get("trials", 1)
     may_be_lost = outgrown or replay.last_gap >= 0
     for trial in record.trials if record.searched and replay.last_gap >= 0 else ():

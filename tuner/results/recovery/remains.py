@@ -1,6 +1,7 @@
 """Rebuilds a journal's lost events from the other files of its folder."""
 
 import json
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -10,9 +11,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from tuner.errors import InputError
-from tuner.results import files, journal
+from tuner.results import code_copy, files, journal
 from tuner.results.journal import Event
 from tuner.results.sources import sources
+from tuner.results.version import File, digest
 
 if TYPE_CHECKING:
     from tuner.results.record import StudyRecord
@@ -62,6 +64,25 @@ def changed(record: "StudyRecord") -> dict[str, Any]:
     """What `study.yaml` has of a `resume --set`, and the record lacks."""
     now = _read(record.folder / files.STUDY)
     return {key: now[key] for key in CHANGEABLE if key in now and now[key] != record.study.get(key)}
+
+
+def code(record: "StudyRecord") -> dict[str, Any] | None:
+    """The version of the user's code, if the folder's copy has files that the record lacks."""
+    version, copy, working_dir = record.version, record.code_copy, record.working_dir
+    homes = record.own_code_folders or [working_dir]
+    roots = version.roots or {
+        os.path.relpath(home, working_dir): code_copy.place_in_copy(home, homes[0])
+        for home in homes
+    }
+    found = {}
+    for path in sorted(copy.rglob("*")):
+        place = path.relative_to(copy)
+        parts = (".." if part == code_copy.ABOVE else part for part in place.parts)
+        name = os.path.relpath(working_dir.joinpath(next(iter(roots)), *parts), working_dir)
+        is_known = name in version.files or name in version.outputs or "__pycache__" in place.parts
+        if not is_known and (sha256 := digest(path)):
+            found[name] = File(sha256=sha256, copy=str(place), read=True)
+    return {"roots": roots, "files": version.files | found} if found else None
 
 
 def trial(record: "StudyRecord", searched: set[str]) -> Event | None:
