@@ -10,9 +10,11 @@ import pytest
 from projects import EDITS, PAID, SIMULATOR, STUDY, project, rewrite, stopped, tuner  # noqa: F401
 
 from trainables import file_use, workplace
+from trainables.checkpoint import Checkpoints
 from trainables.config import TrainingConfig
 from trainables.trial import Trial
 from tuner import load_policy, versioning
+from tuner.cli import training
 from tuner.cli.conducting import Session
 from tuner.cluster.sizing import Node, Sizing
 from tuner.results import files
@@ -137,8 +139,38 @@ def test_an_edit_while_a_search_runs_reaches_no_trial(tuner, without_ray, projec
     outcome = tuner("run", "study.yaml", "--out=out")
     assert (outcome.status, outcome.out.count(f"{name}. It goes on")) == (0, 1), outcome.out
     assert [trial.score for trial in read_record(Path("out")).trials] == [PAID] * 3
-    assert tuner("confirm", "out", "--top=1", "--seeds=2").status == 0
     assert returns("out") == {PAID}
+
+
+def test_confirm_uses_the_stored_copy_and_its_runs_stand_in_for_lost_weights(
+    tuner, without_ray, write
+):
+    write(SEARCH, "project/study.yaml")
+    tuner("run", "study.yaml", "--out=out", "--set=trials=1")
+    Path("data/ore.txt").write_text(EDITS["data/ore.txt"])
+    assert "data/ore.txt. It goes on" in tuner("confirm", "out", "--seeds=2").err
+    assert returns("out") == {PAID}
+    seeds = [run.seeds[0] for run in read_record(Path("out")).retrials]
+    assert tuner("eval", "out", "--seed", seeds[0], "--json").json["seed"] == seeds[0]
+    Path("out/trials/0000", files.WEIGHTS).unlink()
+    assert tuner("eval", "out", "--json").json["seed"] == seeds[-1]
+
+
+def test_an_edit_while_a_training_runs_does_not_reach_it(tuner, project, write, monkeypatch):
+    edit = ["cp", write("-1000", "edited"), project / "seam.txt"]
+    monkeypatch.setattr(training, "_line", lambda *_: subprocess.run(edit, check=True))
+    assert tuner("train", "study.yaml", "--out=out", "--json").json["score"] == PAID
+    assert returns("out") == {PAID}
+
+
+def test_a_checkpoint_that_cannot_be_read_stops_a_training_resumably(tuner, stopped, monkeypatch):
+    stopped()
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoints, "load", lambda *_: 1 / 0)
+        outcome = tuner("resume", "out")
+    assert (outcome.status, "resume out" in outcome.err) == (1, True)
+    assert read_record(Path("out")).state == "interrupted"
+    assert "from its checkpoint" in tuner("resume", "out").out
 
 
 def test_new_code_begins_a_warm_study_beside_the_old_one(tuner, without_ray, write):

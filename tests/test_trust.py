@@ -17,6 +17,7 @@ from tuner import load_policy
 from tuner.errors import InputError
 from tuner.results import trust
 from tuner.results.journal import read_events
+from tuner.results.version import digest
 
 TRAINER = """
 import os, pickle
@@ -177,6 +178,19 @@ def test_an_older_folder_is_trusted_only_where_and_when_it_was_written(
     assert is_refused(tuner("eval", shutil.copytree("out", "copy")))
     assert tuner("eval", "out").status == 0
     assert tuner("eval", shutil.move("out", "moved")).status == 0
+
+
+def test_a_folder_that_names_no_code_can_neither_plant_files_nor_bring_modules(cli, write):
+    folder = shutil.copytree(Path(__file__).with_name("format_3"), Path("theirs"))
+    events = list(read_events(folder))
+    events[0]["format"] = 4
+    file = {"sha256": digest(write("print('theirs')", "theirs/payload")), "read": True}
+    files = {"theirs/payload": file | {"copy": "../../planted.py"}}
+    code = {"event": "code", "time": events[-1]["time"], "files": files}
+    rewrite(folder, [*events, code | {"roots": {".": "."}}])
+    assert is_refused(cli("resume", folder))
+    rewrite(folder, [*events, code])
+    assert (cli("resume", folder).status, Path("planted.py").exists()) == (0, False)
 
 
 def test_a_strangers_study_that_names_no_code_needs_no_consent(cli):

@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,11 +43,24 @@ def load_policy(
     record = read_record(Path(folder).expanduser())
     for notice in record.damage:
         warnings.warn(f"{record.folder}: {notice}", stacklevel=2)
-    with consent(trust):
+    with consent(trust), _importing_as_from_here():
         policy = policy_of(record, find_trial(record, trial), seed, task, saved, (), new_code)
     if record.played and not new_code:
         warnings.warn(f"{record.folder}: {record.played}", stacklevel=2)
     return policy
+
+
+@contextlib.contextmanager
+def _importing_as_from_here() -> Iterator[None]:
+    """In a notebook `sys.path` has the working directory, which a study's folder may choose."""
+    places = [place for place, entry in enumerate(sys.path) if not entry]
+    here = str(Path.cwd())
+    sys.path[:] = (entry or here for entry in sys.path)
+    try:
+        yield
+    finally:
+        for place in places:
+            sys.path[place] = ""
 
 
 def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:

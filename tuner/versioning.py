@@ -205,12 +205,16 @@ class StudyCode:
         return {"files": files, "outputs": sorted(outputs - version.outputs)}
 
     def _copy(self, files: dict[str, File]) -> None:
-        copy, partial = self._record.code_copy, self._record.folder / ".code.partial"
+        folder = self._record.folder.resolve()
+        copy, partial = folder / self._record.code_copy.name, folder / ".code.partial"
         for name, file in files.items():
             source = absolute(self._working_dir, name)
-            target = copy / (file["copy"] or "")
-            if file["copy"] and not target.exists() and digest(source) == file["sha256"]:
+            target = (copy / (file["copy"] or "")).resolve()
+            if not (file["copy"] and target.is_relative_to(copy)):
+                continue  # a journal may be someone else's
+            if not target.exists() and digest(source) == file["sha256"]:
                 target.parent.mkdir(parents=True, exist_ok=True)
+                partial.unlink(missing_ok=True)
                 shutil.copy(source, partial)
                 partial.replace(target)
 

@@ -42,10 +42,11 @@ def consent(given: bool) -> Iterator[None]:
 
 def require(record: StudyRecord) -> None:
     """Call it before anything that the study names is imported."""
-    configs = [record.study, *(trial.config for trial in record.trials)]
-    calls = [call for config in configs for call in calls_in(config)]
-    if calls and not _is_ours(record, [*calls, *_places(record), *_contents(record)]):
-        _ask(record.folder, f"it runs {calls[0][0]}")
+    calls = _calls(record)
+    if not (calls or record.version.roots):
+        return
+    if not _is_ours(record, [*calls, *_places(record), *_contents(record)]):
+        _ask(record.folder, f"it runs {calls[0][0] if calls else 'code'}")
 
 
 def require_for_imports(study: dict[str, Any], import_paths: Iterable[Path]) -> None:
@@ -98,6 +99,7 @@ def note_event(record: StudyRecord, event: journal.Event) -> None:
         marks += map(_checkpoint_mark, _checkpoint(record, event["trial"], event["name"]))
     elif event["event"] == "code":
         marks += (["file", f["copy"], f["sha256"]] for f in event.get("files", {}).values())
+        marks += [["roots", event.get("roots")]] * ("roots" in event)
     elif event["event"] == "changed":
         marks += (one for one in _places(record) if one[0] in event["study"])
     elif event["event"] == "created":
@@ -119,9 +121,7 @@ def _is_ours(record: StudyRecord, marks: list[Any], *unowned: Any) -> bool:
     if not _was_written_in_place(record):
         return False
     # Listed now, as the next command that writes to the folder ends that proof.
-    configs = [record.study, *(trial.config for trial in record.trials)]
-    marks = [call for config in configs for call in calls_in(config)]
-    marks += [*_places(record), *_contents(record), _location(record)]
+    marks = [*_calls(record), *_places(record), *_contents(record), _location(record)]
     _add([record.id, mark] for mark in marks)
     _add(["weights", digest(path)] for path in _weights(record) if _has_own_algorithm(record))
     return True
@@ -151,11 +151,17 @@ def _was_written_in_place(record: StudyRecord) -> bool:
     )
 
 
+def _calls(record: StudyRecord) -> list[tuple[str, Any]]:
+    configs = [record.study, *(trial.config for trial in record.trials)]
+    return [call for config in configs for call in calls_in(config)]
+
+
 def _places(record: StudyRecord) -> list[Any]:
     """What decides where code and checkpoints are looked for."""
     storage = _has_own_algorithm(record) and record.study.get("storage")
     places = {"ways": record.ways, "import_path": record.study.get("import_path")}
-    return [[key, value] for key, value in (places | {"storage": storage}).items()]
+    roots = [["roots", record.version.roots]] * record.version.journalled
+    return [*map(list, (places | {"storage": storage}).items()), *roots]
 
 
 def _contents(record: StudyRecord) -> Iterator[Any]:
