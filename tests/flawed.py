@@ -59,6 +59,11 @@ class OwnSeed(Sound):
         return self.rows[self.time]
 
 
+class Careless(Sound):
+    def pay(self, action):
+        return np.random.random()
+
+
 class Maze(Sound):
     """Has no chance, once it is laid out."""
 

@@ -18,7 +18,7 @@ from trainables.envs.faithful import ObservationError
 from trainables.envs.interface import interface_of
 from trainables.networks.convolutions import Convolutions, GridConvolutions
 from trainables.networks.parts import Parts
-from trainables.probe import probe
+from trainables.probe import probe, spaces_of
 from tuner import load_policy
 from tuner.errors import InputError
 from tuner.study.load import load_study
@@ -101,6 +101,7 @@ def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
         ({"id": "MountainCar-v0", "wrappers": [{"TimeLimit": {"max_episode_steps": 50}}]}, {}),
         (env("Maze"), {}),
         (env("Days"), {}),
+        (env("Careless") | {"processes": 1, "copies": "many"}, {}),
         (env("OwnSeed", way="seeded for it"), {}),
         (env("twice", name="Sound"), {}),
         (env("Long", length=1e9), {"objective": "eval_return"}),
@@ -199,7 +200,7 @@ def test_a_module_sees_an_empty_command_line(cli, study, write):
     assert cli("check", study("optional_arguments:Sound")).status == 0
     assert sys.argv[1] == "check"
     assert cli("check", study(env("Parses"))).status == 0
-    assert cli("check", study(env("Parses") | {"processes": 1, "copies": "many"})).status == 0
+    assert spaces_of(EnvConfig(id="flawed:Parses", processes=1, copies="many")).discrete
     assert "Give them defaults" in cli("check", study("required_arguments:Sound")).err
 
 

@@ -51,8 +51,9 @@ class Needs(NamedTuple):
 
 class Examination:
     def __init__(self, config: EnvConfig, needs: Needs, parent: Parent) -> None:
-        # These round an image's values before they can be judged.
-        self._config = config.model_copy(update={"grayscale": None, "frame_blend": None})
+        # Two round an image's values before they can be judged, and one hides its generators.
+        left_out = dict.fromkeys(("grayscale", "frame_blend", "processes"))
+        self._config = config.model_copy(update=left_out)
         self._needs, self._parent, self._began = needs, parent, time.monotonic()
         self._building_seconds = 0.0
 
@@ -212,7 +213,9 @@ class Examination:
             return False
         at = first.departure(used) or 0
         slight = DRIFT if at > MIN_COMPARED_STEPS else 1e-5
-        if resets == 2 and not np.allclose(first.trace[at], used.trace[at], slight, slight):
+        alike = np.allclose(first.trace[at], used.trace[at], slight, slight)
+        apart = self._config.copies == "one_per_process"  # its global generators have moved on
+        if resets == 2 and not (alike or apart):
             self._tell(
                 "warning",
                 "keeps something from one episode to the next: a used copy, reset with the same "
