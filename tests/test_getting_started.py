@@ -96,13 +96,13 @@ def test_init_writes_a_commented_study_that_fits(cli, env, file, algorithm, key)
 
 def test_init_finds_a_file_of_the_user_s_from_where_the_study_lies(cli, write, monkeypatch):
     write("from toys import Constant as Arm", "my sims/arm_sim.py")
-    options = ("-o", "studies/a.yaml", "--set", "steps=77", "--set", "env.kwargs.reward=3")
+    options = ("-o", "studies/a.yaml", "--set", "steps=7777", "--set", "env.kwargs.reward=3")
     assert cli("init", "--env", "my sims/arm_sim.py:Arm", *options).status == 0
     monkeypatch.chdir("studies")
     monkeypatch.setattr(sys, "path", [one for one in sys.path if "my sims" not in one])
     del sys.modules["arm_sim"]
     study = cli("check", "a.yaml", "--json").json["study"]
-    assert (study["steps"], study["env"]["kwargs"]) == (77, {"reward": 3})
+    assert (study["steps"], study["env"]["kwargs"]) == (7777, {"reward": 3})
 
 
 @pytest.mark.parametrize(

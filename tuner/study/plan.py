@@ -8,7 +8,6 @@ from trainables.settings import SettingError
 from tuner.cluster.machine import usable_memory
 from tuner.errors import InputError
 from tuner.schedule.base import Scheduler, Timeline
-from tuner.study import space
 from tuner.study.cautions import on_searching, on_training
 from tuner.study.study import Study
 from tuner.study.vetting import Vetted, findings_of, refusal_of_no_update
@@ -38,7 +37,7 @@ def plan_search(study: Study) -> Plan:
     samples = MOST_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
     drawn = study.template.sample(min(samples, MOST_SAMPLES), common.seed) or study.extremes
     seen = study.extremes + drawn
-    _refuse_without_updates(study, seen, space.is_searched(study.template.tree))
+    _refuse_without_updates(study, seen, alone=False)
     starts = sorted(probed.config.first_update for probed in seen)
     scheduler = study.settings.scheduler.build(Timeline(common.steps, common.report_every, starts))
     full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
@@ -46,7 +45,7 @@ def plan_search(study: Study) -> Plan:
         scheduler,
         _compile(study, drawn, study.trials, full_trials),
         max(probed.memory_bytes for probed in seen),
-        [*findings.warnings, *on_training(study, seen), *on_searching(study), *scheduler.warnings],
+        [*findings.warnings, *on_searching(study), *scheduler.warnings, *on_training(study, seen)],
         drawn,
         findings.caveats,
         findings.repeatable,
@@ -57,7 +56,7 @@ def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     """Whether to compile one configuration that is trained alone, and what to warn of."""
     refuse_replay_too_large(study, [probed])
     refuse_if_too_large(probed.memory_bytes, usable_memory(), "this machine has")
-    _refuse_without_updates(study, [probed], searched=False)
+    _refuse_without_updates(study, [probed], alone=True)
     warnings = [*findings_of(study).warnings, *on_training(study, [probed])]
     return _compile(study, [probed], 1, 1), warnings
 
@@ -82,8 +81,8 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
         )
 
 
-def _refuse_without_updates(study: Study, seen: list[Probed], searched: bool) -> None:
-    problems = list(refusal_of_no_update([probed.config for probed in seen], searched))
+def _refuse_without_updates(study: Study, seen: list[Probed], alone: bool) -> None:
+    problems = list(refusal_of_no_update([probed.config for probed in seen], alone))
     if problems and isinstance(study, Vetted):
         raise study.document.error(problems)
 

@@ -55,10 +55,10 @@ def findings_of(study: Study) -> Findings:
 
 
 def refusal_of_no_update(
-    configs: Sequence[TrainingConfig], searched: bool = False
+    configs: Sequence[TrainingConfig], alone: bool = True
 ) -> Iterator[SettingError]:
-    """A training by itself may be a smoke test, or be there to evaluate its starting weights."""
-    meant = not searched and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
+    """What is trained `alone` may be a smoke test, or evaluate its starting weights."""
+    meant = alone and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
     if not meant and all(causes := list(map(waste.without_updates, configs))):
         cause = causes[0]
         yield SettingError(("steps",), f"{cause}. Raise steps, or lower params.learning_starts.")
