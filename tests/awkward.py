@@ -64,6 +64,16 @@ class Global(Plain):
         return np.float32(np.random.random(2))
 
 
+class SharedSpace(Plain):
+    def reset(self, *, seed=None, options=None):
+        if seed is not None:
+            self.observation_space.seed(seed)
+        return super().reset(seed=seed)
+
+    def look(self):
+        return self.observation_space.sample()
+
+
 class Pages(Plain):
     """Each episode is the next page, and returns its number."""
 

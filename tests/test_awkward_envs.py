@@ -50,6 +50,7 @@ def train(cli, write):
         env("Plain"),
         env("Unseeded"),
         env("Global"),
+        env("SharedSpace"),
         env("uneven", copies=2),
         env("normalized", form="last") | {"wrappers": ["NormalizeReward"]},
     ],

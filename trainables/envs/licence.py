@@ -3,6 +3,7 @@
 Whoever opens a copy first has the last one closed, which comes back as from a checkpoint.
 """
 
+import gc
 import time
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -33,6 +34,7 @@ def when_free(build: Callable[[], T]) -> T:
         except Exception as error:
             if isinstance(error, SettingError | TypeError) or time.monotonic() > deadline:
                 raise
+        gc.collect()  # some let go only then
         time.sleep(0.5)
 
 
@@ -94,6 +96,9 @@ class SharedEnvs:
 
 class SharedEnv(gym.Wrapper[Any, Any, Any, Any]):
     """An episode that cannot be played again is truncated at its next step."""
+
+    _open: bool
+    _history: History
 
     def __init__(self, env: Any, build: Callable[[], Any]) -> None:
         super().__init__(env)

@@ -52,7 +52,7 @@ def moments_of(env: Any) -> list[Moments]:
 
 def statistics_of(copies: Sequence[list[Moments]], seeds: int, last: bool) -> dict[str, Array]:
     """Of each seed's copies together. Without `last`, every wrapper is to be frozen in place."""
-    share, statistics = len(copies) // seeds, {}
+    share, statistics = len(copies) // seeds, dict[str, Array]()
     for number, layer in enumerate(zip(*copies, strict=False)):
         rows = [_pooled(layer[at : at + share]) for at in range(0, len(layer), share)]
         mean, var = np.array([row.mean for row in rows]), np.array([row.var for row in rows])
@@ -84,7 +84,7 @@ def adopt(env: Any, statistics: Statistics, frozen: bool) -> None:
     """One seed's. Unless `frozen`, they are a start for training, and left out if they misfit."""
     if not statistics:
         return
-    layers, means = _normalizers(env), []
+    layers, means = _normalizers(env), list[Array]()
     while (mean := statistics.get(f"{PREFIX}{len(means)}.mean")) is not None:
         means.append(mean[0])
     if [one.mean.shape for one in moments_of(env)] != [mean.shape for mean in means]:
@@ -126,7 +126,7 @@ def _is_last(layer: Any, env: Any) -> bool:
 
 def _set(layer: Any, moments: Moments, frozen: bool) -> None:
     def running() -> RunningMeanStd:
-        one = RunningMeanStd()
+        one = RunningMeanStd()  # type: ignore[no-untyped-call]
         one.mean, one.var, one.count = (
             np.array(moments.mean),
             np.array(moments.var),

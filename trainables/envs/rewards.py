@@ -36,7 +36,7 @@ class InsertedTap(RewardTap):
     """Among a factory's own wrappers. Checkpoints do not count it as a layer."""
 
 
-class VectorTap(VectorRewardWrapper):  # type: ignore[type-arg]
+class VectorTap(VectorRewardWrapper):
     _total: Any = 0.0
 
     def rewards(self, rewards: Any) -> Any:

@@ -68,6 +68,10 @@ class _Copy:
         with GlobalRandom(number, "survey").lent():
             self._env: Any = make_env(config)
         try:
+            # Spaces that a class shares hold generators, which are as harmless as the global ones.
+            for name in ("observation_space", "action_space"):
+                with suppress(Exception):
+                    setattr(base := self._env.unwrapped, name, deepcopy(getattr(base, name)))
             seen, taken = spaces_of(self._env)
             self._encode, self._dice = sight_of(seen, flatten=True).encode, deepcopy(taken)
             at_rest = normalizers.statistics_of([normalizers.moments_of(self._env)], 1, last=False)
@@ -105,7 +109,7 @@ class _Copy:
 
     def _row(self, seen: Any, reward: float, ended: bool) -> Array:
         one = next(iter(seen.values())) if isinstance(self._env, Team) else seen
-        return np.append(np.asarray(self._encode(one), np.float32), np.float32([reward, ended]))
+        return np.append(self._encode(one), [reward, ended]).astype(np.float32)
 
 
 class _CopyApart:

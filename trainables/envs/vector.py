@@ -47,7 +47,7 @@ class Scene:
             )
         self.env = env = with_tapped_copies(wrapped(make))
         self._own_rewards = tap_vector(env)
-        self._mode_is_known = "autoreset_mode" in env.metadata
+        self._tells_last = False
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self.seats = [Seat(env.single_observation_space, make.config) for _ in range(env.num_envs)]
         self._batch = batch_space(env.single_observation_space, env.num_envs)
@@ -66,14 +66,16 @@ class Scene:
         space, count = self.env.single_action_space, len(self.seats)
         actions = actions + actions[:1] * (count - len(actions))
         # For want of a last observation, a time limit bootstraps from the one before it.
-        restarting = self._mode == AutoresetMode.SAME_STEP
-        before = [deepcopy(seat.seen) for seat in self.seats] if restarting else []
+        lacking = self._mode == AutoresetMode.SAME_STEP and not self._tells_last
+        before = [deepcopy(seat.seen) for seat in self.seats] if lacking else []
         seen, rewards, ends, cuts, info = self.env.step(np.array(actions, space.dtype))
         own = self._own_rewards() if self._own_rewards else rewards
         over = np.logical_or(ends, cuts)
         last = next((info[key] for key in LAST_OBSERVATIONS if key in info), None)
-        if last is not None and over.any() and not self._mode_is_known:
-            self._mode = AutoresetMode.SAME_STEP
+        if last is not None and over.any():
+            self._tells_last = True
+            if "autoreset_mode" not in self.env.metadata:
+                self._mode = AutoresetMode.SAME_STEP
         if self._mode == AutoresetMode.DISABLED and over.any():
             last = deepcopy(list(iterate(self._batch, seen)))
             seen, _ = self.env.reset(options={"reset_mask": over})

@@ -55,7 +55,7 @@ class Server:
         return {"envs": self.envs.snapshot(), "global": global_random.states()}
 
     def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        outcome = self.envs.restore(saved["envs"], last)
+        outcome: tuple[Array, Array] = self.envs.restore(saved["envs"], last)
         if "global" in saved:
             global_random.set_states(saved["global"])
         return outcome
