@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from projects import PAID, STUDY, project, rewrite, stopped, tuner  # noqa: F401
 
+from trainables.envs import lookup
 from tuner import load_policy
 from tuner.errors import InputError
 from tuner.results import trust
@@ -191,6 +192,13 @@ def test_a_folder_that_names_no_code_can_neither_plant_files_nor_bring_modules(c
     assert is_refused(cli("resume", folder))
     rewrite(folder, [*events, code])
     assert (cli("resume", folder).status, Path("planted.py").exists()) == (0, False)
+
+
+def test_a_library_that_an_id_implies_is_not_looked_for_in_a_folder(cli, write, monkeypatch):
+    monkeypatch.setattr(lookup, "registrar", lambda name: "grids")
+    write("open('sprung', 'w')", "theirs/grids.py")
+    write("algorithm: dqn\nenv: Grids-v0\nsteps: 10", "theirs/study.yaml")
+    assert (cli("check", "theirs/study.yaml").status, Path("sprung").exists()) == (2, False)
 
 
 def test_a_strangers_study_that_names_no_code_needs_no_consent(cli):

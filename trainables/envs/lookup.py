@@ -74,7 +74,7 @@ def find_env(name: str) -> EnvSpec | Callable[..., Any]:
         if found is not None:
             return found
     elif name not in gym.registry and (module := registrar(name)):
-        _import(module, ("id",))
+        _import(module, ("id",), own=False)
     try:
         namespace, bare, version = parse_env_id(attribute)
         if version is None and (latest := find_highest_version(namespace, bare)) is not None:
@@ -93,7 +93,8 @@ def find_wrapper(name: str, position: int) -> Callable[..., Any]:
     """`module:attribute`, a dotted path, or the bare name of one of Gymnasium's wrappers."""
     path = ("wrappers", position)
     module_name, _, attribute = name.rpartition(":" if ":" in name else ".")
-    module = _import(module_name, path) if module_name else gym.wrappers
+    own = module_name.partition(".")[0] != "gymnasium"
+    module = _import(module_name, path, own) if module_name else gym.wrappers
     found = _attribute(module, attribute)
     if found is None:
         mend = suggest(attribute, (n for n in dir(module) if not n.startswith("_")))
@@ -108,9 +109,11 @@ def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
     return found if callable(found) else None
 
 
-def _import(name: str, path: KeyPath) -> ModuleType:
-    sys.path.extend(folder for folder in _user_folders if folder not in sys.path)
-    sys.path[:0] = _user_folders
+def _import(name: str, path: KeyPath, own: bool = True) -> ModuleType:
+    """What is not the user's `own` is never looked for in their folders, or in a study's."""
+    folders = list(_user_folders) if own else []
+    sys.path.extend(folder for folder in folders if folder not in sys.path)
+    sys.path[:0] = folders
     try:
         with empty_command_line():
             return importlib.import_module(name)
@@ -124,5 +127,5 @@ def _import(name: str, path: KeyPath) -> ModuleType:
         message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"
         raise SettingError(path, message) from error
     finally:
-        for folder in _user_folders:
+        for folder in folders:
             sys.path.remove(folder)

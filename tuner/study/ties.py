@@ -70,7 +70,7 @@ def _is_whole(path: KeyPath, source: float) -> bool:
     for kind in ALGORITHMS.values() if path[:-1] == ("params",) else ():
         if field := kind.params_type.model_fields.get(str(path[-1])):
             try:
-                TypeAdapter(field.annotation).validate_python(0.5)
+                TypeAdapter(field.annotation or float).validate_python(0.5)
             except ValidationError:
                 return True
             return False
