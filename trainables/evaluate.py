@@ -17,7 +17,6 @@ from trainables.envs.base import Envs
 from trainables.envs.global_random import GlobalRandom
 from trainables.envs.normalizers import Moments, Statistics
 from trainables.envs.survey import is_known
-from trainables.playing import ENDLESS_EPISODE_STEPS as ENDLESS_EPISODE_STEPS
 from trainables.playing import MAX_COPIES, bare_rounds, purpose_of, step_limit
 from trainables.policy import GymSpaces, Player, Policy
 from trainables.reporting import Metrics

@@ -43,7 +43,7 @@ class Player:
     ) -> None:
         self.config, self.spaces, self._act = config, spaces, act
         self.statistics = statistics or {}
-        self.interface = interface_of(*spaces, config.first_env)
+        self.interface = interface_of(*spaces, config.first_env, strict=False)
 
     def __call__(self, observation: Any, agent: Hashable = None) -> Any:
         return self.interface.actions.decode(self.decide(observation, agent).greedy)

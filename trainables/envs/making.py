@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from trainables.envs.config import EnvConfig
 from trainables.envs.licence import when_free
-from trainables.envs.lookup import find_env
+from trainables.envs.lookup import empty_command_line, find_env
 from trainables.envs.variables import expand
 from trainables.settings import SettingError, install
 
@@ -29,6 +29,7 @@ class Maker:
             return self._ready.pop()
         return when_free(self._make) if self.config.copies == "one_per_machine" else self._make()
 
+    @empty_command_line()
     def _make(self) -> Any:
         kwargs = expand(self.config.kwargs, ("kwargs",))
         if self.render and _takes_a_render_mode(self.source):

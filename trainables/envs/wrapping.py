@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_wrapper
+from trainables.envs.lookup import empty_command_line, find_wrapper
 from trainables.envs.making import Maker
 from trainables.envs.pixels import preprocessed
 from trainables.envs.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
@@ -24,6 +24,7 @@ def build(make: Maker) -> tuple[gym.Env[Any, Any], RewardTap | None]:
     return preprocessed(env, make.config), tap
 
 
+@empty_command_line()
 def wrapped(make: Maker) -> Any:
     """An environment of any kind, within the study's wrappers."""
     env, config = make(), make.config
