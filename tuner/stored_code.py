@@ -41,5 +41,5 @@ def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
 
 def use_code_of(record: StudyRecord) -> None:
     roots = [absolute(record.working_dir, root) for root in record.version.roots]
-    view = record.view and workplace.View(record.view, roots, record.version.modules)
+    view = workplace.View(record.view, roots, record.version.modules) if record.view else None
     workplace.import_from(originals(record), view)
