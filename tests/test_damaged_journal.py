@@ -86,7 +86,7 @@ def check_each(whole, cases, most_trained, **playing):
         damaged, read = (folder / journal.FILE_NAME).read_bytes(), read_record(folder)
         assert (folder / journal.FILE_NAME).read_bytes() == damaged
         if gist(read)[1:] != gist(whole)[1:]:
-            assert "In doubt" in read.warnings[0], what
+            assert "In doubt" in "".join(read.warnings), what
         record, trained = finish(folder, **playing)
         assert gist(record) == gist(whole), what
         assert len(trained) <= most_trained, what

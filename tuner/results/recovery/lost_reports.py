@@ -1,7 +1,7 @@
 """Tells from the spacing of a trial's reports whether a journal has lost one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -26,12 +26,16 @@ def was_due(trial: TrialRecord, steps: int) -> bool:
     return last_due > trial.steps // every
 
 
-def is_skipped(trial: TrialRecord, steps: int, all_steps: Sequence[int]) -> bool:
-    """Proof where no line shows damage: one was due, in a trial that otherwise keeps time."""
+def is_skipped(trial: TrialRecord, steps: int, alike: Iterable[Sequence[int]]) -> bool:
+    """Proof where no line shows damage: one was due, and others came on time.
+
+    `alike` has the steps of all reports, for each trial with the same environments.
+    """
     every = report_every(trial.config)
     if not was_due(trial, steps) or steps - trial.steps <= 1.25 * every:
         return False
-    intervals = (b - a for a, b in pairwise([0, *all_steps]) if b < trial.config["steps"])
+    pairs = (pair for reported in alike for pair in pairwise([0, *reported]))
+    intervals = (later - earlier for earlier, later in pairs if later < trial.config["steps"])
     is_own = ":" in str(trial.config.get("algorithm"))  # a user's trainer may overshoot at will
     return not is_own and any(0.75 * every <= one <= 1.25 * every for one in intervals)
 

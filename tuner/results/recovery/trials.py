@@ -1,5 +1,7 @@
 """Puts back the lost events of a search, and finds the trials that may have lost a result."""
 
+from itertools import chain
+
 from tuner.results.journal import Event
 from tuner.results.recovery import lost_reports, remains
 from tuner.results.recovery.replay import Replay
@@ -11,8 +13,10 @@ def check_event(replay: Replay, trial: TrialRecord, event: Event) -> None:
     if kind == "started" and trial.state == "paused" and not trial.interrupted:
         replay.restore(f"the promotion of trial {trial.key}", "promoted", trial=trial.key)
     elif kind == "report":
-        steps, all_steps = event["steps"], replay.reported[trial.key]
-        skipped = replay.is_old and lost_reports.is_skipped(trial, steps, all_steps)
+        steps, everyone = event["steps"], chain(replay.record.trials, replay.record.retrials)
+        env = trial.config.get("env")
+        alike = (replay.reported[one.key] for one in everyone if one.config.get("env") == env)
+        skipped = replay.is_old and lost_reports.is_skipped(trial, steps, alike)
         if skipped or (exposed and lost_reports.was_due(trial, steps)):
             _train_again(replay, trial)
     elif kind == "checkpoint" and exposed:
