@@ -61,12 +61,12 @@ def test_a_baseline_without_updates_is_warned_of_and_not_trained_alone(cli, writ
     assert cli("train", write(text)).status == 2
 
 
-def test_a_smoke_test_needs_no_update_unless_it_is_a_search(cli, write):
-    short = ("--set", "steps=20", "--set", "eval.episodes=1")
+def test_a_smoke_test_of_train_needs_no_update(cli, write):
+    short = ("--set", "steps=90", "--set", "eval.episodes=1")
     file = write(DQN + f"learning_rate: {RATE}")
     assert cli("check", file, *short).status == 2
     trained = cli("train", file, *short)
-    assert (trained.status, "no update in 20 steps" in trained.err) == (0, True)
+    assert (trained.status, "no update in 90 steps" in trained.err) == (0, True)
 
 
 def test_what_would_waste_a_trial_is_never_drawn(load):
