@@ -69,7 +69,7 @@ def test_what_a_config_says_is_not_tried_again():
     ("turns", "length"), [("at reset", 2), ("unless seeded", 2), ("at the end", 40)]
 )
 def test_episodes_that_follow_one_another_are_evaluated_so(train, turns, length):
-    assert train(env("Pages", turns=turns, length=length)) == pytest.approx(4.5)
+    assert train(env("Pages", turns=turns, length=length), steps=50) == pytest.approx(4.5)
 
 
 def test_copies_that_disturb_each_other_get_a_process_each():
@@ -227,6 +227,14 @@ def test_a_variable_that_is_not_set_is_named(cli, write):
     write(json.dumps({"algorithm": "dqn", "env": given, "steps": 99_999}))
     outcome = cli("check", "study.yaml")
     assert outcome.status == 2 and "NO_SUCH is not set" in outcome.err
+
+
+def test_a_refusal_does_not_quote_a_value(cli, write, monkeypatch):
+    monkeypatch.setenv("TOKEN", "open-sesame")
+    given = {"id": "CartPole-v1", "kwargs": {"password": "${TOKEN}"}}
+    write(json.dumps({"algorithm": "dqn", "env": given, "steps": 99_999}))
+    outcome = cli("check", "study.yaml")
+    assert "${TOKEN}" in outcome.err and "open-sesame" not in outcome.err
 
 
 def test_a_value_is_taken_out_of_errors_however_they_quote_it(monkeypatch):

@@ -10,7 +10,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from trainables.envs.config import EnvConfig
 from trainables.envs.licence import when_free
 from trainables.envs.lookup import empty_command_line, find_env
-from trainables.envs.variables import expand
+from trainables.envs.variables import expand, redacting
 from trainables.settings import SettingError, install
 
 Kind = Literal["single", "vector", "team"]
@@ -27,7 +27,9 @@ class Maker:
     def __call__(self) -> Any:
         if self._ready:
             return self._ready.pop()
-        return when_free(self._make) if self.config.copies == "one_per_machine" else self._make()
+        with redacting(self.config.kwargs):
+            limited = self.config.copies == "one_per_machine"
+            return when_free(self._make) if limited else self._make()
 
     @empty_command_line()
     def _make(self) -> Any:

@@ -3,7 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, quote_plus
 
@@ -51,6 +53,21 @@ def redact(value: Any, settings: Any) -> Any:
         for one in sorted(spellings, key=len, reverse=True)
     )
     return _with_texts(value, lambda text: re.sub(pattern, lambda at: spellings[at[0]], text))
+
+
+@contextmanager
+def redacting(settings: Any) -> Iterator[None]:
+    """An error that quotes a value leaves its block as one that does not."""
+    try:
+        yield
+    except Exception as error:
+        told = "".join(traceback.format_exception(error)) if names(settings) else ""
+        if redact(told, settings) == told:
+            raise
+        if isinstance(error, SettingError):
+            raise SettingError(error.path, redact(error.message, settings)) from None
+        hidden = RuntimeError(redact(f"{type(error).__name__}: {error}", settings))
+        raise hidden.with_traceback(error.__traceback__) from None
 
 
 def _spellings(secret: str) -> set[str]:

@@ -12,7 +12,7 @@ from trainables.envs.making import Maker
 from trainables.envs.pixels import preprocessed
 from trainables.envs.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
 from trainables.envs.schedules import follow
-from trainables.envs.variables import expand
+from trainables.envs.variables import expand, redacting
 from trainables.settings import SettingError
 
 
@@ -37,7 +37,8 @@ def wrapped(make: Maker) -> Any:
         if isinstance(options.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
             options["shape"] = tuple(options["shape"])
         try:
-            env = wrap(env, **options)
+            with redacting(wrapper.kwargs):
+                env = wrap(env, **options)
         except Exception as error:
             message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
             if wrap in FOR_LEARNING_ONLY and not isinstance(env, gym.Env):
