@@ -29,7 +29,7 @@ def studies(tmp_path):
 def trained(cli, write):
     env = "{id: 'ALE/Pong-v5', kwargs: {max_num_frames_per_episode: 60}}"
     write(f"algorithm: dqn\nenv: {env}\nsteps: 4\n")
-    sets = ["compile=false", "params.buffer_size=10", "eval.episodes=1"]
+    sets = ["compile=false", "params.buffer_size=10", "eval.episodes=1", "objective=eval_return"]
     done = cli("train", "study.yaml", "--out", "s", *(f"--set={one}" for one in sets))
     assert done.status == 0, done.err
 
