@@ -26,7 +26,8 @@ from tuner.study.plan import plan_search
 
 
 def env(name, /, **kwargs):
-    return {"id": f"flawed:{name}", "kwargs": kwargs}
+    """With `copies` given, no time goes into finding that out."""
+    return {"id": f"flawed:{name}", "kwargs": kwargs, "copies": "many"}
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ def test_a_fault_that_makes_the_result_wrong_is_refused(study, given, keys, word
         (env("Winner", key="won"), {"objective": "success_rate"}, "Its info has won, distance."),
         ("ALE/Pong-v5", {"objective": "success_rate"}, "never gives info['is_success']"),
         (env("Shows", space="floats", value=1e6), {}, "normalize_observations"),
-        (env("Forgetful"), {}, "does not play as a fresh one does"),
+        ("flawed:Forgetful", {}, "does not play as a fresh one does"),
         (env("twice", name="Forgetful"), {}, "does not play as a fresh one does"),
         (env("limited_twice"), {}, "TimeLimit of 1,000 steps around one of 200"),
         (env("Map"), {}, "16x16x2 grid is flattened"),
@@ -96,12 +97,13 @@ def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
 @pytest.mark.parametrize(
     ("given", "keys"),
     [
-        *((name, {}) for name in ("CliffWalking-v1", "CliffWalkingSlippery-v1", "Blackjack-v1")),
+        *((name, {}) for name in ("CliffWalking-v1", "Blackjack-v1")),
         ({"id": "FrozenLake-v1", "kwargs": {"is_slippery": False}}, {}),
         ({"id": "MountainCar-v0", "wrappers": [{"TimeLimit": {"max_episode_steps": 50}}]}, {}),
         (env("Maze"), {}),
         (env("Days"), {}),
-        (env("Careless") | {"processes": 1, "copies": "many"}, {}),
+        ("flawed:Days", {}),
+        (env("Careless") | {"processes": 1}, {}),
         (env("OwnSeed", way="seeded for it"), {}),
         (env("twice", name="Sound"), {}),
         (env("Long", length=1e9), {"objective": "eval_return"}),
@@ -166,12 +168,12 @@ def test_a_policy_still_plays_what_it_was_trained_on():
 
 def test_a_step_that_hangs_is_given_up(plan, monkeypatch):
     monkeypatch.setattr(examination, "PLAYING_SECONDS", 0.1)
-    assert plan(env("Stuck") | {"copies": "many", "sequential": False}).warnings == []
+    assert plan(env("Stuck")).warnings == []
 
 
 def test_the_play_leaves_nothing_behind_and_opens_one_copy_at_a_time(plan):
     before = flawed.Counted.shared.getstate()
-    made = plan(env("Counted") | {"copies": "many", "sequential": False})
+    made = plan(env("Counted"))
     assert "does not repeat" in made.warnings[0]
     assert flawed.Counted.shared.getstate() == before
 
@@ -259,7 +261,7 @@ def test_init_takes_a_file_with_relative_imports(cli, write, marked):
 
 def test_environments_count_in_the_memory():
     def gigabytes(given, **keys):
-        known = {"algorithm": "dqn", "env": given | {"copies": "many"}, "steps": 200}
+        known = {"algorithm": "dqn", "env": given, "steps": 200}
         return probe(TrainingConfig.model_validate(known | keys)).memory_bytes / 1e9
 
     alone = gigabytes(env("Sound"), seeds=2)

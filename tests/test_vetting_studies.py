@@ -19,6 +19,7 @@ compile: false
 params: {target_update_interval: 20}
 env:
   id: flawed:Wide
+  copies: many
   kwargs: {prize: {uniform: [5, 9]}}
 """
 
