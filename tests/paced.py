@@ -9,7 +9,7 @@ from processes import events, put_toys_in, wait_for
 
 STUDY = """
 algorithm: dqn
-env: {id: 'toys:Paced', kwargs: {pause: 0.004, prize: data/prize.txt}}
+env: {id: 'toys:Paced', kwargs: {pause: 0.004, prize: data/prize.txt}, copies: many}
 steps: 1500
 eval: {episodes: 1}
 trials: 3

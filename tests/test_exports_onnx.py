@@ -60,9 +60,8 @@ def static(seen, taken, **keys):
 def train(cli, write):
     def train(algorithm, env, params=(), **keys):
         study = {"algorithm": algorithm, "env": env, "steps": 24, "params": SMALL | dict(params)}
-        write(
-            json.dumps(study | {"eval": {"episodes": 1, "max_steps": 1}, "compile": False} | keys)
-        )
+        study |= {"objective": "eval_return", "eval": {"episodes": 1, "max_steps": 1, "every": 24}}
+        write(json.dumps(study | {"compile": False} | keys))
         assert cli("train", "study.yaml", "--out", "out").status == 0
 
     return train

@@ -69,9 +69,10 @@ class _Copy:
             self._env: Any = make_env(config)
         try:
             # Spaces that a class shares hold generators, which are as harmless as the global ones.
+            base = getattr(self._env, "unwrapped", None)
             for name in ("observation_space", "action_space"):
                 with suppress(Exception):
-                    setattr(base := self._env.unwrapped, name, deepcopy(getattr(base, name)))
+                    setattr(base, name, deepcopy(getattr(base, name)))
             seen, taken = spaces_of(self._env)
             self._encode, self._dice = sight_of(seen, flatten=True).encode, deepcopy(taken)
             at_rest = normalizers.statistics_of([normalizers.moments_of(self._env)], 1, last=False)
