@@ -118,6 +118,7 @@ def test_the_weights_that_a_training_started_from_are_part_of_its_version(tuner,
     Path("first/trials/0000", files.WEIGHTS).unlink()
     outcome = tuner("resume", "out")
     assert (outcome.status, files.WEIGHTS in outcome.err) == (0, True)
+    assert "as they were in training" in tuner("eval", "out").out
 
 
 def test_with_no_score_yet_a_fix_is_taken(tuner, without_ray, write):

@@ -6,6 +6,7 @@ from pathlib import Path
 from trainables import workplace
 from tuner.results.code_copy import build_view
 from tuner.results.record import StudyRecord
+from tuner.results.sources import sources
 from tuner.results.version import absolute, listed
 
 
@@ -26,7 +27,10 @@ def view_of(record: StudyRecord) -> workplace.View:
 def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
     """Sets the record's `view` where its code has changed, and `played` to say which it is."""
     version = record.version
-    changed = version.changed(record.working_dir)
+    only_for_training = {name for _, name in sources(record.study)}
+    changed = [
+        name for name in version.changed(record.working_dir) if name not in only_for_training
+    ]
     stored = [name for name in changed if version.stored(record.code_copy, name) and not new_code]
     current = [name for name in changed if name not in stored]
     record.view = view_of(record).path if stored else None
