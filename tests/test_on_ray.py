@@ -29,6 +29,7 @@ params:
   learning_rate: {{loguniform: [1e-4, 1e-2]}}
   n_steps: {{int: [1, 4]}}
   net_arch: [16]
+  target_update_interval: 1900
 baseline: {{learning_rate: 1e-6}}
 """
 FAULTY = """

@@ -216,7 +216,8 @@ def test_it_warns_when_early_ranks_do_not_predict_final_ones(conduct, misleading
 
 def test_it_warns_of_a_budget_too_small_to_model_anything(conduct, clock):
     assert "too few for TPE" in conduct("trials=4").warnings[0]
-    assert conduct("trials=4", "search=random").warnings == conduct().warnings == []
+    moving = "params.target_update_interval=50"
+    assert conduct(moving, "trials=4", "search=random").warnings == conduct(moving).warnings == []
 
     def wait(config, steps):
         clock[0] += steps / 100

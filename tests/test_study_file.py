@@ -204,7 +204,7 @@ def test_overrides_and_samples(cli, write):
         "n_envs": 3,
     }
     assert checked["study"]["params"]["gamma"] == {"uniform": [0.5, 0.6]}
-    assert checked["rungs"] == [300, 900]
+    assert checked["rungs"] == [300]
     assert len({sample["gamma"] for sample in checked["samples"]}) == 5
     for sample in checked["samples"]:
         assert 0.5 <= sample["gamma"] <= 0.6
