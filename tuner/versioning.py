@@ -141,10 +141,8 @@ class StudyCode:
             raise InputError(self._no_copy(lost))
 
     def _has_scores(self) -> bool:
-        """A search trains its failed trials again from the start."""
-        record = self._record
-        kept = (t for t in record.trials if not (record.is_search and t.state == "failed"))
-        return any(score is not None for trial in kept for _, score in trial.curve)
+        """Those of failed trials count, as they may go on from their checkpoints."""
+        return any(score is not None for trial in self._record.trials for _, score in trial.curve)
 
     def _found_in(self, folders: Sequence[Path]) -> bool:
         names = [name + end for name in self._record.version.modules for end in ("", ".py")]
