@@ -74,6 +74,17 @@ def test_storage_that_is_not_mounted_is_not_taken_for_lost(stored, tmp_path, cli
     Keeper(read_record(stored[0]), None).open()
 
 
+def test_an_empty_mount_point_is_not_taken_for_lost_checkpoints(stored, tmp_path):
+    storage = tmp_path / "storage"
+    storage.rename(tmp_path / "unmounted")
+    storage.mkdir()
+    with pytest.raises(InputError, match="out of reach"):
+        Keeper(read_record(stored[0]), str(storage)).open()
+    assert not list(storage.iterdir())
+    copy = shutil.copytree(stored[0], tmp_path / "copy")  # whose original may have finished
+    Keeper(read_record(copy), str(storage)).open()
+
+
 def test_more_time_continues_the_trials_that_the_limit_ended(conduct, clock):
     sets = ("search=random", "scheduler=none", "trials=2")
     conductor = conduct(*sets, "time_limit=100s", at_once=2)

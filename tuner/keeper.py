@@ -83,12 +83,13 @@ class Keeper:
 
     def _refuse_if_out_of_reach(self) -> None:
         """A disk that is not mounted would pass for one from which the checkpoints are gone."""
+        record, place = self._record, Path(self._journalled)
         try:
             open_store(self._journalled).sizes()
-            if not is_s3(self._journalled):
-                Path(self._journalled).parent.stat()
+            if not is_s3(self._journalled):  # the original of a copy may have finished
+                (place if record.own_place == record.place else place.parent).stat()
         except OSError as error:
-            clean = words.command("clean", self._record.folder, "--checkpoints")
+            clean = words.command("clean", record.folder, "--checkpoints")
             raise InputError(
                 f"storage: the checkpoints in {self._journalled} are out of reach: "
                 f"{error.strerror or error}. Resume once they are back, or give them up: {clean}"
