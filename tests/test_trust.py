@@ -18,6 +18,7 @@ from tuner import load_policy
 from tuner.errors import InputError
 from tuner.results import trust
 from tuner.results.journal import read_events
+from tuner.results.recorder import Recorder
 from tuner.results.version import digest
 
 TRAINER = """
@@ -203,3 +204,11 @@ def test_a_library_that_an_id_implies_is_not_looked_for_in_a_folder(cli, write, 
 
 def test_a_strangers_study_that_names_no_code_needs_no_consent(cli):
     assert cli("eval", Path(__file__).with_name("format_2"), "--episodes=1").status == 0
+
+
+def test_ones_own_trial_that_a_worker_resolved_needs_no_consent(tuner, unpickled):
+    tuner("train", "study.yaml", "--out=out")
+    with contextlib.closing(Recorder.take(Path("out"))) as recorder:
+        (trial,) = recorder.record.trials
+        recorder.resolve(trial, trial.config | {"params": {"depth": 3}})
+        trust.require(recorder.record)

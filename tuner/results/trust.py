@@ -93,7 +93,7 @@ def _is_code(name: str, key: str) -> bool:
 def note_event(record: StudyRecord, event: journal.Event) -> None:
     """Lists what this user's driver has just journalled."""
     marks: list[Any] = []
-    if event["event"] == "trial":
+    if event["event"] in ("trial", "resolved"):
         marks += calls_in(event["config"])
     elif event["event"] == "checkpoint" and _has_own_algorithm(record):
         marks += map(_checkpoint_mark, _checkpoint(record, event["trial"], event["name"]))
