@@ -93,6 +93,15 @@ def test_ignored_and_hidden_data_that_the_code_reads_is_sent(send, write):
     assert (sent >= {*late, "data/ore.txt"}, "unread.bin" in sent) == (True, False)
 
 
+def test_a_label_in_the_source_sends_no_ignored_file(send, write):
+    write("my_diary.txt\nletters/", "project/.gitignore")
+    for name in ("my_diary.txt", "letters/first.txt"):
+        write("private", f"project/{name}")
+    labels = 'def label(a, b): return f"{a}_{b}", f"{a:.1f}s"'
+    Path("mine/sim.py").write_text(f"{SIMULATOR}\n{labels}")
+    assert b"private" not in send().files.values()
+
+
 def test_a_job_stays_within_what_the_dashboard_takes(send):
     from ray._private import ray_constants
     from ray._private.runtime_env.packaging import GCS_STORAGE_MAX_SIZE
@@ -117,6 +126,8 @@ def test_a_resumed_study_sends_what_it_stored(stopped, tmp_path):
     ("name", "text"),
     [
         ("secret_level.txt", "###"),
+        ("red_token.png", "PNG"),
+        ("secrets.npy", "NUMPY"),
         ("tokens.txt", "password\nkey"),
         ("key_door.map", "key: 3"),
         ("game.json", '{"secret": "behind the wall", "token": 4}'),

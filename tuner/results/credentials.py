@@ -12,7 +12,7 @@ NAME = re.compile(
     | kubeconfig.* | kaggle\.json | (client_secret|service[-_]?account).*\.json
     | (.*[-_.])? (credentials? | creds | secrets? | passwords? | passwd | token
                   | (api|access|private|secret|ssh|wandb)[-_]?keys?)
-      ([-_.](dev|prod|local|old|backup))? (\.\w+)?
+      ([-_.](dev|prod|local|old|backup))? (\.(?!png|jpe?g|gif|wav|np[yz]|stl|obj)\w+)?
     """,
     re.IGNORECASE | re.VERBOSE,
 )

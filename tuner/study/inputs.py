@@ -32,6 +32,7 @@ MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
 MAX_SECONDS_TO_TRY = 30.0
 NO_INPUT = re.compile(r".*\.(log|pyc|md|rst|ipynb|mp4|monitor\.csv)|events\.out\..*|nohup\.out")
 PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[\d.]*[sd]")
+LABEL = re.compile(r"\W*|\*[^./]*")  # f"{a}_{b}" would match any name with an underscore
 
 
 @dataclass(frozen=True)
@@ -198,7 +199,7 @@ def _possible_paths(module: Path) -> Iterator[str]:
         )
     for text in dict.fromkeys(text for text in texts if isinstance(text, str)):
         pattern = PLACEHOLDER.sub("*", text)
-        if len(text) < 250 and text.isprintable() and re.search(r"\w", pattern):
+        if len(text) < 250 and text.isprintable() and not LABEL.fullmatch(pattern):
             folder, _, _ = pattern.rpartition("/")
             yield pattern
             if pattern.startswith("*/"):  # after the module's own folder, most often
