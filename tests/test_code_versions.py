@@ -2,8 +2,12 @@
 
 # ruff: noqa: F811
 
+import atexit
 import shutil
 import subprocess
+from contextlib import closing
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -18,8 +22,10 @@ from tuner.cli import training
 from tuner.cli.conducting import Session
 from tuner.cluster.sizing import Node, Sizing
 from tuner.results import files
+from tuner.results.code_copy import build_view, within
 from tuner.results.journal import read_events
 from tuner.results.record import read_record
+from tuner.results.recorder import Recorder
 
 SEARCH = "trials: 3\nscheduler: none\nconfirm: false\nsearch: random\n" + STUDY.replace(
     "params: {", "params: {gamma: {uniform: [0.5, 1]}, "
@@ -229,3 +235,47 @@ def test_a_training_with_no_score_fails_and_names_the_fix(tuner, setting, fix):
     outcome = tuner("train", "study.yaml", "--out=out", "--set", setting, *early)
     assert (outcome.status, fix in outcome.err) == (1, True), outcome
     assert read_record(Path("out")).state == "failed"
+
+
+def test_trials_that_failed_with_scores_do_not_go_on_with_other_code(tuner, stopped):
+    stopped()
+    created, *rest = read_events(Path("out"))
+    rewrite(Path("out"), [created | {"study": created["study"] | {"trials": 1}}, *rest])
+    Path("mine/sim.py").write_text(EDITS["mine/sim.py"])
+    with closing(Recorder.take(Path("out"))) as recorder:
+        code = versioning.StudyCode(recorder, print, 0)
+        code.restore()
+        assert Path(code.import_paths[0], "mine/sim.py").read_text() == SIMULATOR
+
+
+def paid(env):
+    env.reset()
+    return sum(env.step(0)[1] for _ in range(4))
+
+
+@pytest.mark.filterwarnings("ignore:.*stored copy")
+def test_each_policy_keeps_its_version_and_so_does_its_caller(tuner, project, monkeypatch):
+    tuner("train", "study.yaml", "--out=old")
+    Path("mine/sim.py").write_text(EDITS["mine/sim.py"])
+    tuner("train", "study.yaml", "--out=new")
+    monkeypatch.syspath_prepend(project)
+    own = import_module("mine.sim")
+    old = load_policy("old")
+    assert (paid(old.make_env()), import_module("mine.sim")) == (PAID, own)
+    new = load_policy("new")
+    assert [paid(one.make_env()) for one in (old, new)] == [PAID, PAID - 2]
+
+
+def test_nothing_that_code_writes_beside_the_stored_copy_is_lost(write, tmp_path, monkeypatch):
+    at_exit = []
+    monkeypatch.setattr(atexit, "register", lambda *call: at_exit.append(partial(*call)))
+    names = ("best.txt", "log.db", "sim.py")
+    best, log, module = (write("before", f"project/{name}") for name in names)
+    source = write("stored", "copy")
+    inside = within(build_view({log: source, module: source}, [log.parent]), log.parent)
+    (inside / "draft").write_text("better")
+    (inside / "draft").replace(inside / best.name)
+    (inside / log.name).write_text("written from C")
+    at_exit.pop()()
+    assert [path.read_text() for path in (best, log, module)] == ["better", "before", "before"]
+    assert [path.read_text() for path in log.parent.glob("*.tuner-code-*")] == ["written from C"]

@@ -44,6 +44,8 @@ class Player:
         self.config, self.spaces, self._act = config, spaces, act
         self.statistics = statistics or {}
         self.interface = interface_of(*spaces, config.first_env, strict=False)
+        self.its_code: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Within it, the user's modules are of the version that it plays."""
 
     def __call__(self, observation: Any, agent: Hashable = None) -> Any:
         return self.interface.actions.decode(self.decide(observation, agent).greedy)
@@ -53,7 +55,8 @@ class Player:
 
     def make_env(self, render: bool = False) -> Playable:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
-        return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
+        with self.its_code():
+            return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
 
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:
         seen = self.encoded(observation)

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,13 +41,17 @@ def load_policy(
     pickles of a folder that you did not write. `new_code` takes your code as it is now, where it
     has changed since training.
     """
+    from tuner.stored_code import borrowing_code_of, restoring_imports
+
     record = read_record(Path(folder).expanduser())
     for notice in record.damage:
         warnings.warn(f"{record.folder}: {notice}", stacklevel=2)
-    with consent(trust), _importing_as_from_here():
+    with consent(trust), _importing_as_from_here(), restoring_imports(record):
         policy = policy_of(record, find_trial(record, trial), seed, task, saved, (), new_code)
     if record.played and not new_code:
         warnings.warn(f"{record.folder}: {record.played}", stacklevel=2)
+    record.folder = record.folder.resolve()  # the caller may change directory
+    policy.its_code = partial(borrowing_code_of, record)
     return policy
 
 

@@ -1,7 +1,11 @@
 """Runs a study's code as the folder has stored it."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+import gymnasium as gym
 
 from trainables import workplace
 from tuner.results.code_copy import build_view
@@ -47,3 +51,24 @@ def use_code_of(record: StudyRecord) -> None:
     roots = [absolute(record.working_dir, root) for root in record.version.roots]
     view = workplace.View(record.view, roots, record.version.modules) if record.view else None
     workplace.import_from(originals(record), view)
+
+
+@contextmanager
+def borrowing_code_of(record: StudyRecord) -> Iterator[None]:
+    with restoring_imports(record):
+        use_code_of(record)
+        yield
+
+
+@contextmanager
+def restoring_imports(record: StudyRecord) -> Iterator[None]:
+    """For a user's own program, which afterwards has its own version of the modules again."""
+    modules, path, registry = dict(sys.modules), list(sys.path), dict(gym.registry)
+    try:
+        yield
+    finally:
+        if record.view:
+            workplace.import_from(originals(record), None)
+            sys.path[:] = path
+            sys.modules.update(modules)
+            gym.registry.update(registry)

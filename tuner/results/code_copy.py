@@ -39,15 +39,16 @@ def build_view(stored: Mapping[Path, Path], folders: Sequence[Path]) -> Path:
     """A mirror of the whole file system, in which each path of `stored` has its stored content.
 
     All else is a link to the original, so relative paths lead where they did. `folders` are
-    real ones there. It lasts until this process ends, and new files then go to the originals.
+    real ones there. It lasts until this process ends, and what was written there is then kept.
     """
     view = Path(tempfile.mkdtemp(prefix="tuner-code-")).resolve()
     real = {*folders, *(parent for path in (*stored, *folders) for parent in path.parents)}
-    atexit.register(_remove_view, view, set(stored), real, os.getpid())
+    copied_at: dict[Path, int] = {}
+    atexit.register(_remove_view, view, copied_at, real, os.getpid())
     for folder in sorted(real):
         within(view, folder).mkdir(exist_ok=True)
     for path, source in stored.items():
-        shutil.copy(source, within(view, path))
+        copied_at[path] = Path(shutil.copy2(source, within(view, path))).stat().st_mtime_ns
     for folder in real:
         with contextlib.suppress(OSError):  # it is gone, or may not be listed
             for path in folder.iterdir():
@@ -62,14 +63,18 @@ def within(view: Path, path: Path) -> Path:
     return view / path.relative_to("/")
 
 
-def _remove_view(view: Path, stored: set[Path], real: set[Path], owner: int) -> None:
+def _remove_view(view: Path, copied_at: dict[Path, int], real: set[Path], owner: int) -> None:
     if os.getpid() != owner:  # a simulator's fork
         return
     for folder in real:
         with contextlib.suppress(OSError):
             for made in within(view, folder).iterdir():
-                path = folder / made.name
-                ours = path in stored or path in real or made.name == "__pycache__"
-                if not (ours or made.is_symlink() or path.exists()):
-                    shutil.move(made, path)
+                path, modified = folder / made.name, made.lstat().st_mtime_ns
+                ours = made.is_symlink() or path in real or made.name == "__pycache__"
+                if ours or modified == copied_at.get(path):
+                    continue
+                supersedes = path.is_file() and path.stat().st_mtime_ns <= modified
+                if path in copied_at or (path.exists() and not supersedes):
+                    path = folder / f"{made.name}.{view.name}"
+                shutil.move(made, path)
     shutil.rmtree(view, ignore_errors=True)
