@@ -17,6 +17,7 @@ from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
 from trainables.envs.faithful import ObservationError
 from trainables.envs.generic import GymEnvs
+from trainables.envs.survey import DRIFT
 from trainables.forked import Parent
 from trainables.random_play import NotFinite, Play, generator_states
 
@@ -26,7 +27,6 @@ MAX_SECONDS = 8.0  # no further copy is built that would take the whole beyond t
 EPISODE_SECONDS, NEEDED_EPISODE_SECONDS = 0.4, 2.0
 MIN_ENDLESS_STEPS = 20_000
 MIN_COMPARED_STEPS = 20
-DRIFT = 0.02  # a physics engine's second run may, after a while, begin to differ by so little
 LARGE_OBSERVATION = 2_000.0
 UNBOUNDED_ACTION = 1e12
 

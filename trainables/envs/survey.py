@@ -1,10 +1,11 @@
-"""Finds out, by a few random steps, what an environment's copies need.
+"""Finds out, by an episode of random steps, what an environment's copies need.
 
 A trace has a row for each step, and a column for each number of the observation, the reward and
 the end. Only a column that repeats on fresh copies is evidence, so chance is taken for no fault.
 """
 
 import gc
+import json
 import signal
 import threading
 import time
@@ -22,16 +23,21 @@ from trainables.envs import normalizers
 from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
 from trainables.envs.global_random import GlobalRandom
-from trainables.envs.lookup import find_env, find_wrapper
+from trainables.envs.lookup import find_env, find_wrapper, import_paths
 from trainables.envs.observations import sight_of
 from trainables.envs.spread import Hosted
 from trainables.envs.team import Team
 
-MIN_STEPS, MAX_STEPS, MAX_SECONDS = 5, 24, 0.25  # of a trace
+MIN_STEPS, MAX_STEPS, MAX_SECONDS = 5, 2_000, 0.25  # of a trace
+USUAL_STEPS, MAX_VALUES = 24, 1_000_000  # it has more steps only until an episode has ended
+DRIFT = 0.02  # a physics engine's second run may, after a while, begin to differ by so little
 MIN_TRIES, MAX_TRIES = 2, 5  # in all of which a fault must show. The most are for noisy copies
 OTHER_SEEDS = 8
 MIN_PATIENCE_SECONDS = 5.0  # with a second copy that waits for the first to close
 KNOWN_TO_BE_SOUND = ("gymnasium.", "ale_py.", "trainables.envs.bundled")
+
+_findings: dict[str, dict[str, Any]] = {}
+"""Versions of an environment that differ only in numbers are tried once."""
 
 
 def surveyed(config: EnvConfig) -> EnvConfig:
@@ -39,17 +45,29 @@ def surveyed(config: EnvConfig) -> EnvConfig:
     if config.copies or is_known(config):
         return config
     plain = config.model_copy(update={"copies": "many"})
+    kind = _kind(plain)
     try:
-        if config.processes:
+        if kind not in _findings and config.processes:
             with closing(Hosted(_Survey, plain)) as hosted:
-                found = hosted(_Survey.findings)
-        else:
-            found = _Survey(plain).findings()
+                _findings[kind] = hosted(_Survey.findings)
+        elif kind not in _findings:
+            _findings[kind] = _Survey(plain).findings()
     except (Exception, SystemExit):
         return config
+    found = dict(_findings[kind])
     if config.sequential is not None:
         found.pop("sequential", None)
     return plain.model_copy(update=found) if found else config
+
+
+def _kind(config: EnvConfig) -> str:
+    """A number may be a switch, so it counts whether it is 0."""
+
+    def is_zero(number: str) -> bool:
+        return not float(number)
+
+    keys = json.loads(config.model_dump_json(), parse_float=is_zero, parse_int=is_zero)
+    return repr((keys, import_paths()))
 
 
 def is_known(config: EnvConfig) -> bool:
@@ -126,11 +144,11 @@ class _Survey:
         self._open: Callable[[EnvConfig, int], Any] = _Copy
         began = time.perf_counter()
         with closing(_Copy(config, 0)) as copy:
-            rows, first_step = [copy.reset(0)], time.perf_counter()
-            while len(rows) <= MIN_STEPS or (
-                len(rows) <= MAX_STEPS and time.perf_counter() - first_step < MAX_SECONDS
-            ):
+            rows, stop = [copy.reset(0)], time.perf_counter() + MAX_SECONDS
+            most = max(USUAL_STEPS, min(MAX_STEPS, MAX_VALUES // rows[0].size))
+            while len(rows) <= MIN_STEPS or (len(rows) <= most and time.perf_counter() < stop):
                 rows.append(copy.step())
+                most = USUAL_STEPS if rows[-1][-1] else most
         self._alone, self._steps = np.array(rows), len(rows) - 1
         self._patience = MIN_PATIENCE_SECONDS + 5 * (time.perf_counter() - began)
 
@@ -189,8 +207,8 @@ class _Survey:
         suspect = np.ones(self._alone.shape[1], bool)
         for attempt in range(1, MAX_TRIES + 1):
             with closing(self._open(self._config, 0)) as copy:
-                repeats = self._repeats(copy.trace(0, MIN_STEPS))
-                differs = ~self._repeats(copy.trace(0, MIN_STEPS))
+                repeats = self._repeats(copy.trace(0, self._steps))
+                differs = self._departs(copy.trace(0, self._steps), repeats)
                 if not differs.any():
                     firsts = (copy.reset(seed)[None] for seed in range(1, OTHER_SEEDS + 1))
                     if all(self._repeats(first).all() for first in firsts):
@@ -200,14 +218,29 @@ class _Survey:
                 break
         return bool(suspect.any())
 
+    def _departs(self, trace: Array, columns: Array) -> Array:
+        """Those of `columns` in which it leaves the first trace, at the first step that any does.
+
+        A drift is no other episode. Nor is one that only ends elsewhere, as when a clock runs on.
+        """
+        for step, (row, first) in enumerate(zip(trace, self._alone, strict=True)):
+            if row[-1] != first[-1]:
+                break
+            if (columns & ~_close(row, first)).any():
+                return columns & ~_close(row, first, DRIFT if step > MIN_STEPS else 1e-6)
+        return np.zeros_like(columns)
+
     def _fresh(self, number: int) -> Array:
         with closing(self._open(self._config, number)) as copy:
             return np.asarray(copy.trace(number, self._steps))
 
     def _repeats(self, trace: Array) -> Array:
         """By column, whether it is how the first trace begins."""
-        same = np.isclose(trace, self._alone[: len(trace)], 1e-6, 1e-6, equal_nan=True)
-        return np.asarray(same.all(0))
+        return np.asarray(_close(trace, self._alone[: len(trace)]).all(0))
+
+
+def _close(values: Array, others: Array, within: float = 1e-6) -> Array:
+    return np.isclose(values, others, within, within, equal_nan=True)
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from trainables.envs.wrapping import wrapped
 from trainables.settings import SettingError
 
 NOT_FOR_VECTORS = ("from_pixels", "frame_skip", "processes")
+SAME_STEP = AutoresetMode.SAME_STEP
 LAST_OBSERVATIONS = ("final_obs", "final_observation", "terminal_observation")
 
 
@@ -47,7 +48,8 @@ class Scene:
             )
         self.env = env = with_tapped_copies(wrapped(make))
         self._own_rewards = tap_vector(env)
-        self._tells_last = False
+        self._tells_last, self._declared = False, "autoreset_mode" in env.metadata
+        self._first_limits, self._later_limits = set[int](), set[int]()
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self.seats = [Seat(env.single_observation_space, make.config) for _ in range(env.num_envs)]
         self._batch = batch_space(env.single_observation_space, env.num_envs)
@@ -56,6 +58,7 @@ class Scene:
     def reset(self, seed: int | None) -> list[Any]:
         for seat in self.seats:
             seat.taken = False
+        self._steps, self._last_ends = 0, np.zeros(len(self.seats), int)
         seen = iterate(self._batch, self.env.reset(seed=seed)[0])
         if self._own_rewards:
             self._own_rewards()
@@ -66,7 +69,7 @@ class Scene:
         space, count = self.env.single_action_space, len(self.seats)
         actions = actions + actions[:1] * (count - len(actions))
         # For want of a last observation, a time limit bootstraps from the one before it.
-        lacking = self._mode == AutoresetMode.SAME_STEP and not self._tells_last
+        lacking = not self._tells_last and (self._mode == SAME_STEP or not self._declared)
         before = [deepcopy(seat.seen) for seat in self.seats] if lacking else []
         seen, rewards, ends, cuts, info = self.env.step(np.array(actions, space.dtype))
         own = self._own_rewards() if self._own_rewards else rewards
@@ -74,8 +77,15 @@ class Scene:
         last = next((info[key] for key in LAST_OBSERVATIONS if key in info), None)
         if last is not None and over.any():
             self._tells_last = True
-            if "autoreset_mode" not in self.env.metadata:
-                self._mode = AutoresetMode.SAME_STEP
+        if (
+            not self._declared
+            and self._mode != SAME_STEP
+            and self._restarts_at_once(own, over, cuts)
+        ):
+            self._mode = SAME_STEP
+            for seat, start in zip(self.seats, before, strict=False):
+                if not seat.taken:
+                    seat.show(start)
         if self._mode == AutoresetMode.DISABLED and over.any():
             last = deepcopy(list(iterate(self._batch, seen)))
             seen, _ = self.env.reset(options={"reset_mask": over})
@@ -96,6 +106,16 @@ class Scene:
             outcome = own[at], rewards[at], bool(ends[at]), over[at], success, live
             turns.append(Turn(shown, successor, *outcome))
         return turns
+
+    def _restarts_at_once(self, rewards: Array, over: Array, cuts: Array) -> bool:
+        """A step that only restarts a copy earns and ends nothing, and delays its time limit."""
+        self._steps += 1
+        for last_end in self._last_ends[np.asarray(cuts, bool)]:
+            (self._later_limits if last_end else self._first_limits).add(self._steps - last_end)
+        self._last_ends[np.asarray(over, bool)] = self._steps
+        undelayed = len(self._first_limits) == 1 and self._later_limits == self._first_limits
+        restarting = [not seat.taken for seat in self.seats]
+        return self._tells_last or undelayed or bool(np.logical_or(rewards, over)[restarting].any())
 
 
 class VectorEnvs:
