@@ -26,6 +26,7 @@ from tuner.results.code_copy import build_view, within
 from tuner.results.journal import read_events
 from tuner.results.record import read_record
 from tuner.results.recorder import Recorder
+from tuner.study import inputs
 
 SEARCH = "trials: 3\nscheduler: none\nconfirm: false\nsearch: random\n" + STUDY.replace(
     "params: {", "params: {gamma: {uniform: [0.5, 1]}, "
@@ -279,3 +280,13 @@ def test_nothing_that_code_writes_beside_the_stored_copy_is_lost(write, tmp_path
     at_exit.pop()()
     assert [path.read_text() for path in (best, log, module)] == ["better", "before", "before"]
     assert [path.read_text() for path in log.parent.glob("*.tuner-code-*")] == ["written from C"]
+
+
+def test_a_file_that_is_known_is_not_examined_again(tuner, without_ray, write, monkeypatch):
+    """Every worker tells of each file of a data set that it reads."""
+    write(SEARCH, "project/study.yaml")
+    examined = []
+    without_ray.append(lambda _: file_use.watch())
+    monkeypatch.setattr(inputs, "is_credential", lambda path, imported: examined.append(path.name))
+    tuner("run", "study.yaml", "--out=out")
+    assert examined.count("seam.txt") == 1

@@ -7,6 +7,7 @@ import contextlib
 import os
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class StudyCode:
         self._restored = self._renewing = self._unsaved = False
         self._changed: list[str] = []
         self._read: set[str] = set()
+        self._sizes: dict[str, int] = {}
         self._bypassed: set[str] = set()
         """Read at their original paths even from within a view."""
         self._frozen: frozenset[str] = frozenset()
@@ -164,9 +166,11 @@ class StudyCode:
             return  # the study runs no code of the user's
         roots = [absolute(self._working_dir, root) for root in version.roots]
         inputs = Inputs(self._working_dir, roots, self._since)
-        inputs.add_used(used, named_paths(self._record.study, self._working_dir))
+        read = self._names(paths := list(used.read | used.modules))
+        known = {path for path, name in zip(paths, read, strict=True) if name in version.files}
+        unknown = replace(used, read=used.read - known, modules=used.modules - known)
+        inputs.add_used(unknown, named_paths(self._record.study, self._working_dir))
         new = self._additions(inputs)
-        read = self._names(used.read | used.modules)
         for name in (name for name in read if name in version.files):
             if not version.files[name]["read"]:
                 new["files"][name] = version.files[name] | {"read": True}
@@ -185,22 +189,29 @@ class StudyCode:
     def _additions(self, inputs: Inputs) -> dict[str, Any]:
         version, files = self._record.version, {}
         base = absolute(self._working_dir, next(iter(version.roots), "."))
-        copied = [absolute(self._working_dir, n) for n, f in version.files.items() if f["copy"]]
-        room = MAX_COPY_BYTES - sum(path.stat().st_size for path in copied if path.exists())
+        copied = [name for name, file in version.files.items() if file["copy"]]
+        room = MAX_COPY_BYTES - sum(map(self._size, copied))
         for path, kind in inputs.files.items():
             names = {str(path), self._relative(path)}
-            if names & (version.files.keys() | version.outputs) or not (sha256 := digest(path)):
+            known = names & version.files.keys() or names & version.outputs
+            if known or not (sha256 := digest(path)):
                 continue
-            size = path.stat().st_size
+            name = str(path) if kind.absolute else self._relative(path)
+            size = self._size(name)
             fits = size <= room and len(copied) < MAX_COPY_FILES
             place = None
             if fits and not (kind.absolute or kind.secret):
                 place, room = place_in_copy(path, base), room - size
-                copied.append(path)
-            name = str(path) if kind.absolute else self._relative(path)
+                copied.append(name)
             files[name] = File(sha256=sha256, copy=place, read=kind.read)
         outputs = {name for path in inputs.outputs for name in self._names([str(path)])}
         return {"files": files, "outputs": sorted(outputs - version.outputs)}
+
+    def _size(self, name: str) -> int:
+        if name not in self._sizes:
+            path = absolute(self._working_dir, name)
+            self._sizes[name] = path.stat().st_size if path.exists() else 0
+        return self._sizes[name]
 
     def _copy(self, files: dict[str, File]) -> None:
         folder = self._record.folder.resolve()

@@ -34,6 +34,10 @@ SETTING = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+HINTS = (
+    b"key passw secret token :// akia asia ghp_ gho_ ghu_ ghs_ ghr_ github glpat xox hf_ sk- aiza"
+).split()
+"""Whatever KEY or SETTING matches holds one. They are too slow for every file of a data set."""
 
 
 def is_named_as_one(path: Path) -> bool:
@@ -49,8 +53,9 @@ def is_credential(path: Path, imported: bool = False) -> bool:
             start = file.read(BYTES_TO_LOOK_AT)
     except OSError:
         return False
-    named, settings = is_named_as_one(path), list(SETTING.finditer(start))
+    named = is_named_as_one(path)
     if path.suffix != ".py":
-        return named or (b"\0" not in start and bool(settings or KEY.search(start)))
-    quoted = any(setting["quote"] for setting in settings)
+        hinted = b"\0" not in start and any(map(start.lower().__contains__, HINTS))
+        return named or (hinted and bool(SETTING.search(start) or KEY.search(start)))
+    quoted = any(setting["quote"] for setting in SETTING.finditer(start))
     return bool(KEY.search(start)) or (named and quoted if imported else named or quoted)

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, TypedDict
 
 MAX_NAMED = 5
@@ -46,10 +47,12 @@ class Version:
 
     def changed(self, working_dir: Path) -> list[str]:
         """The files that differ now, or are gone."""
+        # Asked at every report, of a whole data set. A `Path` would take most of that time.
+        paths = {name: os.path.join(working_dir, name) for name in self.files}  # noqa: PTH118
         return [
             name
-            for name, file in self.files.items()
-            if digest(absolute(working_dir, name)) != file["sha256"]
+            for name, path in paths.items()
+            if digest(os.path.normpath(path)) != self.files[name]["sha256"]
         ]
 
     def stored(self, copy: Path, name: str) -> Path | None:
@@ -80,17 +83,17 @@ def absolute(working_dir: Path, name: str) -> Path:
     return Path(os.path.normpath(working_dir / name))
 
 
-def digest(path: Path) -> str | None:
+def digest(path: Path | str) -> str | None:
     """None for what is no readable file."""
     try:
-        found = path.stat()
-        stamp = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-        return _digest(path.absolute(), stamp) if path.is_file() else None
+        found = os.stat(path)  # noqa: PTH116
+        stamp = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        return _digest(str(path), stamp) if S_ISREG(found.st_mode) else None
     except OSError:
         return None
 
 
-@lru_cache(maxsize=2**16)
-def _digest(path: Path, stamp: tuple[int, ...]) -> str:
-    with path.open("rb") as file:
+@lru_cache(maxsize=2**20)
+def _digest(path: str, stamp: tuple[int, ...]) -> str:
+    with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
