@@ -52,6 +52,13 @@ def test_an_outage_at_any_moment_costs_no_trial(conduct, clock, seconds):
         assert gist(record) == gist(whole), after
 
 
+def test_an_outage_before_any_report_costs_no_trial_whatever_its_errors(conduct, clock):
+    whole, is_down = endure(conduct(*RANDOM), clock, lambda *_: None), down(clock, 0, 60)
+    errors = iter(["ConnectionResetError"])
+    record = endure(conduct(*RANDOM), clock, lambda *_: is_down() and next(errors, "Refused"))
+    assert gist(record) == gist(whole)
+
+
 def test_a_long_outage_stops_the_study_and_resume_finishes_it(conduct, clock):
     whole = endure(conduct(*RANDOM), clock, lambda *_: None)
     started, record = clock[0], endure(conduct(*RANDOM), clock, down(clock, 11, 10**6))

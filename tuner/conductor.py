@@ -229,6 +229,9 @@ class Conductor:
         return not (self._under_way or self._triage.trials)
 
     def _next(self) -> TrialRecord | None:
+        for unproven in self._triage.to_try_again():
+            self._recorder.requeue(unproven)
+            self._waiting.append(unproven)
         trial = self._waiting.popleft() if self._waiting else self._triage.next_stalled()
         if trial is None and any(one.redo for one in self._under_way.values()):
             return None  # what comes next may rest on its scores

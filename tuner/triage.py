@@ -50,6 +50,7 @@ class Triage:
     def __init__(self, trials: Sequence[TrialRecord]) -> None:
         self._trials = trials
         self._set_aside: list[Failure] = []
+        self._given_up: list[TrialRecord] = []
         self._failed_at: dict[Key, int] = {}
         self._judged = 0
         """How many of those set aside came before the control run that is under way."""
@@ -117,7 +118,15 @@ class Triage:
 
     def give_up(self) -> list[Failure]:
         failures, self._set_aside, self._outage = self._set_aside, [], None
+        self._given_up += [failure.trial for failure in failures]
         return failures
+
+    def to_try_again(self) -> list[TrialRecord]:
+        """Those given up while nothing worked, once something does: it may have been an outage."""
+        if not (self._given_up and self.anything_has_worked):
+            return []
+        trials, self._given_up = self._given_up, []
+        return trials
 
     def stall(self, trial: TrialRecord) -> bool:
         """For one that cannot go on from its checkpoint for now. Whether it is to try again."""
