@@ -39,6 +39,9 @@ ENV RAY_USAGE_STATS_ENABLED=0 \
     RAY_CHDIR_TO_TRIAL_DIR=0 \
     AWS_EC2_METADATA_DISABLED=true
 
+# The list of the folders that this user wrote must outlive the container.
+ENV TUNER_HOME=/studies
+
 USER 1000
 WORKDIR /studies
 ENTRYPOINT ["tini", "--", "tuner"]

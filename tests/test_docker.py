@@ -54,6 +54,10 @@ def test_every_node_wants_the_token(node):
     assert environment(node)["RAY_AUTH_TOKEN_PATH"] in mounted
 
 
+def test_a_later_container_knows_which_studies_its_user_wrote():
+    assert f"TUNER_HOME={instructions('WORKDIR')[-1]}" in instructions("ENV")
+
+
 def test_no_secret_has_a_default():
     required = re.findall(r"\$\{(\w+):\?", " ".join(COMPOSE["x-required"]))
     assert list(COMPOSE["secrets"].values()) == [{"environment": name} for name in required]
