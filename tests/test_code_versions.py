@@ -5,6 +5,7 @@
 import atexit
 import shutil
 import subprocess
+import sys
 from contextlib import closing
 from functools import partial
 from importlib import import_module
@@ -290,3 +291,24 @@ def test_a_file_that_is_known_is_not_examined_again(tuner, without_ray, write, m
     monkeypatch.setattr(inputs, "is_credential", lambda path, imported: examined.append(path.name))
     tuner("run", "study.yaml", "--out=out")
     assert examined.count("seam.txt") == 1
+
+
+def test_a_restarted_simulators_port_is_read_anew(tuner, stopped):
+    Path("shaft.port").write_text("0")
+    Path("mine/sim.py").write_text(f"{SIMULATOR}\nPAY += int(Path('shaft.port').read_text())")
+    stopped()
+    Path("shaft.port").write_text("1")
+    assert tuner("resume", "out", "--json").json["score"] == PAID + 1
+
+
+def test_an_export_tells_of_an_upgrade_of_a_library_that_the_study_names(tuner, stopped, write):
+    def install(version):
+        write(f"Name: Mine\nVersion: {version}", "project/mine.dist-info/METADATA")
+        write("mine", "project/mine.dist-info/top_level.txt")
+
+    sys.path.append(str(Path.cwd()))
+    install("1.0")
+    stopped()
+    install("2.0")
+    tuner("resume", "out")
+    assert "went on with Mine 2.0" in tuner("export", "out").out

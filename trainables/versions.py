@@ -3,17 +3,19 @@
 import contextlib
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "numpy")
+PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "mujoco", "numpy")
 
 
-def installed() -> dict[str, str]:
+def installed(modules: Collection[str] = ()) -> dict[str, str]:
+    """Also of the packages that provide these top-level `modules`."""
     versions = {"python": platform.python_version()}
-    for package in PACKAGES:
+    providers = metadata.packages_distributions() if modules else {}
+    for package in (*PACKAGES, *(one for name in modules for one in providers.get(name, ()))):
         with contextlib.suppress(metadata.PackageNotFoundError):  # a checkout that is not installed
             versions[package] = metadata.version(package)
     return versions

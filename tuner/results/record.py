@@ -239,8 +239,9 @@ class StudyRecord:
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
                     self.confirmed["caveats"].append(LATER_ONE_FAILED)
             case "reopened":
-                if event["versions"] not in (self.versions, *self.later_versions):
-                    self.later_versions.append(event["versions"])
+                later = {name: v for name, v in event["versions"].items() if name in self.versions}
+                if later.items() - self.versions.items() and later not in self.later_versions:
+                    self.later_versions.append(later)
                 self.stop("running", GONE)
                 self._idle, self.reason = self._idle + event["time"] - self.updated, None
             case "stopped":

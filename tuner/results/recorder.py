@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Sequence
@@ -51,7 +52,7 @@ class Recorder:
         about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier} | found
         about["inode"] = folder.stat().st_ino
         created = journal.append(
-            "created", format=FORMAT, study=study, versions=versions.installed(), **about
+            "created", format=FORMAT, study=study, versions=_versions(study), **about
         )
         recorder = cls(journal, StudyRecord(folder, created))
         try:
@@ -74,11 +75,9 @@ class Recorder:
 
     def reopen(self) -> None:
         """Nothing that the study holds is changed."""
-        self._write(
-            "reopened", format=FORMAT, versions=versions.installed(), inode=self.record.owner
-        )
-        self._write_study()
         record = self.record
+        self._write("reopened", format=FORMAT, versions=_versions(record.study), inode=record.owner)
+        self._write_study()
         for trial in record.trials:
             if (self.folder_of(trial) / files.WEIGHTS).exists():
                 self._with_weights.add(trial.id)
@@ -267,3 +266,8 @@ class Recorder:
         folder = self.record.folder
         files.write_atomically(folder / files.BEST, export_yaml(self.record, trial, folder))
         self._exported = trial.id
+
+
+def _versions(study: dict[str, Any]) -> dict[str, str]:
+    named = {re.split("[.:]", name)[0] for name, _ in trust.calls_in(study)}
+    return versions.installed(sorted(named))

@@ -31,6 +31,7 @@ from tuner.study.file_tree import FileTree, named_paths
 MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
 MAX_SECONDS_TO_TRY = 30.0
 NO_INPUT = re.compile(r".*\.(log|pyc|md|rst|ipynb|mp4|monitor\.csv)|events\.out\..*|nohup\.out")
+LIVE = (".pid", ".port", ".lock", ".status")  # another process keeps these up to date
 PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[\d.]*[sd]")
 LABEL = re.compile(r"\W*|\*[^./]*")  # f"{a}_{b}" would match any name with an underscore
 
@@ -119,7 +120,7 @@ class Inputs:
 
     def _add(self, paths: Iterable[Path], kind: Input) -> None:
         for path in paths:
-            if path in self.files or path in self.outputs:
+            if path in self.files or path in self.outputs or path.suffix in LIVE:
                 continue
             if not (os.access(path, os.R_OK) and path.is_file()):
                 continue
