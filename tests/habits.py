@@ -82,3 +82,30 @@ class Undeclared(gym.vector.VectorWrapper):
 
     def step(self, actions):
         return *super().step(actions)[:4], {}
+
+
+class Options(Plain):
+    """Pays for naming the sign of what it showed. Each option changes something else."""
+
+    def __init__(self, prize=1.0, units=1.0, view="plain", noise=0.0, rooms=2, padding=0):
+        super().__init__(10, prize)
+        self.units, self.view, self.noise, self.rooms = units, view, noise, rooms
+        self.observation_space = gym.spaces.Box(-np.inf, np.inf, (rooms + padding,))
+
+    def look(self):
+        self.seen, blur = self.np_random.normal(size=2)
+        shown = self.units * self.seen + self.noise * blur
+        shown = shown if self.view == "plain" else np.cos(shown)
+        return np.full(self.observation_space.shape, shown, np.float32)
+
+    def earn(self, action):
+        return self.prize * (1 if action == (self.seen > 0) else -1) + 2 - self.rooms
+
+
+class Absorbed(Plain):
+    """Shows -1 once all is over."""
+
+    observation_space = gym.spaces.Discrete(7)
+
+    def look(self):
+        return self.time if self.time < self.length else -1

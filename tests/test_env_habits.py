@@ -51,3 +51,9 @@ def test_a_vector_environment_need_not_say_how_it_restarts(mode, prize):
     if mode == "SameStep":
         assert np.array_equal(steps[5].successor, steps[4].observation)
         assert not steps[5].terminal.any()
+
+
+def test_a_code_after_a_true_end_need_not_be_in_its_space():
+    assert trained("dqn", "habits:Absorbed", 15).episodes.returns[0]
+    with pytest.raises(ValueError, match="not in its space"):
+        trained("dqn", {"id": "habits:Absorbed", "kwargs": {"timed_out": True}}, 15)

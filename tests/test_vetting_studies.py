@@ -165,7 +165,7 @@ def test_what_shapes_the_policy_follows_the_trial(load):
 
 
 def test_a_named_objective_of_training_returns_is_left_and_warned_of(load):
-    study = load(PRIZE + "objective: area_under_curve")
+    study = load(PRIZE.replace("prize: {uniform", "width: {int") + "objective: area_under_curve")
     assert study.common.eval_env is None
     assert "Set objective: eval_return" in warnings(study)
 

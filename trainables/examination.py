@@ -75,7 +75,7 @@ class Examination:
             self._parent.allow(BUILDING_SECONDS)
             self._explain(error, first.steps)
             return
-        if self._needs.success and first.episodes and not first.tells_of_success:
+        if self._needs.success and first.returns and not first.tells_of_success:
             self._name_the_keys()
         if first.departure(used) is not None and not self._repeats(first, used):
             return
@@ -134,11 +134,11 @@ class Examination:
         within = self._needs.episode_within * (horizon is None)
         seconds = NEEDED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
         self._parent.allow(seconds + PLAYING_SECONDS)
-        play.finish_an_episode(max(within, MIN_ENDLESS_STEPS), seconds)
+        play.finish_episodes(max(within, MIN_ENDLESS_STEPS), seconds)
         if within and play.steps * 3 > MIN_ENDLESS_STEPS:  # only a busy machine kept it from more
             self._parent.allow(2 * seconds + PLAYING_SECONDS)
-            play.finish_an_episode(MIN_ENDLESS_STEPS, 2 * seconds)
-        if play.episodes or not (within or (self._needs.success and horizon is None)):
+            play.finish_episodes(MIN_ENDLESS_STEPS, 2 * seconds)
+        if play.returns or not (within or (self._needs.success and horizon is None)):
             return
         seen = f"has no time limit, and no episode ended in {play.steps:,} random steps."
         if play.steps < min(within or MIN_ENDLESS_STEPS, MIN_ENDLESS_STEPS):

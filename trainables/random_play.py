@@ -37,13 +37,13 @@ class Play:
     vectors: list[Array] = field(default_factory=list)
     """The traced observations of the first lane, unless they are images."""
     steps: int = 0
-    episodes: int = 0
+    returns: list[float] = field(default_factory=list)
     tells_of_success: bool = False
 
     def begin(self, envs: Envs, steps: int = MAX_TRACED_STEPS) -> None:
         self._envs, self._actions = envs, _actions(envs.spaces)
         seen, stop = envs.reset(), time.monotonic() + TRACED_SECONDS
-        self.start = seen.copy()
+        self.start, self._earned = seen.copy(), 0.0
         self._weights = _Dice(np.random.PCG64(1)).uniform(1, 2, seen.shape)
         self._note(seen, 0.0, False)
         while self.steps < steps and (time.monotonic() < stop or not self.steps):
@@ -51,9 +51,9 @@ class Play:
             _refuse_not_finite(step.successor)
             self._note(step.observation, float(step.reward.sum()), bool(step.scored.ended.any()))
 
-    def finish_an_episode(self, steps: int, seconds: float) -> None:
+    def finish_episodes(self, steps: float, seconds: float, episodes: int = 1) -> None:
         stop = time.monotonic() + seconds
-        while not self.episodes and self.steps < steps and time.monotonic() < stop:
+        while len(self.returns) < episodes and self.steps < steps and time.monotonic() < stop:
             _refuse_not_finite(self._step().successor)
 
     def departure(self, other: "Play") -> int | None:
@@ -64,8 +64,10 @@ class Play:
     def _step(self) -> Step:
         step = self._envs.step(next(self._actions))
         self.steps += 1
+        self._earned += float(step.scored.reward[0, 0])
         if step.scored.ended[0, 0]:
-            self.episodes += 1
+            self.returns.append(self._earned)
+            self._earned = 0.0
             self.tells_of_success |= not math.isnan(step.scored.success[0, 0])
         return step
 

@@ -9,6 +9,7 @@ import numpy as np
 from trainables.data import Array, Step
 from trainables.envs import normalizers
 from trainables.envs.action_log import ActionLog
+from trainables.envs.faithful import ObservationError
 from trainables.envs.history import History
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
@@ -72,7 +73,12 @@ class GymEnvs:
             self._log.add(actions)
         for cell, env in self._envs.items():
             seen, earned, terminated, truncated, info = env.step(self._decode(actions[cell]))
-            successor[cell] = self._encode(seen)
+            try:
+                successor[cell] = self._encode(seen)
+            except ObservationError:
+                if not terminated:
+                    raise
+                successor[cell] = 0  # nothing is learned from what follows a true end
             reward[cell] = earned.item() if isinstance(earned, np.ndarray) else earned
             if terminated or truncated:
                 terminal[cell], ended[cell] = bool(terminated), True

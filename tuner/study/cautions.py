@@ -87,7 +87,7 @@ def on_searching(study: Study) -> Iterator[str]:
 
 
 def _own_versions(study: Study) -> Iterator[str]:
-    """Where `one_version` could do nothing, or was told not to."""
+    """Where `one_version` could do nothing and saw no harm, or was told not to."""
     common, tree = study.common, study.template.tree
     follows = any(
         tie.key[1:2] in (("id",), ("kwargs",)) for tie in space.ties(tree.get("eval_env"))

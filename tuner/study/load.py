@@ -26,7 +26,7 @@ from tuner.study.baseline import nest
 from tuner.study.bundled import bundled_studies
 from tuner.study.document import Document, read_document
 from tuner.study.idle import idle_dimensions
-from tuner.study.one_version import baseline_version
+from tuner.study.one_version import baseline_version, unfair_options
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
 from tuner.study.sources import located
@@ -54,15 +54,20 @@ def load_study(
                 warnings.append(warning)
     if warnings:
         study = _again(study, data)
-    if (stored is None or stored.get("eval_env")) and (version := baseline_version(study)):
-        with suppress(InputError):  # as for a trainer that cannot act. The plan then warns
+    written = study
+    if (stored is None or stored.get("eval_env")) and (version := baseline_version(study, stored)):
+        with suppress(InputError):  # as for a trainer that cannot act
             study = _again(study, data | {"eval_env": version[0]})
             warnings.append(
                 f"Every trial is scored by {study.common.objective} with the baseline's "
                 f"{', '.join(version[1])}, so that the easiest version cannot win. "
                 "For another version, give eval_env."
             )
-    return vetted(study, warnings) if stored is None else study
+    if stored is not None:
+        return study
+    if problems := list(unfair_options(study, written)):
+        raise study.document.error(problems)
+    return vetted(study, warnings)
 
 
 def _again(study: Study, data: dict[str, Any]) -> Study:

@@ -1,20 +1,29 @@
 """Scores all trials on the baseline's version of an environment whose options are searched."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
 
+from trainables import isolation
 from trainables.config import TrainingConfig
+from trainables.contrast import only_show_otherwise, pay_otherwise
+from trainables.envs.config import EnvConfig
+from trainables.probe import Probed
 from trainables.rehearsal import adapts_the_agent
-from trainables.settings import KeyPath
+from trainables.settings import KeyPath, SettingError
 from tuner.study import space
 from tuner.study.study import Study, changes_the_task
 
 OF_THE_TASK = ("id", "kwargs", "wrappers", "schedules", "team", "others")
+MAX_PLAYED_VERSIONS = 4
+MAX_SECONDS = 90.0  # for the versions of one option, whose play has shorter limits of its own
 
 
-def baseline_version(study: Study) -> tuple[dict[str, Any], list[str]] | None:
+def baseline_version(
+    study: Study, stored: dict[str, Any] | None
+) -> tuple[dict[str, Any], list[str]] | None:
     """An `eval_env` for a study that needs one, and the options that it holds fixed.
 
     What shapes a policy's observations or actions follows the trial, or that could not play.
@@ -29,14 +38,59 @@ def baseline_version(study: Study) -> tuple[dict[str, Any], list[str]] | None:
     env = space.escape(baseline.config.first_env.model_dump(mode="json", exclude_none=True))
     fixed = []
     for path in _searched_options(tree["env"]):
-        name = ".".join(map(str, ("env", *path)))
-        if (path and path[0] not in OF_THE_TASK) or _shapes_the_policy(study, path):
-            if not path:
-                return None
-            reduce(getitem, path[:-1], env)[path[-1]] = {"same_as": name}
+        name = _name(path)
+        if stored is not None:
+            follows = name in _followed(space.parse(stored["eval_env"], ("eval_env",), []))
         else:
+            follows = (path and path[0] not in OF_THE_TASK) or _shapes_the_policy(study, path)
+        if not follows:
             fixed.append(name)
+        elif path:
+            reduce(getitem, path[:-1], env)[path[-1]] = {"same_as": name}
     return (env, fixed) if fixed else None
+
+
+def unfair_options(study: Study, written: Study) -> Iterator[SettingError]:
+    """Those with which a trial is scored on its own version, and that are seen to change its pay.
+
+    That is meant where the `eval_env` of the study as it was `written` follows them.
+    """
+    tree, common = study.template.tree, study.common
+    meant, followed = (_followed(one.template.tree.get("eval_env")) for one in (written, study))
+    listed = isinstance(tree["env"], list)
+    for task, env in enumerate(tree["env"] if listed else [tree["env"]]):
+        for option in _searched_options(env) if space.is_searched(env) else ():
+            name = _name(path := (task, *option) if listed else option)
+            shared = common.eval_env and common.scored_by_evaluation and name not in followed
+            if shared or name in meant or (option and option[0] not in OF_THE_TASK):
+                continue
+            versions = _versions(study, path)
+            own = [one.tasks[task] if listed else one for one in versions]
+            if _act_alike(own) and _played(pay_otherwise, own):
+                yield SettingError(
+                    ("env", *path),
+                    "random actions earn more with some of its values than with others, so the "
+                    f"easiest version would win. {_mend(study, name, own)}",
+                )
+
+
+def _mend(study: Study, name: str, versions: list[Probed]) -> str:
+    if study.common.tasks:
+        return "Give it one value, or search it in a study of that task alone."
+    mend = "Set objective: eval_return, to score all on one version"
+    if any(one.spaces != versions[0].spaces for one in versions):
+        mend = "Give it one value, as no policy can play another version"
+    elif study.common.whole_trainer:
+        mend += ", with a trainer that has an act method"
+    return f"{mend}. If its versions are to compete, write {{same_as: {name}}} for it in eval_env."
+
+
+def _name(path: KeyPath) -> str:
+    return ".".join(map(str, ("env", *path)))
+
+
+def _followed(eval_env: Any) -> set[str]:
+    return {".".join(tie.key) for tie in space.ties(eval_env)}
 
 
 def _searched_options(env: Any) -> Iterator[KeyPath]:
@@ -52,15 +106,41 @@ def _searched_options(env: Any) -> Iterator[KeyPath]:
             yield (key,)
 
 
-def _shapes_the_policy(study: Study, path: KeyPath) -> bool:
+def _versions(study: Study, path: KeyPath) -> list[Probed]:
+    """At the ends of one option."""
     template = study.template
-    points = [{}, *space.corners(reduce(getitem, path, template.tree["env"]))]
-    versions = [one for one in map(template.at, points) if one and one.built]
-    if any(one.spaces != versions[0].spaces for one in versions):
+    points = space.corners(reduce(getitem, path, template.tree["env"]))
+    return [one for one in map(template.at, points) if one and one.built]
+
+
+def _shapes_the_policy(study: Study, path: KeyPath) -> bool:
+    versions = _versions(study, path)
+    if any(one.spaces != versions[0].spaces for one in versions) or _adapt_the_agent(versions):
         return True
+    option = reduce(getitem, path, study.template.tree["env"])
+    by_degree = any(
+        isinstance(one, space.Range) or all(type(value) in (int, float) for value in one.options)
+        for one in space.all_dimensions(option)
+    )
+    return _played(lambda envs: only_show_otherwise(envs, by_degree), versions)
+
+
+def _act_alike(versions: list[Probed]) -> bool:
+    kinds = {(s.discrete, s.n_actions, s.branches, s.agents) for s in (v.spaces for v in versions)}
+    return len(kinds) == 1 and not _adapt_the_agent(versions)
+
+
+def _adapt_the_agent(versions: list[Probed]) -> bool:
     wrappers = [_wrappers(one.config) for one in versions]
     differing = {one for own in wrappers for one in own if not all(one in w for w in wrappers)}
     return any(adapts_the_agent(name) for name, _ in differing)
+
+
+def _played(shows: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:
+    envs = [one.config.first_env for one in versions[:MAX_PLAYED_VERSIONS]]
+    with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
+        return len(envs) > 1 and shows(envs)
+    return False
 
 
 def _wrappers(config: TrainingConfig) -> set[tuple[str, str]]:
