@@ -102,7 +102,7 @@ def test_a_goal_that_comes_to_the_highest_return_is_carried(sweep, top):
     [
         ("{values: [1e4, 5e4, 200000, 300000]}", {"choice": [0.1, 0.5]}, "200000, 300000 cannot"),
         ("{min: 10000, max: 300000}", {"uniform": [0.1, 1]}, "100000 to 300000 cannot"),
-        ("{values: [10000, 200000]}", 0.1, "200000 cannot"),
+        ("{values: [10000, 200000]}", {"choice": [0.1, 1]}, "200000 cannot"),
         ("{value: 200000}", 1, "200000 cannot"),
     ],
 )

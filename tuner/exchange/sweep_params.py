@@ -155,13 +155,13 @@ def _exploration(draft: Draft, settings: Settings) -> None:
     counted, steps = settings.get("exploration_steps"), draft.study["steps"]
     if counted and "exploration_fraction" not in settings and is_number(steps) and steps > 0:
         share, beyond = _as_share(settings.pop("exploration_steps").value, steps)
+        why = f"{beyond} cannot be expressed, as a decay must end within the {steps:,} steps."
+        if beyond and not isinstance(share, dict):  # nothing would be left to choose between
+            share = one_of([1] if share is None else [share, 1])
+            why += " A decay over all of them is tried instead."
         if beyond:
-            why = f"{beyond} cannot be expressed, as a decay must end within the {steps:,} steps."
             draft.lose(counted.at, f"{why} --set steps=N gives it more.", counted.name)
-        if share is not None:
-            settings["exploration_fraction"] = counted._replace(value=share)
-        elif draft.study["algorithm"] == "dqn":
-            draft.put("params.exploration_fraction", 1, counted.at)
+        settings["exploration_fraction"] = counted._replace(value=share)
 
 
 def _as_share(length: Any, steps: float) -> tuple[Any, str]:
