@@ -50,3 +50,17 @@ def test_what_only_shows_the_same_task_otherwise_follows_the_trial(load):
     for probed in study.template.sample(8, 0):
         trained_on = probed.config.env.kwargs
         assert probed.config.eval_env.kwargs == {key: trained_on[key] for key in ("units", "view")}
+
+
+def test_every_version_of_a_listed_task_has_one_scale(write):
+    path = write(
+        "algorithm: dqn\nsteps: 500\nenv: [{id: CartPole-v1, frame_skip: {choice: [1, 3]}}]"
+    )
+
+    def scales(study):
+        return {one.config.tasks[0].score_range for one in study.template.sample(8, 0)}
+
+    study = load_study(str(path))
+    assert len(scales(study)) == 1
+    assert scales(load_study(str(path), stored=study.resolved())) == scales(study)
+    assert len(scales(load_study(str(path), stored={"env": [{}]}))) == 2

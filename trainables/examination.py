@@ -220,7 +220,7 @@ class Examination:
                 "warning",
                 "keeps something from one episode to the next: a used copy, reset with the same "
                 f"seed, does not play as a fresh one does, from step {at:,} on. "
-                "Make reset set everything that step changes.",
+                "Unless that is meant, make reset set everything that step changes.",
             )
         return True
 

@@ -26,7 +26,7 @@ from tuner.study.baseline import nest
 from tuner.study.bundled import bundled_studies
 from tuner.study.document import Document, read_document
 from tuner.study.idle import idle_dimensions
-from tuner.study.one_version import baseline_version, unfair_options
+from tuner.study.one_version import baseline_scales, baseline_version, unfair_options
 from tuner.study.problems import problems_of
 from tuner.study.schema import SearchSettings
 from tuner.study.sources import located
@@ -52,7 +52,10 @@ def load_study(
             if isinstance(owner, dict):
                 del owner[path[-1]]
                 warnings.append(warning)
-    if warnings:
+    for position, scale in baseline_scales(study):
+        if stored is None or _at(stored, ("env", position, "score_range")):
+            data["env"][position] = data["env"][position] | scale
+    if data != document.data:
         study = _again(study, data)
     written = study
     if (stored is None or stored.get("eval_env")) and (version := baseline_version(study, stored)):

@@ -50,6 +50,17 @@ def baseline_version(
     return (env, fixed) if fixed else None
 
 
+def baseline_scales(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
+    """For listed tasks with searched options, of which each version would measure its own."""
+    tasks = study.template.tree["env"]
+    for position, task in enumerate(tasks if isinstance(tasks, list) else ()):
+        searched = isinstance(task, dict) and space.varies(task) and not space.varies(task["id"])
+        if searched and "score_range" not in task:
+            own = (study.baseline or study.extremes[0]).config.tasks[position]
+            keys = {"score_range", "squash_score"}
+            yield position, own.model_dump(mode="json", include=keys, exclude_none=True)
+
+
 def unfair_options(study: Study, written: Study) -> Iterator[SettingError]:
     """Those with which a trial is scored on its own version, and that are seen to change its pay.
 
