@@ -57,3 +57,12 @@ def test_scores_of_other_tasks_or_of_the_search_are_not_compared(cli, study, cha
     out = cli("report", study("a", 100), study("b", 490, change)).out
     assert warning in out
     assert "a difference of" not in out
+
+
+def test_a_task_is_what_a_return_means(cli, study):
+    def compared(*changes):
+        folders = (study(f"s{len(one)}", 100 * at, one) for at, one in enumerate(changes, 1))
+        return "a difference of" in cli("report", *folders).out
+
+    assert compared("env.n_envs=2", "env.wrappers=[NormalizeReward, RecordEpisodeStatistics]")
+    assert not compared(*(f"env.schedules.gravity={{start: 1, end: {end}}}" for end in (2, 20)))

@@ -1,6 +1,7 @@
 """Studies of one task against each other, on seeds that had no part in choosing their winners."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,8 +16,10 @@ from tuner.results.trial_record import OF_ONE_POLICY
 
 WORSE = "worse"
 # The other keys change how a learner sees or drives the task, and not what a return means.
-OF_THE_TASK = ("id", "kwargs", "team", "others", "score_range", "squash_score")
-OBSERVATION_WRAPPER = "Observation"
+OF_THE_TASK = ("id", "team", "others", "score_range", "squash_score")
+LEAVES_RETURNS = re.compile(
+    r"Observation|\b((Clip|Normalize)Reward|(Clip|Rescale)Action|RecordEpisodeStatistics)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,15 @@ def task_of(one: Outcome) -> str:
     tasks: list[object] = []
     for each in env if isinstance(env, list) else [env]:
         own = each if isinstance(each, dict) else {"id": each}
-        wrappers = [w for w in own.get("wrappers") or () if OBSERVATION_WRAPPER not in str(w)]
-        tasks.append([wrappers, *(own.get(key) or None for key in OF_THE_TASK)])
+        wrappers = [w for w in own.get("wrappers") or () if not LEAVES_RETURNS.search(str(w))]
+        ends = {name: one["end"] for name, one in (own.get("schedules") or {}).items()}
+        tasks.append(
+            [
+                wrappers,
+                (own.get("kwargs") or {}) | ends,
+                *(own.get(key) or None for key in OF_THE_TASK),
+            ]
+        )
     cut_at = (config.get("eval") or {}).get("max_steps") if evaluated else None
     tasks += [cut_at, one.record.study.get("test_kwargs") or None]
     return json.dumps(tasks, sort_keys=True)
