@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.winners import Result, Results, tuner
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.envs.bundled.prices import generated_prices
 
 # Nothing is chosen, so the portfolio needs no days to choose on.

@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.winners import Results
 from trainables.config import TrainingConfig
-from trainables.training import Training
+from trainables.training.build import Training
 
 # From hyperparams/ in RL Baselines3 Zoo 2.9.2. Hopper's are the TD3 paper's, on a smaller network.
 CASES: dict[str, dict[str, Any]] = {

@@ -14,10 +14,10 @@ import gymnasium as gym
 import numpy as np
 
 from benchmarks.winners import Results
+from trainables.common.data import Array
 from trainables.config import TrainingConfig
-from trainables.data import Array
 from trainables.networks.bodies import BODIES
-from trainables.training import Training
+from trainables.training.build import Training
 
 Settings = dict[str, Any]
 

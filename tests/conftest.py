@@ -94,8 +94,8 @@ def conduct(write, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", lambda _: None)  # most of a scripted study's time
 
-    def conduct(*overrides, text=scripted.STUDY, at_once=1):
-        return scripted.conductor_for(write(text), overrides, at_once)
+    def conduct(*overrides, text=scripted.STUDY, max_concurrent=1):
+        return scripted.controller_for(write(text), overrides, max_concurrent)
 
     return conduct
 

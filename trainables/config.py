@@ -17,9 +17,7 @@ from pydantic import (
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import OffPolicyParams
-from trainables.envs.config import EnvConfig, TaskConfig
-from trainables.own.params import OwnParams, is_a_trainer, own_params
-from trainables.settings import (
+from trainables.common.settings import (
     AnyCase,
     Count,
     Natural,
@@ -32,6 +30,8 @@ from trainables.settings import (
     listed,
     suggest,
 )
+from trainables.envs.config import EnvConfig, TaskConfig
+from trainables.own.params import OwnParams, is_a_trainer, own_params
 
 Objective = Literal[
     "last_10_average_returns",
@@ -41,7 +41,7 @@ Objective = Literal[
     "success_rate",
 ]
 REPORTS = 20
-MOST_STEPS_BETWEEN_REPORTS = 5_000
+MAX_STEPS_BETWEEN_REPORTS = 5_000
 
 
 def _algorithm(value: Any) -> str:
@@ -181,7 +181,7 @@ class TrainingConfig(Settings):
         even = -(-self.steps // REPORTS)
         if self.scored_by_evaluation:
             return self.eval.every or even
-        return min(even, MOST_STEPS_BETWEEN_REPORTS)
+        return min(even, MAX_STEPS_BETWEEN_REPORTS)
 
     @property
     def eval_every(self) -> int:

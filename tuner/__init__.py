@@ -7,8 +7,8 @@ names below.
 from typing import TYPE_CHECKING, Any
 
 from tuner.api import load_trials, run_study
-from tuner.errors import TunerError
-from tuner.policies import load_policy
+from tuner.app.policies import load_policy
+from tuner.core.errors import TunerError
 
 if TYPE_CHECKING:
     from trainables.envs.calling import CallingEnv

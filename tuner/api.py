@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tuner.errors import InputError, TunerError
+from tuner.core.errors import InputError, TunerError
 from tuner.report.documents import status_document
 from tuner.results.record import read_record
 

@@ -5,7 +5,7 @@ from typing import Any
 from benchmarks.speed.cases import CRITICS, NOISE_STD, Case
 from benchmarks.speed.contender import Contender, Progress
 from trainables.config import TrainingConfig
-from trainables.training import Training
+from trainables.training.build import Training
 
 NEVER_REACHED = 100_000_000
 

@@ -7,7 +7,7 @@ from benchmarks.speed.cases import FLOOR, OURS
 from benchmarks.speed.race import Result
 
 # On a shared core the scheduler favours short turns, and the fastest contender has the shortest.
-LEAST_SHARE_OF_THE_CORE = 0.9
+MIN_SHARE_OF_THE_CORE = 0.9
 
 
 def milliseconds(result: Result, name: str) -> list[float]:
@@ -101,7 +101,7 @@ def notes(result: Result) -> list[str]:
         if late := sum(turn["compile_seconds"] for turn in turns):
             own.append(f"Compiled for {late:.3g} s while it was timed.")
         share = median(turn["cpu_seconds"] / turn["seconds"] for turn in turns)
-        if share < LEAST_SHARE_OF_THE_CORE:
+        if share < MIN_SHARE_OF_THE_CORE:
             own.append(f"Had only {share:.0%} of the core. Measure again on a quiet machine.")
         lines += [f"- {result['case']}, {name}: {note}" for note in own]
     return lines

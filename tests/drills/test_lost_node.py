@@ -8,6 +8,8 @@ import socket
 import subprocess
 
 import pytest
+from pyarrow import fs
+
 from paced import (
     STEPS_A_KILL,
     assert_equals_an_undisturbed_training,
@@ -17,8 +19,6 @@ from paced import (
     steps_in,
 )
 from processes import Cluster, events, free_port, started, tuner, wait_for
-from pyarrow import fs
-
 from tuner.results.record import read_record
 
 pytestmark = pytest.mark.drill

@@ -4,6 +4,7 @@ from collections import defaultdict
 from statistics import median
 
 import pytest
+
 from processes import events, started, titled, wait_for
 
 pytestmark = pytest.mark.drill

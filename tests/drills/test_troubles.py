@@ -11,9 +11,9 @@ from pathlib import Path
 
 import psutil
 import pytest
+
 from paced import make_project, sets
 from processes import answer, assert_all_end, started, titled, tuner, wait_for
-
 from tuner.results.record import read_record
 
 pytestmark = pytest.mark.drill

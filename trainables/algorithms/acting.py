@@ -5,9 +5,9 @@ from functools import partial
 
 from torch import Tensor
 
-from trainables.accelerate import Accelerator
-from trainables.data import Array
-from trainables.device import DeviceArray
+from trainables.accel.accelerate import Accelerator
+from trainables.accel.device import DeviceArray
+from trainables.common.data import Array
 
 Policy = Callable[[Tensor, Tensor | None], Tensor]
 

@@ -9,15 +9,15 @@ import torch
 from pydantic import BeforeValidator, Discriminator, SerializeAsAny, Tag
 from torch import Tensor
 
+from trainables.accel.device import upload
 from trainables.algorithms.base import Learner, standard_normal
 from trainables.algorithms.optimiser import State, tracked
 from trainables.algorithms.params import OffPolicyParams
-from trainables.data import Array, Batch, Spaces
-from trainables.device import upload
+from trainables.common.data import Array, Batch, Spaces
+from trainables.common.settings import Count, Natural, NonNegative, Positive, SettingError, Settings
 from trainables.networks.bodies import DEFAULT, AnyBody, parse_body
 from trainables.networks.bodies.base import Body
 from trainables.networks.network import BoundNetwork, Network
-from trainables.settings import Count, Natural, NonNegative, Positive, SettingError, Settings
 
 FOR_TARGET, FOR_FIT, FOR_ACTOR = PASSES = range(3)
 """An update's passes through the critics, each with its own dropout."""
@@ -153,7 +153,7 @@ class ActorCritic(Learner[P]):
             earlier = self.critics(state, state["critic_target"], inputs, batch.action, FOR_FIT)
             penalties = penalties + strength * (q - earlier).square()
         loss = scale * (batch.weight * penalties.sum(1)).mean(-1)
-        self.descend(state, "critic", loss, weights)
+        self.optimizer_step(state, "critic", loss, weights)
         self.record(state, loss, q.detach().amax(1), errors.detach().abs().mean(1))
 
     def follow_critics(self, state: State) -> None:

@@ -11,15 +11,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables import seeding
-from trainables.accelerate import Accelerator, Runner
+from trainables.accel.accelerate import Accelerator, Runner
 from trainables.algorithms.acting import Acting
 from trainables.algorithms.feed import Feed
 from trainables.algorithms.noise import UpdateNoise
-from trainables.algorithms.optimiser import State, descend
+from trainables.algorithms.optimiser import State, optimizer_step
 from trainables.algorithms.params import OffPolicyParams
 from trainables.algorithms.scaling import Scaling
-from trainables.data import Array, Batch, Misfit, Spaces, Step
+from trainables.common import seeding
+from trainables.common.data import Array, Batch, Misfit, Spaces, Step
 from trainables.networks.network import Network
 
 P = TypeVar("P", bound=OffPolicyParams)
@@ -233,8 +233,8 @@ class Learner(ABC, Generic[P]):
                 )
         return {name: weights} | {f"{name}.{key}": value for key, value in own.items()}
 
-    def descend(self, state: State, name: str, loss: Tensor, weights: Tensor) -> None:
-        descend(self.params.optimizer, state, name, loss, weights)
+    def optimizer_step(self, state: State, name: str, loss: Tensor, weights: Tensor) -> None:
+        optimizer_step(self.params.optimizer, state, name, loss, weights)
         if (network := self._architectures.get(name)) and network.settles:
             network.bind(state[name].view(-1, network.size)).settle()
 

@@ -12,17 +12,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainables import seeding
+from trainables.accel.device import upload
 from trainables.algorithms.base import Learner, standard_normal
 from trainables.algorithms.epsilon import EpsilonParams, RandomActions
 from trainables.algorithms.optimiser import State, tracked
 from trainables.algorithms.params import Portion, TrainFreq
-from trainables.data import Array, Batch, Spaces, Step
-from trainables.device import upload
+from trainables.common import seeding
+from trainables.common.data import Array, Batch, Spaces, Step
+from trainables.common.settings import AnyCase, Count, Positive, Switch
 from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
 from trainables.networks.recurrent import Recurrence
-from trainables.settings import AnyCase, Count, Positive, Switch
 
 
 class DQNParams(EpsilonParams):
@@ -112,7 +112,7 @@ class DQN(Learner[DQNParams]):
         heads = self.q_values(weights, self.inputs(state, batch.observation), noise[0])
         taken = _at(heads, batch.action.unbind(-1) if self._branches else [batch.action])
         loss = (batch.weight * _mean([self._penalty(q, target) for q in taken])).mean(-1)
-        self.descend(state, "q", loss, weights)
+        self.optimizer_step(state, "q", loss, weights)
         errors = _mean([(q.detach() - target).abs() for q in taken])
         self.record(state, loss, _mean([q.detach().amax(-1) for q in heads]), errors)
         if self.params.log_q_values:

@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from trainables.algorithms.params import OffPolicyParams, Portion
-from trainables.data import Array, Spaces
-from trainables.settings import AnyCase, NonNegative, SettingError, Share
+from trainables.common.data import Array, Spaces
+from trainables.common.settings import AnyCase, NonNegative, SettingError, Share
 
 E_FOLDINGS = 5  # within `exploration_fraction`, which leaves under 1% of the fall for later
 

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from trainables.accel.device import DeviceArray
 from trainables.algorithms.optimiser import State
-from trainables.data import Batch
-from trainables.device import DeviceArray
+from trainables.common.data import Batch
 
 
 class Feed:

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from trainables import seeding
 from trainables.algorithms.optimiser import State
+from trainables.common import seeding
 
 
 class UpdateNoise:

@@ -6,7 +6,7 @@ import torch
 from pydantic import BeforeValidator, SerializeAsAny
 from torch import Tensor
 
-from trainables.settings import BelowOne, Positive, Settings, named
+from trainables.common.settings import BelowOne, Positive, Settings, named
 
 State = dict[str, Tensor]
 
@@ -86,7 +86,9 @@ def tracked(weights: Tensor) -> Tensor:
     return weights.detach().requires_grad_()
 
 
-def descend(optimiser: Optimiser, state: State, name: str, loss: Tensor, weights: Tensor) -> None:
+def optimizer_step(
+    optimiser: Optimiser, state: State, name: str, loss: Tensor, weights: Tensor
+) -> None:
     """One step down `loss`, which has an entry for each seed, from `tracked(state[name])`."""
     (gradient,) = torch.autograd.grad(loss.sum(), weights)
     rate = state["learning_rate"]

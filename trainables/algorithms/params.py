@@ -6,10 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from trainables.algorithms.optimiser import Adam, AnyOptimiser
-from trainables.data import Spaces
-from trainables.networks.config import NetworkParams
-from trainables.networks.network import Network
-from trainables.settings import (
+from trainables.common.data import Spaces
+from trainables.common.settings import (
     AnyCase,
     Count,
     Integer,
@@ -21,6 +19,8 @@ from trainables.settings import (
     Share,
     Switch,
 )
+from trainables.networks.config import NetworkParams
+from trainables.networks.network import Network
 
 USUAL_EPISODE_STEPS = 200  # for estimates alone
 

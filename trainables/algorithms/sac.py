@@ -12,8 +12,8 @@ from torch import Tensor
 
 from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
 from trainables.algorithms.optimiser import State, tracked
-from trainables.data import Array, Batch, Spaces
-from trainables.settings import Count, Natural, NonNegative, Positive
+from trainables.common.data import Array, Batch, Spaces
+from trainables.common.settings import Count, Natural, NonNegative, Positive
 
 LOG_STD_MIN, LOG_STD_MAX = -20.0, 2.0
 
@@ -126,12 +126,14 @@ class SAC(ActorCritic[SACParams]):
         outputs = self.actor.bind(weights)(inputs, noise=state.get("actor_noise"))
         action, log_p = self.sample(outputs, noise)
         q = self.critics(state, state["critic"], inputs, action, FOR_ACTOR).amin(1)
-        self.descend(state, "actor", (temperature * log_p - q).mean(-1), weights)
+        self.optimizer_step(state, "actor", (temperature * log_p - q).mean(-1), weights)
 
         if learned:
             log_temperature = tracked(state["log_temperature"])
             shortfall = log_p.detach().mean(-1, keepdim=True) + state["target_entropy"]
-            self.descend(state, "log_temperature", -log_temperature * shortfall, log_temperature)
+            self.optimizer_step(
+                state, "log_temperature", -log_temperature * shortfall, log_temperature
+            )
         if full:
             self.follow_critics(state)
 

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.accel.device import upload
 from trainables.algorithms.optimiser import State
 from trainables.algorithms.params import OffPolicyParams
-from trainables.data import Array, Spaces, Step
-from trainables.device import upload
+from trainables.common.data import Array, Spaces, Step
 
 LIMIT = 10.0  # of a normalised value, in standard deviations
 ADOPTED_COUNT = 10_000.0  # what statistics that came with weights count for, beside new values

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
 from trainables.algorithms.optimiser import State, tracked
-from trainables.data import Array, Batch, Step
-from trainables.settings import AnyCase, Count, NonNegative, Positive, Switch
+from trainables.common.data import Array, Batch, Step
+from trainables.common.settings import AnyCase, Count, NonNegative, Positive, Switch
 
 PLAIN_DDPG = {"n_critics": 1, "policy_delay": 1, "target_policy_noise": 0.0}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -105,7 +105,7 @@ class TD3(ActorCritic[TD3Params]):
         weights = tracked(state["actor"])
         action = self.actor.bind(weights)(inputs, noise=state.get("actor_noise")).tanh()
         q = self.critics(state, state["critic"][:, : self.critic.size], inputs, action, FOR_ACTOR)
-        self.descend(state, "actor", -q.mean((1, 2)), weights)
+        self.optimizer_step(state, "actor", -q.mean((1, 2)), weights)
         self.follow_critics(state)
         state["actor_target"].lerp_(state["actor"], state["tau"])
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
-from trainables.data import GoalRules
+from trainables.common import seeding
+from trainables.common.data import GoalRules
+from trainables.common.settings import SettingError
 from trainables.envs import atari
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
@@ -15,10 +16,9 @@ from trainables.envs.goals import Rules, check_wrappers
 from trainables.envs.licence import SharedEnvs
 from trainables.envs.local import ONE_AT_A_TIME, local_envs
 from trainables.envs.lookup import find_env
-from trainables.envs.spread import Spread
+from trainables.envs.subproc import SubprocEnvs
 from trainables.envs.survey import surveyed
 from trainables.envs.vector import VectorEnvs
-from trainables.settings import SettingError
 
 
 def resolve(config: EnvConfig) -> EnvConfig:
@@ -55,14 +55,14 @@ def make_envs(
     if config.copies == "one_per_machine":
         return SharedEnvs(lambda: local_envs(config, grid, threads, pace))
     if config.processes or config.exclusive:
-        return Spread(config, grid, pace)
+        return SubprocEnvs(config, grid, pace)
     return local_envs(config, grid, threads, pace)
 
 
 def copies_in_one(envs: Envs) -> int:
     """More than 1 for a user's own vector environment."""
     envs = _current(envs)
-    return envs.size if isinstance(envs, VectorEnvs | Spread) else 1
+    return envs.size if isinstance(envs, VectorEnvs | SubprocEnvs) else 1
 
 
 def normalized_shapes(envs: Envs) -> list[tuple[int, ...]]:
@@ -72,12 +72,12 @@ def normalized_shapes(envs: Envs) -> list[tuple[int, ...]]:
 
 def goal_rules(envs: Envs) -> GoalRules:
     """Of environments whose spaces have a `goal`."""
-    return envs if isinstance(envs, Spread) else Rules(lambda: _current(envs).first())
+    return envs if isinstance(envs, SubprocEnvs) else Rules(lambda: _current(envs).first())
 
 
 def check_goal_rewards(envs: Envs) -> None:
     """Refuses wrappers whose rewards hindsight cannot work out. It spoils the environments."""
-    if isinstance(envs, Spread):
+    if isinstance(envs, SubprocEnvs):
         envs.on_first(check_wrappers)
     else:
         check_wrappers(_current(envs))

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.common.data import Array
 
-MOST_STEPS = 100_000  # a longer episode would take too long to play again
+MAX_STEPS = 100_000  # a longer episode would take too long to play again
 
 
 class ActionLog:
     def __init__(self, grid: tuple[int, ...]) -> None:
-        self._actions: deque[Array] = deque(maxlen=MOST_STEPS)
+        self._actions: deque[Array] = deque(maxlen=MAX_STEPS)
         self._time = 0
         self._began = np.zeros(grid, np.int64)
 
@@ -40,4 +40,4 @@ class ActionLog:
 
     def restore(self, saved: dict[str, Any]) -> None:
         self._time, self._began = 0, -saved["ages"]
-        self._actions = deque(saved["actions"], MOST_STEPS)
+        self._actions = deque(saved["actions"], MAX_STEPS)

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from trainables.data import Array
-from trainables.settings import SettingError
+from trainables.common.data import Array
+from trainables.common.settings import SettingError
 
 
 class Actions(NamedTuple):

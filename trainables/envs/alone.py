@@ -9,8 +9,8 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
-from trainables import seeding
-from trainables.data import Array
+from trainables.common import seeding
+from trainables.common.data import Array
 from trainables.envs import atari, normalizers
 from trainables.envs.config import EnvConfig
 from trainables.envs.licence import SharedEnv
@@ -19,7 +19,7 @@ from trainables.envs.making import Maker
 from trainables.envs.normalizers import Statistics
 from trainables.envs.remote import RemoteEnv
 from trainables.envs.rewards import FOR_LEARNING_ONLY, OwnReward
-from trainables.envs.spread import Hosted
+from trainables.envs.subproc import Hosted
 from trainables.envs.team import Team
 from trainables.envs.vector import FirstCopy, Scene
 from trainables.envs.wrapping import build, wrapped

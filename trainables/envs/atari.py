@@ -10,14 +10,14 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import flatdim
 from pydantic import ValidationError
 
-from trainables import seeding
-from trainables.data import Array, Spaces, Step
+from trainables.common import seeding
+from trainables.common.data import Array, Spaces, Step
+from trainables.common.settings import Count, SettingError, Settings, Share
 from trainables.envs.action_log import ActionLog
 from trainables.envs.config import EnvConfig
 from trainables.envs.normalizers import Moments, Statistics
 from trainables.envs.pixels import BLEND, blended
 from trainables.envs.variables import expand
-from trainables.settings import Count, SettingError, Settings, Share
 
 DEFAULTS = {
     "screen_size": 84,

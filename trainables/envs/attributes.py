@@ -28,7 +28,7 @@ STATELESS = (
     *(np.dtype, np.ufunc, PurePath, range, EnvSpec),
 )
 PLAIN_NEW: Any = object.__new__  # a class with any other may have a part in C
-MOST_DEPTH, MOST_ITEMS = 8, 50_000
+MAX_DEPTH, MAX_ITEMS = 8, 50_000
 
 
 class Capture:
@@ -38,7 +38,7 @@ class Capture:
         """Objects that are captured `elsewhere` are passed over."""
         self.opaque = False
         self._seen = {id(each) for each in elsewhere}
-        self._room = MOST_ITEMS
+        self._room = MAX_ITEMS
 
     def __call__(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
@@ -56,7 +56,7 @@ class Capture:
             return {"same": None}
         if isinstance(value, gym.Space):
             return {"object": {"_np_random": self(vars(value).get("_np_random"))}}
-        if depth < MOST_DEPTH and (captured := self._container(value, depth + 1)):
+        if depth < MAX_DEPTH and (captured := self._container(value, depth + 1)):
             return captured
         self.opaque = True
         return {"same": None}

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import gymnasium as gym
 
-from trainables.data import Array, Spaces, Step
+from trainables.common.data import Array, Spaces, Step
 from trainables.envs.normalizers import Moments, Statistics
 
 

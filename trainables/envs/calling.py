@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from trainables.seeding import SEED_LIMIT
+from trainables.common.seeding import SEED_LIMIT
 
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 Play = Callable[[Callable[..., Any], int], tuple[Any, ...]]

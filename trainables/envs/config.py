@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
+from trainables.common.settings import Count, Natural, Real, Settings, listed
 from trainables.envs.schedules import Schedule
-from trainables.settings import Count, Natural, Real, Settings, listed
 
 MAX_ENVS = 65_536
 ActionTable = Annotated[list[Annotated[list[Real], BeforeValidator(listed)]], Field(min_length=1)]

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.envs.images import Place
 
 Encode = Callable[[Any], Array]

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from trainables.data import Array, Step
+from trainables.common.data import Array, Step
 from trainables.envs import normalizers
 from trainables.envs.action_log import ActionLog
 from trainables.envs.faithful import ObservationError

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
+from trainables.common import seeding
 
 
 def states() -> Sequence[Any]:

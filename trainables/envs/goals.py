@@ -12,12 +12,12 @@ from gymnasium import wrappers
 from gymnasium.spaces import Box, Dict, MultiBinary, flatdim, flatten, unflatten
 from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorRewardWrapper
 
-from trainables.data import Array, GoalPlaces, random_actions
+from trainables.common.data import Array, GoalPlaces, random_actions
+from trainables.common.settings import SettingError
 from trainables.envs.images import Place
 from trainables.envs.layers import layers_of
 from trainables.envs.pixels import Repeat
 from trainables.envs.rewards import RewardTap, VectorTap
-from trainables.settings import SettingError
 
 KEYS = ("achieved_goal", "desired_goal")
 TRIAL_STEPS = 40

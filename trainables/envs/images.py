@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict, MultiBinary, Tuple
 
-from trainables.data import Array, Grid
+from trainables.common.data import Array, Grid
 
 SMALLEST_GREY_IMAGE = 36  # a smaller two-dimensional array is taken for a table of features
 Place = tuple[str | int, ...]

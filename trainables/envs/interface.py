@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 
-from trainables.data import Spaces
+from trainables.common.data import Spaces
 from trainables.envs.actions import Actions, translated
 from trainables.envs.config import EnvConfig
 from trainables.envs.goals import goal_places

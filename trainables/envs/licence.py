@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 import gymnasium as gym
 from gymnasium.utils.env_checker import data_equivalence
 
-from trainables.data import Array, Step
+from trainables.common.data import Array, Step
+from trainables.common.settings import SettingError
 from trainables.envs.base import Envs
 from trainables.envs.history import History
 from trainables.envs.normalizers import Moments, Statistics
-from trainables.settings import SettingError
 
 MAX_WAIT_SECONDS = 30.0  # for another process to give its copy back
 T = TypeVar("T")

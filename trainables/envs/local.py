@@ -1,6 +1,7 @@
 """Builds a grid of any kind of environment in this process."""
 
-from trainables.data import Array
+from trainables.common.data import Array
+from trainables.common.settings import SettingError
 from trainables.envs import atari
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
@@ -8,7 +9,6 @@ from trainables.envs.generic import GymEnvs
 from trainables.envs.making import Maker
 from trainables.envs.teams import TeamEnvs
 from trainables.envs.vector import VectorEnvs
-from trainables.settings import SettingError
 
 ONE_AT_A_TIME = "a machine can hold one open copy of this environment. Remove it."
 

@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -12,30 +12,16 @@ import ale_py
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, find_highest_version, parse_env_id
 
+from trainables.common.code_paths import import_paths
+from trainables.common.extras import missing_extra, registrar
+from trainables.common.settings import KeyPath, SettingError, suggest
 from trainables.envs import bundled
-from trainables.extras import missing_extra, registrar
-from trainables.settings import KeyPath, SettingError, suggest
 
 gym.register_envs(ale_py)
 gym.register_envs(bundled)
 
 
 USAGE_ERROR = 2  # the status with which argparse and Click exit
-_user_folders: list[str] = []
-
-
-def set_import_paths(folders: Iterable[Path | str]) -> None:
-    """Where to look first for what a study names.
-
-    For other imports they come last, and only once the study has named a module. So a study that
-    names none runs no code from the folder in which it lies.
-    """
-    _user_folders[:] = map(str, folders)
-    importlib.invalidate_caches()
-
-
-def import_paths() -> list[str]:
-    return list(_user_folders)
 
 
 @contextmanager
@@ -111,7 +97,7 @@ def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
 
 def _import(name: str, path: KeyPath, own: bool = True) -> ModuleType:
     """What is not the user's `own` is never looked for in their folders, or in a study's."""
-    folders = list(_user_folders) if own else []
+    folders = list(import_paths()) if own else []
     sys.path.extend(folder for folder in folders if folder not in sys.path)
     sys.path[:0] = folders
     try:

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
+from trainables.common.settings import SettingError, install
 from trainables.envs.config import EnvConfig
 from trainables.envs.licence import when_free
 from trainables.envs.lookup import empty_command_line, find_env
 from trainables.envs.variables import expand, redacting
-from trainables.settings import SettingError, install
 
 Kind = Literal["single", "vector", "team"]
 

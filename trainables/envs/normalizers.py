@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.wrappers.utils import RunningMeanStd
 
-from trainables.data import Array, Misfit
+from trainables.common.data import Array, Misfit
 from trainables.envs.layers import OF_COPIES, copies_have, layers_of
 from trainables.envs.pixels import Repeat
 

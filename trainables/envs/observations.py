@@ -12,10 +12,10 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Text
 
-from trainables.data import Array
+from trainables.common.data import Array
+from trainables.common.settings import SettingError
 from trainables.envs.faithful import checked
 from trainables.envs.images import SMALLEST_GREY_IMAGE, Layout, Place, image_layout, leaves, part_at
-from trainables.settings import SettingError
 
 WORD_SLOTS = 128
 HIGHEST_CODE = 10  # of a MiniGrid cell

@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, TransformObservation
 
-from trainables.data import Array
+from trainables.common.data import Array
+from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
 from trainables.envs.images import Place, image_layout, leaves, part_at, with_part
-from trainables.settings import SettingError
 
 BLEND = (1, 2, 4, 8)  # oldest first
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)

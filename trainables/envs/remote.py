@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.envs import global_random
-from trainables.envs.spread import Hosted
+from trainables.envs.subproc import Hosted
 
 
 class RemoteEnv(gym.Env[Any, Any]):

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorRewardWrapper
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.envs.layers import copies_have, layers_of
 
 FOR_LEARNING_ONLY = (wrappers.ClipReward, wrappers.NormalizeReward)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from trainables.settings import AnyCase, Positive, Real, SettingError, Settings, suggest
+from trainables.common.settings import AnyCase, Positive, Real, SettingError, Settings, suggest
 
 
 class Schedule(Settings):

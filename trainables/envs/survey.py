@@ -18,14 +18,15 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from trainables.data import Array
+from trainables.common.code_paths import import_paths
+from trainables.common.data import Array
 from trainables.envs import normalizers
 from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
 from trainables.envs.global_random import GlobalRandom
-from trainables.envs.lookup import find_env, find_wrapper, import_paths
+from trainables.envs.lookup import find_env, find_wrapper
 from trainables.envs.observations import sight_of
-from trainables.envs.spread import Hosted
+from trainables.envs.subproc import Hosted
 from trainables.envs.team import Team
 
 MIN_STEPS, MAX_STEPS, MAX_SECONDS = 5, 2_000, 0.25  # of a trace

@@ -8,14 +8,14 @@ from typing import Any
 
 import gymnasium as gym
 
+from trainables.common.settings import SettingError, suggest
+from trainables.envs.agent_preprocessor import AgentPreprocessor, follow_in_scene
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_code
-from trainables.envs.seats import Seat, follow_in_scene
-from trainables.settings import SettingError, suggest
 
 Agent = Any
 ByAgent = dict[Agent, Any]
-MOST_STEPS_WITHOUT_THE_TEAM = 10_000
+MAX_STEPS_WITHOUT_THE_TEAM = 10_000
 
 
 def team_of(agent: Agent) -> str:
@@ -40,7 +40,7 @@ class Team:
         self.scene, self._repeats = scene, config.frame_skip or 1
         self.possible_agents = members(scene.possible_agents, config.team)
         seen, self.single_action_space = shared_spaces(scene, self.possible_agents)
-        self._seats = {agent: Seat(seen, config) for agent in self.possible_agents}
+        self._seats = {agent: AgentPreprocessor(seen, config) for agent in self.possible_agents}
         self.single_observation_space = self._seats[self.possible_agents[0]].space
         self.metadata = getattr(scene, "metadata", {})
         cycles = getattr(getattr(scene, "unwrapped", scene), "max_cycles", None)
@@ -71,7 +71,7 @@ class Team:
         self.returns.clear()
         for seat in self._seats.values():
             seat.taken = False
-        for _ in range(MOST_STEPS_WITHOUT_THE_TEAM):
+        for _ in range(MAX_STEPS_WITHOUT_THE_TEAM):
             if self._present() or not self.scene.agents:
                 break
             self._advance({})

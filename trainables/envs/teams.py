@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
-from trainables.data import Array, Games, Step, with_lanes
+from trainables.common import seeding
+from trainables.common.data import Array, Games, Step, with_lanes
 from trainables.envs.action_log import ActionLog
+from trainables.envs.agent_preprocessor import follow_in_scene
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
 from trainables.envs.normalizers import Moments, Statistics
-from trainables.envs.seats import follow_in_scene
 from trainables.envs.team import ByAgent, Team, succeeded
 from trainables.envs.wrapping import wrapped
 

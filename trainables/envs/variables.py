@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from trainables.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError
 
 VARIABLE = re.compile(r"(\$?)\$\{([A-Za-z_]\w*)\}", re.ASCII)
 MIN_LENGTH_WITHIN_A_WORD = 6  # a value such as 1 would garble every number

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space, iterate
 
-from trainables import seeding
-from trainables.data import Array, Games, Step, with_lanes
+from trainables.common import seeding
+from trainables.common.data import Array, Games, Step, with_lanes
+from trainables.common.settings import SettingError
 from trainables.envs import normalizers
+from trainables.envs.agent_preprocessor import AgentPreprocessor, follow_in_scene
 from trainables.envs.interface import interface_of
 from trainables.envs.making import Maker
 from trainables.envs.normalizers import Moments, Statistics
 from trainables.envs.rewards import OWN_REWARD, tap_vector, with_tapped_copies
-from trainables.envs.seats import Seat, follow_in_scene
 from trainables.envs.wrapping import wrapped
-from trainables.settings import SettingError
 
 NOT_FOR_VECTORS = ("from_pixels", "frame_skip", "processes")
 SAME_STEP = AutoresetMode.SAME_STEP
@@ -51,7 +51,10 @@ class Scene:
         self._tells_last, self._declared = False, "autoreset_mode" in env.metadata
         self._first_limits, self._later_limits = set[int](), set[int]()
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self.seats = [Seat(env.single_observation_space, make.config) for _ in range(env.num_envs)]
+        self.seats = [
+            AgentPreprocessor(env.single_observation_space, make.config)
+            for _ in range(env.num_envs)
+        ]
         self._batch = batch_space(env.single_observation_space, env.num_envs)
         follow_in_scene(env, make.config.schedules, 1.0)
 

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import empty_command_line, find_wrapper
 from trainables.envs.making import Maker
@@ -13,7 +14,6 @@ from trainables.envs.pixels import preprocessed
 from trainables.envs.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
 from trainables.envs.schedules import follow
 from trainables.envs.variables import expand, redacting
-from trainables.settings import SettingError
 
 
 def build(make: Maker) -> tuple[gym.Env[Any, Any], RewardTap | None]:

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator
 
-from trainables.data import Spaces
+from trainables.common.data import Spaces
+from trainables.common.settings import Count, Positive, SettingError, Settings, suggest
 from trainables.networks.convolutions import Convolutions
 from trainables.networks.layers import ACTIVATIONS
 from trainables.networks.parts import Parts
-from trainables.settings import Count, Positive, SettingError, Settings, suggest
 
 NATURE_CNN = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
 SMALL_CNN = [(16, 3, 1)]

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainables.data import Grid
+from trainables.common.data import Grid
 from trainables.networks.layers import Layer
 from trainables.networks.parameters import Parameter
 from trainables.networks.parts import Parts

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.data import Spaces
+from trainables.common.data import Spaces
 from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
 from trainables.networks.convolutions import Convolutions, GridConvolutions, InsetConvolutions

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.common.data import Array
 
 Start = Callable[[np.random.Generator, tuple[int, ...]], Array]
 

@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from trainables.common.settings import Count, Settings
 from trainables.networks.layers import Layer
 from trainables.networks.parameters import Parameter, uniform
 from trainables.networks.parts import Parts
-from trainables.settings import Count, Settings
 
 KEEPING = 2.0  # the update gate's first bias: a memory then loses 12% a step, and not half
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from trainables.algorithms.base import Learner
 from trainables.algorithms.optimiser import State
-from trainables.data import Array, Batch, random_actions
+from trainables.common.data import Array, Batch, random_actions
 from trainables.own.params import OwnParams
 from trainables.own.state import OwnRandom, as_plain, as_weights, from_weights, revived
 

@@ -9,11 +9,11 @@ from typing import Any, Self
 from pydantic import TypeAdapter, ValidationError, model_serializer
 
 from trainables.algorithms.params import OffPolicyParams
-from trainables.data import Spaces
+from trainables.common.data import Spaces
+from trainables.common.isolation import isolated
+from trainables.common.settings import Integer, Positive, Real, SettingError, refusal, suggest
 from trainables.envs.lookup import find_code
-from trainables.isolation import isolated
 from trainables.networks.network import Network
-from trainables.settings import Integer, Positive, Real, SettingError, refusal, suggest
 
 OF_THE_LOOP = (
     *("buffer_size", "replay", "hindsight", "learning_starts", "batch_size"),

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from trainables import archive, seeding
-from trainables.data import Array, Misfit
+from trainables.common import archive, seeding
+from trainables.common.data import Array, Misfit
 from trainables.envs.global_random import GlobalRandom
 
 NAME, HEADER = "state", np.dtype("<u8")

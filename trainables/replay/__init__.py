@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from trainables.data import Array, Batch
+from trainables.common.data import Array, Batch
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.proportional import ProportionalSampler
 from trainables.replay.rank import RankSampler

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.replay.storage import Storage
 
 SPAN = 2**40  # more vector steps than any training has

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
-from trainables.data import Array, Batch, GoalPlaces, GoalRules
+from trainables.common import seeding
+from trainables.common.data import Array, Batch, GoalPlaces, GoalRules
 from trainables.replay.bounds import EpisodeBounds
 from trainables.replay.n_step import NStep, Outcomes, stored_outcomes
 from trainables.replay.storage import Storage

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.replay.storage import Storage
 from trainables.replay.uniform import UniformSampler
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trainables.data import Array, Batch
+from trainables.common.data import Array, Batch
 from trainables.replay.storage import Storage
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
-from trainables.data import Array
+from trainables.common import seeding
+from trainables.common.data import Array
 from trainables.replay.storage import Storage
 
 FANOUT = 16  # a wide, shallow tree: each level costs a few NumPy calls, whatever its width
-LEAST_ERROR = 1e-6  # so that every transition can still be drawn
+MIN_ERROR = 1e-6  # so that every transition can still be drawn
 
 
 class SumTree:
@@ -74,7 +74,7 @@ class ProportionalSampler:
 
     def rate(self, positions: Array, errors: Array) -> None:
         # A NaN error ends the trial as diverged at its next report, and must not crash it first.
-        priorities = (np.nan_to_num(errors).astype(np.float64) + LEAST_ERROR) ** self._alpha
+        priorities = (np.nan_to_num(errors).astype(np.float64) + MIN_ERROR) ** self._alpha
         self._highest = np.maximum(self._highest, priorities.max(1))
         for tree, own, values in zip(self._trees, positions, priorities, strict=True):
             tree.set(own % self._capacity, values)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from numpy.typing import DTypeLike
 
-from trainables.data import Array
-from trainables.device import upload
+from trainables.accel.device import upload
+from trainables.common.data import Array
 
 
 class Ring:

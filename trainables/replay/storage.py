@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from trainables.data import Array, Spaces, Step
+from trainables.common.data import Array, Spaces, Step
 from trainables.replay.observations import Frames, Insets, Vectors
 from trainables.replay.ring import Ring
 

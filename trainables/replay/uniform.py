@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from trainables import seeding
-from trainables.data import Array
+from trainables.common import seeding
+from trainables.common.data import Array
 from trainables.replay.storage import Storage
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.data import Array, Batch
+from trainables.common.data import Array, Batch
 from trainables.replay.n_step import NStep
 from trainables.replay.storage import Storage
 

@@ -26,7 +26,7 @@ from tuner.cli import (
     submit,
     train,
 )
-from tuner.errors import TunerError
+from tuner.core.errors import TunerError
 
 app = typer.Typer(
     help="Hyperparameter tuning for deep reinforcement learning.",

@@ -7,8 +7,8 @@ import typer
 
 from tuner.cli import common
 from tuner.cli.options import Trust
-from tuner.errors import InputError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 
 
 def check(
@@ -24,10 +24,10 @@ def check(
 ) -> None:
     """Validate a study, try its environment, and draw configurations. Starts no Ray."""
     answer = common.reserve_stdout(as_json)
-    from trainables.probe import describe
-    from trainables.rehearsal import build_trainer
-    from trainables.settings import SettingError
-    from tuner.cluster.sizing import local_node, size_trials
+    from trainables.common.settings import SettingError
+    from trainables.training.dry_run import build_trainer
+    from trainables.training.probe import describe
+    from tuner.executors.sizing import local_node, size_trials
     from tuner.study.load import load_study
     from tuner.study.plan import plan_search, refuse_replay_too_large
     from tuner.study.vetting import failing_draws, findings_of

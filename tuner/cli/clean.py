@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
-from tuner.report import words
+from tuner.core import words
 from tuner.results import files
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -25,12 +25,12 @@ def clean(
     as_json: common.AsJson = False,
 ) -> None:
     """Free a stopped study's disk space. Its results and its winner's weights stay."""
-    from tuner.keeper import Keeper
+    from tuner.engine.checkpoints import CheckpointManager
     from tuner.results.recorder import Recorder
 
     with closing(Recorder.take(folder)) as recorder:
         record = recorder.record
-        keeper, local = Keeper(record, record.study.get("storage")), _spare_files(record)
+        keeper, local = CheckpointManager(record, record.study.get("storage")), _spare_files(record)
         if checkpoints and not dry_run and any(one.checkpoints for one in _runs(record)):
             recorder.discard_checkpoints()  # first, as their storage may be gone for good
         saved = keeper.spare(unfinished_too=checkpoints)
@@ -52,7 +52,7 @@ def clean(
 
 
 def _runs(record: StudyRecord) -> list[TrialRecord]:
-    return [*record.trials, *record.retrials]
+    return [*record.trials, *record.confirmation_runs]
 
 
 def _spare_files(record: StudyRecord) -> dict[str, list[Path]]:
@@ -63,7 +63,7 @@ def _spare_files(record: StudyRecord) -> dict[str, list[Path]]:
         k: home for k, home in homes.items() if home.resolve().is_relative_to(folder.resolve())
     }
     settled = record.state != "interrupted" and best is not None
-    its_runs = [run.key for run in record.retrials if best and run.of == best.id]
+    its_runs = [run.key for run in record.confirmation_runs if best and run.of == best.id]
     winners = {best and best.key, *its_runs}
     losers = [home for key, home in homes.items() if settled and key not in winners]
     return {

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.policies import policy_of
 from tuner.cli import common, playing
 from tuner.cli.options import PlayNewCode, Trust
 from tuner.cli.outputs import check_output, output_file
-from tuner.errors import InputError
-from tuner.policies import find_trial, policy_of
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 from tuner.results.record import read_record
+from tuner.results.weights import find_trial
 
 
 def collect(
@@ -41,8 +42,8 @@ def collect(
     import numpy as np
     import psutil
 
-    from trainables import dataset
-    from trainables.playing import rounds
+    from trainables.evaluation import dataset
+    from trainables.evaluation.playing import rounds
 
     policy = policy_of(record, chosen, seed, task, saved, overrides or (), new_code)
     if record.played:

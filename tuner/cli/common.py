@@ -12,8 +12,8 @@ import typer
 
 from tuner.cli.outputs import write_output
 from tuner.cli.streams import outlive_readers
-from tuner.cluster.jobs import Jobs
-from tuner.report import words
+from tuner.core import words
+from tuner.launchers.ray_jobs import Jobs
 from tuner.results.record import StudyRecord, read_record
 from tuner.study.bundled import bundled_studies
 

@@ -1,4 +1,4 @@
-"""What `run`, `resume` and `confirm` share: a cluster, a conductor on it, and the closing lines."""
+"""What `run`, `resume` and `confirm` share."""
 
 import contextlib
 import os
@@ -13,23 +13,23 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, Self
 
 import typer
 
-from tuner import resuming
 from tuner.cli import common
 from tuner.cli.signals import Signals, Stopped
-from tuner.cluster.on_head import IN_A_JOB, STARTED
-from tuner.ending import Halt
-from tuner.errors import InputError, TunerError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError, TunerError
+from tuner.engine import resuming
+from tuner.engine.ending import Halt
+from tuner.launchers.on_head import IN_A_JOB, STARTED
 from tuner.report.documents import status_document
 from tuner.report.summary import make_console, verdict
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
     from trainables.config import Resources, TrainingConfig
-    from tuner.cluster.connection import Cluster
-    from tuner.cluster.preflight import Preflight
-    from tuner.cluster.sizing import Sizing
-    from tuner.conductor import Conductor
+    from tuner.engine.controller import StudyController
+    from tuner.executors.ray.connection import Cluster
+    from tuner.executors.ray.preflight import Preflight
+    from tuner.executors.sizing import Sizing
     from tuner.results.recorder import Recorder
     from tuner.study.plan import Plan
     from tuner.study.study import Study
@@ -64,7 +64,7 @@ class Needs:
 def driving(as_json: bool) -> Iterator["Session"]:
     """For the whole of a command that drives trials, which runs none of the user's code itself."""
     session = Session(as_json)
-    from trainables.isolation import isolating
+    from trainables.common.isolation import isolating
 
     with isolating():
         yield session
@@ -90,17 +90,17 @@ class Session:
         recorder: "Recorder",
         address: str | None,
         needs: Needs,
-        begin: Callable[["Sizing"], "Conductor"],
+        begin: Callable[["Sizing"], "StudyController"],
         new: bool = False,
     ) -> NoReturn:
-        """Runs the conductor that `begin` makes once Ray is up, and leaves with the exit status.
+        """Runs the controller that `begin` makes once Ray is up, and leaves with the exit status.
 
         A study that cannot begin is left as it was, or if it is `new`, is taken back.
         """
-        from tuner.keeper import Keeper
+        from tuner.engine.checkpoints import CheckpointManager
 
         record = recorder.record
-        signals, keeper = Signals(record.folder), Keeper(record, needs.storage)
+        signals, keeper = Signals(record.folder), CheckpointManager(record, needs.storage)
         with contextlib.ExitStack() as stack:
             stack.callback(recorder.close)
             try:
@@ -118,13 +118,13 @@ class Session:
                 if new:
                     recorder.discard()
                 raise
-            conductor = begin(sizing)
+            controller = begin(sizing)
             resuming.change(recorder, {})
             self._point_to_dashboard(cluster)
-            self._follow(conductor, sizing, needs, signals)
-        self._halted = conductor.halt is not None
-        if conductor.halt and conductor.halt.traceback:
-            print(conductor.halt.traceback.rstrip(), file=sys.stderr)
+            self._follow(controller, sizing, needs, signals)
+        self._halted = controller.halt is not None
+        if controller.halt and controller.halt.traceback:
+            print(controller.halt.traceback.rstrip(), file=sys.stderr)
         self.close(record, signals.caught)
 
     def close(self, record: StudyRecord, stopped: Stopped | None = None) -> NoReturn:
@@ -146,9 +146,9 @@ class Session:
         storage: str,
         signals: Signals,
     ) -> tuple["Cluster", "Sizing"]:
-        from tuner.cluster.connection import connect
-        from tuner.cluster.sizing import local_node, size_trials
-        from tuner.cluster.workspace import Workspace
+        from tuner.executors.ray.connection import connect
+        from tuner.executors.ray.workspace import Workspace
+        from tuner.executors.sizing import local_node, size_trials
 
         packed = None
         if address is None:  # refuse before Ray
@@ -164,7 +164,7 @@ class Session:
         signals.install()  # Ray has put its own handler in place
         sizing = size_trials(cluster.nodes, needs.resources, needs.memory_bytes, needs.one_a_node)
         if address is not None:
-            from tuner.cluster.preflight import Preflight
+            from tuner.executors.ray.preflight import Preflight
 
             self._preflight = Preflight(sizing.trial, storage, self.notify)
             self._preflight.check_first_nodes(storage_is_required=needs.storage is not None)
@@ -172,13 +172,13 @@ class Session:
         return cluster, sizing
 
     def _follow(
-        self, conductor: "Conductor", sizing: "Sizing", needs: Needs, signals: Signals
+        self, controller: "StudyController", sizing: "Sizing", needs: Needs, signals: Signals
     ) -> None:
-        from tuner.cluster.launch import Helm, launch
+        from tuner.executors.ray.executor import Helm, launch
         from tuner.report.progress import Progress
 
         view = Progress(
-            self.console, conductor.record, conductor.steps_left, conductor.seconds_allowed
+            self.console, controller.record, controller.steps_left, controller.seconds_allowed
         )
 
         def helm() -> Helm:
@@ -188,12 +188,12 @@ class Session:
                 if self._preflight and not signals.caught:
                     self._preflight.check_late_nodes()
             except InputError as error:
-                conductor.halt = conductor.halt or Halt("interrupted", str(error).rstrip("."))
-            if signals.out_of_patience or conductor.overdue:
+                controller.halt = controller.halt or Halt("interrupted", str(error).rstrip("."))
+            if signals.out_of_patience or controller.overdue:
                 return Helm.LEAVE
             if signals.caught:
                 self.notify("Saving the running trials. Ctrl-C again leaves without.")
-            return Helm.SAVE if signals.caught or conductor.halt else Helm.GO_ON
+            return Helm.SAVE if signals.caught or controller.halt else Helm.GO_ON
 
         if os.getenv(IN_A_JOB):
             self.say(STARTED)
@@ -201,16 +201,18 @@ class Session:
         with view:
             try:
                 with signals.never_stuck() as still_going:
-                    launch(conductor, sizing, needs.import_paths, helm, self.notify, relay)
+                    launch(controller, sizing, needs.import_paths, helm, self.notify, relay)
                 if signals.caught:
-                    conductor.stop("interrupted", str(signals.caught))
+                    controller.stop("interrupted", str(signals.caught))
                 else:
-                    conductor.finish()
+                    controller.finish()
             except OSError as error:
-                raise TunerError(common.give_up(conductor.record, conductor.stop, error)) from None
+                raise TunerError(
+                    common.give_up(controller.record, controller.stop, error)
+                ) from None
             except Exception as error:
                 why = signals.caught or f"{type(error).__name__}: {error}"
-                conductor.stop("interrupted", str(why))
+                controller.stop("interrupted", str(why))
                 if not signals.caught:  # or Ray had the signal too
                     raise
 

@@ -8,14 +8,14 @@ import typer
 from tuner.cli import common
 from tuner.cli.conducting import Address, Needs, Session, driving, one_a_node
 from tuner.cli.options import Trust
-from tuner.cluster.jobs import is_dashboard
-from tuner.errors import InputError, TunerError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.addresses import is_dashboard
+from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
-    from trainables.probe import Probed
-    from tuner.cluster.sizing import Sizing
+    from trainables.training.probe import Probed
+    from tuner.executors.sizing import Sizing
     from tuner.results.recorder import Recorder
 
 
@@ -53,11 +53,11 @@ def confirm(
 
 
 def _conduct(session: Session, recorder: "Recorder", address: str | None, asked: list[str]) -> None:
-    from tuner.clock import Clock
-    from tuner.conductor import Conductor
-    from tuner.confirm.confirmation import Confirmation
-    from tuner.confirm.request import read_request
-    from tuner.versioning import StudyCode
+    from tuner.core.clock import Clock
+    from tuner.engine.confirm.confirmation import Confirmation
+    from tuner.engine.confirm.request import read_request
+    from tuner.engine.controller import StudyController
+    from tuner.engine.versioning import StudyCode
 
     record = recorder.record
     request = read_request(record, asked)
@@ -67,21 +67,21 @@ def _conduct(session: Session, recorder: "Recorder", address: str | None, asked:
         probed = _probe_leaders(record, request.confirm.top)
     code.verify(probed[0].config)
 
-    def begin(sizing: "Sizing") -> Conductor:
+    def begin(sizing: "Sizing") -> StudyController:
         recorder.reopen()
         code.save()
         clock = Clock(session.started, request.time_limit or float("inf"))
         confirmation = Confirmation(
-            request.confirm, recorder, clock, sizing.at_once, session.notify
+            request.confirm, recorder, clock, sizing.max_concurrent, session.notify
         )
         plan = record.confirmation
         if plan is None or plan.concluded or any(one.startswith("confirm") for one in asked):
             confirmation.begin(record.full_trials, after_a_search=False)
         else:
             session.notify("Going on with the confirmation that was stopped.")
-        conductor = Conductor(recorder, clock, session.notify, None, confirmation)
-        conductor.code = code
-        return conductor
+        controller = StudyController(recorder, clock, session.notify, None, confirmation)
+        controller.code = code
+        return controller
 
     memory_bytes = max(one.memory_bytes for one in probed)
     places = (record.study.get("storage"), code.import_paths)
@@ -92,14 +92,14 @@ def _conduct(session: Session, recorder: "Recorder", address: str | None, asked:
 
 def _probe_leaders(record: StudyRecord, top: int | None) -> list["Probed"]:
     """Builds their environments, so that code which has gone missing is found out before Ray."""
+    from trainables.common.settings import SettingError
     from trainables.config import TrainingConfig
-    from trainables.probe import probe
-    from trainables.settings import SettingError
-    from tuner.confirm.sizes import MOST_TOP
-    from tuner.study.space import unescape
+    from trainables.training.probe import probe
+    from tuner.space.space import unescape
+    from tuner.study.confirm import MAX_TOP
 
-    leaders = record.leaders()
-    chosen = leaders[: top or MOST_TOP] + [t for t in leaders if t.origin == "baseline"]
+    leaders = record.best_trials()
+    chosen = leaders[: top or MAX_TOP] + [t for t in leaders if t.origin == "baseline"]
     configs = [TrainingConfig.model_validate(unescape(t.config) | {"seeds": 1}) for t in chosen]
     try:
         return [probe(config) for config in configs]

@@ -12,7 +12,7 @@ MARKS = {"ok": "ok", "absent": "-", "warning": "!", "problem": "X"}
 def doctor(as_json: common.AsJson = False) -> None:
     """Show versions, cores, GPUs, memory and the compiler, and how to mend what is missing."""
     answer = common.reserve_stdout(as_json)
-    from tuner.doctor import examine
+    from tuner.app.doctor import examine
 
     findings = []
     for finding in examine():

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tuner.app.policies import policy_of
 from tuner.cli import common, playing
 from tuner.cli.match import Match
 from tuner.cli.options import PlayNewCode, Trust
 from tuner.cli.outputs import output_file
-from tuner.errors import InputError
-from tuner.policies import find_trial, policy_of
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 from tuner.results.record import read_record
+from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
-    from trainables.playing import Round
+    from trainables.evaluation.playing import Round
     from trainables.policy import Policy
 
 USUAL_FRAMES_A_SECOND = 30

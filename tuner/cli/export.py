@@ -7,15 +7,16 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.policies import policy_of
 from tuner.cli import common, playing
 from tuner.cli.options import Trust
 from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.streams import print_document
-from tuner.errors import InputError, TunerError
-from tuner.policies import find_trial, policy_of
+from tuner.core.errors import InputError, TunerError
 from tuner.results.export import export_json, export_yaml
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
+from tuner.results.weights import find_trial
 
 
 class Format(StrEnum):

@@ -10,7 +10,7 @@ import typer
 from tuner.cli import common
 from tuner.cli.outputs import is_stream
 from tuner.cli.streams import print_document
-from tuner.report import words
+from tuner.core import words
 
 
 def convert(

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tuner.cli import common
-from tuner.errors import InputError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 
 if TYPE_CHECKING:
-    from trainables.data import Spaces
+    from trainables.common.data import Spaces
     from trainables.envs.config import EnvConfig
     from tuner.study.document import Document
 
@@ -35,10 +35,10 @@ def init(
     """Write a commented study for an environment, with a fitting algorithm and ranges."""
     answer = common.reserve_stdout(as_json)
     from trainables.algorithms import ALGORITHMS
-    from trainables.examination import Needs
-    from trainables.probe import describe
-    from trainables.rehearsal import examine
-    from trainables.settings import suggest
+    from trainables.common.settings import suggest
+    from trainables.training.diagnostics.examination import Needs
+    from trainables.training.dry_run import examine
+    from trainables.training.probe import describe
     from tuner.study.load import study_of
     from tuner.study.starter import commented, starter
 
@@ -109,11 +109,11 @@ def _document(path: Path, data: dict[str, Any], overrides: list[str] | None) -> 
 def _built(document: "Document", folders: list[Path]) -> tuple["EnvConfig", "Spaces"]:
     from pydantic import ValidationError
 
+    from trainables.common.code_paths import set_import_paths
+    from trainables.common.settings import SettingError
     from trainables.envs.config import EnvConfig
-    from trainables.envs.lookup import set_import_paths
-    from trainables.probe import resolved_env, spaces_of
-    from trainables.settings import SettingError
-    from tuner.study import space
+    from trainables.training.probe import resolved_env, spaces_of
+    from tuner.space import space
     from tuner.study.problems import problems_of
 
     set_import_paths(folders)

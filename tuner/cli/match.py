@@ -4,15 +4,16 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from tuner.app.policies import policy_of, use_code_of
 from tuner.cli import common, playing
-from tuner.errors import InputError
-from tuner.policies import find_trial, policy_of, use_code_of
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord, read_record
+from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
     from trainables.envs.alone import Playable
-    from trainables.playing import Round
+    from trainables.evaluation.playing import Round
     from trainables.policy import Policy
 
 
@@ -20,7 +21,7 @@ class Match:
     def __init__(self, own: StudyRecord, policy: "Policy", folder: Path, task: int | None) -> None:
         """A policy that played every agent is left with one side."""
         from trainables.envs.team import Team
-        from trainables.rivals import first_side
+        from trainables.evaluation.opponents import first_side
 
         self._policy, self._record = policy, common.warn_of_damage(read_record(folder))
         self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
@@ -47,12 +48,12 @@ class Match:
 
     def seat(self, env: "Playable") -> playing.Watcher:
         from trainables.envs.team import Team
-        from trainables.rivals import Rival
+        from trainables.evaluation.opponents import Opponent
 
         if not (self._in_one_game and isinstance(env, Team)):
             return lambda *_: None
         try:
-            rival = Rival(self._rival, env)
+            rival = Opponent(self._rival, env)
         except ValueError as error:
             cause = getattr(error, "message", f"{error}. Name a policy of the other side.")
             raise InputError(f"--against {self._record.folder}: {cause}") from None

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import files, journal, stopping
 
 OF_TRIALS = ("trials", "confirmation")

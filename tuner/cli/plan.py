@@ -9,12 +9,12 @@ import typer
 
 from tuner.cli import common
 from tuner.cli.options import Trust
-from tuner.cluster.machine import usable_memory
-from tuner.errors import TunerError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import TunerError
+from tuner.core.machine import usable_memory
 
 if TYPE_CHECKING:
-    from tuner.planning.forecast import Forecast
+    from tuner.app.planning.forecast import Forecast
     from tuner.study.plan import Plan
     from tuner.study.study import Study
 
@@ -36,8 +36,8 @@ def plan(
 ) -> None:
     """Time a short run, and tell the rungs, the trials that fit, and the memory and disk."""
     answer = common.reserve_stdout(as_json)
-    from tuner.planning.forecast import Forecast
-    from tuner.planning.timing import time_space
+    from tuner.app.planning.forecast import Forecast
+    from tuner.app.planning.timing import time_space
     from tuner.study.load import load_study
     from tuner.study.plan import plan_search, refuse_replay_too_large
 
@@ -47,7 +47,7 @@ def plan(
     planned = plan_search(loaded)
     for warning in planned.warnings:
         print(warning, file=sys.stderr)
-    at_once = workers or _room_here(loaded, planned)
+    max_concurrent = workers or _room_here(loaded, planned)
     print(f"Timing {loaded.settings.name} for about {words.duration(seconds)}...", flush=True)
     try:
         seconds_of = time_space(planned.drawn, loaded.baseline, planned.compile, seconds)
@@ -55,7 +55,7 @@ def plan(
         again = words.command("train", study)
         cause = f"{type(error).__name__}: {error}"
         raise TunerError(f"The timed run failed with {cause}\nFor the traceback: {again}") from None
-    document = _document(Forecast(loaded, planned, at_once, seconds_of))
+    document = _document(Forecast(loaded, planned, max_concurrent, seconds_of))
     print(*_lines(document, local=workers is None), sep="\n")
     print(f"Next: {words.command('run', study, *(p for one in sets for p in ('--set', one)))}")
     answer(document)
@@ -64,11 +64,11 @@ def plan(
 def _room_here(study: "Study", plan: "Plan") -> int:
     import torch
 
-    from tuner.cluster.sizing import local_node, size_trials
+    from tuner.executors.sizing import local_node, size_trials
 
     wanted = study.common.resources
     node = local_node(wanted)._replace(gpu=torch.cuda.device_count())
-    return size_trials([node], wanted, plan.memory_bytes).at_once
+    return size_trials([node], wanted, plan.memory_bytes).max_concurrent
 
 
 def _document(forecast: "Forecast") -> dict[str, Any]:
@@ -77,7 +77,7 @@ def _document(forecast: "Forecast") -> dict[str, Any]:
     search, confirmation = forecast.seconds(study.trials)
     return {
         "trials": study.trials,
-        "at_once": forecast.at_once,
+        "max_concurrent": forecast.max_concurrent,
         "compile": forecast.plan.compile,
         "trial_seconds": {"least": each[0], "median": median(each), "most": each[-1]},
         "rungs": forecast.plan.scheduler.rungs,
@@ -105,7 +105,7 @@ def _lines(told: dict[str, Any], local: bool) -> list[str]:
         f"{'compiled' if told['compile'] else 'not compiled'}",
         "rungs": f"about {', '.join(rungs)}, and {end} steps" if rungs else "none: no pruning",
         "the study": f"about {words.duration(told['seconds'])} for "
-        f"{words.counted(told['trials'], 'trial')}, {told['at_once']} at a time, of which "
+        f"{words.counted(told['trials'], 'trial')}, {told['max_concurrent']} at a time, of which "
         f"{words.duration(told['confirmation_seconds'])} is confirmation",
         "trials that fit": f"about {fit}",
         "memory": f"at most {words.size(told['memory_bytes'])}, "

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tuner.errors import InputError, TunerError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
     from trainables.envs.alone import Playable
-    from trainables.playing import Round
+    from trainables.evaluation.playing import Round
     from trainables.policy import Policy
 
 Watcher = Callable[["Round", int], None]
@@ -55,7 +55,7 @@ def play(
     watchers: Sequence[Watcher],
     seed: int | None = None,
 ) -> dict[str, Any]:
-    from trainables.playing import rounds
+    from trainables.evaluation.playing import rounds
 
     returns, lengths, successes, cut = [], [], [], 0
     with contextlib.closing(rounds(policy, env, epsilon, seed)) as played:

@@ -18,7 +18,7 @@ import typer
 from tuner.cli import common
 from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.signals import Stopped
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.report import comparison, tables, versus
 from tuner.results.record import read_record
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
-from tuner import resuming
 from tuner.cli import common
 from tuner.cli.conducting import Needs, Session, driving
 from tuner.cli.options import Trust
@@ -17,16 +16,18 @@ from tuner.cli.starting import start_search
 from tuner.cli.submit import hand_over
 from tuner.cli.train import start_training
 from tuner.cli.training import train_on
-from tuner.cluster.jobs import Jobs, is_dashboard
-from tuner.errors import InputError
+from tuner.core.addresses import is_dashboard
+from tuner.core.errors import InputError
+from tuner.engine import resuming
+from tuner.launchers.ray_jobs import Jobs
 from tuner.report.resumed import resumption_lines
 from tuner.results.recorder import Recorder
 from tuner.results.trust import require
 from tuner.results.version import listed
 
 if TYPE_CHECKING:
-    from tuner.cluster.sizing import Sizing
-    from tuner.versioning import StudyCode
+    from tuner.engine.versioning import StudyCode
+    from tuner.executors.sizing import Sizing
 
 
 def resume(
@@ -73,10 +74,10 @@ def go_on(
 ) -> NoReturn:
     """With `source`, the overrides are of that study file, which must be the folder's own."""
     with driving(as_json) as session, closing(Recorder.take(folder)) as recorder:
-        from trainables.isolation import isolating
+        from trainables.common.isolation import isolating
+        from tuner.engine.versioning import StudyCode
         from tuner.study.load import load_study
         from tuner.study.reload import edits, named_import_paths, read_changes
-        from tuner.versioning import StudyCode
 
         record, code = recorder.record, StudyCode(recorder, session.warn, session.started)
         if source is not None:
@@ -108,7 +109,7 @@ def _conduct(
     address: str | None,
     changes: dict[str, Any],
 ) -> NoReturn:
-    from tuner.conductor import Conductor
+    from tuner.engine.controller import StudyController
     from tuner.study.reload import reload_study
 
     record = recorder.record
@@ -116,15 +117,15 @@ def _conduct(
         study, plan = reload_study(record, changes, code.import_paths)
     code.verify(study.common)
 
-    def begin(sizing: "Sizing") -> Conductor:
+    def begin(sizing: "Sizing") -> StudyController:
         resuming.take_up(recorder, changes)
         code.save()
-        conductor = Conductor.of_study(
-            study, plan, recorder, session.notify, session.started, sizing.at_once
+        controller = StudyController.of_study(
+            study, plan, recorder, session.notify, session.started, sizing.max_concurrent
         )
-        conductor.code = code
+        controller.code = code
         session.say(*resumption_lines(record, plan.scheduler.rungs))
-        return conductor
+        return controller
 
     session.conduct(recorder, address, Needs.of(study, plan), begin)
 
@@ -133,8 +134,9 @@ def _start_anew(
     session: Session, recorder: Recorder, address: str | None, changes: dict[str, Any]
 ) -> NoReturn:
     """In the first free one of DIR-2, DIR-3 and so on."""
-    from trainables import file_use, workplace
-    from trainables.isolation import isolating
+    from trainables.common import file_use
+    from trainables.common.isolation import isolating
+    from trainables.worker import workplace
     from tuner.study.reload import with_new_code
 
     record = recorder.record

@@ -9,7 +9,7 @@ from tuner.cli.conducting import Address, driving
 from tuner.cli.options import Trust
 from tuner.cli.resume import go_on
 from tuner.cli.starting import start_search
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import files, journal
 
 
@@ -30,7 +30,7 @@ def run(
     if resume and out is not None and journal.exists(out):
         go_on(out, address, overrides or (), as_json, study)
     with driving(as_json) as session:
-        from trainables import file_use
+        from trainables.common import file_use
         from tuner.study.load import load_study
 
         if out is not None:

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
-from tuner.errors import InputError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError
 from tuner.report.documents import trial_document
 from tuner.report.resumed import restoration
 from tuner.results import files
@@ -27,7 +27,7 @@ def show(
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
     record = common.warn_of_damage(common.read_study(folder, address))
-    known = {str(one.key): one for one in (*record.trials, *record.retrials)}
+    known = {str(one.key): one for one in (*record.trials, *record.confirmation_runs)}
     found = record.best() if trial == "best" else known.get(trial.lstrip("0") or trial[:1])
     if found is None:
         there = f"0 to {len(record.trials) - 1}" if record.trials else "none yet"

@@ -4,21 +4,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from tuner.cli.conducting import Needs, Session
-from tuner.report import words
+from tuner.core import words
 from tuner.results import files
 
 if TYPE_CHECKING:
-    from tuner.cluster.sizing import Sizing
+    from tuner.executors.sizing import Sizing
     from tuner.study.study import Study
 
 
 def start_search(
     session: Session, study: "Study", out: Path | None, address: str | None
 ) -> NoReturn:
-    from tuner.conductor import Conductor
+    from tuner.engine.controller import StudyController
+    from tuner.engine.versioning import StudyCode
     from tuner.results.recorder import Recorder
     from tuner.study.plan import plan_search, refuse_replay_too_large
-    from tuner.versioning import StudyCode
 
     if address is None:
         refuse_replay_too_large(study, study.extremes)
@@ -32,13 +32,13 @@ def start_search(
     code = StudyCode(recorder, session.notify, session.started)
     code.begin(study.import_paths, study.common)
 
-    def begin(sizing: "Sizing") -> Conductor:
+    def begin(sizing: "Sizing") -> StudyController:
         session.say(_introduction(study, folder, sizing))
-        conductor = Conductor.of_study(
-            study, plan, recorder, session.notify, session.started, sizing.at_once
+        controller = StudyController.of_study(
+            study, plan, recorder, session.notify, session.started, sizing.max_concurrent
         )
-        conductor.code = code
-        return conductor
+        controller.code = code
+        return controller
 
     session.conduct(recorder, address, Needs.of(study, plan), begin, new=True)
 
@@ -47,6 +47,6 @@ def _introduction(study: "Study", folder: Path, sizing: "Sizing") -> str:
     gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
     return (
         f"{study.settings.name}: {words.counted(study.trials, 'trial')} of up to "
-        f"{study.common.steps:,} steps, {min(sizing.at_once, study.trials)} at a time with "
+        f"{study.common.steps:,} steps, {min(sizing.max_concurrent, study.trials)} at a time with "
         f"{sizing.trial.cpu:g} CPU{gpu} each. Results go to {folder}"
     )

@@ -1,7 +1,7 @@
 """`tuner stop`"""
 
 from tuner.cli import common
-from tuner.cluster.jobs import Jobs
+from tuner.launchers.ray_jobs import Jobs
 from tuner.report.documents import status_document
 from tuner.report.summary import verdict
 from tuner.results import stopping

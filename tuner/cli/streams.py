@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any, TextIO
 
-from tuner.report import words
+from tuner.core import words
 
 OUR_PACKAGES = ("tuner", "trainables")
 

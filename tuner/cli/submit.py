@@ -13,8 +13,8 @@ import typer
 
 from tuner.cli import common
 from tuner.cli.options import Trust
-from tuner.cluster.jobs import Jobs
-from tuner.report import words
+from tuner.core import words
+from tuner.launchers.ray_jobs import Jobs
 from tuner.results.journal import FILE_NAME
 from tuner.results.sources import with_sources
 
@@ -34,8 +34,8 @@ def submit(
 ) -> None:
     """Hand a study to a standing cluster as a Ray job, and return once it is under way."""
     answer, started = common.reserve_stdout(as_json), time.time()
-    from trainables import file_use
-    from tuner.cluster.workspace import Workspace
+    from trainables.common import file_use
+    from tuner.executors.ray.workspace import Workspace
     from tuner.study.inputs import Inputs
     from tuner.study.load import find_study, load_study
 

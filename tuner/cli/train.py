@@ -11,7 +11,7 @@ import typer
 from tuner.cli import common
 from tuner.cli.options import Trust
 from tuner.cli.training import train_on
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.report.summary import make_console
 from tuner.results import files, journal
 from tuner.results.record import StudyRecord, read_record
@@ -37,7 +37,7 @@ def train(
     Given the --out of the same training that was stopped, it goes on from its checkpoint.
     """
     answer, started = common.reserve_stdout(as_json), time.time()
-    from trainables import file_use
+    from trainables.common import file_use
     from tuner.study.load import load_study
 
     seeded = [] if seed is None else [f"seed={seed}"]
@@ -49,12 +49,12 @@ def train(
 def start_training(
     loaded: "Study", out: Path | None, answer: Callable[[dict[str, Any]], None], started: float
 ) -> NoReturn:
+    from tuner.engine.versioning import StudyCode
     from tuner.report.progress import Notices
     from tuner.results.recorder import Recorder
     from tuner.study.plan import plan_training
     from tuner.study.study import as_written
     from tuner.study.vetting import findings_of
-    from tuner.versioning import StudyCode
 
     probed = loaded.baseline or loaded.template.baseline({})
     compile, warnings = plan_training(loaded, probed)
@@ -81,7 +81,7 @@ def start_training(
 
 def _refuse_if_another(record: StudyRecord, written: dict[str, Any]) -> None:
     from trainables.config import TrainingConfig
-    from tuner.study.space import unescape
+    from tuner.space.space import unescape
     from tuner.study.study import as_written
 
     then = record.study

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
 
-from tuner import ending, resuming
 from tuner.cli import common
 from tuner.cli.signals import Signals, Stopped
-from tuner.errors import InputError, TunerError
-from tuner.report import words
+from tuner.core import words
+from tuner.core.errors import InputError, TunerError
+from tuner.engine import ending, resuming
 from tuner.report.documents import training_document
 from tuner.report.resumed import going_on, restoration_notice
 from tuner.report.summary import make_console
@@ -21,9 +21,9 @@ from tuner.results.trial_record import UNFINISHED, TrialRecord
 
 if TYPE_CHECKING:
     from trainables.config import TrainingConfig
-    from trainables.trial import Trial
+    from trainables.worker.runner import Trial
+    from tuner.engine.versioning import StudyCode
     from tuner.results.recorder import Recorder
-    from tuner.versioning import StudyCode
 
 
 def train_on(
@@ -70,12 +70,12 @@ def train_on(
 def _carry_out(
     recorder: "Recorder", code: "StudyCode", changes: dict[str, Any], new: bool
 ) -> Stopped | None:
-    from trainables.trial import Keeping, Trial
-    from tuner.keeper import Keeper
+    from trainables.worker.runner import CheckpointConfig, Trial
+    from tuner.engine.checkpoints import CheckpointManager
     from tuner.study.study import as_written
 
     record, study = recorder.record, recorder.record.study | changes
-    signals, keeper = Signals(record.folder), Keeper(record, study.get("storage"))
+    signals, keeper = Signals(record.folder), CheckpointManager(record, study.get("storage"))
     try:
         with code.loading():
             config = _config(study, record.folder)
@@ -101,7 +101,7 @@ def _carry_out(
     try:
         while entry.state == "pending":
             code.place(entry.key)
-            keeping = Keeping(**keeper.keeping(entry))
+            keeping = CheckpointConfig(**keeper.keeping(entry))
             with closing(Trial(config, deadline, entry.steps, keeping)) as trial:
                 _train(trial, entry, recorder, code, signals)
     except TunerError as error:
@@ -120,10 +120,10 @@ def _carry_out(
 
 
 def _config(study: dict[str, Any], folder: Path) -> "TrainingConfig":
+    from trainables.common.settings import SettingError
     from trainables.config import TrainingConfig
-    from trainables.probe import probe
-    from trainables.settings import SettingError
-    from tuner.study.space import unescape
+    from trainables.training.probe import probe
+    from tuner.space.space import unescape
 
     own = {key: value for key, value in study.items() if key in TrainingConfig.model_fields}
     try:
@@ -135,9 +135,9 @@ def _config(study: dict[str, Any], folder: Path) -> "TrainingConfig":
 def _train(
     trial: "Trial", entry: TrialRecord, recorder: "Recorder", code: "StudyCode", signals: Signals
 ) -> None:
-    from trainables.workplace import files_used
+    from trainables.worker.workplace import files_used
+    from tuner.engine.versioning import EDITED
     from tuner.report.progress import Notices
-    from tuner.versioning import EDITED
 
     notify, message = Notices(make_console(stderr=True)), {}
     recorder.start(entry)

@@ -7,9 +7,9 @@ from contextlib import closing
 from gymnasium.spaces import Box
 
 from trainables.algorithms import ALGORITHMS
+from trainables.common.settings import KeyPath, SettingError
 from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
-from trainables.settings import KeyPath, SettingError
 from tuner.exchange.draft import Draft
 
 VARIANTS = {"ddqn": ("double",), "d3qn": ("double", "dueling")}

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from trainables.settings import KeyPath, SettingError
-from tuner.errors import InputError
+from trainables.common.settings import KeyPath, SettingError
+from tuner.core.errors import InputError
 from tuner.exchange.notes import Note
+from tuner.space.space import escape
 from tuner.study.document import Document
-from tuner.study.space import escape
 
 
 @dataclass(frozen=True)

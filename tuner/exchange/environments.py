@@ -10,10 +10,10 @@ from importlib.util import find_spec
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
+from trainables.common.extras import missing_extra
+from trainables.common.settings import KeyPath, SettingError
 from trainables.envs.atari import is_atari
 from trainables.envs.lookup import find_env
-from trainables.extras import missing_extra
-from trainables.settings import KeyPath, SettingError
 from tuner.exchange.draft import Draft
 
 PACKAGES = (
@@ -22,7 +22,7 @@ PACKAGES = (
     (r"(highway|parking|merge|roundabout)-", "highway_env", "highway-env"),
 )
 """How the ids begin that each module registers, and its package. A file has no other imported."""
-MOST_WORDS = 4
+MAX_WORDS = 4
 
 
 def usable(name: str, draft: Draft, at: KeyPath) -> str:
@@ -64,7 +64,7 @@ def mentioned(texts: Iterable[str]) -> str | None:
                 find_env(exact[0])
                 return str(exact[0])
         words = re.findall(r"[a-z\d]+", text.lower())
-        for count in range(MOST_WORDS, 0, -1):
+        for count in range(MAX_WORDS, 0, -1):
             for start in range(len(words) - count + 1):
                 if found := latest.get("".join(words[start : start + count])):
                     return found

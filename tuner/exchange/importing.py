@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
-from trainables.envs.lookup import set_import_paths
-from trainables.settings import suggest
-from tuner.errors import InputError
+from trainables.common.code_paths import set_import_paths
+from trainables.common.settings import suggest
+from tuner.core.errors import InputError
 from tuner.exchange import sweep, zoo
 from tuner.exchange.draft import Asked, Draft
 from tuner.exchange.notes import Note, as_comments, section

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
-from trainables.settings import SettingError
+from trainables.common.settings import SettingError
 from tuner.exchange.sweep_distributions import REACH, Unusable, one_of, options_of, ranged
 from tuner.exchange.writing import inline
-from tuner.study import space
+from tuner.space import space
 from tuner.study.problems import problems_of
 
 ABOVE_ZERO = 1e-3  # as a share of the upper end

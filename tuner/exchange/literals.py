@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeGuard
 
-MOST_REPEATS = 64
+MAX_REPEATS = 64
 LARGEST = 1e300  # beyond it, arithmetic overflows
 ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -85,7 +85,7 @@ def _worked_out(left: Any, sign: type[ast.operator], right: Any) -> Any:
             whole = isinstance(left + right, int) and result.is_integer()
             return int(result) if whole else result
     repeats = sign is ast.Mult and isinstance(left, list) and type(right) is int
-    if repeats and all(map(is_number, left)) and max(len(left), 1) * abs(right) <= MOST_REPEATS:
+    if repeats and all(map(is_number, left)) and max(len(left), 1) * abs(right) <= MAX_REPEATS:
         return left * right
     raise ArithmeticError
 

@@ -4,15 +4,15 @@ import contextlib
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from trainables.extras import EXTRAS
-from trainables.settings import install
-from tuner.errors import InputError, TunerError
+from trainables.common.extras import EXTRAS
+from trainables.common.settings import install
+from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 if TYPE_CHECKING:
+    from trainables.evaluation.portable.proof import Proof
     from trainables.policy import Policy
-    from trainables.portable.proof import Proof
 
 
 def check_installed() -> None:
@@ -23,9 +23,9 @@ def check_installed() -> None:
 def proven_model(
     record: StudyRecord, trial: TrialRecord, policy: "Policy"
 ) -> tuple[bytes, "Proof"]:
-    from trainables.portable.actor import Actor, NotPortable
-    from trainables.portable.model import traced
-    from trainables.portable.proof import Disagreement, prove
+    from trainables.evaluation.portable.actor import Actor, NotPortable
+    from trainables.evaluation.portable.model import traced
+    from trainables.evaluation.portable.proof import Disagreement, prove
 
     which, config = f"{record.folder}: trial {trial.id}", policy.config
     try:

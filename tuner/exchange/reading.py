@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from trainables.settings import KeyPath
-from tuner.errors import InputError
+from trainables.common.settings import KeyPath
+from tuner.core.errors import InputError
 from tuner.exchange.literals import items_of, parsed, value_of
-from tuner.study.document import MOST_BYTES, Document, overridden
-from tuner.study.parsing import MOST_DEPTH, Parsed, parse, refusal
+from tuner.study.document import MAX_BYTES, Document, overridden
+from tuner.study.parsing import MAX_DEPTH, Parsed, parse, refusal
 
 ORDERED_DICT = "!!python/object/apply:collections.OrderedDict"
 EXPECTED = "a W&B sweep, which has parameters, nor RL Zoo's entries, which have n_timesteps"
@@ -17,7 +17,7 @@ EXPECTED = "a W&B sweep, which has parameters, nor RL Zoo's entries, which have 
 
 def read_source(path: Path) -> Document:
     source = head(path)
-    if len(source) > MOST_BYTES:
+    if len(source) > MAX_BYTES:
         raise InputError(f"{path}: is over 1 MB, which is too large for a sweep or Zoo's entries.")
     if path.suffix == ".py":
         return _from_python(path, source)
@@ -32,7 +32,7 @@ def read_source(path: Path) -> Document:
 def head(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            return file.read(MOST_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
@@ -75,8 +75,8 @@ def _from_python(path: Path, source: bytes) -> Document:
 
 def _places(path: Path, node: Any, at: KeyPath) -> dict[KeyPath, str]:
     places = {at: f"{path}:{node.lineno}"}
-    if len(at) > MOST_DEPTH:
-        raise InputError(f"{places[at]}: is nested deeper than {MOST_DEPTH} levels.")
+    if len(at) > MAX_DEPTH:
+        raise InputError(f"{places[at]}: is nested deeper than {MAX_DEPTH} levels.")
     for key, value in items_of(node) or ():
         places |= _places(path, value, (*at, key))
     return places

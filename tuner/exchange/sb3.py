@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.exchange.literals import as_python
 from tuner.exchange.notes import Note, as_comments, section
 from tuner.exchange.sb3_env import OF_NO_EFFECT, Untrainable, ZooEnv, is_for_learning
@@ -17,7 +17,7 @@ from tuner.exchange.target_updates import COUNTED_OTHERWISE, our_interval
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
-from tuner.study.space import unescape
+from tuner.space.space import unescape
 
 LOST = "Not expressed"
 EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"

@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from trainables.extras import registrar
+from trainables.common.extras import registrar
 from tuner.exchange import sb3_names as names
 from tuner.exchange.notes import Note
 from tuner.exchange.sb3_params import NATURE_CNN

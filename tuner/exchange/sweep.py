@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
-from trainables.settings import KeyPath
+from trainables.common.settings import KeyPath
 from tuner.exchange import algorithms, environments
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import is_number
@@ -15,7 +15,7 @@ from tuner.exchange.sweep_params import Settings, carry_params, ends_of
 from tuner.exchange.sweep_search import carry_search
 from tuner.exchange.sweep_settings import Setting, command_words, gather
 from tuner.exchange.sweep_targets import carry_targets
-from tuner.study import space
+from tuner.space import space
 
 USUAL_STEPS = 100_000
 OF_SB3 = re.compile(r"rl.?zoo|baselines3|(?<![a-z])sb3", re.IGNORECASE)

@@ -4,9 +4,9 @@ import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from trainables.settings import KeyPath, SettingError, suggest
+from trainables.common.settings import KeyPath, SettingError, suggest
 from tuner.exchange.literals import from_python, holds_code, is_number
-from tuner.study import space
+from tuner.space import space
 
 SHAPES = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
 KINDS = (

@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
-from trainables.settings import KeyPath
+from trainables.common.settings import KeyPath
 from tuner.exchange.draft import Draft
 from tuner.exchange.legal import legal
 from tuner.exchange.literals import is_number
@@ -16,7 +16,7 @@ from tuner.exchange.sweep_settings import Setting
 from tuner.exchange.writing import inline
 
 Settings = dict[str, Setting]
-MOST_LAYERS = 16
+MAX_LAYERS = 16
 MAX_RETURN_STEPS = 50
 FACTORS_AN_EPISODE = (0.5, 0.9998)  # below, it is subtracted; above, it is for each step or a count
 SPELT_OTHERWISE = {
@@ -74,7 +74,7 @@ def _layers(draft: Draft, settings: Settings) -> None:
         settings[key] = _each(settings[key], _respelt)
     given = settings.get("net_arch")
     if given and all(map(is_number, options_of(given.value))):
-        counts = max(options_of(given.value)) < MOST_LAYERS  # as in `hidden_layers: 2`
+        counts = max(options_of(given.value)) < MAX_LAYERS  # as in `hidden_layers: 2`
         if (key := "depth" if counts else "width") not in settings:
             settings[key] = settings.pop("net_arch")
     if "net_arch" in settings:
@@ -102,10 +102,10 @@ def _respelt(value: Any) -> Any:
 
 def _listed(depth: Any) -> list[int]:
     match depth:
-        case {"int": [low, high]} if 0 <= low <= high <= MOST_LAYERS:
+        case {"int": [low, high]} if 0 <= low <= high <= MAX_LAYERS:
             return list(range(low, high + 1, depth.get("step", 1)))
     counts = options_of(depth)
-    return counts if all(type(one) is int and 0 <= one <= MOST_LAYERS for one in counts) else []
+    return counts if all(type(one) is int and 0 <= one <= MAX_LAYERS for one in counts) else []
 
 
 def _temperature(draft: Draft, settings: Settings) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from trainables.settings import SettingError, suggest
+from trainables.common.settings import SettingError, suggest
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import is_number
 from tuner.exchange.sweep_names import spelt

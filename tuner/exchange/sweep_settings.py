@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from trainables.settings import KeyPath, SettingError, listed
+from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import from_python
 from tuner.exchange.notes import no_counterpart

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trainables.settings import SettingError
+from trainables.common.settings import SettingError
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import is_number
 from tuner.exchange.sweep_distributions import one_of, options_of

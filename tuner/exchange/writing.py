@@ -5,10 +5,10 @@ from typing import Any
 from ruamel.yaml.comments import CommentedMap
 
 from tuner.results.files import to_yaml
-from tuner.study.space import KINDS
+from tuner.space.space import KINDS
 
 FIRST = ("name", "algorithm", "env", "steps")
-MOST_SHOWN = 120
+MAX_SHOWN = 120
 
 
 def study_text(study: dict[str, Any]) -> str:
@@ -21,7 +21,7 @@ def study_text(study: dict[str, Any]) -> str:
 def inline(value: Any) -> str:
     """As `--set` takes it."""
     text = to_yaml(_flowing({"v": value})).strip().removeprefix("{v: ").removesuffix("}")
-    return text if len(text) <= MOST_SHOWN else f"{text[:MOST_SHOWN]}..."
+    return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}..."
 
 
 def _styled(value: Any, spread: bool = False) -> Any:

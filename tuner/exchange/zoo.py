@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from trainables.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError
 from tuner.exchange import algorithms, environments
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import Code, from_python, holds_code
@@ -20,7 +20,7 @@ from tuner.exchange.zoo_wrappers import carry_wrappers
 FALLBACKS = ("atari", "default")
 POLICIES = ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
 SWITCHES = {"yes": True, "on": True, "no": False, "off": False}  # Zoo reads YAML 1.1
-MOST_LISTED = 40
+MAX_LISTED = 40
 USUAL_STEPS = 1_000_000  # those of Zoo's own default entries
 SDE = "state-dependent exploration is not available here."
 REASONS = {
@@ -131,7 +131,7 @@ def _pick(draft: Draft) -> tuple[KeyPath, dict[str, Any], str]:
             return (), data, env
         raise draft.refusal((), "names no environment. Give --env ID.")
     names = [name for name, entry in data.items() if is_an_entry(entry)]
-    listed = ", ".join(names[:MOST_LISTED]) + ", ..." * (len(names) > MOST_LISTED)
+    listed = ", ".join(names[:MAX_LISTED]) + ", ..." * (len(names) > MAX_LISTED)
     wanted = asked.entry or asked.env or (names[0] if len(names) == 1 else None)
     if wanted is None:
         raise draft.refusal((), f"has {len(names)} entries. Pick one with --env: {listed}.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from trainables.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import from_python
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trainables.settings import KeyPath
+from trainables.common.settings import KeyPath
 from tuner.exchange.draft import Draft
 
 FIRST_ZOO_KEYS = {

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from trainables.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError
 from tuner.exchange.draft import Draft
 from tuner.exchange.literals import Code, from_python, holds_code
 from tuner.exchange.sb3_names import ACTIVATIONS

@@ -7,12 +7,12 @@ from typing import Any
 
 import gymnasium as gym
 
-from trainables.settings import KeyPath, SettingError, listed
+from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.exchange import sb3_names as names
 from tuner.exchange.draft import Draft
 from tuner.exchange.environments import is_a_game
 from tuner.exchange.literals import holds_code, is_number
-from tuner.study.space import escape
+from tuner.space.space import escape
 
 
 def carry_wrappers(draft: Draft, at: KeyPath, value: Any) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tuner.report import versus, words
+from tuner.core import words
+from tuner.report import versus
 from tuner.report.outcome import Figure, Outcome, outcome_of
 from tuner.results.record import StudyRecord
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tuner.report import words
+from tuner.core import words
 from tuner.results.record import StudyRecord
 
 NAMES = {"last_10_average_returns": "last-10 average", "eval_return": "greedy evaluation"}

@@ -25,7 +25,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
             "provisional": best.state != "completed",
             "confirmed": record.confirmed,
         },
-        "confirmation_runs": [_run(run) for run in record.retrials],
+        "confirmation_runs": [_run(run) for run in record.confirmation_runs],
         "cost": record.cost(),
         "warnings": record.warnings,
     }

@@ -17,7 +17,7 @@ from tuner.report.stages import Stage
 
 FALSE_ALARMS = 0.05  # the chance that any idle key of a stage passes its mark
 SPARE_TRIALS = 10  # beyond the fit's columns, to measure the noise with
-TRIALS_FOR_A_PIECE, FEWEST_PIECES, MOST_PIECES = 10, 2, 6
+TRIALS_FOR_A_PIECE, MIN_PIECES, MAX_PIECES = 10, 2, 6
 Array = NDArray[np.float64]
 
 
@@ -49,7 +49,7 @@ def importance_at(stage: Stage, parameters: Sequence[Parameter]) -> Importance:
         return Importance(stage.steps, count, stage.survivors, [], refusal=reason)
 
     pieces = count // (TRIALS_FOR_A_PIECE * max(len(parameters), 1))
-    pieces = min(max(pieces, FEWEST_PIECES), MOST_PIECES)
+    pieces = min(max(pieces, MIN_PIECES), MAX_PIECES)
     blocks = [_columns(parameter, trials, pieces) for parameter in parameters]
     width = sum(block.shape[1] for block in blocks)
     if count < (needed := width + max(width, SPARE_TRIALS)):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tuner.report import confirmed, words
+from tuner.core import words
+from tuner.report import confirmed
 from tuner.report.parameters import algorithm_name
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tuner.report import words
+from tuner.core import words
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 

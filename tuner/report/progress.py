@@ -12,10 +12,10 @@ from rich.segment import Segments
 from rich.table import Table
 from rich.text import Text
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.summary import tally, trial_table
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import UNDER_WAY, TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 
 SECONDS_BETWEEN_FRAMES = 0.5
 SECONDS_BETWEEN_LINES = 30
@@ -48,7 +48,7 @@ class Progress:
         self._started = self._last_line = time.monotonic()
         self._last_frame = 0.0
         self._announced = {
-            (one.key, one.state) for one in self._all() if one.state not in UNDER_WAY
+            (one.key, one.state) for one in self._all() if one.state not in ACTIVE_STATES
         }
         self._steps_before = sum(one.steps for one in self._all())
         self._live = None
@@ -93,11 +93,11 @@ class Progress:
             self._console.print("; ".join([self._standing()[1], *running]))
 
     def _all(self) -> list[TrialRecord]:
-        return self._record.trials + self._record.retrials
+        return self._record.trials + self._record.confirmation_runs
 
     def _announce_ends(self) -> None:
         for trial in self._all():
-            if trial.state not in UNDER_WAY and (trial.key, trial.state) not in self._announced:
+            if trial.state not in ACTIVE_STATES and (trial.key, trial.state) not in self._announced:
                 self._announced.add((trial.key, trial.state))
                 bad = trial.state in ("failed", "diverged")
                 detail = (
@@ -112,7 +112,7 @@ class Progress:
     def _table(self) -> Segments:
         """Trials under way come first when rows are short, then the leaders, then the latest."""
         trials = self._all()
-        order = [t for t in trials if t.state in UNDER_WAY] + self._record.leaders()[:5]
+        order = [t for t in trials if t.state in ACTIVE_STATES] + self._record.best_trials()[:5]
         chosen = list(dict.fromkeys(trial.key for trial in order + trials[::-1]))
         shown = set(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
         return trial_table(self._record, [t for t in trials if t.key in shown], self._console.width)

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.summary import tally
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
-MOST_NAMED = 10
+MAX_NAMED = 10
 
 
 def resumption_lines(record: StudyRecord, rungs: list[int]) -> list[str]:
@@ -18,10 +18,10 @@ def resumption_lines(record: StudyRecord, rungs: list[int]) -> list[str]:
         counts = [f"{sum(t.steps >= rung for t in record.trials)} at {rung:,}" for rung in rungs]
         at_rungs = f", and the scores at its rungs: {', '.join(counts)} steps" * bool(rungs)
         lines.append(f"{history}{at_rungs}. It goes on to {record.study['trials']} trials.")
-    waiting = [one for one in (*record.trials, *record.retrials) if one.state == "pending"]
-    lines += [going_on(one) for one in waiting[:MOST_NAMED]]
-    if len(waiting) > MOST_NAMED:
-        lines.append(f"So do {len(waiting) - MOST_NAMED} more.")
+    waiting = [one for one in (*record.trials, *record.confirmation_runs) if one.state == "pending"]
+    lines += [going_on(one) for one in waiting[:MAX_NAMED]]
+    if len(waiting) > MAX_NAMED:
+        lines.append(f"So do {len(waiting) - MAX_NAMED} more.")
     return lines
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-MOST_MOMENTS, LEAST_SIDE, GAP = 8, 160, 4
+MAX_MOMENTS, MIN_SIDE, GAP = 8, 160, 4
 
 
 class Sheet:
@@ -20,7 +20,7 @@ class Sheet:
         """`[channel, height, width]`"""
         if self._given % self._stride == 0:
             self._moments.append(image.astype(np.uint8))
-        if len(self._moments) > MOST_MOMENTS:
+        if len(self._moments) > MAX_MOMENTS:
             self._moments, self._stride = self._moments[::2], 2 * self._stride
         self._given += 1
 
@@ -29,7 +29,7 @@ class Sheet:
         count, channels, height, width = moments.shape
         colours = 3 if channels // self._stack % 3 == 0 else 1
         tiles = moments.reshape(count, -1, colours, height, width).repeat(3 // colours, 2)
-        zoom = -(-LEAST_SIDE // max(height, width))
+        zoom = -(-MIN_SIDE // max(height, width))
         tiles = tiles.repeat(zoom, 3).repeat(zoom, 4)
         tiles = np.pad(tiles, [(0, 0)] * 3 + [(GAP // 2, GAP // 2)] * 2, constant_values=255)
         picture = tiles.transpose(0, 3, 1, 4, 2).reshape(count * tiles.shape[3], -1, 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
-MOST_RUNGS = 3
+MAX_RUNGS = 3
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Stage:
 def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
     """A few of the rungs and the end, as far as any trial has a score there."""
     end, stages = record.study["steps"], []
-    shown = rungs if len(rungs) <= MOST_RUNGS else [rungs[0], rungs[len(rungs) // 2], rungs[-1]]
+    shown = rungs if len(rungs) <= MAX_RUNGS else [rungs[0], rungs[len(rungs) // 2], rungs[-1]]
     for steps in (*shown, end):
         before = max((rung for rung in rungs if rung < steps), default=-1)
         scores = {

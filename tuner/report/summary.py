@@ -10,7 +10,7 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.confirmed import confirmation_lines
 from tuner.results.files import BEST
 from tuner.results.record import StudyRecord
@@ -82,8 +82,8 @@ def _aligned(cells: list[str], left: bool) -> list[str]:
 def tally(record: StudyRecord) -> str:
     counts = Counter(trial.state for trial in record.trials)
     trials = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no trials"
-    runs = words.counted(len(record.retrials), "confirmation run")
-    return f"{trials}; {runs}" if record.retrials else trials
+    runs = words.counted(len(record.confirmation_runs), "confirmation run")
+    return f"{trials}; {runs}" if record.confirmation_runs else trials
 
 
 def verdict(record: StudyRecord) -> list[str]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
-from tuner.confirm.seen import seen_range
-from tuner.confirm.statistics import BETTER, SAME, difference
+from tuner.core.statistics import BETTER, SAME, difference
+from tuner.core.words import number
 from tuner.report import confirmed
 from tuner.report.outcome import Outcome, span
-from tuner.report.words import number
+from tuner.results.score_range import seen_range
 from tuner.results.trial_record import OF_ONE_POLICY
 
 WORSE = "worse"

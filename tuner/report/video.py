@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 
 KINDS = {".mp4": "h264", ".webm": "vp9"}
-LEAST_SIDE = 320  # players blur what they enlarge
+MIN_SIDE = 320  # players blur what they enlarge
 
 
 def check_can_write(path: Path) -> None:
@@ -34,7 +34,7 @@ class Video:
     def add(self, picture: Any) -> None:
         import av
 
-        zoom = -(-LEAST_SIDE // max(picture.shape[:2]))
+        zoom = -(-MIN_SIDE // max(picture.shape[:2]))
         picture = np.atleast_3d(picture).astype(np.uint8).repeat(zoom, 0).repeat(zoom, 1)
         height, width, channels = picture.shape
         picture = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), "edge")

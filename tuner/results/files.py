@@ -13,7 +13,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.representer import RoundTripRepresenter
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import journal
 
 RUNS = Path("runs")

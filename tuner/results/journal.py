@@ -12,7 +12,7 @@ from io import FileIO
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results.journal_lines import Event as Event
 from tuner.results.journal_lines import decode, encode, salvage, verified_seq
 from tuner.results.journal_lines import parse as parse

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import code_copy, files, journal, recovery
 from tuner.results.journal import Event
-from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
-from tuner.results.version import Version
+from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
+from tuner.results.version import Version, absolute
 
 GONE = "the process that ran the study is gone"
 OF_A_TRIAL = (
@@ -80,7 +80,7 @@ class StudyRecord:
         self.state = "running"
         self.reason: str | None = None
         self.trials: list[TrialRecord] = []
-        self.retrials: list[TrialRecord] = []
+        self.confirmation_runs: list[TrialRecord] = []
         """The runs of all its confirmations."""
         self.confirmation: Confirming | None = None
         self.evidence: dict[str, Any] | None = None
@@ -117,7 +117,7 @@ class StudyRecord:
 
     @property
     def in_doubt(self) -> list[TrialRecord]:
-        return [one for one in (*self.trials, *self.retrials) if one.redo]
+        return [one for one in (*self.trials, *self.confirmation_runs) if one.redo]
 
     @property
     def own_code_folders(self) -> list[Path]:
@@ -136,6 +136,11 @@ class StudyRecord:
     @property
     def import_paths(self) -> list[Path]:
         return [*self.code_folders, self.working_dir]
+
+    def original_paths(self, others: Sequence[Path] = ()) -> list[Path]:
+        """The import paths of the user's own code, with those of the version first."""
+        roots = [absolute(self.working_dir, root) for root in self.version.roots]
+        return list(dict.fromkeys([*roots, *others, *self.own_code_folders, self.working_dir]))
 
     @property
     def playing_dir(self) -> Path:
@@ -168,14 +173,14 @@ class StudyRecord:
     @property
     def out_of_time(self) -> list[TrialRecord]:
         """The trials and runs that more time would take up again."""
-        return [one for one in (*self.trials, *self.retrials) if one.out_of_time]
+        return [one for one in (*self.trials, *self.confirmation_runs) if one.out_of_time]
 
     def confirmed_sizes(self) -> dict[str, int] | None:
         """A `confirm` section with all the candidates and seeds of the last confirmation."""
         if not (self.confirmed and (last := self.confirmation)):
             return None
         rivals = set(last.candidates) - {last.baseline}
-        ranks = [rank for rank, one in enumerate(self.leaders(), 1) if one.id in rivals]
+        ranks = [rank for rank, one in enumerate(self.best_trials(), 1) if one.id in rivals]
         return {"top": max(ranks, default=1), "seeds": len(last.publishing)}
 
     def seen_from_afar(self, folder: Path, address: str) -> None:
@@ -186,7 +191,7 @@ class StudyRecord:
         self.study["import_path"] = [str(Path(code).resolve()) for code in here]
 
     def find(self, key: Key) -> TrialRecord:
-        return self.trials[key] if isinstance(key, int) else self.retrials[int(key[1:])]
+        return self.trials[key] if isinstance(key, int) else self.confirmation_runs[int(key[1:])]
 
     def apply(self, event: Event) -> None:
         match event["event"]:
@@ -201,11 +206,11 @@ class StudyRecord:
                 self.place = event.get("place", self.place)
             case "discarded":
                 self._idle += event["time"] - self.updated
-                for trial in (*self.trials, *self.retrials):
+                for trial in (*self.trials, *self.confirmation_runs):
                     trial.checkpoints, trial.saved_steps = (), 0
             case "extended" if self.confirmation:
                 self.confirmation.concluded = False
-                _take_up(self.retrials)
+                _take_up(self.confirmation_runs)
             case "code":
                 self.version.apply(event)
             case "searching":
@@ -222,14 +227,14 @@ class StudyRecord:
             case "confirming":
                 self._give_up_confirming("another confirmation began")
                 plan = {k: event[k] for k in ("candidates", "baseline", "choosing", "publishing")}
-                self.confirmation = Confirming(**plan, first_run=len(self.retrials))
+                self.confirmation = Confirming(**plan, first_run=len(self.confirmation_runs))
             case "retrial":
-                of, number = self.trials[event["of"]], len(self.retrials)
+                of, number = self.trials[event["of"]], len(self.confirmation_runs)
                 config: dict[str, Any] = of.config | {"seed": event["seed"], "seeds": 1}
                 if event["purpose"] == "publishing" and config.get("test_kwargs"):
                     kwargs = config["eval_env"]["kwargs"] | config["test_kwargs"]
                     config["eval_env"] = config["eval_env"] | {"kwargs": kwargs}
-                self.retrials.append(
+                self.confirmation_runs.append(
                     TrialRecord(number, config, of.searched, event["purpose"], None, of.id)
                 )
             case "confirmed" if self.confirmation:
@@ -298,18 +303,18 @@ class StudyRecord:
         return trial.state == "failed" and not any(t.state == "completed" for t in self.trials)
 
     def _give_up_confirming(self, reason: str) -> None:
-        for run in self.retrials:
+        for run in self.confirmation_runs:
             run.out_of_time, run.checkpoints, run.saved_steps = None, (), 0
             if run.state == "paused":
                 run.state, run.reason, run.interrupted, run.redo = "pruned", reason, False, None
 
     def stop(self, state: str, reason: str | None) -> None:
         self.state, self.reason = state, reason
-        for trial in (*self.trials, *self.retrials):
-            if trial.state in UNDER_WAY:
+        for trial in (*self.trials, *self.confirmation_runs):
+            if trial.state in ACTIVE_STATES:
                 trial.state, trial.reason, trial.interrupted = "paused", reason, True
 
-    def leaders(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
+    def best_trials(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         """The trials that can win, best first: those that completed, then the provisional ones.
 
         This one order decides whose weights are kept, which are confirmed, and who wins without.
@@ -320,7 +325,11 @@ class StudyRecord:
             known = [(value is not None, value or 0) for value in ties]
             completed = trial.state == "completed"
             soonest = completed and "target_score" in trial.config
-            level = trial.score if self._by_last_score or trial.level is None else trial.level
+            level = (
+                trial.score
+                if self._by_last_score or trial.smoothed_score is None
+                else trial.smoothed_score
+            )
             return completed, level, -trial.steps if soonest else trial.steps, known
 
         trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
@@ -331,18 +340,19 @@ class StudyRecord:
         """The winner of the confirmation, or without one the search's leader."""
         if self.evidence:
             return self.trials[int(self.evidence["trial"])]
-        return next(iter(self.leaders()), None)
+        return next(iter(self.best_trials()), None)
 
     def cost(self) -> dict[str, Any]:
         """Steps are summed over seeds and tasks."""
         search, confirmation = (
-            sum(one.steps * one.models for one in group) for group in (self.trials, self.retrials)
+            sum(one.steps * one.models for one in group)
+            for group in (self.trials, self.confirmation_runs)
         )
         return {
             "seconds": self.seconds,
             "trials": len(self.trials),
             "search_steps": search + self.repeated_steps,
-            "confirmation_runs": len(self.retrials),
+            "confirmation_runs": len(self.confirmation_runs),
             "confirmation_steps": confirmation,
         }
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from trainables import versions
-from tuner.clock import TIME_IS_UP
-from tuner.errors import InputError
+from trainables.common import versions
+from tuner.core.clock import TIME_IS_UP
+from tuner.core.errors import InputError
 from tuner.results import files, recovery, trust
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
@@ -81,7 +81,7 @@ class Recorder:
         for trial in record.trials:
             if (self.folder_of(trial) / files.WEIGHTS).exists():
                 self._with_weights.add(trial.id)
-        self._exported = next((trial.id for trial in record.leaders()), None)
+        self._exported = next((trial.id for trial in record.best_trials()), None)
 
     def close(self) -> None:
         self._journal.close()
@@ -167,15 +167,15 @@ class Recorder:
         seeds = {"choosing": choosing, "publishing": publishing}
         self._write("confirming", candidates=candidates, baseline=baseline, **seeds)
 
-    def add_retrial(self, trial: TrialRecord, seed: int, purpose: str) -> TrialRecord:
+    def add_confirmation_run(self, trial: TrialRecord, seed: int, purpose: str) -> TrialRecord:
         self._write("retrial", of=trial.id, seed=seed, purpose=purpose)
-        return self._furnish(self.record.retrials[-1])
+        return self._furnish(self.record.confirmation_runs[-1])
 
     def conclude(self, evidence: dict[str, Any]) -> None:
         """Of the runs' weights, those of the winner stay."""
         self._write("confirmed", evidence=evidence)
         best = self.record.best()
-        for run in self.record.retrials if not self.record.out_of_time else ():
+        for run in self.record.confirmation_runs if not self.record.out_of_time else ():
             if best and run.of != best.id:
                 (self.folder_of(run) / files.WEIGHTS).unlink(missing_ok=True)
 
@@ -183,7 +183,7 @@ class Recorder:
         self._write("started", trial=trial.key)
 
     def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
-        """Record a message of `trainables.trial.Trial`."""
+        """Record a message of `trainables.worker.runner.Trial`."""
         trust.note_weights(self.record, message)
         if "restored" in message:
             self._write("restored", trial=trial.key, **message["restored"])
@@ -216,7 +216,7 @@ class Recorder:
             return
         exported = [] if self._exported is None else [self._exported]
         # Every other trial that has ended is already known to be behind these.
-        leaders = self.record.leaders({trial.id, *exported, *self._with_weights})
+        leaders = self.record.best_trials({trial.id, *exported, *self._with_weights})
         leaders = [one for one in leaders if one.state not in UNFINISHED]
         most = max(LEADERS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
         if len(self._with_weights) > most:

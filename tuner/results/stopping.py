@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from tuner.errors import TunerError
+from tuner.core.errors import TunerError
 from tuner.results import journal
 from tuner.results.record import read_record
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-UNDER_WAY = ("pending", "running")
-UNFINISHED = (*UNDER_WAY, "paused")
+ACTIVE_STATES = ("pending", "running")
+UNFINISHED = (*ACTIVE_STATES, "paused")
 OF_ONE_POLICY = ("eval_return", "success_rate")
 Key = int | str
 """Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
@@ -69,15 +69,15 @@ class TrialRecord:
         return self.metrics.get("score")
 
     @property
-    def level(self) -> float | None:
-        return self.level_at(self.steps) if self._swings else self.score
+    def smoothed_score(self) -> float | None:
+        return self.smoothed_score_at(self.steps) if self._swings else self.score
 
     @property
     def _swings(self) -> bool:
         """A trial that may stop at a target ends on its best, and so would another seed."""
         return self.config.get("objective") in OF_ONE_POLICY and "target_score" not in self.config
 
-    def level_at(self, steps: int) -> float | None:
+    def smoothed_score_at(self, steps: int) -> float | None:
         """The score as a forecast of another seed's.
 
         An evaluation is of one moment's policy, and swings from report to report. So those of the
@@ -119,5 +119,5 @@ class TrialRecord:
         return self.score if self.state == "completed" else None
 
     @property
-    def final_level(self) -> float | None:
-        return self.level if self.state == "completed" else None
+    def final_smoothed_score(self) -> float | None:
+        return self.smoothed_score if self.state == "completed" else None

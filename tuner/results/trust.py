@@ -17,7 +17,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import journal
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.version import digest
@@ -211,7 +211,7 @@ def _weights(record: StudyRecord) -> Iterator[Path]:
 
 
 def _checkpoints(record: StudyRecord) -> Iterator[Path]:
-    for trial in (*record.trials, *record.retrials) if _has_own_algorithm(record) else ():
+    for trial in (*record.trials, *record.confirmation_runs) if _has_own_algorithm(record) else ():
         for name in trial.checkpoints:
             yield from _checkpoint(record, trial.key, name)
 

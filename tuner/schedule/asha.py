@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trainables.settings import Count, Real
+from trainables.common.settings import Count, Real
 from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
 from tuner.schedule.halving import Halving
 from tuner.schedule.promotion import Promotion

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from trainables.settings import Settings
+from trainables.common.settings import Settings
 
 DEFAULT_GRACE = 1 / 6  # of the steps that are left once learning has started
 MIN_SAVING = 0.2  # of a trial's steps: a later rung throws away a result that is nearly paid for
@@ -29,7 +29,9 @@ class Scheduler:
         self.rungs: list[int] = []
         self.warnings: list[str] = []
 
-    def judge(self, rung: int, score: float | None, protected: bool, trial: int = 0) -> str | None:
+    def should_prune(
+        self, rung: int, score: float | None, protected: bool, trial: int = 0
+    ) -> str | None:
         """Record a trial at one of `rungs`. Returns why it must stop, or None.
 
         Having no score is no evidence, as a long episode may be a good one. Such a trial goes on,

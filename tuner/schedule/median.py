@@ -3,10 +3,10 @@
 import math
 from statistics import median
 
-from trainables.settings import Count
+from trainables.common.settings import Count
 from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
 
-MOST_RUNGS = 8
+MAX_RUNGS = 8
 
 
 class MedianConfig(SchedulerConfig):
@@ -23,7 +23,7 @@ class Median(Scheduler):
     def __init__(self, timeline: Timeline, grace_steps: int | None, min_trials: int) -> None:
         super().__init__(timeline)
         first = self.first_rung(grace_steps)
-        self.place_rungs(first + (self.steps - first) * i / MOST_RUNGS for i in range(MOST_RUNGS))
+        self.place_rungs(first + (self.steps - first) * i / MAX_RUNGS for i in range(MAX_RUNGS))
         self._min_trials = min_trials
         self._seen: dict[int, list[float]] = {rung: [] for rung in self.rungs}
 

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from trainables.settings import Count, SettingError, Settings
-from tuner.study.space import Point
+from trainables.common.settings import Count, SettingError, Settings
+from tuner.space.space import Point
 
 
 class Tried(NamedTuple):
@@ -16,7 +16,7 @@ class Tried(NamedTuple):
 
 
 class Searcher(Protocol):
-    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         """The next point, given those tried so far, oldest first. None asks for a random one.
 
         A searcher keeps no history of its own: the journal holds all that it is told.

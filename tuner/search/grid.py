@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from trainables.settings import SettingError
+from trainables.common.settings import SettingError
 from tuner.search.base import Searcher, SearcherConfig, Tried
-from tuner.study.space import Choice, Point, Range, all_ranges, dimensions
+from tuner.space.space import Choice, Point, Range, all_ranges, dimensions
 
 
 class GridConfig(SearcherConfig):
@@ -32,7 +32,7 @@ class Grid:
     def __init__(self, tree: dict[str, Any]) -> None:
         self._points = _points(list(dimensions(tree)))
 
-    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         return next(self._points, None)
 
 

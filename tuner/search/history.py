@@ -8,9 +8,9 @@ import numpy as np
 
 from tuner.results.trial_record import TrialRecord
 from tuner.search.base import Tried
-from tuner.study.space import Point
+from tuner.space.space import Point
 
-MOST_TOLD = 200  # a proposal's time grows with the trials that a searcher is told of
+MAX_TOLD = 200  # a proposal's time grows with the trials that a searcher is told of
 
 
 def ranked(
@@ -33,7 +33,7 @@ def _merit(trial: TrialRecord, rungs: Sequence[int]) -> tuple[Any, ...]:
 
     A trial that has only just begun ranks low, which steers proposals away from it.
     """
-    if (level := trial.level) is None or trial.state in ("failed", "diverged"):
+    if (level := trial.smoothed_score) is None or trial.state in ("failed", "diverged"):
         return -1, 0.0
     if trial.state == "completed":
         return math.inf, level
@@ -43,8 +43,8 @@ def _merit(trial: TrialRecord, rungs: Sequence[int]) -> tuple[Any, ...]:
 
 def abridged(tried: Sequence[Tried], leaders: int, generator: np.random.Generator) -> list[Tried]:
     """All of the leaders and a fair sample of the rest, in their order, which searchers weigh."""
-    if len(tried) <= MOST_TOLD:
+    if len(tried) <= MAX_TOLD:
         return list(tried)
     by_rank = np.argsort([trial.rank for trial in tried])
-    sample = generator.choice(by_rank[leaders:], MOST_TOLD - leaders, replace=False)
+    sample = generator.choice(by_rank[leaders:], MAX_TOLD - leaders, replace=False)
     return [tried[index] for index in sorted([*by_rank[:leaders], *sample])]

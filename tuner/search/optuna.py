@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from trainables.settings import SettingError, install
+from trainables.common.settings import SettingError, install
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import abridged
-from tuner.study.space import Point, Range, dimensions
+from tuner.space.space import Point, Range, dimensions
 
-LEADING_SHARE, MOST_LEADERS = 0.1, 25  # Optuna's own
+LEADING_SHARE, MAX_LEADERS = 0.1, 25  # Optuna's own
 
 
 class OptunaConfig(ModelConfig):
@@ -32,12 +32,12 @@ class Optuna:
         self._tree, self._random_starts = tree, random_starts
         self._distributions = _distributions(tree)
 
-    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         import optuna
 
         if len(tried) < self._random_starts:
             return None
-        leaders = min(int(np.ceil(LEADING_SHARE * len(tried))), MOST_LEADERS)
+        leaders = min(int(np.ceil(LEADING_SHARE * len(tried))), MAX_LEADERS)
         with warnings.catch_warnings(action="ignore"):  # it calls these options experimental
             sampler = optuna.samplers.TPESampler(
                 n_startup_trials=0,

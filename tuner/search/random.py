@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tuner.search.base import Searcher, SearcherConfig, Tried
-from tuner.study.space import Point
+from tuner.space.space import Point
 
 
 class RandomConfig(SearcherConfig):
@@ -15,5 +15,5 @@ class RandomConfig(SearcherConfig):
 
 
 class Random:
-    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         return None

@@ -8,12 +8,12 @@ import numpy as np
 
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import abridged
-from tuner.study.space import Choice, Point, Range, dimensions
+from tuner.space.space import Choice, Point, Range, dimensions
 
 # hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
 # up to n = 16, and one noisy return is too little to go by.
 GAMMA = 0.5
-MOST_LEADERS = 25  # hyperopt's own limit on them
+MAX_LEADERS = 25  # hyperopt's own limit on them
 
 
 class TPEConfig(ModelConfig):
@@ -29,12 +29,12 @@ class TPE:
         self._random_starts = random_starts
         self._scales = _scales(tree)
 
-    def propose(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         from hyperopt import tpe
 
         if len(tried) < self._random_starts:
             return None
-        leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MOST_LEADERS)
+        leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MAX_LEADERS)
         told = abridged(tried, leaders, generator)
         gamma = (leaders - 0.5) / math.sqrt(len(told))  # parts the leaders from the rest just there
         history = _History([self._document(key, *trial) for key, trial in enumerate(told)])

@@ -3,8 +3,8 @@
 from typing import Any
 
 from trainables.algorithms import ALGORITHMS
-from trainables.settings import KeyPath
-from tuner.study import space, ties
+from trainables.common.settings import KeyPath
+from tuner.space import space, ties
 
 
 def spelt_out(choice: space.Choice) -> space.Choice:

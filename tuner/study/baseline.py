@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from trainables.settings import SettingError
-from tuner.study import space
+from trainables.common.settings import SettingError
+from tuner.space import space
 from tuner.study.document import long_form
 
 _NOT_GIVEN = object()

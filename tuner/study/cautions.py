@@ -7,9 +7,10 @@ from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.dqn import DQNParams
 from trainables.algorithms.sac import SACParams
 from trainables.config import TrainingConfig
-from trainables.probe import Probed
+from trainables.training.probe import Probed
 from tuner.search.base import ModelConfig
-from tuner.study import algorithm_choice, space, waste
+from tuner.space import space
+from tuner.study import algorithm_choice, waste
 from tuner.study.baseline import nest, unsearched
 from tuner.study.idle import idle_warnings
 from tuner.study.study import Study, changes_the_task

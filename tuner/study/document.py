@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trainables.settings import KeyPath, SettingError
-from tuner.errors import InputError
+from trainables.common.settings import KeyPath, SettingError
+from tuner.core.errors import InputError
 from tuner.study.parsing import Parsed, parse, refusal
 
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 NAMED = ("search", "scheduler", "replay", "hindsight", "optimizer", "network", "pi", "qf")
 
 
@@ -41,10 +41,10 @@ def read_document(path: Path, overrides: Sequence[str] = (), despite: bool = Fal
     """`despite` reads on past faults such as a duplicate key, which `error` then tells of."""
     try:
         with path.open("rb") as file:
-            source = file.read(MOST_BYTES + 1)
+            source = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    if len(source) > MOST_BYTES:
+    if len(source) > MAX_BYTES:
         raise InputError(f"{path}: is over 1 MB, which is too large for a study file.")
     parsed = parse(source, str(path))
     if parsed.faults and not (despite and isinstance(parsed.data, dict)):

@@ -5,12 +5,13 @@ from functools import cache
 from itertools import dropwhile
 from operator import attrgetter
 
-from trainables import seeding
 from trainables.algorithms.params import OffPolicyParams
+from trainables.common import seeding
+from trainables.common.data import Spaces
+from trainables.common.settings import KeyPath
 from trainables.config import TrainingConfig
-from trainables.data import Spaces
-from trainables.settings import KeyPath
-from tuner.study import algorithm_choice, space
+from tuner.space import space
+from tuner.study import algorithm_choice
 from tuner.study.study import Study
 
 DRAWS = 32  # beside the corners, for a key that needs two others at once

@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from trainables import file_use, workplace
+from trainables.common import file_use
+from trainables.common.data import random_actions
+from trainables.common.file_use import FileUse
+from trainables.common.isolation import Unanswered, isolated, within
+from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
-from trainables.data import random_actions
 from trainables.envs import make_envs
 from trainables.envs.lookup import find_code
-from trainables.file_use import FileUse
-from trainables.isolation import Unanswered, isolated, within
-from trainables.settings import SettingError
+from trainables.worker import workplace
 from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in
 from tuner.results.version import absolute

@@ -11,12 +11,12 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.epsilon import as_rows
 from trainables.algorithms.optimiser import OPTIMISERS
+from trainables.common.settings import Settings, listed, switch
 from trainables.config import TrainingConfig
 from trainables.networks.bodies import BODIES
-from trainables.settings import Settings, listed, switch
 from tuner.schedule import SCHEDULERS
 from tuner.search import SEARCHERS
-from tuner.study.distributions import RANGES
+from tuner.space.distributions import RANGES
 from tuner.study.meanings import meanings, without_markup
 from tuner.study.schema import SearchSettings
 

@@ -12,16 +12,17 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from trainables.common.code_paths import set_import_paths
+from trainables.common.isolation import Unanswered
+from trainables.common.settings import KeyPath, SettingError, suggest
+from trainables.common.user_modules import homes_of
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import set_import_paths
-from trainables.isolation import Unanswered
-from trainables.loaded import homes_of
-from trainables.probe import Probed, check_actions, probe, spaces_of
-from trainables.settings import KeyPath, SettingError, suggest
-from tuner.errors import InputError
+from trainables.training.probe import Probed, check_actions, probe, spaces_of
+from tuner.core.errors import InputError
 from tuner.results import trust
-from tuner.study import algorithm_choice, space, ties
+from tuner.space import space, ties
+from tuner.study import algorithm_choice
 from tuner.study.baseline import nest
 from tuner.study.bundled import bundled_studies
 from tuner.study.document import Document, read_document

@@ -6,14 +6,14 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from trainables import isolation
+from trainables.common import isolation
+from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
-from trainables.contrast import only_show_otherwise, pay_otherwise
 from trainables.envs.config import EnvConfig
-from trainables.probe import Probed
-from trainables.rehearsal import adapts_the_agent
-from trainables.settings import KeyPath, SettingError
-from tuner.study import space
+from trainables.training.diagnostics.contrast import only_show_otherwise, pay_otherwise
+from trainables.training.dry_run import adapts_the_agent
+from trainables.training.probe import Probed
+from tuner.space import space
 from tuner.study.study import Study, changes_the_task
 
 OF_THE_TASK = ("id", "kwargs", "wrappers", "schedules", "team", "others")

@@ -12,13 +12,13 @@ from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from trainables.settings import KeyPath
-from tuner.errors import InputError
+from trainables.common.settings import KeyPath
+from tuner.core.errors import InputError
 
-MOST_VALUES = 100_000
-MOST_DEPTH = 20
-MOST_TABS = 20  # that are told of
-TOO_MUCH = f"is nested deeper than {MOST_DEPTH} levels or expands to over {MOST_VALUES:,} values"
+MAX_VALUES = 100_000
+MAX_DEPTH = 20
+MAX_TABS = 20  # that are told of
+TOO_MUCH = f"is nested deeper than {MAX_DEPTH} levels or expands to over {MAX_VALUES:,} values"
 YAML_TAG = "tag:yaml.org,2002:"
 MERGE = f"{YAML_TAG}merge"
 PLAIN_TAGS = {YAML_TAG + name for name in ("str", "null", "map", "seq", "merge")}
@@ -87,7 +87,7 @@ def _compose(text: str, parsed: Parsed) -> Node | None:
     except MarkedYAMLError as error:
         if "'\\t'" not in str(error.problem):
             raise
-        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MOST_TABS]
+        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MAX_TABS]
         if not text.lstrip().startswith("{"):
             parsed.faults += [(text.count("\n", 0, one.start()) + 1, TABS) for one in indenting]
         root = _nodes(text.replace("\t", "  "))
@@ -108,7 +108,7 @@ class _Bounded(Composer):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.read += 1
-        if self.depth > MOST_DEPTH or self.read > MOST_VALUES:
+        if self.depth > MAX_DEPTH or self.read > MAX_VALUES:
             raise ComposerError(None, None, TOO_MUCH, self.parser.peek_event().start_mark)
         return super().compose_node(parent, index)
 
@@ -118,7 +118,7 @@ def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
     waiting: list[tuple[KeyPath, Node, int]] = [((), root, 0)] if root else []
     uses, places = Counter[int](), defaultdict[int, list[KeyPath]](list)
     for path, node, depth in waiting:
-        if depth > MOST_DEPTH or len(waiting) > MOST_VALUES:
+        if depth > MAX_DEPTH or len(waiting) > MAX_VALUES:
             mend = "Look for aliases that repeat or refer to themselves."
             raise refusal(name, [(parsed.lines[path], f"{TOO_MUCH}. {mend}")])
         uses[id(node)] += 1

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from trainables.probe import Probed
-from trainables.settings import SettingError
-from tuner.cluster.machine import usable_memory
-from tuner.errors import InputError
+from trainables.common.settings import SettingError
+from trainables.training.probe import Probed
+from tuner.core.errors import InputError
+from tuner.core.machine import usable_memory
 from tuner.schedule.base import Scheduler, Timeline
 from tuner.study.cautions import on_searching, on_training
 from tuner.study.study import Study
 from tuner.study.vetting import Vetted, findings_of, refusal_of_no_update
 
-MOST_SAMPLES = 32
+MAX_SAMPLES = 32
 SECONDS_TO_BUILD = 3.0  # the kernels, on a machine that has never had them
 SECONDS_TO_RECORD = 0.05  # paid by every trial
 
@@ -34,8 +34,8 @@ class Plan:
 
 def plan_search(study: Study) -> Plan:
     common, findings = study.common, findings_of(study)
-    samples = MOST_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
-    drawn = study.template.sample(min(samples, MOST_SAMPLES), common.seed) or study.extremes
+    samples = MAX_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
+    drawn = study.template.sample(min(samples, MAX_SAMPLES), common.seed) or study.extremes
     seen = study.extremes + drawn
     _refuse_without_updates(study, seen, alone=False)
     starts = sorted(probed.config.first_update for probed in seen)

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from trainables import isolation
+from trainables.common import isolation
+from trainables.common.isolation import TimedOut, Unanswered
 from trainables.config import TrainingConfig
-from trainables.isolation import TimedOut, Unanswered
-from trainables.probe import BuildError, Probed, builds_now, probe
+from trainables.training.probe import BuildError, Probed, builds_now, probe
 
 MIN_SECONDS = 5.0
 TIMES_THE_LONGEST = 3

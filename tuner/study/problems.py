@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
-from trainables.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError
 
 SPELT_OTHERWISE: dict[KeyPath, str] = {
     ("params", "dropout"): "is an option of the network. Write network: {dropout: 0.01}.",

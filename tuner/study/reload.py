@@ -10,11 +10,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from trainables.common.settings import SettingError
 from trainables.config import Resources
-from trainables.settings import SettingError
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
-from tuner.stored_code import originals
 from tuner.study.document import Document, overridden
 from tuner.study.load import study_of
 from tuner.study.plan import Plan, plan_search
@@ -76,7 +75,7 @@ def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
     """The same study on the code as it is now. Of its trials only their ranks are taken."""
     document = _document(record, ())
     document.data.update(deepcopy(changes))
-    paths = [*named_import_paths(record, changes), *originals(record)]
+    paths = [*named_import_paths(record, changes), *record.original_paths()]
     study = vetted(study_of(document, paths, Earlier()), [])
     with suppress(SettingError):  # no trial has ended
         folders = [str(record.folder.resolve())] if record.is_search else []

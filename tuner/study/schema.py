@@ -7,8 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, field_validator
 
-from trainables.config import TrainingConfig
-from trainables.settings import (
+from trainables.common.settings import (
     AnyCase,
     Count,
     Positive,
@@ -20,13 +19,14 @@ from trainables.settings import (
     named,
     suggest,
 )
-from trainables.store import S3_OPTIONS, is_s3
-from tuner.confirm.sizes import ConfirmConfig
+from trainables.common.store import S3_OPTIONS, is_s3
+from trainables.config import TrainingConfig
+from tuner.core.clock import MIN_STEP_TIMEOUT, TIMES_WHEN_SLOW
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
 from tuner.search.base import SearcherConfig
-from tuner.watchdog import MIN_SECONDS, TIMES_WHEN_SLOW
+from tuner.study.confirm import ConfirmConfig
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -92,7 +92,7 @@ class SearchSettings(Settings):
 
     @property
     def seconds_to_build(self) -> float:
-        usual = TIMES_WHEN_SLOW * (self.step_timeout or MIN_SECONDS)
+        usual = TIMES_WHEN_SLOW * (self.step_timeout or MIN_STEP_TIMEOUT)
         return min(usual, self.time_limit or usual)
 
     def missing_extras(self) -> list[SettingError]:

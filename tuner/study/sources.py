@@ -8,13 +8,13 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
+from trainables.common.settings import SettingError
 from trainables.own.params import is_a_trainer
-from trainables.settings import SettingError
-from tuner.errors import InputError
-from tuner.policies import find_trial, run_of, weights_of
+from tuner.core.errors import InputError
 from tuner.results import trust
 from tuner.results.record import read_record
 from tuner.results.sources import Place, sources, with_sources
+from tuner.results.weights import find_trial, run_of, weights_of
 
 
 def located(data: dict[str, Any], beside: Path, problems: list[SettingError]) -> dict[str, Any]:

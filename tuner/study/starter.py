@@ -6,7 +6,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from trainables.data import Spaces
+from trainables.common.data import Spaces
 from trainables.envs import atari
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_env

@@ -9,20 +9,21 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trainables import seeding
 from trainables.algorithms import ALGORITHMS
+from trainables.common import seeding
+from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
-from trainables.probe import Probed
-from trainables.settings import SettingError
+from trainables.training.probe import Probed
 from tuner.search import grid
-from tuner.study import algorithm_choice, space, waste
+from tuner.space import space
+from tuner.study import algorithm_choice, waste
 from tuner.study.baseline import SWITCHES, baseline_values
 from tuner.study.document import Document
 from tuner.study.probing import Prober
 from tuner.study.schema import SearchSettings
 from tuner.study.warm_start import Earlier
 
-MOST_DRAWS = 1000
+MAX_DRAWS = 1000
 TOLD_BRIEFLY = ("network", "optimizer")  # sections with many options, mostly at their defaults
 
 
@@ -80,7 +81,7 @@ class Template:
         generator = seeding.generator(seed, "sample")
         drawn: list[Probed] = []
         failures = 0
-        while len(drawn) < count and failures < MOST_DRAWS:
+        while len(drawn) < count and failures < MAX_DRAWS:
             if probed := self.at(space.draw(self.tree, generator)):
                 drawn.append(probed)
                 failures = 0

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from trainables import isolation
 from trainables.algorithms import ALGORITHMS
+from trainables.common import isolation
+from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.examination import Finding, Needs
-from trainables.rehearsal import examine, failing_starts, shortest_time_limit
-from trainables.settings import KeyPath, SettingError
-from tuner.study import space, waste
+from trainables.training.diagnostics.examination import Finding, Needs
+from trainables.training.dry_run import examine, failing_starts, shortest_time_limit
+from tuner.space import space
+from tuner.study import waste
 from tuner.study.study import Study
 
 MAX_SECONDS = 90.0  # for one environment, whose play has shorter limits of its own

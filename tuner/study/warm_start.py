@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trainables.settings import SettingError
-from tuner.errors import InputError
+from trainables.common.settings import SettingError
+from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord, read_record
 from tuner.results.trial_record import TrialRecord
-from tuner.study import space
+from tuner.space import space
 
 
 @dataclass(frozen=True)

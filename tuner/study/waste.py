@@ -3,7 +3,8 @@
 from typing import Any
 
 from trainables.config import TrainingConfig
-from tuner.study import algorithm_choice, space
+from tuner.space import space
+from tuner.study import algorithm_choice
 
 
 def without_updates(config: TrainingConfig) -> str | None:

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, MultiDiscrete
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.envs.bundled.prices import generated_prices, read_prices
 
 HOLD, BUY, SELL = range(3)

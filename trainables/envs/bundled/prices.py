@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from trainables.data import Array
+from trainables.common.data import Array
 from trainables.envs.bundled.dates import (
     DATE,
     UNITS_OF_TIME,

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
-from trainables.data import Array
+from trainables.common.data import Array
 
 LINK, TURN, SIDE = 0.5, 0.2, 256  # metres; radians in a step; pixels
 Seen = dict[str, Array]

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from trainables.common.settings import named
 from trainables.networks.bodies.base import Body
 from trainables.networks.bodies.concat import Concat
 from trainables.networks.bodies.d2rl import D2RL
@@ -11,7 +12,6 @@ from trainables.networks.bodies.fourier import Fourier
 from trainables.networks.bodies.mlp import MLP
 from trainables.networks.bodies.siren import Siren
 from trainables.networks.bodies.spectral import SpectralNorm
-from trainables.settings import named
 
 BODIES: dict[str, type[Body]] = {
     "mlp": MLP,

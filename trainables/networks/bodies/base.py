@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+from trainables.common.settings import BelowOne, Count, Settings
 from trainables.networks.layers import Layer
 from trainables.networks.parts import Parts
-from trainables.settings import BelowOne, Count, Settings
 
 Built = tuple[list[Layer], int]
 """Layers, and the width of what they give."""

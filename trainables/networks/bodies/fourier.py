@@ -9,12 +9,12 @@ import torch
 from pydantic import BeforeValidator
 from torch import Tensor
 
-from trainables.data import Array
+from trainables.common.data import Array
+from trainables.common.settings import Count, Positive
 from trainables.networks.bodies.base import Body, Built, stacked
 from trainables.networks.layers import Layer, Rejoin
 from trainables.networks.parameters import Parameter
 from trainables.networks.parts import Parts
-from trainables.settings import Count, Positive
 
 
 class Waves(Layer):

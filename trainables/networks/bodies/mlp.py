@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from trainables.common.settings import Positive
 from trainables.networks.bodies.base import Body, Built, stacked
 from trainables.networks.parts import Parts
-from trainables.settings import Positive
 
 
 class MLP(Body):

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from trainables.common.settings import Positive
 from trainables.networks.bodies.base import Body, Built
 from trainables.networks.layers import Activation, Layer
 from trainables.networks.parameters import uniform
 from trainables.networks.parts import Parts
-from trainables.settings import Positive
 
 
 class Siren(Body):

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.parameters import Parameter
 
-MOST_TICKS = 6
+MAX_TICKS = 6
 SLACK = 0.05  # of the axis: draws never quite reach a range's round end, which deserves its tick
 MARGIN = 0.2  # of the axis, to a value that its scale has no place for, such as a baseline's 0
 
@@ -45,7 +45,7 @@ def _numeric(parameter: Parameter) -> tuple[dict[Any, float], list[Any]]:
 def _placed(
     values: list[float], ticks: list[float], outside: list[float], scale: Callable[[float], float]
 ) -> tuple[dict[Any, float], list[Any]]:
-    if len(values) <= MOST_TICKS and all(float(f"{value:.3g}") == value for value in values):
+    if len(values) <= MAX_TICKS and all(float(f"{value:.3g}") == value for value in values):
         ticks = values
     at = {value: scale(value) for value in (*values, *ticks)}
     low, high = min(at.values(), default=0), max(at.values(), default=0)
@@ -60,7 +60,7 @@ def _linear_ticks(values: list[float]) -> list[float]:
     low, high = values[0], values[-1]
     if low == high:
         return [low]
-    least = (high - low) / (MOST_TICKS - 1)
+    least = (high - low) / (MAX_TICKS - 1)
     power = 10 ** math.floor(math.log10(least))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     if all(isinstance(value, int) for value in values):
@@ -79,5 +79,5 @@ def _log_ticks(values: list[float]) -> list[float]:
     for factors in ((1,), (1, 3), (1, 2, 5)):
         ticks = [f * 10**p for p in powers for f in factors if low <= f * 10**p <= high]
         if len(ticks) >= 3:
-            return ticks[:: math.ceil(len(ticks) / MOST_TICKS)]
+            return ticks[:: math.ceil(len(ticks) / MAX_TICKS)]
     return [tick for tick in _linear_ticks(values) if tick > 0]

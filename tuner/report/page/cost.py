@@ -1,6 +1,6 @@
 """What a study took, and what that went to."""
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.page import markup
 from tuner.report.page.markup import Html, tag, tile
 from tuner.report.summary import tally
@@ -11,7 +11,7 @@ from tuner.results.trial_record import TrialRecord
 def cost_section(record: StudyRecord) -> Html:
     cost, full = record.cost(), record.study["steps"]
     total = cost["search_steps"] + cost["confirmation_steps"]
-    training = sum(one.seconds for one in (*record.trials, *record.retrials))
+    training = sum(one.seconds for one in (*record.trials, *record.confirmation_runs))
     pruned = [trial for trial in record.trials if trial.state == "pruned"]
     tiles = [
         tile("Wall time", words.duration(record.seconds), f"{words.duration(training)} training"),
@@ -24,7 +24,7 @@ def cost_section(record: StudyRecord) -> Html:
     groups: dict[str, list[TrialRecord]] = {}
     for trial in record.trials:
         groups.setdefault(trial.state, []).append(trial)
-    groups["confirmation"] = record.retrials
+    groups["confirmation"] = record.confirmation_runs
     rows = [_row(name, runs, total) for name, runs in groups.items() if runs]
     if again := record.repeated_steps:
         rows.append(["repeated after a stop", "-", f"{again:,}", "-", _bar("paused", again, total)])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.findings import Findings
 from tuner.report.importance import Importance
 from tuner.report.page import markup, series

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.findings import Findings
 from tuner.report.outcome import Figure, Outcome, baseline_of
 from tuner.results.trial_record import TrialRecord
 
-POINTS_IN_ALL, MOST_POINTS, FEWEST_POINTS = 40_000, 400, 4
+POINTS_IN_ALL, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
 Points = list[tuple[int, float]]
 
 
@@ -23,8 +23,8 @@ def curves(trials: Sequence[TrialRecord], foremost: Sequence[int]) -> list[Any]:
     share = min(1, POINTS_IN_ALL / max(reports, 1))
     drawn = []
     for trial in trials:
-        most = MOST_POINTS if trial.id in foremost else round(share * len(trial.curve))
-        points = _thinned(_scored(trial), min(max(most, FEWEST_POINTS), MOST_POINTS))
+        most = MAX_POINTS if trial.id in foremost else round(share * len(trial.curve))
+        points = _thinned(_scored(trial), min(max(most, MIN_POINTS), MAX_POINTS))
         drawn.append([[steps for steps, _ in points], [short(score) for _, score in points]])
     return drawn
 
@@ -74,7 +74,7 @@ def contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[st
 def _runs(outcome: Outcome, trial: TrialRecord, figure: Figure) -> list[TrialRecord]:
     if figure.basis != "confirmed":
         return [trial]
-    runs = [trial, *(run for run in outcome.record.retrials if run.of == trial.id)]
+    runs = [trial, *(run for run in outcome.record.confirmation_runs if run.of == trial.id)]
     return [run for run in runs if run.seeds[0] in figure.seeds and run.outcome is not None]
 
 
@@ -82,7 +82,7 @@ def _band(runs: Sequence[TrialRecord]) -> dict[str, list[float]]:
     """The mean and the range, at the steps where every run has a score."""
     first, *others = [dict(_scored(run)) for run in runs] or [{}]
     shared = [point for point in first.items() if all(point[0] in other for other in others)]
-    steps = [at for at, _ in _thinned(shared, MOST_POINTS)]
+    steps = [at for at, _ in _thinned(shared, MAX_POINTS)]
     scores = [[own[at] for own in (first, *others)] for at in steps]
     return {
         "steps": list(steps),

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tuner.report import comparison, words
+from tuner.core import words
+from tuner.report import comparison
 from tuner.report.findings import Findings
 from tuner.report.outcome import Outcome
 from tuner.report.page import markup, series

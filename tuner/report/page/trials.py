@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.findings import Findings
 from tuner.report.page import markup
 from tuner.report.page.markup import Html, tag
@@ -18,7 +18,7 @@ def trials_section(findings: Findings) -> Html:
     if not record.trials:
         return markup.section("trials", "Trials", None, markup.nothing("There are none."))
     winner = findings.outcome.winner
-    ranked = {trial.id: trial for trial in [winner, *record.leaders(), *record.trials] if trial}
+    ranked = {trial.id: trial for trial in [winner, *record.best_trials(), *record.trials] if trial}
     headings = ["trial", "state", "score", "steps", "eval", "time"]
     headings += [*(parameter.name for parameter in parameters), "origin", "why it ended"]
     head = tag("tr", [tag("th", tag("button", name), scope="col") for name in headings])
@@ -30,7 +30,7 @@ def trials_section(findings: Findings) -> Html:
         "Click a heading to sort.",
         tag("p.note", id="shown"),
         tag("div.scrolling.tall", tag("table.sortable", tag("thead", head), tag("tbody", rows))),
-        _tracebacks([*record.trials, *record.retrials]),
+        _tracebacks([*record.trials, *record.confirmation_runs]),
     )
 
 

@@ -1,6 +1,6 @@
 """The top of a study's page: the winner, its interval, and how it stands to the baseline."""
 
-from tuner.report import words
+from tuner.core import words
 from tuner.report.confirmed import confirmation_lines
 from tuner.report.outcome import Figure, Outcome, baseline_of, span
 from tuner.report.page import markup

@@ -13,7 +13,7 @@ from tuner.results.journal import Damage, Event
 from tuner.results.journal_lines import FIRST_FORMAT_WITH_CHECKSUMS
 from tuner.results.recovery import remains, runs, trials
 from tuner.results.recovery.replay import NewRecord, Replay, Unrecoverable
-from tuner.results.trial_record import UNDER_WAY, Key, TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 
 OF_PROGRESS = ("report", "checkpoint", "restored", "promoted", "ended")
 AFTER_REOPENING = ("changed", "searching", "requeued", "trial", "confirming", "retrial", "started")
@@ -114,7 +114,7 @@ def _restore_before(replay: Replay, event: Event) -> None:
         trials.end_trials(replay, event)
     elif kind == "confirming":
         trials.search_is_over(replay)
-        replay.last_run = replay.last_run if record.retrials else replay.place
+        replay.last_run = replay.last_run if record.confirmation_runs else replay.place
     elif kind == "retrial":
         runs.align_runs(replay, event)
     elif kind == "confirmed":
@@ -140,7 +140,9 @@ def _find(replay: Replay, key: Key) -> TrialRecord:
 
 def _summary(replay: Replay) -> Event:
     record, plan = replay.record, replay.record.confirmation
-    for run in record.retrials[: plan.first_run if plan else None]:  # nothing rests on these
+    for run in record.confirmation_runs[
+        : plan.first_run if plan else None
+    ]:  # nothing rests on these
         replay.doubts.pop(run.key, None)
         replay.from_the_start.discard(run.key)
     lines = sorted({one.line for one in replay.damage})
@@ -151,8 +153,9 @@ def _summary(replay: Replay) -> Event:
         notes.append(f"Recovered: {'; '.join(replay.restored)}.")
     waiting = [
         one.key
-        for one in (*record.trials, *record.retrials)
-        if (one.state in UNDER_WAY or one.interrupted) and replay.gap_since(replay.last_seen, one)
+        for one in (*record.trials, *record.confirmation_runs)
+        if (one.state in ACTIVE_STATES or one.interrupted)
+        and replay.gap_since(replay.last_seen, one)
     ]
     doubted = [f"trial {key}" for key in dict.fromkeys([*replay.doubts, *waiting])]
     if not (replay.unfinished or doubted) and replay.last_gap == len(replay.entries) - 1:

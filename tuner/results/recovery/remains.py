@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from tuner.errors import InputError
+from tuner.core.errors import InputError
 from tuner.results import code_copy, files, journal
 from tuner.results.journal import Event
 from tuner.results.sources import sources

@@ -6,14 +6,14 @@ from typing import Any
 from tuner.results.journal import Event
 from tuner.results.recovery import remains, trials
 from tuner.results.recovery.replay import Replay, Unrecoverable
-from tuner.results.trial_record import UNDER_WAY
+from tuner.results.trial_record import ACTIVE_STATES
 
 
 def align_runs(replay: Replay, event: Event) -> None:
     """Runs are numbered by their order, so a lost one would shift all that follow."""
     record = replay.record
     if replay.last_gap > replay.last_run or replay.lacks_a_run:
-        number = len(record.retrials)
+        number = len(record.confirmation_runs)
         while (found := remains.retrial(record, number)) != (event["of"], event["seed"]):
             if found is None and replay.lacks_a_run:
                 raise Unrecoverable
@@ -37,7 +37,7 @@ def runs_named(replay: Replay, evidence: dict[str, Any]) -> int:
 
 def restore_runs(replay: Replay, total: int) -> None:
     record = replay.record
-    while (number := len(record.retrials)) < total:
+    while (number := len(record.confirmation_runs)) < total:
         if not (found := remains.retrial(record, number)):
             raise Unrecoverable
         of, seed = found
@@ -77,6 +77,8 @@ def _restore_plan(replay: Replay, seed: int) -> list[int]:
 
 def end_runs(replay: Replay) -> None:
     plan = replay.record.confirmation
-    for run in replay.record.retrials[plan.first_run :] if plan else ():
-        if run.state in UNDER_WAY and (replay.is_old or replay.gap_since(replay.last_seen, run)):
+    for run in replay.record.confirmation_runs[plan.first_run :] if plan else ():
+        if run.state in ACTIVE_STATES and (
+            replay.is_old or replay.gap_since(replay.last_seen, run)
+        ):
             replay.doubts.setdefault(run.key, {"steps": 0, "end": None})

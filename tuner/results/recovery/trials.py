@@ -5,7 +5,7 @@ from itertools import chain
 from tuner.results.journal import Event
 from tuner.results.recovery import lost_reports, remains
 from tuner.results.recovery.replay import Replay
-from tuner.results.trial_record import UNDER_WAY, TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 
 
 def check_event(replay: Replay, trial: TrialRecord, event: Event) -> None:
@@ -13,7 +13,10 @@ def check_event(replay: Replay, trial: TrialRecord, event: Event) -> None:
     if kind == "started" and trial.state == "paused" and not trial.interrupted:
         replay.restore(f"the promotion of trial {trial.key}", "promoted", trial=trial.key)
     elif kind == "report":
-        steps, everyone = event["steps"], chain(replay.record.trials, replay.record.retrials)
+        steps, everyone = (
+            event["steps"],
+            chain(replay.record.trials, replay.record.confirmation_runs),
+        )
         env = trial.config.get("env")
         alike = (replay.reported[one.key] for one in everyone if one.config.get("env") == env)
         skipped = replay.is_old and lost_reports.is_skipped(trial, steps, alike)
@@ -86,7 +89,7 @@ def end_trials(replay: Replay, closing: Event) -> None:
         if trial.state == "paused" and not trial.interrupted:
             if closing["event"] == "searched" and (replay.is_old or not closing["cut_short"]):
                 _restore_end(replay, trial, "pruned", f"{trial.reason}, and it was never promoted")
-        elif trial.state in UNDER_WAY or (trial.interrupted and exposed):
+        elif trial.state in ACTIVE_STATES or (trial.interrupted and exposed):
             replay.doubts.setdefault(trial.key, {"steps": 0, "end": None})
 
 
@@ -100,7 +103,7 @@ def search_is_over(replay: Replay) -> None:
     record, before = replay.record, replay.out[-1]["event"]
     if record.searched or record.confirmation or before in ("reopened", "stopped"):
         return
-    if replay.is_old and any(one.state in UNDER_WAY for one in record.trials):
+    if replay.is_old and any(one.state in ACTIVE_STATES for one in record.trials):
         return
     cut_short = bool(record.study.get("time_limit")) and (
         len(record.trials) < record.study["trials"]

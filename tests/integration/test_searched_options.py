@@ -1,0 +1,66 @@
+"""No version of an environment wins for being the easiest, or loses for looking different."""
+
+import pytest
+
+from tuner.core.errors import InputError
+from tuner.study.load import load_study
+
+PRIZE, ROOMS = "prize: {uniform: [1, 9]}", "rooms: {int: [2, 4]}"
+NAMED = "objective: area_under_curve"
+
+
+@pytest.fixture
+def load(write):
+    def load(options, more="", form="{}", **keys):
+        env = form.format(f"{{id: 'habits:Options', copies: many, kwargs: {{{options}}}}}")
+        return load_study(str(write(f"algorithm: dqn\nsteps: 500\nenv: {env}\n{more}")), **keys)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("options", "more", "form", "mend"),
+    [
+        (PRIZE, NAMED, "{}", "objective: eval_return"),
+        (PRIZE, f"{NAMED}\neval_env: 'habits:Options'", "{}", "objective: eval_return"),
+        (PRIZE, "", "[{}, CartPole-v1]", "that task alone"),
+        (ROOMS, "", "{}", "Give it one value"),
+        (f"{PRIZE}, {ROOMS}", "", "{}", "same_as: env.kwargs.rooms"),
+    ],
+)
+def test_versions_that_pay_otherwise_and_cannot_share_one_are_refused(
+    load, options, more, form, mend
+):
+    with pytest.raises(InputError, match=f"easiest version would win.*{mend}"):
+        load(options, more, form)
+
+
+def test_versions_that_pay_alike_or_are_meant_to_be_scored_apart_are_taken(load):
+    assert load("padding: {int: [0, 3]}, noise: {uniform: [0, 1]}", NAMED).common.eval_env is None
+    assert load(
+        ROOMS, "eval_env: {id: 'habits:Options', kwargs: {rooms: {same_as: env.kwargs.rooms}}}"
+    )
+    assert load(PRIZE, NAMED, stored={})
+
+
+def test_what_only_shows_the_same_task_otherwise_follows_the_trial(load):
+    options = "units: {uniform: [2, 9]}, view: {choice: [plain, waves]}, noise: {choice: [0, 1]}"
+    study = load(options)
+    assert load(options, stored=study.resolved()).resolved() == study.resolved()
+    for probed in study.template.sample(8, 0):
+        trained_on = probed.config.env.kwargs
+        assert probed.config.eval_env.kwargs == {key: trained_on[key] for key in ("units", "view")}
+
+
+def test_every_version_of_a_listed_task_has_one_scale(write):
+    path = write(
+        "algorithm: dqn\nsteps: 500\nenv: [{id: CartPole-v1, frame_skip: {choice: [1, 3]}}]"
+    )
+
+    def scales(study):
+        return {one.config.tasks[0].score_range for one in study.template.sample(8, 0)}
+
+    study = load_study(str(path))
+    assert len(scales(study)) == 1
+    assert scales(load_study(str(path), stored=study.resolved())) == scales(study)
+    assert len(scales(load_study(str(path), stored={"env": [{}]}))) == 2

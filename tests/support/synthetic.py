@@ -1,0 +1,78 @@
+"""Confirmations of made-up searches whose truth is known, through the real record and race."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from tuner.core.clock import Clock
+from tuner.engine.confirm.confirmation import Confirmation
+from tuner.results.journal import FORMAT
+from tuner.results.record import StudyRecord
+from tuner.results.recorder import Recorder
+from tuner.study.confirm import ConfirmConfig
+
+
+class InMemory(Recorder):
+    """The real recorder and record, less the files."""
+
+    def __init__(self):
+        study = {"name": "synthetic", "seed": 0, "steps": 1000}
+        record = StudyRecord(Path(), {"study": study, "format": FORMAT, "versions": {}, "time": 0})
+        journal = SimpleNamespace(append=lambda kind, **data: {"event": kind, "time": 0, **data})
+        super().__init__(journal, record)
+
+    def _furnish(self, trial):
+        return trial
+
+    def complete(self, trial, score, untrained=None):
+        for steps, value in [(50, untrained)] * (untrained is not None) + [(1000, float(score))]:
+            metrics = {"score": value}
+            self._write(
+                "report", trial=trial.key, steps=steps, seconds=1, metrics=metrics, compiled=False
+            )
+        self._write("ended", trial=trial.key, state="completed", reason="")
+
+
+def confirmed(observe, trials=20, full_trials=20, untrained=None):
+    """At the default sizes. `observe(trial)` is a seed's score, and trial 0 is the baseline."""
+    recorder = InMemory()
+    for number in range(trials):
+        config = {"seed": number, "seeds": 1, "steps": 1000}
+        trial = recorder.add_trial(config, {}, "random" if number else "baseline", None)
+        recorder.complete(trial, observe(number), untrained)
+    confirmation = Confirmation(ConfirmConfig(), recorder, Clock(0), 1, lambda _: None)
+    confirmation.begin(full_trials)
+    while run := confirmation.next():
+        recorder.complete(run, observe(run.of), untrained)
+    confirmation.conclude()
+    return recorder.record
+
+
+def _collapsing(share):
+    def draw(random, mean):
+        ceiling = (mean - share * 10) / (1 - share)
+        return 10 + random.normal() if random.random() < share else ceiling
+
+    return draw
+
+
+# Each draws a score with the given mean.
+NOISES = {
+    "normal": lambda random, mean: mean + 20 * random.normal(),
+    "skewed": lambda random, mean: mean + 20 * (1 - random.exponential()),
+    "one in five": _collapsing(0.2),
+    "one in ten": _collapsing(0.1),
+}
+
+
+def studies(noise, truth, count=200, **sizes):
+    """Each study's true means, from `truth(random)`, and its record."""
+    for seed in range(count):
+        random = np.random.default_rng(seed)
+        means = truth(random)
+
+        def observe(trial, random=random, means=means):
+            return NOISES[noise](random, means[trial])
+
+        yield means, confirmed(observe, len(means), **sizes)

@@ -1,0 +1,146 @@
+"""What keeps Tune and its workers cheap, on Tune's own classes. No Ray runs here."""
+
+import gc
+import sys
+import weakref
+from pathlib import Path
+from unittest.mock import Mock
+
+import pytest
+import ray
+from ray import tune
+from ray.tune.execution.tune_controller import TuneController
+from ray.tune.experiment import Trial
+from ray.tune.utils import flatten_dict
+
+import trainables.worker.tune
+from trainables.common import versions
+from trainables.worker import leaks
+from trainables.worker.tune import Parcel, Worker
+from tuner.executors.ray.executor import Helm, launch
+from tuner.executors.sizing import Node, Sizing
+
+ORDERS = {
+    "study": "small",
+    "trial": 0,
+    "training": {"algorithm": "dqn", "env": "CartPole-v1", "steps": 20},
+    "working_dir": str(Path.cwd()),
+    "import_paths": [],
+    "keeping": {"address": "nowhere", "folder": "trial-0"},
+    "deadline": None,
+    "reported_steps": 0,
+}
+
+
+@pytest.fixture(autouse=True)
+def no_ray(monkeypatch):
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was to be started"))
+
+
+@pytest.fixture
+def launched(monkeypatch):
+    """The `TuneConfig` of a search."""
+    monkeypatch.setenv("TUNE_MAX_PENDING_TRIALS_PG", "2")
+    monkeypatch.setattr(tune, "Tuner", Mock())
+    monkeypatch.setattr(
+        "tuner.executors.ray.executor.Capacity", lambda *_: Mock(max_concurrent=lambda _: 2)
+    )
+    controller = Mock(under_way=0, next_trial=lambda: ORDERS)
+    launch(controller, Sizing(Node(1, 0, 1), 2), [], lambda: Helm.GO_ON, print)
+    return tune.Tuner.call_args.kwargs["tune_config"]
+
+
+@pytest.fixture
+def controller(launched):
+    return TuneController(scheduler=launched.scheduler, storage=Mock(), reuse_actors=True)
+
+
+def add_trial(controller):
+    trial = Trial("stub", stub=True)
+    trial.placement_group_factory = tune.PlacementGroupFactory([{"CPU": 1}])
+    trial.create_placement_group_factory = lambda: None
+    controller.add_trial(trial)
+    return trial
+
+
+def choose(controller):
+    return controller.scheduler_alg.choose_trial_to_run(controller._wrapped())
+
+
+def test_a_free_worker_goes_to_the_trial_that_has_none_on_its_way(controller):
+    assert choose(controller) is None
+    older, newer = add_trial(controller), add_trial(controller)
+    assert choose(controller) is newer
+    controller._set_trial_status(newer, Trial.RUNNING)
+    assert choose(controller) is older
+
+
+def test_tune_lets_go_of_ended_trials(controller):
+    trials = weakref.WeakSet(add_trial(controller) for _ in range(3))
+    for trial in trials:
+        controller._set_trial_status(trial, Trial.RUNNING)
+    del trial
+    controller.stop_trial(controller.get_trials()[0])
+    controller._schedule_trial_stop(controller.get_trials()[1], exception=RuntimeError())
+    controller._maybe_add_actors()
+    gc.collect()
+    assert [trial.status for trial in trials] == [Trial.RUNNING]
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(trainables.worker.tune, "Gauge", Mock())
+    monkeypatch.setattr(trainables.worker.tune, "setproctitle", Mock())
+    worker = Worker.__new__(Worker)  # its constructor asks Ray where it is
+    worker.setup({"orders": Parcel(ORDERS)})
+    yield worker
+    gc.unfreeze()
+
+
+def test_tune_sees_into_neither_orders_nor_messages(launched, worker):
+    config = launched.search_alg.suggest("any")
+    assert config["orders"].content.items() >= ORDERS.items()
+    while not (result := worker.step())["done"]:
+        pass
+    assert len(result["message"].content["weights"]) > 10_000
+    assert len(repr(flatten_dict(result | {"config": config}))) < 300
+
+
+def test_a_worker_frees_each_trial_without_walking_through_its_libraries(worker):
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+    for _ in range(3):
+        worker.step()
+        worker._trial.training.cycle = Cycle()
+        cycle = weakref.ref(worker._trial.training.cycle)
+        worker.reset_config({"orders": Parcel(ORDERS)})
+        assert cycle() is None
+        assert len(gc.get_objects()) < 10_000
+    held = Cycle()
+    cycle = weakref.ref(held)
+    worker.cleanup()
+    del held
+    worker.cleanup()
+    assert cycle() is None  # alive between two trials, and yet not frozen
+
+
+def test_a_worker_that_has_outgrown_its_share_takes_no_other_trial(worker, monkeypatch):
+    def after_a_trial(megabytes):
+        monkeypatch.setattr(leaks, "_resident_bytes", lambda: megabytes * 10**6)
+        worker.reset_config({"orders": Parcel(ORDERS)})
+        return worker.step()
+
+    for megabytes in (594, 785, 890):
+        assert not after_a_trial(megabytes)["done"]
+    with pytest.raises(trainables.worker.tune.Outgrown):
+        after_a_trial(977)
+
+
+def test_a_worker_with_other_versions_trains_nothing_and_names_both(worker):
+    ours = versions.of_this_node()
+    worker.reset_config({"orders": Parcel(ORDERS | {"versions": ours | {"torch": "1.0"}})})
+    said = worker.step()["message"].content["stalled"]["reason"]
+    assert f"torch {ours['torch']}, and the driver has 1.0" in said

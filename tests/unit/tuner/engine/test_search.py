@@ -1,0 +1,244 @@
+"""Whole searches on scripted scores."""
+
+import gc
+import io
+import struct
+import threading
+import time
+import tracemalloc
+
+import numpy as np
+import pytest
+from hyperopt import tpe
+from rich.console import Console
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.record_writer import RecordWriter
+
+from scripted import fail, report, search
+from tuner.report.progress import Progress
+from tuner.report.summary import trial_table, verdict
+from tuner.results.record import read_record
+from tuner.results.trial_record import TrialRecord
+from tuner.search.base import Tried
+
+
+@pytest.mark.parametrize(
+    ("modeller", "scheduler"), [("tpe", "asha"), ("tpe", "none"), ("optuna", "asha")]
+)
+def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, scheduler, modeller):
+    def distance(params):
+        return abs(params["gamma"] - 0.2) + 0.5 * (params["n_steps"] != 3)
+
+    def late_distance(searcher):
+        sets = ["trials=30", f"search={searcher}", f"scheduler={scheduler}"]
+        sets.append("params.n_steps={choice: [1, 3, {int: [5, 9]}]}")
+        studies = [search(conduct(*sets, f"seed={s}"), lambda p: -distance(p)) for s in range(4)]
+        trials = [trial for study in studies for trial in study.trials[10:]]
+        assert {t.origin for t in trials} == {"random" if searcher == "random" else "modelled"}
+        return np.median([distance(trial.config["params"]) for trial in trials])
+
+    assert late_distance(modeller) < 0.6 * late_distance("random")
+
+
+def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(conduct):
+    controller = conduct(
+        "params.gamma={uniform: [0, 0.5]}", "params.tau={uniform: [0.1, 0.2]}", "baseline.tau=0.7"
+    )
+    baseline, other = controller.next_trial(), controller.next_trial()
+    params = baseline["training"]["params"]
+    assert (params["gamma"], params["tau"], params["learning_starts"]) == (0.99, 0.7, 0)
+    assert controller.receive(other["trial"], report(200, 5.0))
+    assert controller.receive(baseline["trial"], report(200, 1.0))
+    assert not controller.receive(controller.next_trial()["trial"], report(200, 2.0))
+
+
+def test_fixed_values_stay_in_the_baseline_and_it_can_be_left_out(conduct):
+    fixed = conduct("baseline.learning_starts=9").next_trial()
+    assert fixed["training"]["params"]["learning_starts"] == 0
+    assert search(conduct("baseline=false"), lambda _: 0.0).trials[0].origin == "random"
+
+
+def test_a_trial_is_not_judged_before_its_own_learning_starts(conduct):
+    controller = conduct("params.learning_starts={choice: [0, 300]}", "search=random")
+    trials = search(controller, lambda params: -params["learning_starts"]).trials
+    late = [t for t in trials if t.config["params"]["learning_starts"] == 300]
+    assert {(trial.state, trial.steps) for trial in late} == {("pruned", 600)}
+
+
+def test_a_study_repeats_from_its_seed_and_trials_have_their_own(conduct):
+    first, again, other = (
+        [
+            (t.searched, t.seeds)
+            for t in search(conduct(f"seed={seed}"), lambda p: p["gamma"]).trials
+        ]
+        for seed in (5, 5, 6)
+    )
+    assert first == again != other
+    assert len({seeds[0] for _, seeds in first}) == 12
+    assert first[0][1] == [5]
+
+
+def test_no_configuration_repeats(conduct):
+    record = search(conduct("params.gamma={choice: [0.5, 0.9, 0.99]}"), lambda _: 1.0)
+    assert sorted(trial.searched["gamma"] for trial in record.trials) == [0.5, 0.9, 0.99]
+    assert record.state == "finished"
+
+
+def test_illegal_draws_of_a_normal_are_drawn_again(conduct):
+    record = search(conduct("params.gamma={normal: [0.99, 0.1]}"), lambda _: 1.0)
+    assert len(record.trials) == 12
+    assert max(trial.searched["gamma"] for trial in record.trials) <= 1
+
+
+def test_only_the_leaders_keep_their_weights(conduct):
+    record = search(conduct("scheduler=none"), lambda params: params["gamma"])
+    best = sorted(record.trials, key=lambda trial: trial.searched["gamma"])[-5:] + record.trials[:1]
+    kept = {int(path.parent.name) for path in record.folder.glob("trials/*/weights.safetensors")}
+    assert kept == {trial.id for trial in best}
+
+
+def test_who_can_win(conduct):
+    controller = conduct("scheduler=none")
+    record = controller.record
+    for _ in range(5):
+        controller.next_trial()
+    controller.receive(0, report(1000, None, last=True))
+    assert record.best() is None
+    controller.receive(1, report(200, 9.0))
+    fail(controller, 1)
+    for trial, state, score in ((2, "diverged", 9.0), (3, "pruned", 5.0)):
+        controller.receive(trial, report(200, score) | {"end": {"state": state, "reason": ""}})
+    assert record.best().id == 3
+    assert "provisional" in "".join(verdict(record))
+    controller.receive(4, report(1000, -3.0, last=True))
+    assert record.best().id == 4
+    assert "provisional" not in "".join(verdict(record))
+
+
+def test_a_study_without_a_score_has_failed(conduct):
+    record = search(conduct(), lambda _: None)
+    assert record.state == "failed"
+    assert not (record.folder / "best.yaml").exists()
+
+
+def test_reaching_the_time_limit_is_finishing(conduct, monkeypatch):
+    controller = conduct("time_limit=1h30m")
+    config = controller.next_trial()
+    controller.receive(0, report(200, 1.0))
+    assert config["deadline"] == pytest.approx(time.time() + 5400, abs=60)
+    monkeypatch.setattr(time, "time", lambda: config["deadline"] + 10)
+    assert controller.overdue
+    record = search(controller, pytest.fail)
+    assert (record.state, [trial.state for trial in record.trials]) == ("finished", ["pruned"])
+    assert "Provisional" in (record.folder / "best.yaml").read_text()
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(conduct, monkeypatch, terminal):
+    controller, screen, clock = conduct("scheduler=none", "trials=4"), io.StringIO(), [1000.0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    console = Console(file=screen, force_terminal=terminal, width=100, _environ={"TERM": "xterm"})
+    with Progress(
+        console, controller.record, controller.steps_left, controller.seconds_allowed
+    ) as view:
+        controller.receive(controller.next_trial()["trial"], report(1000, 12.5, last=True))
+        clock[0] += 60
+        view.refresh()
+    text = screen.getvalue()
+    assert "25%, 1m00s so far, about 3m00s left" in text
+    assert "12.5" in text
+    assert ("\x1b[" in text) == terminal
+    assert ("trial 0 completed" in text) != terminal
+
+
+def test_the_table_drops_the_searched_keys_that_do_not_fit(conduct):
+    record = search(conduct("trials=2", "params.tau={uniform: [0.1, 0.2]}"), lambda _: 1.0)
+
+    def headings(width):
+        console = Console(file=io.StringIO(), width=width)
+        console.print(trial_table(record, record.trials, width))
+        return console.file.getvalue().splitlines()[0].split()
+
+    assert headings(100)[5:] == ["time", "gamma", "tau"]
+    assert headings(52)[5:] == ["time", "gamma"]
+
+
+def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
+    controller, message = conduct(), report(200, 1.0)
+    message["report"]["compile_seconds"] = 0.75
+    controller.receive(controller.next_trial()["trial"], message)
+    fail(controller, 0, traceback="no file named \udcff")
+    (trial,) = read_record(controller.record.folder).trials
+    assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
+
+
+@pytest.mark.parametrize(("tried", "leaders"), [(200, 8), (1000, 16), (4000, 25)])
+def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
+    conduct, monkeypatch, tried, leaders
+):
+    def spy(ids, domain, history, seed, **options):
+        told.extend(
+            (t["misc"]["vals"]["params.gamma"][0], t["result"]["loss"]) for t in history.trials
+        )
+        keys, (_, losses) = range(len(told)), zip(*told, strict=True)
+        good.extend(tpe.ap_split_trials(keys, losses, keys, losses, options["gamma"])[0])
+        return suggest(ids, domain, history, seed, **options)
+
+    told, good, suggest, study = [], [], tpe.suggest, conduct().study
+    monkeypatch.setattr(tpe, "suggest", spy)
+    generator = np.random.default_rng(0)
+    ranks = generator.permutation(tried).tolist()
+    history = [Tried({"params.gamma": age / tried}, rank) for age, rank in enumerate(ranks)]
+    study.settings.search.build(study.template.tree, tried).suggest(history, generator)
+    assert len(told) == 200
+    assert told == sorted(set(told))
+    assert sorted(good) == list(range(leaders))
+    assert np.mean(told, axis=0) / [1, tried] == pytest.approx([0.5, 0.47], abs=0.06)
+
+
+def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
+    controller, looked_at = conduct("scheduler=none", "search=random", "trials=20"), set()
+    for number in range(19):
+        controller.receive(controller.next_trial()["trial"], report(1000, number % 7, last=True))
+    controller.next_trial()
+    score = property(lambda trial: looked_at.add(trial.id) or trial.metrics["score"])
+    monkeypatch.setattr(TrialRecord, "score", score)
+    controller.receive(19, report(1000, 6, last=True))
+    assert looked_at == {0, 4, 5, 6, 12, 13, 19}
+    assert (controller.record.folder / "best.yaml").read_text().startswith("# Trial 6 ")
+
+
+def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
+    """By the median, as Python's own tables and caches grow in rare, large steps."""
+    controller, held = conduct("scheduler=none", "search=random", "trials=30"), []
+    tracemalloc.start()
+    try:
+        for _ in range(21):
+            message = report(1000, 1.0, last=True) | {"episodes": [[(1, 2.0)] * 2000]}
+            controller.receive(controller.next_trial()["trial"], message)
+            gc.collect()
+            held.append(tracemalloc.get_traced_memory()[0])
+    finally:
+        tracemalloc.stop()
+    assert np.median(np.diff(held[5:])) < 8000
+
+
+def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduct, tmp_path):
+    controller, threads = conduct("scheduler=none"), set(threading.enumerate())
+    controller.next_trial()
+    for steps, score in ((100, None), (200, 1.5), (300, -2.0)):
+        controller.receive(0, report(steps, score))
+    assert set(threading.enumerate()) <= threads
+    (board,) = controller.record.folder.glob("trials/0000/events.out.tfevents.*")
+    rest, events, twin = board.read_bytes(), [], RecordWriter(str(tmp_path / "twin"))
+    while rest:
+        end = 12 + struct.unpack_from("<Q", rest)[0]
+        events.append(Event.FromString(rest[12:end]))
+        twin.write(rest[12:end])
+        rest = rest[end + 4 :]
+    twin.close()
+    assert board.read_bytes() == (tmp_path / "twin").read_bytes()
+    assert events[0].file_version == "brain.Event:2"
+    scalars = [(e.step, v.tag, v.simple_value) for e in events for v in e.summary.value]
+    scalars = [scalar for scalar in scalars if scalar[1] == "score"]
+    assert scalars == [(200, "score", 1.5), (300, "score", -2.0)]

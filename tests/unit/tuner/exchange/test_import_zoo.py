@@ -1,0 +1,150 @@
+"""`import` of RL Zoo's entries."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tuner.core.errors import InputError
+from tuner.exchange.importing import imported
+from tuner.exchange.literals import Code, from_python
+from tuner.study.load import load_study
+
+ENTRIES = """
+default: &usual
+  n_timesteps: !!float 1e6
+  policy: MlpPolicy
+Pendulum-v1:
+  <<: *usual
+  learning_rate: lin_7.3e-4
+  train_freq: [1, "episode"]
+  normalize: "{'norm_obs': True, 'norm_reward': False}"
+  policy_kwargs: "dict(net_arch=[400, 300], activation_fn=nn.Tanh, log_std_init=-3)"
+  use_sde: yes
+  gama: 0.9
+  use_sde_at_warmup: no
+"""
+STAND_INS = {"atari": "PongNoFrameskip-v4", "default": "MountainCarContinuous-v0"}
+NOT_IN_GYMNASIUM = ("Bullet", "donkey", "Neck")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("algorithm", ["dqn", "td3", "ddpg", "sac"])
+def test_each_of_zoos_own_entries_becomes_a_study_that_loads(algorithm, write, tmp_path):
+    if not (zoo := find_spec("rl_zoo3")):
+        pytest.skip("needs rl-zoo3")
+    file = Path(zoo.origin).with_name("hyperparams") / f"{algorithm}.yml"
+    for name, entry in yaml.safe_load(file.read_text()).items():
+        env = "CartPole-v1" if (algorithm, name) == ("dqn", "default") else STAND_INS.get(name)
+        overrides = [f"env.id={env}"] if env else []
+        if any(word in name for word in NOT_IN_GYMNASIUM):
+            with pytest.raises(InputError, match=rf"{algorithm}\.yml:\d+: .*--set env\.id="):
+                imported(file, name, None, (), tmp_path)
+            overrides = ["env.id=Pendulum-v1"]
+        made = imported(file, name, None, overrides, tmp_path)
+        config = load_study(str(write(made.text))).baseline.config
+        assert (config.algorithm, config.steps) == (algorithm, float(entry["n_timesteps"]))
+        for key in entry.keys() & {"gamma", "tau", "buffer_size", "batch_size", "noise_std"}:
+            assert getattr(config.params, key) == entry[key]
+
+
+def test_an_entry_is_carried_over_and_the_rest_is_listed_by_line(cli, write):
+    write(ENTRIES, "td3.yml")
+    made = cli("import", "td3.yml", "--env", "Pendulum-v1", "--json").json
+    assert (made["study"]["algorithm"], made["study"]["steps"]) == ("td3", 1_000_000)
+    assert made["study"]["params"] == {
+        "learning_rate": 7.3e-4,
+        "lr_schedule": "linear",
+        "train_freq": [1, "episode"],
+        "normalize_observations": True,
+        "net_arch": [400, 300],
+        "activation_fn": "tanh",
+        "noise_std": 0,
+    }
+    assert [(one["place"], one["key"]) for one in made["not_carried_over"]] == [
+        ("td3.yml:10", "policy_kwargs.log_std_init"),
+        ("td3.yml:11", "use_sde"),
+        ("td3.yml:12", "gama"),
+    ]
+    printed = cli("import", "td3.yml", "--env", "Pendulum-v1")
+    assert "td3.yml:12: gama: has no counterpart in td3. Did you mean 'gamma'?" in printed.err
+    assert yaml.safe_load(printed.out) == made["study"]
+
+
+def test_the_settings_that_zoo_saves_with_a_run_are_read(cli, write):
+    text = """!!python/object/apply:collections.OrderedDict
+- - - n_timesteps
+    - 5000.0
+  - - train_freq
+    - !!python/tuple [2, step]
+  - - use_sde
+    - true
+"""
+    path = write(text, "logs/sac/Pendulum-v1_1/Pendulum-v1/config.yml")
+    made = cli("import", path, "--json").json
+    expected = {"algorithm": "sac", "env": "Pendulum-v1", "steps": 5000}
+    assert made["study"] == expected | {"params": {"train_freq": [2, "step"]}}
+    assert made["not_carried_over"][0]["place"] == f"{path}:6"
+
+
+TOUCH = "open('ran', 'w')"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        (f'policy_kwargs: "{TOUCH}"', 2, "dqn.yml:3: CartPole-v1.policy_kwargs: is not a plain"),
+        (f'policy_kwargs: "dict(net_arch=[{TOUCH}])"', 0, "policy_kwargs.net_arch:"),
+        (f'normalize: "{TOUCH}"', 2, "no code is run"),
+        (f'env_kwargs: "dict(a={TOUCH})"', 0, "env_kwargs.a: is code"),
+        (f'replay_buffer_class: "{TOUCH}"', 0, "replay is uniform"),
+        ("gamma: !!python/object/apply:builtins.open [ran, w]", 2, "dqn.yml:3: the tag"),
+        ("env_wrapper: trap.Wrapper", 0, "trap.Wrapper was not tried"),
+        ("env_wrapper: [absent.Wrapper, trap.Wrapper]", 0, "trap.Wrapper may need"),
+        ("policy: trap.Policy", 0, "policy: a policy of one's own"),
+        ("callback: trap.Callback", 0, "callback:"),
+    ],
+)
+def test_no_code_is_run(cli, write, line, status, words):
+    write(TOUCH, "trap.py")
+    outcome = cli("import", write(f"CartPole-v1:\n  n_timesteps: 100\n  {line}", "dqn.yml"))
+    assert (outcome.status, words in outcome.err) == (status, True), outcome.err
+    assert not Path("ran").exists()
+
+
+def test_an_environment_that_is_code_is_not_imported_unasked(cli, write):
+    write(TOUCH, "trap.py")
+    refused = cli("import", write("trap:Env:\n  n_timesteps: 100", "dqn.yml"))
+    assert (refused.status, Path("ran").exists()) == (2, False)
+
+
+def test_arithmetic_is_worked_out_but_cannot_take_the_machine():
+    assert from_python("dict(a=[64] * 2, b=int(1e3) - 2**3)") == {"a": [64, 64], "b": 992}
+    for text in ("9**9**9**9", "[0] * 10**12", "(" * 5000, "-" * 100_000 + "1"):
+        assert isinstance(from_python(text), Code)
+
+
+def test_all_faults_come_at_once_with_their_lines(cli, write):
+    write("CartPole-v1:\n  n_timesteps: lots\n  gamma: 1.5\n  policy_kwargs: dict(", "dqn.yml")
+    refused = cli("import", "dqn.yml", "-o", "new.yaml")
+    places = sorted(line.partition(": ")[0] for line in refused.err.splitlines())
+    assert (refused.status, places) == (2, ["dqn.yml:2", "dqn.yml:3", "dqn.yml:4"])
+    assert not Path("new.yaml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "words"),
+    [
+        ("td3.yml", [], "has 2 entries. Pick one with --env: default, Pendulum-v1"),
+        ("td3.yml", ["--env", "Pendulun-v1"], "Did you mean Pendulum-v1?"),
+        ("td3.yml", ["--env", "Pendulum-v1", "--algorithm", "tdd3"], "Did you mean 'td3'?"),
+        ("ppo.yml", ["--env", "Pendulum-v1"], "speaks of PPO"),
+        ("td3.yml", ["--env", "Pendulum-v1", "-o", "td3.yml"], "td3.yml: exists already"),
+    ],
+)
+def test_a_request_that_cannot_be_met_is_refused(cli, write, name, options, words):
+    path = write(ENTRIES, name)
+    refused = cli("import", name, *options)
+    assert (refused.status, words in refused.err) == (2, True), refused.err
+    assert path.read_text() == ENTRIES

@@ -1,0 +1,1 @@
+"""Devices, and compiling a learner for them."""

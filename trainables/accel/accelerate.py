@@ -1,0 +1,70 @@
+"""Where and how a learner's functions run: the device, the threads, and compilation."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from trainables.accel import cuda_graph
+from trainables.accel.native import library
+from trainables.accel.native.program import Program
+
+Runner = Callable[[int], None]
+"""Runs a function so many times in a row."""
+
+NO_COMPILER = "No C++ compiler was found, so updates run eagerly. Install g++ or clang for speed."
+
+
+class Accelerator:
+    def __init__(self, *, compile: bool, threads: int = 1, allow_gpu: bool = True) -> None:
+        self.device = torch.device("cuda" if allow_gpu and torch.cuda.is_available() else "cpu")
+        self.threads = threads
+        self.compiling = compile
+        self.compile_seconds = 0.0
+        self.notices: list[str] = []
+        self._compiler = library.find_compiler()
+        if compile and self.device.type == "cpu" and self._compiler is None:
+            self._fall_back(NO_COMPILER)
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """The settings under which all training and acting runs."""
+        torch.set_num_threads(self.threads)
+        with contextlib.ExitStack() as undo:
+            torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
+            undo.callback(torch.set_flush_denormal, False)
+            if self.device.type == "cuda":
+                backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
+                for backend in backends:
+                    undo.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
+                    backend.allow_tf32 = True
+            yield
+
+    def bind(self, function: Callable[[], None], changed: Sequence[Tensor]) -> Runner:
+        """`function`, compiled if that was asked for and works. It writes to `changed` alone."""
+        if self.compiling:
+            started, on_gpu = time.perf_counter(), self.device.type == "cuda"
+            try:
+                if on_gpu:
+                    return cuda_graph.capture(function, changed)
+                return Program(function, library.load(self._compiler))
+            except Exception as error:  # a broken toolchain must not cost the trial
+                what = "Capturing a CUDA graph" if on_gpu else "Compiling"
+                cause = f"{type(error).__name__}: {error}".splitlines()[0]
+                self._fall_back(f"{what} failed, so updates run eagerly ({cause}).")
+            finally:
+                self.compile_seconds += time.perf_counter() - started
+        return partial(_eagerly, function)
+
+    def _fall_back(self, notice: str) -> None:
+        self.compiling = False
+        self.notices.append(notice)
+
+
+def _eagerly(function: Callable[[], None], times: int) -> None:
+    for _ in range(times):
+        function()

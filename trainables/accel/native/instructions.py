@@ -1,0 +1,272 @@
+"""What a program is made of. `fields` gives the words of the matching struct in `kernels/`."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from trainables.accel.native.record import Call, views_in
+from trainables.accel.native.views import Buffer, View, merged
+from trainables.common.data import Array
+
+MAX_OPERANDS, MAX_AXES, MAX_INPUTS = 24, 6, 4
+TYPES = {torch.float32: 0, torch.uint8: 1, torch.bool: 1, torch.int64: 2}
+SHORTEST_ROW = 8  # below this, striding along a longer axis beats starting on row after row
+
+
+class Linker:
+    """Gives addresses to kernels and to arrays, which live as long as it does."""
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+        self._arrays: list[Array] = []
+
+    def function(self, name: str) -> int:
+        return ctypes.c_void_p.from_buffer(getattr(self._library, name)).value or 0
+
+    def array(self, words: Any) -> int:
+        self._arrays.append(np.array(words, np.int64))
+        return self._arrays[-1].ctypes.data
+
+    def axis(self, view: View) -> list[int]:
+        return [view.numel, view.run(), self.array(view.offsets())]
+
+
+class Step(NamedTuple):
+    formula: str
+    out: View
+    inputs: list[View]
+
+
+@dataclass
+class Pointwise:
+    """Formulas over views of one shape."""
+
+    steps: list[Step]
+    passing: set[Buffer] = field(default_factory=set)
+    """Buffers that only these steps use, and that therefore need no memory."""
+    joins: bool = False
+    """A copy into a part of a new tensor, of which nothing else writes that part."""
+    kernel = "pointwise"
+
+    def operands(self) -> list[View]:
+        return list(dict.fromkeys(v for step in self.steps for v in (step.out, *step.inputs)))
+
+    def reads(self) -> list[View]:
+        return [v for step in self.steps for v in step.inputs if v.buffer not in self.passing]
+
+    def writes(self) -> list[View]:
+        return [step.out for step in self.steps if step.out.buffer not in self.passing]
+
+    def fields(self, link: Linker) -> list[int]:
+        operands, steps = self.operands(), []
+        loaded: set[View] = set()
+        stored: set[View] = set()
+        for step in self.steps:
+            loaded |= set(step.inputs) - stored
+            stored.add(step.out)
+            inputs = (step.inputs * MAX_INPUTS)[:MAX_INPUTS]
+            formula = link.function(f"formula_{step.formula}")
+            steps.append([formula, *map(operands.index, (step.out, *inputs))])
+
+        in_memory = [view for view in operands if view.buffer not in self.passing]
+        layouts = dict(zip(in_memory, _innermost_first(in_memory, self.steps[-1].out), strict=True))
+        sizes = layouts[in_memory[0]].shape
+        spare = MAX_AXES - len(sizes)
+        table = [[0] * (4 + MAX_AXES)] * len(operands)
+        for view, layout in layouts.items():
+            strides = [stride * view.dtype.itemsize for stride in layout.strides] + [0] * spare
+            head = [view.address, TYPES[view.dtype], view in loaded, view in stored]
+            table[operands.index(view)] = head + strides
+        return [*sizes, *[1] * spare, len(table), link.array(table), len(steps), link.array(steps)]
+
+
+def _innermost_first(views: Sequence[View], leader: View) -> list[View]:
+    order = sorted(range(len(leader.shape)), key=lambda axis: -leader.strides[axis])
+    views = merged([view.axes(order) for view in views])
+    sizes = views[0].shape
+    order = list(reversed(range(len(sizes))))
+    if sizes and sizes[-1] < SHORTEST_ROW:
+        order.sort(key=lambda axis: sizes[axis] != max(sizes))
+    return [view.axes(order) for view in views]
+
+
+class Matrix(NamedTuple):
+    """A view whose first axis is a batch, whose next `n_rows` are rows, and the rest columns."""
+
+    view: View
+    n_rows: int = 1
+
+    @property
+    def rows(self) -> View:
+        return self.view.axes(range(1, 1 + self.n_rows))
+
+    @property
+    def columns(self) -> View:
+        return self.view.axes(range(1 + self.n_rows, len(self.view.shape)))
+
+    def transposed(self) -> "Matrix":
+        rows, columns = range(1, 1 + self.n_rows), range(1 + self.n_rows, len(self.view.shape))
+        return Matrix(self.view.axes([0, *columns, *rows]), len(columns))
+
+    def is_strided(self) -> bool:
+        return None not in (self.rows.stride(), self.columns.stride())
+
+    def tabled(self, link: Linker) -> list[int]:
+        axes = link.axis(self.rows) + link.axis(self.columns)
+        return [self.view.address, self.view.strides[0], *axes]
+
+    def strided(self) -> list[int]:
+        strides = (self.rows.stride() or 0, self.columns.stride() or 0)
+        return [self.view.address, self.view.strides[0], *strides]
+
+
+class Method(IntEnum):
+    PACKING = 0
+    IN_PLACE = 1
+    DOT_PRODUCTS = 2
+
+
+@dataclass
+class Product:
+    """`c = a @ b + bias`, then a ReLU, then zero wherever `gate` is not positive."""
+
+    a: Matrix
+    b: Matrix
+    c: Matrix
+    accumulate: bool = False
+    bias: Matrix | None = None
+    relu: bool = False
+    gate: View | None = None
+    method: Method = Method.PACKING
+    depth: int = 1
+    kernel = "product"
+
+    def reads(self) -> list[View]:
+        read = [self.a, self.b, self.bias, self.c if self.accumulate else None]
+        return [matrix.view for matrix in read if matrix] + ([self.gate] if self.gate else [])
+
+    def writes(self) -> list[View]:
+        return [self.c.view]
+
+    def fields(self, link: Linker) -> list[int]:
+        return [
+            self.method,
+            self.depth,
+            self.c.view.shape[0],
+            *self.a.tabled(link),
+            *self.b.strided(),
+            *self.c.tabled(link),
+            self.accumulate,
+            *(self.bias.strided() if self.bias else [0] * 4),
+            self.relu,
+            self.gate.address if self.gate else 0,
+        ]
+
+
+@dataclass
+class Reduction:
+    kernel: str
+    kept: View
+    reduced: View
+    out: View
+
+    def reads(self) -> list[View]:
+        return [self.kept]
+
+    def writes(self) -> list[View]:
+        return [self.out]
+
+    def fields(self, link: Linker) -> list[int]:
+        along = [self.reduced.numel, self.reduced.stride() or 0]
+        return [self.kept.address, *link.axis(self.kept), *along, self.out.address]
+
+
+@dataclass
+class Indexing:
+    """Entry `i` pairs with the place `index[i]` along `axis` of the table, at `i` on the others."""
+
+    kernel: str
+    table: View
+    axis: int
+    index: View
+    entries: View
+    entry_length: int = 1
+
+    def reads(self) -> list[View]:
+        return [self.table, self.index] + ([] if self.kernel == "gather" else [self.entries])
+
+    def writes(self) -> list[View]:
+        return [self.entries if self.kernel == "gather" else self.table]
+
+    def fields(self, link: Linker) -> list[int]:
+        table, item = self.table, self.table.dtype.itemsize
+        places = table.narrow(self.axis, 0, 1).broadcast(self.index.shape)
+        return [
+            *(table.address, *link.axis(places), table.strides[self.axis], table.shape[self.axis]),
+            *(self.index.address, *link.axis(self.index)),
+            *(self.entries.address, *link.axis(self.entries), item, item * self.entry_length),
+        ]
+
+
+@dataclass
+class LayerNorm:
+    kernel: str
+    source: View
+    means: View
+    scales: View
+    out: View
+    extra: View
+    """Epsilon, or for the backward kernel the gradient of the result."""
+
+    def reads(self) -> list[View]:
+        statistics = [] if self.kernel == "layer_norm" else [self.means, self.scales]
+        return [self.source, self.extra, *statistics]
+
+    def writes(self) -> list[View]:
+        return [self.out, self.means, self.scales] if self.kernel == "layer_norm" else [self.out]
+
+    def fields(self, link: Linker) -> list[int]:
+        views = (self.source, self.means, self.scales, self.out, self.extra)
+        rows = self.means.numel
+        return [rows, self.source.numel // rows, *(view.address for view in views)]
+
+
+@dataclass
+class LeftToTorch:
+    """An operation with no kernel here. It costs a call from Python and a copy of its result."""
+
+    call: Call
+
+    def reads(self) -> list[View]:
+        return views_in(list(self.call.arguments.values()))
+
+    def writes(self) -> list[View]:
+        return views_in(self.call.results)
+
+    def bound(self) -> Callable[[], None]:
+        op, named = self.call.op, {k: _real(v) for k, v in self.call.arguments.items()}
+        ordered = [named.pop(a.name) for a in op._schema.arguments if not a.kwarg_only]
+        results = [] if self.call.in_place else _real(self.call.results)
+
+        def run() -> None:
+            made = op(*ordered, **named)
+            made = made if isinstance(made, tuple | list) else [made]
+            for result, value in zip(results, made, strict=False):
+                if result is not None:
+                    result.copy_(value)
+
+        return run
+
+
+def _real(value: Any) -> Any:
+    if isinstance(value, View):
+        return value.tensor()
+    return [_real(item) for item in value] if isinstance(value, list) else value
+
+
+Instruction = Pointwise | Product | Reduction | Indexing | LayerNorm | LeftToTorch

@@ -1,0 +1,101 @@
+"""Dense layers and convolutions as instructions for the one matrix kernel."""
+
+from collections.abc import Sequence
+
+import torch
+
+from trainables.accel.native.instructions import (
+    Instruction,
+    Matrix,
+    Pointwise,
+    Product,
+    Reduction,
+    Step,
+)
+from trainables.accel.native.record import Call, views_in
+from trainables.accel.native.views import View, temporary
+
+# The kernel has one thread. Where a trial has more, PyTorch's are worth their cost from here on.
+MIN_THREADED_MULTIPLICATIONS = 4_000_000
+MIN_CONVOLUTION_THREADS = 4  # PyTorch's convolutions are slower on two threads than these on one
+CHANNELS_LAST = (0, 2, 3, 1)
+
+
+def bmm(call: Call) -> Sequence[Instruction] | None:
+    a, b = call.arguments.values()
+    return _if_fit(call, [Product(Matrix(a), Matrix(b), Matrix(call.out))])
+
+
+def convolution(call: Call) -> Sequence[Instruction] | None:
+    if not _is_plain(call):
+        return None
+    images, weight, bias = (call.arguments[name] for name in ("input", "weight", "bias"))
+    maps = _by_position(call.out)
+    product = Product(_patches(images, call.out, call), _by_filter(weight).transposed(), maps)
+    if bias is not None:
+        product.bias = Matrix(bias.broadcast(maps.view.shape), maps.n_rows)
+    return _if_fit(call, [product])
+
+
+def convolution_backward(call: Call) -> Sequence[Instruction] | None:
+    """The gradient of the images is added to, so it must be zero beforehand."""
+    if not _is_plain(call):
+        return None
+    slope, images, weight = (call.arguments[name] for name in ("grad_output", "input", "weight"))
+    of_images, of_weight, of_bias = call.results
+    slopes = _by_position(slope)
+    lowered: list[Instruction] = []
+    if of_weight is not None:
+        # The kernel is slow to store a transposed result, which it would do after every pass.
+        patches, wanted = _patches(images, slope, call), _by_filter(of_weight).transposed()
+        made = temporary(wanted.view.shape)
+        lowered.append(Product(patches.transposed(), slopes, wanted._replace(view=made)))
+        lowered.append(Pointwise([Step("clone", wanted.view.squeezed(), [made.squeezed()])]))
+    if of_bias is not None:
+        lowered.append(Reduction("reduce_sum", slopes.columns, slopes.rows, of_bias))
+    if of_images is not None:
+        patches = _patches(of_images, slope, call)
+        lowered.append(Product(slopes, _by_filter(weight), patches, accumulate=True))
+    return _if_fit(call, lowered) if slopes.is_strided() else None
+
+
+def _if_fit(call: Call, lowered: list[Instruction]) -> Sequence[Instruction] | None:
+    if any(view.dtype != torch.float32 for view in views_in(call.results)):
+        return None
+    threaded = torch.get_num_threads() >= (2 if call.name == "bmm" else MIN_CONVOLUTION_THREADS)
+    for product in (one for one in lowered if isinstance(one, Product)):
+        large = product.c.view.numel * product.b.rows.numel >= MIN_THREADED_MULTIPLICATIONS
+        if not product.b.is_strided() or (large and threaded):
+            return None
+    return lowered
+
+
+def _is_plain(call: Call) -> bool:
+    given = call.arguments
+    spaced = any(given["padding"]) or set(given["dilation"]) != {1}
+    planar = len(given["weight"].shape) == 4
+    return planar and not spaced and not given["transposed"] and given["groups"] == 1
+
+
+def _one_batch(view: View, n_rows: int) -> Matrix:
+    return Matrix(view.broadcast((1, *view.shape)), n_rows)
+
+
+def _by_position(maps: View) -> Matrix:
+    return _one_batch(maps.axes(CHANNELS_LAST), 3)
+
+
+def _by_filter(weight: View) -> Matrix:
+    return _one_batch(weight.axes(CHANNELS_LAST), 1)
+
+
+def _patches(images: View, maps: View, call: Call) -> Matrix:
+    """A row for each place of the filter, with the pixels under it. No pixel is copied."""
+    image, channel, down, across = images.strides
+    _, channels, *size = call.arguments["weight"].shape
+    stride = call.arguments["stride"]
+    patches = images._replace(
+        shape=(maps.shape[0], *maps.shape[2:], *size, channels),
+        strides=(image, down * stride[0], across * stride[-1], down, across, channel),
+    )
+    return _one_batch(patches, 3)

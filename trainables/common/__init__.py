@@ -1,0 +1,1 @@
+"""Types and I/O that the rest of `trainables` shares."""

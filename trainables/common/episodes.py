@@ -1,0 +1,71 @@
+"""Every finished episode's return, and the averages made from them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from trainables.common.data import Array, Games, Step
+
+WINDOWS = (10, 100)
+
+
+class Episodes:
+    def __init__(self, grid: tuple[int, int]) -> None:
+        self.returns: list[list[float]] = [[] for _ in range(grid[0])]
+        self.end_steps: list[list[int]] = [[] for _ in range(grid[0])]
+        self._running = np.zeros(grid)
+        self._best = [dict.fromkeys(WINDOWS, -math.inf) for _ in range(grid[0])]
+        self._finite = True
+
+    def add(self, step: Games | Step, steps: int) -> None:
+        self._running += step.reward
+        if not np.count_nonzero(step.ended):
+            return
+        seeds, envs = step.ended.nonzero()
+        for seed, env in zip(seeds.tolist(), envs.tolist(), strict=True):
+            total, self._running[seed, env] = float(self._running[seed, env]), 0.0
+            if not math.isfinite(total):
+                self._finite = False
+                continue
+            returns, best = self.returns[seed], self._best[seed]
+            returns.append(total)
+            self.end_steps[seed].append(steps)
+            for window in WINDOWS:
+                if len(returns) >= window:  # or one lucky first episode would stand as the best
+                    best[window] = max(best[window], _mean(returns[-window:]))
+
+    def abandon(self, where: Array) -> None:
+        """These episodes will never end, and so have no return."""
+        self._running[where] = 0.0
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "returns": [np.array(own) for own in self.returns],
+            "end_steps": [np.array(own, np.int64) for own in self.end_steps],
+            "running": self._running,
+            "best": [list(own.values()) for own in self._best],
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.returns = [own.tolist() for own in saved["returns"]]
+        self.end_steps = [own.tolist() for own in saved["end_steps"]]
+        self._running = saved["running"]
+        self._best = [dict(zip(WINDOWS, own, strict=True)) for own in saved["best"]]
+
+    def is_finite(self) -> bool:
+        return self._finite and bool(np.isfinite(self._running).all())
+
+    def averages(self, seed: int) -> dict[str, float | None]:
+        """The last-10 and last-100 averages of the `seed`-th seed, and their bests."""
+        returns, averages = self.returns[seed], {}
+        for window in WINDOWS:
+            last = _mean(returns[-window:]) if returns else None
+            averages[f"last_{window}_average_returns"] = last
+            best = self._best[seed][window] if len(returns) >= window else last
+            averages[f"best_last_{window}_average_returns"] = best
+        return averages
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values)

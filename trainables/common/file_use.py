@@ -1,0 +1,102 @@
+"""Notes which modules a user's code imports, and which files it reads and writes."""
+
+import os
+import site
+import sys
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+PACKAGE = Path(__file__).parents[1]
+OURS = tuple(f"{PACKAGE.with_name(name)}{os.sep}" for name in ("trainables", "tuner"))
+OF_THE_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/lib", "/run/")
+LIBRARIES = tuple(
+    f"{folder}{os.sep}"
+    for folder in (Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages())
+)
+WRITING = os.O_WRONLY | os.O_RDWR
+
+
+@dataclass
+class FileUse:
+    """All paths are absolute."""
+
+    modules: set[str] = field(default_factory=set)
+    read: set[str] = field(default_factory=set)
+    relative: set[str] = field(default_factory=set)
+    """Those of `read` that were opened by a relative path."""
+    written: set[str] = field(default_factory=set)
+    bypassed: set[str] = field(default_factory=set)
+    """Originals that were imported or read while the code ran from a copy."""
+
+    def __bool__(self) -> bool:
+        return bool(self.modules or self.read or self.written)
+
+
+_use: FileUse | None = None
+_seen: set[tuple[str, bool]] = set()
+
+
+def watch() -> None:
+    """Forgets what was noted before. Call it before the imports, as modules may read files."""
+    global _use
+    _install()
+    _use = FileUse()
+    _seen.clear()
+
+
+def take() -> FileUse:
+    """What is new since the last call."""
+    global _use
+    if _use is None:
+        return FileUse()
+    taken, _use = _use, FileUse()
+    return taken
+
+
+def is_the_users(file: str) -> bool:
+    return not (file.startswith((*OURS, *LIBRARIES, *OF_THE_SYSTEM, "<")) or "-packages/" in file)
+
+
+@cache
+def _install() -> None:
+    sys.addaudithook(_hear)
+
+
+def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in ("open", "exec", "os.rename") or _use is None:
+        return
+    try:
+        if event == "open":
+            _opened(_use, arguments[0], bool(arguments[2] & WRITING), sys._getframe(1))
+        elif event == "os.rename":
+            _opened(_use, arguments[1], True, sys._getframe(1))
+        elif (file := arguments[0].co_filename).endswith(".py") and is_the_users(file):
+            _use.modules.add(os.path.abspath(file))  # noqa: PTH100, as no link is to be followed
+    except (OSError, TypeError, ValueError, AttributeError):  # or it would be raised in their call
+        return
+
+
+def _opened(use: FileUse, name: Any, writing: bool, frame: FrameType | None) -> None:
+    path = os.path.abspath(given := os.fsdecode(name))  # noqa: PTH100
+    if (path, writing) in _seen or not is_the_users(path) or "__pycache__" in path:
+        return
+    while frame and not is_the_users(frame.f_code.co_filename):
+        if frame.f_code.co_filename.startswith(OURS):
+            return
+        frame = frame.f_back
+    if frame:
+        _seen.add((path, writing))
+        (use.written if writing else use.read).add(path)
+        if not (writing or given.startswith(os.sep)):
+            use.relative.add(path)
+
+
+def fingerprint(path: Path) -> list[int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return [found.st_size, int(found.st_mtime)]

@@ -1,0 +1,3 @@
+"""What a worker tells the controller."""
+
+Metrics = dict[str, float | None]

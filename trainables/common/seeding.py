@@ -1,0 +1,57 @@
+"""Named random streams. Each derives from a seed and a purpose, so none disturbs another."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from trainables.common.data import Array
+
+SEED_LIMIT = 2**31 - 1  # ALE takes a signed 32-bit seed
+DRAWN_AHEAD = 4096
+
+
+def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
+    return np.random.default_rng([zlib.crc32(purpose.encode()), index, seed])
+
+
+def derive(seed: int, purpose: str, index: int = 0) -> int:
+    """A seed for something that makes its own generator."""
+    return int(generator(seed, purpose, index).integers(SEED_LIMIT))
+
+
+def states(generators: Sequence[np.random.Generator]) -> list[Any]:
+    return [each.bit_generator.state for each in generators]
+
+
+def set_states(generators: Sequence[np.random.Generator], saved: Sequence[Any]) -> None:
+    for each, state in zip(generators, saved, strict=True):
+        each.bit_generator.state = state
+
+
+class Draws:
+    """A stream of numbers from each generator, drawn ahead to spare calls at each step."""
+
+    def __init__(
+        self,
+        generators: Sequence[np.random.Generator],
+        draw: Callable[[np.random.Generator, int], Array] = np.random.Generator.random,
+    ) -> None:
+        self._generators, self._draw = generators, draw
+        self._ahead = np.empty((len(generators), 0), np.float32)  # widens to the type drawn
+
+    def take(self, count: int) -> Array:
+        """The next `[generator, count]` numbers: by default, uniform in [0, 1)."""
+        if count > self._ahead.shape[1]:
+            fresh = [self._draw(each, max(count, DRAWN_AHEAD)) for each in self._generators]
+            self._ahead = np.concatenate([self._ahead, fresh], axis=1)
+        taken, self._ahead = self._ahead[:, :count], self._ahead[:, count:]
+        return taken
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"generators": states(self._generators), "ahead": self._ahead}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        set_states(self._generators, saved["generators"])
+        self._ahead = saved["ahead"]

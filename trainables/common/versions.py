@@ -1,0 +1,44 @@
+"""The versions that decide what a training gives."""
+
+import contextlib
+import hashlib
+import platform
+from collections.abc import Collection, Mapping
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "mujoco", "numpy")
+
+
+def installed(modules: Collection[str] = ()) -> dict[str, str]:
+    """Also of the packages that provide these top-level `modules`."""
+    versions = {"python": platform.python_version()}
+    providers = metadata.packages_distributions() if modules else {}
+    for package in (*PACKAGES, *(one for name in modules for one in providers.get(name, ()))):
+        with contextlib.suppress(metadata.PackageNotFoundError):  # a checkout that is not installed
+            versions[package] = metadata.version(package)
+    return versions
+
+
+@cache
+def of_this_node() -> dict[str, str]:
+    """What all nodes must share. Builds of one release, such as `+cpu` and `+cu130`, are alike."""
+    versions = {name: version.partition("+")[0] for name, version in installed().items()}
+    del versions["python"]  # Ray compares that
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*")):
+        if path.suffix in (".py", ".h", ".cpp"):
+            digest.update(path.read_text(encoding="utf-8").encode())
+    # Two checkouts have the same number, whatever their code.
+    release = versions.pop("rl-tuner", "")
+    return {"rl-tuner": f"{release} (source {digest.hexdigest()[:8]})".strip()} | versions
+
+
+def mismatch(theirs: Mapping[str, str], drivers: Mapping[str, str]) -> str | None:
+    differing = [
+        f"{name} {theirs[name]}, and the driver has {version}"
+        for name, version in drivers.items()
+        if theirs.get(name, version) != version
+    ]
+    return f"has {'; '.join(differing)}. Install the same on both" if differing else None

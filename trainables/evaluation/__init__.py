@@ -1,0 +1,1 @@
+"""Plays, scores and exports a trained policy."""

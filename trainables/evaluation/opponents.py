@@ -1,0 +1,56 @@
+"""Seats two policies in one PettingZoo environment."""
+
+from typing import Any
+
+from trainables.common.data import Misfit
+from trainables.config import TrainingConfig
+from trainables.envs.agent_preprocessor import AgentPreprocessor
+from trainables.envs.team import Agent, Team, shared_spaces, team_of
+from trainables.policy import Policy
+
+
+def first_side(config: TrainingConfig, team: Team) -> TrainingConfig:
+    """`config`, with a team that leaves some agents over.
+
+    A policy that played every agent takes the first team, or else the first half of the agents.
+    """
+    agents, env = team.scene.possible_agents, config.eval_env or config.first_env
+    if len(team.possible_agents) < len(agents):
+        return config
+    own = [agent for agent in agents if team_of(agent) == team_of(agents[0])]
+    side = [str(agent) for agent in (own if len(own) < len(agents) else own[: len(own) // 2])]
+    return config.model_copy(update={"eval_env": env.model_copy(update={"team": side})})
+
+
+class Opponent:
+    """Plays all who are not in the team, and sees with its own preprocessing."""
+
+    def __init__(self, policy: Policy, team: Team) -> None:
+        self._policy, self._team = policy, team
+        self._agents = [
+            one for one in team.scene.possible_agents if one not in team.possible_agents
+        ]
+        seen, taken = shared_spaces(team.scene, self._agents)
+        self._seats = {
+            agent: AgentPreprocessor(seen, policy.config.first_env) for agent in self._agents
+        }
+        shown = self._seats[self._agents[0]].space
+        if (shown.shape, taken) != (policy.spaces[0].shape, policy.spaces[1]):
+            raise Misfit(f"it cannot play {self._agents[0]}, who has other observations or actions")
+        self._repeats = policy.config.first_env.frame_skip or 1
+        self._held: dict[Agent, list[Any]] = {}
+        team.others = self._act
+
+    def end_episode(self) -> float:
+        """Returns the mean of its agents' returns."""
+        self._policy.reset()
+        self._held.clear()
+        for seat in self._seats.values():
+            seat.taken = False
+        return sum(self._team.returns[agent] for agent in self._agents) / len(self._agents)
+
+    def _act(self, agent: Agent, observation: Any) -> Any:
+        if not self._held.get(agent):
+            action = self._policy(self._seats[agent].show(observation), agent)
+            self._held[agent] = [action] * self._repeats
+        return self._held[agent].pop()

@@ -1,0 +1,144 @@
+"""A policy at play, a step at a time, from the starts that evaluation has."""
+
+from collections.abc import Generator, Iterator
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trainables.common import seeding
+from trainables.common.data import Array
+from trainables.config import EvalConfig, TrainingConfig
+from trainables.envs.alone import Playable
+from trainables.envs.generic import time_limit
+from trainables.envs.global_random import GlobalRandom
+from trainables.envs.team import Agent, ByAgent, Team, succeeded
+from trainables.envs.vector import FirstCopy
+from trainables.policy import Player
+
+MAX_COPIES = 10
+ENDLESS_EPISODE_STEPS = 100_000
+MAX_EPISODE_STEPS = 1_000_000
+
+
+class Move(NamedTuple):
+    """One agent's step. Observations and actions are as the learner has them."""
+
+    observation: Array
+    shown: Array
+    greedy: Array
+    action: Array
+    reward: float
+    successor: Array
+    terminated: bool
+    truncated: bool
+
+
+class Round(NamedTuple):
+    """One step of the environment. An agent that is alone is called None."""
+
+    moves: dict[Agent, Move]
+    reward: float
+    ended: bool
+    success: bool | None
+    cut: bool = False
+    """Whether it ended only because of `step_limit`."""
+
+
+def step_limit(config: TrainingConfig, horizon: int | None) -> int:
+    """Where an episode is cut that may never end. It is the same for all trials of a study."""
+    longest = min(max(config.steps, ENDLESS_EPISODE_STEPS), MAX_EPISODE_STEPS)
+    return config.eval.max_steps or horizon or longest
+
+
+def episode_seed(seed: int, episode: int, wanted: EvalConfig) -> int:
+    """What the environment of an evaluation's `episode`-th episode is seeded with."""
+    copy = episode % (wanted.n_envs or MAX_COPIES)
+    return seeding.derive(seed, purpose_of(episode - copy), copy)
+
+
+def purpose_of(first_episode: int) -> str:
+    return f"evaluation {first_episode}"
+
+
+def rounds(
+    player: Player, env: Playable, epsilon: float, seed: int | None = None
+) -> Generator[Round, None, None]:
+    """Episode after episode, until it is closed. Till then the global generators are the game's.
+
+    The starts are those of `seed`, by default the player's own.
+    """
+    seed = player.config.seed if seed is None else seed
+    with player.active(), GlobalRandom(seed, "playing").lent():
+        yield from bare_rounds(player, env, epsilon, seed)
+
+
+def bare_rounds(player: Player, env: Playable, epsilon: float, seed: int) -> Iterator[Round]:
+    """As `rounds`, for a caller that sees to the global generators."""
+    config, decode = player.config, player.interface.actions.decode
+    team = env if isinstance(env, Team) else _Alone(env)
+    most, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
+    sequential = (config.eval_env or config.first_env).sequential
+    for episode in count():
+        first = _take_seat(env, player, episode) if isinstance(env, FirstCopy) else episode
+        start = episode_seed(seed, first, config.eval)
+        seen, _ = team.reset(None if sequential and episode else start)
+        player.reset()
+        for number in range(1, most + 1):
+            decided = {agent: player.decide(seen[agent], agent) for agent in team.agents}
+            actions = {
+                agent: player.random_action(generator) if generator.random() < epsilon else own
+                for agent, (*_, own) in decided.items()
+            }
+            seen, rewards, ends, cuts, infos = team.step(
+                {agent: decode(action) for agent, action in actions.items()}
+            )
+            moves = {
+                agent: Move(
+                    *decision,
+                    actions[agent],
+                    rewards[agent],
+                    player.encoded(seen[agent]),
+                    ends[agent],
+                    cuts[agent] or (number == most and not ends[agent]),
+                )
+                for agent, decision in decided.items()
+            }
+            cut = number == most and bool(team.agents)
+            yield Round(moves, team.score(), cut or not team.agents, succeeded(infos), cut)
+            if not team.agents:
+                break
+            if any(info.get("life_lost") for info in infos.values()):
+                player.reset()
+
+
+def _take_seat(env: FirstCopy, player: Player, episode: int) -> int:
+    """The copy that plays `episode` in an evaluation. Returns the episode of its scene's first."""
+    wanted = player.config.eval
+    together = wanted.n_envs or MAX_COPIES
+    copy = episode % together
+    seat, left = copy % env.size, wanted.episodes - (episode - copy)
+    playing = min(together, left) if copy < left else together
+    env.take_seat(seat, min(env.size, playing - (copy - seat)), player)
+    return episode - seat
+
+
+class _Alone:
+    """A Gymnasium environment as a team of one."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.horizon, self.agents = env, time_limit(env), [None]
+
+    def reset(self, seed: int | None) -> tuple[ByAgent, ByAgent]:
+        self.agents = [None]
+        return {None: self._env.reset(seed=seed)[0]}, {}
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+        seen, reward, terminated, truncated, info = self._env.step(actions[None])
+        self.agents = [] if terminated or truncated else [None]
+        self._reward = float(np.asarray(reward).item())
+        outcome = (seen, self._reward, bool(terminated), bool(truncated), info)
+        return tuple({None: value} for value in outcome)
+
+    def score(self) -> float:
+        return self._reward

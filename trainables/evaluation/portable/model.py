@@ -1,0 +1,63 @@
+"""Traces an actor into an ONNX model."""
+
+import io
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+import torch.nn.functional as F
+from torch.overrides import TorchFunctionMode
+
+from trainables.evaluation.portable.actor import Actor, name_of
+
+OPSET = 18
+EXAMPLES = 3  # a batch of one would be taken for a constant
+
+
+def traced(actor: Actor, facts: dict[str, str]) -> bytes:
+    """A whole model, weights included, with `facts` as its metadata."""
+    inputs = [name_of(place) for place in actor.parts]
+    examples = [np.zeros((EXAMPLES, *(p.shape or ())), p.dtype) for p in actor.parts.values()]
+    outputs = [_unused("action", inputs)]
+    if actor.remembers:
+        outputs.append(_unused("next_memory", inputs))
+        inputs.append(_unused("memory", inputs))
+        examples.append(actor.blank_memory(EXAMPLES))
+    file = io.BytesIO()
+    # The TorchScript exporter is deprecated and says so, but needs no onnxscript and no compiling.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), _Plainly():
+        tensors = tuple(map(torch.from_numpy, examples))
+        actor(*tensors)  # binds the network to its weights, which is no part of the graph
+        torch.onnx.export(
+            actor,
+            tensors,
+            file,  # type: ignore[arg-type]
+            input_names=inputs,
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in inputs + outputs},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(file.getvalue())
+    model.producer_name, model.producer_version = "rl-tuner", ""
+    onnx.helper.set_model_props(model, facts | {k: json.dumps(v) for k, v in actor.frozen.items()})
+    return bytes(model.SerializeToString())
+
+
+class _Plainly(TorchFunctionMode):
+    """Respells the two calls that the exporter mistranslates."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.movedim:  # ONNX counts no axis from the end
+            args = (args[0], *(axis % args[0].dim() for axis in args[1:]))
+        elif func is F.layer_norm:  # a traced size is no constant
+            args = (args[0], [int(size) for size in args[1]], *args[2:])
+        return func(*args, **kwargs or {})
+
+
+def _unused(name: str, taken: list[str]) -> str:
+    """An observation may well hold the last action."""
+    return _unused(f"{name}_", taken) if name in taken else name

@@ -1,0 +1,144 @@
+"""Whatever turns one observation of an environment into an action."""
+
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import AbstractContextManager, closing, nullcontext
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from trainables.accel.accelerate import Accelerator
+from trainables.algorithms.base import Task
+from trainables.common.data import Array, random_actions
+from trainables.common.window import Window
+from trainables.config import TrainingConfig
+from trainables.envs import normalizers
+from trainables.envs.alone import Playable, make_env, spaces_of
+from trainables.envs.interface import interface_of
+from trainables.own.learners import learner_type
+from trainables.policy import trainer
+
+_NO = np.zeros((1, 1), bool)
+GymSpaces = tuple[gym.Space[Any], gym.Space[Any]]
+
+
+class Decision(NamedTuple):
+    """As a learner has them."""
+
+    observation: Array
+    shown: Array
+    """`[1, 1, ...]`, and for a recurrent policy the latest few observations."""
+    greedy: Array
+
+
+class Player:
+    """Plays a function of an observation."""
+
+    def __init__(
+        self,
+        config: TrainingConfig,
+        spaces: GymSpaces,
+        act: Callable[[Any], Any],
+        statistics: normalizers.Statistics | None = None,
+    ) -> None:
+        self.config, self.spaces, self._act = config, spaces, act
+        self.statistics = statistics or {}
+        self.interface = interface_of(*spaces, config.first_env, strict=False)
+        self.its_code: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Within it, the user's modules are of the version that it plays."""
+
+    def __call__(self, observation: Any, agent: Hashable = None) -> Any:
+        return self.interface.actions.decode(self.decide(observation, agent).greedy)
+
+    def reset(self) -> None:
+        """Forgets the observations so far. A recurrent policy needs this between episodes."""
+
+    def make_env(self, render: bool = False) -> Playable:
+        """The environment that it is evaluated on, with its wrappers and preprocessing."""
+        with self.its_code():
+            return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
+
+    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+        seen = self.encoded(observation)
+        if f"{normalizers.LAST}.mean" in self.statistics:
+            observation = seen.reshape(np.shape(observation))
+        greedy = self.interface.actions.encode(self._act(observation))
+        return Decision(seen, seen[None, None], np.asarray(greedy))
+
+    def random_action(self, generator: np.random.Generator) -> Array:
+        return np.asarray(random_actions(self.interface.spaces, generator, 1)[0])
+
+    def values(self, shown: Array, action: Array) -> Array | None:
+        """As `Learner.values`, where there are any."""
+        return None
+
+    def active(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def encoded(self, observation: Any) -> Array:
+        spaces = self.interface.spaces
+        try:
+            seen = np.array(self.interface.sight.encode(observation), spaces.dtype)
+        except (TypeError, ValueError, KeyError, IndexError):
+            seen = None
+        if seen is None or seen.shape != spaces.observation_shape:
+            wanted = self.spaces[0]
+            raise ValueError(f"a policy takes one observation of {wanted}, as its make_env() gives")
+        if self.statistics:
+            return np.asarray(normalizers.normalized(seen[None, None], self.statistics)[0, 0])
+        return seen
+
+
+class Policy(Player):
+    """One seed's trained networks. `policy(observation)` is the greedy action.
+
+    It runs on the CPU, and can be pickled. Its interface is that call, `reset` and `make_env`.
+    """
+
+    def __init__(
+        self, config: TrainingConfig, weights: Mapping[str, Array], spaces: GymSpaces | None = None
+    ) -> None:
+        """For one task and one seed. Without `spaces`, the environment is built to find them."""
+        if spaces is None:
+            with closing(make_env(config.first_env)) as env:
+                spaces = spaces_of(env)
+        super().__init__(config, spaces, self, normalizers.among(weights))
+        self._weights, self._windows, self.learner = dict(weights), dict[Hashable, Window](), None
+        if config.whole_trainer:
+            self._act = trainer.acting(config, weights)
+            return
+        task = Task(self.interface.spaces, [config.seed], config.steps)
+        params, accelerator = (
+            config.params.resolve(task.spaces),
+            Accelerator(compile=False, allow_gpu=False),
+        )
+        self.learner = learner_type(config.algorithm)(params, task, accelerator)
+        self.learner.load_weights(weights)
+
+    def reset(self) -> None:
+        self._windows.clear()
+
+    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+        if self.learner is None:
+            return super().decide(observation, agent)
+        seen = self.encoded(observation)
+        if window := self._windows.get(agent):
+            window.show(seen[None, None], _NO, _NO)
+        else:
+            window = self._windows[agent] = Window(self.learner.params.looks, seen[None, None])
+        return Decision(seen, window.seen, self.learner.greedy(window.seen)[0, 0])
+
+    def random_action(self, generator: np.random.Generator) -> Array:
+        if self.learner is None:
+            return super().random_action(generator)
+        return np.asarray(self.learner.random_actions(1, [generator])[0, 0])
+
+    def values(self, shown: Array, action: Array) -> Array | None:
+        values = self.learner.values(shown, action[None, None]) if self.learner else None
+        return None if values is None else values[0, 0]
+
+    def active(self) -> AbstractContextManager[None]:
+        return self.learner.accelerator.active() if self.learner else nullcontext()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self.config, self._weights, self.spaces)

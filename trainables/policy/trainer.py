@@ -1,0 +1,80 @@
+"""Builds a user's whole trainer, and keeps the files that it saves."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from trainables.common.data import Array, Misfit
+from trainables.config import TrainingConfig
+from trainables.envs.alone import make_env
+from trainables.own.params import OwnParams
+from trainables.own.state import from_weights
+
+Files = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class TrainerTask:
+    """The first argument of a user's trainer."""
+
+    make_env: Callable[[], Any]
+    make_eval_env: Callable[[], Any]
+    n_envs: int
+    seed: int
+    steps: int
+    device: str
+    _progress: Callable[[], float]
+
+    @property
+    def progress(self) -> float:
+        return self._progress()
+
+
+class StepCounter(Protocol):
+    def make_eval_env(self) -> Any: ...
+
+    def progress(self) -> float: ...
+
+
+def build(
+    config: TrainingConfig, make: Callable[[], Any], device: str, tally: StepCounter | None = None
+) -> Any:
+    """Without a tally, the trainer is not going to train."""
+    params, env = config.params, config.first_env
+    assert isinstance(params, OwnParams)
+    make_eval = tally.make_eval_env if tally else partial(make_env, config.eval_env or env)
+    progress = tally.progress if tally else lambda: 0.0
+    task = TrainerTask(make, make_eval, env.n_envs, config.seed, config.steps, device, progress)
+    return params.code(task, **deepcopy(params.arguments))
+
+
+def saved_files(trainer: Any) -> Files:
+    with tempfile.TemporaryDirectory(prefix="tuner-") as folder:
+        trainer.save(Path(folder))
+        paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
+        return {str(path.relative_to(folder)): np.fromfile(path, np.uint8) for path in paths}
+
+
+def load_files(trainer: Any, files: Files) -> None:
+    with tempfile.TemporaryDirectory(prefix="tuner-") as folder:
+        for name, content in files.items():
+            if not (path := Path(folder, name).resolve()).is_relative_to(Path(folder).resolve()):
+                raise ValueError(f"{name} lies outside of the trainer's folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            content.tofile(path)
+        trainer.load(Path(folder))
+
+
+def acting(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
+    trainer = build(config, partial(make_env, config.first_env), "cpu")
+    if not hasattr(trainer, "act"):
+        raise Misfit(f"{config.algorithm} has no act method")
+    load_files(trainer, from_weights(weights))
+    act: Callable[[Any], Any] = trainer.act
+    return act

@@ -1,0 +1,226 @@
+"""When a training reports and evaluates, and what its reports hold."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Protocol
+
+import torch
+
+from trainables.accel.accelerate import Accelerator
+from trainables.common.episodes import WINDOWS, Episodes
+from trainables.common.messages import Metrics
+from trainables.common.weights import weights_file
+from trainables.config import TrainingConfig
+from trainables.replay.storage import Storage
+
+UNEVALUATED: Metrics = {"eval_return": None, "success_rate": None, "eval_cut_episodes": None}
+
+
+class Diverged(ArithmeticError):
+    def __init__(self, steps: int) -> None:
+        super().__init__(f"a loss, weight, reward or observation was not finite by step {steps:,}")
+
+
+class EvaluationFailed(Exception):
+    """Its cause is the evaluation's own error. The training is whole, and can evaluate again."""
+
+
+@dataclass(frozen=True)
+class Report:
+    steps: int
+    metrics: Metrics
+    """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
+    episodes: list[list[tuple[Any, ...]]]
+    """For each seed, the step, return and any task of the episodes since the last report."""
+    settled: bool = True
+    """False while the score is the mean of so few episodes that one lucky one could make it."""
+
+
+class Evaluating(Protocol):
+    def work(self, pause: float) -> list[Metrics] | None:
+        """The metrics of `UNEVALUATED` for each seed, or None if `pause` came first."""
+
+    def close(self) -> None: ...
+
+
+class BaseTraining(ABC):
+    accelerator: Accelerator
+
+    def __init__(self, config: TrainingConfig) -> None:
+        self.config, seeds = config, config.seeds
+        self.seconds = 0.0
+        """Time spent training: compiling included, evaluation not."""
+        self._evaluations: list[Metrics] = [UNEVALUATED] * seeds
+        self._curves: list[list[float]] = [[] for _ in range(seeds)]
+        self._episodes_reported = [0] * seeds
+        self._reported_steps, self._unreported_seconds = 0, 0.0
+        self._evaluation: Evaluating | None = None
+        self._evaluated_steps: int | None = None
+
+    @property
+    @abstractmethod
+    def steps(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def episodes(self) -> Episodes: ...
+
+    @abstractmethod
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """What it takes to act, with a row for each seed."""
+
+    @abstractmethod
+    def _train(self, until: int, pause: float) -> None:
+        """To `until` steps or the time `pause`, whichever comes first."""
+
+    @abstractmethod
+    def _begin_evaluation(self) -> Evaluating: ...
+
+    @abstractmethod
+    def _take_averages(self) -> Metrics:
+        """The learner's own metrics since the last call."""
+
+    @property
+    def accelerators(self) -> list[Accelerator]:
+        return [self.accelerator]
+
+    @property
+    def storages(self) -> list[Storage]:
+        return []
+
+    @property
+    def done(self) -> bool:
+        return self._reported_steps >= self.config.steps
+
+    @property
+    def settled(self) -> bool:
+        return self.config.scored_by_evaluation or min(self._episodes_reported) >= WINDOWS[0]
+
+    def advance(self, deadline: float = math.inf) -> Report:
+        """Train up to the next report, or until `time.monotonic()` passes `deadline`."""
+        report = self.work(math.inf, deadline)
+        assert report is not None
+        return report
+
+    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+        """As `advance`, or None if the time `pause` comes first. A pause changes nothing."""
+        config = self.config
+        next_report, next_evaluation, next_save = (
+            min(config.steps, (self._reported_steps // every + 1) * every)
+            for every in (config.report_every, config.eval_every, config.save_every)
+        )
+        until = min(next_report, next_evaluation, next_save)
+        with self.accelerator.active():
+            if self.steps < until:
+                self._timed(until, min(pause, deadline))
+                if self.steps >= config.steps and pause < math.inf:
+                    return None  # so that the weights can be kept before the final evaluation
+            if self.steps < until and time.monotonic() < deadline:
+                return None
+            if self.steps >= next_evaluation and not self._evaluate(pause):
+                return None
+        if self.steps >= next_report:  # not at an extra report, which would move it
+            self._extend_curves()
+        return self._report()
+
+    def conclude(self, pause: float) -> Metrics | None:
+        """The final evaluation of a training that ends early, or None if `pause` came first."""
+        with self.accelerator.active():
+            if self._evaluated_steps != self.steps and not self._evaluate(pause):
+                return None
+        return means(self._evaluations)
+
+    def snapshot(self) -> dict[str, Any]:
+        """An evaluation in progress is left out: it starts again, to the same end."""
+        return {
+            "seconds": [self.seconds, self._unreported_seconds, self.accelerator.compile_seconds],
+            "reported": [self._reported_steps, self._episodes_reported],
+            "evaluations": self._evaluations,
+            "curves": self._curves,
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        """Returns how many environments had to restart their episode."""
+        self.seconds, self._unreported_seconds, self.accelerator.compile_seconds = saved["seconds"]
+        self._reported_steps, self._episodes_reported = saved["reported"]
+        self._evaluations, self._curves = saved["evaluations"], saved["curves"]
+        return 0
+
+    def seed_metrics(self) -> list[Metrics]:
+        return [
+            self.episodes.averages(seed)
+            | UNEVALUATED
+            | self._evaluations[seed]
+            | {"area_under_curve": fmean(curve) if curve else None}
+            for seed, curve in enumerate(self._curves)
+        ]
+
+    def about(self) -> dict[str, Any]:
+        """What another training must know to use its weights."""
+        env = self.config.first_env.model_dump(include={"action_table", "flatten"})
+        params = self.config.params.model_dump(mode="json")
+        return {"algorithm": self.config.algorithm, "params": params, "env": env}
+
+    def weights(self) -> bytes:
+        return weights_file(self.tensors(), self.about())
+
+    def close(self) -> None:
+        if self._evaluation:
+            self._evaluation.close()
+
+    def _timed(self, until: int, pause: float) -> None:
+        started, compiling = time.perf_counter(), self.accelerator.compile_seconds
+        self._train(until, pause)
+        seconds = time.perf_counter() - started
+        self.seconds += seconds
+        self._unreported_seconds += seconds - (self.accelerator.compile_seconds - compiling)
+
+    def _evaluate(self, pause: float) -> bool:
+        """Whether the evaluation is over."""
+        compiling = self.accelerator.compile_seconds
+        try:
+            self._evaluation = self._evaluation or self._begin_evaluation()
+            outcome = self._evaluation.work(pause)
+        except (Exception, SystemExit) as error:
+            broken, self._evaluation = self._evaluation, None
+            if broken:
+                with suppress(Exception):
+                    broken.close()
+            raise EvaluationFailed(f"{type(error).__name__}: {error}") from error
+        self.seconds += self.accelerator.compile_seconds - compiling
+        if outcome:
+            self._evaluations, self._evaluation, self._evaluated_steps = outcome, None, self.steps
+        return bool(outcome)
+
+    def _extend_curves(self) -> None:
+        for seed, curve in enumerate(self._curves):
+            if (score := self.episodes.averages(seed)["last_10_average_returns"]) is not None:
+                curve.append(score)
+
+    def _report(self) -> Report:
+        steps_per_second = (self.steps - self._reported_steps) / self._unreported_seconds
+        self._reported_steps, self._unreported_seconds = self.steps, 0.0
+        episodes, new = self.episodes, []
+        for seed, first in enumerate(self._episodes_reported):
+            steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]
+            new.append(list(zip(steps, returns, strict=True)))
+            self._episodes_reported[seed] += len(returns)
+        metrics = means(self.seed_metrics())
+        if any(value is not None and not math.isfinite(value) for value in metrics.values()):
+            raise Diverged(self.steps)
+        metrics |= self._take_averages()
+        metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
+        return Report(self.steps, metrics, new, self.settled)
+
+
+def means(each: list[Metrics]) -> Metrics:
+    return {name: mean_of_all([own.get(name) for own in each]) for name in each[0]}
+
+
+def mean_of_all(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if len(known) == len(values) else None

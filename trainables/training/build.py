@@ -1,0 +1,112 @@
+"""Builds the parts of one configuration: environments, replay, a learner, and the loop of them."""
+
+import time
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from typing import Any
+
+import torch
+
+from trainables.accel.accelerate import Accelerator
+from trainables.algorithms.base import Task
+from trainables.common.episodes import Episodes
+from trainables.common.messages import Metrics
+from trainables.common.weights import read_weights
+from trainables.config import TrainingConfig
+from trainables.envs import make_envs, normalizers
+from trainables.envs.global_random import GlobalRandom
+from trainables.envs.licence import SharedEnvs
+from trainables.evaluation.evaluate import Evaluation, statistics_to_keep
+from trainables.own.learners import learner_type
+from trainables.replay.storage import Storage
+from trainables.training import prefill, transfer
+from trainables.training.base import BaseTraining, Diverged
+from trainables.training.loop import Loop
+from trainables.training.replay_building import build_replay
+
+
+class Training(BaseTraining):
+    def __init__(self, config: TrainingConfig) -> None:
+        super().__init__(config)
+        seeds, resources, env = config.seed_list, config.resources, config.first_env
+        self.accelerator = Accelerator(
+            compile=config.compile, threads=resources.threads, allow_gpu=resources.gpu != 0
+        )
+        self._global_random = GlobalRandom(config.seed, "training")
+        with self.accelerator.active(), self._global_random.lent(), ExitStack() as undo:
+            envs = make_envs(env, seeds, env.n_envs, "training", resources.threads, config.steps)
+            undo.enter_context(closing(envs))
+            params, task = (
+                config.params.resolve(envs.spaces),
+                Task(envs.spaces, seeds, config.steps),
+            )
+            self.learner = learner_type(config.algorithm)(params, task, self.accelerator)
+            if config.start_from:
+                transfer.start_from(config.start_from, self.learner)
+                start = normalizers.among(read_weights(config.start_from, transfer.KEY).row(0))
+                envs.adopt([start] * (len(seeds) * env.n_envs), frozen=False)
+            shown = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
+            replay = build_replay(config, envs, self.accelerator.device, prefill.count(shown))
+            self.loop = Loop(envs, replay, self.learner)
+            if shown:
+                self.loop.prefill(prefill.steps(shown, config, envs.spaces))
+            undo.pop_all()
+
+    @property
+    def steps(self) -> int:
+        return self.loop.steps
+
+    @property
+    def episodes(self) -> Episodes:
+        return self.loop.episodes
+
+    @property
+    def storages(self) -> list[Storage]:
+        return [self.loop.replay.storage]
+
+    def snapshot(self) -> dict[str, Any]:
+        own = {"loop": self.loop.snapshot(), "global_random": self._global_random.states}
+        return own | super().snapshot()
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        with self.accelerator.active(), self._global_random.lent():
+            restarted = self.loop.restore(saved["loop"])
+        self._global_random.states = saved["global_random"]
+        super().restore(saved)
+        return restarted
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
+        return self.learner.weights() | {k: torch.from_numpy(v) for k, v in statistics.items()}
+
+    def about(self) -> dict[str, Any]:
+        params = self.learner.params.model_dump(mode="json")
+        return super().about() | {"params": params, "spaces": asdict(self.learner.task.spaces)}
+
+    def close(self) -> None:
+        super().close()
+        self.learner.close()
+        self.loop.envs.close()
+
+    def _train(self, until: int, pause: float) -> None:
+        loop = self.loop
+        if isinstance(loop.envs, SharedEnvs) and not loop.envs.open:
+            with GlobalRandom(self.config.seed, "training").lent():
+                loop.reopen()
+        try:
+            with self._global_random.lent():
+                while loop.steps < until and time.monotonic() < pause:
+                    loop.step()
+        except Exception as error:
+            if loop.is_finite():
+                raise
+            raise Diverged(loop.steps) from error  # simulators tend to raise on a NaN action
+        if not loop.is_finite():
+            raise Diverged(loop.steps)
+
+    def _begin_evaluation(self) -> Evaluation:
+        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
+        return Evaluation(self.learner, self.config, statistics)
+
+    def _take_averages(self) -> Metrics:
+        return self.learner.take_averages()

@@ -1,0 +1,1 @@
+"""Finds an environment's faults and costs before training, by random play."""

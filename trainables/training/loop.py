@@ -1,0 +1,137 @@
+"""The off-policy loop that every learner shares: act, store, update."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from trainables.algorithms.base import Learner
+from trainables.common.data import Array, Step
+from trainables.common.episodes import Episodes
+from trainables.common.window import Window
+from trainables.envs.base import Envs
+from trainables.replay import Replay
+
+CALIBRATION_SAMPLES = 1024
+# For one seed, where several updates are prepared at once:
+MAX_BYTES_DRAWN = 2**18  # of observations
+MAX_NOISE_DRAWN = 2**22
+
+
+class Loop:
+    """Counts as Stable-Baselines3 does: `train_freq` in vector steps, the rest in transitions."""
+
+    def __init__(self, envs: Envs, replay: Replay, learner: Learner[Any]) -> None:
+        self.envs, self.replay, self.learner = envs, replay, learner
+        self._observation = envs.reset()
+        envs.keep_history()
+        n_seeds, self._lanes = self._observation.shape[:2]
+        self._n_envs = self._lanes // envs.spaces.agents
+        self.episodes = Episodes((n_seeds, self._n_envs))
+        self.steps = 0
+        params = learner.params
+        self._window = Window(params.looks, self._observation)
+        self._round_episodes: int = params.episodes_a_round
+        self._round_steps: int = params.steps_a_round(self._n_envs)
+        self._last_round = self._ends_since = 0
+        self._together = self._updates_a_draw()
+        self._samples_per_draw = self._together * params.batch_size
+
+    def step(self) -> None:
+        learner, params, n_envs = self.learner, self.learner.params, self._n_envs
+        if self.steps < params.learning_starts:
+            action = learner.random_actions(self._lanes)
+        else:
+            action = learner.explore(self._window.seen, self.steps)
+        step = self.envs.step(action)
+        self.replay.storage.add(self._observation, action, step)
+        learner.observe(self._observation, step)
+        self._observation = step.observation
+        self._window.show(step.observation, step.ended, step.terminal)
+        self.steps += n_envs
+        self.episodes.add(step.scored, self.steps)
+
+        learner.stepped(self.steps // n_envs, n_envs)
+        if self._round_is_due(step.scored.ended):
+            collected, self._last_round = self.steps - self._last_round, self.steps
+            if self.steps > params.learning_starts:
+                self._learn(params.updates_after(collected))
+
+    def prefill(self, steps: Iterable[tuple[Array, Array, Step]]) -> None:
+        """Stores observations, actions and their outcomes, before the first step of its own."""
+        storage, last = self.replay.storage, self._observation
+        for observation, action, step in steps:
+            storage.add(observation, action, step)
+            self.learner.scaling.observe(self.learner.state, observation, step)
+            last = step.observation
+        if storage.head:
+            storage.cut_short(np.ones(last.shape[:2], bool), last, self._observation)
+
+    def is_finite(self) -> bool:
+        seen = bool(np.isfinite(self._observation).all())
+        return seen and self.episodes.is_finite() and self.learner.is_finite()
+
+    def snapshot(self) -> dict[str, Any]:
+        return self.replay.snapshot() | {
+            "steps": self.steps,
+            "round": [self._last_round, self._ends_since],
+            "observation": self._observation,
+            "window": self._window.seen if self.learner.params.looks else None,
+            "envs": self.envs.snapshot(),
+            "episodes": self.episodes.snapshot(),
+            "learner": self.learner.snapshot(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        """Returns how many environments had to restart their episode."""
+        self.steps, last = saved["steps"], saved["observation"]
+        self._last_round, self._ends_since = saved["round"]
+        self.learner.restore(saved["learner"])
+        self.replay.restore(saved)
+        self.episodes.restore(saved["episodes"])
+        return self._restore_envs(saved["envs"], last, saved["window"])
+
+    def reopen(self) -> None:
+        """Brings back environments that have given way to others."""
+        self._restore_envs(self.envs.snapshot(), self._observation, self._window.seen)
+
+    def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
+        self._observation, restarted = self.envs.restore(saved, last)
+        self._window.restore(window, self._observation, restarted)
+        games = restarted[:, :: self.envs.spaces.agents]
+        if restarted.any() and self.steps:
+            self.episodes.abandon(games)
+            self.replay.storage.cut_short(restarted, last, self._observation)
+        return int(games.sum())
+
+    def _round_is_due(self, ended: Array) -> bool:
+        """By episodes, there is one seed: see `SequentialSeeds`."""
+        if not self._round_episodes:
+            return self.steps % self._round_steps == 0
+        self._ends_since += int(np.count_nonzero(ended))
+        if due := self._ends_since >= self._round_episodes:
+            self._ends_since = 0
+        return due
+
+    def _learn(self, updates: int) -> None:
+        learner, params = self.learner, self.learner.params
+        progress = self.steps / learner.task.steps
+        if learner.updates == 0 and params.center_pixels and self.envs.spaces.image:
+            _, seen = self.replay.sample(CALIBRATION_SAMPLES, progress)
+            learner.scaling.calibrate(learner.state, seen.observation)
+        for _ in range(updates // self._together):
+            positions, batches = self.replay.sample(self._samples_per_draw, progress)
+            learner.learn(batches, self.steps)
+            if params.replay.prioritised:  # on a GPU, reading the errors means waiting
+                self.replay.sampler.rate(positions, learner.errors())
+
+    def _updates_a_draw(self) -> int:
+        """It must divide every round. With priorities, each batch depends on the last update."""
+        learner, params = self.learner, self.learner.params
+        if params.replay.prioritised or (self._round_episodes and params.gradient_steps < 0):
+            return 1
+        updates = params.updates_after(self._round_steps)
+        noise = sum(learner.state[name][0].numel() for name in learner.noise.names)
+        fitting = MAX_BYTES_DRAWN // (params.batch_size * self._window.seen[0, 0].nbytes)
+        most = max(1, min(updates, fitting, MAX_NOISE_DRAWN // max(noise, 1)))
+        return next(count for count in range(most, 0, -1) if updates % count == 0)

@@ -1,0 +1,1 @@
+"""Runs a user's whole trainer in place of the built-in loop."""

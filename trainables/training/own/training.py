@@ -1,0 +1,133 @@
+"""A user's whole trainer as a training of one seed. Of ours it gets only the search."""
+
+import time
+from bisect import bisect_right
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import torch
+
+from trainables.accel.accelerate import Accelerator
+from trainables.common.data import Array
+from trainables.common.episodes import WINDOWS, Episodes
+from trainables.common.messages import Metrics
+from trainables.common.weights import read_weights
+from trainables.config import TrainingConfig
+from trainables.envs import normalizers
+from trainables.envs.global_random import GlobalRandom
+from trainables.evaluation.evaluate import in_turn, metrics_of, statistics_to_keep
+from trainables.own.state import OwnRandom, as_weights, from_weights
+from trainables.policy import Player, trainer
+from trainables.training import transfer
+from trainables.training.base import UNEVALUATED, BaseTraining, Diverged
+from trainables.training.own import heartbeat
+from trainables.training.own.monitor import Monitor
+
+
+class OwnTraining(BaseTraining):
+    def __init__(self, config: TrainingConfig) -> None:
+        super().__init__(config)
+        threads, gpu = config.resources.threads, config.resources.gpu
+        self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
+        self._tally, self._random = Monitor(config), OwnRandom(config.seed)
+        saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
+        self._tally.statistics.start = normalizers.among(saved.row(0)) if saved else {}
+        with self.accelerator.active(), self._random.lent():
+            device = self.accelerator.device.type
+            self._trainer = trainer.build(config, self._tally.make_env, device, self._tally)
+            if saved:
+                files = from_weights(transfer.own_state(saved, config.algorithm))
+                trainer.load_files(self._trainer, files)
+
+    @property
+    def steps(self) -> int:
+        return self._tally.steps
+
+    @property
+    def episodes(self) -> Episodes:
+        return self._tally.episodes
+
+    def tensors(self) -> dict[str, torch.Tensor]:
+        statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
+        return as_weights([trainer.saved_files(self._trainer)]) | statistics
+
+    def snapshot(self) -> dict[str, Any]:
+        return super().snapshot() | {
+            "files": trainer.saved_files(self._trainer),
+            "steps": self.steps,
+            "episodes": self.episodes.snapshot(),
+            "random": self._random.snapshot(),
+            "statistics": self._tally.statistics.snapshot(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> int:
+        super().restore(saved)
+        self._tally.steps, restarted = saved["steps"], len(self._tally.made)
+        self.episodes.restore(saved["episodes"])
+        self._tally.statistics.restore(saved.get("statistics", []))
+        for env in self._tally.made:
+            env.watch.seeded = False
+        with self.accelerator.active(), self._random.lent():
+            trainer.load_files(self._trainer, saved["files"])
+        self._random.restore(saved["random"])
+        return restarted if self.steps else 0
+
+    def close(self) -> None:
+        super().close()
+        for env in (*self._tally.made, *self._tally.uncounted):
+            env.close()
+
+    def _train(self, until: int, pause: float) -> None:
+        """A trainer that steps none of our environments is taken at its word."""
+        while (before := self.steps) < until and time.monotonic() < pause:
+            returns = None
+            with self._random.lent(), self._tally.within_budget():
+                returns = self._trainer.advance(until - before)
+            if self.steps == before:
+                self._tally.steps = until
+                for total in () if returns is None else returns:
+                    self._tally.add(float(total))
+        if not self.episodes.is_finite():
+            raise Diverged(self.steps)
+
+    def _extend_curves(self) -> None:
+        """With a point for each report that is due, also those that one `advance` ran past."""
+        every, (returns,) = self.config.report_every, self.episodes.returns
+        due = range((self._reported_steps // every + 1) * every, self.config.steps + every, every)
+        for steps in (min(steps, self.config.steps) for steps in due):
+            if steps <= self.steps and (ended := bisect_right(self.episodes.end_steps[0], steps)):
+                self._curves[0].append(fmean(returns[:ended][-WINDOWS[0] :]))
+
+    def _begin_evaluation(self) -> "Playing":
+        return Playing(self.config, getattr(self._trainer, "act", None), self._statistics())
+
+    def _statistics(self) -> dict[str, Array]:
+        moments = self._tally.statistics.moments()
+        return statistics_to_keep(self.config, moments) if moments else {}
+
+    def _take_averages(self) -> Metrics:
+        return {"loss": None, "mean_max_q": None}
+
+
+class Playing:
+    """The evaluation of a trainer's `act`. Like its training, it cannot be paused."""
+
+    def __init__(self, config: TrainingConfig, act: Any, statistics: dict[str, Array]) -> None:
+        self._config, self._act, self._statistics = config, act, statistics
+
+    def work(self, pause: float) -> list[Metrics] | None:
+        if self._act is None:
+            return [UNEVALUATED]
+        player = partial(Player, self._config, act=self._act, statistics=self._statistics)
+        steps = in_turn(self._config, player, self._statistics)
+        with GlobalRandom(self._config.seed, "playing").lent():
+            try:
+                while True:
+                    next(steps)
+                    heartbeat.beat()
+            except StopIteration as over:
+                return metrics_of(over.value)
+
+    def close(self) -> None:
+        """Nothing outlives `work`."""

@@ -1,0 +1,79 @@
+"""One configuration on several tasks, each with its own model, scored on a common scale."""
+
+import math
+
+from torch import Tensor
+
+from trainables.common.messages import Metrics
+from trainables.config import TrainingConfig
+from trainables.envs.config import TaskConfig
+from trainables.training.base import BaseTraining, mean_of_all
+from trainables.training.group import Episodes, Group
+from trainables.training.sequential_seeds import of_one_task
+
+NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
+MAX_BEYOND = 0.5  # of a guessed range
+
+
+class Suite(Group):
+    def __init__(self, config: TrainingConfig) -> None:
+        super().__init__(config, config.by_task(), of_one_task)
+        self._tasks = config.tasks
+
+    def seed_metrics(self) -> list[Metrics]:
+        by_task = [member.seed_metrics() for member in self._members]
+        return [self._combined(list(own)) for own in zip(*by_task, strict=True)]
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"task_{task}.{name}": tensor
+            for task, member in enumerate(self._members)
+            for name, tensor in member.tensors().items()
+        }
+
+    def _merged(self, by_member: list[Metrics]) -> Metrics:
+        return self._combined(by_member) | {
+            f"task_{task}_{name}": value
+            for task, own in enumerate(by_member)
+            for name, value in own.items()
+            if name == "score" or _is_of_an_action(name)
+        }
+
+    def _note(self, member: int, episodes: Episodes) -> None:
+        for merged, own in zip(self._episodes, episodes, strict=True):
+            merged += [(*episode, member) for episode in own]
+
+    def _combined(self, by_task: list[Metrics]) -> Metrics:
+        """Means over the tasks, with returns put on each task's scale from 0 to 1."""
+
+        def scaled(name: str, value: float | None, task: TaskConfig) -> float | None:
+            return value if value is None or name in NOT_RETURNS else normalised(value, task)
+
+        pairs = list(zip(by_task, self._tasks, strict=True))
+        return {
+            name: mean_of_all([scaled(name, own[name], task) for own, task in pairs])
+            for name in by_task[0]
+            if not _is_of_an_action(name)
+        }
+
+
+def normalised(value: float, task: TaskConfig) -> float:
+    """A guessed range may be far too narrow, and its task would then outweigh all others.
+
+    So returns beyond it keep their order, but add ever less.
+    """
+    low, high = task.score_range or (0.0, 1.0)
+    share = (value - low) / (high - low)
+    if not task.squash_score:
+        return share
+    within = min(max(share, 0.0), 1.0)
+    beyond = math.log1p(abs(share - within))
+    return within + math.copysign(MAX_BEYOND * beyond / (MAX_BEYOND + beyond), share)
+
+
+def build_training(config: TrainingConfig) -> BaseTraining | Group:
+    return Suite(config) if config.tasks else of_one_task(config)
+
+
+def _is_of_an_action(metric: str) -> bool:
+    return metric.startswith("q_")

@@ -1,0 +1,1 @@
+"""Runs a job and reports on it with messages."""

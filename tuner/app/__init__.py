@@ -1,0 +1,1 @@
+"""One function for each command. Nothing here prints, exits or handles signals."""

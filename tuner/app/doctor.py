@@ -1,0 +1,117 @@
+"""What this machine and installation offer, and the mend for whatever is missing."""
+
+import platform
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from packaging.requirements import Requirement
+
+from tuner.core import words
+from tuner.core.machine import usable_cores, usable_memory
+
+SHOWN = ("torch", "ray", "gymnasium", "ale-py", "hyperopt", "numpy")
+LITTLE_MEMORY, LITTLE_DISK = 2e9, 2e9
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`absent` is of something optional, `warning` costs speed or room, `problem` stops a study."""
+
+    name: str
+    found: str
+    state: Literal["ok", "absent", "warning", "problem"] = "ok"
+    mend: str | None = None
+
+
+def examine() -> Iterator[Finding]:
+    yield Finding("python", f"{platform.python_version()} at {sys.executable}")
+    yield from _packages()
+    yield Finding("cores", f"{usable_cores()} usable, on {platform.system()} {platform.machine()}")
+    yield _room("memory", usable_memory(), LITTLE_MEMORY, "Ray and one trial need 2 GB.")
+    yield _room("disk", shutil.disk_usage(Path.cwd()).free, LITTLE_DISK, "Give --out another disk.")
+    for part in (_gpus, _compiler, _extras):
+        try:
+            yield from part()
+        except Exception as error:  # a broken installation is what this command is for
+            cause = f"cannot be examined: {type(error).__name__}: {error}"
+            yield Finding(part.__name__[1:], cause, "problem", "In the checkout: pip install .")
+
+
+def _packages() -> Iterator[Finding]:
+    try:
+        yield Finding("rl-tuner", metadata.version("rl-tuner"))
+        wanted = [Requirement(line) for line in metadata.requires("rl-tuner") or ()]
+    except metadata.PackageNotFoundError:
+        yield Finding("rl-tuner", "not installed", "warning", "In the checkout: pip install .")
+        wanted = [Requirement(name) for name in SHOWN]
+    for one in (one for one in wanted if not one.marker):
+        try:
+            version = metadata.version(one.name)
+        except metadata.PackageNotFoundError:
+            version = None
+        if version is None or not one.specifier.contains(version, prereleases=True):
+            found = f"{version}, which does not fit" if version else "not installed"
+            yield Finding(one.name, found, "problem", f"pip install '{one}'")
+        elif one.name in SHOWN:
+            yield Finding(one.name, version)
+
+
+def _room(name: str, size: int, least: float, mend: str) -> Finding:
+    found = f"{words.size(size)} {'usable' if name == 'memory' else 'free here'}"
+    return Finding(name, found) if size >= least else Finding(name, found, "warning", mend)
+
+
+def _gpus() -> Iterator[Finding]:
+    import torch
+
+    if torch.cuda.is_available():
+        cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+        yield Finding("gpus", ", ".join(f"{c.name} ({words.size(c.total_memory)})" for c in cards))
+    elif not (count := _cards_of_the_driver()):
+        yield Finding("gpus", "none, so trials run on the CPU", "absent")
+    else:
+        mend = "Check CUDA_VISIBLE_DEVICES, and that the driver is as new as PyTorch's CUDA."
+        if torch.version.cuda is None:
+            mend = "This PyTorch is a CPU build. Install one for CUDA: see pytorch.org."
+        yield Finding("gpus", f"{count}, which PyTorch cannot use", "warning", mend)
+
+
+def _cards_of_the_driver() -> int:
+    try:
+        listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return 0
+    return sum(line.startswith(b"GPU") for line in listed.stdout.splitlines())
+
+
+def _compiler() -> Iterator[Finding]:
+    """Builds the kernels, as only that shows that it can."""
+    from trainables.accel.native.library import BuildError, find_compiler, load
+
+    mend = "Training is several times slower. Install one (apt install g++), or name one in CXX."
+    if (compiler := find_compiler()) is None:
+        yield Finding("compiler", "no C++ compiler", "warning", mend)
+        return
+    try:
+        load(compiler)
+    except (BuildError, OSError) as error:
+        yield Finding("compiler", f"{compiler[0]} cannot build: {error}", "warning", mend)
+    else:
+        yield Finding("compiler", f"{' '.join(compiler)} builds the kernels")
+
+
+def _extras() -> Iterator[Finding]:
+    from trainables.common.extras import EXTRAS
+    from trainables.common.settings import install
+
+    there = [name for name, extra in EXTRAS.items() if all(map(find_spec, extra.modules))]
+    yield Finding("extras", ", ".join(there) or "none")
+    for name in (name for name in EXTRAS if name not in there):
+        yield Finding(name, f"not installed; for {EXTRAS[name].purpose}", "absent", install(name))

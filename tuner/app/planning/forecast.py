@@ -1,0 +1,88 @@
+"""A study's time, memory and disk, from the time of its trials."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+from trainables.training.probe import PROCESS_BYTES, Probed
+from tuner.results.recorder import LEADERS_WITH_WEIGHTS
+from tuner.study.confirm import Sizes
+from tuner.study.plan import Plan
+from tuner.study.study import Study
+
+SECONDS_TO_START = 12.0  # Python, Ray and its workers
+SECONDS_A_TRIAL = 0.3  # to place it and build it
+DRIVER_BYTES = 1_000_000_000  # with Ray's own processes
+BYTES_A_REPORT, BYTES_A_TRIAL = 1500, 20_000
+BYTES_AN_EPISODE, SHORT_EPISODE = 35, 10
+MAX_TRIALS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Forecast:
+    study: Study
+    plan: Plan
+    max_concurrent: int
+    seconds_of: Callable[[Probed], float]
+
+    @property
+    def trial_seconds(self) -> list[float]:
+        """Of full trials across the space, in rising order."""
+        return sorted(map(self.seconds_of, self.plan.drawn))
+
+    def reaching(self, trials: int) -> list[tuple[int, int]]:
+        """The rungs and the end, each with about how many of `trials` get there."""
+        scheduler, share, counts = self.plan.scheduler, 1.0, []
+        for steps in (*scheduler.rungs, scheduler.steps):
+            counts.append((steps, 1 + round((trials - 1) * share)))
+            share *= scheduler.chance_to_pass(steps) if steps in scheduler.rungs else 1
+        return counts
+
+    def full_trials(self, trials: int) -> float:
+        scheduler = self.plan.scheduler
+        return 1 + (trials - 1) * scheduler.expected_steps(0) / scheduler.steps
+
+    def confirmation(self, trials: int) -> Sizes | None:
+        if (wanted := self.study.settings.confirm) is None:
+            return None
+        return next(wanted.options(self.full_trials(trials) * self.study.common.seeds))
+
+    def seconds(self, trials: int) -> tuple[float, float]:
+        """Of the search with its start, and of the confirmation."""
+        usual, baseline = fmean(self.trial_seconds), self.study.baseline
+        first = self.seconds_of(baseline) if baseline else usual
+        work = first + (self.full_trials(trials) - 1) * usual + trials * SECONDS_A_TRIAL
+        workers = min(self.max_concurrent, trials)
+        search = SECONDS_TO_START + max(first, work / workers + usual / 2 * (1 - 1 / workers))
+        if (sizes := self.confirmation(trials)) is None:
+            return search, 0.0
+        runs = [usual] * sizes.top + [first] * bool(baseline and sizes.baseline)
+        return search, sizes.seconds(runs[:trials], self.max_concurrent) / self.study.common.seeds
+
+    def trials_within(self, limit: float) -> int:
+        counts = range(1, MAX_TRIALS + 1)
+        return bisect_right(counts, limit, key=lambda trials: sum(self.seconds(trials)))
+
+    @property
+    def memory_bytes(self) -> int:
+        return DRIVER_BYTES + self.max_concurrent * self.plan.memory_bytes
+
+    @property
+    def disk_bytes(self) -> int:
+        """Two checkpoints of each unfinished trial, the weights that are kept, and the records."""
+        study, config, trials = self.study, self.study.common, self.study.trials
+        sizes = self.confirmation(trials)
+        runs = trials + ((sizes.top + 1) * sizes.choosing + sizes.publishing if sizes else 0)
+        waiting = trials if self.plan.scheduler.stopped_state == "paused" else self.max_concurrent
+        checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES)
+        files = min(trials, max(LEADERS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)
+        if saving := config.save_weights:
+            files += trials * (
+                len(saving.marks) + config.steps // (saving.every or config.steps + 1)
+            )
+        weights = files * max(one.weights_bytes for one in (*study.extremes, *self.plan.drawn))
+        episodes = config.steps * config.seeds * len(config.envs) // SHORT_EPISODE
+        reports = config.steps // min(config.report_every, config.eval_every, config.save_every) + 1
+        records = BYTES_A_TRIAL + reports * BYTES_A_REPORT + episodes * BYTES_AN_EPISODE
+        return checkpoints + weights + runs * records

@@ -1,1 +1,0 @@
-"""Starts or joins Ray, sizes trials, and launches Tune. All of `tuner` that imports Ray."""

@@ -1,0 +1,1 @@
+"""Errors, formatting and statistics that every layer shares."""

@@ -1,0 +1,1 @@
+"""Decides what to train, prune, retry and confirm. Imports no Ray."""

@@ -1,0 +1,122 @@
+"""Warnings about a search that has ended. Each rests on evidence, and names its fix."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from pydantic import ValidationError
+
+from trainables.common.settings import SettingError
+from tuner.core import words
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+from tuner.space import space
+from tuner.study.study import Study
+
+NEAR = 0.05  # of a range, on its own scale
+NEAR_IF_OUTERMOST = 0.15  # for a trial that no other went beyond
+LEADERS_ADVISED = 10
+MIN_TO_CORRELATE = 4
+MAX_CHANCE = 0.05  # that noise alone gives a study such a warning
+
+
+def on_the_search(
+    study: Study, rungs: Sequence[int], record: StudyRecord, cut_short: bool
+) -> list[str]:
+    warnings = list(_on_pruning(rungs, record))
+    search = study.settings.search
+    planned = study.trials > search.random_trials(study.trials)
+    if planned and cut_short and not any(trial.origin == "modelled" for trial in record.trials):
+        warnings.append(
+            f"The search ended before {search.name.upper()} could model anything, so it was a "
+            "random one. Raise time_limit, or lower steps."
+        )
+    return warnings
+
+
+def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
+    """For each trial that confirmation might make the winner."""
+    leaders = [
+        t for t in record.best_trials()[:LEADERS_ADVISED] if t.point and t.origin != "baseline"
+    ]
+    found = {str(trial.id): list(_on_bounds(study, trial, record.trials)) for trial in leaders}
+    return {trial: lines for trial, lines in found.items() if lines}
+
+
+def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) -> Iterator[str]:
+    tree, point = study.template.tree, trial.point or {}
+    ranges = list(space.active_ranges(tree, point))
+    for each in ranges:
+        unit, shape = point[each.label], each.distribution
+        end = float(unit > 0.5)
+        others = [t.point[each.label] for t in trials if t.point and each.label in t.point]
+        outermost = len(others) > 4 and abs(unit - end) <= min(abs(u - end) for u in others)
+        near = abs(unit - end) <= (NEAR_IF_OUTERMOST if outermost else NEAR)
+        beyond = shape.beyond(end)
+        if beyond is None or not (near or shape.value_at(unit) == shape.value_at(end)):
+            continue
+        if _chance_of_trend(trials, each.label, end) > MAX_CHANCE / len(ranges):
+            continue  # some key of any winner lies near a bound by luck
+        try:  # a bound that is the key's own limit, as 1 is for n_steps, cannot be moved
+            study.template.configure(space.realise(tree, point, {each.label: beyond}))
+        except (ValidationError, SettingError):
+            continue
+        yield (
+            f"The winner's {each.label.removeprefix('params.')}, "
+            f"{words.setting(shape.value_at(unit))}, is at or near the bound "
+            f"{words.setting(shape.value_at(end))} of its range, and trials did better towards "
+            "it. Better values may lie beyond: widen the range."
+        )
+
+
+def _chance_of_trend(trials: Sequence[TrialRecord], label: str, end: float) -> float:
+    """That trials would rank so much better towards this end if the key did not matter."""
+    tried = [
+        (-abs(trial.point[label] - end), merit)
+        for trial in trials
+        if trial.point and label in trial.point and (merit := _merit(trial))
+    ]
+    places = {merit: place for place, merit in enumerate(sorted({merit for _, merit in tried}))}
+    return _kendall([(near, places[merit]) for near, merit in tried], "greater")[1]
+
+
+def _merit(trial: TrialRecord) -> tuple[float, float] | None:
+    """By how far a trial got, then by its score: scores after unequal steps differ."""
+    if trial.state == "diverged":
+        return 0, 0
+    if trial.state == "failed" or trial.smoothed_score is None:
+        return None
+    return math.inf if trial.state == "completed" else trial.steps, trial.smoothed_score
+
+
+def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
+    """Compares the first rung with the furthest point that enough trials reached."""
+    if not any(trial.state == "pruned" for trial in record.trials) or not rungs:
+        return
+    for later in (record.study["steps"], *reversed(rungs[1:])):
+        pairs = [(_score_at(t, rungs[0]), _score_at(t, later)) for t in record.trials]
+        known = [(early, late) for early, late in pairs if early is not None and late is not None]
+        if len(known) < MIN_TO_CORRELATE:
+            continue
+        tau, chance = _kendall(known, "less")
+        if chance <= MAX_CHANCE:
+            yield (
+                f"Early ranks do not predict final ones: scores at {rungs[0]:,} and {later:,} "
+                f"steps have a rank correlation of {tau:.2f} over {len(known)} trials, so pruning "
+                "may have stopped the best. Raise scheduler.grace_steps, or use scheduler: none."
+            )
+        return
+
+
+def _score_at(trial: TrialRecord, steps: int) -> float | None:
+    return next((score for at, score in trial.curve if at >= steps), None)
+
+
+def _kendall(pairs: Sequence[tuple[float, float]], alternative: str) -> tuple[float, float]:
+    """The rank correlation, and its one-sided p-value."""
+    from scipy.stats import kendalltau
+
+    sides = list(zip(*pairs, strict=True))
+    if len(pairs) < MIN_TO_CORRELATE or any(len(set(side)) == 1 for side in sides):
+        return 0.0, 1.0
+    found = kendalltau(*sides, alternative=alternative)
+    return float(found.statistic), float(found.pvalue)

@@ -1,0 +1,114 @@
+"""The driver's side of a study's checkpoints: where they lie, and when they may go."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from trainables.common.store import is_s3, open_store
+from tuner.core import words
+from tuner.core.errors import InputError
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import UNFINISHED, TrialRecord
+
+
+class CheckpointManager:
+    """Removes files only in the folder's own place, which for a copy is not the journal's."""
+
+    def __init__(self, record: StudyRecord, storage: str | None) -> None:
+        self._record = record
+        self.address = _address(record, storage, record.own_place)
+        self._store = open_store(self.address)
+        self._journalled = _address(record, record.study.get("storage"), record.place)
+
+    def open(self) -> None:
+        """Finds out at the start what would otherwise show at the first checkpoint."""
+        if self._record.study.get("storage") and any(one.checkpoints for one in self._all()):
+            self._refuse_if_out_of_reach()
+        try:
+            self._store.create()
+            self._store.write("probe", b"")
+            self._store.remove(["probe"])
+        except OSError as error:
+            raise InputError(
+                f"storage: {self.address} cannot be written: {error.strerror or error}. "
+                "Check the address and your rights to it, or give another with --set storage=..."
+            ) from None
+
+    def keeping(self, trial: TrialRecord, at_steps: Sequence[int] = ()) -> dict[str, Any]:
+        """The fields of a `trainables.worker.runner.CheckpointConfig`."""
+        return {
+            "address": self.address,
+            "folder": _folder(trial),
+            "names": list(trial.checkpoints),
+            "every": self._record.study.get("checkpoint_every"),
+            "at_steps": list(at_steps),
+        }
+
+    def drop(self, trial: TrialRecord) -> None:
+        with contextlib.suppress(OSError):  # `sweep` tries again
+            self._store.remove(self._store.sizes(_folder(trial)))
+
+    def spare(self, unfinished_too: bool = False) -> dict[str, int]:
+        """The sizes of the files from which no trial will go on."""
+        trials = () if unfinished_too else self._all()
+        needed = {
+            _folder(trial) for trial in trials if trial.state in UNFINISHED or trial.checkpoints
+        }
+        sizes = self._store.sizes()
+        return {name: size for name, size in sizes.items() if name.split("/")[0] not in needed}
+
+    def fetch(self) -> None:
+        """Copies the checkpoints here, if the journal has them elsewhere."""
+        if self._journalled == self.address:
+            return
+        source = open_store(self._journalled)
+        self._store.create()
+        for trial in (one for one in self._all() if one.checkpoints):
+            for name in source.sizes(_folder(trial)):
+                with contextlib.suppress(FileNotFoundError):  # the original may be running
+                    self._store.write(name, source.read(name))
+
+    def remove(self, names: Iterable[str]) -> None:
+        self._store.remove(names)
+        self._store.remove_if_empty()
+
+    def sweep(self, unfinished_too: bool = False) -> None:
+        with contextlib.suppress(OSError):  # `tuner clean` tries again
+            self.remove(self.spare(unfinished_too))
+
+    def _all(self) -> list[TrialRecord]:
+        return [*self._record.trials, *self._record.confirmation_runs]
+
+    def _refuse_if_out_of_reach(self) -> None:
+        """A disk that is not mounted would pass for one from which the checkpoints are gone."""
+        record, place = self._record, Path(self._journalled)
+        try:
+            open_store(self._journalled).sizes()
+            if not is_s3(self._journalled):  # the original of a copy may have finished
+                (place if record.own_place == record.place else place.parent).stat()
+        except OSError as error:
+            clean = words.command("clean", record.folder, "--checkpoints")
+            raise InputError(
+                f"storage: the checkpoints in {self._journalled} are out of reach: "
+                f"{error.strerror or error}. Resume once they are back, or give them up: {clean}"
+            ) from None
+
+
+def _folder(trial: TrialRecord) -> str:
+    return f"trial-{trial.key}"
+
+
+def _address(record: StudyRecord, storage: str | None, place: str) -> str:
+    """A place of the study's own, so that nothing else there is ever taken for a checkpoint."""
+    if storage is None:
+        return str(record.folder.resolve() / f"checkpoints-{record.id}")
+    own = f"checkpoints-{place}"
+    if not is_s3(storage):
+        return str((record.working_dir / Path(storage).expanduser() / own).resolve())
+    bucket, _, query = storage.partition("?")
+    endpoint = os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
+    if endpoint and "endpoint_override=" not in query:  # so that every node goes to the same server
+        query = "&".join(filter(None, (query, f"endpoint_override={endpoint}")))
+    return f"{bucket.rstrip('/')}/{own}{'?' * bool(query)}{query}"

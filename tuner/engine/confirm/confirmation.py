@@ -1,0 +1,163 @@
+"""The stage after the search: which retraining comes next, and what they all add up to."""
+
+from collections.abc import Callable, Iterator
+from itertools import count, islice
+
+from trainables.common import seeding
+from tuner.core import words
+from tuner.core.clock import Clock
+from tuner.engine.confirm.evidence import evidence
+from tuner.engine.confirm.race import Standing, standing
+from tuner.results.record import Confirming
+from tuner.results.recorder import Recorder
+from tuner.results.trial_record import TrialRecord
+from tuner.study.confirm import ConfirmConfig, Sizes
+
+NO_ROOM = "The time limit leaves no room to retrain the leaders on fresh seeds."
+# Runs vary in length, and workers that sat idle may have to start again.
+SLACK, SECONDS_TO_START = 1.1, 5.0
+RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
+
+
+class Confirmation:
+    """Keeps no state of its own. All is read from the record, so one that was stopped goes on."""
+
+    def __init__(
+        self,
+        config: ConfirmConfig,
+        recorder: Recorder,
+        clock: Clock,
+        max_concurrent: int,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._config, self._recorder, self._record = config, recorder, recorder.record
+        self._clock, self._at_once, self._notify = clock, max_concurrent, notify
+
+    def seconds_to_reserve(self, full_trials: float) -> float:
+        """Nothing, while no trial has completed or if not even the least can be done in time."""
+        if not any(trial.state == "completed" for trial in self._record.best_trials()):
+            return 0.0
+        needs = [self._seconds(sizes) for sizes in self._config.options(full_trials)]
+        most = self._clock.limit * self._config.share_of_time
+        wanted = next((need for need in needs if need <= most), 0.0)
+        return wanted * RESERVED_SLACK if needs[-1] <= self._clock.left() else 0.0
+
+    def begin(self, full_trials: float, after_a_search: bool = True) -> None:
+        """Plans as much as there is time for, after a search worth `full_trials`."""
+        if not self._record.best_trials():
+            return
+        options = list(self._config.options(full_trials))
+        share = self._config.share_of_time if after_a_search else 1
+        most = min(self._clock.left(), self._clock.limit * share)
+        sizes = next((one for one in options if self._seconds(one) <= most), None)
+        if sizes is None and self._seconds(options[-1]) <= self._clock.left():
+            sizes = options[-1]
+        if sizes is None:
+            self._notify(NO_ROOM)
+            return
+        if sizes != options[0] and (self._config.top or self._config.seeds):
+            self._notify("The time limit leaves room for less confirmation than was asked for.")
+        chosen = self._candidates(sizes)
+        candidates = [one.id for one in chosen]
+        baseline = next((one.id for one in chosen if one.origin == "baseline"), None)
+        seeds = self._fresh_seeds()
+        choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
+        publishing = list(islice(seeds, sizes.publishing))
+        self._recorder.plan_confirmation(candidates, baseline, choosing, publishing)
+        self._notify(_announcement(candidates, baseline, len(choosing), len(publishing)))
+
+    def interrupted(self) -> list[TrialRecord]:
+        plan = self._open_plan()
+        return [run for run in self._runs(plan).values() if run.interrupted] if plan else []
+
+    def next(self) -> TrialRecord | None:
+        if wanted := next(self._wanted(), None):
+            return self._recorder.add_confirmation_run(*wanted)
+        return None
+
+    def should_prune(self, run: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
+        plan = self._open_plan()
+        if plan and run.origin == "choosing" and run.of not in self._standing(plan).left:
+            return "pruned", f"trial {run.of} is clearly behind on the seeds before this one"
+        return None
+
+    def runs_left(self, full_trials: float) -> int:
+        """Those that have not begun, if no more candidates are dropped."""
+        if plan := self._open_plan():
+            published = 0 if self._standing(plan).decided else 1 + (plan.baseline is not None)
+            return published * len(plan.publishing) + sum(1 for _ in self._wanted())
+        return next(self._config.options(full_trials)).runs
+
+    def conclude(self) -> None:
+        if plan := self._open_plan():
+            self._recorder.conclude(evidence(self._record, self._standing(plan)))
+
+    def _open_plan(self) -> Confirming | None:
+        plan = self._record.confirmation
+        return plan if plan and not plan.concluded else None
+
+    def _runs(self, plan: Confirming) -> dict[tuple[int | None, int], TrialRecord]:
+        """By trial and seed. In format 2, an interrupted run was followed by another."""
+        return {
+            (run.of, run.seeds[0]): run for run in self._record.confirmation_runs[plan.first_run :]
+        }
+
+    def _standing(self, plan: Confirming) -> Standing:
+        runs = self._runs(plan)
+        scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
+        for one, own in scores.items():
+            for seed in plan.choosing:
+                if (run := runs.get((one, seed))) is None or not run.has_outcome:
+                    break
+                own.append(run.final_smoothed_score)
+        outcomes = {one: self._record.trials[one].final_smoothed_score for one in plan.candidates}
+        searched = {one: score for one, score in outcomes.items() if score is not None}
+        return standing(scores, len(plan.choosing), searched)
+
+    def _wanted(self) -> Iterator[tuple[TrialRecord, int, str]]:
+        if (plan := self._open_plan()) is None:
+            return
+        (left, decided), runs = self._standing(plan), self._runs(plan)
+        if decided:
+            # The winner comes first, so that it has its figure if the time runs out.
+            published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
+            wanted = [(one, seed, "publishing") for one in published for seed in plan.publishing]
+        else:
+            racing = [one for one in plan.candidates if one in left]
+            wanted = [(one, seed, "choosing") for seed in plan.choosing for one in racing]
+        for one, seed, purpose in wanted:
+            if (one, seed) not in runs:
+                yield self._record.trials[one], seed, purpose
+
+    def _candidates(self, sizes: Sizes) -> list[TrialRecord]:
+        """Best in the search first. A pruned trial is one only while none has completed."""
+        leaders = self._record.best_trials()
+        fit = [trial for trial in leaders if trial.state == "completed"] or leaders
+        baseline = [t for t in fit[sizes.top :] if t.origin == "baseline" and sizes.baseline]
+        return fit[: sizes.top] + baseline
+
+    def _seconds(self, sizes: Sizes) -> float:
+        chosen = self._candidates(sizes)
+        sizes = sizes._replace(baseline=any(one.origin == "baseline" for one in chosen))
+        each = [one.full_wall for one in sorted(chosen, key=lambda one: one.origin == "baseline")]
+        return sizes.seconds(each, self._at_once) * SLACK + SECONDS_TO_START
+
+    def _fresh_seeds(self) -> Iterator[int]:
+        record = self._record
+        used = {seed for one in (*record.trials, *record.confirmation_runs) for seed in one.seeds}
+        for index in count():
+            if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
+                used.add(seed)
+                yield seed
+
+
+def _announcement(
+    candidates: list[int], baseline: int | None, choosing: int, publishing: int
+) -> str:
+    beside = " and the baseline" * (baseline is not None and len(candidates) > 1)
+    if not choosing:
+        return f"Confirming trial {candidates[0]}{beside} on {publishing} fresh seeds."
+    return (
+        f"Confirming trials {', '.join(map(str, candidates))} on up to "
+        f"{words.counted(choosing, 'fresh seed')} each, then the best{beside} on {publishing} more."
+    )

@@ -1,0 +1,37 @@
+"""Chooses among candidates a seed at a time, dropping those that are clearly behind."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from tuner.core.statistics import clear_gap
+
+Scores = Sequence[float | None]
+"""On the first, second and later seeds. None stands for a run that failed or had no score."""
+
+
+class Standing(NamedTuple):
+    left: list[int]
+    """The candidates not dropped, best first."""
+    decided: bool
+
+
+def standing(scores: Mapping[int, Scores], seeds: int, searched: Mapping[int, float]) -> Standing:
+    """`scores` has the candidates in the order that breaks ties.
+
+    Fresh seeds alone drop a candidate. Among those that they cannot tell apart, its `searched`
+    score counts as one seed more: on one or two seeds, ignoring it picks worse than the search.
+    Only seeds that all who are left have finished count, so the order of arrival decides nothing.
+    """
+    left, count = list(scores), 0
+    ranked = left
+    while len(left) > 1 and count < seeds and all(len(scores[one]) > count for one in left):
+        count += 1
+        known = {one: [s for s in scores[one][:count] if s is not None] for one in left}
+        most = max(map(len, known.values()))
+        left = [one for one in left if len(known[one]) == most]  # a failure is a clear loss
+        means = {one: fmean(known[one] or [0]) for one in left}
+        lowest = max(means.values()) - clear_gap([known[one] for one in left])
+        left = [one for one in left if means[one] >= lowest]
+        ranked = sorted(left, key=lambda one: -(most * means[one] + searched.get(one, 0)))
+    return Standing(ranked, len(left) == 1 or count == seeds)

@@ -1,0 +1,63 @@
+"""Why a study stops before its end, or ends with no winner."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tuner.core.clock import TIME_IS_UP
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+
+FAILURES_TO_GIVE_UP, UNSCORED_TO_GIVE_UP = 5, 3
+
+
+class Halt(NamedTuple):
+    """A stop after which `resume` goes on."""
+
+    state: str
+    reason: str
+    traceback: str | None = None
+
+
+def fail_fast_trial(record: StudyRecord, first_trial: int) -> Halt | None:
+    """Of a search whose first trials, counted from `first_trial`, show that none can win."""
+    trials = record.trials
+    completed = [trial for trial in trials if trial.state == "completed"]
+    if len(completed) >= UNSCORED_TO_GIVE_UP and all(trial.score is None for trial in trials):
+        return Halt("failed", _why_no_score(record))
+    first = trials[first_trial:][:FAILURES_TO_GIVE_UP]
+    if completed or len(first) < FAILURES_TO_GIVE_UP or not _failed_alike(first):
+        return None
+    same = f"the first {FAILURES_TO_GIVE_UP} trials all failed the same way"
+    return Halt("failed", f"{same}: {first[0].reason}", first[0].traceback)
+
+
+def all_failed(record: StudyRecord) -> Halt | None:
+    trials = record.trials
+    if trials and all(trial.state == "failed" for trial in trials):
+        return Halt("failed", why_no_winner(record, False), trials[0].traceback)
+    return None
+
+
+def why_no_winner(record: StudyRecord, out_of_time: bool) -> str:
+    trials = record.trials
+    if trials and all(trial.state in ("failed", "diverged") for trial in trials):
+        return f"every trial failed or diverged; trial 0: {trials[0].reason}"
+    if out_of_time:
+        return f"{TIME_IS_UP} before any trial had a score. Raise time_limit"
+    return _why_no_score(record)
+
+
+def _why_no_score(record: StudyRecord) -> str:
+    if record.study["objective"] == "success_rate":
+        return "no trial has a score. The environment must end episodes with info['is_success']"
+    return (
+        "no trial that can win has finished an episode. Raise steps, add a time limit with the "
+        "wrapper TimeLimit, or set objective: eval_return"
+    )
+
+
+def _failed_alike(trials: Sequence[TrialRecord]) -> bool:
+    """Numbers aside, as they may differ with the configuration."""
+    reasons = {re.sub(r"\d+", "", trial.reason or "") for trial in trials}
+    return len(reasons) == 1 and all(trial.state == "failed" for trial in trials)

@@ -1,0 +1,70 @@
+"""What a stopped or finished search has left to do, given the keys that `resume` changes."""
+
+from typing import Any
+
+from tuner.core import words
+from tuner.core.errors import InputError
+from tuner.results.record import StudyRecord
+from tuner.results.recorder import Recorder
+
+
+def completed(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
+    """`changes`, and what follows from them."""
+    confirm, grows = record.study.get("confirm"), _grows(record, changes)
+    if record.searched and not grows and changes.get("confirm", confirm) != confirm:
+        again = words.command("confirm", record.folder)
+        raise InputError(f"confirm: the search is over, so it cannot be changed. Use: {again}")
+    if grows and not confirm and (last := record.confirmed_sizes()):
+        return {"confirm": last} | changes
+    return changes
+
+
+def has_work(record: StudyRecord, changes: dict[str, Any]) -> bool:
+    unfinished = not record.searched or record.state == "interrupted"
+    return unfinished or _grows(record, changes) or _confirms_further(record, changes)
+
+
+def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
+    record = recorder.record
+    stopped_early = record.state == "failed" and not record.searched
+    recorder.reopen()
+    # A search that goes on may find new leaders, so what was confirmed before no longer holds.
+    if _grows(record, changes) if record.searched else record.confirmation:
+        recorder.search_again()
+    elif record.confirmation and _confirms_further(record, changes):
+        recorder.extend_confirmation()
+    change(recorder, changes)
+    for trial in record.trials if stopped_early else ():
+        if trial.state == "failed":  # by a fault that they shared, which may be mended now
+            recorder.requeue(trial)
+
+
+def change(recorder: Recorder, changes: dict[str, Any]) -> None:
+    """Checkpoints reach a new `storage`, or a copy's own place, before the journal names it."""
+    from tuner.engine.checkpoints import CheckpointManager
+
+    record = recorder.record
+    old, new = (
+        CheckpointManager(record, s.get("storage")) for s in (record.study, record.study | changes)
+    )
+    new.fetch()
+    recorder.change(changes)
+    if old.address != new.address:
+        old.sweep(unfinished_too=True)
+
+
+def _grows(record: StudyRecord, changes: dict[str, Any]) -> bool:
+    """Asking again for what has been done already changes nothing."""
+    wanted = changes.get("trials", record.study["trials"])
+    more_time = bool(changes.keys() & {"trials", "time_limit"})
+    if more_time and any(trial.out_of_time for trial in record.trials):
+        return True
+    more = (more_time and record.cut_short) or wanted > record.study["trials"]
+    return len(record.trials) < wanted and more
+
+
+def _confirms_further(record: StudyRecord, changes: dict[str, Any]) -> bool:
+    """More time for a confirmation that the limit ended, or left no room for."""
+    if "time_limit" not in changes or not (record.study.get("confirm") and record.best()):
+        return False
+    return record.confirmation is None or any(run.out_of_time for run in record.confirmation_runs)

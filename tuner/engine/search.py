@@ -1,0 +1,211 @@
+"""The search as a stage of a study: what to try next, what to stop, and when to stop trying."""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from statistics import fmean, median
+
+from trainables.common import seeding
+from trainables.common.settings import SettingError
+from trainables.config import TrainingConfig
+from trainables.training.probe import Probed
+from tuner.core.clock import TIME_IS_UP, Clock
+from tuner.engine import advice
+from tuner.engine.costs import REMEMBERED, Costs
+from tuner.engine.proposals import Proposer
+from tuner.results.journal import read_events
+from tuner.results.recorder import Recorder
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
+from tuner.space.space import unescape
+from tuner.study.plan import Plan
+from tuner.study.study import Study, as_written
+
+MAX_OF_A_STUDY = 1 / 15  # for one trial, unless half of the space costs more
+RANDOM_SHARE = 1 / 4  # of a time limit, as it is of the trials
+
+
+class Search:
+    def __init__(
+        self,
+        study: Study,
+        plan: Plan,
+        recorder: Recorder,
+        clock: Clock,
+        max_concurrent: int,
+        notify: Callable[[str], None],
+    ) -> None:
+        self._study, self._plan, self._scheduler = study, plan, plan.scheduler
+        self._recorder, self._trials = recorder, recorder.record.trials
+        self._clock, self._at_once, self._notify = clock, max_concurrent, notify
+        self._proposer = Proposer(study, plan.scheduler.rungs, self._trials)
+        self._costs = Costs()
+        study.template.prober.trials_are_running = True
+        self._first_updates: dict[int, int] = {}
+        self._wanted = study.trials
+        self._cut_short = False
+        self._too_dear = False
+        self.reserved_seconds = 0.0
+        """The end of the time limit, which is kept for confirmation."""
+        self._all_random = clock.deadline is not None and not study.settings.search.exhaustive
+        if self._trials:
+            self._catch_up()
+
+    @property
+    def pauses_at(self) -> list[int]:
+        return self._scheduler.rungs if self._scheduler.stopped_state == "paused" else []
+
+    def next(self, idle: bool) -> TrialRecord | None:
+        """`idle` says that no trial is under way, so that nothing will change by waiting."""
+        if self._seconds_left() <= 0:
+            self._cut_short = self._cut_short or len(self._trials) < self._wanted
+            return None
+        if promoted := self._promoted(last_call=False):
+            return promoted
+        if len(self._trials) < self._wanted and not self._cut_short and (new := self._new()):
+            return new
+        return self._promoted(last_call=True) if idle else None
+
+    def should_prune(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
+        """The state that a trial which has just reported must end in, and why."""
+        if verdict := self._at_rungs(trial, previous_steps, trial.steps):
+            return self._scheduler.stopped_state, verdict[1]
+        if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
+            self._cut_short = True
+            return "pruned", f"{TIME_IS_UP}, but for what confirmation needs"
+        return None
+
+    def steps_left(self) -> float:
+        scheduler = self._scheduler
+        left = (self._wanted - len(self._trials)) * scheduler.expected_steps(0)
+        for trial in (trial for trial in self._trials if trial.state in ACTIVE_STATES):
+            whole = trial.origin == "baseline"
+            left += (
+                scheduler.steps - trial.steps if whole else scheduler.expected_steps(trial.steps)
+            )
+        return left
+
+    def full_trials(self) -> float:
+        """What the search is worth, done and to come, in trainings of one seed to the end."""
+        steps = sum(trial.steps for trial in self._trials) + self.steps_left()
+        return steps / self._scheduler.steps * self._study.common.seeds
+
+    def close(self) -> None:
+        self._cut_short = self._cut_short or self._clock.left() <= 0
+        for trial in self._trials:
+            if trial.state == "paused":
+                never = f"{trial.reason}, and it was never promoted"
+                cut = f"{TIME_IS_UP} while it was paused at a rung"
+                self._recorder.end(trial, "pruned", cut if self._cut_short else never)
+        record = self._recorder.record
+        self._recorder.end_search(
+            self._cut_short,
+            advice.on_the_search(self._study, self._scheduler.rungs, record, self._cut_short),
+            advice.on_bounds(self._study, record),
+        )
+
+    def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> tuple[int, str] | None:
+        """Shows a report to the scheduler. Returns the rung at which it must stop, and why."""
+        # A rung that comes before this trial has begun to learn says nothing about it.
+        after = max(before, self._first_updates[trial.id])
+        for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
+            level = trial.smoothed_score_at(steps)
+            if reason := self._scheduler.should_prune(
+                rung, level, trial.origin == "baseline", trial.id
+            ):
+                return rung, reason
+        return None
+
+    def _catch_up(self) -> None:
+        """Shows the scheduler every report again, in the order in which they came."""
+        for trial in self._trials:
+            config = TrainingConfig.model_validate(unescape(trial.config))
+            self._first_updates[trial.id] = config.first_update
+            if trial.origin == "recovered":  # from its config.yaml, which has no point
+                trial.point = self._study.template.locate(config.as_study())
+            if self._clock.deadline is not None and trial.id >= len(self._trials) - REMEMBERED:
+                with suppress(SettingError):
+                    self._costs.follow(trial, self._study.template.prober(config))
+        steps = dict.fromkeys(range(len(self._trials)), 0)
+        verdicts: dict[int, tuple[int, str] | None] = {}
+        for event in read_events(self._recorder.record.folder):
+            if (number := event.get("trial")) not in steps:
+                continue
+            trial = self._trials[number]
+            if event["event"] == "report" and event["steps"] < self._scheduler.steps:
+                verdicts[number] = self._at_rungs(trial, steps[number], event["steps"])
+                steps[number] = event["steps"]
+            elif event["event"] == "promoted":
+                self._scheduler.promoted(number)
+                verdicts[number] = None
+        for number, verdict in verdicts.items():
+            trial = self._trials[number]
+            if verdict and trial.interrupted and trial.steps == steps[number]:
+                # The driver died between the report and its verdict.
+                self._recorder.end(trial, self._scheduler.stopped_state, verdict[1])
+            elif not verdict and trial.state == "paused" and not trial.interrupted:
+                self._recorder.promote(trial)  # only an earlier version would pause it there
+
+    def _new(self) -> TrialRecord | None:
+        number, self._too_dear = len(self._trials), False
+        if self._all_random and self._clock.left() < (1 - RANDOM_SHARE) * self._clock.limit:
+            self._all_random = False
+            self._proposer.expect(min(self._wanted, round(number / RANDOM_SHARE)))
+        proposal = self._proposer.suggest(self._trials, self._affordable())
+        if proposal is None and self._too_dear:
+            self._cut_short = True
+            self._notify(f"The time left is too short for another trial, so there are {number}.")
+        elif proposal is None:
+            self._wanted = number
+            self._notify(f"The space holds no configuration beyond the {number} already tried.")
+        if proposal is None:
+            return None
+        choices = {"seed": self._study.trial_seed(number), "compile": self._plan.compile}
+        config = proposal.probed.config.model_copy(update=choices)
+        searched = self._study.template.searched_values(config)
+        trial = self._recorder.add_trial(
+            as_written(config), searched, proposal.origin, proposal.point, proposal.probed.built
+        )
+        self._first_updates[number] = config.first_update
+        if self._clock.deadline is not None:
+            self._costs.follow(trial, proposal.probed)
+        return trial
+
+    def _promoted(self, last_call: bool) -> TrialRecord | None:
+        while (number := self._scheduler.promote(last_call)) is not None:
+            trial = self._trials[number]
+            if trial.state != "paused":  # given up when the search ended before
+                continue
+            if trial.full_wall - trial.wall <= self._seconds_left():
+                self._recorder.promote(trial)
+                return trial
+            self._cut_short = True
+        return None
+
+    def _affordable(self) -> Callable[[Probed], bool]:
+        if self._clock.limit == math.inf:
+            return lambda _: True
+        seconds, left = self._costs.model(), self._seconds_left()
+        usual = [seconds(probed) for probed in self._plan.drawn]
+        needed = fmean(usual) * self.steps_left() / self._scheduler.steps
+        share = max(median(usual), self._clock.limit * self._at_once * MAX_OF_A_STUDY)
+        cheap = sorted(usual)[len(usual) // 4]
+        if needed <= left * self._at_once or self._study.settings.search.exhaustive:
+            share = cheap = math.inf  # there is time for every trial, or a grid is to be covered
+        dice = seeding.generator(self._study.common.seed, "thrift", len(self._trials))
+
+        def affordable(probed: Probed) -> bool:
+            cost = seconds(probed)
+            # Until a trial has reported, a time is only a guess.
+            too_late = self._costs.measured and cost > left
+            # One that costs twice as much is tried half as often, so each region gets equal time.
+            too_slow = cost > share or cost * dice.random() > cheap
+            if too_slow and not too_late:
+                self._notify("To fit more trials in the time limit, the slowest are passed over.")
+            fits = not (too_late or too_slow)
+            self._too_dear = self._too_dear or not fits
+            return fits
+
+        return affordable
+
+    def _seconds_left(self) -> float:
+        return self._clock.left() - self.reserved_seconds

@@ -1,0 +1,1 @@
+"""Executors run the jobs that a controller gives them."""

@@ -1,0 +1,1 @@
+"""Runs jobs on Ray Tune. No other part of `tuner` imports Ray."""

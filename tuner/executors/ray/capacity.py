@@ -1,0 +1,55 @@
+"""How many trials a study may run now, as nodes come and go and other studies share them."""
+
+import json
+import math
+import time
+from collections.abc import Callable, Sequence
+
+import ray
+from ray.experimental import internal_kv
+
+from tuner.executors.sizing import Node, fair_share
+
+SECONDS_BETWEEN_LOOKS = 2.0
+SECONDS_TO_FORGET = 20.0  # a study whose driver was killed
+STUDIES = b"tuner studies"
+
+
+def live_nodes() -> dict[str, Node]:
+    return {
+        node["NodeID"]: Node(*(node["Resources"].get(key, 0) for key in ("CPU", "GPU", "memory")))
+        for node in ray.nodes()
+        if node["Alive"]
+    }
+
+
+class Capacity:
+    """Each study posts the part of the cluster that it uses, in Ray's own key-value store."""
+
+    def __init__(self, trial: Node, notify: Callable[[str], None]) -> None:
+        self._trial, self._notify = trial, notify
+        self._key = ray.get_runtime_context().get_job_id().encode()
+        self._looked, self._at_once = -math.inf, 1
+
+    def max_concurrent(self, under_way: int) -> int:
+        if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
+            self._looked = time.monotonic()
+            room = sum(node.holds(self._trial) for node in live_nodes().values())
+            if room:
+                self._post(under_way / room)
+            else:
+                self._notify("No node can hold a trial now. The study waits for one to join.")
+            self._at_once = fair_share(room, self._others())
+        return self._at_once
+
+    def leave(self) -> None:
+        internal_kv._internal_kv_del(self._key, namespace=STUDIES)
+
+    def _post(self, part: float) -> None:
+        internal_kv._internal_kv_put(self._key, json.dumps([time.time(), part]), namespace=STUDIES)
+
+    def _others(self) -> Sequence[float]:
+        keys = set(internal_kv._internal_kv_list(b"", namespace=STUDIES)) - {self._key}
+        values = (internal_kv._internal_kv_get(key, namespace=STUDIES) for key in keys)
+        posts = [json.loads(value) for value in values if value]
+        return [part for posted, part in posts if time.time() - posted < SECONDS_TO_FORGET]

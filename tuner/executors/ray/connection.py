@@ -1,0 +1,111 @@
+"""Starts a private Ray on this machine, or joins a cluster."""
+
+import contextlib
+import logging
+import os
+import socket
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from tuner.core.addresses import is_dashboard
+from tuner.core.errors import InputError
+from tuner.core.machine import usable_cores
+from tuner.executors.ray.reaper import Reaper
+from tuner.executors.ray.switches import borrowed_home, home_set_to, set_switches
+from tuner.executors.sizing import Node
+
+OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take 30% of memory
+SECONDS_TO_CONNECT = 10
+
+
+@dataclass(frozen=True)
+class Cluster:
+    nodes: list[Node]
+    dashboard: str | None
+    needs_token: bool
+
+
+@contextlib.contextmanager
+def connect(address: str | None, workspace: Path | None = None) -> Iterator[Cluster]:
+    """Meanwhile whatever Ray prints or logs goes to `tuner.log` among its own logs."""
+    set_switches(local=address is None)
+    if address is not None:
+        _refuse_if_out_of_reach(address)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        import ray
+        from ray._private.authentication.authentication_utils import is_token_auth_enabled
+
+        from tuner.executors.ray.capacity import live_nodes
+
+        quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+        context: Any
+        if address is None:
+            home = stack.enter_context(borrowed_home())
+            reaper = stack.enter_context(contextlib.closing(Reaper()))
+            stack.callback(ray.shutdown)
+            options = _local_options()
+            with home_set_to(home), reaper.watching_ray():
+                context = ray.init("local", **options, **quiet)
+        else:
+            stack.callback(ray.shutdown)
+            try:
+                sent = {"working_dir": str(workspace)} if workspace else None
+                context = ray.init(address, runtime_env=sent, **quiet)
+            except Exception as error:
+                cause = str(error).strip().partition("\n")[0]
+                raise InputError(
+                    f"--address {address}: cannot join that cluster: {cause}"
+                ) from None
+        logs = Path(context.address_info["session_dir"], "logs")
+        log = (logs / "tuner.log" if logs.is_dir() else Path(os.devnull)).open("a")
+        stack.enter_context(_output_to(stack.enter_context(log)))
+        dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
+        yield Cluster(list(live_nodes().values()), dashboard, is_token_auth_enabled())
+
+
+def _refuse_if_out_of_reach(address: str) -> None:
+    """Ray would keep trying for minutes."""
+    if is_dashboard(address):
+        raise InputError(
+            f"--address {address}: that is a dashboard. Hand the study over with submit, "
+            "or join the cluster at its HOST:PORT."
+        )
+    host, _, port = address.rpartition(":")
+    if port.isdecimal() and "://" not in host:
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_CONNECT).close()
+        except (OSError, OverflowError) as error:
+            raise InputError(
+                f"--address {address}: cannot join that cluster: {error}. Is Ray running there?"
+            ) from None
+
+
+def _local_options() -> dict[str, Any]:
+    from ray._private.utils import get_num_cpus
+
+    container_cores = get_num_cpus(override_docker_cpu_warning=True)
+    return {
+        "num_cpus": max(1, min(container_cores, usable_cores())),
+        "object_store_memory": OBJECT_STORE_BYTES,
+        "include_dashboard": True,
+        "dashboard_host": "127.0.0.1",
+        "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
+    }
+
+
+@contextlib.contextmanager
+def _output_to(log: TextIO) -> Iterator[None]:
+    loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.train")]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [logging.StreamHandler(log)], False
+    try:
+        with contextlib.redirect_stdout(log), contextlib.redirect_stderr(log):
+            yield
+    finally:
+        for logger, (handlers, propagate) in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = handlers, propagate

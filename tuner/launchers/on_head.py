@@ -1,0 +1,61 @@
+"""What `jobs` runs on a cluster's head node: `drive`, `read` or `stop`, and a study's folder."""
+
+import base64
+import gzip
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from tuner.core.errors import InputError, TunerError
+from tuner.results import files, journal, stopping
+from tuner.results.record import read_record
+
+ANSWER, STARTED = "tuner answer ", "The job is under way."
+IN_A_JOB = "TUNER_IN_A_JOB"
+JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+
+
+def main(errand: str, name: str, *command: str) -> None:
+    folder = Path(os.getenv("TUNER_HOME") or Path.home()) / name
+    if errand == "drive":
+        _drive(folder, *command)
+    if errand == "stop":
+        stopping.stop(folder)
+    alive = read_record(folder).state == "running"
+    packed = base64.b64encode(gzip.compress((folder / journal.FILE_NAME).read_bytes())).decode()
+    print(ANSWER + json.dumps({"alive": alive, "journal": packed}))
+
+
+def _drive(folder: Path, command: str, *arguments: str) -> None:
+    if command == "run":
+        files.refuse_if_used(folder)
+        _unpack(folder / files.WORKSPACE)
+    # The driver sends its own files to the workers, and Ray would not let it replace the job's.
+    os.environ[JOB_CONFIG] = json.dumps(json.loads(os.environ[JOB_CONFIG]) | {"runtime_env": {}})
+    os.environ[IN_A_JOB] = "1"
+    where = ["--out", str(folder)] if command == "run" else [str(folder)]
+    line = [sys.executable, "-m", "tuner", command, *where, "--address", "auto", *arguments]
+    os.execv(sys.executable, line)
+
+
+def _unpack(workspace: Path) -> None:
+    """Ray deletes a job's files when it ends, and `resume` will need them."""
+    from trainables.worker.workplace import FILES, MANIFEST
+
+    manifest = json.loads(Path(MANIFEST).read_text())
+    if workspace.exists() and not (workspace / f".{MANIFEST}").exists():
+        raise InputError(f"{workspace}: is in the way. Give --out a new folder.")
+    shutil.copytree(FILES, workspace, dirs_exist_ok=True)
+    (workspace / f".{MANIFEST}").touch()
+    (workspace / manifest["working_dir"]).mkdir(parents=True, exist_ok=True)
+    os.chdir(workspace / manifest["working_dir"])
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (TunerError, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(getattr(error, "exit_status", 1))

@@ -1,0 +1,50 @@
+"""What a study has seen of how low and how high a run can end."""
+
+from statistics import median
+
+from tuner.core.statistics import Range
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+
+
+def seen_range(record: StudyRecord, metric: str = "score") -> Range:
+    """From where its runs ended, and from where they usually began, before they had learnt.
+
+    Reports in between are left out, as is a trial that blew up: their extremes tell little of
+    where another seed would end.
+    """
+    runs = [
+        t for t in record.trials if t.state not in ("failed", "diverged")
+    ] + record.confirmation_runs
+    seen = [value for run in runs if (value := run.metrics.get(metric)) is not None]
+    curves = [
+        scores
+        for run in runs
+        if _shares_the_scores_scale(run, metric)
+        and (scores := [score for _, score in run.curve if score is not None])
+    ]
+    if any(len(set(curve)) > 1 for curve in curves):
+        seen.append(median(curve[0] for curve in curves))
+    else:
+        # Seeds that tie are at a ceiling or a floor, and no learning shows how far off the other
+        # is. The score's own size is the only scale left.
+        seen += [end for tie in _ties(record, metric) for end in (0.0, tie - abs(tie))]
+    return min(seen, default=0.0), max(seen, default=0.0)
+
+
+def _shares_the_scores_scale(run: TrialRecord, metric: str) -> bool:
+    """Only the score has a curve. Other returns of the same environment began where it did."""
+    objective = run.config.get("objective")
+    if metric in ("score", objective):
+        return True
+    return objective != "success_rate" and not run.config.get("eval_env")
+
+
+def _ties(record: StudyRecord, metric: str) -> list[float]:
+    """The values that one configuration gave on more than one fresh seed."""
+    values = [
+        (run.of, value)
+        for run in record.confirmation_runs
+        if run.state == "completed" and (value := run.metrics.get(metric)) is not None
+    ]
+    return [value for of, value in set(values) if values.count((of, value)) > 1]

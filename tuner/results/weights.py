@@ -1,0 +1,59 @@
+"""Finds a trial and its weights in a study folder."""
+
+from pathlib import Path
+
+from tuner.core import words
+from tuner.core.errors import InputError
+from tuner.results import files
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+
+
+def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:
+    if number is None and record.trials and not record.is_search:
+        return record.trials[0]
+    if number is None:
+        if (best := record.best()) is None:
+            raise InputError(f"{record.folder}: no trial has a score that can win. Name a trial.")
+        return best
+    if not 0 <= number < len(record.trials):
+        there = f"0 to {len(record.trials) - 1}" if record.trials else "none yet"
+        raise InputError(f"{record.folder}: has no trial {number}. Its trials are {there}.")
+    return record.trials[number]
+
+
+def run_of(
+    record: StudyRecord, trial: TrialRecord, seed: int | None, saved: str | None
+) -> TrialRecord:
+    """The trial, or the run that confirmed it: for its `seed`, or if its own weights are gone."""
+    runs = [
+        run for run in record.confirmation_runs if run.of == trial.id and _has_weights(record, run)
+    ]
+    if seed is None:
+        return trial if saved is not None or _has_weights(record, trial) or not runs else runs[-1]
+    for run in (trial, *reversed(runs)):
+        if seed in run.seeds:
+            return run
+    known = ", ".join(dict.fromkeys(str(one) for run in (trial, *runs) for one in run.seeds))
+    raise InputError(f"{record.folder}: trial {trial.id} has no seed {seed}. It has {known}.")
+
+
+def _has_weights(record: StudyRecord, run: TrialRecord) -> bool:
+    sound = run.of is None or run.state == "completed"
+    return sound and (files.trial_folder(record.folder, run.key) / files.WEIGHTS).is_file()
+
+
+def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:
+    path = files.saved_weights(files.trial_folder(record.folder, trial.key), saved)
+    if path.is_file():
+        return path
+    if saved is not None:
+        names = sorted(one.stem.removeprefix("weights-") for one in path.parent.glob("weights-*"))
+        there = f"It has {', '.join(names)}" if names else "Only a study with save_weights has any"
+        raise InputError(f"{record.folder}: trial {trial.id} saved no '{saved}'. {there}.")
+    cause = "are kept for the leading trials only, once they have ended"
+    raise InputError(f"{path}: is not there, as weights {cause}. {how_to_retrain(path)}")
+
+
+def how_to_retrain(weights: Path) -> str:
+    return f"To train it again: {words.command('train', weights.with_name('config.yaml'))}"

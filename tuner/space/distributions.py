@@ -1,0 +1,201 @@
+"""Numeric distributions. Each maps the unit interval to its values, so searchers need only that."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+from trainables.common.settings import KeyPath, SettingError
+
+RANGES = ("uniform", "loguniform", "int", "logint")
+NUMERIC = (*RANGES, "normal", "one_minus")
+FRACTIONAL = 1 / math.pi  # gives no whole number, so it shows up a key that needs one
+
+
+class Numeric:
+    @property
+    def extremes(self) -> tuple[float, ...]:
+        """The places in the unit interval whose values must be legal."""
+        raise NotImplementedError
+
+    @property
+    def count(self) -> int:
+        """Of its values, or 0 if they cannot be listed."""
+        return 0
+
+    def value_at(self, unit: float) -> float:
+        raise NotImplementedError
+
+    def unit_of(self, value: float) -> float | None:
+        """None for a value that cannot be drawn."""
+        raise NotImplementedError
+
+    def unit_at(self, index: int) -> float:
+        """The place of the `index`-th of `count` values."""
+        raise NotImplementedError
+
+    def beyond(self, end: float) -> float | None:
+        """A value just outside the end at 0 or 1, or None if there is no bound worth moving."""
+        return None
+
+
+@dataclass(frozen=True)
+class Continuous(Numeric):
+    low: float
+    high: float
+    log: bool
+    extremes = (0.0, 1.0, FRACTIONAL)
+
+    def value_at(self, unit: float) -> float:
+        if self.log:
+            value = self.low ** (1 - unit) * self.high**unit
+        else:
+            value = self.low * (1 - unit) + self.high * unit
+        return min(max(float(value), self.low), self.high)
+
+    def unit_of(self, value: float) -> float | None:
+        if not self.low <= value <= self.high:
+            return None
+        if self.low == self.high:
+            return 0.5
+        if self.log:
+            return math.log(value / self.low) / math.log(self.high / self.low)
+        return (value - self.low) / (self.high - self.low)
+
+    def beyond(self, end: float) -> float | None:
+        bound = self.high if end else self.low
+        margin = (bound if self.log else self.high - self.low) / 100
+        return None if self.low == self.high else bound + (margin if end else -margin)
+
+
+@dataclass(frozen=True)
+class Stepped(Numeric):
+    """`low`, `low + step` and so on up to `high`. Each has the stretch of the range around it."""
+
+    low: float
+    high: float
+    step: float
+    log: bool
+    extremes = (0.0, 1.0)
+
+    @property
+    def _last(self) -> int:
+        return math.floor((self.high - self.low) / self.step + 1e-9)
+
+    @property
+    def _range(self) -> Continuous:
+        start = (
+            max(self.low - self.step / 2, self.low / 2) if self.log else self.low - self.step / 2
+        )
+        return Continuous(start, self.low + (self._last + 0.5) * self.step, self.log)
+
+    def value_at(self, unit: float) -> float:
+        index = round((self._range.value_at(unit) - self.low) / self.step)
+        value = self.low + min(max(index, 0), self._last) * self.step
+        return value if isinstance(value, int) else min(max(_tidy(value), self.low), self.high)
+
+    def unit_of(self, value: float) -> float | None:
+        return self._range.unit_of(value) if self.low <= value <= self.high else None
+
+    @property
+    def count(self) -> int:
+        return self._last + 1
+
+    def unit_at(self, index: int) -> float:
+        return self._range.unit_of(self.low + index * self.step) or 0.0
+
+    def beyond(self, end: float) -> float | None:
+        """Of two values, the winner is bound to have an outermost."""
+        return None if self.count < 3 else self.value_at(end) + (self.step if end else -self.step)
+
+
+@dataclass(frozen=True)
+class Normal(Numeric):
+    """Has no ends to check, so a draw that is illegal for its key is drawn again."""
+
+    shape: NormalDist
+    extremes = (0.5, 0.5 + FRACTIONAL / 100)
+
+    def value_at(self, unit: float) -> float:
+        return self.shape.inv_cdf(min(max(unit, 1e-9), 1 - 1e-9))
+
+    def unit_of(self, value: float) -> float | None:
+        return self.shape.cdf(value)
+
+
+@dataclass(frozen=True)
+class OneMinus(Numeric):
+    inner: Numeric
+
+    @property
+    def extremes(self) -> tuple[float, ...]:
+        return self.inner.extremes
+
+    def value_at(self, unit: float) -> float:
+        return 1 - self.inner.value_at(unit)
+
+    def unit_of(self, value: float) -> float | None:
+        return self.inner.unit_of(_tidy(1 - value))
+
+    @property
+    def count(self) -> int:
+        return self.inner.count
+
+    def unit_at(self, index: int) -> float:
+        return self.inner.unit_at(index)
+
+    def beyond(self, end: float) -> float | None:
+        return None if (inner := self.inner.beyond(end)) is None else 1 - inner
+
+
+def parse_numeric(data: Any, path: KeyPath) -> Numeric:
+    kinds = [key for key in data if key in NUMERIC] if isinstance(data, dict) else []
+    if not kinds:
+        raise SettingError(path, "one_minus takes a range, as in {loguniform: [0.001, 0.1]}.")
+    kind = kinds[0]
+    for key in data.keys() - ({kind, "step"} if kind in RANGES else {kind}):
+        raise SettingError(
+            path,
+            f"'{key}' has no meaning beside {kind}. Remove it, or if this mapping is no "
+            "distribution, write it as {value: {...}}.",
+        )
+    if kind == "one_minus":
+        return OneMinus(parse_numeric(data[kind], path))
+    form = "[mean, sd]" if kind == "normal" else "[low, high]"
+    if not isinstance(data[kind], list) or len(data[kind]) != 2:
+        raise SettingError(path, f"{kind} takes two numbers. Write {{{kind}: {form}}}.")
+    whole, log = kind.endswith("int"), kind.startswith("log")
+    first, second = (_number(value, whole, path) for value in data[kind])
+    if kind == "normal":
+        if second <= 0:
+            raise SettingError(path, f"the sd in normal's {form} must be above 0.")
+        return Normal(NormalDist(first, second))
+    if first > second:
+        raise SettingError(path, f"the bounds are reversed. Write [{second}, {first}].")
+    if log and first <= 0:
+        raise SettingError(
+            path, f"{kind} cannot reach {first}. Give plain values above 0, not exponents."
+        )
+    if not whole and "step" not in data:
+        return Continuous(first, second, log)
+    step = _number(data.get("step", 1), whole, path)
+    if step <= 0:
+        raise SettingError(path, "step must be above 0.")
+    return Stepped(first, second, step, log)
+
+
+def _number(value: Any, whole: bool, path: KeyPath) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise SettingError(path, f"{value!r} is not a finite number.")
+    if whole and not number.is_integer():
+        raise SettingError(path, f"{value} is not a whole number. Use uniform or loguniform.")
+    return int(number) if whole else number
+
+
+def _tidy(value: float) -> float:
+    """Without the noise in the last digits that turns 0.3 into 0.30000000000000004."""
+    return float(f"{value:.12g}")

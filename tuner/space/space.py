@@ -1,0 +1,265 @@
+"""A search space: a study's `env` and `params`, with distributions at any depth."""
+
+import difflib
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from trainables.common.settings import KeyPath, SettingError
+from tuner.space.distributions import NUMERIC, Numeric, parse_numeric
+
+Point = dict[str, float]
+"""By label: a place in the unit interval for each range, an option's index for each choice."""
+
+KINDS = (*NUMERIC, "choice", "value", "same_as")
+
+
+@dataclass(frozen=True)
+class Range:
+    label: str
+    distribution: Numeric
+    path: KeyPath = ()
+
+
+@dataclass(frozen=True)
+class Choice:
+    label: str
+    options: list[Any]
+    path: KeyPath = ()
+
+    @property
+    def is_a_scale(self) -> bool:
+        """Four or more numbers in order, so that each says something of its neighbours."""
+        numbers = [option for option in self.options if type(option) in (int, float)]
+        in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
+        return len(numbers) == len(self.options) >= 4 and in_order
+
+
+@dataclass(frozen=True)
+class SameAs:
+    """It stays among realised values until `ties.followed` has them all."""
+
+    key: tuple[str, ...]
+    times: float
+    path: KeyPath
+
+
+def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
+    """`data` with a `Range` or `Choice` for each distribution. Adds what is wrong to `problems`."""
+    if isinstance(data, list):
+        return [parse(item, (*path, index), problems) for index, item in enumerate(data)]
+    if not isinstance(data, dict):
+        return data
+    label = ".".join(map(str, path))
+    try:
+        if data.keys() == {"value"}:
+            return data["value"]
+        if data.keys() == {"choice"}:
+            if not isinstance(data["choice"], list) or not data["choice"]:
+                raise SettingError(
+                    path, "choice takes a list of options, as in {choice: [32, 64]}."
+                )
+            return Choice(label, parse(data["choice"], (*path, "choice"), problems), path)
+        if data.keys() - {"times"} == {"same_as"}:
+            return _same_as(data, path)
+        if data.keys() & set(NUMERIC):
+            return Range(label, parse_numeric(data, path), path)
+        looks_searched = len(data) == 1 and isinstance(next(iter(data.values())), list)
+        if (path[0] == "params" and len(path) == 2) or (looks_searched and "kwargs" in path[:-1]):
+            _refuse_misspelt_distribution(data, path)
+    except SettingError as problem:
+        problems.append(problem)
+        return None
+    return {key: parse(value, (*path, key), problems) for key, value in data.items()}
+
+
+def _same_as(data: dict[str, Any], path: KeyPath) -> SameAs:
+    name, times = data["same_as"], data.get("times", 1)
+    if not isinstance(name, str) or type(times) not in (int, float) or not math.isfinite(times):
+        raise SettingError(path, "write a key and a number, as in {same_as: tau, times: 0.5}.")
+    key = tuple(name.split("."))
+    return SameAs(key if key[0] in ("env", "params") else ("params", *key), times, path)
+
+
+def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
+    for key in data:
+        if key in KINDS:
+            raise SettingError(path, f"{key} takes no other key beside it.")
+        if close := difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0.8):
+            raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
+
+
+def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyType({})) -> Any:
+    """The plain values at `point`. What it leaves out takes its middle, or its first option.
+
+    `forced` gives some ranges a value outright, by label.
+    """
+    if isinstance(tree, Range):
+        return forced.get(tree.label, tree.distribution.value_at(point.get(tree.label, 0.5)))
+    if isinstance(tree, Choice):
+        return realise(tree.options[int(point.get(tree.label, 0))], point, forced)
+    if isinstance(tree, dict):
+        return {key: realise(value, point, forced) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [realise(item, point, forced) for item in tree]
+    return tree
+
+
+def dimensions(tree: Any) -> Iterator[Range | Choice]:
+    """The outermost distributions. Those within a choice depend on its outcome."""
+    if isinstance(tree, Range | Choice):
+        yield tree
+    elif isinstance(tree, dict | list):
+        # Sorted, so that the order of a file's keys changes no draw.
+        for child in map(tree.get, sorted(tree)) if isinstance(tree, dict) else tree:
+            yield from dimensions(child)
+
+
+def all_dimensions(tree: Any) -> Iterator[Range | Choice]:
+    for dimension in dimensions(tree):
+        yield dimension
+        yield from all_dimensions(dimension.options) if isinstance(dimension, Choice) else ()
+
+
+def all_ranges(tree: Any) -> Iterator[Range]:
+    return (each for each in all_dimensions(tree) if isinstance(each, Range))
+
+
+def ties(tree: Any) -> Iterator[SameAs]:
+    if isinstance(tree, SameAs):
+        yield tree
+    elif isinstance(tree, Choice):
+        yield from ties(tree.options)
+    elif isinstance(tree, dict | list):
+        for child in tree.values() if isinstance(tree, dict) else tree:
+            yield from ties(child)
+
+
+def options_around(dimension: Range | Choice) -> Point:
+    """The options that must be taken for it to be drawn."""
+    path = dimension.path
+    places = (at for at in range(len(path) - 1) if path[at] == "choice")
+    return {
+        ".".join(map(str, path[:at])): index
+        for at in places
+        if isinstance(index := path[at + 1], int)
+    }
+
+
+def exclude_each_other(one: Range | Choice, other: Range | Choice) -> bool:
+    taken = options_around(one)
+    return any(taken.get(label, index) != index for label, index in options_around(other).items())
+
+
+def active_ranges(tree: Any, point: Point) -> list[Range]:
+    """Those outside any choice, and those within the options that `point` took."""
+    return [each for each in all_ranges(tree) if each.label in point]
+
+
+def is_searched(tree: Any) -> bool:
+    return any(dimensions(tree))
+
+
+def varies(tree: Any) -> bool:
+    """Whether it is searched, or follows another key."""
+    return is_searched(tree) or any(ties(tree))
+
+
+def draw(tree: Any, generator: np.random.Generator) -> Point:
+    point: Point = {}
+    for dimension in dimensions(tree):
+        if isinstance(dimension, Range):
+            point[dimension.label] = generator.random()
+        else:
+            index = int(generator.integers(len(dimension.options)))
+            point |= {dimension.label: index} | draw(dimension.options[index], generator)
+    return point
+
+
+def corners(tree: Any) -> Iterator[Point]:
+    """Points that reach, one at a time, both ends of every range and every option."""
+    for dimension in dimensions(tree):
+        if isinstance(dimension, Range):
+            yield from ({dimension.label: unit} for unit in dimension.distribution.extremes)
+            continue
+        for index, option in enumerate(dimension.options):
+            yield {dimension.label: index}
+            yield from ({dimension.label: index} | inner for inner in corners(option))
+
+
+def locate(tree: Any, values: Any) -> Point | None:
+    """The point at which `tree` gives `values`, or None if they lie outside the space."""
+    point = _locate(tree, values)
+    if point is None and isinstance(values, list) and len(values) == 1:
+        return locate(tree, values[0])  # validation may have made a table's row of it
+    return point
+
+
+def _locate(tree: Any, values: Any) -> Point | None:
+    if isinstance(tree, SameAs):
+        return {}
+    if isinstance(tree, Range):
+        unit = tree.distribution.unit_of(values) if isinstance(values, int | float) else None
+        return None if unit is None else {tree.label: unit}
+    if isinstance(tree, Choice):
+        # A bare name fits its section whatever the options, so those that say more come first.
+        said = [len(option) if isinstance(option, dict) else 0 for option in tree.options]
+        for index in sorted(range(len(said)), key=lambda index: -said[index]):
+            if (inner := locate(tree.options[index], values)) is not None:
+                return {tree.label: index} | inner
+        return None
+    if isinstance(tree, dict) and isinstance(values, dict):
+        parts = [locate(child, values.get(key)) for key, child in tree.items()]
+    elif isinstance(tree, list) and isinstance(values, list) and len(tree) == len(values):
+        parts = [locate(child, value) for child, value in zip(tree, values, strict=True)]
+    else:
+        return {} if tree == values or _spelt_short(tree, values) else None
+    found = [part for part in parts if part is not None]
+    return {k: v for part in found for k, v in part.items()} if len(found) == len(parts) else None
+
+
+def _spelt_short(written: Any, value: Any) -> bool:
+    """Whether validation may have made `value` of a name: `ReLU`, or a section's short form."""
+
+    def plain(name: str) -> str:
+        return name.removeprefix("nn.").lower().replace("_", "")
+
+    if value is None or written is True:  # a section that is switched off or on
+        return written in (False, "none") if value is None else isinstance(value, dict)
+    if isinstance(value, dict):
+        value = value.get("name", value.get("id"))
+    return isinstance(written, str) and isinstance(value, str) and plain(written) == plain(value)
+
+
+def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """The paths, through mappings only, to the values that differ between trials."""
+    if isinstance(tree, dict):
+        for key, child in tree.items():
+            yield from searched_keys(child, (*path, key))
+    elif is_searched(tree):
+        yield path
+
+
+def escape(data: Any) -> Any:
+    """Plain `data` as a study file must spell it, lest a mapping be taken for a distribution."""
+    if isinstance(data, list):
+        return [escape(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if data.keys() & set(KINDS):
+        return {"value": data}
+    return {key: escape(value) for key, value in data.items()}
+
+
+def unescape(data: Any) -> Any:
+    if isinstance(data, list):
+        return [unescape(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if data.keys() == {"value"}:
+        return data["value"]
+    return {key: unescape(value) for key, value in data.items()}
