@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.outputs import check_output, output_file
 from tuner.app.policies import policy_of
+from tuner.app.studies import read_study
 from tuner.cli import common, playing
 from tuner.cli.options import PlayNewCode, Trust
-from tuner.cli.outputs import check_output, output_file
 from tuner.core import words
 from tuner.core.errors import InputError
-from tuner.results.record import read_record
 from tuner.results.weights import find_trial
 
 
@@ -34,7 +34,7 @@ def collect(
 ) -> None:
     """Write a policy's transitions as a dataset, with its Q-values and greedy actions."""
     answer = common.reserve_stdout(as_json)
-    record = common.warn_of_damage(read_record(folder))
+    record = read_study(folder, warn=common.print_error)
     chosen = find_trial(record, trial)
     if output.suffix.lower() != ".npz":
         raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")

@@ -10,11 +10,9 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from tuner.cli.outputs import write_output
 from tuner.cli.streams import outlive_readers
 from tuner.core import words
-from tuner.launchers.ray_jobs import Jobs
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.record import StudyRecord
 from tuner.study.bundled import bundled_studies
 
 
@@ -71,20 +69,8 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
     return answer
 
 
-def write_new(path: Path, text: str) -> None:
-    """For a study file, which its user goes on to edit."""
-    write_output(path, text, new=True)
-
-
-def read_study(folder: Path, address: str | None) -> StudyRecord:
-    return Jobs(address).record(folder) if address else read_record(folder)
-
-
-def warn_of_damage(record: StudyRecord) -> StudyRecord:
-    """For a command that does not show the study's warnings."""
-    for notice in record.damage:
-        print(f"Warning: {record.folder}: {notice}", file=sys.stderr)
-    return record
+def print_error(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 def enter_working_dir(record: StudyRecord) -> None:

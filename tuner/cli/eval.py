@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tuner.app.outputs import output_file
 from tuner.app.policies import policy_of
+from tuner.app.studies import read_study
 from tuner.cli import common, playing
 from tuner.cli.match import Match
 from tuner.cli.options import PlayNewCode, Trust
-from tuner.cli.outputs import output_file
 from tuner.core import words
 from tuner.core.errors import InputError
-from tuner.results.record import read_record
 from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def evaluate(
     answer = common.reserve_stdout(as_json)
     from tuner.report.video import check_can_write
 
-    record = common.warn_of_damage(read_record(folder))
+    record = read_study(folder, warn=common.print_error)
     chosen = find_trial(record, trial)
     if video:
         check_can_write(video)
@@ -60,7 +60,10 @@ def evaluate(
     episodes = episodes or settings.episodes
     with ExitStack() as stack:
         watchers = [_drawing(stack, policy, frames)] if frames else []
-        film = video and (stack.enter_context(output_file(video)), video.suffix.lower())
+        film = video and (
+            stack.enter_context(output_file(video, common.print_error)),
+            video.suffix.lower(),
+        )
         env = stack.enter_context(playing.opened(record, policy, render=bool(film)))
         watchers += [_filming(stack, policy, env, *film)] if film else []
         print(f"Playing trial {chosen.id}, seed {policy.config.seed}.", flush=True)
@@ -104,7 +107,10 @@ def _drawing(stack: ExitStack, policy: "Policy", path: Path) -> playing.Watcher:
         raise InputError("--frames: this policy sees no images. Leave it out, or ask for --video.")
     if path.suffix.lower() != ".png":
         raise InputError(f"{path}: the frames are drawn as a PNG. End it in .png.")
-    sheet, partial = Sheet(spaces.frame_stack), stack.enter_context(output_file(path))
+    sheet, partial = (
+        Sheet(spaces.frame_stack),
+        stack.enter_context(output_file(path, common.print_error)),
+    )
     stack.push(lambda failure, *_: None if failure else sheet.save(partial))
 
     def watch(played: "Round", episode: int) -> None:

@@ -7,14 +7,15 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.outputs import is_stream, write_output
 from tuner.app.policies import policy_of
+from tuner.app.studies import read_study
 from tuner.cli import common, playing
 from tuner.cli.options import Trust
-from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.streams import print_document
 from tuner.core.errors import InputError, TunerError
 from tuner.results.export import export_json, export_yaml
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.weights import find_trial
 
@@ -60,7 +61,7 @@ def export(
     for name, value in {"trial": trial, "seed": seed, "task": task, "saved": saved}.items():
         if value is not None:
             raise InputError(f"--{name}: picks the weights for --format onnx. Leave it out.")
-    record = common.warn_of_damage(common.read_study(folder, address))
+    record = read_study(folder, address, common.print_error)
     best = record.best()
     if best is None:
         raise TunerError(f"{folder}: no trial has a score that can win, so there is no export.")
@@ -80,7 +81,7 @@ def export(
 
 
 def _write(output: Path, content: str | bytes, what: str) -> None:
-    write_output(output, content)
+    write_output(output, content, common.print_error)
     print(f"Wrote {what} to {output}", file=sys.stderr)
 
 
@@ -125,7 +126,7 @@ def _onnx(
     if output is None:
         raise InputError("--format onnx: writes a file. Name it, as in -o policy.onnx.")
     answer = common.reserve_stdout(as_json)
-    record = common.warn_of_damage(read_record(folder))
+    record = read_study(folder, warn=common.print_error)
     chosen = find_trial(record, trial)
     policy = policy_of(record, chosen, seed, task, saved)
     model, proof = onnx.proven_model(record, chosen, policy)

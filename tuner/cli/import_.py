@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.outputs import is_stream, write_output
 from tuner.cli import common
-from tuner.cli.outputs import is_stream
 from tuner.cli.streams import print_document
 from tuner.core import words
 
@@ -37,7 +37,7 @@ def convert(
     with contextlib.redirect_stdout(sys.stderr):  # environments print as they are built
         made = imported(file.expanduser(), env, algorithm, overrides or (), home)
     if output:
-        common.write_new(output, made.text)
+        write_output(output, made.text, new=True)
     elif not as_json:
         print_document(made.text)
     for line in made.remarks(placed=True):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tuner.app.outputs import write_output
 from tuner.cli import common
 from tuner.core import words
 from tuner.core.errors import InputError
@@ -57,7 +58,7 @@ def init(
         data["import_path"] = [os.path.relpath(one, path.resolve().parent) for one in elsewhere]
     about = f"{name} has {describe(loaded.extremes[0].spaces)}."
     editor = [f"yaml-language-server: $schema={SCHEMA}"] * path.with_name(SCHEMA).exists()
-    common.write_new(path, commented(data, [*editor, about]))
+    write_output(path, commented(data, [*editor, about]), new=True)
     config = loaded.common
     print(f"{about}\nWrote {path}, which tunes {config.algorithm} over {config.steps:,} steps.")
     print(f"Next: {words.command('plan', path)}")

@@ -5,10 +5,11 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from tuner.app.policies import policy_of, use_code_of
+from tuner.app.studies import read_study
 from tuner.cli import common, playing
 from tuner.core import words
 from tuner.core.errors import InputError
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.record import StudyRecord
 from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Match:
         from trainables.envs.team import Team
         from trainables.evaluation.opponents import first_side
 
-        self._policy, self._record = policy, common.warn_of_damage(read_record(folder))
+        self._policy, self._record = policy, read_study(folder, warn=common.print_error)
         self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
         self._returns: list[float] = []
         if self._record.played:

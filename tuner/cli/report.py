@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tuner.app.outputs import is_stream, write_output
 from tuner.cli import common
-from tuner.cli.outputs import is_stream, write_output
 from tuner.cli.signals import Stopped
 from tuner.core.errors import InputError
 from tuner.report import comparison, tables, versus
@@ -77,7 +77,8 @@ def report(
         writer.write(text)
         print(f"Wrote {output}", file=sys.stderr)
     for one in studies:
-        common.warn_of_damage(one.record)
+        for notice in one.record.damage:
+            common.print_error(f"Warning: {one.record.folder}: {notice}")
     warnings = comparison.warnings([one.outcome for one in studies])
     if output or format != Format.md or as_json:  # else they are about to be printed anyway
         for warning in warnings:
@@ -100,7 +101,12 @@ class _Writer:
         if self.format == Format.html:
             content += _digest_comment(content)
         before, self._last = self._last, content
-        write_output(self.path, content, outdated=lambda old: old == before or _is_unedited(old))
+        write_output(
+            self.path,
+            content,
+            common.print_error,
+            outdated=lambda old: old == before or _is_unedited(old),
+        )
 
 
 def _digest_comment(page: bytes) -> bytes:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.outputs import write_output
 from tuner.cli import common
-from tuner.cli.outputs import write_output
 
 
 def schema(
@@ -26,6 +26,6 @@ def schema(
     if output is None:
         return
     is_a_schema = output.is_file() and output.read_bytes().startswith(text[:80].encode())
-    write_output(output, text, new=not is_a_schema)
+    write_output(output, text, common.print_error, new=not is_a_schema)
     line = f"# yaml-language-server: $schema={output.name}"
     print(f"Wrote {output}. Begin a study beside it with:\n{line}", file=sys.stderr)

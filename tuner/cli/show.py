@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from tuner.app.studies import read_study
 from tuner.cli import common
 from tuner.core import words
 from tuner.core.errors import InputError
@@ -26,7 +27,7 @@ def show(
     as_json: common.AsJson = False,
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
-    record = common.warn_of_damage(common.read_study(folder, address))
+    record = read_study(folder, address, common.print_error)
     known = {str(one.key): one for one in (*record.trials, *record.confirmation_runs)}
     found = record.best() if trial == "best" else known.get(trial.lstrip("0") or trial[:1])
     if found is None:

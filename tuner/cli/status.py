@@ -1,5 +1,6 @@
 """`tuner status`"""
 
+from tuner.app.studies import read_study
 from tuner.cli import common
 from tuner.report.documents import status_document
 from tuner.report.summary import make_console, trial_table, verdict
@@ -9,7 +10,7 @@ def status(
     folder: common.FolderArgument, address: common.Dashboard = None, as_json: common.AsJson = False
 ) -> None:
     """Show the trials and the winner of a running or finished study."""
-    record = common.read_study(folder, address)
+    record = read_study(folder, address)
     if as_json:
         common.print_json(status_document(record))
         return

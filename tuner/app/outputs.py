@@ -4,7 +4,6 @@ import filecmp
 import os
 import re
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
+from tuner.app.callbacks import OnText, ignore
 from tuner.core.errors import InputError
 from tuner.results import files, journal, stopping
 
@@ -35,16 +35,23 @@ Outdated = Callable[[bytes], bool]
 
 
 def write_output(
-    path: Path, content: str | bytes, new: bool = False, outdated: Outdated | None = None
+    path: Path,
+    content: str | bytes,
+    warn: OnText = ignore,
+    *,
+    new: bool = False,
+    outdated: Outdated | None = None,
 ) -> None:
     # Text may hold lone surrogates, which stand for a path's stray bytes.
     content = content.encode(errors="replace") if isinstance(content, str) else content
-    with _refusing_on_error(path), output_file(path, new, outdated) as draft:
+    with _refusing_on_error(path), output_file(path, warn, new=new, outdated=outdated) as draft:
         draft.write_bytes(content)
 
 
 @contextmanager
-def output_file(path: Path, new: bool = False, outdated: Outdated | None = None) -> Iterator[Path]:
+def output_file(
+    path: Path, warn: OnText = ignore, *, new: bool = False, outdated: Outdated | None = None
+) -> Iterator[Path]:
     """Gives a file to write, which becomes `path` unless there is an exception.
 
     A file that is there is refused with `new`, and is otherwise kept as `path.N.bak`.
@@ -67,7 +74,7 @@ def output_file(path: Path, new: bool = False, outdated: Outdated | None = None)
                 with draft.open("rb") as source, target.open("ab") as sink:
                     shutil.copyfileobj(source, sink)
             elif target.exists():
-                _back_up(path, target, draft, outdated)
+                _back_up(path, target, draft, outdated, warn)
             stack.close()
 
 
@@ -109,7 +116,9 @@ def _study_that_owns(path: Path) -> Path | None:
     return None
 
 
-def _back_up(path: Path, target: Path, draft: Path, outdated: Outdated | None) -> None:
+def _back_up(
+    path: Path, target: Path, draft: Path, outdated: Outdated | None, warn: OnText
+) -> None:
     """By renaming: that takes no space, and leaves the file's other hard links as they are."""
     files.sync(draft)  # a full disk shows here, while the old file still has its name
     shutil.copymode(target, draft)
@@ -118,7 +127,7 @@ def _back_up(path: Path, target: Path, draft: Path, outdated: Outdated | None) -
     names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
     backup = target.rename(next(name for name in names if not os.path.lexists(name)))
     shown = backup if path.is_symlink() else path.with_name(backup.name)
-    print(f"{path} held something else, which is now in {shown}.", file=sys.stderr)
+    warn(f"{path} held something else, which is now in {shown}.")
 
 
 @contextmanager
