@@ -151,7 +151,7 @@ def test_an_onnx_model_normalizes_as_its_training_did(train, cli):
 def test_statistics_outlive_a_checkpoint_and_go_with_start_from(tmp_path):
     given = env("normalized", form="vector") | {"n_envs": 2}
     first, again = trained("dqn", given, 100), training("dqn", given, 100)
-    again.restore(archive.unpack(archive.pack(first.snapshot())))
+    again.load_state_dict(archive.unpack(archive.pack(first.state_dict())))
     (tmp_path / "weights").write_bytes(first.weights())
     started = training("dqn", given, 100, start_from=str(tmp_path / "weights"))
     for run in (again, started):
@@ -173,7 +173,7 @@ def test_a_time_limit_without_a_last_observation_is_no_true_end():
     with closing(envs.make_envs(EnvConfig(**env("Forgetful")), [0], 2, "test")) as made:
         made.reset()
         *_, before, last = (made.step(np.zeros((1, 2), int)) for _ in range(3))
-    assert last.ended.all() and not last.terminal.any()
+    assert last.episode_over.all() and not last.terminal.any()
     assert np.array_equal(last.successor, before.observation)
 
 
@@ -213,7 +213,7 @@ def test_breakout_serves_after_each_lost_life():
     with closing(envs.make_envs(given, [0], 1, "test")) as made:
         made.reset()
         made.step(np.ones((1, 1), int))
-        assert any(made.step(np.zeros((1, 1), int)).ended.item() for _ in range(400))
+        assert any(made.step(np.zeros((1, 1), int)).episode_over.item() for _ in range(400))
 
 
 def test_only_the_name_of_a_variable_is_stored(train, monkeypatch):

@@ -45,7 +45,7 @@ def test_a_vector_environment_need_not_say_how_it_restarts(mode, prize):
         made.reset()
         steps = [made.step(np.zeros((1, 2), int)) for _ in range(12)]
     episodes = 4 if mode == "SameStep" else 3
-    assert sum(step.scored.ended[0, 0] for step in steps) == episodes
+    assert sum(step.scored.episode_over[0, 0] for step in steps) == episodes
     assert sum(step.scored.reward[0, 0] for step in steps) == 3 * episodes * prize
     assert [step.live.all() for step in steps[6:9]] == [True, mode == "SameStep", True]
     if mode == "SameStep":

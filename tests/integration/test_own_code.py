@@ -115,9 +115,9 @@ def test_a_trainer_gets_a_team(train):
 def test_a_trainer_learns_from_clipped_rewards_and_is_scored_on_whole_ones():
     clip = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 1}}
     env = {"id": "toys:Constant", "kwargs": {"reward": 100.0, "length": 1}, "wrappers": [clip]}
-    tally = Monitor(TrainingConfig.model_validate({"algorithm": "dqn", "env": env, "steps": 9}))
-    (made := tally.make_env()).reset()
-    assert (made.step(0)[1], tally.episodes.returns) == (1, [[100]])
+    monitor = Monitor(TrainingConfig.model_validate({"algorithm": "dqn", "env": env, "steps": 9}))
+    (made := monitor.make_env()).reset()
+    assert (made.step(0)[1], monitor.episodes.returns) == (1, [[100]])
 
 
 def test_check_builds_a_trainer(cli):

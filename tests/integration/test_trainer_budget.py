@@ -111,7 +111,7 @@ def ppo(steps, **keys):
 def test_the_examples_schedule_spans_the_budget_through_a_resume(rates):
     with closing(ppo(36)) as first:
         first.advance(), first.advance()
-        (second := ppo(36)).restore(first.snapshot())
+        (second := ppo(36)).load_state_dict(first.state_dict())
     assert finish(second).steps == 36
     assert rates == pytest.approx([1 - steps / 36 for steps in (8, 16, 24, 32)])
 

@@ -73,5 +73,5 @@ def test_they_outlast_a_resume_and_rewards_are_clipped_for_learning_only():
     first, second = (training(ECHO, NORMALIZED, 40, {}) for _ in range(2))
     assert (finish(first).metrics["score"], first._trainer.rewards) == (10, {1})
     with closing(second):
-        second.restore(archive.unpack(archive.pack(first.snapshot())))
+        second.load_state_dict(archive.unpack(archive.pack(first.state_dict())))
         assert second._trainer.eval_env.reset()[0] == pytest.approx([FIRST_SIGHT], rel=1e-3)

@@ -186,23 +186,23 @@ class Learner(ABC, Generic[P]):
                 raise Misfit(f"its '{name}' is not of the size that the environment now needs")
             self.state[name].copy_(torch.tensor(weights[name]))
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
             "state": {name: tensor.cpu().numpy() for name, tensor in self.state.items()},
             "counts": [self.updates, self._reported_updates],
             "rate": self._rate,
-            "exploration": self._draws.snapshot(),
-            "noise": self.noise.snapshot(),
-            "scaling": self.scaling.snapshot(),
+            "exploration": self._draws.state_dict(),
+            "noise": self.noise.state_dict(),
+            "scaling": self.scaling.state_dict(),
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         for name, tensor in self.state.items():
             tensor.copy_(torch.from_numpy(saved["state"][name]))
         (self.updates, self._reported_updates), self._rate = saved["counts"], saved["rate"]
-        self._draws.restore(saved["exploration"])
-        self.noise.restore(saved["noise"], self.updates)
-        self.scaling.restore(saved["scaling"])
+        self._draws.load_state_dict(saved["exploration"])
+        self.noise.load_state_dict(saved["noise"], self.updates)
+        self.scaling.load_state_dict(saved["scaling"])
 
     def constants(self, *names: str) -> State:
         """Hyperparameters as tensors. Those set to None are left out."""

@@ -63,7 +63,7 @@ class DQNParams(EpsilonParams):
         ]
 
     @property
-    def looks(self) -> int:
+    def sequence_length(self) -> int:
         return self.recurrent.length if self.recurrent else 0
 
 
@@ -126,7 +126,7 @@ class DQN(Learner[DQNParams]):
     def observe(self, observation: Array, step: Step) -> None:
         super().observe(observation, step)
         if self.params.exploration_schedule == "multiplicative":
-            self._episodes += step.scored.ended.sum(1, keepdims=True)
+            self._episodes += step.scored.episode_over.sum(1, keepdims=True)
 
     def stepped(self, vector_steps: int, n_envs: int) -> None:
         if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:
@@ -183,14 +183,14 @@ class DQN(Learner[DQNParams]):
         by_action = self.state["action_q_sum"].unbind(1) if self.params.log_q_values else ()
         return super().sums() | {f"q_{action}": q for action, q in enumerate(by_action)}
 
-    def snapshot(self) -> dict[str, Any]:
-        own = {"episodes": self._episodes, "layer_noise": self._layer_noise.snapshot()}
-        return super().snapshot() | own
+    def state_dict(self) -> dict[str, Any]:
+        own = {"episodes": self._episodes, "layer_noise": self._layer_noise.state_dict()}
+        return super().state_dict() | own
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        super().restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        super().load_state_dict(saved)
         self._episodes = saved["episodes"]
-        self._layer_noise.restore(saved["layer_noise"])
+        self._layer_noise.load_state_dict(saved["layer_noise"])
 
 
 def _at(heads: Sequence[Tensor], actions: Sequence[Tensor]) -> list[Tensor]:

@@ -27,11 +27,11 @@ class UpdateNoise:
             for seed, generator in enumerate(self._sources):
                 tensor[seed].normal_(generator=generator)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         states = [source.get_state().numpy() for source in self._sources] if self.names else []
         return {self._device.type: states}
 
-    def restore(self, saved: dict[str, Any], updates: int) -> None:
+    def load_state_dict(self, saved: dict[str, Any], updates: int) -> None:
         states = saved.get(self._device.type)
         for index, source in enumerate(self._sources):
             if states:

@@ -99,7 +99,7 @@ class OffPolicyParams(NetworkParams):
     normalize_rewards: bool = False
 
     def resolve(self, spaces: Spaces) -> Self:
-        if self.hindsight and self.looks:
+        if self.hindsight and self.sequence_length:
             raise SettingError(("hindsight",), "does not work with recurrent. Remove one of them.")
         if self.hindsight and spaces.agents > 1:
             raise SettingError(("hindsight",), "does not work with many agents. Remove it.")
@@ -134,7 +134,7 @@ class OffPolicyParams(NetworkParams):
         raise NotImplementedError
 
     @property
-    def looks(self) -> int:
+    def sequence_length(self) -> int:
         """The latest observations that the networks read as a sequence, or 0."""
         return 0
 

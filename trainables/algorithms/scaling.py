@@ -70,7 +70,7 @@ class Scaling:
             if "reward" in self._moments:
                 returns = self._returns * self._params.gamma + step.learning_reward
                 self._moments["reward"].add(returns)
-                self._returns = returns * ~(step.ended | step.terminal)
+                self._returns = returns * ~(step.episode_over | step.terminal)
             for name, values in self._statistics().items():
                 state[name].copy_(upload(values, state[name].device))
 
@@ -93,7 +93,7 @@ class Scaling:
             return
         if isinstance(observations, Tensor):
             observations = observations.cpu().numpy()
-        if self._params.looks:
+        if self._params.sequence_length:
             observations = observations[:, :, -1]
         mean = torch.from_numpy(observations.mean(1, np.float64, keepdims=True))
         if self._spaces.inset:
@@ -102,7 +102,7 @@ class Scaling:
 
     def inputs(self, state: State, observation: Tensor) -> Tensor:
         """Images get their channels last. The observations of a window follow each other."""
-        x = observation.flatten(1, 2) if self._params.looks else observation
+        x = observation.flatten(1, 2) if self._params.sequence_length else observation
         normalised = "observation" in self._moments
         if normalised:
             x = (x.float() - state["observation_mean"]) * state["observation_gain"]
@@ -122,11 +122,11 @@ class Scaling:
             reward = (reward * state["reward_gain"]).clamp(-limit, limit)
         return reward if params.reward_scale == 1 else reward * params.reward_scale
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         moments = {name: vars(one) for name, one in self._moments.items()}
         return {"moments": moments, "returns": self._returns}
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._returns = saved["returns"]
         for name, one in self._moments.items():
             one.mean, one.variance, one.count = map(

@@ -121,13 +121,13 @@ class TD3(ActorCritic[TD3Params]):
     def observe(self, observation: Array, step: Step) -> None:
         super().observe(observation, step)
         if self._drifts:
-            self._drift = self._drift * ~step.ended[..., None]
+            self._drift = self._drift * ~step.episode_over[..., None]
 
-    def snapshot(self) -> dict[str, Any]:
-        return super().snapshot() | {"drift": self._drift}
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"drift": self._drift}
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        super().restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        super().load_state_dict(saved)
         self._drift = saved["drift"]
 
 

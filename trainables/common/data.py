@@ -102,7 +102,7 @@ class Games(NamedTuple):
     """What returns are made of, as `[seed, environment]`."""
 
     reward: Array
-    ended: Array
+    episode_over: Array
     success: Array
 
 
@@ -118,7 +118,7 @@ class Step(NamedTuple):
     learning_reward: Array
     terminal: Array
     """No value lies beyond this step: a true end, or a lost life. A time limit is not terminal."""
-    ended: Array
+    episode_over: Array
     """The episode is over, for whatever reason, and the environment has been reset."""
     success: Array
     """`info["is_success"]` where an episode ended and reported it, otherwise NaN."""

@@ -20,9 +20,9 @@ class Episodes:
 
     def add(self, step: Games | Step, steps: int) -> None:
         self._running += step.reward
-        if not np.count_nonzero(step.ended):
+        if not np.count_nonzero(step.episode_over):
             return
-        seeds, envs = step.ended.nonzero()
+        seeds, envs = step.episode_over.nonzero()
         for seed, env in zip(seeds.tolist(), envs.tolist(), strict=True):
             total, self._running[seed, env] = float(self._running[seed, env]), 0.0
             if not math.isfinite(total):
@@ -39,7 +39,7 @@ class Episodes:
         """These episodes will never end, and so have no return."""
         self._running[where] = 0.0
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
             "returns": [np.array(own) for own in self.returns],
             "end_steps": [np.array(own, np.int64) for own in self.end_steps],
@@ -47,7 +47,7 @@ class Episodes:
             "best": [list(own.values()) for own in self._best],
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.returns = [own.tolist() for own in saved["returns"]]
         self.end_steps = [own.tolist() for own in saved["end_steps"]]
         self._running = saved["running"]

@@ -49,9 +49,9 @@ class Draws:
         taken, self._ahead = self._ahead[:, :count], self._ahead[:, count:]
         return taken
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {"generators": states(self._generators), "ahead": self._ahead}
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         set_states(self._generators, saved["generators"])
         self._ahead = saved["ahead"]

@@ -35,9 +35,9 @@ class ActionLog:
         held = len(self._actions)
         return list(self._actions)[held - count :] if count <= held else None
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {"ages": self.ages, "actions": np.array(self._actions)}
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._time, self._began = 0, -saved["ages"]
         self._actions = deque(saved["actions"], MAX_STEPS)

@@ -114,7 +114,7 @@ class Game(gym.Env[Array, int]):
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         steps = [game.step(np.full((1, 1), action)) for game in self._games]
         self._seen = [step.successor[0, 0] for step in steps]
-        ended, terminal = bool(steps[0].ended.item()), bool(steps[0].terminal.item())
+        ended, terminal = bool(steps[0].episode_over.item()), bool(steps[0].terminal.item())
         over, cut, info = ended and terminal, ended and not terminal, {"life_lost": terminal}
         return self._seen[0], float(steps[0].reward.item()), over, cut, info
 

@@ -162,20 +162,20 @@ class AtariEnvs:
             reward=self._grid(reward),
             learning_reward=self._grid(np.sign(reward) if self._clip_reward else reward),
             terminal=self._grid(terminal),
-            ended=self._grid(ended),
+            episode_over=self._grid(ended),
             success=self._unreported,
         )
 
     def keep_history(self) -> None:
         self._log = ActionLog(self._seeds.shape)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         assert self._log is not None
-        return {"log": self._log.snapshot(), "seeds": self._seeds, "forced": self._forced.copy()}
+        return {"log": self._log.state_dict(), "seeds": self._seeds, "forced": self._forced.copy()}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         assert self._log is not None
-        self._log.restore(saved["log"])
+        self._log.load_state_dict(saved["log"])
         self._seeds, ages, logged = saved["seeds"], self._log.ages, saved["log"]["actions"]
         observation = np.zeros(self._ale.observation_space.shape, np.uint8)
         # The games step together, so each is seeded as long before the end as it is old.

@@ -24,11 +24,11 @@ class Envs(Protocol):
     def step(self, actions: Array) -> Step: ...
 
     def keep_history(self) -> None:
-        """From here on, keep what `snapshot` needs. For right after `reset`."""
+        """From here on, keep what `state_dict` needs. For right after `reset`."""
 
-    def snapshot(self) -> dict[str, Any]: ...
+    def state_dict(self) -> dict[str, Any]: ...
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         """Go from the first observations to where the saved copies stood, which showed `last`.
 
         Returns the observations, and which copies had to begin a new episode instead.

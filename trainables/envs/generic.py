@@ -101,12 +101,12 @@ class GymEnvs:
     def keep_history(self) -> None:
         self._histories = {cell: History(env) for cell, env in self._envs.items()}
 
-    def snapshot(self) -> dict[str, Any]:
-        copies = [history.snapshot() for history in self._histories.values()]
-        return {"log": self._log.snapshot(), "copies": copies, "time": self._time}
+    def state_dict(self) -> dict[str, Any]:
+        copies = [history.state_dict() for history in self._histories.values()]
+        return {"log": self._log.state_dict(), "copies": copies, "time": self._time}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        self._log.restore(saved["log"])
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        self._log.load_state_dict(saved["log"])
         self._time = saved["time"] if self._schedules else 0
         observation, restarted = last.copy(), np.zeros(self._seeds.shape, bool)
         for cell, own in zip(list(self._envs), saved["copies"], strict=True):

@@ -44,7 +44,7 @@ class History:
         layers.append({name: capture(value) for name, value in light})
         self._start = {"layers": layers, "global": self._careless and global_random.states()}
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         layers, opaque = self._capture()
         start = self._start and self._start | {"layers": self._changed(self._start["layers"])}
         whole = None if opaque else digest(layers)

@@ -39,7 +39,7 @@ def when_free(build: Callable[[], T]) -> T:
 
 
 class SharedEnvs:
-    """Once it is not `open`, only `restore` brings it back to where it stood."""
+    """Once it is not `open`, only `load_state_dict` brings it back to where it stood."""
 
     def __init__(self, build: Callable[[], Envs]) -> None:
         self._build, self.open = build, False
@@ -68,11 +68,11 @@ class SharedEnvs:
         self._kept += [lambda envs: envs.reset(), lambda envs: envs.keep_history()]
         self._saved = {}
 
-    def snapshot(self) -> dict[str, Any]:
-        return self._envs.snapshot() if self.open else self._saved or {}
+    def state_dict(self) -> dict[str, Any]:
+        return self._envs.state_dict() if self.open else self._saved or {}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        return self.current().restore(saved, last)
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        return self.current().load_state_dict(saved, last)
 
     def moments(self) -> Sequence[list[Moments]]:
         return self._envs.moments() if self.open else self._moments
@@ -90,7 +90,7 @@ class SharedEnvs:
     def _give_way(self) -> None:
         if self.open:
             self._moments = self.moments()
-            self._saved = None if self._saved is None else self.snapshot()
+            self._saved = None if self._saved is None else self.state_dict()
             self.close()
 
 
@@ -141,5 +141,5 @@ class SharedEnv(gym.Wrapper[Any, Any, Any, Any]):
 
     def _give_way(self) -> None:
         if self._open:
-            self._saved = self._history.snapshot()
+            self._saved = self._history.state_dict()
             self.close()

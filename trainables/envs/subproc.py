@@ -133,12 +133,12 @@ class SubprocEnvs:
     def keep_history(self) -> None:
         self._call("keep_history")
 
-    def snapshot(self) -> dict[str, Any]:
-        return {"processes": self._call("snapshot")}
+    def state_dict(self) -> dict[str, Any]:
+        return {"processes": self._call("state_dict")}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         each = saved.get("processes") or [{"envs": saved}]  # of a copy that had no process yet
-        answers = self._call("restore", zip(each, self._shares(last), strict=True))
+        answers = self._call("load_state_dict", zip(each, self._shares(last), strict=True))
         observation, restarted = map(self._joined, zip(*answers, strict=True))
         return observation, restarted
 

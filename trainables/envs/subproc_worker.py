@@ -52,11 +52,11 @@ class Server:
     def _rules(self) -> Rules:
         return Rules(self.envs.first)
 
-    def snapshot(self) -> dict[str, Any]:
-        return {"envs": self.envs.snapshot(), "global": global_random.states()}
+    def state_dict(self) -> dict[str, Any]:
+        return {"envs": self.envs.state_dict(), "global": global_random.states()}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        outcome: tuple[Array, Array] = self.envs.restore(saved["envs"], last)
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        outcome: tuple[Array, Array] = self.envs.load_state_dict(saved["envs"], last)
         if "global" in saved:
             global_random.set_states(saved["global"])
         return outcome

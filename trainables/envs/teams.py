@@ -59,11 +59,11 @@ class TeamEnvs:
                 at = (*cell, self._lanes[agent])
                 live[at], reward[at], terminal[at] = True, earned, ends[agent]
                 ended[at] = ends[agent] or cuts[agent]
-            games.reward[cell], games.ended[cell] = team.score(), not team.agents
+            games.reward[cell], games.episode_over[cell] = team.score(), not team.agents
             if not team.agents and (success := succeeded(infos)) is not None:
                 games.success[cell] = success
-        observation = successor.copy() if games.ended.any() else successor
-        for cell in zip(*games.ended.nonzero(), strict=True):
+        observation = successor.copy() if games.episode_over.any() else successor
+        for cell in zip(*games.episode_over.nonzero(), strict=True):
             self._next_episode(cell, observation[cell])
         shown, after, reward, terminal, ended, live = map(
             _side_by_side, (observation, successor, reward, terminal, ended, live)
@@ -74,13 +74,13 @@ class TeamEnvs:
     def keep_history(self) -> None:
         self._log = ActionLog(self._seeds.shape)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         assert self._log
-        return {"log": self._log.snapshot(), "episodes": self._episodes, "time": self._time}
+        return {"log": self._log.state_dict(), "episodes": self._episodes, "time": self._time}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         assert self._log
-        self._log.restore(saved["log"])
+        self._log.load_state_dict(saved["log"])
         self._episodes, self._time = saved["episodes"], saved["time"]
         observation, restarted = self._blank(), np.zeros(self._grid, bool)
         last = last.reshape(observation.shape)

@@ -170,10 +170,10 @@ class VectorEnvs:
     def keep_history(self) -> None:
         """Its copies have no common start from which they could be played again."""
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {"time": self._time, "moments": self.moments()}
 
-    def restore(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         self._time = saved["time"]
         for scene, moments in zip(self._scenes.values(), saved.get("moments", ()), strict=False):
             if self._time:  # or the first observations would count twice

@@ -113,7 +113,7 @@ class Evaluation:
         alike = copies > 1 and not envs.spaces.idles and bool((start == start[:, :1]).all())
         # Then a next start that differs shows a sequence that moves on only as episodes end.
         alike = alike and self._env.sequential is None and not is_known(self._env)
-        window = Window(learner.params.looks, normalizers.normalized(start, statistics))
+        window = Window(learner.params.sequence_length, normalizers.normalized(start, statistics))
         for _ in range(step_limit(config, envs.horizon)):
             action = learner.greedy(window.seen)
             if config.eval.epsilon:
@@ -122,10 +122,10 @@ class Evaluation:
                 action[slips] = learner.random_actions(lanes, generators)[slips]
             step = envs.step(action)
             seen = normalizers.normalized(step.observation, statistics)
-            window.show(seen, step.ended, step.terminal)
+            window.show(seen, step.episode_over, step.terminal)
             games = step.scored
             returns[playing] += games.reward[playing]
-            finished = playing & games.ended
+            finished = playing & games.episode_over
             if alike and (step.observation[finished] != start[finished]).any():
                 return None
             successes[finished] = games.success[finished]

@@ -60,7 +60,7 @@ def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
             else:
                 step = envs.step(random.uniform(-1, 1, shape)).scored
             rewards.append(step.reward[left > 0])
-            left -= step.ended
+            left -= step.episode_over
             if left.max() <= 0:
                 break
         return np.concatenate(rewards, dtype=np.float64), envs.horizon

@@ -55,19 +55,21 @@ class Network:
         self.size = sum(self.sizes)
         self.noise = sum(layer.noise for layer in self.layers)
         self.settles = any(type(layer).settle is not Layer.settle for layer in self.layers)
-        self.looks = recurrence.length if recurrence else 1
+        self.sequence_length = recurrence.length if recurrence else 1
         """The observations that make up a sample."""
 
     @property
     def multiplications(self) -> int:
         """Roughly, for one sample's way forward."""
         images = sum(one.reuses for one in self.encoder if isinstance(one, Convolutions))
-        return self.size + sum(one.reuses for one in self.layers) + (self.looks - 1) * images
+        return (
+            self.size + sum(one.reuses for one in self.layers) + (self.sequence_length - 1) * images
+        )
 
     @property
     def activations(self) -> int:
         """Roughly, the numbers that one sample leaves for the way back."""
-        return self.looks * sum(p.shape[-1] for p in self.parameters if p.shape[0] == 1)
+        return self.sequence_length * sum(p.shape[-1] for p in self.parameters if p.shape[0] == 1)
 
     def initial_weights(self, generators: Sequence[np.random.Generator]) -> Tensor:
         """One row of weights from each generator."""

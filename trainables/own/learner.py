@@ -101,18 +101,18 @@ class OwnLearner(Learner[OwnParams]):
         for model in self._models:
             model.load_state_dict(revived(from_weights(weights)))
 
-    def snapshot(self) -> dict[str, Any]:
-        return super().snapshot() | {
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {
             "models": [as_plain(model.state_dict()) for model in self._models],
-            "randoms": [random.snapshot() for random in self._randoms],
+            "randoms": [random.state_dict() for random in self._randoms],
             "own": [self._has_loss, self._tasks[0].progress],
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        super().restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        super().load_state_dict(saved)
         for seed, task in enumerate(self._tasks):
             self._models[seed].load_state_dict(revived(saved["models"][seed]))
-            self._randoms[seed].restore(saved["randoms"][seed])
+            self._randoms[seed].load_state_dict(saved["randoms"][seed])
             self._has_loss, task.progress = saved["own"]
 
     def _each(self) -> Iterator[tuple[int, Any]]:

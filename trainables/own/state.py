@@ -32,10 +32,10 @@ class OwnRandom:
             self._torch = torch.get_rng_state()
             torch.set_rng_state(before)
 
-    def snapshot(self) -> list[Any]:
+    def state_dict(self) -> list[Any]:
         return [self._others.states, self._torch.numpy()]
 
-    def restore(self, saved: list[Any]) -> None:
+    def load_state_dict(self, saved: list[Any]) -> None:
         self._others.states, self._torch = saved[0], torch.tensor(saved[1])
 
 

@@ -125,7 +125,9 @@ class Policy(Player):
         if window := self._windows.get(agent):
             window.show(seen[None, None], _NO, _NO)
         else:
-            window = self._windows[agent] = Window(self.learner.params.looks, seen[None, None])
+            window = self._windows[agent] = Window(
+                self.learner.params.sequence_length, seen[None, None]
+            )
         return Decision(seen, window.seen, self.learner.greedy(window.seen)[0, 0])
 
     def random_action(self, generator: np.random.Generator) -> Array:

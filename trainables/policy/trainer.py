@@ -43,13 +43,13 @@ class StepCounter(Protocol):
 
 
 def build(
-    config: TrainingConfig, make: Callable[[], Any], device: str, tally: StepCounter | None = None
+    config: TrainingConfig, make: Callable[[], Any], device: str, monitor: StepCounter | None = None
 ) -> Any:
-    """Without a tally, the trainer is not going to train."""
+    """Without a monitor, the trainer is not going to train."""
     params, env = config.params, config.first_env
     assert isinstance(params, OwnParams)
-    make_eval = tally.make_eval_env if tally else partial(make_env, config.eval_env or env)
-    progress = tally.progress if tally else lambda: 0.0
+    make_eval = monitor.make_eval_env if monitor else partial(make_env, config.eval_env or env)
+    progress = monitor.progress if monitor else lambda: 0.0
     task = TrainerTask(make, make_eval, env.n_envs, config.seed, config.steps, device, progress)
     return params.code(task, **deepcopy(params.arguments))
 

@@ -22,9 +22,9 @@ class Sampler(Protocol):
     def rate(self, positions: Array, errors: Array) -> None:
         """Take note of the learner's absolute errors on these transitions."""
 
-    def snapshot(self) -> dict[str, Any]: ...
+    def state_dict(self) -> dict[str, Any]: ...
 
-    def restore(self, saved: dict[str, Any]) -> None: ...
+    def load_state_dict(self, saved: dict[str, Any]) -> None: ...
 
 
 class Reader(Protocol):
@@ -41,13 +41,13 @@ class Replay:
         positions, weights = self.sampler.draw(self.storage, size, progress)
         return positions, self.reader.transitions(self.storage, positions, weights)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         """All but the transitions, of which a checkpoint writes only the new ones."""
-        own = {"hindsight": self.reader.snapshot()} if isinstance(self.reader, Hindsight) else {}
-        return {"sampler": self.sampler.snapshot(), "storage": self.storage.snapshot()} | own
+        own = {"hindsight": self.reader.state_dict()} if isinstance(self.reader, Hindsight) else {}
+        return {"sampler": self.sampler.state_dict(), "storage": self.storage.state_dict()} | own
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self.sampler.restore(saved["sampler"])
-        self.storage.restore(saved["storage"])
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.sampler.load_state_dict(saved["sampler"])
+        self.storage.load_state_dict(saved["storage"])
         if isinstance(self.reader, Hindsight):
-            self.reader.restore(saved["hindsight"])
+            self.reader.load_state_dict(saved["hindsight"])

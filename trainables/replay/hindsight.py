@@ -46,11 +46,11 @@ class Hindsight:
         batch.successor[changed, self._desired] = goals
         return batch
 
-    def snapshot(self) -> dict[str, Any]:
-        return self._draws.snapshot()
+    def state_dict(self) -> dict[str, Any]:
+        return self._draws.state_dict()
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self._draws.restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self._draws.load_state_dict(saved)
 
     def _outcomes(self, storage: Storage, window: Array, changed: Array, goals: Array) -> Outcomes:
         rewards, continues = stored_outcomes(storage, storage.rewards.rows(window))

@@ -42,10 +42,10 @@ class Vectors:
     def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
         """Each step has its own successor already."""
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {}
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         """The rings hold all."""
 
 
@@ -85,9 +85,9 @@ class Frames:
             self._frames.write(0, observation[newest])
         self._frames.write(time + 1, step.observation[newest])
         self._history.write(time, self._next_history)
-        self._next_history = np.minimum(self._next_history + 1, self._stack) * ~step.ended
+        self._next_history = np.minimum(self._next_history + 1, self._stack) * ~step.episode_over
 
-        cut_short = step.ended & ~step.terminal
+        cut_short = step.episode_over & ~step.terminal
         self._cut_short.write(time, cut_short)
         self._set_aside(time, cut_short, step.successor)
         oldest = (time + 1 - self._length) * self._n_envs
@@ -112,14 +112,14 @@ class Frames:
         self._cut_short.write(time, self._cut_short.span(time, time + 1)[:, 0] | going_on)
         self._set_aside(time, going_on, last)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
             "next_history": self._next_history,
             "last_places": list(self._last_frames),
             "last_frames": np.array(list(self._last_frames.values())),
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._next_history = saved["next_history"]
         places = ((seed, position) for seed, position in saved["last_places"])
         self._last_frames = OrderedDict(zip(places, saved["last_frames"], strict=True))
@@ -180,11 +180,11 @@ class Insets:
     def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
         self._frames.cut_short(time, where, self._image(last), self._image(first))
 
-    def snapshot(self) -> dict[str, Any]:
-        return self._frames.snapshot()
+    def state_dict(self) -> dict[str, Any]:
+        return self._frames.state_dict()
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self._frames.restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self._frames.load_state_dict(saved)
 
     def _image(self, vectors: Array) -> Array:
         image = vectors[..., : self._size].astype(np.uint8)

@@ -79,7 +79,7 @@ class ProportionalSampler:
         for tree, own, values in zip(self._trees, positions, priorities, strict=True):
             tree.set(own % self._capacity, values)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
             "generators": seeding.states(self._generators),
             "trees": [tree.levels for tree in self._trees],
@@ -87,7 +87,7 @@ class ProportionalSampler:
             "known": self._known,
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         seeding.set_states(self._generators, saved["generators"])
         for tree, levels in zip(self._trees, saved["trees"], strict=True):
             tree.levels = levels

@@ -77,13 +77,13 @@ class RankSampler:
         for ranking, own, values in zip(self._rankings, positions, errors, strict=True):
             ranking.set(own % self._capacity, values)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
             "generators": seeding.states(self._generators),
             "keys": [ranking.keys for ranking in self._rankings],
             "known": self._known,
         }
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         seeding.set_states(self._generators, saved["generators"])
         self._rankings, self._known = [Ranking(keys) for keys in saved["keys"]], saved["known"]

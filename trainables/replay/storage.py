@@ -65,7 +65,7 @@ class Storage:
         self.actions.write(time, action)
         self.rewards.write(time, step.learning_reward)
         self.continues.write(time, ~step.terminal)
-        self.ends.write(time, step.terminal | step.ended)
+        self.ends.write(time, step.terminal | step.episode_over)
         if self._live:
             self._live.write(time, np.array(True) if step.live is None else step.live)
         self._time += 1
@@ -100,13 +100,13 @@ class Storage:
         for name, ring in self._rings.items():
             ring.put(span["start"], span["rings"][name])
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         """What there is beside the rings."""
-        return {"time": self._time, "seen": self.seen.snapshot()}
+        return {"time": self._time, "seen": self.seen.state_dict()}
 
-    def restore(self, saved: dict[str, Any]) -> None:
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._time = saved["time"]
-        self.seen.restore(saved["seen"])
+        self.seen.load_state_dict(saved["seen"])
 
 
 def _observation_store(spaces: Spaces) -> type[Frames | Insets | Vectors]:

@@ -26,8 +26,8 @@ class UniformSampler:
     def rate(self, positions: Array, errors: Array) -> None:
         """Errors make no difference here."""
 
-    def snapshot(self) -> dict[str, Any]:
-        return self._draws.snapshot()
+    def state_dict(self) -> dict[str, Any]:
+        return self._draws.state_dict()
 
-    def restore(self, saved: dict[str, Any]) -> None:
-        self._draws.restore(saved)
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self._draws.load_state_dict(saved)

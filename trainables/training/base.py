@@ -34,6 +34,8 @@ class Report:
     steps: int
     metrics: Metrics
     """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
+    per_seed: list[Metrics]
+    """Each seed's own returns and evaluation, as `seed_metrics` gives them."""
     episodes: list[list[tuple[Any, ...]]]
     """For each seed, the step, return and any task of the episodes since the last report."""
     settled: bool = True
@@ -134,7 +136,7 @@ class BaseTraining(ABC):
                 return None
         return means(self._evaluations)
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         """An evaluation in progress is left out: it starts again, to the same end."""
         return {
             "seconds": [self.seconds, self._unreported_seconds, self.accelerator.compile_seconds],
@@ -143,7 +145,7 @@ class BaseTraining(ABC):
             "curves": self._curves,
         }
 
-    def restore(self, saved: dict[str, Any]) -> int:
+    def load_state_dict(self, saved: dict[str, Any]) -> int:
         """Returns how many environments had to restart their episode."""
         self.seconds, self._unreported_seconds, self.accelerator.compile_seconds = saved["seconds"]
         self._reported_steps, self._episodes_reported = saved["reported"]
@@ -209,12 +211,12 @@ class BaseTraining(ABC):
             steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]
             new.append(list(zip(steps, returns, strict=True)))
             self._episodes_reported[seed] += len(returns)
-        metrics = means(self.seed_metrics())
+        metrics = means(per_seed := self.seed_metrics())
         if any(value is not None and not math.isfinite(value) for value in metrics.values()):
             raise Diverged(self.steps)
         metrics |= self._take_averages()
         metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
-        return Report(self.steps, metrics, new, self.settled)
+        return Report(self.steps, metrics, per_seed, new, self.settled)
 
 
 def means(each: list[Metrics]) -> Metrics:

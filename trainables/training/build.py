@@ -64,15 +64,15 @@ class Training(BaseTraining):
     def storages(self) -> list[Storage]:
         return [self.loop.replay.storage]
 
-    def snapshot(self) -> dict[str, Any]:
-        own = {"loop": self.loop.snapshot(), "global_random": self._global_random.states}
-        return own | super().snapshot()
+    def state_dict(self) -> dict[str, Any]:
+        own = {"loop": self.loop.state_dict(), "global_random": self._global_random.states}
+        return own | super().state_dict()
 
-    def restore(self, saved: dict[str, Any]) -> int:
+    def load_state_dict(self, saved: dict[str, Any]) -> int:
         with self.accelerator.active(), self._global_random.lent():
-            restarted = self.loop.restore(saved["loop"])
+            restarted = self.loop.load_state_dict(saved["loop"])
         self._global_random.states = saved["global_random"]
-        super().restore(saved)
+        super().load_state_dict(saved)
         return restarted
 
     def tensors(self) -> dict[str, torch.Tensor]:

@@ -43,7 +43,7 @@ class Checkpoints:
         written: list[str] = []
         try:
             pieces = list(self._write_replay(training, written))
-            state = {"training": training.snapshot(), "replay": pieces}
+            state = {"training": training.state_dict(), "replay": pieces}
             name = self._write(f"state-{training.steps}", state, written)
         except OSError:
             with contextlib.suppress(OSError):  # on a full disk, the journal needs the room
@@ -58,7 +58,7 @@ class Checkpoints:
         pieces = [Piece(*piece) for piece in state["replay"]]
         for piece in pieces:
             training.storages[piece.task].put(self._read(piece.name))
-        restarted = training.restore(state["training"])
+        restarted = training.load_state_dict(state["training"])
         self._adopt(name, pieces)
         return restarted
 

@@ -97,11 +97,11 @@ def adapts_the_agent(wrapper: str) -> bool:
 @isolated
 def build_trainer(config: TrainingConfig) -> None:
     """Raises `SettingError` where a whole trainer cannot be built."""
-    tally = Monitor(config)
+    monitor = Monitor(config)
     try:
-        trainer.build(config, tally.make_env, "cpu")
+        trainer.build(config, monitor.make_env, "cpu")
     except Exception as error:
         message = f"building {config.algorithm} raised {described(error)}"
         raise SettingError(("algorithm",), message) from error
-    for made in tally.made:
+    for made in monitor.made:
         made.close()

@@ -93,7 +93,7 @@ class Group:
             raise failed
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
         in_order = [sorted(own, key=lambda episode: episode[0]) for own in episodes]
-        return Report(self.steps, self._metrics(), in_order, self.settled)
+        return Report(self.steps, self._metrics(), self.seed_metrics(), in_order, self.settled)
 
     def conclude(self, pause: float) -> Metrics | None:
         for turn, member in enumerate(self._members):
@@ -110,20 +110,20 @@ class Group:
         metrics["score"] = metrics[self.config.objective]
         return metrics
 
-    def snapshot(self) -> dict[str, Any]:
+    def state_dict(self) -> dict[str, Any]:
         return {
-            "members": [member.snapshot() for member in self._members],
+            "members": [member.state_dict() for member in self._members],
             "latest": [self._latest.get(turn) for turn in range(len(self._members))],
             "turn": 0 if self._failure else self._turn,
             "episodes": self._episodes,
         }
 
-    def restore(self, saved: dict[str, Any]) -> int:
+    def load_state_dict(self, saved: dict[str, Any]) -> int:
         self._latest = {turn: own for turn, own in enumerate(saved["latest"]) if own}
         self._turn = saved["turn"]
         self._episodes = [[tuple(episode) for episode in own] for own in saved["episodes"]]
         pairs = zip(self._members, saved["members"], strict=True)
-        return sum(member.restore(own) for member, own in pairs)
+        return sum(member.load_state_dict(own) for member, own in pairs)
 
     def about(self) -> dict[str, Any]:
         return self._members[0].about()

@@ -30,7 +30,7 @@ class Loop:
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
         params = learner.params
-        self._window = Window(params.looks, self._observation)
+        self._window = Window(params.sequence_length, self._observation)
         self._round_episodes: int = params.episodes_a_round
         self._round_steps: int = params.steps_a_round(self._n_envs)
         self._last_round = self._ends_since = 0
@@ -47,12 +47,12 @@ class Loop:
         self.replay.storage.add(self._observation, action, step)
         learner.observe(self._observation, step)
         self._observation = step.observation
-        self._window.show(step.observation, step.ended, step.terminal)
+        self._window.show(step.observation, step.episode_over, step.terminal)
         self.steps += n_envs
         self.episodes.add(step.scored, self.steps)
 
         learner.stepped(self.steps // n_envs, n_envs)
-        if self._round_is_due(step.scored.ended):
+        if self._round_is_due(step.scored.episode_over):
             collected, self._last_round = self.steps - self._last_round, self.steps
             if self.steps > params.learning_starts:
                 self._learn(params.updates_after(collected))
@@ -71,32 +71,32 @@ class Loop:
         seen = bool(np.isfinite(self._observation).all())
         return seen and self.episodes.is_finite() and self.learner.is_finite()
 
-    def snapshot(self) -> dict[str, Any]:
-        return self.replay.snapshot() | {
+    def state_dict(self) -> dict[str, Any]:
+        return self.replay.state_dict() | {
             "steps": self.steps,
             "round": [self._last_round, self._ends_since],
             "observation": self._observation,
-            "window": self._window.seen if self.learner.params.looks else None,
-            "envs": self.envs.snapshot(),
-            "episodes": self.episodes.snapshot(),
-            "learner": self.learner.snapshot(),
+            "window": self._window.seen if self.learner.params.sequence_length else None,
+            "envs": self.envs.state_dict(),
+            "episodes": self.episodes.state_dict(),
+            "learner": self.learner.state_dict(),
         }
 
-    def restore(self, saved: dict[str, Any]) -> int:
+    def load_state_dict(self, saved: dict[str, Any]) -> int:
         """Returns how many environments had to restart their episode."""
         self.steps, last = saved["steps"], saved["observation"]
         self._last_round, self._ends_since = saved["round"]
-        self.learner.restore(saved["learner"])
-        self.replay.restore(saved)
-        self.episodes.restore(saved["episodes"])
+        self.learner.load_state_dict(saved["learner"])
+        self.replay.load_state_dict(saved)
+        self.episodes.load_state_dict(saved["episodes"])
         return self._restore_envs(saved["envs"], last, saved["window"])
 
     def reopen(self) -> None:
         """Brings back environments that have given way to others."""
-        self._restore_envs(self.envs.snapshot(), self._observation, self._window.seen)
+        self._restore_envs(self.envs.state_dict(), self._observation, self._window.seen)
 
     def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
-        self._observation, restarted = self.envs.restore(saved, last)
+        self._observation, restarted = self.envs.load_state_dict(saved, last)
         self._window.restore(window, self._observation, restarted)
         games = restarted[:, :: self.envs.spaces.agents]
         if restarted.any() and self.steps:

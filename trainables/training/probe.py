@@ -107,7 +107,7 @@ class Probed:
         """Roughly: for each network its weights, and a batch's inputs and activations."""
         params, total = self.config.params, 0
         for network in params.networks(self.spaces):
-            seen = network.looks * math.prod(self.spaces.observation_shape)
+            seen = network.sequence_length * math.prod(self.spaces.observation_shape)
             total += network.size + params.batch_size * (seen + network.activations)
         return 4 * FLOAT_COPIES * total
 

@@ -48,7 +48,7 @@ def _storage(
 ) -> Storage:
     grid = (config.seeds, config.first_env.n_envs * spaces.agents)
     size = config.seeds * capacity * Storage.bytes_per_step(spaces)
-    reworked_by_the_host = config.params.hindsight or config.params.looks
+    reworked_by_the_host = config.params.hindsight or config.params.sequence_length
     if not reworked_by_the_host and has_room_for_replay(device, size, config.resources.gpu):
         with suppress(torch.OutOfMemoryError):  # another trial on the card was quicker
             return Storage(spaces, grid, capacity, device)
@@ -60,4 +60,4 @@ def _reader(config: TrainingConfig, envs: Envs) -> Reader:
     returns = NStep(params.n_steps, params.gamma)
     if (chosen := params.hindsight) and (places := envs.spaces.goal):
         return Hindsight(returns, config.seed_list, places, goal_rules(envs), chosen.name, chosen.k)
-    return Windows(returns, params.looks) if params.looks else returns
+    return Windows(returns, params.sequence_length) if params.sequence_length else returns

@@ -52,7 +52,7 @@ class Actor(torch.nn.Module):
             if not (self._last and name.startswith((normalizers.LAST, f"{normalizers.PREFIX}0.")))
         }
         """The statistics of each `NormalizeObservation` that comes before the model's inputs."""
-        self.remembers = max(self._learner.params.looks - 1, 0)
+        self.remembers = max(self._learner.params.sequence_length - 1, 0)
         """The earlier observations that the network reads."""
 
     def blank_memory(self, batch: int) -> Array:
@@ -64,7 +64,7 @@ class Actor(torch.nn.Module):
         seen = self._encoded(dict(zip(self.parts, inputs, strict=False)))
         if self._last:
             seen = (seen - self._last[0]) / self._last[1]
-        if self._learner.params.looks:
+        if self._learner.params.sequence_length:
             seen = torch.cat([*inputs[len(self.parts) :], seen.unsqueeze(1)], 1)
         scaled = self._learner.inputs(self._learner.state, seen.unsqueeze(0))
         outputs = self._learner.policy(scaled)[0]

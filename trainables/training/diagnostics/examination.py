@@ -69,7 +69,7 @@ class Examination:
                 self._parent.allow(PLAYING_SECONDS)
                 with suppress(Exception):  # training never resets within an episode
                     if counts:
-                        copy.restore(counts, first.start)
+                        copy.load_state_dict(counts, first.start)
                     global_random.set_states(start)
                     used.begin(copy)
         except Exception as error:
@@ -253,7 +253,7 @@ def _counts(copy: Envs) -> dict[str, Any] | None:
     if not copy.spaces.idles:
         return None
     copy.keep_history()
-    return deepcopy(copy.snapshot())
+    return deepcopy(copy.state_dict())
 
 
 def _keep_generators() -> None:

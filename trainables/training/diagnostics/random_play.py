@@ -49,7 +49,9 @@ class Play:
         while self.steps < steps and (time.monotonic() < stop or not self.steps):
             step = self._step()
             _refuse_not_finite(step.successor)
-            self._note(step.observation, float(step.reward.sum()), bool(step.scored.ended.any()))
+            self._note(
+                step.observation, float(step.reward.sum()), bool(step.scored.episode_over.any())
+            )
 
     def finish_episodes(self, steps: float, seconds: float, episodes: int = 1) -> None:
         stop = time.monotonic() + seconds
@@ -65,7 +67,7 @@ class Play:
         step = self._envs.step(next(self._actions))
         self.steps += 1
         self._earned += float(step.scored.reward[0, 0])
-        if step.scored.ended[0, 0]:
+        if step.scored.episode_over[0, 0]:
             self.returns.append(self._earned)
             self._earned = 0.0
             self.tells_of_success |= not math.isnan(step.scored.success[0, 0])

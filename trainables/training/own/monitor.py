@@ -94,43 +94,43 @@ class Monitor:
 class Watch:
     """Of one environment."""
 
-    def __init__(self, tally: Monitor, env: Playable) -> None:
-        self._tally, self._env, self._number = tally, env, len(tally.made)
+    def __init__(self, monitor: Monitor, env: Playable) -> None:
+        self._monitor, self._env, self._number = monitor, env, len(monitor.made)
         self._total, self.seeded = 0.0, False
 
     def reset(self, seed: int | None) -> int | None:
         """Returns the seed to reset with."""
         heartbeat.beat()
-        self._tally.follow(self._env)
-        own = self._tally.seed(self._number) if seed is None and not self.seeded else seed
+        self._monitor.follow(self._env)
+        own = self._monitor.seed(self._number) if seed is None and not self.seeded else seed
         self._total, self.seeded = 0.0, True
         return own
 
     def admit_step(self) -> bool:
         heartbeat.beat()
-        return self._tally.admit_step()
+        return self._monitor.admit_step()
 
     def step(self, reward: float, ended: bool) -> None:
-        self._tally.steps += 1
-        self._tally.follow(self._env)
+        self._monitor.steps += 1
+        self._monitor.follow(self._env)
         self._total += reward
         if ended:
-            self._tally.add(self._total)
+            self._monitor.add(self._total)
 
     def close(self) -> None:
-        self._tally.statistics.remove(self._env)
+        self._monitor.statistics.remove(self._env)
 
 
 class IdleWatch:
     """Of an environment for the trainer's own evaluation, in which nothing counts."""
 
-    def __init__(self, tally: Monitor, env: Playable, first_seed: int) -> None:
-        self._tally, self._env = tally, env
+    def __init__(self, monitor: Monitor, env: Playable, first_seed: int) -> None:
+        self._monitor, self._env = monitor, env
         self._seed: int | None = first_seed
 
     def reset(self, seed: int | None) -> int | None:
         heartbeat.beat()
-        self._tally.statistics.freeze_in(self._env)
+        self._monitor.statistics.freeze_in(self._env)
         own, self._seed = self._seed, None
         return own if seed is None else seed
 

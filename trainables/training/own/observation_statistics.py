@@ -39,10 +39,10 @@ class ObservationStatistics:
         if moments := self.moments():
             applied(env, normalizers.adopt, normalizers.statistics_of(moments, 1, last=False), True)
 
-    def snapshot(self) -> list[list[list[Any]]]:
+    def state_dict(self) -> list[list[list[Any]]]:
         return [[list(layer) for layer in copy] for copy in self.moments()]
 
-    def restore(self, saved: Sequence[Sequence[Sequence[Any]]]) -> None:
+    def load_state_dict(self, saved: Sequence[Sequence[Sequence[Any]]]) -> None:
         self._moments = {n: [Moments(*layer) for layer in copy] for n, copy in enumerate(saved)}
         for number, env in self._open.items():
             applied(env, normalizers.restore, self._moments.get(number, []))

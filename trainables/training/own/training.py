@@ -30,64 +30,64 @@ class OwnTraining(BaseTraining):
         super().__init__(config)
         threads, gpu = config.resources.threads, config.resources.gpu
         self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
-        self._tally, self._random = Monitor(config), OwnRandom(config.seed)
+        self._monitor, self._random = Monitor(config), OwnRandom(config.seed)
         saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
-        self._tally.statistics.start = normalizers.among(saved.row(0)) if saved else {}
+        self._monitor.statistics.start = normalizers.among(saved.row(0)) if saved else {}
         with self.accelerator.active(), self._random.lent():
             device = self.accelerator.device.type
-            self._trainer = trainer.build(config, self._tally.make_env, device, self._tally)
+            self._trainer = trainer.build(config, self._monitor.make_env, device, self._monitor)
             if saved:
                 files = from_weights(transfer.own_state(saved, config.algorithm))
                 trainer.load_files(self._trainer, files)
 
     @property
     def steps(self) -> int:
-        return self._tally.steps
+        return self._monitor.steps
 
     @property
     def episodes(self) -> Episodes:
-        return self._tally.episodes
+        return self._monitor.episodes
 
     def tensors(self) -> dict[str, torch.Tensor]:
         statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
         return as_weights([trainer.saved_files(self._trainer)]) | statistics
 
-    def snapshot(self) -> dict[str, Any]:
-        return super().snapshot() | {
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {
             "files": trainer.saved_files(self._trainer),
             "steps": self.steps,
-            "episodes": self.episodes.snapshot(),
-            "random": self._random.snapshot(),
-            "statistics": self._tally.statistics.snapshot(),
+            "episodes": self.episodes.state_dict(),
+            "random": self._random.state_dict(),
+            "statistics": self._monitor.statistics.state_dict(),
         }
 
-    def restore(self, saved: dict[str, Any]) -> int:
-        super().restore(saved)
-        self._tally.steps, restarted = saved["steps"], len(self._tally.made)
-        self.episodes.restore(saved["episodes"])
-        self._tally.statistics.restore(saved.get("statistics", []))
-        for env in self._tally.made:
+    def load_state_dict(self, saved: dict[str, Any]) -> int:
+        super().load_state_dict(saved)
+        self._monitor.steps, restarted = saved["steps"], len(self._monitor.made)
+        self.episodes.load_state_dict(saved["episodes"])
+        self._monitor.statistics.load_state_dict(saved.get("statistics", []))
+        for env in self._monitor.made:
             env.watch.seeded = False
         with self.accelerator.active(), self._random.lent():
             trainer.load_files(self._trainer, saved["files"])
-        self._random.restore(saved["random"])
+        self._random.load_state_dict(saved["random"])
         return restarted if self.steps else 0
 
     def close(self) -> None:
         super().close()
-        for env in (*self._tally.made, *self._tally.uncounted):
+        for env in (*self._monitor.made, *self._monitor.uncounted):
             env.close()
 
     def _train(self, until: int, pause: float) -> None:
         """A trainer that steps none of our environments is taken at its word."""
         while (before := self.steps) < until and time.monotonic() < pause:
             returns = None
-            with self._random.lent(), self._tally.within_budget():
+            with self._random.lent(), self._monitor.within_budget():
                 returns = self._trainer.advance(until - before)
             if self.steps == before:
-                self._tally.steps = until
+                self._monitor.steps = until
                 for total in () if returns is None else returns:
-                    self._tally.add(float(total))
+                    self._monitor.add(float(total))
         if not self.episodes.is_finite():
             raise Diverged(self.steps)
 
@@ -103,7 +103,7 @@ class OwnTraining(BaseTraining):
         return Playing(self.config, getattr(self._trainer, "act", None), self._statistics())
 
     def _statistics(self) -> dict[str, Array]:
-        moments = self._tally.statistics.moments()
+        moments = self._monitor.statistics.moments()
         return statistics_to_keep(self.config, moments) if moments else {}
 
     def _take_averages(self) -> Metrics:

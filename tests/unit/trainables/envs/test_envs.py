@@ -20,7 +20,7 @@ def test_a_time_limit_gives_the_true_last_observation_and_no_extra_step():
     steps = steps_of(envs(toy("Constant", length=2)), [0] * 4)
     assert [step.successor.item() for step in steps] == [1, 2, 1, 2]
     assert [step.observation.item() for step in steps] == [1, 0, 1, 0]
-    assert [step.ended.item() for step in steps] == [False, True, False, True]
+    assert [step.episode_over.item() for step in steps] == [False, True, False, True]
     assert not any(step.terminal.item() for step in steps)
 
 
@@ -78,7 +78,7 @@ def test_atari_returns_are_whole_unclipped_games_while_learning_sees_lives_and_s
     made, steps = envs({"id": name, "noop_max": 0, "fire_reset": False}), []
     actions = random.integers(6, size=3000)
     made.reset()
-    while not (steps and steps[-1].ended.item()):
+    while not (steps and steps[-1].episode_over.item()):
         steps.append(made.step(actions[len(steps)].reshape(1, 1)))
 
     plain, score = gym.make(name), 0

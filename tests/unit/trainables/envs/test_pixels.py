@@ -65,7 +65,7 @@ def test_skipped_frames_add_their_rewards_and_stop_at_the_end():
     envs = make_envs(EnvConfig.model_validate(toy("Constant") | {"frame_skip": 3}), [0], 1, "test")
     envs.reset()
     steps = [envs.step(np.array([[0]])) for _ in range(2)]
-    assert [(s.reward.item(), s.ended.item()) for s in steps] == [(3, False), (1, True)]
+    assert [(s.reward.item(), s.episode_over.item()) for s in steps] == [(3, False), (1, True)]
 
 
 def test_from_pixels_learns_from_what_is_rendered():

@@ -78,7 +78,7 @@ def test_replay_matches_a_naive_twin(stack, pixels, grid, capacity, steps, n):
         for _, _, step in history[time : time + n]:
             reward += discount * step.learning_reward[seed, env]
             discount *= 0.9 * (not step.terminal[seed, env])
-            if step.terminal[seed, env] or step.ended[seed, env]:
+            if step.terminal[seed, env] or step.episode_over[seed, env]:
                 break
         assert np.array_equal(batch.observation[seed, i], history[time][0][seed, env])
         assert batch.action[seed, i] == history[time][1][seed, env]
@@ -161,7 +161,7 @@ def test_windows_in_replay_are_those_that_the_policy_saw(pixels, grid, capacity,
     for seen, action, step in history:
         shown.append(window.seen)
         storage.add(seen, action, step)
-        window.show(step.observation, step.ended, step.terminal)
+        window.show(step.observation, step.episode_over, step.terminal)
     positions = np.tile(np.arange(storage.oldest, storage.head), (grid[0], 1))
     plain, last = NStep(n, 0.9).reaching(storage, positions, None)
     batch = Windows(NStep(n, 0.9), length).transitions(storage, positions, None)

@@ -226,7 +226,9 @@ def test_a_restore_that_fails_for_now_stalls_and_keeps_the_files(interrupted, tm
     address = tmp_path / "elsewhere" if fault == "not mounted" else tmp_path
     with pytest.MonkeyPatch.context() as patch:
         if fault != "not mounted":
-            patch.setattr(*((Folder, "read") if fault == "no answer" else (Loop, "restore")), fail)
+            patch.setattr(
+                *((Folder, "read") if fault == "no answer" else (Loop, "load_state_dict")), fail
+            )
         message = Trial(config(), None, 100, CheckpointConfig(str(address), "t", names)).advance()
     assert (list(message), set(tmp_path.rglob("*"))) == (["stalled"], before)
     assert go_on()["steps"] == saved[1]["steps"]

@@ -37,7 +37,7 @@ def test_a_training_outlives_an_error_in_its_evaluation(monkeypatch, train_freq)
         while True:
             run.advance()
     assert isinstance(failed.value.__cause__, ConnectionError)
-    assert run.steps == 20 and run.snapshot()
+    assert run.steps == 20 and run.state_dict()
     weights, Flaky.down = run.weights(), False
     assert run.advance().metrics["eval_return"] == 1
     assert run.done and run.weights() == weights
