@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tuner.study.json_schema import json_schema
+from tuner.study.schema.json_schema import json_schema
 
 PAGE = Path(__file__).with_name("study-file.md")
 HEAD = "| key | default | meaning |\n| --- | --- | --- |\n"

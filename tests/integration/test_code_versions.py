@@ -30,7 +30,7 @@ from tuner.results.code_copy import build_view, within
 from tuner.results.journal import read_events
 from tuner.results.record import read_record
 from tuner.results.recorder import Recorder
-from tuner.study import inputs
+from tuner.study.inputs import discovery
 
 SEARCH = "trials: 3\nscheduler: none\nconfirm: false\nsearch: random\n" + STUDY.replace(
     "params: {", "params: {gamma: {uniform: [0.5, 1]}, "
@@ -291,7 +291,9 @@ def test_a_file_that_is_known_is_not_examined_again(tuner, without_ray, write, m
     write(SEARCH, "project/study.yaml")
     examined = []
     without_ray.append(lambda _: file_use.watch())
-    monkeypatch.setattr(inputs, "is_credential", lambda path, imported: examined.append(path.name))
+    monkeypatch.setattr(
+        discovery, "is_credential", lambda path, imported: examined.append(path.name)
+    )
     tuner("run", "study.yaml", "--out=out")
     assert examined.count("seam.txt") == 1
 

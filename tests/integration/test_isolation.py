@@ -12,7 +12,7 @@ from paths import ROOT, SUPPORT
 from processes import put_toys_in
 from trainables.common.isolation import isolating
 from tuner.core.errors import InputError
-from tuner.study import probing
+from tuner.study.configs import probing
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 

@@ -6,8 +6,8 @@ import pytest
 
 from paths import DATA
 from reported import KEYS, chromium, completed, crowd, visit, wait_until, write_journal
-from tuner.report import comparison
-from tuner.report.findings import Findings
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.compare import comparison
 from tuner.report.page import page
 from tuner.results.record import read_record
 
@@ -28,7 +28,7 @@ def show(browser, tmp_path):
 
     def write(folders, reload=None):
         outcomes = comparison.outcomes_of(list(map(read_record, folders)))
-        (tmp_path / "next").write_text(page(list(map(Findings, outcomes)), reload))
+        (tmp_path / "next").write_text(page(list(map(Analysis, outcomes)), reload))
         return (tmp_path / "next").replace(tmp_path / "page.html")
 
     def show(*folders, reload=None):

@@ -10,7 +10,7 @@ from tuner.engine.confirm.confirmation import Confirmation
 from tuner.results.journal import FORMAT
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
-from tuner.study.confirm import ConfirmConfig
+from tuner.study.schema.confirm import ConfirmConfig
 
 
 class InMemory(Recorder):

@@ -126,8 +126,8 @@ def _config(record: StudyRecord, trial: TrialRecord, overrides: Sequence[str]) -
     from trainables.common.settings import SettingError
     from trainables.config import TrainingConfig
     from tuner.space.space import unescape
-    from tuner.study.document import overridden
-    from tuner.study.problems import problems_of
+    from tuner.study.file.document import overridden
+    from tuner.study.file.problems import problems_of
 
     path = files.trial_folder(record.folder, trial.key) / "config.yaml"
     document = overridden(path, deepcopy(trial.config), overrides)

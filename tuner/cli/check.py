@@ -28,9 +28,9 @@ def check(
     from trainables.training.dry_run import build_trainer
     from trainables.training.probe import describe
     from tuner.executors.sizing import local_node, size_trials
+    from tuner.study.checks.preflight import failing_draws, findings_of
     from tuner.study.load import load_study
     from tuner.study.plan import plan_search, refuse_replay_too_large
-    from tuner.study.vetting import failing_draws, findings_of
 
     loaded = load_study(study, overrides or ())
     if not (cluster or loaded.settings.storage):

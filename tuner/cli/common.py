@@ -13,7 +13,7 @@ import typer
 from tuner.cli.streams import outlive_readers
 from tuner.core import words
 from tuner.results.record import StudyRecord
-from tuner.study.bundled import bundled_studies
+from tuner.study.file.bundled import bundled_studies
 
 
 def _studies(incomplete: str) -> list[str]:

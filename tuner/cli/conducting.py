@@ -21,7 +21,7 @@ from tuner.engine import resuming
 from tuner.engine.ending import Halt
 from tuner.launchers.on_head import IN_A_JOB, STARTED
 from tuner.report.documents import status_document
-from tuner.report.summary import make_console, verdict
+from tuner.report.text.summary import make_console, verdict
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Session:
 
     def __init__(self, as_json: bool) -> None:
         self.started, self._typed_in = time.time(), Path.cwd()
-        from tuner.report.progress import Notices
+        from tuner.report.text.progress import Notices
 
         self.answer: Callable[[dict[str, Any]], None] = common.reserve_stdout(as_json)
         self.console, self._halted = make_console(), False
@@ -175,7 +175,7 @@ class Session:
         self, controller: "StudyController", sizing: "Sizing", needs: Needs, signals: Signals
     ) -> None:
         from tuner.executors.ray.executor import Helm, launch
-        from tuner.report.progress import Progress
+        from tuner.report.text.progress import Progress
 
         view = Progress(
             self.console, controller.record, controller.steps_left, controller.seconds_allowed

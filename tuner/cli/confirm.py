@@ -96,7 +96,7 @@ def _probe_leaders(record: StudyRecord, top: int | None) -> list["Probed"]:
     from trainables.config import TrainingConfig
     from trainables.training.probe import probe
     from tuner.space.space import unescape
-    from tuner.study.confirm import MAX_TOP
+    from tuner.study.schema.confirm import MAX_TOP
 
     leaders = record.best_trials()
     chosen = leaders[: top or MAX_TOP] + [t for t in leaders if t.origin == "baseline"]

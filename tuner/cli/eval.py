@@ -49,7 +49,7 @@ def evaluate(
 ) -> None:
     """Play a trained policy."""
     answer = common.reserve_stdout(as_json)
-    from tuner.report.video import check_can_write
+    from tuner.report.media.video import check_can_write
 
     record = read_study(folder, warn=common.print_error)
     chosen = find_trial(record, trial)
@@ -91,7 +91,7 @@ def evaluate(
 def _filming(
     stack: ExitStack, policy: "Policy", env: Any, path: Path, kind: str
 ) -> playing.Watcher:
-    from tuner.report.video import Video
+    from tuner.report.media.video import Video
 
     skipped = (policy.config.eval_env or policy.config.first_env).frame_skip or 1
     rate = (env.metadata.get("render_fps") or USUAL_FRAMES_A_SECOND) / skipped
@@ -100,7 +100,7 @@ def _filming(
 
 
 def _drawing(stack: ExitStack, policy: "Policy", path: Path) -> playing.Watcher:
-    from tuner.report.sheet import Sheet
+    from tuner.report.media.contact_sheet import ContactSheet
 
     spaces = policy.interface.spaces
     if not spaces.image:
@@ -108,7 +108,7 @@ def _drawing(stack: ExitStack, policy: "Policy", path: Path) -> playing.Watcher:
     if path.suffix.lower() != ".png":
         raise InputError(f"{path}: the frames are drawn as a PNG. End it in .png.")
     sheet, partial = (
-        Sheet(spaces.frame_stack),
+        ContactSheet(spaces.frame_stack),
         stack.enter_context(output_file(path, common.print_error)),
     )
     stack.push(lambda failure, *_: None if failure else sheet.save(partial))

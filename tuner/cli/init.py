@@ -16,7 +16,7 @@ from tuner.core.errors import InputError
 if TYPE_CHECKING:
     from trainables.common.data import Spaces
     from trainables.envs.config import EnvConfig
-    from tuner.study.document import Document
+    from tuner.study.file.document import Document
 
 SCHEMA = "study.schema.json"
 
@@ -40,8 +40,8 @@ def init(
     from trainables.training.diagnostics.examination import Needs
     from trainables.training.dry_run import examine
     from trainables.training.probe import describe
+    from tuner.study.file.starter import commented, starter
     from tuner.study.load import study_of
-    from tuner.study.starter import commented, starter
 
     if algorithm and (algorithm := algorithm.lower()) not in ALGORITHMS:
         raise InputError(f"--algorithm: unknown '{algorithm}'. {suggest(algorithm, ALGORITHMS)}")
@@ -100,7 +100,7 @@ def _stem(env: str) -> str:
 
 
 def _document(path: Path, data: dict[str, Any], overrides: list[str] | None) -> "Document":
-    from tuner.study.document import overridden
+    from tuner.study.file.document import overridden
 
     document = overridden(path, data, overrides or ())
     document.places.update({(): "tuner init", ("env",): "--env"})
@@ -115,7 +115,7 @@ def _built(document: "Document", folders: list[Path]) -> tuple["EnvConfig", "Spa
     from trainables.envs.config import EnvConfig
     from trainables.training.probe import resolved_env, spaces_of
     from tuner.space import space
-    from tuner.study.problems import problems_of
+    from tuner.study.file.problems import problems_of
 
     set_import_paths(folders)
     try:

@@ -19,11 +19,11 @@ from tuner.app.outputs import is_stream, write_output
 from tuner.cli import common
 from tuner.cli.signals import Stopped
 from tuner.core.errors import InputError
-from tuner.report import comparison, tables, versus
+from tuner.report.compare import comparison, formats, pairwise
 from tuner.results.record import read_record
 
 if TYPE_CHECKING:
-    from tuner.report.findings import Findings
+    from tuner.report.analysis.analysis import Analysis
 
 REST = 4  # times as long as it took to write the page, so that watching leaves the CPU to trials
 DIGEST = b"<!-- rl-tuner sha256 "
@@ -36,7 +36,7 @@ class Format(StrEnum):
     tex = "tex"
 
 
-TABLES = {Format.md: tables.as_markdown, Format.csv: tables.as_csv, Format.tex: tables.as_latex}
+TABLES = {Format.md: formats.as_markdown, Format.csv: formats.as_csv, Format.tex: formats.as_latex}
 SUFFIXES = {f".{each}": each for each in Format} | {".htm": Format.html, ".markdown": Format.md}
 
 
@@ -82,7 +82,7 @@ def report(
     warnings = comparison.warnings([one.outcome for one in studies])
     if output or format != Format.md or as_json:  # else they are about to be printed anyway
         for warning in warnings:
-            print(f"Warning: {tables.one_line(warning)}", file=sys.stderr)
+            print(f"Warning: {formats.one_line(warning)}", file=sys.stderr)
     if as_json:
         written = {"file": output and str(output), "table": None if output else text}
         common.print_json({"format": format, **written, **_document(studies), "warnings": warnings})
@@ -129,13 +129,13 @@ def _format_for(output: Path | None, studies: int) -> Format:
     return SUFFIXES[output.suffix.lower()]
 
 
-def _read(folders: list[Path]) -> list["Findings"]:
-    from tuner.report.findings import Findings
+def _read(folders: list[Path]) -> list["Analysis"]:
+    from tuner.report.analysis.analysis import Analysis
 
-    return list(map(Findings, comparison.outcomes_of([read_record(one) for one in folders])))
+    return list(map(Analysis, comparison.outcomes_of([read_record(one) for one in folders])))
 
 
-def _render(studies: list["Findings"], format: Format, reload: int | None = None) -> str:
+def _render(studies: list["Analysis"], format: Format, reload: int | None = None) -> str:
     if format != Format.html:
         return TABLES[format]([one.outcome for one in studies])
     from tuner.report.page import page
@@ -143,18 +143,18 @@ def _render(studies: list["Findings"], format: Format, reload: int | None = None
     return page(studies, reload)
 
 
-def _document(studies: list["Findings"]) -> dict[str, Any]:
+def _document(studies: list["Analysis"]) -> dict[str, Any]:
     outcomes = [one.outcome for one in studies]
     return {
         "studies": [
             row | {"importance": list(map(asdict, one.importance))}
             for row, one in zip(comparison.rows(outcomes), studies, strict=True)
         ],
-        "comparisons": [asdict(m) | {"verdict": m.verdict} for m in versus.matches(outcomes)],
+        "comparisons": [asdict(m) | {"verdict": m.verdict} for m in pairwise.matches(outcomes)],
     }
 
 
-def _watch(folders: list[Path], writer: _Writer, every: int) -> list["Findings"]:
+def _watch(folders: list[Path], writer: _Writer, every: int) -> list["Analysis"]:
     """Returns the studies once none is running."""
     output, format = writer.path, writer.format
     try:

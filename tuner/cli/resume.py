@@ -20,7 +20,7 @@ from tuner.core.addresses import is_dashboard
 from tuner.core.errors import InputError
 from tuner.engine import resuming
 from tuner.launchers.ray_jobs import Jobs
-from tuner.report.resumed import resumption_lines
+from tuner.report.text.resumption import resumption_lines
 from tuner.results.recorder import Recorder
 from tuner.results.trust import require
 from tuner.results.version import listed

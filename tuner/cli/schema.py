@@ -18,7 +18,7 @@ def schema(
     as_json: common.AsJson = False,
 ) -> None:
     """Print or write the JSON Schema of study files, for an editor's completion and checks."""
-    from tuner.study.json_schema import json_schema
+    from tuner.study.schema.json_schema import json_schema
 
     text = json.dumps(json_schema(), indent=1) + "\n"
     if output is None or as_json:

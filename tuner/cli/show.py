@@ -9,7 +9,7 @@ from tuner.cli import common
 from tuner.core import words
 from tuner.core.errors import InputError
 from tuner.report.documents import trial_document
-from tuner.report.resumed import restoration
+from tuner.report.text.resumption import restoration
 from tuner.results import files
 
 CURVE_POINTS = 10

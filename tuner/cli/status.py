@@ -3,7 +3,7 @@
 from tuner.app.studies import read_study
 from tuner.cli import common
 from tuner.report.documents import status_document
-from tuner.report.summary import make_console, trial_table, verdict
+from tuner.report.text.summary import make_console, trial_table, verdict
 
 
 def status(

@@ -3,7 +3,7 @@
 from tuner.cli import common
 from tuner.launchers.ray_jobs import Jobs
 from tuner.report.documents import status_document
-from tuner.report.summary import verdict
+from tuner.report.text.summary import verdict
 from tuner.results import stopping
 from tuner.results.record import read_record
 

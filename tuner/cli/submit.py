@@ -36,7 +36,7 @@ def submit(
     answer, started = common.reserve_stdout(as_json), time.time()
     from trainables.common import file_use
     from tuner.executors.ray.workspace import Workspace
-    from tuner.study.inputs import Inputs
+    from tuner.study.inputs.discovery import Inputs
     from tuner.study.load import find_study, load_study
 
     file_use.watch()

@@ -12,7 +12,7 @@ from tuner.cli import common
 from tuner.cli.options import Trust
 from tuner.cli.training import train_on
 from tuner.core.errors import InputError
-from tuner.report.summary import make_console
+from tuner.report.text.summary import make_console
 from tuner.results import files, journal
 from tuner.results.record import StudyRecord, read_record
 
@@ -50,11 +50,11 @@ def start_training(
     loaded: "Study", out: Path | None, answer: Callable[[dict[str, Any]], None], started: float
 ) -> NoReturn:
     from tuner.engine.versioning import StudyCode
-    from tuner.report.progress import Notices
+    from tuner.report.text.progress import Notices
     from tuner.results.recorder import Recorder
+    from tuner.study.checks.preflight import findings_of
     from tuner.study.plan import plan_training
     from tuner.study.study import as_written
-    from tuner.study.vetting import findings_of
 
     probed = loaded.baseline or loaded.template.baseline({})
     compile, warnings = plan_training(loaded, probed)

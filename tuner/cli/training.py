@@ -15,8 +15,8 @@ from tuner.core import words
 from tuner.core.errors import InputError, TunerError
 from tuner.engine import ending, resuming
 from tuner.report.documents import training_document
-from tuner.report.resumed import going_on, restoration_notice
-from tuner.report.summary import make_console
+from tuner.report.text.resumption import restoration_notice, resume_line
+from tuner.report.text.summary import make_console
 from tuner.results.trial_record import UNFINISHED, TrialRecord
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _carry_out(
     print(f"Training {config.algorithm} on {where}. Results go to {record.folder}", flush=True)
     if entry.interrupted or entry.checkpoints:
         recorder.requeue(entry)
-        print(going_on(entry), flush=True)
+        print(resume_line(entry), flush=True)
     deadline = study.get("time_limit") and time.time() + study["time_limit"]
     try:
         while entry.state == "pending":
@@ -137,7 +137,7 @@ def _train(
 ) -> None:
     from trainables.worker.workplace import files_used
     from tuner.engine.versioning import EDITED
-    from tuner.report.progress import Notices
+    from tuner.report.text.progress import Notices
 
     notify, message = Notices(make_console(stderr=True)), {}
     recorder.start(entry)

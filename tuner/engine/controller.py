@@ -17,13 +17,13 @@ from tuner.engine.search import Search
 from tuner.engine.triage import CONTROL, Failure, Triage
 from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
-from tuner.report.resumed import restoration_notice
+from tuner.report.text.resumption import restoration_notice
 from tuner.results.recorder import Recorder
 from tuner.results.tensorboard import Boards
 from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, Key, TrialRecord
 from tuner.space import space
-from tuner.study.confirm import ConfirmConfig
 from tuner.study.plan import Plan
+from tuner.study.schema.confirm import ConfirmConfig
 from tuner.study.study import Study
 
 SECONDS_TO_WIND_DOWN = 5  # for trials to save and hand in their weights once the time is up

@@ -23,8 +23,8 @@ from tuner.results.code_copy import place_in_copy
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import Key
 from tuner.results.version import File, Version, absolute, digest, listed
-from tuner.study.file_tree import named_paths
-from tuner.study.inputs import Inputs, try_out
+from tuner.study.inputs.discovery import Inputs, files_used_in_a_step
+from tuner.study.inputs.file_tree import named_paths
 
 MAX_COPY_BYTES, MAX_COPY_FILES = 100 * 2**20, 20_000
 EDITED = "a file that it reads was changed"
@@ -96,7 +96,7 @@ class StudyCode:
             self._survey(config, Version())
             self._notify("No trial has a score yet, so the study takes your code as it is now.")
         elif self._view:
-            used, version = try_out(config), self._record.version
+            used, version = files_used_in_a_step(config), self._record.version
             self._bypassed.update(self._names(used.bypassed))
             if outputs := version.files.keys() & self._names(used.written):
                 version.apply({"outputs": outputs})

@@ -7,7 +7,7 @@ from trainables.common.settings import KeyPath, SettingError
 from tuner.core.errors import InputError
 from tuner.exchange.notes import Note
 from tuner.space.space import escape
-from tuner.study.document import Document
+from tuner.study.file.document import Document
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from tuner.exchange.draft import Asked, Draft
 from tuner.exchange.notes import Note, as_comments, section
 from tuner.exchange.reading import EXPECTED, read_source
 from tuner.exchange.writing import study_text
-from tuner.study.document import Document, overridden
+from tuner.study.file.document import Document, overridden
 from tuner.study.load import study_of
 
 

@@ -11,7 +11,7 @@ from trainables.common.settings import SettingError
 from tuner.exchange.sweep_distributions import REACH, Unusable, one_of, options_of, ranged
 from tuner.exchange.writing import inline
 from tuner.space import space
-from tuner.study.problems import problems_of
+from tuner.study.file.problems import problems_of
 
 ABOVE_ZERO = 1e-3  # as a share of the upper end
 

@@ -8,8 +8,8 @@ from typing import Any
 from trainables.common.settings import KeyPath
 from tuner.core.errors import InputError
 from tuner.exchange.literals import items_of, parsed, value_of
-from tuner.study.document import MAX_BYTES, Document, overridden
-from tuner.study.parsing import MAX_DEPTH, Parsed, parse, refusal
+from tuner.study.file.document import MAX_BYTES, Document, overridden
+from tuner.study.file.parsing import MAX_DEPTH, Parsed, parse, refusal
 
 ORDERED_DICT = "!!python/object/apply:collections.OrderedDict"
 EXPECTED = "a W&B sweep, which has parameters, nor RL Zoo's entries, which have n_timesteps"

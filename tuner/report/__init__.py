@@ -1,1 +1,1 @@
-"""What a person reads in the terminal, and what a script reads as JSON."""
+"""Shows results: as terminal text, JSON (`documents.py`), tables, an HTML page and video."""

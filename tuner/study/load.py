@@ -22,18 +22,18 @@ from trainables.training.probe import Probed, check_actions, probe, spaces_of
 from tuner.core.errors import InputError
 from tuner.results import trust
 from tuner.space import space, ties
-from tuner.study import algorithm_choice
-from tuner.study.baseline import nest
-from tuner.study.bundled import bundled_studies
-from tuner.study.document import Document, read_document
-from tuner.study.idle import idle_dimensions
-from tuner.study.one_version import baseline_scales, baseline_version, unfair_options
-from tuner.study.problems import problems_of
-from tuner.study.schema import SearchSettings
-from tuner.study.sources import located
+from tuner.study.checks.env_versions import baseline_scales, baseline_version, unfair_options
+from tuner.study.checks.preflight import vetted
+from tuner.study.checks.unused_keys import idle_dimensions
+from tuner.study.configs import algorithm_choice
+from tuner.study.configs.baseline import nest
+from tuner.study.configs.warm_start import Earlier, read_earlier
+from tuner.study.file.bundled import bundled_studies
+from tuner.study.file.document import Document, read_document
+from tuner.study.file.problems import problems_of
+from tuner.study.inputs.sources import located
+from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study, Template, changes_the_task
-from tuner.study.vetting import vetted
-from tuner.study.warm_start import Earlier, read_earlier
 
 T = TypeVar("T")
 SEARCHABLE = ("env", "params")

@@ -8,9 +8,9 @@ from trainables.training.probe import Probed
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
 from tuner.schedule.base import Scheduler, Timeline
-from tuner.study.cautions import on_searching, on_training
+from tuner.study.checks.preflight import Vetted, findings_of, refusal_of_no_update
+from tuner.study.checks.warnings import on_searching, on_training
 from tuner.study.study import Study
-from tuner.study.vetting import Vetted, findings_of, refusal_of_no_update
 
 MAX_SAMPLES = 32
 SECONDS_TO_BUILD = 3.0  # the kernels, on a machine that has never had them

@@ -14,14 +14,14 @@ from trainables.common.settings import SettingError
 from trainables.config import Resources
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
-from tuner.study.document import Document, overridden
+from tuner.study.checks.preflight import vetted
+from tuner.study.configs.warm_start import Earlier, read_earlier
+from tuner.study.file.document import Document, overridden
+from tuner.study.file.problems import problems_of
 from tuner.study.load import study_of
 from tuner.study.plan import Plan, plan_search
-from tuner.study.problems import problems_of
-from tuner.study.schema import SearchSettings
+from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study
-from tuner.study.vetting import vetted
-from tuner.study.warm_start import Earlier, read_earlier
 
 FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
 FOR_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")

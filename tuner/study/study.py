@@ -16,12 +16,12 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.search import grid
 from tuner.space import space
-from tuner.study import algorithm_choice, waste
-from tuner.study.baseline import SWITCHES, baseline_values
-from tuner.study.document import Document
-from tuner.study.probing import Prober
-from tuner.study.schema import SearchSettings
-from tuner.study.warm_start import Earlier
+from tuner.study.configs import algorithm_choice, untrainable
+from tuner.study.configs.baseline import SWITCHES, baseline_values
+from tuner.study.configs.probing import Prober
+from tuner.study.configs.warm_start import Earlier
+from tuner.study.file.document import Document
+from tuner.study.schema.settings import SearchSettings
 
 MAX_DRAWS = 1000
 TOLD_BRIEFLY = ("network", "optimizer")  # sections with many options, mostly at their defaults
@@ -75,7 +75,7 @@ class Template:
             probed = self.configure(space.realise(self.tree, point))
         except (ValidationError, SettingError):
             return None
-        return None if waste.is_never_drawn(self.tree, probed.config) else probed
+        return None if untrainable.is_never_drawn(self.tree, probed.config) else probed
 
     def sample(self, count: int, seed: int) -> list[Probed]:
         generator = seeding.generator(seed, "sample")

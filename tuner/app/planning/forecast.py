@@ -7,8 +7,8 @@ from statistics import fmean
 
 from trainables.training.probe import PROCESS_BYTES, Probed
 from tuner.results.recorder import LEADERS_WITH_WEIGHTS
-from tuner.study.confirm import Sizes
 from tuner.study.plan import Plan
+from tuner.study.schema.confirm import Sizes
 from tuner.study.study import Study
 
 SECONDS_TO_START = 12.0  # Python, Ray and its workers

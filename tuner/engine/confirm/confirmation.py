@@ -11,7 +11,7 @@ from tuner.engine.confirm.race import Standing, standing
 from tuner.results.record import Confirming
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
-from tuner.study.confirm import ConfirmConfig, Sizes
+from tuner.study.schema.confirm import ConfirmConfig, Sizes
 
 NO_ROOM = "The time limit leaves no room to retrain the leaders on fresh seeds."
 # Runs vary in length, and workers that sat idle may have to start again.

@@ -6,10 +6,10 @@ from pydantic import ValidationError
 
 from trainables.common.settings import Settings
 from tuner.results.record import StudyRecord
-from tuner.study.confirm import ConfirmConfig
-from tuner.study.document import overridden
-from tuner.study.problems import problems_of
-from tuner.study.schema import Duration
+from tuner.study.file.document import overridden
+from tuner.study.file.problems import problems_of
+from tuner.study.schema.confirm import ConfirmConfig
+from tuner.study.schema.settings import Duration
 
 
 class Request(Settings):

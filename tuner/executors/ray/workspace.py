@@ -15,7 +15,7 @@ from tuner.core import words
 from tuner.results.credentials import is_credential
 from tuner.results.record import StudyRecord
 from tuner.results.version import absolute, listed
-from tuner.study.file_tree import FileTree, named_paths
+from tuner.study.inputs.file_tree import FileTree, named_paths
 
 MAX_BYTES_FOR_A_JOB = 100 * 2**20  # the dashboard's DASHBOARD_CLIENT_MAX_SIZE
 MAX_BYTES_FOR_A_DRIVER = 500 * 2**20  # below Ray's GCS_STORAGE_MAX_SIZE, of 512 MiB

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tuner.core import words
-from tuner.report.parameters import Parameter
+from tuner.report.analysis.parameters import Parameter
 
 MAX_TICKS = 6
 SLACK = 0.05  # of the axis: draws never quite reach a range's round end, which deserves its tick

@@ -3,7 +3,7 @@
 from tuner.core import words
 from tuner.report.page import markup
 from tuner.report.page.markup import Html, tag, tile
-from tuner.report.summary import tally
+from tuner.report.text.summary import tally
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 

@@ -3,17 +3,17 @@
 from typing import Any
 
 from tuner.core import words
-from tuner.report.findings import Findings
-from tuner.report.importance import Importance
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.importance import Importance
+from tuner.report.analysis.stages import Stage
 from tuner.report.page import markup, series
 from tuner.report.page.axes import axis
 from tuner.report.page.markup import Html, tag
-from tuner.report.stages import Stage
 
 ENOUGH_TO_SHOW = 20
 
 
-def importance_section(findings: Findings) -> Html:
+def importance_section(findings: Analysis) -> Html:
     note = (
         "The share of the variance in the trials' ranks that only this key explains, among trials "
         "with equal steps. A bar that stops short of its tick could be chance. It holds for the "
@@ -35,7 +35,7 @@ def _importance_panel(index: int, found: Importance) -> Html:
     return markup.panel(title, note, markup.chart("importance", title, stage=index))
 
 
-def parameters_sections(findings: Findings) -> list[Html]:
+def parameters_sections(findings: Analysis) -> list[Html]:
     title, stages = "Score against each parameter", findings.stages
     if not stages:
         return [markup.section("parameters", title, None, _too_early())]
@@ -75,7 +75,7 @@ def _too_early() -> Html:
     return markup.nothing("No trial has a score at a rung or at its end.")
 
 
-def influence_data(findings: Findings) -> dict[str, Any]:
+def influence_data(findings: Analysis) -> dict[str, Any]:
     stages, trials = findings.stages, len(findings.record.trials)
     crowded = [index for index, stage in enumerate(stages) if len(stage.scores) >= ENOUGH_TO_SHOW]
     return {

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from tuner.core import words
-from tuner.report.findings import Findings
-from tuner.report.outcome import Figure, Outcome, baseline_of
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import Figure, Outcome, baseline_of
 from tuner.results.trial_record import TrialRecord
 
 POINTS_IN_ALL, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
@@ -40,7 +40,7 @@ def _thinned(points: Points, most: int) -> Points:
     return [points[round(index * (len(points) - 1) / (most - 1))] for index in range(most)]
 
 
-def progress(findings: Findings) -> dict[str, Any]:
+def progress(findings: Analysis) -> dict[str, Any]:
     """Completed trials in the order in which they ended: the others' scores are of fewer steps."""
     ended = findings.timeline.ended
     done = [trial for trial in findings.record.trials if trial.outcome is not None]

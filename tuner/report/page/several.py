@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from tuner.core import words
-from tuner.report import comparison
-from tuner.report.findings import Findings
-from tuner.report.outcome import Outcome
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.compare import comparison
 from tuner.report.page import markup, series
 from tuner.report.page.markup import Content, Html, tag
 from tuner.report.page.shell import Page
 
 
-def several_page(studies: Sequence[Findings]) -> Page:
+def several_page(studies: Sequence[Analysis]) -> Page:
     outcomes = [study.outcome for study in studies]
     table = comparison.table(outcomes)
     rows = zip(*(column.cells for column in table.columns), strict=True)

@@ -3,8 +3,8 @@
 from typing import Any
 
 from tuner.core import words
-from tuner.report.findings import Findings
-from tuner.report.outcome import baseline_of
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import baseline_of
 from tuner.report.page import influence, markup, series
 from tuner.report.page.cost import cost_section
 from tuner.report.page.markup import Content, Html
@@ -13,7 +13,7 @@ from tuner.report.page.trials import trials_section
 from tuner.report.page.verdict import verdict_section
 
 
-def single_page(findings: Findings) -> Page:
+def single_page(findings: Analysis) -> Page:
     outcome, record = findings.outcome, findings.record
     sections: dict[str, Content] = {
         "Verdict": verdict_section(outcome),
@@ -36,7 +36,7 @@ def single_page(findings: Findings) -> Page:
     return Page(outcome.label, facts, record.state, sections, footer, _data(findings))
 
 
-def _curves_section(findings: Findings) -> Html:
+def _curves_section(findings: Analysis) -> Html:
     scored = any(score is not None for one in findings.record.trials for _, score in one.curve)
     note = "A dashed line is a rung at which trials were stopped. Click a curve to find its trial."
     return markup.section(
@@ -49,7 +49,7 @@ def _curves_section(findings: Findings) -> Html:
     )
 
 
-def _progress_section(findings: Findings) -> Html:
+def _progress_section(findings: Analysis) -> Html:
     return markup.section(
         "progress",
         "Best score over time",
@@ -61,7 +61,7 @@ def _progress_section(findings: Findings) -> Html:
     )
 
 
-def _data(findings: Findings) -> dict[str, Any]:
+def _data(findings: Analysis) -> dict[str, Any]:
     outcome, record = findings.outcome, findings.record
     winner, baseline = outcome.winner, baseline_of(record) if record.is_search else None
     title = "winner" if record.confirmed else "leader" if record.is_search else "training"

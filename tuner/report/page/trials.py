@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from tuner.core import words
-from tuner.report.findings import Findings
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.parameters import Parameter
 from tuner.report.page import markup
 from tuner.report.page.markup import Html, tag
-from tuner.report.parameters import Parameter
 from tuner.results.trial_record import TrialRecord
 
 LONGEST_VALUE, LONGEST_REASON, LONGEST_TRACEBACK = 60, 300, 4000
 TRACEBACKS_IN_ALL = 200_000  # characters
 
 
-def trials_section(findings: Findings) -> Html:
+def trials_section(findings: Analysis) -> Html:
     record, parameters = findings.record, findings.parameters
     if not record.trials:
         return markup.section("trials", "Trials", None, markup.nothing("There are none."))

@@ -1,10 +1,10 @@
 """The top of a study's page: the winner, its interval, and how it stands to the baseline."""
 
 from tuner.core import words
-from tuner.report.confirmed import confirmation_lines
-from tuner.report.outcome import Figure, Outcome, baseline_of, span
+from tuner.report.analysis.outcome import Figure, Outcome, baseline_of, span
 from tuner.report.page import markup
 from tuner.report.page.markup import Html, tag, tile
+from tuner.report.text.confirmation import confirmation_lines
 
 AGAINST = {
     "better": "is better than the baseline",

@@ -17,12 +17,12 @@ from tuner.engine.confirm.confirmation import Confirmation
 from tuner.engine.confirm.race import standing
 from tuner.engine.confirm.request import read_request
 from tuner.engine.controller import StudyController
-from tuner.report.summary import verdict
+from tuner.report.text.summary import verdict
 from tuner.results import files
 from tuner.results.journal import FORMAT, Journal
 from tuner.results.record import read_record
 from tuner.results.recorder import Recorder
-from tuner.study.confirm import ConfirmConfig
+from tuner.study.schema.confirm import ConfirmConfig
 
 ALL_COMPLETE = ("scheduler=none", "search=random", "trials=6")
 

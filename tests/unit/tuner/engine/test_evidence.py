@@ -10,7 +10,7 @@ import scripted
 import synthetic
 from paths import DATA
 from scripted import play, report
-from tuner.report.summary import verdict
+from tuner.report.text.summary import verdict
 from tuner.results.record import read_record
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import Timeline

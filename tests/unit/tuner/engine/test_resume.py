@@ -17,11 +17,11 @@ from tuner.core.errors import InputError
 from tuner.engine import resuming
 from tuner.engine.confirm.request import read_request
 from tuner.report.documents import trial_document
-from tuner.report.resumed import resumption_lines
+from tuner.report.text.resumption import resumption_lines
 from tuner.results import files
 from tuner.results.journal import FORMAT, Journal
 from tuner.results.record import read_record
-from tuner.study.bundled import bundled_studies
+from tuner.study.file.bundled import bundled_studies
 
 ALGORITHMS = """
 algorithm: {choice: [{name: td3, params: {policy_delay: {int: [1, 3]}}}, sac]}

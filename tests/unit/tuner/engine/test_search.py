@@ -15,8 +15,8 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
 from scripted import fail, report, search
-from tuner.report.progress import Progress
-from tuner.report.summary import trial_table, verdict
+from tuner.report.text.progress import Progress
+from tuner.report.text.summary import trial_table, verdict
 from tuner.results.record import read_record
 from tuner.results.trial_record import TrialRecord
 from tuner.search.base import Tried

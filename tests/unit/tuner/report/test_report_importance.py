@@ -7,12 +7,12 @@ import pytest
 
 import scripted
 from reported import completed, pruned, write_journal
-from tuner.report.findings import Findings
-from tuner.report.importance import importance_at
-from tuner.report.outcome import outcome_of
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.importance import importance_at
+from tuner.report.analysis.outcome import outcome_of
+from tuner.report.analysis.parameters import Parameter
+from tuner.report.analysis.stages import Stage
 from tuner.report.page.axes import axis
-from tuner.report.parameters import Parameter
-from tuner.report.stages import Stage
 from tuner.results.record import read_record
 
 UNIFORM = {"uniform": [0, 1]}
@@ -120,14 +120,14 @@ def test_diverging_counts_as_the_worst_score_and_failing_does_not(tmp_path):
         ending = {"curve": [], "ended": {"state": state, "reason": ""}} if state else {}
         trials.append(completed(chance.random(), **keys) | ending)
     folder = write_journal(tmp_path / "s", trials, keys={"rate": UNIFORM, "other": UNIFORM})
-    (found,) = Findings(outcome_of(read_record(folder))).importance
+    (found,) = Analysis(outcome_of(read_record(folder))).importance
     assert found.trials == sum(trial["ended"]["state"] != "failed" for trial in trials)
     assert found.shares[0].name in clear(found) & {"rate"}
 
 
 def test_each_distribution_is_a_column_where_it_has_an_effect(conduct):
     record = scripted.search(conduct(text=NESTED), lambda params: params["gamma"])
-    found = {one.name: one for one in Findings(outcome_of(record)).parameters}
+    found = {one.name: one for one in Analysis(outcome_of(record)).parameters}
     assert {name: (one.scale, one.options) for name, one in found.items()} == {
         "algorithm": ("categories", ["td3", "sac"]),
         "ent_coef": ("categories", ["auto", "searched"]),

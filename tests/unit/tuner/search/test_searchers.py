@@ -7,7 +7,7 @@ import pytest
 
 from scripted import STUDY, play, report, search
 from tuner.engine.proposals import Proposer
-from tuner.report.summary import verdict
+from tuner.report.text.summary import verdict
 from tuner.results.trial_record import TrialRecord
 from tuner.search import SEARCHERS
 from tuner.search.history import ranked

@@ -7,10 +7,10 @@ import yaml
 from jsonschema import Draft7Validator
 
 from paths import ROOT
-from tuner.study.bundled import bundled_studies
-from tuner.study.document import read_document
-from tuner.study.json_schema import json_schema
+from tuner.study.file.bundled import bundled_studies
+from tuner.study.file.document import read_document
 from tuner.study.load import load_study
+from tuner.study.schema.json_schema import json_schema
 
 STUDIES = [*bundled_studies().values(), *ROOT.glob("examples/*.yaml")]
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"

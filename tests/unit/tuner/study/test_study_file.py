@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tuner.study.bundled import bundled_studies
+from tuner.study.file.bundled import bundled_studies
 from tuner.study.load import load_study
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"

@@ -5,7 +5,7 @@ from typing import Any
 
 from trainables.common.settings import SettingError
 from tuner.space import space
-from tuner.study.document import long_form
+from tuner.study.file.document import long_form
 
 _NOT_GIVEN = object()
 NEVER_LEFT_OUT = ("env", "params", "id", "kwargs", "wrappers")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tuner.core import words
-from tuner.report import versus
-from tuner.report.outcome import Figure, Outcome, outcome_of
+from tuner.report.analysis.outcome import Figure, Outcome, outcome_of
+from tuner.report.compare import pairwise
 from tuner.results.record import StudyRecord
 
 STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
@@ -55,7 +55,7 @@ def table(outcomes: Sequence[Outcome]) -> Table:
         column("Steps a trial", lambda one: f"{one.record.study['steps']:,}"),
     ]
     shared = [each for each in settings if len(set(each.cells)) == 1]
-    matches = versus.matches(outcomes)
+    matches = pairwise.matches(outcomes)
     against = column("Against the best other", lambda one: _against(one, matches), False)
     columns = [
         column("Study", lambda one: one.label, False),
@@ -82,13 +82,13 @@ def _confirmed(one: Outcome) -> str:
     return _cell(one.figure) if one.figure and _fresh_seeds(one) else "not confirmed"
 
 
-def _against(one: Outcome, matches: Sequence[versus.Match]) -> str:
-    if not (own := versus.matches_of(one, matches)):
+def _against(one: Outcome, matches: Sequence[pairwise.Match]) -> str:
+    if not (own := pairwise.matches_of(one, matches)):
         return NOTHING
     return f"{own[0].verdict}: {words.number(own[0].mean)}{_bracket(own[0].interval)}"
 
 
-def _match_notes(matches: Sequence[versus.Match]) -> list[str]:
+def _match_notes(matches: Sequence[pairwise.Match]) -> list[str]:
     """Of many pairs, only those with a study that no other is ahead of."""
     behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_TOLD else set()
     return [str(match) for match in matches if match.first not in behind]
@@ -172,7 +172,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
 
 def _versions(outcomes: Sequence[Outcome]) -> list[str]:
     """The environments' names, numbered where one name is scored with different options."""
-    tasks = [(one.env, versus.task_of(one)) for one in outcomes]
+    tasks = [(one.env, pairwise.task_of(one)) for one in outcomes]
     names = []
     for name, task in tasks:
         alike = list(dict.fromkeys(other for env, other in tasks if env == name))
@@ -181,11 +181,11 @@ def _versions(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
-    matches = versus.matches(outcomes)
-    return [row(one, versus.matches_of(one, matches)) for one in outcomes]
+    matches = pairwise.matches(outcomes)
+    return [row(one, pairwise.matches_of(one, matches)) for one in outcomes]
 
 
-def row(one: Outcome, matches: Sequence[versus.Match] = ()) -> dict[str, Any]:
+def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
     """Unrounded. A `confirmed_` field never holds a score from the search."""
     match = next(iter(matches), None)
     record, winner, baseline = one.record, one.winner, one.baseline

@@ -27,7 +27,7 @@ from trainables.worker import workplace
 from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in
 from tuner.results.version import absolute
-from tuner.study.file_tree import FileTree, named_paths
+from tuner.study.inputs.file_tree import FileTree, named_paths
 
 MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
 MAX_SECONDS_TO_TRY = 30.0
@@ -77,7 +77,7 @@ class Inputs:
             inputs.files[module] = Input(True, secret=secret)
         inputs.add_used(use, named := named_paths(study, inputs.working_dir))
         if spelt and config:
-            inputs.add_used(try_out(config), named)
+            inputs.add_used(files_used_in_a_step(config), named)
         for path, is_absolute in named.items():
             tree = FileTree([*roots, inputs.working_dir, path])
             inputs._add(_contents(path, tree), Input(path.is_file(), is_absolute))
@@ -137,7 +137,7 @@ class Inputs:
                 self.files[path] = Input(kind.read, kind.absolute, secret)
 
 
-def try_out(config: TrainingConfig) -> FileUse:
+def files_used_in_a_step(config: TrainingConfig) -> FileUse:
     """What the code has used, once it has taken a step. A fault in that is for a trial to find."""
     with suppress(Unanswered), within(MAX_SECONDS_TO_TRY):
         return _stepped(config)

@@ -10,8 +10,8 @@ from trainables.common.data import Spaces
 from trainables.envs import atari
 from trainables.envs.config import EnvConfig
 from trainables.envs.lookup import find_env
-from tuner.study.document import read_document
-from tuner.study.meanings import meanings, without_markup
+from tuner.study.file.document import read_document
+from tuner.study.schema.descriptions import meanings, without_markup
 
 TRIALS = 30
 WIDE = 10  # observations of this size, as Hopper's, take larger networks and more steps

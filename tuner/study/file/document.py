@@ -7,7 +7,7 @@ from typing import Any
 
 from trainables.common.settings import KeyPath, SettingError
 from tuner.core.errors import InputError
-from tuner.study.parsing import Parsed, parse, refusal
+from tuner.study.file.parsing import Parsed, parse, refusal
 
 MAX_BYTES = 1_000_000
 NAMED = ("search", "scheduler", "replay", "hindsight", "optimizer", "network", "pi", "qf")

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtri
 
-from tuner.report.parameters import Parameter
-from tuner.report.stages import Stage
+from tuner.report.analysis.parameters import Parameter
+from tuner.report.analysis.stages import Stage
 
 FALSE_ALARMS = 0.05  # the chance that any idle key of a stage passes its mark
 SPARE_TRIALS = 10  # beyond the fit's columns, to measure the noise with

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tuner.core import words
-from tuner.report.summary import tally, trial_table
+from tuner.report.text.summary import tally, trial_table
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 

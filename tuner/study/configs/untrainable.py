@@ -4,7 +4,7 @@ from typing import Any
 
 from trainables.config import TrainingConfig
 from tuner.space import space
-from tuner.study import algorithm_choice
+from tuner.study.configs import algorithm_choice
 
 
 def without_updates(config: TrainingConfig) -> str | None:

@@ -11,7 +11,7 @@ from rich.style import Style
 from rich.text import Text
 
 from tuner.core import words
-from tuner.report.confirmed import confirmation_lines
+from tuner.report.text.confirmation import confirmation_lines
 from tuner.results.files import BEST
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord

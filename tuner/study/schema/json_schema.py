@@ -17,8 +17,8 @@ from trainables.networks.bodies import BODIES
 from tuner.schedule import SCHEDULERS
 from tuner.search import SEARCHERS
 from tuner.space.distributions import RANGES
-from tuner.study.meanings import meanings, without_markup
-from tuner.study.schema import SearchSettings
+from tuner.study.schema.descriptions import meanings, without_markup
+from tuner.study.schema.settings import SearchSettings
 
 Schema = dict[str, Any]
 TEXT: Schema = {"type": "string"}

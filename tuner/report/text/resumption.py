@@ -3,7 +3,7 @@
 from typing import Any
 
 from tuner.core import words
-from tuner.report.summary import tally
+from tuner.report.text.summary import tally
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -19,13 +19,13 @@ def resumption_lines(record: StudyRecord, rungs: list[int]) -> list[str]:
         at_rungs = f", and the scores at its rungs: {', '.join(counts)} steps" * bool(rungs)
         lines.append(f"{history}{at_rungs}. It goes on to {record.study['trials']} trials.")
     waiting = [one for one in (*record.trials, *record.confirmation_runs) if one.state == "pending"]
-    lines += [going_on(one) for one in waiting[:MAX_NAMED]]
+    lines += [resume_line(one) for one in waiting[:MAX_NAMED]]
     if len(waiting) > MAX_NAMED:
         lines.append(f"So do {len(waiting) - MAX_NAMED} more.")
     return lines
 
 
-def going_on(trial: TrialRecord) -> str:
+def resume_line(trial: TrialRecord) -> str:
     if not trial.checkpoints:
         return f"Trial {trial.key} has no checkpoint, and trains from its start."
     return f"Trial {trial.key} goes on from its checkpoint at step {trial.saved_steps:,}."

@@ -12,7 +12,7 @@ from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics.examination import Finding, Needs
 from trainables.training.dry_run import examine, failing_starts, shortest_time_limit
 from tuner.space import space
-from tuner.study import waste
+from tuner.study.configs import untrainable
 from tuner.study.study import Study
 
 MAX_SECONDS = 90.0  # for one environment, whose play has shorter limits of its own
@@ -60,7 +60,7 @@ def refusal_of_no_update(
 ) -> Iterator[SettingError]:
     """What is trained `alone` may be a smoke test, or evaluate its starting weights."""
     meant = alone and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
-    if not meant and all(causes := list(map(waste.without_updates, configs))):
+    if not meant and all(causes := list(map(untrainable.without_updates, configs))):
         cause = causes[0]
         yield SettingError(("steps",), f"{cause}. Raise steps, or lower params.learning_starts.")
 
@@ -86,7 +86,7 @@ def failing_draws(study: Study, shown: int) -> list[str]:
 
 def _wasted(study: Study) -> Iterator[SettingError]:
     drawn = study.template.sample(1, study.common.seed)
-    if not drawn and (cause := waste.oversized_batch(study.common)):
+    if not drawn and (cause := untrainable.oversized_batch(study.common)):
         yield SettingError(("params", "batch_size"), f"in every draw, {cause}. Raise buffer_size.")
     yield from refusal_of_no_update([drawn[0].config if drawn else study.common])
 

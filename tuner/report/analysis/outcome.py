@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tuner.core import words
-from tuner.report import confirmed
-from tuner.report.parameters import algorithm_name
+from tuner.report.analysis.parameters import algorithm_name
+from tuner.report.text import confirmation
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 Basis = Literal["confirmed", "search", "provisional", "training"]
-OBJECTIVES = confirmed.NAMES | {
+OBJECTIVES = confirmation.NAMES | {
     "last_100_average_returns": "last-100 average",
     "area_under_curve": "area under the curve",
     "success_rate": "success rate",
@@ -77,7 +77,7 @@ class Outcome:
     def caveats(self) -> list[str]:
         caveats = list(self._confirmed.get("caveats", ()))
         baseline = self._confirmed.get("baseline")
-        if failed := baseline and confirmed.left_out(baseline):
+        if failed := baseline and confirmation.left_out(baseline):
             caveats.append(
                 f"The baseline's figure leaves out {words.counted(failed, 'seed')} that failed, "
                 "diverged or had no score."

@@ -2,14 +2,14 @@
 
 from functools import cached_property
 
-from tuner.report.importance import Importance, importance_at
-from tuner.report.outcome import Outcome
-from tuner.report.parameters import Parameter, parameters_of
-from tuner.report.stages import Stage, stages_of
-from tuner.report.timeline import Timeline, read_timeline
+from tuner.report.analysis.importance import Importance, importance_at
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.analysis.parameters import Parameter, parameters_of
+from tuner.report.analysis.stages import Stage, stages_of
+from tuner.report.analysis.timeline import Timeline, read_timeline
 
 
-class Findings:
+class Analysis:
     def __init__(self, outcome: Outcome) -> None:
         self.outcome, self.record = outcome, outcome.record
 

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from tuner.study.document import read_document
+from tuner.study.file.document import read_document
 
 
 @cache

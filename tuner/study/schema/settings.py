@@ -26,7 +26,7 @@ from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
 from tuner.search.base import SearcherConfig
-from tuner.study.confirm import ConfirmConfig
+from tuner.study.schema.confirm import ConfirmConfig
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 

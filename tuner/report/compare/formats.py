@@ -9,9 +9,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from tuner.report import comparison
-from tuner.report.comparison import Column
-from tuner.report.outcome import Outcome
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.compare import comparison
+from tuner.report.compare.comparison import Column
 
 # An underscore within a word is no emphasis, and a bracket is no link unless "(" or "[" follows.
 MARKDOWN_SYNTAX = re.compile(

@@ -10,9 +10,9 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.search.base import ModelConfig
 from tuner.space import space
-from tuner.study import algorithm_choice, waste
-from tuner.study.baseline import nest, unsearched
-from tuner.study.idle import idle_warnings
+from tuner.study.checks.unused_keys import idle_warnings
+from tuner.study.configs import algorithm_choice, untrainable
+from tuner.study.configs.baseline import nest, unsearched
 from tuner.study.study import Study, changes_the_task
 
 
@@ -23,8 +23,10 @@ def on_training(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     yield from unsearched(tree, given)
     yield from idle_warnings([config.params for config in configs])
     baseline = study.baseline and study.baseline.config
-    trained = [c for c in configs if c == baseline or not waste.is_never_drawn(tree, c)] or configs
-    for fault in (waste.without_updates, waste.oversized_batch, _still_target):
+    trained = [
+        c for c in configs if c == baseline or not untrainable.is_never_drawn(tree, c)
+    ] or configs
+    for fault in (untrainable.without_updates, untrainable.oversized_batch, _still_target):
         if faulty := [config for config in trained if fault(config)]:
             alone = all(config == baseline for config in faulty)
             whose = "In the baseline" if alone else "In some trials"

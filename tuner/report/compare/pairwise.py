@@ -9,8 +9,8 @@ from statistics import fmean
 
 from tuner.core.statistics import BETTER, SAME, difference
 from tuner.core.words import number
-from tuner.report import confirmed
-from tuner.report.outcome import Outcome, span
+from tuner.report.analysis.outcome import Outcome, span
+from tuner.report.text import confirmation
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import OF_ONE_POLICY
 
@@ -94,7 +94,7 @@ def task_of(one: Outcome) -> str:
 def _fresh_scores(one: Outcome) -> list[float]:
     record = one.record
     if found := record.confirmed:
-        missing = confirmed.left_out(found)
+        missing = confirmation.left_out(found)
         return [*found["scores"], *([seen_range(record)[0]] * missing if missing else ())]
     runs = one.winner.runs if one.winner and not record.is_search else None
     return [score for run in runs or () if (score := run.get(one.objective)) is not None]

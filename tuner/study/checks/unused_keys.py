@@ -11,7 +11,7 @@ from trainables.common.data import Spaces
 from trainables.common.settings import KeyPath
 from trainables.config import TrainingConfig
 from tuner.space import space
-from tuner.study import algorithm_choice
+from tuner.study.configs import algorithm_choice
 from tuner.study.study import Study
 
 DRAWS = 32  # beside the corners, for a key that needs two others at once

@@ -9,7 +9,7 @@ from PIL import Image
 MAX_MOMENTS, MIN_SIDE, GAP = 8, 160, 4
 
 
-class Sheet:
+class ContactSheet:
     """Keeps a few evenly spaced moments, however many it is given."""
 
     def __init__(self, frame_stack: int) -> None:

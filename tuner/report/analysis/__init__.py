@@ -1,0 +1,1 @@
+"""What is computed from a study's record, for every kind of report."""

@@ -1,0 +1,1 @@
+"""Videos and pictures of a policy's episodes."""

@@ -1,0 +1,1 @@
+"""Errors and warnings about a study whose keys are all valid."""

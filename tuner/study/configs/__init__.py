@@ -1,0 +1,1 @@
+"""Builds training configurations from the points of a study's search space."""
