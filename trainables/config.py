@@ -165,7 +165,7 @@ class TrainingConfig(Settings):
 
     def by_task(self) -> list[Self]:
         """This configuration for each of its tasks alone."""
-        return [self.model_copy(update={"env": task.alone()}) for task in self.tasks]
+        return [self.model_copy(update={"env": task.env_config()}) for task in self.tasks]
 
     @property
     def seed_list(self) -> list[int]:

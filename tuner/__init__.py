@@ -11,7 +11,7 @@ from tuner.app.policies import load_policy
 from tuner.core.errors import TunerError
 
 if TYPE_CHECKING:
-    from trainables.envs.calling import CallingEnv
+    from trainables.envs.backends.calling import CallingEnv
 
 __all__ = ["CallingEnv", "TunerError", "load_policy", "load_trials", "run_study"]
 
@@ -20,6 +20,6 @@ def __getattr__(name: str) -> Any:
     """Reading a study must not wait for Gymnasium."""
     if name != "CallingEnv":
         raise AttributeError(f"module 'tuner' has no attribute '{name}'")
-    from trainables.envs.calling import CallingEnv
+    from trainables.envs.backends.calling import CallingEnv
 
     return CallingEnv

@@ -18,6 +18,7 @@ from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.envs.variables import redact
 from trainables.evaluation import playing
+from trainables.training.probe import resolve_env
 from trainables.training.suite import build_training
 from tuner import load_policy
 
@@ -29,7 +30,7 @@ def env(name, **kwargs):
 
 
 def resolved(given):
-    return envs.resolve(EnvConfig.model_validate(given))
+    return resolve_env(EnvConfig.model_validate(given))
 
 
 @pytest.fixture
@@ -94,7 +95,7 @@ def test_one_licence_serves_seeds_and_evaluations_and_changes_no_result(tmp_path
     given = resolved(env("Licensed", file=str(tmp_path / "lock")))
     assert given.copies == "one_per_machine"
     with pytest.raises(SettingError, match="n_envs: a machine can hold one"):
-        envs.resolve(given.model_copy(update={"n_envs": 2}))
+        resolve_env(given.model_copy(update={"n_envs": 2}))
 
     def outcome(given, **keys):
         settings = {"algorithm": "dqn", "env": given, "steps": 40, "params": SMALL} | ON_CPU
@@ -137,7 +138,7 @@ def test_a_policy_plays_with_the_statistics_of_its_training(train, form):
 
 def test_an_onnx_model_normalizes_as_its_training_did(train, cli):
     pytest.importorskip("onnx")
-    from trainables.evaluation.portable.proof import _session
+    from trainables.evaluation.portable.verification import _session
 
     given = env("Signs", offset=1000.0) | {"wrappers": ["NormalizeObservation"], "n_envs": 2}
     quick = SMALL | {"learning_rate": 0.02, "gamma": 0, "train_freq": 1, "batch_size": 32}

@@ -5,14 +5,14 @@ from contextlib import closing
 import pytest
 
 from building import ON_CPU
-from trainables import envs
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
+from trainables.training.probe import resolve_env
 from trainables.training.suite import build_training
 
 
 def last_metrics(name, copies=None, **kwargs):
-    env = envs.resolve(EnvConfig(id=f"awkward:{name}", kwargs=kwargs, copies=copies))
+    env = resolve_env(EnvConfig(id=f"awkward:{name}", kwargs=kwargs, copies=copies))
     settings = {"algorithm": "awkward:Trainer", "env": env, "steps": 200, "eval": {"every": 100}}
     with closing(build_training(TrainingConfig.model_validate(settings | ON_CPU))) as run:
         while not run.done:

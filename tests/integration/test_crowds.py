@@ -15,8 +15,8 @@ from crowds import Hunt, calling
 from disturbing import disturbed, undisturbed
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
-from trainables.envs.alone import make_env
 from trainables.envs.config import EnvConfig
+from trainables.envs.single import make_env
 from tuner import CallingEnv, load_policy
 
 WOLVES = {"id": "crowds:Hunt", "team": "wolf"}

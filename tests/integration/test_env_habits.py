@@ -9,10 +9,11 @@ import habits
 from building import trained
 from trainables import envs
 from trainables.envs.config import EnvConfig
+from trainables.training.probe import resolve_env
 
 
 def resolved(name, **kwargs):
-    return envs.resolve(EnvConfig(id=f"habits:{name}", kwargs=kwargs))
+    return resolve_env(EnvConfig(id=f"habits:{name}", kwargs=kwargs))
 
 
 @pytest.mark.parametrize("turns", ["at reset", "at the end"])

@@ -14,7 +14,7 @@ import pytest
 
 from paths import DATA
 from projects import PAID, STUDY, project, rewrite, stopped, tuner  # noqa: F401
-from trainables.envs import lookup
+from trainables.envs.building import lookup
 from tuner import load_policy
 from tuner.core.errors import InputError
 from tuner.results import trust

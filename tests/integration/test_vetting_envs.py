@@ -13,11 +13,11 @@ import flawed
 from building import trained
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.envs.faithful import ObservationError
-from trainables.envs.interface import interface_of
+from trainables.envs.spaces.interface import interface_of
+from trainables.envs.spaces.validation import ObservationError
 from trainables.networks.convolutions import Convolutions, GridConvolutions
 from trainables.networks.parts import Parts
-from trainables.training.diagnostics import examination
+from trainables.training.diagnostics import faults
 from trainables.training.probe import probe, spaces_of
 from tuner import load_policy
 from tuner.core.errors import InputError
@@ -163,11 +163,11 @@ def test_a_fault_that_shows_late_stops_the_training(space, value):
 
 def test_a_policy_still_plays_what_it_was_trained_on():
     played = interface_of(Discrete(3), Discrete(2), EnvConfig(id="any"), strict=False)
-    assert played.sight.encode(-1).tolist() == [0, 0, 1]
+    assert played.observations.encode(-1).tolist() == [0, 0, 1]
 
 
 def test_a_step_that_hangs_is_given_up(plan, monkeypatch):
-    monkeypatch.setattr(examination, "PLAYING_SECONDS", 0.1)
+    monkeypatch.setattr(faults, "PLAYING_SECONDS", 0.1)
     assert plan(env("Stuck")).warnings == []
 
 

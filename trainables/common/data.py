@@ -94,7 +94,7 @@ def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -
     return generator.uniform(-1, 1, shape).astype(np.float32)
 
 
-def with_lanes(spaces: Spaces, agents: int) -> Spaces:
+def with_agent_slots(spaces: Spaces, agents: int) -> Spaces:
     return replace(spaces, agents=agents, idles=True)
 
 

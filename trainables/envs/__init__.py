@@ -1,41 +1,19 @@
 """Environments of every kind, behind the interface of `base.Envs`."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from trainables.common import seeding
 from trainables.common.data import GoalRules
-from trainables.common.settings import SettingError
-from trainables.envs import atari
+from trainables.envs.backends.local import local_envs
+from trainables.envs.backends.vector import VectorEnvs
 from trainables.envs.base import Envs
+from trainables.envs.building.one_per_machine import OnePerMachineEnvs
 from trainables.envs.config import EnvConfig
-from trainables.envs.goals import Rules, check_wrappers
-from trainables.envs.licence import SharedEnvs
-from trainables.envs.local import ONE_AT_A_TIME, local_envs
-from trainables.envs.lookup import find_env
-from trainables.envs.subproc import SubprocEnvs
-from trainables.envs.survey import surveyed
-from trainables.envs.vector import VectorEnvs
-
-
-def resolve(config: EnvConfig) -> EnvConfig:
-    """`config` with the defaults of its kind of environment, and what trying it shows."""
-    if atari.is_atari(find_env(config.id)):
-        return atari.resolve(config)
-    for key in atari.OWN_OPTIONS:
-        if getattr(config, key) is not None:
-            raise SettingError(
-                (key,), f"applies to Atari games only. Remove it, or give '{config.id}' a wrapper."
-            )
-    config = surveyed(config)
-    if config.copies == "one_per_machine" and config.n_envs > 1:
-        with closing(make_envs(config, [0], 1, "probe")) as built:
-            if config.n_envs > copies_in_one(built):
-                raise SettingError(("n_envs",), ONE_AT_A_TIME)
-    return config
+from trainables.envs.goals import EnvGoalRules, check_wrappers
+from trainables.envs.processes.subproc import SubprocEnvs
 
 
 def make_envs(
@@ -51,12 +29,12 @@ def make_envs(
     Schedules run over a training's `steps`, and without those stand at their ends.
     """
     grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
-    pace = copies / steps if steps else None
+    progress_per_step = copies / steps if steps else None
     if config.copies == "one_per_machine":
-        return SharedEnvs(lambda: local_envs(config, grid, threads, pace))
+        return OnePerMachineEnvs(lambda: local_envs(config, grid, threads, progress_per_step))
     if config.processes or config.exclusive:
-        return SubprocEnvs(config, grid, pace)
-    return local_envs(config, grid, threads, pace)
+        return SubprocEnvs(config, grid, progress_per_step)
+    return local_envs(config, grid, threads, progress_per_step)
 
 
 def copies_in_one(envs: Envs) -> int:
@@ -72,7 +50,7 @@ def normalized_shapes(envs: Envs) -> list[tuple[int, ...]]:
 
 def goal_rules(envs: Envs) -> GoalRules:
     """Of environments whose spaces have a `goal`."""
-    return envs if isinstance(envs, SubprocEnvs) else Rules(lambda: _current(envs).first())
+    return envs if isinstance(envs, SubprocEnvs) else EnvGoalRules(lambda: _current(envs).first())
 
 
 def check_goal_rewards(envs: Envs) -> None:
@@ -84,4 +62,4 @@ def check_goal_rewards(envs: Envs) -> None:
 
 
 def _current(envs: Envs) -> Any:
-    return envs.current() if isinstance(envs, SharedEnvs) else envs
+    return envs.current() if isinstance(envs, OnePerMachineEnvs) else envs

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import gymnasium as gym
 
 from trainables.common.data import Array, Spaces, Step
-from trainables.envs.normalizers import Moments, Statistics
+from trainables.envs.wrappers.normalizers import Moments, Statistics
 
 
 class Envs(Protocol):
@@ -37,7 +37,7 @@ class Envs(Protocol):
     def moments(self) -> Sequence[list[Moments]]:
         """Of each `NormalizeObservation` in each copy, seed by seed."""
 
-    def adopt(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+    def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
         """Gives each copy's `NormalizeObservation` its entry. For before `reset`."""
 
     def close(self) -> None: ...

@@ -98,5 +98,5 @@ class TaskConfig(EnvConfig):
             raise ValueError("must be [low, high]: the returns that count as 0 and as 1")
         return ends
 
-    def alone(self) -> EnvConfig:
+    def env_config(self) -> EnvConfig:
         return EnvConfig.model_validate(self.model_dump(exclude={"score_range", "squash_score"}))

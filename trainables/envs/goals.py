@@ -9,38 +9,26 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
-from gymnasium.spaces import Box, Dict, MultiBinary, flatdim, flatten, unflatten
+from gymnasium.spaces import Box, Dict, MultiBinary, flatten, unflatten
 from gymnasium.vector import SyncVectorEnv, VectorEnv, VectorRewardWrapper
 
-from trainables.common.data import Array, GoalPlaces, random_actions
+from trainables.common.data import Array, random_actions
 from trainables.common.settings import SettingError
-from trainables.envs.images import Place
-from trainables.envs.layers import layers_of
-from trainables.envs.pixels import Repeat
-from trainables.envs.rewards import RewardTap, VectorTap
+from trainables.envs.wrappers.layers import layers_of
+from trainables.envs.wrappers.preprocessing import FrameSkip
+from trainables.envs.wrappers.rewards import RewardTap, VectorTap
 
-KEYS = ("achieved_goal", "desired_goal")
 TRIAL_STEPS = 40
 
 
-def goal_places(space: gym.Space[Any], starts: dict[Place, int] | None) -> GoalPlaces | None:
-    """`starts` are those of its `Sight`."""
-    if not (isinstance(space, Dict) and starts and all(key in space.spaces for key in KEYS)):
-        return None
-    achieved, desired = ([at for place, at in starts.items() if place[0] == key] for key in KEYS)
-    size, other = (int(flatdim(space[key])) for key in KEYS)
-    fitting = achieved and desired and size == other
-    return GoalPlaces(achieved[0], desired[0], size) if fitting else None
-
-
-class Rules:
+class EnvGoalRules:
     """`compute_reward` and any `compute_terminated`, on whole batches where they can take them."""
 
     def __init__(self, env: Callable[[], gym.Env[Any, Any]]) -> None:
         """`env` gives the current copy, which a restore may replace."""
         self._env, spaces = env, env().observation_space
         assert isinstance(spaces, Dict)
-        self._space = spaces[KEYS[0]]
+        self._space = spaces["achieved_goal"]
         if not env().has_wrapper_attr("compute_reward"):
             raise SettingError(
                 ("id",), "hindsight needs its compute_reward(achieved_goal, desired_goal, info)."
@@ -103,7 +91,7 @@ class Rules:
 
 
 def check_wrappers(envs: Any) -> None:
-    """Whether wrappers do to the rewards of real steps what `Rules` does to relabelled ones.
+    """Whether wrappers do to the rewards of real steps what `EnvGoalRules` does to relabelled ones.
 
     Chance seldom reaches a goal, so every other step is made to look as if it had.
     """
@@ -118,7 +106,7 @@ def check_wrappers(envs: Any) -> None:
         return
     random, places, given = np.random.default_rng(0), envs.spaces.goal, list[Array]()
     reached = envs.reset()[0, :1, places.achieved :][:, : places.size]
-    success = Rules(envs.first).unwrapped_rewards(reached, reached)
+    success = EnvGoalRules(envs.first).unwrapped_rewards(reached, reached)
     real_step = owner.step
 
     def step(action: Any) -> tuple[Any, ...]:
@@ -138,7 +126,7 @@ def check_wrappers(envs: Any) -> None:
             continue
         relabelled = _passed_through(above, given[-1]).item()
         if not np.isclose(real.learning_reward.item(), relabelled, 1e-4, 1e-6):
-            skips = any(isinstance(layer, Repeat) for layer in above)
+            skips = any(isinstance(layer, FrameSkip) for layer in above)
             raise SettingError(
                 ("frame_skip" if skips else "wrappers",),
                 f"a step that earns {real.learning_reward.item():g} would earn {relabelled:g} "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
+import gymnasium as gym
 from pydantic import Field, model_validator
 
 from trainables.common.settings import AnyCase, Positive, Real, SettingError, Settings, suggest
@@ -29,8 +30,11 @@ class Schedule(Settings):
         return float(self.start * (self.end / self.start) ** share)
 
 
-def follow(env: Any, schedules: Mapping[str, Schedule], progress: float) -> None:
+def apply_schedules(env: Any, schedules: Mapping[str, Schedule] | None, progress: float) -> None:
     """An attribute that is an integer stays one, if both ends are whole."""
+    if not schedules:
+        return
+    env = env if isinstance(env, gym.Env) else _Attributes(env)
     for name, schedule in schedules.items():
         if not env.has_wrapper_attr(name):
             mend = suggest(name, (own for own in vars(env.unwrapped) if not own.startswith("_")))
@@ -46,3 +50,27 @@ def follow(env: Any, schedules: Mapping[str, Schedule], progress: float) -> None
             old = old.env
         if hasattr(old, name):
             setattr(old, name, value)
+
+
+class _Attributes:
+    """Those of a base_env itself, or else of the copies within a vector environment."""
+
+    def __init__(self, base_env: Any) -> None:
+        self.unwrapped = getattr(base_env, "unwrapped", base_env)
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        try:
+            self.get_wrapper_attr(name)
+        except AttributeError:
+            return False
+        return True
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        base_env = self.unwrapped
+        return getattr(base_env, name) if hasattr(base_env, name) else base_env.get_attr(name)[0]
+
+    def set_wrapper_attr(self, name: str, value: Any) -> None:
+        if hasattr(self.unwrapped, name):
+            setattr(self.unwrapped, name, value)
+        else:
+            self.unwrapped.set_attr(name, value)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trainables.common.data import Array
-from trainables.evaluation.playing import Move, Round
+from trainables.evaluation.playing import PlayedStep, Transition
 from trainables.policy import Player
 
 Columns = dict[str, Array]
@@ -19,7 +19,9 @@ def bytes_per_step(player: Player) -> int:
     return 2 * np.zeros(spaces.observation_shape, spaces.dtype).nbytes + 24 * spaces.n_actions
 
 
-def gather(player: Player, played: Iterable[Round], steps: int, labelled: bool = True) -> Columns:
+def gather(
+    player: Player, played: Iterable[PlayedStep], steps: int, labelled: bool = True
+) -> Columns:
     decode, columns = player.interface.actions.decode, Columns()
     for index, move in enumerate(_episode_by_episode(played, steps)):
         row = {
@@ -39,9 +41,9 @@ def gather(player: Player, played: Iterable[Round], steps: int, labelled: bool =
     return columns
 
 
-def _episode_by_episode(played: Iterable[Round], steps: int) -> Iterator[Move]:
+def _episode_by_episode(played: Iterable[PlayedStep], steps: int) -> Iterator[Transition]:
     """The first `steps` moves, each agent's episode in one piece. Unfinished ones are truncated."""
-    unfinished: dict[Any, list[Move]] = defaultdict(list)
+    unfinished: dict[Any, list[Transition]] = defaultdict(list)
     moves = (pair for one in played for pair in one.moves.items())
     for _, (agent, move) in zip(range(steps), moves, strict=False):
         unfinished[agent].append(move)

@@ -13,12 +13,13 @@ from trainables.common.data import Array
 from trainables.common.messages import Metrics
 from trainables.common.window import Window
 from trainables.config import TrainingConfig
-from trainables.envs import make_envs, normalizers
-from trainables.envs.alone import make_env, spaces_of
+from trainables.envs import make_envs
 from trainables.envs.base import Envs
-from trainables.envs.global_random import GlobalRandom
-from trainables.envs.normalizers import Moments, Statistics
-from trainables.envs.survey import is_known
+from trainables.envs.building.lookup import is_builtin
+from trainables.envs.single import make_env, spaces_of
+from trainables.envs.state.global_random import GlobalRandom
+from trainables.envs.wrappers import normalizers
+from trainables.envs.wrappers.normalizers import Moments, Statistics
 from trainables.evaluation.playing import MAX_COPIES, bare_rounds, purpose_of, step_limit
 from trainables.policy import GymSpaces, Player, Policy
 
@@ -48,7 +49,7 @@ class Evaluation:
     def work(self, pause: float) -> list[Metrics] | None:
         try:
             while True:
-                with self._random.lent():
+                with self._random.active():
                     going_on = next(self._play)
                     while going_on and time.monotonic() < pause:
                         going_on = next(self._play)
@@ -82,10 +83,10 @@ class Evaluation:
             yield False
             alone = config.model_copy(update={"seed": seed, "seeds": 1})
             policy = partial(
-                Policy, alone, normalizers.of_seed(weights | {**self._statistics}, row)
+                Policy, alone, normalizers.for_seed(weights | {**self._statistics}, row)
             )
-            statistics = normalizers.of_seed(self._statistics, row)
-            parts.append((yield from in_turn(alone, policy, statistics)))
+            statistics = normalizers.for_seed(self._statistics, row)
+            parts.append((yield from evaluate_sequentially(alone, policy, statistics)))
         return Played(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _together(self, copies: int, purpose: str) -> Generator[bool, None, Played | None]:
@@ -107,13 +108,13 @@ class Evaluation:
         grid = (config.seeds, copies)
         returns, successes, playing = np.zeros(grid), np.full(grid, np.nan), np.ones(grid, bool)
         if statistics:
-            each = [normalizers.of_seed(statistics, row) for row, _ in np.ndindex(grid)]
-            envs.adopt(each, frozen=True)
+            each = [normalizers.for_seed(statistics, row) for row, _ in np.ndindex(grid)]
+            envs.load_statistics(each, frozen=True)
         start = envs.reset()
         alike = copies > 1 and not envs.spaces.idles and bool((start == start[:, :1]).all())
         # Then a next start that differs shows a sequence that moves on only as episodes end.
-        alike = alike and self._env.sequential is None and not is_known(self._env)
-        window = Window(learner.params.sequence_length, normalizers.normalized(start, statistics))
+        alike = alike and self._env.sequential is None and not is_builtin(self._env)
+        window = Window(learner.params.sequence_length, normalizers.normalize(start, statistics))
         for _ in range(step_limit(config, envs.horizon)):
             action = learner.greedy(window.seen)
             if config.eval.epsilon:
@@ -121,7 +122,7 @@ class Evaluation:
                 slips = np.array([g.random(lanes) for g in generators]) < config.eval.epsilon
                 action[slips] = learner.random_actions(lanes, generators)[slips]
             step = envs.step(action)
-            seen = normalizers.normalized(step.observation, statistics)
+            seen = normalizers.normalize(step.observation, statistics)
             window.show(seen, step.episode_over, step.terminal)
             games = step.scored
             returns[playing] += games.reward[playing]
@@ -136,7 +137,7 @@ class Evaluation:
         return Played(returns, successes, playing)
 
 
-def in_turn(
+def evaluate_sequentially(
     config: TrainingConfig, player_for: Callable[[GymSpaces], Player], statistics: Statistics
 ) -> Generator[bool, None, Played]:
     """One seed's episodes on one copy, as `tuner eval` plays them. Yields after each step."""
@@ -144,7 +145,7 @@ def in_turn(
     with closing(make_env(config.eval_env or config.first_env, statistics=statistics)) as env:
         for one in bare_rounds(player_for(spaces_of(env)), env, config.eval.epsilon, config.seed):
             total += one.reward
-            if one.ended:
+            if one.episode_over:
                 episodes.append((total, np.nan if one.success is None else one.success, one.cut))
                 total = 0.0
                 if len(episodes) == config.eval.episodes:

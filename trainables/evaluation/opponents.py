@@ -4,17 +4,17 @@ from typing import Any
 
 from trainables.common.data import Misfit
 from trainables.config import TrainingConfig
-from trainables.envs.agent_preprocessor import AgentPreprocessor
-from trainables.envs.team import Agent, Team, shared_spaces, team_of
+from trainables.envs.backends.multi_agent import Agent, MultiAgentEnv, shared_spaces, team_of
+from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
 from trainables.policy import Policy
 
 
-def first_side(config: TrainingConfig, team: Team) -> TrainingConfig:
+def with_one_side(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig:
     """`config`, with a team that leaves some agents over.
 
     A policy that played every agent takes the first team, or else the first half of the agents.
     """
-    agents, env = team.scene.possible_agents, config.eval_env or config.first_env
+    agents, env = team.base_env.possible_agents, config.eval_env or config.first_env
     if len(team.possible_agents) < len(agents):
         return config
     own = [agent for agent in agents if team_of(agent) == team_of(agents[0])]
@@ -25,12 +25,12 @@ def first_side(config: TrainingConfig, team: Team) -> TrainingConfig:
 class Opponent:
     """Plays all who are not in the team, and sees with its own preprocessing."""
 
-    def __init__(self, policy: Policy, team: Team) -> None:
+    def __init__(self, policy: Policy, team: MultiAgentEnv) -> None:
         self._policy, self._team = policy, team
         self._agents = [
-            one for one in team.scene.possible_agents if one not in team.possible_agents
+            one for one in team.base_env.possible_agents if one not in team.possible_agents
         ]
-        seen, taken = shared_spaces(team.scene, self._agents)
+        seen, taken = shared_spaces(team.base_env, self._agents)
         self._seats = {
             agent: AgentPreprocessor(seen, policy.config.first_env) for agent in self._agents
         }

@@ -9,11 +9,11 @@ import numpy as np
 from trainables.common import seeding
 from trainables.common.data import Array
 from trainables.config import EvalConfig, TrainingConfig
-from trainables.envs.alone import Playable
-from trainables.envs.generic import time_limit
-from trainables.envs.global_random import GlobalRandom
-from trainables.envs.team import Agent, ByAgent, Team, succeeded
-from trainables.envs.vector import FirstCopy
+from trainables.envs.backends.gym_envs import time_limit
+from trainables.envs.backends.multi_agent import Agent, ByAgent, MultiAgentEnv, succeeded
+from trainables.envs.backends.vector import SubEnv
+from trainables.envs.single import PlayableEnv
+from trainables.envs.state.global_random import GlobalRandom
 from trainables.policy import Player
 
 MAX_COPIES = 10
@@ -21,7 +21,7 @@ ENDLESS_EPISODE_STEPS = 100_000
 MAX_EPISODE_STEPS = 1_000_000
 
 
-class Move(NamedTuple):
+class Transition(NamedTuple):
     """One agent's step. Observations and actions are as the learner has them."""
 
     observation: Array
@@ -34,12 +34,12 @@ class Move(NamedTuple):
     truncated: bool
 
 
-class Round(NamedTuple):
+class PlayedStep(NamedTuple):
     """One step of the environment. An agent that is alone is called None."""
 
-    moves: dict[Agent, Move]
+    moves: dict[Agent, Transition]
     reward: float
-    ended: bool
+    episode_over: bool
     success: bool | None
     cut: bool = False
     """Whether it ended only because of `step_limit`."""
@@ -61,26 +61,28 @@ def purpose_of(first_episode: int) -> str:
     return f"evaluation {first_episode}"
 
 
-def rounds(
-    player: Player, env: Playable, epsilon: float, seed: int | None = None
-) -> Generator[Round, None, None]:
+def rollout(
+    player: Player, env: PlayableEnv, epsilon: float, seed: int | None = None
+) -> Generator[PlayedStep, None, None]:
     """Episode after episode, until it is closed. Till then the global generators are the game's.
 
     The starts are those of `seed`, by default the player's own.
     """
     seed = player.config.seed if seed is None else seed
-    with player.active(), GlobalRandom(seed, "playing").lent():
+    with player.active(), GlobalRandom(seed, "playing").active():
         yield from bare_rounds(player, env, epsilon, seed)
 
 
-def bare_rounds(player: Player, env: Playable, epsilon: float, seed: int) -> Iterator[Round]:
+def bare_rounds(
+    player: Player, env: PlayableEnv, epsilon: float, seed: int
+) -> Iterator[PlayedStep]:
     """As `rounds`, for a caller that sees to the global generators."""
     config, decode = player.config, player.interface.actions.decode
-    team = env if isinstance(env, Team) else _Alone(env)
+    team = env if isinstance(env, MultiAgentEnv) else _Alone(env)
     most, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
     sequential = (config.eval_env or config.first_env).sequential
     for episode in count():
-        first = _take_seat(env, player, episode) if isinstance(env, FirstCopy) else episode
+        first = _take_seat(env, player, episode) if isinstance(env, SubEnv) else episode
         start = episode_seed(seed, first, config.eval)
         seen, _ = team.reset(None if sequential and episode else start)
         player.reset()
@@ -94,7 +96,7 @@ def bare_rounds(player: Player, env: Playable, epsilon: float, seed: int) -> Ite
                 {agent: decode(action) for agent, action in actions.items()}
             )
             moves = {
-                agent: Move(
+                agent: Transition(
                     *decision,
                     actions[agent],
                     rewards[agent],
@@ -105,15 +107,15 @@ def bare_rounds(player: Player, env: Playable, epsilon: float, seed: int) -> Ite
                 for agent, decision in decided.items()
             }
             cut = number == most and bool(team.agents)
-            yield Round(moves, team.score(), cut or not team.agents, succeeded(infos), cut)
+            yield PlayedStep(moves, team.score(), cut or not team.agents, succeeded(infos), cut)
             if not team.agents:
                 break
             if any(info.get("life_lost") for info in infos.values()):
                 player.reset()
 
 
-def _take_seat(env: FirstCopy, player: Player, episode: int) -> int:
-    """The copy that plays `episode` in an evaluation. Returns the episode of its scene's first."""
+def _take_seat(env: SubEnv, player: Player, episode: int) -> int:
+    """Selects the copy that plays `episode`."""
     wanted = player.config.eval
     together = wanted.n_envs or MAX_COPIES
     copy = episode % together

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from trainables.common import seeding
 from trainables.envs import make_envs
+from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
-from trainables.envs.global_random import GlobalRandom
-from trainables.envs.lookup import find_env
+from trainables.envs.state.global_random import GlobalRandom
 from trainables.evaluation.playing import ENDLESS_EPISODE_STEPS
 
 EPISODES = 10
@@ -50,7 +50,7 @@ def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
     purpose, rewards = "score range", []
     copies = 1 if env.exclusive or env.sequential else EPISODES
     random, left = seeding.generator(0, purpose), np.full((1, copies), EPISODES // copies)
-    with GlobalRandom(0, purpose).lent(), closing(make_envs(env, [0], copies, purpose)) as envs:
+    with GlobalRandom(0, purpose).active(), closing(make_envs(env, [0], copies, purpose)) as envs:
         envs.reset()
         size = envs.spaces.branches or envs.spaces.n_actions
         shape = (1, copies * envs.spaces.agents, *envs.spaces.action_shape)

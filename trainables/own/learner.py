@@ -41,7 +41,7 @@ class OwnLearner(Learner[OwnParams]):
         self._randoms = [OwnRandom(seed) for seed in self.task.seeds]
         self._models: list[Any] = []
         for task, random in zip(self._tasks, self._randoms, strict=True):
-            with random.lent():
+            with random.active():
                 self._models.append(self.params.code(task, **deepcopy(self.params.arguments)))
         self._has_loss = False
         return {}
@@ -117,7 +117,7 @@ class OwnLearner(Learner[OwnParams]):
 
     def _each(self) -> Iterator[tuple[int, Any]]:
         for seed, (model, random) in enumerate(zip(self._models, self._randoms, strict=True)):
-            with random.lent():
+            with random.active():
                 yield seed, model
 
     def _actions(self, seen: Array, explore: bool, models: Iterator[tuple[int, Any]]) -> Array:

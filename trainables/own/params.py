@@ -12,7 +12,7 @@ from trainables.algorithms.params import OffPolicyParams
 from trainables.common.data import Spaces
 from trainables.common.isolation import isolated
 from trainables.common.settings import Integer, Positive, Real, SettingError, refusal, suggest
-from trainables.envs.lookup import find_code
+from trainables.envs.building.lookup import find_code
 from trainables.networks.network import Network
 
 OF_THE_LOOP = (

@@ -9,7 +9,7 @@ import torch
 
 from trainables.common import archive, seeding
 from trainables.common.data import Array, Misfit
-from trainables.envs.global_random import GlobalRandom
+from trainables.envs.state.global_random import GlobalRandom
 
 NAME, HEADER = "state", np.dtype("<u8")
 
@@ -22,11 +22,11 @@ class OwnRandom:
         self._torch = torch.Generator().manual_seed(seeding.derive(seed, "own code")).get_state()
 
     @contextlib.contextmanager
-    def lent(self) -> Iterator[None]:
+    def active(self) -> Iterator[None]:
         before = torch.get_rng_state()
         torch.set_rng_state(self._torch)
         try:
-            with self._others.lent():
+            with self._others.active():
                 yield
         finally:
             self._torch = torch.get_rng_state()

@@ -12,9 +12,9 @@ from trainables.algorithms.base import Task
 from trainables.common.data import Array, random_actions
 from trainables.common.window import Window
 from trainables.config import TrainingConfig
-from trainables.envs import normalizers
-from trainables.envs.alone import Playable, make_env, spaces_of
-from trainables.envs.interface import interface_of
+from trainables.envs.single import PlayableEnv, make_env, spaces_of
+from trainables.envs.spaces.interface import interface_of
+from trainables.envs.wrappers import normalizers
 from trainables.own.learners import learner_type
 from trainables.policy import trainer
 
@@ -53,7 +53,7 @@ class Player:
     def reset(self) -> None:
         """Forgets the observations so far. A recurrent policy needs this between episodes."""
 
-    def make_env(self, render: bool = False) -> Playable:
+    def make_env(self, render: bool = False) -> PlayableEnv:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
         with self.its_code():
             return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
@@ -78,14 +78,14 @@ class Player:
     def encoded(self, observation: Any) -> Array:
         spaces = self.interface.spaces
         try:
-            seen = np.array(self.interface.sight.encode(observation), spaces.dtype)
+            seen = np.array(self.interface.observations.encode(observation), spaces.dtype)
         except (TypeError, ValueError, KeyError, IndexError):
             seen = None
         if seen is None or seen.shape != spaces.observation_shape:
             wanted = self.spaces[0]
             raise ValueError(f"a policy takes one observation of {wanted}, as its make_env() gives")
         if self.statistics:
-            return np.asarray(normalizers.normalized(seen[None, None], self.statistics)[0, 0])
+            return np.asarray(normalizers.normalize(seen[None, None], self.statistics)[0, 0])
         return seen
 
 
@@ -102,7 +102,7 @@ class Policy(Player):
         if spaces is None:
             with closing(make_env(config.first_env)) as env:
                 spaces = spaces_of(env)
-        super().__init__(config, spaces, self, normalizers.among(weights))
+        super().__init__(config, spaces, self, normalizers.from_weights(weights))
         self._weights, self._windows, self.learner = dict(weights), dict[Hashable, Window](), None
         if config.whole_trainer:
             self._act = trainer.acting(config, weights)

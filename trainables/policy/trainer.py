@@ -12,7 +12,7 @@ import numpy as np
 
 from trainables.common.data import Array, Misfit
 from trainables.config import TrainingConfig
-from trainables.envs.alone import make_env
+from trainables.envs.single import make_env
 from trainables.own.params import OwnParams
 from trainables.own.state import from_weights
 

@@ -13,9 +13,10 @@ from trainables.common.episodes import Episodes
 from trainables.common.messages import Metrics
 from trainables.common.weights import read_weights
 from trainables.config import TrainingConfig
-from trainables.envs import make_envs, normalizers
-from trainables.envs.global_random import GlobalRandom
-from trainables.envs.licence import SharedEnvs
+from trainables.envs import make_envs
+from trainables.envs.building.one_per_machine import OnePerMachineEnvs
+from trainables.envs.state.global_random import GlobalRandom
+from trainables.envs.wrappers import normalizers
 from trainables.evaluation.evaluate import Evaluation, statistics_to_keep
 from trainables.own.learners import learner_type
 from trainables.replay.storage import Storage
@@ -33,7 +34,7 @@ class Training(BaseTraining):
             compile=config.compile, threads=resources.threads, allow_gpu=resources.gpu != 0
         )
         self._global_random = GlobalRandom(config.seed, "training")
-        with self.accelerator.active(), self._global_random.lent(), ExitStack() as undo:
+        with self.accelerator.active(), self._global_random.active(), ExitStack() as undo:
             envs = make_envs(env, seeds, env.n_envs, "training", resources.threads, config.steps)
             undo.enter_context(closing(envs))
             params, task = (
@@ -43,8 +44,10 @@ class Training(BaseTraining):
             self.learner = learner_type(config.algorithm)(params, task, self.accelerator)
             if config.start_from:
                 transfer.start_from(config.start_from, self.learner)
-                start = normalizers.among(read_weights(config.start_from, transfer.KEY).row(0))
-                envs.adopt([start] * (len(seeds) * env.n_envs), frozen=False)
+                start = normalizers.from_weights(
+                    read_weights(config.start_from, transfer.KEY).row(0)
+                )
+                envs.load_statistics([start] * (len(seeds) * env.n_envs), frozen=False)
             shown = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
             replay = build_replay(config, envs, self.accelerator.device, prefill.count(shown))
             self.loop = Loop(envs, replay, self.learner)
@@ -69,7 +72,7 @@ class Training(BaseTraining):
         return own | super().state_dict()
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
-        with self.accelerator.active(), self._global_random.lent():
+        with self.accelerator.active(), self._global_random.active():
             restarted = self.loop.load_state_dict(saved["loop"])
         self._global_random.states = saved["global_random"]
         super().load_state_dict(saved)
@@ -90,11 +93,11 @@ class Training(BaseTraining):
 
     def _train(self, until: int, pause: float) -> None:
         loop = self.loop
-        if isinstance(loop.envs, SharedEnvs) and not loop.envs.open:
-            with GlobalRandom(self.config.seed, "training").lent():
+        if isinstance(loop.envs, OnePerMachineEnvs) and not loop.envs.open:
+            with GlobalRandom(self.config.seed, "training").active():
                 loop.reopen()
         try:
-            with self._global_random.lent():
+            with self._global_random.active():
                 while loop.steps < until and time.monotonic() < pause:
                     loop.step()
         except Exception as error:

@@ -12,21 +12,22 @@ from trainables.common.forked import Parent, forked
 from trainables.common.isolation import isolated
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
-from trainables.envs import atari, make_envs
+from trainables.envs import make_envs
+from trainables.envs.backends import atari
+from trainables.envs.building.factory import EnvFactory
+from trainables.envs.building.lookup import find_env, find_wrapper
+from trainables.envs.building.wrapping import make_wrapped
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_env, find_wrapper
-from trainables.envs.making import Maker
-from trainables.envs.wrapping import wrapped
 from trainables.policy import trainer
-from trainables.training.diagnostics import causes
-from trainables.training.diagnostics.examination import (
+from trainables.training.diagnostics import inspection
+from trainables.training.diagnostics.faults import (
     BUILDING_SECONDS,
     Examination,
     Finding,
-    Needs,
+    Requirements,
     described,
 )
-from trainables.training.diagnostics.random_play import Play
+from trainables.training.diagnostics.random_rollout import Play
 from trainables.training.own.monitor import Monitor
 
 DRAWS_SECONDS = 3.0
@@ -34,7 +35,7 @@ ADAPTERS = (gym.ObservationWrapper, gym.ActionWrapper, gym.wrappers.FrameStackOb
 
 
 @isolated
-def examine(env: EnvConfig, needs: Needs) -> list[Finding]:
+def find_faults(env: EnvConfig, needs: Requirements) -> list[Finding]:
     """It is played in a fork, so that nothing which its module keeps is changed for training."""
     if not atari.is_atari(find_env(env.id)):
         return list(_examined(env.model_dump_json(), needs, tuple(import_paths())))
@@ -43,7 +44,7 @@ def examine(env: EnvConfig, needs: Needs) -> list[Finding]:
 
 
 @lru_cache(maxsize=64)
-def _examined(env_json: str, needs: Needs, _paths: tuple[str, ...]) -> list[Finding]:
+def _examined(env_json: str, needs: Requirements, _paths: tuple[str, ...]) -> list[Finding]:
     env = EnvConfig.model_validate_json(env_json)
     found = forked(lambda parent: Examination(env, needs, parent).run(), BUILDING_SECONDS)
     if not any(finding.kind == "raised" for finding in found):
@@ -53,7 +54,7 @@ def _examined(env_json: str, needs: Needs, _paths: tuple[str, ...]) -> list[Find
 
 
 @isolated
-def failing_starts(envs: Sequence[EnvConfig]) -> dict[int, str]:
+def first_step_errors(envs: Sequence[EnvConfig]) -> dict[int, str]:
     """By position, what those raise whose first step fails. As many as there is time for."""
 
     def start_each(parent: Parent) -> None:
@@ -78,8 +79,8 @@ def _first_step(env: EnvConfig) -> str | None:
 @isolated
 def shortest_time_limit(env: EnvConfig) -> int | None:
     def look(parent: Parent) -> None:
-        with closing(wrapped(Maker(env))) as built:
-            limits = causes.time_limits(built)
+        with closing(make_wrapped(EnvFactory(env))) as built:
+            limits = inspection.time_limits(built)
         for limit in limits:
             parent.tell(limit)
 
@@ -88,7 +89,7 @@ def shortest_time_limit(env: EnvConfig) -> int | None:
 
 
 @isolated
-def adapts_the_agent(wrapper: str) -> bool:
+def changes_agent_interface(wrapper: str) -> bool:
     """Whether it changes what a policy sees or what its actions mean."""
     found = find_wrapper(wrapper, 0)
     return isinstance(found, type) and issubclass(found, ADAPTERS)

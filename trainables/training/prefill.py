@@ -14,16 +14,16 @@ from trainables.common.data import Array, Spaces, Step
 from trainables.common.settings import SettingError
 from trainables.common.weights import read_weights
 from trainables.config import Prefill, TrainingConfig
-from trainables.envs import atari
-from trainables.envs.actions import translated
-from trainables.envs.alone import make_env, spaces_of
+from trainables.envs.backends import atari
+from trainables.envs.building.lookup import find_code, find_env
+from trainables.envs.building.wrapping import add_learning_wrappers
 from trainables.envs.config import EnvConfig
-from trainables.envs.layers import layers_of
-from trainables.envs.lookup import find_code, find_env
-from trainables.envs.rewards import FOR_LEARNING_ONLY
-from trainables.envs.wrapping import for_learning
+from trainables.envs.single import make_env, spaces_of
+from trainables.envs.spaces.actions import action_codec
+from trainables.envs.wrappers.layers import layers_of
+from trainables.envs.wrappers.rewards import FOR_LEARNING_ONLY
 from trainables.evaluation.dataset import Columns, gather
-from trainables.evaluation.playing import rounds
+from trainables.evaluation.playing import rollout
 from trainables.policy import GymSpaces, Player, Policy
 
 NEEDED = ("observations", "actions", "rewards", "next_observations", "terminations", "truncations")
@@ -39,7 +39,7 @@ def transitions(
     if wanted is None:
         return {}
     columns = _read(wanted.dataset, wanted.steps) if wanted.dataset else _shown(env, wanted)
-    encode = translated(action_space, env.action_table).encode
+    encode = action_codec(action_space, env.action_table).encode
     try:
         fitted = _fitted(columns, spaces, np.array([encode(one) for one in columns["actions"]]))
     except (ValueError, TypeError) as error:
@@ -83,7 +83,7 @@ def _as_learned(columns: Columns, config: EnvConfig, own: list[Any]) -> Array:
     env: Any = _Recorded(columns)
     for layer in map(copy, own):
         layer.env, env = env, layer
-    env = for_learning(env, config)
+    env = add_learning_wrappers(env, config)
     return np.array([env.step(None)[1] for _ in range(count(columns))], float)
 
 
@@ -142,7 +142,7 @@ def _shown(config: EnvConfig, wanted: Prefill) -> Columns:
         expert = _expert(config, str(wanted.expert), spaces_of(env))
     with closing(make_env(config, statistics=expert.statistics)) as env:
         try:
-            with closing(rounds(expert, env, wanted.epsilon, UNEVALUATED)) as played:
+            with closing(rollout(expert, env, wanted.epsilon, UNEVALUATED)) as played:
                 return gather(expert, played, wanted.steps or EXPERT_STEPS, labelled=False)
         except Exception as error:
             message = f"it could not play: {type(error).__name__}: {error}"

@@ -19,12 +19,16 @@ from trainables.common.isolation import isolated
 from trainables.common.settings import SettingError
 from trainables.common.weights import read_weights
 from trainables.config import Prefill, TrainingConfig
+from trainables.envs.backends import atari
+from trainables.envs.backends.local import ONE_AT_A_TIME
+from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.evaluation.score_range import is_a_guess, score_range
 from trainables.own.learners import learner_type
 from trainables.own.params import OwnParams
 from trainables.training import prefill, transfer
-from trainables.training.diagnostics import footprint
+from trainables.training.diagnostics import memory
+from trainables.training.diagnostics.copy_limits import surveyed
 from trainables.training.replay_building import replay_bytes
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
@@ -73,7 +77,7 @@ class Probed:
         if self.tasks:
             return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
         learners = self.config.seeds * self._learner_bytes()
-        environments = footprint.environments_bytes(self.config, self.copy_bytes)
+        environments = memory.environments_bytes(self.config, self.copy_bytes)
         return PROCESS_BYTES + self.replay_bytes + learners + environments
 
     @property
@@ -211,6 +215,23 @@ def resolved_env(env: EnvConfig) -> EnvConfig:
     return _build("env", env.model_dump_json()).config
 
 
+def resolve_env(config: EnvConfig) -> EnvConfig:
+    """`config` with the defaults of its kind of environment, and what trying it shows."""
+    if atari.is_atari(find_env(config.id)):
+        return atari.resolve(config)
+    for key in atari.OWN_OPTIONS:
+        if getattr(config, key) is not None:
+            raise SettingError(
+                (key,), f"applies to Atari games only. Remove it, or give '{config.id}' a wrapper."
+            )
+    config = surveyed(config)
+    if config.copies == "one_per_machine" and config.n_envs > 1:
+        with closing(envs.make_envs(config, [0], 1, "probe")) as built:
+            if config.n_envs > envs.copies_in_one(built):
+                raise SettingError(("n_envs",), ONE_AT_A_TIME)
+    return config
+
+
 def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, own: object = None) -> None:
     if getattr(own or ALGORITHMS.get(algorithm), "discrete", spaces.discrete) != spaces.discrete:
         fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
@@ -268,8 +289,8 @@ def describe(spaces: Spaces) -> str:
 def _build(key: str, config_json: str, with_goals: bool = False) -> Built:
     config = EnvConfig.model_validate_json(config_json)
     try:
-        config = envs.resolve(config)
-        scale, count = footprint.Scale(), 1 if with_goals else footprint.weighed_together(config)
+        config = resolve_env(config)
+        scale, count = memory.Scale(), 1 if with_goals else memory.weighed_together(config)
         with closing(envs.make_envs(config, [0], count, "probe")) as built:
             spaces, actions, together = built.spaces, built.action_space, envs.copies_in_one(built)
             normalized = envs.normalized_shapes(built)
@@ -280,7 +301,7 @@ def _build(key: str, config_json: str, with_goals: bool = False) -> Built:
                 envs.check_goal_rewards(built)
         del built
         config = config.model_copy(update={"n_envs": together}) if config.n_envs == 1 else config
-        weight = footprint.copy_bytes(config, scale.freed(), max(count, together))
+        weight = memory.copy_bytes(config, scale.freed(), max(count, together))
         return Built(config, spaces, actions, weight, normalized)
     except SettingError as error:
         raise SettingError((key, *error.path), error.message) from error

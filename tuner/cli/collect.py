@@ -43,7 +43,7 @@ def collect(
     import psutil
 
     from trainables.evaluation import dataset
-    from trainables.evaluation.playing import rounds
+    from trainables.evaluation.playing import rollout
 
     policy = policy_of(record, chosen, seed, task, saved, overrides or (), new_code)
     if record.played:
@@ -56,7 +56,7 @@ def collect(
     with output_file(output, new=True) as partial:
         with (
             playing.opened(record, policy, render=False) as env,
-            closing(rounds(policy, env, slips)) as played,
+            closing(rollout(policy, env, slips)) as played,
         ):
             columns = dataset.gather(policy, played, steps)
         with partial.open("wb") as file:

@@ -18,7 +18,7 @@ from tuner.core.errors import InputError
 from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
-    from trainables.evaluation.playing import Round
+    from trainables.evaluation.playing import PlayedStep
     from trainables.policy import Policy
 
 USUAL_FRAMES_A_SECOND = 30
@@ -113,7 +113,7 @@ def _drawing(stack: ExitStack, policy: "Policy", path: Path) -> playing.Watcher:
     )
     stack.push(lambda failure, *_: None if failure else sheet.save(partial))
 
-    def watch(played: "Round", episode: int) -> None:
+    def watch(played: "PlayedStep", episode: int) -> None:
         if episode == 0:
             seen = next(iter(played.moves.values())).observation
             sheet.add(seen.ravel()[: math.prod(spaces.image)].reshape(spaces.image))

@@ -37,8 +37,8 @@ def init(
     answer = common.reserve_stdout(as_json)
     from trainables.algorithms import ALGORITHMS
     from trainables.common.settings import suggest
-    from trainables.training.diagnostics.examination import Needs
-    from trainables.training.dry_run import examine
+    from trainables.training.diagnostics.faults import Requirements
+    from trainables.training.dry_run import find_faults
     from trainables.training.probe import describe
     from tuner.study.file.starter import commented, starter
     from tuner.study.load import study_of
@@ -49,7 +49,7 @@ def init(
     path = output or Path(f"{_stem(name)}.yaml")
     folders = [*home, path.resolve().parent, Path.cwd()]
     given, spaces = _built(_document(path, {"env": name}, overrides), folders)
-    large = any(finding.kind == "large" for finding in examine(given, Needs()))
+    large = any(finding.kind == "large" for finding in find_faults(given, Requirements()))
     data = starter(given, spaces, algorithm, large)
     data["env"] = {"id": name} | data["env"] if data["env"] else name
     document = _document(path, data, overrides)

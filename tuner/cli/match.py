@@ -13,16 +13,16 @@ from tuner.results.record import StudyRecord
 from tuner.results.weights import find_trial
 
 if TYPE_CHECKING:
-    from trainables.envs.alone import Playable
-    from trainables.evaluation.playing import Round
+    from trainables.envs.single import PlayableEnv
+    from trainables.evaluation.playing import PlayedStep
     from trainables.policy import Policy
 
 
 class Match:
     def __init__(self, own: StudyRecord, policy: "Policy", folder: Path, task: int | None) -> None:
         """A policy that played every agent is left with one side."""
-        from trainables.envs.team import Team
-        from trainables.evaluation.opponents import first_side
+        from trainables.envs.backends.multi_agent import MultiAgentEnv
+        from trainables.evaluation.opponents import with_one_side
 
         self._policy, self._record = policy, read_study(folder, warn=common.print_error)
         self._rival = policy_of(self._record, find_trial(self._record, None), None, task, None)
@@ -31,9 +31,11 @@ class Match:
             print(f"{folder}: {self._record.played}")
         use_code_of(own)
         with playing.opened(own, policy, render=False) as env:
-            self._in_one_game = isinstance(env, Team) and len(env.scene.possible_agents) > 1
-            if isinstance(env, Team) and self._in_one_game:
-                policy.config = first_side(policy.config, env)
+            self._in_one_game = (
+                isinstance(env, MultiAgentEnv) and len(env.base_env.possible_agents) > 1
+            )
+            if isinstance(env, MultiAgentEnv) and self._in_one_game:
+                policy.config = with_one_side(policy.config, env)
         if not self._in_one_game:
             self._give_it_the_same_task()
 
@@ -47,11 +49,11 @@ class Match:
         same = known.model_copy(update={"kwargs": task.kwargs, "schedules": task.schedules})
         self._rival.config = rival.model_copy(update={"eval_env": same, "eval": own.eval})
 
-    def seat(self, env: "Playable") -> playing.Watcher:
-        from trainables.envs.team import Team
+    def seat(self, env: "PlayableEnv") -> playing.Watcher:
+        from trainables.envs.backends.multi_agent import MultiAgentEnv
         from trainables.evaluation.opponents import Opponent
 
-        if not (self._in_one_game and isinstance(env, Team)):
+        if not (self._in_one_game and isinstance(env, MultiAgentEnv)):
             return lambda *_: None
         try:
             rival = Opponent(self._rival, env)
@@ -59,8 +61,8 @@ class Match:
             cause = getattr(error, "message", f"{error}. Name a policy of the other side.")
             raise InputError(f"--against {self._record.folder}: {cause}") from None
 
-        def watch(played: "Round", episode: int) -> None:
-            if played.ended:
+        def watch(played: "PlayedStep", episode: int) -> None:
+            if played.episode_over:
                 self._returns.append(rival.end_episode())
 
         return watch

@@ -13,11 +13,11 @@ from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
-    from trainables.envs.alone import Playable
-    from trainables.evaluation.playing import Round
+    from trainables.envs.single import PlayableEnv
+    from trainables.evaluation.playing import PlayedStep
     from trainables.policy import Policy
 
-Watcher = Callable[["Round", int], None]
+Watcher = Callable[["PlayedStep", int], None]
 """Is given each step, and the number of its episode."""
 Trial = Annotated[int | None, typer.Option(min=0, help="By default, the winner.")]
 Seed = Annotated[int | None, typer.Option(help="Which of the trial's. By default, its first.")]
@@ -33,7 +33,7 @@ Epsilon = Annotated[
 
 
 @contextlib.contextmanager
-def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["Playable"]:
+def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["PlayableEnv"]:
     """The policy's environment, in the folder from which the study's relative paths start."""
     with contextlib.chdir(record.playing_dir):
         try:
@@ -49,23 +49,23 @@ def opened(record: StudyRecord, policy: "Policy", render: bool) -> Iterator["Pla
 
 def play(
     policy: "Policy",
-    env: "Playable",
+    env: "PlayableEnv",
     episodes: int,
     epsilon: float,
     watchers: Sequence[Watcher],
     seed: int | None = None,
 ) -> dict[str, Any]:
-    from trainables.evaluation.playing import rounds
+    from trainables.evaluation.playing import rollout
 
     returns, lengths, successes, cut = [], [], [], 0
-    with contextlib.closing(rounds(policy, env, epsilon, seed)) as played:
+    with contextlib.closing(rollout(policy, env, epsilon, seed)) as played:
         for episode in range(episodes):
             total, length = 0.0, 0
             for one in played:
                 total, length = total + one.reward, length + 1
                 for watch in watchers:
                     watch(one, episode)
-                if one.ended:
+                if one.episode_over:
                     break
             if not math.isfinite(total):
                 raise TunerError(f"Episode {episode + 1} had a reward that was not finite.")

@@ -8,8 +8,8 @@ from gymnasium.spaces import Box
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.settings import KeyPath, SettingError
-from trainables.envs.alone import make_env, spaces_of
 from trainables.envs.config import EnvConfig
+from trainables.envs.single import make_env, spaces_of
 from tuner.exchange.draft import Draft
 
 VARIANTS = {"ddqn": ("double",), "d3qn": ("double", "dueling")}

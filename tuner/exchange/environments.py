@@ -12,8 +12,8 @@ from gymnasium.envs.registration import EnvSpec
 
 from trainables.common.extras import missing_extra
 from trainables.common.settings import KeyPath, SettingError
-from trainables.envs.atari import is_atari
-from trainables.envs.lookup import find_env
+from trainables.envs.backends.atari import is_atari
+from trainables.envs.building.lookup import find_env
 from tuner.exchange.draft import Draft
 
 PACKAGES = (

@@ -11,7 +11,7 @@ from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 if TYPE_CHECKING:
-    from trainables.evaluation.portable.proof import Proof
+    from trainables.evaluation.portable.verification import Verification
     from trainables.policy import Policy
 
 
@@ -22,15 +22,15 @@ def check_installed() -> None:
 
 def proven_model(
     record: StudyRecord, trial: TrialRecord, policy: "Policy"
-) -> tuple[bytes, "Proof"]:
-    from trainables.evaluation.portable.actor import Actor, NotPortable
-    from trainables.evaluation.portable.model import traced
-    from trainables.evaluation.portable.proof import Disagreement, prove
+) -> tuple[bytes, "Verification"]:
+    from trainables.evaluation.portable.actor import Actor, NotExportable
+    from trainables.evaluation.portable.model import export_model
+    from trainables.evaluation.portable.verification import OutputMismatch, verify
 
     which, config = f"{record.folder}: trial {trial.id}", policy.config
     try:
         actor = Actor(policy)
-    except NotPortable as cause:
+    except NotExportable as cause:
         raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
     facts = {
         "study": record.study["name"],
@@ -39,9 +39,9 @@ def proven_model(
         "algorithm": config.algorithm,
         "env": config.first_env.id,
     }
-    model = traced(actor, facts)
+    model = export_model(actor, facts)
     with contextlib.chdir(record.playing_dir), contextlib.closing(policy.make_env()) as env:
         try:
-            return model, prove(model, actor, policy, env)
-        except Disagreement as cause:
+            return model, verify(model, actor, policy, env)
+        except OutputMismatch as cause:
             raise TunerError(f"{which}: its ONNX model was not written, as {cause}.") from None

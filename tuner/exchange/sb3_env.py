@@ -166,15 +166,15 @@ def _look(env: dict[str, Any]) -> Look | None:
         return None
     from gymnasium import spaces
 
-    from trainables.envs.alone import make_env, spaces_of
+    from trainables.envs.backends.gym_envs import time_limit
+    from trainables.envs.building.lookup import find_env
     from trainables.envs.config import TaskConfig
-    from trainables.envs.generic import time_limit
-    from trainables.envs.images import image_layout, leaves
-    from trainables.envs.lookup import find_env
+    from trainables.envs.single import make_env, spaces_of
+    from trainables.envs.spaces.images import image_layout, leaves
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            built: Any = make_env(TaskConfig.model_validate(env).alone())
+            built: Any = make_env(TaskConfig.model_validate(env).env_config())
     except Exception:  # a missing extra or data file: Zoo may run on another machine
         return None
     with closing(built):

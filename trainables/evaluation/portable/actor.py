@@ -14,12 +14,12 @@ from torch import Tensor
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.data import Array
-from trainables.envs import normalizers
-from trainables.envs.images import Place, image_layout, leaves
+from trainables.envs.spaces.images import Place, image_layout, leaves
+from trainables.envs.wrappers import normalizers
 from trainables.policy import Policy
 
 
-class NotPortable(ValueError):
+class NotExportable(ValueError):
     """The message completes "it cannot be written as ONNX, because"."""
 
 
@@ -29,7 +29,7 @@ class Actor(torch.nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         if policy.learner is None or policy.config.algorithm not in ALGORITHMS:
-            raise NotPortable(
+            raise NotExportable(
                 f"{policy.config.algorithm} is your own code, and only {', '.join(ALGORITHMS)} "
                 "can be traced. Use tuner.load_policy"
             )
@@ -37,7 +37,7 @@ class Actor(torch.nn.Module):
         self.parts = dict(leaves(policy.spaces[0]))
         for place, part in self.parts.items():
             if not isinstance(part, Box | Discrete | MultiDiscrete | MultiBinary):
-                raise NotPortable(
+                raise NotExportable(
                     f"'{name_of(place)}' is a {type(part).__name__}, and a model takes only arrays "
                     "of numbers. Train with a wrapper that makes it one, or use tuner.load_policy"
                 )
@@ -74,7 +74,7 @@ class Actor(torch.nn.Module):
 
     def _encoded(self, given: dict[Place, Tensor]) -> Tensor:
         """As `Sight.encode`: the images, with their channels first, and then the other parts."""
-        sight, spaces = self._policy.interface.sight, self._policy.interface.spaces
+        sight, spaces = self._policy.interface.observations, self._policy.interface.spaces
         plain = list(sight.starts or ()) if spaces.image else list(given)
         images = [_arranged(self.parts[at], x) for at, x in given.items() if at not in plain]
         if spaces.pixels:

@@ -17,7 +17,7 @@ OPSET = 18
 EXAMPLES = 3  # a batch of one would be taken for a constant
 
 
-def traced(actor: Actor, facts: dict[str, str]) -> bytes:
+def export_model(actor: Actor, facts: dict[str, str]) -> bytes:
     """A whole model, weights included, with `facts` as its metadata."""
     inputs = [name_of(place) for place in actor.parts]
     examples = [np.zeros((EXAMPLES, *(p.shape or ())), p.dtype) for p in actor.parts.values()]

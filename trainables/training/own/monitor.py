@@ -13,13 +13,12 @@ from trainables.common import seeding
 from trainables.common.data import Games
 from trainables.common.episodes import Episodes
 from trainables.config import TrainingConfig
-from trainables.envs.agent_preprocessor import follow_in_scene
-from trainables.envs.alone import Playable, make_env
-from trainables.envs.rewards import OWN_REWARD
-from trainables.envs.schedules import follow
-from trainables.envs.team import Team
-from trainables.envs.vector import FirstCopy
-from trainables.envs.wrapping import for_learning
+from trainables.envs.backends.multi_agent import MultiAgentEnv
+from trainables.envs.backends.vector import SubEnv
+from trainables.envs.building.wrapping import add_learning_wrappers
+from trainables.envs.schedules import apply_schedules
+from trainables.envs.single import PlayableEnv, make_env
+from trainables.envs.wrappers.rewards import OWN_REWARD
 from trainables.training.own import heartbeat
 from trainables.training.own.observation_statistics import ObservationStatistics
 
@@ -41,15 +40,17 @@ class Monitor:
     def make_env(self) -> Any:
         env = make_env(config := self._config.first_env, learning=True)
         self.statistics.add(env)
-        counted = (_CountedTeam if isinstance(env, Team) else _Counted)(env, Watch(self, env))
+        counted = (_CountedTeam if isinstance(env, MultiAgentEnv) else _Counted)(
+            env, Watch(self, env)
+        )
         self.made.append(counted)
-        return for_learning(counted, config) if isinstance(counted, _Counted) else counted
+        return add_learning_wrappers(counted, config) if isinstance(counted, _Counted) else counted
 
     def make_eval_env(self) -> Any:
         env = make_env(self._config.eval_env or self._config.first_env)
         seed = seeding.derive(self._config.seed, "own evaluation", len(self.uncounted))
         watch = IdleWatch(self, env, seed)
-        watched = (_CountedTeam if isinstance(env, Team) else _Counted)(env, watch)
+        watched = (_CountedTeam if isinstance(env, MultiAgentEnv) else _Counted)(env, watch)
         self.uncounted.append(watched)
         return watched
 
@@ -78,13 +79,13 @@ class Monitor:
             Games(np.full((1, 1), total), np.ones((1, 1), bool), np.ones(0)), self.steps
         )
 
-    def follow(self, env: Playable) -> None:
+    def follow(self, env: PlayableEnv) -> None:
         if schedules := self._config.first_env.schedules:
             progress = self.steps / self._config.steps
-            if isinstance(env, Team | FirstCopy):
-                follow_in_scene(env.scene, schedules, progress)
+            if isinstance(env, MultiAgentEnv | SubEnv):
+                apply_schedules(env.base_env, schedules, progress)
             else:
-                follow(env, schedules, progress)
+                apply_schedules(env, schedules, progress)
 
     def seed(self, copy: int) -> int:
         """After a resume it is another, so that no start repeats."""
@@ -94,7 +95,7 @@ class Monitor:
 class Watch:
     """Of one environment."""
 
-    def __init__(self, monitor: Monitor, env: Playable) -> None:
+    def __init__(self, monitor: Monitor, env: PlayableEnv) -> None:
         self._monitor, self._env, self._number = monitor, env, len(monitor.made)
         self._total, self.seeded = 0.0, False
 
@@ -124,7 +125,7 @@ class Watch:
 class IdleWatch:
     """Of an environment for the trainer's own evaluation, in which nothing counts."""
 
-    def __init__(self, monitor: Monitor, env: Playable, first_seed: int) -> None:
+    def __init__(self, monitor: Monitor, env: PlayableEnv, first_seed: int) -> None:
         self._monitor, self._env = monitor, env
         self._seed: int | None = first_seed
 

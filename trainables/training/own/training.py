@@ -14,9 +14,9 @@ from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Metrics
 from trainables.common.weights import read_weights
 from trainables.config import TrainingConfig
-from trainables.envs import normalizers
-from trainables.envs.global_random import GlobalRandom
-from trainables.evaluation.evaluate import in_turn, metrics_of, statistics_to_keep
+from trainables.envs.state.global_random import GlobalRandom
+from trainables.envs.wrappers import normalizers
+from trainables.evaluation.evaluate import evaluate_sequentially, metrics_of, statistics_to_keep
 from trainables.own.state import OwnRandom, as_weights, from_weights
 from trainables.policy import Player, trainer
 from trainables.training import transfer
@@ -32,8 +32,8 @@ class OwnTraining(BaseTraining):
         self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
         self._monitor, self._random = Monitor(config), OwnRandom(config.seed)
         saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
-        self._monitor.statistics.start = normalizers.among(saved.row(0)) if saved else {}
-        with self.accelerator.active(), self._random.lent():
+        self._monitor.statistics.start = normalizers.from_weights(saved.row(0)) if saved else {}
+        with self.accelerator.active(), self._random.active():
             device = self.accelerator.device.type
             self._trainer = trainer.build(config, self._monitor.make_env, device, self._monitor)
             if saved:
@@ -68,7 +68,7 @@ class OwnTraining(BaseTraining):
         self._monitor.statistics.load_state_dict(saved.get("statistics", []))
         for env in self._monitor.made:
             env.watch.seeded = False
-        with self.accelerator.active(), self._random.lent():
+        with self.accelerator.active(), self._random.active():
             trainer.load_files(self._trainer, saved["files"])
         self._random.load_state_dict(saved["random"])
         return restarted if self.steps else 0
@@ -82,7 +82,7 @@ class OwnTraining(BaseTraining):
         """A trainer that steps none of our environments is taken at its word."""
         while (before := self.steps) < until and time.monotonic() < pause:
             returns = None
-            with self._random.lent(), self._monitor.within_budget():
+            with self._random.active(), self._monitor.within_budget():
                 returns = self._trainer.advance(until - before)
             if self.steps == before:
                 self._monitor.steps = until
@@ -120,8 +120,8 @@ class Playing:
         if self._act is None:
             return [UNEVALUATED]
         player = partial(Player, self._config, act=self._act, statistics=self._statistics)
-        steps = in_turn(self._config, player, self._statistics)
-        with GlobalRandom(self._config.seed, "playing").lent():
+        steps = evaluate_sequentially(self._config, player, self._statistics)
+        with GlobalRandom(self._config.seed, "playing").active():
             try:
                 while True:
                     next(steps)

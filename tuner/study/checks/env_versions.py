@@ -10,8 +10,8 @@ from trainables.common import isolation
 from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.training.diagnostics.contrast import only_show_otherwise, pay_otherwise
-from trainables.training.dry_run import adapts_the_agent
+from trainables.training.diagnostics.versions import only_observations_differ, rewards_differ
+from trainables.training.dry_run import changes_agent_interface
 from trainables.training.probe import Probed
 from tuner.space import space
 from tuner.study.study import Study, changes_the_task
@@ -77,7 +77,7 @@ def unfair_options(study: Study, written: Study) -> Iterator[SettingError]:
                 continue
             versions = _versions(study, path)
             own = [one.tasks[task] if listed else one for one in versions]
-            if _act_alike(own) and _played(pay_otherwise, own):
+            if _act_alike(own) and _played(rewards_differ, own):
                 yield SettingError(
                     ("env", *path),
                     "random actions earn more with some of its values than with others, so the "
@@ -133,7 +133,7 @@ def _shapes_the_policy(study: Study, path: KeyPath) -> bool:
         isinstance(one, space.Range) or all(type(value) in (int, float) for value in one.options)
         for one in space.all_dimensions(option)
     )
-    return _played(lambda envs: only_show_otherwise(envs, by_degree), versions)
+    return _played(lambda envs: only_observations_differ(envs, by_degree), versions)
 
 
 def _act_alike(versions: list[Probed]) -> bool:
@@ -144,7 +144,7 @@ def _act_alike(versions: list[Probed]) -> bool:
 def _adapt_the_agent(versions: list[Probed]) -> bool:
     wrappers = [_wrappers(one.config) for one in versions]
     differing = {one for own in wrappers for one in own if not all(one in w for w in wrappers)}
-    return any(adapts_the_agent(name) for name, _ in differing)
+    return any(changes_agent_interface(name) for name, _ in differing)
 
 
 def _played(shows: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:

@@ -9,8 +9,8 @@ from trainables.common import isolation
 from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.training.diagnostics.examination import Finding, Needs
-from trainables.training.dry_run import examine, failing_starts, shortest_time_limit
+from trainables.training.diagnostics.faults import Finding, Requirements
+from trainables.training.dry_run import find_faults, first_step_errors, shortest_time_limit
 from tuner.space import space
 from tuner.study.configs import untrainable
 from tuner.study.study import Study
@@ -71,7 +71,7 @@ def failing_draws(study: Study, shown: int) -> list[str]:
         return []
     drawn = study.template.sample(max(shown, MIN_TRIED_DRAWS), study.common.seed)
     tried = [(number, env) for number, one in enumerate(drawn, 1) for env in one.config.envs]
-    causes = {tried[at][0]: cause for at, cause in failing_starts([e for _, e in tried]).items()}
+    causes = {tried[at][0]: cause for at, cause in first_step_errors([e for _, e in tried]).items()}
     if not causes:
         return []
     first = min(causes)
@@ -121,7 +121,7 @@ def _idle_time_limits(study: Study) -> Iterator[SettingError]:
 
 def _environments(config: TrainingConfig) -> Iterator[tuple[KeyPath, EnvConfig]]:
     for position, env in enumerate(config.envs):
-        alone = config.tasks[position].alone() if config.tasks else env
+        alone = config.tasks[position].env_config() if config.tasks else env
         yield ("env", position) if config.tasks else ("env",), alone
     if config.eval_env and config.eval_env != config.env:
         yield ("eval_env",), config.eval_env
@@ -151,7 +151,7 @@ def _play(
     for path, env in _environments(config):
         found: list[Finding] = []
         with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
-            found = examine(env, _needs(config, env, seen, trained_on=path[0] == "env"))
+            found = find_faults(env, _needs(config, env, seen, trained_on=path[0] == "env"))
         for kind, text in found:
             said = f"'{env.id}' {text}"
             if kind == "raised":
@@ -174,10 +174,10 @@ def _play(
 
 def _needs(
     config: TrainingConfig, env: EnvConfig, seen: Sequence[TrainingConfig], trained_on: bool
-) -> Needs:
+) -> Requirements:
     evaluated_on = config.eval_env in (None, env)
     by_episodes = trained_on and not config.scored_by_evaluation
-    return Needs(
+    return Requirements(
         episode_within=-(-config.steps // env.n_envs) if by_episodes else 0,
         success=evaluated_on and config.objective == "success_rate",
         hindsight=trained_on and any(one.params.hindsight for one in seen),

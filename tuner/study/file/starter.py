@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from trainables.common.data import Spaces
-from trainables.envs import atari
+from trainables.envs.backends import atari
+from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
-from trainables.envs.lookup import find_env
 from tuner.study.file.document import read_document
 from tuner.study.schema.descriptions import meanings, without_markup
 

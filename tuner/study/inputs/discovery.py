@@ -22,7 +22,7 @@ from trainables.common.isolation import Unanswered, isolated, within
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
-from trainables.envs.lookup import find_code
+from trainables.envs.building.lookup import find_code
 from trainables.worker import workplace
 from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in

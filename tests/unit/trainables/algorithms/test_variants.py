@@ -12,7 +12,7 @@ from building import learner, random_batch, toy, trained, training
 from trainables.algorithms.td3 import TD3Params
 from trainables.common.data import Batch, Step
 from trainables.common.settings import SettingError
-from trainables.envs.actions import translated
+from trainables.envs.spaces.actions import action_codec
 from twins import constant_output, flat, learn, step, twin
 
 ZEROS = np.zeros((1, 20_000, 3), np.float32)
@@ -148,7 +148,7 @@ def test_targets_have_the_layers_noise_too(algorithm, online, params):
 
 
 def test_each_switch_of_a_multibinary_action_is_a_head():
-    actions = translated(MultiBinary(3), None)
+    actions = action_codec(MultiBinary(3), None)
     assert (actions.branches, actions.decode(np.array([1, 0, 1])).tolist()) == (
         (2, 2, 2),
         [1, 0, 1],

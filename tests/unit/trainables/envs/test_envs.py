@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from building import toy, trained
-from trainables.envs import atari, make_envs
+from trainables.envs import make_envs
+from trainables.envs.backends import atari
 from trainables.envs.config import EnvConfig
 
 

@@ -9,9 +9,9 @@ from building import toy, trained
 from toys import Bits, Constant, Lamp
 from trainables.common.settings import SettingError
 from trainables.envs import make_envs
-from trainables.envs.alone import make_env
 from trainables.envs.config import EnvConfig
-from trainables.envs.observations import sight_of
+from trainables.envs.single import make_env
+from trainables.envs.spaces.observations import observation_encoder
 from trainables.replay.storage import Storage
 
 GAME = {"id": "PongNoFrameskip-v4", "screen_size": [20, 16], "frame_stack": 2}
@@ -122,7 +122,7 @@ def test_flatten_keeps_an_image_as_plain_numbers_and_two_sizes_are_refused():
     assert seen[:5].tolist() == [0.5, 15, 0, 0, 15]
     cameras = Dict({str(side): Box(0, 255, (side, side, 3), np.uint8) for side in (5, 6)})
     with pytest.raises(SettingError, match="5x5 and 6x6"):
-        sight_of(cameras)
+        observation_encoder(cameras)
 
 
 def test_goals_are_found_behind_an_image():
@@ -146,7 +146,7 @@ def test_minigrid_s_pixels_are_not_taken_for_its_codes():
     rgb = {"wrappers": ["minigrid.wrappers:RGBImgPartialObsWrapper"], "screen_size": 32}
     env = make_env(EnvConfig.model_validate({"id": "MiniGrid-Empty-5x5-v0"} | rgb))
     seen, _ = env.reset(seed=0)
-    assert set(sight_of(env.observation_space).encode(seen)) >= set(seen["image"].flat)
+    assert set(observation_encoder(env.observation_space).encode(seen)) >= set(seen["image"].flat)
 
 
 class Thrifty(Constant):

@@ -9,8 +9,9 @@ from gymnasium.spaces import Dict, Discrete, Tuple
 from building import trained
 from toys import Bits
 from trainables.common.data import GoalPlaces, Spaces, Step
-from trainables.envs.goals import Rules, goal_places
-from trainables.envs.observations import sight_of
+from trainables.envs.goals import EnvGoalRules
+from trainables.envs.spaces.interface import goal_places
+from trainables.envs.spaces.observations import observation_encoder
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.n_step import NStep
 from trainables.replay.storage import Storage
@@ -86,14 +87,14 @@ def test_n_step_returns_are_summed_anew_and_stop_at_the_new_goal():
 @pytest.mark.parametrize(("batches", "calls"), [(True, 1), (False, 3)])
 def test_an_environment_is_asked_for_a_batch_only_if_it_can_answer(monkeypatch, batches, calls):
     env, asked = Bits(2, batches), []
-    rules, reward = Rules(lambda: env), env.compute_reward
+    rules, reward = EnvGoalRules(lambda: env), env.compute_reward
     achieved, desired = np.float32([[0, 1], [1, 1], [0, 0]]), np.float32([[0, 1], [0, 1], [0, 0]])
     assert rules.terminals(achieved, desired).tolist() == [True, False, True]
     monkeypatch.setattr(env, "compute_reward", lambda *a: asked.append(a) or reward(*a))
     assert rules.rewards(achieved, desired).tolist() == [0, -1, 0]
     assert len(asked) == calls
     space = env.observation_space
-    assert goal_places(space, sight_of(space).starts) == (0, 2, 2)
+    assert goal_places(space, observation_encoder(space).starts) == (0, 2, 2)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_rules_may_take_batches_only_or_tuples_only(reward):
     env.observation_space = Dict({"achieved_goal": goal, "desired_goal": goal})
     env.compute_reward = env.compute_terminated = reward
     achieved, desired = np.float32([[0, 1, 1, 0], [1, 0, 1, 0]]), np.float32([[0, 1, 1, 0]] * 2)
-    assert Rules(lambda: env).rewards(achieved, desired).tolist() == [1, 0]
+    assert EnvGoalRules(lambda: env).rewards(achieved, desired).tolist() == [1, 0]
 
 
 def test_a_fixed_goal_is_normalised_with_room_for_the_achieved_ones(monkeypatch):

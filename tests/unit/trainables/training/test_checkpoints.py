@@ -16,7 +16,8 @@ from disturbing import disturbed, undisturbed
 from trainables.common import archive
 from trainables.common.store import Folder, open_store
 from trainables.config import TrainingConfig
-from trainables.envs import action_log, atari
+from trainables.envs.backends import atari
+from trainables.envs.state import action_log
 from trainables.training import checkpoint
 from trainables.training.build import Training
 from trainables.training.checkpoint import Checkpoints

@@ -1,0 +1,1 @@
+"""One adapter for each kind of environment: Gymnasium, Atari, vector, PettingZoo, callback."""

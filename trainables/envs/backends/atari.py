@@ -1,0 +1,223 @@
+"""Atari games on ALE's native vector environment."""
+
+from collections.abc import Sequence
+from typing import Any, TypeGuard
+
+import numpy as np
+from ale_py import Action
+from ale_py.vector_env import AtariVectorEnv
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.spaces import flatdim
+from pydantic import ValidationError
+
+from trainables.common import seeding
+from trainables.common.data import Array, Spaces, Step
+from trainables.common.settings import Count, SettingError, Settings, Share
+from trainables.envs.config import EnvConfig
+from trainables.envs.state.action_log import ActionLog
+from trainables.envs.variables import expand
+from trainables.envs.wrappers.normalizers import Moments, Statistics
+from trainables.envs.wrappers.preprocessing import BLEND, blended
+
+DEFAULTS = {
+    "screen_size": 84,
+    "grayscale": True,
+    "frame_stack": 4,
+    "frame_blend": False,
+    "frame_skip": 4,
+    "noop_max": 30,
+    "fire_reset": True,
+    "clip_reward": True,
+    "terminal_on_life_loss": True,
+}
+OWN_OPTIONS = ("noop_max", "fire_reset", "clip_reward", "terminal_on_life_loss")
+# ALE has no state to save, but a seed and the actions since replay a game. So in training a game is
+# seeded anew at the first episode's end after this many steps. That takes as long as 200 of them.
+STEPS_BETWEEN_SEEDINGS = 3000
+AFTER_A_LOST_LIFE = np.array([0, 1, 2])  # Stable-Baselines3's: NOOP, FIRE, and the next action
+
+
+class GameOptions(Settings):
+    """What an id settles and `kwargs` may change."""
+
+    repeat_action_probability: Share
+    full_action_space: bool
+    max_num_frames_per_episode: Count
+
+    @classmethod
+    def _explain_unknown(cls, key: str) -> str:
+        if key == "frameskip":
+            return "frames are skipped once, by frame_skip. Set that beside id."
+        return super()._explain_unknown(key)
+
+
+def game_options(spec: EnvSpec, config: EnvConfig) -> dict[str, Any]:
+    settled = {key: spec.kwargs[key] for key in GameOptions.model_fields}
+    try:
+        return GameOptions.model_validate(settled | expand(config.kwargs, ("kwargs",))).model_dump()
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise SettingError(("kwargs", *first["loc"]), first["msg"]) from None
+
+
+def is_atari(source: object) -> TypeGuard[EnvSpec]:
+    return isinstance(source, EnvSpec) and source.entry_point == "ale_py.env:AtariEnv"
+
+
+def resolve(config: EnvConfig) -> EnvConfig:
+    if config.wrappers:
+        raise SettingError(
+            ("wrappers",),
+            "Atari runs on ALE's native vector environment, which takes no wrappers. "
+            f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
+        )
+    if config.action_table:
+        raise SettingError(("action_table",), "an Atari game's actions are discrete. Remove it.")
+    if config.schedules:
+        raise SettingError(("schedules",), "an Atari game has no attributes to set. Remove it.")
+    if config.processes:
+        raise SettingError(("processes",), "Atari steps in threads. Raise resources.cpu instead.")
+    unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
+    return config.model_copy(update=unset)
+
+
+class AtariEnvs:
+    """The id gives the game and its sticky actions; frames are skipped once, by `frame_skip`."""
+
+    def __init__(self, spec: EnvSpec, config: EnvConfig, seeds: Array, threads: int) -> None:
+        config = resolve(config)
+        options: dict[str, Any] = config.model_dump()
+        game = game_options(spec, config)
+        assert config.screen
+        (height, width), stack = config.screen, options["frame_stack"]
+        self._blend, self._grey = options["frame_blend"], options["grayscale"]
+        # ALE's own life handling either restarts the game or spoils the last observation, and
+        # its clipping would reach the returns. Both are done in `step` instead.
+        self._ale: Any = AtariVectorEnv(
+            spec.kwargs["game"],
+            seeds.size,
+            num_threads=min(threads, seeds.size),
+            autoreset_mode="SameStep",
+            img_height=height,
+            img_width=width,
+            grayscale=self._grey,
+            stack_num=stack + (len(BLEND) - 1) * self._blend,
+            frameskip=options["frame_skip"],
+            maxpool=options["frame_skip"] > 1,
+            noop_max=options["noop_max"],
+            use_fire_reset=options["fire_reset"],
+            reward_clipping=False,
+            **game,
+        )
+        n_actions = int(flatdim(self._ale.single_action_space))
+        shape = (stack * (1 if self._grey else 3), height, width)
+        self.action_space = self._ale.single_action_space
+        self.spaces = Spaces(shape, True, n_actions, stack)
+        self.horizon: int | None = -(-game["max_num_frames_per_episode"] // options["frame_skip"])
+        self._seeds = seeds.copy()
+        self._log: ActionLog | None = None
+        self._clip_reward = options["clip_reward"]
+        self._terminal_on_life_loss = options["terminal_on_life_loss"]
+        self._lives = np.zeros(seeds.size, np.int32)
+        has_fire = Action.FIRE in self._ale.ale.get_action_set()
+        self._serves = has_fire and options["fire_reset"] and self._terminal_on_life_loss
+        self._forced = np.zeros(seeds.size, np.int64)
+        """How many actions of `AFTER_A_LOST_LIFE` each game has yet to take."""
+        self._unreported = np.full(seeds.shape, np.nan)
+
+    def reset(self, seeds: Array | None = None) -> Array:
+        self._seeds = self._seeds if seeds is None else seeds
+        observation, info = self._ale.reset(seed=self._seeds.ravel())
+        self._lives, self._forced[:] = info["lives"], 0
+        return self._shown(observation)
+
+    def step(self, actions: Array) -> Step:
+        # ALE cannot step one game alone, so these take the place of the agent's actions.
+        if np.count_nonzero(self._forced):
+            forced = AFTER_A_LOST_LIFE[-self._forced]
+            actions = self._grid(np.where(self._forced, forced, actions.ravel()))
+            self._forced = np.maximum(self._forced - 1, 0)
+        observation, reward, terminal, truncated, info = self._ale.step(actions.ravel())
+        ended = terminal | truncated
+        successor = observation
+        if ended.any():
+            successor = observation.copy()
+            successor[ended] = info["final_obs"][ended]
+            self._forced[ended] = 0
+        if self._terminal_on_life_loss:
+            lost = (info["lives"] < self._lives) & ~ended
+            terminal = terminal | lost
+            if self._serves and np.count_nonzero(lost):
+                self._forced[lost & (info["lives"] > 0)] = len(AFTER_A_LOST_LIFE)
+        self._lives = info["lives"]
+        if self._log is not None:
+            self._log.add(actions)
+            due = self._grid(ended) & (self._log.ages >= STEPS_BETWEEN_SEEDINGS)
+            if due.any():
+                observation = self._seed_anew(due, self._log)
+        shown = self._shown(observation)
+        return Step(
+            observation=shown,
+            successor=shown if successor is observation else self._shown(successor),
+            reward=self._grid(reward),
+            learning_reward=self._grid(np.sign(reward) if self._clip_reward else reward),
+            terminal=self._grid(terminal),
+            episode_over=self._grid(ended),
+            success=self._unreported,
+        )
+
+    def keep_history(self) -> None:
+        self._log = ActionLog(self._seeds.shape)
+
+    def state_dict(self) -> dict[str, Any]:
+        assert self._log is not None
+        return {"log": self._log.state_dict(), "seeds": self._seeds, "forced": self._forced.copy()}
+
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+        assert self._log is not None
+        self._log.load_state_dict(saved["log"])
+        self._seeds, ages, logged = saved["seeds"], self._log.ages, saved["log"]["actions"]
+        observation = np.zeros(self._ale.observation_space.shape, np.uint8)
+        # The games step together, so each is seeded as long before the end as it is old.
+        for left in range(len(logged), -1, -1):
+            if (ages == left).any():
+                observation = self._seed(ages == left)
+            if left:
+                observation, *_, info = self._ale.step(logged[-left].ravel())
+                self._lives = info["lives"]
+        differs = (self._shown(observation) != last).any((2, 3, 4))
+        restarted = differs | (ages > len(logged))
+        self._forced = np.where(restarted.ravel(), 0, saved.get("forced", 0))
+        if restarted.any():
+            observation = self._seed_anew(restarted, self._log)
+        return self._shown(observation), restarted
+
+    def moments(self) -> Sequence[list[Moments]]:
+        return []
+
+    def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
+        """It takes no wrappers."""
+
+    def close(self) -> None:
+        self._ale.close()
+
+    def _seed_anew(self, games: Array, log: ActionLog) -> Array:
+        self._seeds[games] = [seeding.derive(int(seed), "game") for seed in self._seeds[games]]
+        log.begin(games)
+        return self._seed(games)
+
+    def _seed(self, games: Array) -> Array:
+        only = {"reset_mask": games.ravel()}
+        observation, info = self._ale.reset(seed=self._seeds[games], options=only)
+        self._lives = info["lives"]
+        return np.asarray(observation)
+
+    def _shown(self, stacks: Array) -> Array:
+        if self._blend:
+            stacks = blended(stacks.swapaxes(0, 1)).swapaxes(0, 1)
+        if not self._grey:
+            stacks = np.moveaxis(stacks, -1, 2)
+        return stacks.reshape(*self._seeds.shape, *self.spaces.observation_shape)
+
+    def _grid(self, flat: Array) -> Array:
+        return flat.reshape(*self._seeds.shape, *flat.shape[1:])

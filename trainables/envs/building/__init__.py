@@ -1,0 +1,1 @@
+"""Turns the `env` section of a study into a wrapped environment."""

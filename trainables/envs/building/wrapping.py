@@ -1,0 +1,69 @@
+"""Builds one Gymnasium environment with its wrappers."""
+
+from contextlib import suppress
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from trainables.common.settings import SettingError
+from trainables.envs.building.factory import EnvFactory
+from trainables.envs.building.lookup import empty_command_line, find_wrapper
+from trainables.envs.config import EnvConfig
+from trainables.envs.schedules import apply_schedules
+from trainables.envs.variables import expand, redacting
+from trainables.envs.wrappers.preprocessing import preprocessed
+from trainables.envs.wrappers.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
+
+
+def build(make: EnvFactory) -> tuple[gym.Env[Any, Any], RewardTap | None]:
+    tap = tap_single(env := make_wrapped(make))
+    apply_schedules(
+        env, make.config.schedules or {}, 1.0
+    )  # which is the task, for all but training
+    if make.render:
+        _make_it_render(env, make.config)
+    return preprocessed(env, make.config), tap
+
+
+@empty_command_line()
+def make_wrapped(make: EnvFactory) -> Any:
+    """An environment of any kind, within the study's wrappers."""
+    env, config = make(), make.config
+    tap = None
+    for position, wrapper in enumerate(config.wrappers):
+        wrap = find_wrapper(wrapper.id, position)
+        options = expand(wrapper.kwargs, ("wrappers", position, "kwargs"))
+        if tap is None and wrap in FOR_LEARNING_ONLY and isinstance(env, gym.Env):
+            env = tap = RewardTap(env)
+        if isinstance(options.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
+            options["shape"] = tuple(options["shape"])
+        try:
+            with redacting(wrapper.kwargs):
+                env = wrap(env, **options)
+        except Exception as error:
+            message = f"'{wrapper.id}' raised {type(error).__name__}: {error}"
+            if wrap in FOR_LEARNING_ONLY and not isinstance(env, gym.Env):
+                message = f"'{wrapper.id}' is for single environments. Use normalize_rewards."
+            raise SettingError(("wrappers", position), message) from error
+    return env
+
+
+def add_learning_wrappers(env: gym.Env[Any, Any], config: EnvConfig) -> gym.Env[Any, Any]:
+    """Within those of the study's wrappers that only clip or scale rewards."""
+    for position, wrapper in enumerate(config.wrappers):
+        if (wrap := find_wrapper(wrapper.id, position)) in FOR_LEARNING_ONLY:
+            env = wrap(env, **expand(wrapper.kwargs, ("wrappers", position, "kwargs")))
+    return env
+
+
+def _make_it_render(env: gym.Env[Any, Any], config: EnvConfig) -> None:
+    """One that is not told how to render may do so all the same."""
+    env.unwrapped.render_mode = "rgb_array"
+    if config.sequential and not config.from_pixels:
+        return  # a reset would use up the first episode
+    env.reset()
+    with suppress(NotImplementedError):
+        if isinstance(env.render(), np.ndarray):
+            return
+    raise SettingError(("from_pixels",), "it needs a render method that returns an RGB array.")

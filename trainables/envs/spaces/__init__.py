@@ -1,0 +1,1 @@
+"""Converts between Gymnasium's spaces and the arrays that learners use."""

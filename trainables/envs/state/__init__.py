@@ -1,0 +1,1 @@
+"""Saves and restores the state of environments, which Gymnasium has no API for."""

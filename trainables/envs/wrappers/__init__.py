@@ -1,0 +1,1 @@
+"""Our preprocessing wrappers, and support for Gymnasium's reward and normalisation wrappers."""

@@ -1,0 +1,110 @@
+"""Preprocessing for any environment: skipped frames, and images resized, blended and stacked."""
+
+from copy import deepcopy
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, TransformObservation
+
+from trainables.common.data import Array
+from trainables.common.settings import SettingError
+from trainables.envs.config import EnvConfig
+from trainables.envs.spaces.images import Place, image_layout, leaves, part_at, with_part
+
+BLEND = (1, 2, 4, 8)  # oldest first
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+OF_IMAGES = ("screen_size", "grayscale", "frame_blend")
+Env = gym.Env[Any, Any]
+Outcome = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
+
+
+def preprocessed(env: Env, config: EnvConfig) -> Env:
+    if (config.frame_skip or 1) > 1:
+        env = FrameSkip(env, config.frame_skip or 1)
+    if config.from_pixels:
+        env = AddRenderObservation(env)
+    asked, stack = [key for key in OF_IMAGES if getattr(config, key)], config.frame_stack or 1
+    if any(image_layout(part) for _, part in leaves(env.observation_space)):
+        return Screen(env, config) if asked or stack > 1 else env
+    if asked:
+        raise SettingError(
+            (asked[0],),
+            f"needs images, and '{config.id}' shows none. Add from_pixels: true to learn from "
+            "what it renders, or remove it.",
+        )
+    if stack == 1:
+        return env
+    copying: Env = TransformObservation(env, deepcopy, None)  # a simulator may reuse its buffer
+    return FrameStackObservation(copying, stack, padding_type="zero")
+
+
+def blended(frames: Array) -> Array:
+    """Along the first axis, each frame from the fourth on, averaged with the three before it."""
+    count = len(frames) - len(BLEND) + 1
+    total = sum(frames[i : i + count] * np.uint16(weight) for i, weight in enumerate(BLEND))
+    return np.asarray((total + sum(BLEND) // 2) // sum(BLEND), np.uint8)
+
+
+class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Env, times: int) -> None:
+        super().__init__(env)
+        self._times = times
+
+    def step(self, action: Any) -> Outcome:
+        total = 0.0
+        for _ in range(self._times):
+            seen, reward, terminated, truncated, info = self.env.step(action)
+            total += np.asarray(reward).item()
+            if terminated or truncated:
+                break
+        return seen, total, terminated, truncated, info
+
+
+class Screen(gym.ObservationWrapper[Any, Any, Any]):
+    """Each image becomes `[frame, height, width, channel]`, with zeros before its episode."""
+
+    def __init__(self, env: Env, config: EnvConfig) -> None:
+        super().__init__(env)
+        stack, self._blend = config.frame_stack or 1, config.frame_blend
+        self._grey, self._size = config.grayscale, config.screen
+        self._recent: dict[Place, Array] = {}
+        self._arrange = {}
+        space = env.observation_space
+        for place, part in leaves(space):
+            if layout := image_layout(part):
+                self._arrange[place] = layout.arrange
+                frame = self._frame(np.zeros(layout.shape, np.uint8))
+                kept = stack + (len(BLEND) - 1) * bool(self._blend)
+                self._recent[place] = np.zeros((kept, *frame.shape), np.uint8)
+                stacked = Box(0, 255, (stack, *frame.shape), np.uint8)
+                if not image_layout(stacked):
+                    raise SettingError(("screen_size",), "is too small for an image. Raise it.")
+                space = with_part(space, place, stacked)
+        self.observation_space = space
+
+    def reset(self, **options: Any) -> tuple[Any, dict[str, Any]]:
+        self._recent = {place: np.zeros_like(frames) for place, frames in self._recent.items()}
+        return super().reset(**options)
+
+    def observation(self, observation: Any) -> Any:
+        for place, arrange in self._arrange.items():
+            frame = self._frame(arrange(part_at(observation, place)))
+            frames = self._recent[place] = np.concatenate([self._recent[place][1:], frame[None]])
+            shown = blended(frames) if self._blend else frames.copy()
+            observation = with_part(observation, place, shown)
+        return observation
+
+    def _frame(self, planes: Array) -> Array:
+        if self._size:
+            from PIL import Image  # here, so that training without it needs no more than it must
+
+            size, area = self._size[::-1], Image.Resampling.BOX
+            planes = np.array([Image.fromarray(plane).resize(size, area) for plane in planes])
+        if self._grey and len(planes) > 1:
+            if len(planes) not in (3, 4):
+                message = f"needs colour images, and these have {len(planes)} channels. Remove it."
+                raise SettingError(("grayscale",), message)
+            planes = np.rint((planes[:3] * LUMA[:, None, None]).sum(0))[None].astype(np.uint8)
+        return planes.transpose(1, 2, 0)

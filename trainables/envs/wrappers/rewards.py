@@ -1,0 +1,111 @@
+"""`ClipReward` and `NormalizeReward` are for learning. Returns are of the rewards beneath them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import wrappers
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorRewardWrapper
+
+from trainables.common.data import Array
+from trainables.envs.wrappers.layers import copies_have, layers_of
+
+FOR_LEARNING_ONLY = (wrappers.ClipReward, wrappers.NormalizeReward)
+OF_VECTORS = (wrappers.vector.ClipReward, wrappers.vector.NormalizeReward)
+OWN_REWARD = "own_reward"
+"""The key of `info` that has it, in an environment that gives the reward to learn from."""
+
+
+class RewardTap(gym.RewardWrapper[Any, Any]):
+    """Notes the rewards that pass through it."""
+
+    _total = 0.0
+
+    def reward(self, reward: SupportsFloat) -> SupportsFloat:
+        self._total += np.asarray(reward).item()  # a wrapper above may repeat an action
+        return reward
+
+    def take_reward(self) -> float:
+        total, self._total = self._total, 0.0
+        return total
+
+
+class InsertedTap(RewardTap):
+    """Among a factory's own wrappers. Checkpoints do not count it as a layer."""
+
+
+class VectorTap(VectorRewardWrapper):
+    _total: Any = 0.0
+
+    def rewards(self, rewards: Any) -> Any:
+        self._total = self._total + np.asarray(rewards, float)  # ClipReward writes in place
+        return rewards
+
+    def take_rewards(self) -> Array:
+        total, self._total = self._total, 0.0
+        return np.asarray(total)
+
+
+class OwnReward(gym.Wrapper[Any, Any, Any, Any]):
+    """Gives the tap's reward in place of the wrappers', or with `learning`, in `info`."""
+
+    def __init__(self, env: gym.Env[Any, Any], tap: RewardTap, learning: bool) -> None:
+        super().__init__(env)
+        self._tap, self._learning = tap, learning
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        self._tap.take_reward()  # a wrapper may have stepped in its reset
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        own = self._tap.take_reward()
+        if self._learning:
+            return seen, reward, terminated, truncated, info | {OWN_REWARD: own}
+        return seen, own, terminated, truncated, info
+
+
+def tap_single(env: gym.Env[Any, Any]) -> RewardTap | None:
+    """Beneath the innermost of those wrappers, if there is any."""
+    for layer in reversed(layers_of(env)):
+        if isinstance(layer, FOR_LEARNING_ONLY):
+            if not isinstance(layer.env, RewardTap):
+                layer.env = InsertedTap(layer.env)
+            return layer.env
+    return None
+
+
+def tap_vector(env: Any) -> Callable[[], Any] | None:
+    """What gives each copy's own reward since its last call. For after `with_tapped_copies`."""
+    *outer, base = layers_of(env)
+    if copies_have(base, "take_reward"):
+        return partial(base.call, "take_reward")
+    for layer in reversed(outer):
+        if isinstance(layer, OF_VECTORS):
+            layer.env = tap = VectorTap(layer.env)
+            return tap.take_rewards
+    return None
+
+
+def with_tapped_copies(env: Any) -> Any:
+    """Copies in other processes are out of reach, so those that need a tap are made anew."""
+    *outer, base = layers_of(env)
+    if isinstance(base, SyncVectorEnv):
+        for copy in base.envs:
+            tap_single(copy)
+    if not isinstance(base, AsyncVectorEnv):
+        return env
+    told = " ".join(base.call("__str__"))
+    if not any(kind.__name__ in told for kind in FOR_LEARNING_ONLY):
+        return env
+    kept = ("shared_memory", "copy", "context", "daemon", "worker", "observation_mode")
+    options = {name: getattr(base, name) for name in (*kept, "autoreset_mode")}
+    base.close()
+    base = AsyncVectorEnv([partial(_tapped, make) for make in base.env_fns], **options)
+    if outer:
+        outer[-1].env = base
+    return env if outer else base
+
+
+def _tapped(make: Callable[[], gym.Env[Any, Any]]) -> gym.Env[Any, Any]:
+    tap_single(env := make())
+    return env

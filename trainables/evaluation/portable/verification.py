@@ -1,0 +1,117 @@
+"""Runs a model in ONNX Runtime beside the policy that it was made of."""
+
+import os
+from collections.abc import Hashable
+from contextlib import closing
+from copy import deepcopy
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trainables.common.data import Array
+from trainables.envs.single import PlayableEnv
+from trainables.envs.spaces.images import part_at
+from trainables.evaluation.playing import rollout
+from trainables.evaluation.portable.actor import Actor
+from trainables.policy import Decision, Player, Policy
+
+LANES, LENGTH = 4, 16
+EPSILON = 0.5  # so that the observations are not only those of one groove
+TOLERANCE = 1e-4
+"""As a share of an action's half range, or of the largest Q-value."""
+
+
+class OutputMismatch(ValueError):
+    pass
+
+
+class Port(NamedTuple):
+    name: str
+    type: str
+    shape: list[str | int]
+
+
+class Verification(NamedTuple):
+    inputs: list[Port]
+    outputs: list[Port]
+    observations: int
+    largest_difference: float
+
+
+def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Verification:
+    """On observations from play, in a batch of lanes and alone. Raises `OutputMismatch`."""
+    session, seen = _session(model), _observations(policy, env)
+    inputs, outputs = (list(map(_port, p)) for p in (session.get_inputs(), session.get_outputs()))
+    largest = 0.0
+    for lanes in (LANES, 1):
+        policy.reset()
+        memory = [actor.blank_memory(lanes)] if actor.remembers else []
+        for step in range(LENGTH):
+            batch = seen[step::LENGTH][:lanes]
+            parts = [
+                np.array([part_at(one, place) for one in batch], part.dtype)
+                for place, part in actor.parts.items()
+            ]
+            given = {port.name: part for port, part in zip(inputs, parts + memory, strict=True)}
+            actions, *memory = session.run(None, given)
+            for lane, (one, action) in enumerate(zip(batch, actions, strict=True)):
+                decision = policy.decide(one, lane)
+                difference = _difference(policy, decision, action)
+                if not difference <= TOLERANCE:
+                    ours = policy.interface.actions.decode(decision.greedy)
+                    raise OutputMismatch(f"it takes the action {action}, and the policy {ours}")
+                largest = max(largest, difference)
+    return Verification(inputs, outputs, len(seen), largest)
+
+
+def _difference(policy: Policy, ours: Decision, action: Array) -> float:
+    """Rounding may tip a choice between actions of equal value, so those go by their values."""
+    actions, space = policy.interface.actions, policy.spaces[1]
+    if np.shape(action) != space.shape or not space.contains(action):
+        return np.inf
+    theirs = np.asarray(actions.encode(action))
+    if not actions.discrete:
+        return float(np.abs(theirs - actions.encode(actions.decode(ours.greedy))).max())
+    values = policy.values(ours.shown, ours.greedy)
+    assert values is not None
+    heads = np.cumsum([0, *actions.branches[:-1]])
+    lost = values[heads + ours.greedy] - values[heads + theirs]
+    same = np.array_equal(action, actions.decode(ours.greedy))
+    return 0.0 if same else float(np.abs(lost).max() / max(np.abs(values).max(), 1e-30))
+
+
+class _Witness(Player):
+    """Plays as a policy does, and keeps the observations as the environment gave them."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy.config, policy.spaces, policy)
+        self._policy, self.seen = policy, list[Any]()
+
+    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+        self.seen.append(deepcopy(observation))
+        return self._policy.decide(observation, agent)
+
+
+def _observations(policy: Policy, env: PlayableEnv) -> list[Any]:
+    witness = _Witness(policy)
+    with closing(rollout(witness, env, EPSILON)) as played:
+        for _ in islice(played, LANES * LENGTH):
+            if len(witness.seen) >= LANES * LENGTH:
+                break
+    return witness.seen[: LANES * LENGTH]
+
+
+def _session(model: bytes) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it starts: later, an event has been sent
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _port(value: Any) -> Port:
+    kind = value.type.removeprefix("tensor(").removesuffix(")")
+    return Port(value.name, {"float": "float32", "double": "float64"}.get(kind, kind), value.shape)
