@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 
 STUDY = """
 algorithm: dqn

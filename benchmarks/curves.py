@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 STYLES: dict[str, dict[str, Any]] = {
     "winner": {"color": "#c1272d", "linewidth": 2.2, "zorder": 4},

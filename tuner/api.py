@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuner.core.errors import InputError, TunerError
 from tuner.report.documents import status_document
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -8,7 +8,7 @@ import pytest
 from paced import QUICK, STEPS_A_KILL, make_project, sets, steps_done_twice, steps_in
 from processes import answer, assert_all_end, started, wait_for
 from tuner.core.machine import usable_cores
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.drill
 

@@ -19,7 +19,7 @@ from paced import (
     steps_in,
 )
 from processes import Cluster, events, free_port, started, tuner, wait_for
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.drill
 WRONG_KEY = {"AWS_SECRET_ACCESS_KEY": "another"}

@@ -14,7 +14,7 @@ import pytest
 
 from paced import make_project, sets
 from processes import answer, assert_all_end, started, titled, tuner, wait_for
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.drill
 STUDY = (
@@ -42,7 +42,7 @@ class Drill:
             running = [trial for trial in trials if trial.state == "running"]
             saved = {name for trial in running for name in trial.checkpoints}
             before.append(saved)
-            return saved - before[0] and not any(t.losses or t.set_aside for t in running)
+            return saved - before[0] and not any(t.num_failures or t.set_aside for t in running)
 
         before = []
         wait_for(trials_have_saved_anew, 400)

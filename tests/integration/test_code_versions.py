@@ -28,7 +28,7 @@ from tuner.executors.sizing import Node, Sizing
 from tuner.results import files
 from tuner.results.code_copy import build_view, within
 from tuner.results.journal import read_events
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.inputs import discovery
 

@@ -25,7 +25,7 @@ from processes import (
     tuner,
     wait_for,
 )
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 
 @pytest.fixture

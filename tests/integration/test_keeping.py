@@ -11,7 +11,7 @@ from tuner.core.clock import TIME_IS_UP
 from tuner.core.errors import InputError
 from tuner.engine.checkpoints import CheckpointManager
 from tuner.results import files
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 
 

@@ -16,7 +16,7 @@ from paced import (
     steps_in,
 )
 from processes import Cluster, answer, events, started, tuner, wait_for
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.xdist_group("ray")
 

@@ -14,7 +14,7 @@ import pytest
 
 from paths import SUPPORT
 from processes import assert_all_end, tuner, wait_for
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.xdist_group("ray")
 

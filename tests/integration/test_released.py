@@ -13,7 +13,7 @@ from paths import DATA
 from scripted import play, resumed
 from trainables.common.code_paths import set_import_paths
 from trainables.common.settings import Settings
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 RELEASED = DATA / "released"
 EXPECTED = json.loads((RELEASED / "expected.json").read_text())

@@ -9,7 +9,7 @@ from reported import KEYS, chromium, completed, crowd, visit, wait_until, write_
 from tuner.report.analysis.analysis import Analysis
 from tuner.report.compare import comparison
 from tuner.report.page import page
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 CONFIRMED = DATA / "format_2"
 MARKUP = "</script><!--<img src=x.png onerror=alert(1)>"

@@ -5,7 +5,7 @@ import time
 from tuner.engine import resuming
 from tuner.engine.controller import StudyController
 from tuner.engine.triage import CONTROL
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
@@ -41,11 +41,13 @@ def controller_for(path, overrides=(), max_concurrent=1):
 def resumed(folder, *overrides):
     """The controller of a `tuner resume`, or None if nothing is left to do."""
     recorder, notices = Recorder.take(folder), []
-    changes = resuming.completed(recorder.record, read_changes(recorder.record, overrides))
+    changes = resuming.with_implied_changes(
+        recorder.record, read_changes(recorder.record, overrides)
+    )
     if not resuming.has_work(recorder.record, changes):
         return recorder.close()
     study, plan = reload_study(recorder.record, changes)
-    resuming.take_up(recorder, changes)
+    resuming.reopen(recorder, changes)
     controller = StudyController.of_study(study, plan, recorder, notices.append, time.time())
     controller.study, controller.plan, controller.notices = study, plan, notices
     return controller

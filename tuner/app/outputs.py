@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from itertools import count
 from pathlib import Path
 
+from trainables.common import atomic
 from tuner.app.callbacks import OnText, ignore
 from tuner.core.errors import InputError
 from tuner.results import files, journal, stopping
@@ -66,7 +67,7 @@ def output_file(
             else:
                 target = path.resolve()
                 target.parent.mkdir(parents=True, exist_ok=True)
-                draft = stack.enter_context(files.replacing(target, tag=f".{os.getpid()}"))
+                draft = stack.enter_context(atomic.replacing(target, tag=f".{os.getpid()}"))
             draft.touch()
         yield draft
         with _refusing_on_error(path):
@@ -120,7 +121,7 @@ def _back_up(
     path: Path, target: Path, draft: Path, outdated: Outdated | None, warn: OnText
 ) -> None:
     """By renaming: that takes no space, and leaves the file's other hard links as they are."""
-    files.sync(draft)  # a full disk shows here, while the old file still has its name
+    atomic.sync(draft)  # a full disk shows here, while the old file still has its name
     shutil.copymode(target, draft)
     if filecmp.cmp(target, draft, shallow=False) or (outdated and outdated(target.read_bytes())):
         return

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from tuner.core.errors import InputError
 from tuner.results import files
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import consent, require, require_for_weights
 from tuner.results.weights import find_trial, how_to_retrain, run_of, weights_of

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from tuner.app.callbacks import OnText, ignore
 from tuner.launchers.ray_jobs import Jobs
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 
 
 def read_study(folder: Path, address: str | None = None, warn: OnText = ignore) -> StudyRecord:

@@ -119,7 +119,7 @@ class Session:
                     recorder.discard()
                 raise
             controller = begin(sizing)
-            resuming.change(recorder, {})
+            resuming.apply_changes(recorder, {})
             self._point_to_dashboard(cluster)
             self._follow(controller, sizing, needs, signals)
         self._halted = controller.halt is not None

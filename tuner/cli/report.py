@@ -20,7 +20,7 @@ from tuner.cli import common
 from tuner.cli.signals import Stopped
 from tuner.core.errors import InputError
 from tuner.report.compare import comparison, formats, pairwise
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 if TYPE_CHECKING:
     from tuner.report.analysis.analysis import Analysis

@@ -94,7 +94,7 @@ def go_on(
         if not record.is_search:
             with isolating(False):
                 train_on(recorder, code, changes, session.answer, named)
-        changes = resuming.completed(record, changes)
+        changes = resuming.with_implied_changes(record, changes)
         if not resuming.has_work(record, changes):
             session.say("Nothing is left to resume. To grow the study, raise --set trials=N.")
             session.close(record)
@@ -118,7 +118,7 @@ def _conduct(
     code.verify(study.common)
 
     def begin(sizing: "Sizing") -> StudyController:
-        resuming.take_up(recorder, changes)
+        resuming.reopen(recorder, changes)
         code.save()
         controller = StudyController.of_study(
             study, plan, recorder, session.notify, session.started, sizing.max_concurrent

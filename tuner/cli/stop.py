@@ -5,7 +5,7 @@ from tuner.launchers.ray_jobs import Jobs
 from tuner.report.documents import status_document
 from tuner.report.text.summary import verdict
 from tuner.results import stopping
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 
 def stop(

@@ -14,7 +14,8 @@ from tuner.cli.training import train_on
 from tuner.core.errors import InputError
 from tuner.report.text.summary import make_console
 from tuner.results import files, journal
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 
 if TYPE_CHECKING:
     from tuner.study.study import Study

@@ -87,7 +87,7 @@ def _carry_out(
     if not new:
         code.verify(config)
         recorder.reopen()
-        resuming.change(recorder, changes)
+        resuming.apply_changes(recorder, changes)
         code.save()
     if not record.trials:
         recorder.add_trial(as_written(config), {}, "baseline", None)

@@ -19,7 +19,7 @@ from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
 from tuner.report.text.resumption import restoration_notice
 from tuner.results.recorder import Recorder
-from tuner.results.tensorboard import Boards
+from tuner.results.tensorboard import TensorBoardWriter
 from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, Key, TrialRecord
 from tuner.space import space
 from tuner.study.plan import Plan
@@ -45,7 +45,7 @@ class StudyController:
         self._search, self._confirmation = search, confirmation
         self.code: StudyCode | None = None
         """Keeps the trials on one version of the user's code."""
-        self._boards = Boards()
+        self._boards = TensorBoardWriter()
         self._under_way: dict[Key, TrialRecord] = {}
         self._over = False
         self._keeper = CheckpointManager(self.record, self.record.study.get("storage"))
@@ -146,7 +146,7 @@ class StudyController:
         if trial.state in ACTIVE_STATES:
             is_its_stage = bool(self._search) == (trial.of is None)
             end = stage.should_prune(trial, previous_steps) if stage and is_its_stage else None
-            if end := trial.as_before(end):
+            if end := trial.resolve_end(end):
                 self._recorder.end(trial, *end)
         if trial.state in ACTIVE_STATES and "suspended" not in message:
             return True
@@ -163,7 +163,7 @@ class StudyController:
             self._of_the_control({"suspended": True} if blameless else died)
             return
         trial = self._under_way[key]
-        if trial.losses >= MAX_RETRIES and not blameless:
+        if trial.num_failures >= MAX_RETRIES and not blameless:
             reason = f"its worker process died {MAX_RETRIES + 1} times in a row"
             self._set_aside(Failure(trial, reason, cause, repeated=True))
             return

@@ -8,7 +8,7 @@ from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 
 
-def completed(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
+def with_implied_changes(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
     """`changes`, and what follows from them."""
     confirm, grows = record.study.get("confirm"), _grows(record, changes)
     if record.searched and not grows and changes.get("confirm", confirm) != confirm:
@@ -24,7 +24,7 @@ def has_work(record: StudyRecord, changes: dict[str, Any]) -> bool:
     return unfinished or _grows(record, changes) or _confirms_further(record, changes)
 
 
-def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
+def reopen(recorder: Recorder, changes: dict[str, Any]) -> None:
     record = recorder.record
     stopped_early = record.state == "failed" and not record.searched
     recorder.reopen()
@@ -33,13 +33,13 @@ def take_up(recorder: Recorder, changes: dict[str, Any]) -> None:
         recorder.search_again()
     elif record.confirmation and _confirms_further(record, changes):
         recorder.extend_confirmation()
-    change(recorder, changes)
+    apply_changes(recorder, changes)
     for trial in record.trials if stopped_early else ():
         if trial.state == "failed":  # by a fault that they shared, which may be mended now
             recorder.requeue(trial)
 
 
-def change(recorder: Recorder, changes: dict[str, Any]) -> None:
+def apply_changes(recorder: Recorder, changes: dict[str, Any]) -> None:
     """Checkpoints reach a new `storage`, or a copy's own place, before the journal names it."""
     from tuner.engine.checkpoints import CheckpointManager
 

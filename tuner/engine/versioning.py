@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from trainables.common import file_use
+from trainables.common import atomic, file_use
 from trainables.common.file_use import FileUse
 from trainables.config import TrainingConfig
 from trainables.worker import workplace
@@ -216,7 +216,7 @@ class StudyCode:
 
     def _copy(self, files: dict[str, File]) -> None:
         folder = self._record.folder.resolve()
-        copy, partial = folder / self._record.code_copy.name, folder / ".code.partial"
+        copy = folder / self._record.code_copy.name
         for name, file in files.items():
             source = absolute(self._working_dir, name)
             target = (copy / (file["copy"] or "")).resolve()
@@ -224,9 +224,8 @@ class StudyCode:
                 continue  # a journal may be someone else's
             if not target.exists() and digest(source) == file["sha256"]:
                 target.parent.mkdir(parents=True, exist_ok=True)
-                partial.unlink(missing_ok=True)
-                shutil.copy(source, partial)
-                partial.replace(target)
+                with atomic.replacing(target, scratch=folder, durable=False) as partial:
+                    shutil.copy(source, partial)
 
     def _check(self, suspects: Collection[str]) -> None:
         """A file that is not among the `suspects` may yet turn out to be an output."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tuner.core.errors import InputError, TunerError
 from tuner.results import files, journal, stopping
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 ANSWER, STARTED = "tuner answer ", "The job is under way."
 IN_A_JOB = "TUNER_IN_A_JOB"

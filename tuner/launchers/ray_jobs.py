@@ -19,7 +19,8 @@ from tuner.core.errors import InputError, TunerError
 from tuner.executors.ray.switches import set_switches
 from tuner.launchers.on_head import ANSWER, STARTED
 from tuner.results.journal import FILE_NAME
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 
 SECONDS_TO_SAVE = 60  # Ray would kill a job three seconds after asking it to stop
 SECONDS_TO_START, SECONDS_TO_ANSWER = 180, 300
@@ -81,7 +82,7 @@ class Jobs:
                 gzip.decompress(base64.b64decode(answer["journal"]))
             )
             record = read_record(Path(scratch), answer["alive"])
-        record.seen_from_afar(folder, self.address)
+        record.mark_remote(folder, self.address)
         return record
 
     def _submit(self, arguments: list[str], options: dict[str, Any], about: dict[str, str]) -> str:

@@ -1,11 +1,9 @@
 """The files of a study folder beside its journal."""
 
-import contextlib
 import csv
 import io
-import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -70,35 +68,6 @@ def trial_folder(folder: Path, trial: int | str) -> Path:
 def saved_weights(trial_folder: Path, name: str | None) -> Path:
     """`name` is of those that a trial saved on its way, such as `score-18`."""
     return trial_folder / (WEIGHTS if name is None else f"weights-{name}.safetensors")
-
-
-@contextlib.contextmanager
-def replacing(path: Path, tag: str = "") -> Iterator[Path]:
-    """Gives a file to write, which takes the place of `path` unless there is an exception.
-
-    Writers that may be at work at once differ in `tag`.
-    """
-    partial = path.with_name(f".{path.name[:50]}{tag}.partial")
-    try:
-        yield partial
-        sync(partial)
-        partial.replace(path)
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    try:
-        with replacing(path) as partial:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-
-
-def sync(path: Path) -> None:
-    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-        os.fsync(file.fileno())
 
 
 class _Representer(RoundTripRepresenter):

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tuner.core.errors import InputError
-from tuner.results import code_copy, files, journal, recovery
+from tuner.results import code_copy, files
 from tuner.results.journal import Event
 from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 from tuner.results.version import Version, absolute
@@ -183,7 +182,7 @@ class StudyRecord:
         ranks = [rank for rank, one in enumerate(self.best_trials(), 1) if one.id in rivals]
         return {"top": max(ranks, default=1), "seeds": len(last.publishing)}
 
-    def seen_from_afar(self, folder: Path, address: str) -> None:
+    def mark_remote(self, folder: Path, address: str) -> None:
         """Its code is taken to lie here as it does there, relative to the working directory."""
         origin = self.folder / (self.ways or {"out": "."})["out"]
         here = [os.path.relpath(code, origin) for code in self.code_folders]
@@ -279,7 +278,7 @@ class StudyRecord:
                 trial.episodes_bytes = event.get("episodes_bytes")
             case "checkpoint":
                 trial.checkpoints = (*trial.checkpoints[-1:], event["name"])
-                trial.saved_steps, trial.losses = event["steps"], 0
+                trial.saved_steps, trial.num_failures = event["steps"], 0
             case "restored":
                 trial.restorations += ({k: event[k] for k in ("steps", "restarted", "problem")},)
             case "ended":
@@ -293,7 +292,7 @@ class StudyRecord:
                 trial.state, trial.reason, trial.interrupted = "pending", None, False
                 trial.traceback = trial.out_of_time = None
                 trial.set_aside |= event["event"] == "lost"
-                trial.losses += event.get("counts", False)
+                trial.num_failures += event.get("counts", False)
                 again = max(0, trial.steps - trial.saved_steps)
                 self.repeated_steps += again * trial.models * (trial.of is None)
                 trial.wall *= 1 - again / max(trial.steps, 1)
@@ -361,25 +360,3 @@ def _take_up(trials: Iterable[TrialRecord]) -> None:
     for trial in (trial for trial in trials if trial.out_of_time):
         trial.state, trial.interrupted = "paused", trial.out_of_time != "paused"
         trial.out_of_time = None
-
-
-def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
-    """`alive` says whether a driver has the study, where the journal's lock cannot."""
-    try:
-        # Asked first: a driver that ends in between has written its last event by then.
-        alive = journal.is_being_written(folder) if alive is None else alive
-        events = recovery.sound_events(folder, StudyRecord)
-        record = StudyRecord(folder, next(events))
-        for event in events:
-            record.apply(event)
-    except (FileNotFoundError, NotADirectoryError, StopIteration):
-        raise InputError(
-            f"{folder}: holds no study. Name the folder that run or train printed, under runs/."
-        ) from None
-    except (KeyError, IndexError, TypeError, ValueError) as error:
-        raise InputError(f"{folder / journal.FILE_NAME}: is damaged ({error!r}).") from None
-    if alive:  # perhaps still starting Ray
-        record.state, record.reason = "running", None
-    elif record.state == "running":
-        record.stop("interrupted", GONE)
-    return record

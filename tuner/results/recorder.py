@@ -9,17 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from trainables.common import versions
+from trainables.common import atomic, versions
 from tuner.core.clock import TIME_IS_UP
 from tuner.core.errors import InputError
 from tuner.results import files, recovery, trust
 from tuner.results.export import configuration, export_yaml
 from tuner.results.journal import FILE_NAME, FORMAT, Journal
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 from tuner.results.trial_record import UNFINISHED, TrialRecord
 from tuner.results.wandb import Mirror
 
-LEADERS_WITH_WEIGHTS = 5
+TRIALS_WITH_WEIGHTS = 5
 
 
 class Recorder:
@@ -189,7 +190,7 @@ class Recorder:
             self._write("restored", trial=trial.key, **message["restored"])
         for name, weights in message.get("saved", {}).items() if trial.of is None else ():
             if not (path := files.saved_weights(self.folder_of(trial), name)).exists():
-                files.write_atomically(path, weights)
+                atomic.write_atomically(path, weights)
         if "report" in message:
             planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
             length = files.append_episodes(
@@ -199,16 +200,16 @@ class Recorder:
             if trial.config["compile"] != planned:
                 self._write_config(trial)
         if "checkpoint" in message:
-            files.sync(self.folder_of(trial) / files.EPISODES)
+            atomic.sync(self.folder_of(trial) / files.EPISODES)
             self._write("checkpoint", trial=trial.key, **message["checkpoint"])
         if weights := message.get("weights") or message.get("trained"):
-            files.write_atomically(self.folder_of(trial) / files.WEIGHTS, weights)
+            atomic.write_atomically(self.folder_of(trial) / files.WEIGHTS, weights)
             self._with_weights |= {trial.id} if trial.of is None else set()
         if "end" in message:
             self.end(trial, **message["end"])
 
     def end(self, trial: TrialRecord, state: str, reason: str, **details: Any) -> None:
-        files.sync(self.folder_of(trial) / files.EPISODES)
+        atomic.sync(self.folder_of(trial) / files.EPISODES)
         if state == "pruned" and reason.startswith(TIME_IS_UP):
             details["out_of_time"] = trial.state
         self._write("ended", trial=trial.key, state=state, reason=reason, **details)
@@ -218,7 +219,7 @@ class Recorder:
         # Every other trial that has ended is already known to be behind these.
         leaders = self.record.best_trials({trial.id, *exported, *self._with_weights})
         leaders = [one for one in leaders if one.state not in UNFINISHED]
-        most = max(LEADERS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
+        most = max(TRIALS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
         if len(self._with_weights) > most:
             kept = [leader.id for leader in leaders if leader.id in self._with_weights]
             # Confirmation may yet make the baseline the winner.
@@ -255,16 +256,16 @@ class Recorder:
         self._mirror.follow(event)
 
     def _write_study(self) -> None:
-        files.write_atomically(self.record.folder / files.STUDY, files.to_yaml(self.record.study))
+        atomic.write_atomically(self.record.folder / files.STUDY, files.to_yaml(self.record.study))
 
     def _write_config(self, trial: TrialRecord) -> None:
         folder = self.folder_of(trial)
         text = files.to_yaml(configuration(self.record, trial, folder))
-        files.write_atomically(folder / "config.yaml", text)
+        atomic.write_atomically(folder / "config.yaml", text)
 
     def _export(self, trial: TrialRecord) -> None:
         folder = self.record.folder
-        files.write_atomically(folder / files.BEST, export_yaml(self.record, trial, folder))
+        atomic.write_atomically(folder / files.BEST, export_yaml(self.record, trial, folder))
         self._exported = trial.id
 
 

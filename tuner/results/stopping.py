@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tuner.core.errors import TunerError
 from tuner.results import journal
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 REQUEST = ".stop"
 SECONDS_TO_STOP = 120

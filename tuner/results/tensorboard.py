@@ -9,7 +9,7 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import masked_crc32c
 
 
-class Boards:
+class TensorBoardWriter:
     """Appends to the files itself: a `SummaryWriter` costs each trial two threads and a pipe."""
 
     def __init__(self) -> None:

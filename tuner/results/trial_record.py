@@ -6,7 +6,7 @@ from typing import Any
 
 ACTIVE_STATES = ("pending", "running")
 UNFINISHED = (*ACTIVE_STATES, "paused")
-OF_ONE_POLICY = ("eval_return", "success_rate")
+EVALUATION_OBJECTIVES = ("eval_return", "success_rate")
 Key = int | str
 """Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
 
@@ -45,7 +45,7 @@ class TrialRecord:
     checkpoints: tuple[str, ...] = ()
     """The names of the last two, oldest first."""
     saved_steps: int = 0
-    losses: int = 0
+    num_failures: int = 0
     """Of its worker, since its last checkpoint."""
     restorations: tuple[dict[str, Any], ...] = ()
     episodes_bytes: int | None = 0
@@ -56,7 +56,7 @@ class TrialRecord:
     """If a damaged journal left it in doubt: the `steps` that it is known to reach, and the
     state and reason of its `end` there, if that is known too."""
 
-    def as_before(self, end: tuple[str, str] | None) -> tuple[str, str] | None:
+    def resolve_end(self, end: tuple[str, str] | None) -> tuple[str, str] | None:
         """In place of the scheduler's `end`, which would now rest on trials that came later."""
         if self.redo is None:
             return end
@@ -75,7 +75,10 @@ class TrialRecord:
     @property
     def _swings(self) -> bool:
         """A trial that may stop at a target ends on its best, and so would another seed."""
-        return self.config.get("objective") in OF_ONE_POLICY and "target_score" not in self.config
+        return (
+            self.config.get("objective") in EVALUATION_OBJECTIVES
+            and "target_score" not in self.config
+        )
 
     def smoothed_score_at(self, steps: int) -> float | None:
         """The score as a forecast of another seed's.

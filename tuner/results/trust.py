@@ -19,7 +19,8 @@ from typing import Any
 
 from tuner.core.errors import InputError
 from tuner.results import journal
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 from tuner.results.version import digest
 
 IMPORTABLE = (".py", ".pyc", ".so")

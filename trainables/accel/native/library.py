@@ -7,10 +7,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from trainables.common import atomic
 
 SOURCES = Path(__file__).with_name("kernels")
 FLAGS = (
@@ -89,9 +92,7 @@ def _build(command: list[str], path: Path) -> None:
         if built.returncode:
             raise BuildError(_complaint(built))
         code = Path(folder, path.name).read_bytes()
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        Path(folder, path.name).write_bytes(code + hashlib.sha256(code).digest())
-        Path(folder, path.name).replace(path)
+    atomic.write_atomically(path, code + hashlib.sha256(code).digest(), f".{uuid.uuid4().hex}")
 
 
 def _is_whole(path: Path) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from trainables.training.probe import PROCESS_BYTES, Probed
-from tuner.results.recorder import LEADERS_WITH_WEIGHTS
+from tuner.results.recorder import TRIALS_WITH_WEIGHTS
 from tuner.study.plan import Plan
 from tuner.study.schema.confirm import Sizes
 from tuner.study.study import Study
@@ -76,7 +76,7 @@ class Forecast:
         runs = trials + ((sizes.top + 1) * sizes.choosing + sizes.publishing if sizes else 0)
         waiting = trials if self.plan.scheduler.stopped_state == "paused" else self.max_concurrent
         checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES)
-        files = min(trials, max(LEADERS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)
+        files = min(trials, max(TRIALS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)
         if saving := config.save_weights:
             files += trials * (
                 len(saving.marks) + config.steps // (saving.every or config.steps + 1)

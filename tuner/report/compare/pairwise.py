@@ -12,7 +12,7 @@ from tuner.core.words import number
 from tuner.report.analysis.outcome import Outcome, span
 from tuner.report.text import confirmation
 from tuner.results.score_range import seen_range
-from tuner.results.trial_record import OF_ONE_POLICY
+from tuner.results.trial_record import EVALUATION_OBJECTIVES
 
 WORSE = "worse"
 # The other keys change how a learner sees or drives the task, and not what a return means.
@@ -72,7 +72,7 @@ def matches_of(one: Outcome, found: Sequence[Match]) -> list[Match]:
 
 def task_of(one: Outcome) -> str:
     """Equal for studies whose returns are on one scale."""
-    config, evaluated = one.config, one.objective in OF_ONE_POLICY
+    config, evaluated = one.config, one.objective in EVALUATION_OBJECTIVES
     env = (evaluated and config.get("eval_env")) or config["env"]
     tasks: list[object] = []
     for each in env if isinstance(env, list) else [env]:

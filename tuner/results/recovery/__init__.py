@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from tuner.results import files, journal
+from trainables.common import atomic
+from tuner.results import journal
 from tuner.results.journal import Damage, Event
 from tuner.results.journal_lines import FIRST_FORMAT_WITH_CHECKSUMS
 from tuner.results.recovery import remains, runs, trials
@@ -36,13 +37,13 @@ def repair(folder: Path, held: journal.Journal, new_record: NewRecord) -> None:
         path = folder / journal.FILE_NAME
         names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
         kept = next(name for name in names if not name.exists())
-        files.write_atomically(kept, path.read_bytes())
+        atomic.write_atomically(kept, path.read_bytes())
         events[-1]["notice"] += f" The damaged journal is kept as {kept.name}."
         # The checkpoints of a trial that had ended are gone.
         void = {(kind, key) for kind in OF_PROGRESS for key in replay.from_the_start}
         void |= {("checkpoint", key) for key in replay.doubts}
         sound = (event for event in events if (event["event"], event.get("trial")) not in void)
-        with files.replacing(path.resolve()) as draft:
+        with atomic.replacing(path.resolve()) as draft:
             held.move_to(draft, sound)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from tuner.results.trial_record import OF_ONE_POLICY, TrialRecord
+from tuner.results.trial_record import EVALUATION_OBJECTIVES, TrialRecord
 
 # As in `trainables.config`, which a reader of studies may not import.
 REPORTS, MAX_STEPS_BETWEEN_REPORTS = 20, 5_000
@@ -14,7 +14,7 @@ RUNG = re.compile(r"at the rung of ([\d,]+) steps")
 
 def report_every(config: dict[str, Any]) -> int:
     even: int = -(-config["steps"] // REPORTS)
-    if config["objective"] in OF_ONE_POLICY:
+    if config["objective"] in EVALUATION_OBJECTIVES:
         return int(config.get("eval", {}).get("every") or even)
     return min(even, MAX_STEPS_BETWEEN_REPORTS)
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from trainables.common.settings import SettingError
 from tuner.core.errors import InputError
-from tuner.results.record import StudyRecord, read_record
+from tuner.results.reader import read_record
+from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
 

@@ -12,7 +12,7 @@ from trainables.common.settings import SettingError
 from trainables.own.params import is_a_trainer
 from tuner.core.errors import InputError
 from tuner.results import trust
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.sources import Place, sources, with_sources
 from tuner.results.weights import find_trial, run_of, weights_of
 

@@ -20,7 +20,7 @@ from tuner.engine.controller import StudyController
 from tuner.report.text.summary import verdict
 from tuner.results import files
 from tuner.results.journal import FORMAT, Journal
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.schema.confirm import ConfirmConfig
 

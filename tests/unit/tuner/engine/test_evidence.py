@@ -11,7 +11,7 @@ import synthetic
 from paths import DATA
 from scripted import play, report
 from tuner.report.text.summary import verdict
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import Timeline
 

@@ -20,7 +20,7 @@ from tuner.report.documents import trial_document
 from tuner.report.text.resumption import resumption_lines
 from tuner.results import files
 from tuner.results.journal import FORMAT, Journal
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.study.file.bundled import bundled_studies
 
 ALGORITHMS = """
@@ -119,7 +119,7 @@ def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming
     )
     assert read_request(record, ["confirm.seeds=4"]).confirm.top == 3
     record.study["confirm"] = False
-    assert resuming.completed(record, {"trials": 6})["confirm"] == {"top": 3, "seeds": 2}
+    assert resuming.with_implied_changes(record, {"trials": 6})["confirm"] == {"top": 3, "seeds": 2}
 
 
 def test_a_failure_while_stopping_is_not_the_trials_own(conduct):

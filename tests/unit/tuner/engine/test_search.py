@@ -17,7 +17,7 @@ from tensorboardX.record_writer import RecordWriter
 from scripted import fail, report, search
 from tuner.report.text.progress import Progress
 from tuner.report.text.summary import trial_table, verdict
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.trial_record import TrialRecord
 from tuner.search.base import Tried
 

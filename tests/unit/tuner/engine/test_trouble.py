@@ -7,7 +7,7 @@ import pytest
 from scripted import gist, play, report, resumed, saved
 from tuner.engine import watchdog
 from tuner.engine.triage import CONTROL
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.search.history import ranked
 
 RANDOM = ("search=random", "scheduler=none", "confirm={top: 2, seeds: 2}")

@@ -14,7 +14,7 @@ from trainables.worker.workplace import FILES
 from tuner.cli import submit
 from tuner.executors.ray import workspace
 from tuner.results.credentials import is_credential
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 PRIVATE_KEY = "-----BEGIN OPENSSH " + "PRIVATE KEY-----\nabc"
 SECRETS = {

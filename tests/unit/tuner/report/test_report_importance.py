@@ -13,7 +13,7 @@ from tuner.report.analysis.outcome import outcome_of
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage
 from tuner.report.page.axes import axis
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 UNIFORM = {"uniform": [0, 1]}
 NESTED = """

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 import scripted
 from paths import DATA
 from reported import completed, pruned, write_journal
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 UNCONFIRMED, CONFIRMED = (DATA / f"format_{number}" for number in (1, 2))
 

@@ -7,7 +7,7 @@ import pytest
 from reported import completed, write_journal
 from tuner.report.text.progress import Notices, Progress
 from tuner.report.text.summary import make_console
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 
 ODD = "[red]a[/b]:smile:\x1b]0;b\x07\x9b2J\r\u202e\udcff"
 SHOWN = r"[red]a[/b]:smile:\x1b]0;b\x07\x9b2J\r\u202e\udcff"

@@ -14,7 +14,7 @@ from projects import EDITS, PAID, project, stopped, tuner  # noqa: F401
 from scripted import play, resumed
 from tuner.core.errors import InputError
 from tuner.results import journal
-from tuner.results.record import read_record
+from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 
 STOPS = (200, 600, 1000)
