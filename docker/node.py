@@ -14,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from tuner.core.machine import usable_cores
+
 SAVING_SECONDS = 35  # a driver needs up to 30
 
 
@@ -43,19 +45,12 @@ def run_worker(start: list[str], head: str) -> None:
         time.sleep(1)
     # After SIGTERM, Ray keeps the node until its trials have left, or for this long.
     os.environ.setdefault("RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S", str(SAVING_SECONDS))
+    # Ray would round half a core to none, and miss a cgroup v2 cpuset.
     os.execvp(start[0], [*start, f"--num-cpus={usable_cores()}"])
 
 
-def usable_cores() -> int:
-    """Ray heeds a CPU quota, but rounds half a core to none, and misses a cgroup v2 cpuset."""
-    from ray._private.utils import get_num_cpus
-
-    quota = get_num_cpus(override_docker_cpu_warning=True)
-    return max(1, min(int(quota), len(os.sched_getaffinity(0))))
-
-
 def run_head(start: list[str], ip: str, dashboard_port: str) -> int:
-    """An engine signals PID 1 alone, so drivers would lose their Ray before they could save."""
+    """Stops the drivers before Ray, so that they can save. Docker signals only PID 1."""
     stops: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: stops.append(received))

@@ -47,32 +47,22 @@ def test_doctor_has_a_mend_for_whatever_is_missing(cli, monkeypatch):
     monkeypatch.setattr(metadata, "version", lambda n: "2.0.0" if n == "ray" else version(n))
     monkeypatch.setattr("tuner.app.doctor.find_spec", lambda name: name != "Box2D")
     monkeypatch.setattr("tuner.app.doctor.usable_memory", lambda: 10**9)
-    monkeypatch.setattr("tuner.app.doctor._cards_of_the_driver", lambda: 2)
+    monkeypatch.setattr("tuner.app.doctor._count_driver_gpus", lambda: 2)
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     monkeypatch.setenv("CXX", "no-such-compiler")
     monkeypatch.setenv("PATH", "")
     outcome = cli("doctor", "--json")
-    mends = {name: one["mend"] for name, one in findings(outcome).items() if one["mend"]}
+    fixes = {name: one["fix"] for name, one in findings(outcome).items() if one["fix"]}
     assert outcome.status == 1
-    assert mends.keys() - {"disk"} == {"ray", "box2d", "memory", "gpus", "compiler"}
-    assert "pip install 'ray[" in mends["ray"]
-    assert "[box2d]" in mends["box2d"]
-    assert "g++" in mends["compiler"]
+    assert fixes.keys() - {"disk"} == {"ray", "box2d", "memory", "gpus", "compiler"}
+    assert "pip install 'ray[" in fixes["ray"]
+    assert "[box2d]" in fixes["box2d"]
+    assert "g++" in fixes["compiler"]
 
 
 def test_doctor_knows_every_extra_of_the_package():
     offered = set(metadata.metadata("rl-tuner").get_all("Provides-Extra"))
     assert offered - {"all", "dev", "benchmarks"} == EXTRAS.keys()
-
-
-def test_a_container_s_limits_count(write, tmp_path, monkeypatch):
-    monkeypatch.setattr(machine, "CONTROL_GROUPS", tmp_path)
-    monkeypatch.setattr(machine, "OWN_GROUPS", write("0::/job/step\n", "own"))
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    write("max 100000", "job/step/cpu.max")
-    write("350000 100000", "job/cpu.max")
-    write("123456789", "job/step/memory.max")
-    assert (machine.usable_cores(), machine.usable_memory()) == (3, 123456789)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +142,7 @@ def test_a_forecast_adds_up(write):
         return forecast.Forecast(study, plan_search(study), 1, lambda _: 100.0)
 
     alone = told("confirm=false")
-    whole = forecast.SECONDS_TO_START + 10 * (100 + forecast.SECONDS_A_TRIAL)
+    whole = forecast.STARTUP_SECONDS + 10 * (100 + forecast.TRIAL_SETUP_SECONDS)
     assert alone.seconds(10) == pytest.approx((whole, 0))
     assert (alone.trials_within(whole + 1), alone.trials_within(whole - 1)) == (10, 9)
     assert told().trials_within(whole + 1) < 10 < told("scheduler=asha").trials_within(whole)

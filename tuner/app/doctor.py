@@ -1,4 +1,4 @@
-"""What this machine and installation offer, and the mend for whatever is missing."""
+"""`doctor`: checks this machine and installation, and suggests a fix for what is missing."""
 
 import platform
 import shutil
@@ -16,26 +16,28 @@ from packaging.requirements import Requirement
 from tuner.core import words
 from tuner.core.machine import usable_cores, usable_memory
 
-SHOWN = ("torch", "ray", "gymnasium", "ale-py", "hyperopt", "numpy")
-LITTLE_MEMORY, LITTLE_DISK = 2e9, 2e9
+SHOWN_PACKAGES = ("torch", "ray", "gymnasium", "ale-py", "hyperopt", "numpy")
+MIN_MEMORY, MIN_DISK = 2e9, 2e9
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`absent` is of something optional, `warning` costs speed or room, `problem` stops a study."""
+    """`absent` marks an optional part, `warning` costs speed or space, `problem` stops a study."""
 
     name: str
     found: str
     state: Literal["ok", "absent", "warning", "problem"] = "ok"
-    mend: str | None = None
+    fix: str | None = None
 
 
-def examine() -> Iterator[Finding]:
+def check_installation() -> Iterator[Finding]:
     yield Finding("python", f"{platform.python_version()} at {sys.executable}")
     yield from _packages()
     yield Finding("cores", f"{usable_cores()} usable, on {platform.system()} {platform.machine()}")
-    yield _room("memory", usable_memory(), LITTLE_MEMORY, "Ray and one trial need 2 GB.")
-    yield _room("disk", shutil.disk_usage(Path.cwd()).free, LITTLE_DISK, "Give --out another disk.")
+    yield _capacity("memory", usable_memory(), MIN_MEMORY, "Ray and one trial need 2 GB.")
+    yield _capacity(
+        "disk", shutil.disk_usage(Path.cwd()).free, MIN_DISK, "Give --out another disk."
+    )
     for part in (_gpus, _compiler, _extras):
         try:
             yield from part()
@@ -47,25 +49,25 @@ def examine() -> Iterator[Finding]:
 def _packages() -> Iterator[Finding]:
     try:
         yield Finding("rl-tuner", metadata.version("rl-tuner"))
-        wanted = [Requirement(line) for line in metadata.requires("rl-tuner") or ()]
+        required = [Requirement(line) for line in metadata.requires("rl-tuner") or ()]
     except metadata.PackageNotFoundError:
         yield Finding("rl-tuner", "not installed", "warning", "In the checkout: pip install .")
-        wanted = [Requirement(name) for name in SHOWN]
-    for one in (one for one in wanted if not one.marker):
+        required = [Requirement(name) for name in SHOWN_PACKAGES]
+    for one in (one for one in required if not one.marker):
         try:
             version = metadata.version(one.name)
         except metadata.PackageNotFoundError:
             version = None
         if version is None or not one.specifier.contains(version, prereleases=True):
-            found = f"{version}, which does not fit" if version else "not installed"
+            found = f"{version}, which is not supported" if version else "not installed"
             yield Finding(one.name, found, "problem", f"pip install '{one}'")
-        elif one.name in SHOWN:
+        elif one.name in SHOWN_PACKAGES:
             yield Finding(one.name, version)
 
 
-def _room(name: str, size: int, least: float, mend: str) -> Finding:
+def _capacity(name: str, size: int, minimum: float, fix: str) -> Finding:
     found = f"{words.size(size)} {'usable' if name == 'memory' else 'free here'}"
-    return Finding(name, found) if size >= least else Finding(name, found, "warning", mend)
+    return Finding(name, found) if size >= minimum else Finding(name, found, "warning", fix)
 
 
 def _gpus() -> Iterator[Finding]:
@@ -74,16 +76,16 @@ def _gpus() -> Iterator[Finding]:
     if torch.cuda.is_available():
         cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
         yield Finding("gpus", ", ".join(f"{c.name} ({words.size(c.total_memory)})" for c in cards))
-    elif not (count := _cards_of_the_driver()):
+    elif not (count := _count_driver_gpus()):
         yield Finding("gpus", "none, so trials run on the CPU", "absent")
     else:
-        mend = "Check CUDA_VISIBLE_DEVICES, and that the driver is as new as PyTorch's CUDA."
+        fix = "Check CUDA_VISIBLE_DEVICES, and that the driver is as new as PyTorch's CUDA."
         if torch.version.cuda is None:
-            mend = "This PyTorch is a CPU build. Install one for CUDA: see pytorch.org."
-        yield Finding("gpus", f"{count}, which PyTorch cannot use", "warning", mend)
+            fix = "This PyTorch is a CPU build. Install one for CUDA: see pytorch.org."
+        yield Finding("gpus", f"{count}, which PyTorch cannot use", "warning", fix)
 
 
-def _cards_of_the_driver() -> int:
+def _count_driver_gpus() -> int:
     try:
         listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=10, check=True)
     except (OSError, subprocess.SubprocessError):
@@ -92,17 +94,17 @@ def _cards_of_the_driver() -> int:
 
 
 def _compiler() -> Iterator[Finding]:
-    """Builds the kernels, as only that shows that it can."""
+    """Builds the kernels, as only that proves that the compiler works."""
     from trainables.accel.native.library import BuildError, find_compiler, load
 
-    mend = "Training is several times slower. Install one (apt install g++), or name one in CXX."
+    fix = "Training is several times slower. Install one (apt install g++), or name one in CXX."
     if (compiler := find_compiler()) is None:
-        yield Finding("compiler", "no C++ compiler", "warning", mend)
+        yield Finding("compiler", "no C++ compiler", "warning", fix)
         return
     try:
         load(compiler)
     except (BuildError, OSError) as error:
-        yield Finding("compiler", f"{compiler[0]} cannot build: {error}", "warning", mend)
+        yield Finding("compiler", f"{compiler[0]} cannot build: {error}", "warning", fix)
     else:
         yield Finding("compiler", f"{' '.join(compiler)} builds the kernels")
 
@@ -111,7 +113,7 @@ def _extras() -> Iterator[Finding]:
     from trainables.common.extras import EXTRAS
     from trainables.common.settings import install
 
-    there = [name for name, extra in EXTRAS.items() if all(map(find_spec, extra.modules))]
-    yield Finding("extras", ", ".join(there) or "none")
-    for name in (name for name in EXTRAS if name not in there):
+    installed = [name for name, extra in EXTRAS.items() if all(map(find_spec, extra.modules))]
+    yield Finding("extras", ", ".join(installed) or "none")
+    for name in (name for name in EXTRAS if name not in installed):
         yield Finding(name, f"not installed; for {EXTRAS[name].purpose}", "absent", install(name))

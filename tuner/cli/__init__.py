@@ -1,4 +1,7 @@
-"""The command line. A command imports what is heavy only when it runs, so the rest stay quick."""
+"""The command line. Each command parses its arguments, calls `tuner.app` and shows the result.
+
+Commands import heavy libraries only when they run, so that the others start quickly.
+"""
 
 import sys
 
@@ -55,7 +58,7 @@ app.command("eval")(eval.evaluate)
 app.command()(collect.collect)
 app.command()(report.report)
 app.command()(schema.schema)
-app.command("import")(import_.convert)
+app.command("import")(import_.import_)
 
 
 def main() -> None:

@@ -1,10 +1,10 @@
-"""The arguments that commands share, and their handling of output and folders."""
+"""The arguments and output helpers that commands share."""
 
 import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -16,8 +16,8 @@ from tuner.results.record import StudyRecord
 from tuner.study.file.bundled import bundled_studies
 
 
-def _studies(incomplete: str) -> list[str]:
-    """With no answer, the shell offers paths itself."""
+def _complete_study(incomplete: str) -> list[str]:
+    """If this finds nothing, the shell offers paths itself."""
     files = (str(path) for path in Path().iterdir() if path.suffix in (".yaml", ".yml"))
     return sorted(name for name in (*bundled_studies(), *files) if name.startswith(incomplete))
 
@@ -27,33 +27,37 @@ StudyArgument = Annotated[
     typer.Argument(
         metavar="STUDY",
         help="A study file, or the name of a bundled study.",
-        autocompletion=_studies,
+        autocompletion=_complete_study,
     ),
 ]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key: dotted, with a YAML value."),
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key with a YAML value."),
 ]
 Out = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="Where to keep the results. By default, a new one in runs/."),
+    typer.Option(metavar="DIR", help="The folder for results. By default, a new one in runs/."),
+]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
 ]
 Dashboard = Annotated[
     str | None,
-    typer.Option("--address", metavar="URL", help="DIR is on the cluster with this dashboard."),
+    typer.Option("--address", metavar="URL", help="The dashboard of the cluster that holds DIR."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Answer = Callable[[dict[str, Any]], None]
 
 
 def print_json(document: dict[str, Any], file: TextIO | None = None) -> None:
     print(json.dumps(document, allow_nan=False), file=file)
 
 
-def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
-    """Returns what prints the JSON document, or nothing without `as_json`.
+def reserve_stdout(as_json: bool) -> Answer:
+    """Returns a function that prints the JSON document, or does nothing without `as_json`.
 
-    All other output goes to standard error from here on: simulators print from C, and at exit.
+    All other output then goes to standard error, as simulators print from C and at exit.
     """
     outlive_readers()
     if not as_json:
@@ -67,6 +71,15 @@ def reserve_stdout(as_json: bool) -> Callable[[dict[str, Any]], None]:
             print_json(document, file)
 
     return answer
+
+
+def print_progress(text: str) -> None:
+    print(text, flush=True)
+
+
+def print_next(command: str, study: str | Path, overrides: Sequence[str] = ()) -> None:
+    sets = [word for override in overrides for word in ("--set", override)]
+    print(f"Next: {words.command(command, study, *sets)}")
 
 
 def print_error(text: str) -> None:

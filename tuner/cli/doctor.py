@@ -10,17 +10,17 @@ MARKS = {"ok": "ok", "absent": "-", "warning": "!", "problem": "X"}
 
 
 def doctor(as_json: common.AsJson = False) -> None:
-    """Show versions, cores, GPUs, memory and the compiler, and how to mend what is missing."""
+    """Show versions, cores, GPUs, memory and the compiler, and how to fix what is missing."""
     answer = common.reserve_stdout(as_json)
-    from tuner.app.doctor import examine
+    from tuner.app.doctor import check_installation
 
     findings = []
-    for finding in examine():
+    for finding in check_installation():
         findings.append(finding)
         print(f"{MARKS[finding.state]:<3}{finding.name:<12}{finding.found}", flush=True)
-        if finding.mend:
-            print(f"{'':<15}{finding.mend}")
+        if finding.fix:
+            print(f"{'':<15}{finding.fix}")
     ready = all(finding.state != "problem" for finding in findings)
-    print("Ready." if ready else "Mend the lines marked X first.")
+    print("Ready." if ready else "Fix the lines marked X first.")
     answer({"ready": ready, "findings": [asdict(finding) for finding in findings]})
     raise typer.Exit(0 if ready else 1)

@@ -1,4 +1,4 @@
-"""The options of commands that run the code of a study's folder."""
+"""Options of the commands that run a study's code or load one of its policies."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 from tuner.results import trust
 
 
-def _for_this_command(context: typer.Context, given: bool) -> bool:
+def _apply_trust(context: typer.Context, given: bool) -> bool:
     context.with_resource(trust.consent(given))
     return given
 
@@ -16,12 +16,23 @@ Trust = Annotated[
     bool,
     typer.Option(
         "--trust",
-        callback=_for_this_command,
+        callback=_apply_trust,
         help="Run the code and pickles of a study's folder that you did not write.",
     ),
 ]
-"""Declaring it is enough: it holds until the command ends."""
+"""A command only needs to declare this option: its callback holds until the command ends."""
 PlayNewCode = Annotated[
     bool,
-    typer.Option("--new-code", help="Play on your code and data as they are now, not as trained."),
+    typer.Option("--new-code", help="Use your code and data as they are now, not as trained."),
+]
+Trial = Annotated[int | None, typer.Option(min=0, help="The trial. By default, the winner.")]
+Seed = Annotated[int | None, typer.Option(help="One of the trial's seeds. By default, its first.")]
+Task = Annotated[int | None, typer.Option(min=0, help="An index into the study's list of tasks.")]
+Saved = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Weights saved in training, such as score-18 or step-5000."),
+]
+Epsilon = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="The chance of a random action. By default, the study's."),
 ]

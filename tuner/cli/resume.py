@@ -13,13 +13,13 @@ from tuner.cli import common
 from tuner.cli.conducting import Needs, Session, driving
 from tuner.cli.options import Trust
 from tuner.cli.starting import start_search
-from tuner.cli.submit import hand_over
+from tuner.cli.submit import show_submitted
 from tuner.cli.train import start_training
 from tuner.cli.training import train_on
 from tuner.core.addresses import is_dashboard
 from tuner.core.errors import InputError
 from tuner.engine import resuming
-from tuner.launchers.ray_jobs import Jobs
+from tuner.launchers.ray_jobs import RayJobs
 from tuner.report.text.resumption import resumption_lines
 from tuner.results.recorder import Recorder
 from tuner.results.trust import require
@@ -59,7 +59,8 @@ def resume(
                 "again, or run this on the head node with --address auto."
             )
         command = ["resume", *(f"--set={one}" for one in overrides or ()), *["--trust"] * trust]
-        hand_over(Jobs(address), folder, command, None, common.reserve_stdout(as_json))
+        answer = common.reserve_stdout(as_json)
+        show_submitted(RayJobs(address).launch(folder, command, None), answer)
     else:
         go_on(folder, address, overrides or (), as_json, new_code=new_code)
 

@@ -1,6 +1,6 @@
 """`tuner status`"""
 
-from tuner.app.studies import read_study
+from tuner.app.status import read_study
 from tuner.cli import common
 from tuner.report.documents import status_document
 from tuner.report.text.summary import make_console, trial_table, verdict

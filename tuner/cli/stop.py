@@ -1,22 +1,16 @@
 """`tuner stop`"""
 
+from tuner.app.stop import stop_study
 from tuner.cli import common
-from tuner.launchers.ray_jobs import Jobs
 from tuner.report.documents import status_document
 from tuner.report.text.summary import verdict
-from tuner.results import stopping
-from tuner.results.reader import read_record
 
 
 def stop(
     folder: common.FolderArgument, address: common.Dashboard = None, as_json: common.AsJson = False
 ) -> None:
-    """Have a running study save its trials and stop, and wait until it has."""
-    if address:
-        record = Jobs(address).stop(folder)
-    else:
-        stopping.stop(folder)
-        record = read_record(folder)
+    """Ask a running study to save its trials and stop, and wait until it has."""
+    record = stop_study(folder, address)
     if as_json:
         common.print_json(status_document(record))
     else:

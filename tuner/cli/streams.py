@@ -1,4 +1,4 @@
-"""The standard streams of a command, on which text stays text and a reader may go away."""
+"""Wraps standard output and error, to escape control characters and survive a closed pipe."""
 
 import errno
 import inspect
@@ -11,13 +11,13 @@ from typing import Any, TextIO
 
 from tuner.core import words
 
-OUR_PACKAGES = ("tuner", "trainables")
+OWN_PACKAGES = ("tuner", "trainables")
 
 
-class _Stream:
-    """Spells out the control characters that our own modules print, which come from users' values.
+class _GuardedStream:
+    """Escapes control characters that this project's modules print, as they come from user input.
 
-    Rich, progress bars and users' code send theirs on purpose, so the caller decides.
+    Rich, progress bars and users' code print them on purpose, so their output is left alone.
     """
 
     def __init__(self, stream: TextIO) -> None:
@@ -29,49 +29,50 @@ class _Stream:
     def write(self, text: str) -> int:
         frame = inspect.currentframe()
         caller = frame.f_back.f_globals.get("__package__") if frame and frame.f_back else None
-        is_ours = (caller or "").partition(".")[0] in OUR_PACKAGES
-        self.write_as_it_is(words.visible(text) if is_ours else text)
+        is_own = (caller or "").partition(".")[0] in OWN_PACKAGES
+        self.write_raw(words.visible(text) if is_own else text)
         return len(text)
 
-    def write_as_it_is(self, text: str) -> None:
-        self._try(lambda: self._stream.write(text))
+    def write_raw(self, text: str) -> None:
+        self._tolerate_closed_pipe(lambda: self._stream.write(text))
 
     def flush(self) -> None:
-        self._try(self._stream.flush)
+        self._tolerate_closed_pipe(self._stream.flush)
 
-    def _try(self, act: Callable[[], object]) -> None:
+    def _tolerate_closed_pipe(self, action: Callable[[], object]) -> None:
         try:
-            act()
+            action()
         except OSError as error:
             if not self.outlives_reader or error.errno not in (errno.EPIPE, errno.EIO):
                 raise
-            nowhere = os.open(os.devnull, os.O_WRONLY)
-            os.dup2(nowhere, self._stream.fileno())
-            os.close(nowhere)
+            devnull = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(devnull, self._stream.fileno())
+            os.close(devnull)
 
 
-def guard_streams() -> tuple[_Stream, _Stream]:
-    """From here on, nothing that we print can steer the terminal."""
-    out, err = (s if isinstance(s, _Stream) else _Stream(s) for s in (sys.stdout, sys.stderr))
+def guard_streams() -> tuple[_GuardedStream, _GuardedStream]:
+    """After this, text that the tuner prints cannot control the terminal."""
+    streams = sys.stdout, sys.stderr
+    out, err = (s if isinstance(s, _GuardedStream) else _GuardedStream(s) for s in streams)
     sys.stdout, sys.stderr = out, err
     return out, err
 
 
 def outlive_readers() -> None:
-    """From here on, output that no one reads is dropped: Ctrl-C may end `tee` too, or ssh drop."""
+    """After this, output to a closed pipe is dropped, as Ctrl-C may end `tee` and ssh may fail."""
     for stream in guard_streams():
         stream.outlives_reader = True
 
 
 def print_document(text: str) -> None:
-    """For output that a program may read, so its values must stay as they are.
+    """Prints YAML or JSON for a program to read, leaving its values unchanged.
 
-    YAML and JSON escape control characters themselves, so any that are left lie in comments.
+    Both formats escape control characters themselves, so any that remain are in comments.
     """
     kept = (words.visible(c) if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
-    guard_streams()[0].write_as_it_is("".join(kept))
+    guard_streams()[0].write_raw("".join(kept))
 
 
 def print_uncaught(_: object, error: BaseException, __: object) -> None:
-    """For `sys.excepthook`."""
+    """A `sys.excepthook` that prints through the guarded stream."""
     print("".join(traceback.format_exception(error)), end="", file=sys.stderr)

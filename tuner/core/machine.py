@@ -12,14 +12,14 @@ OWN_GROUPS = Path("/proc/self/cgroup")
 
 
 def usable_cores() -> int:
-    """Those that taskset, SLURM or a container left this process. Ray heeds only the last."""
-    bound = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    granted = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
-    counts = [int(count) for count in granted if count.isdecimal() and int(count)]
+    """The fewest that CPU affinity, a container's quota or SLURM allows."""
+    import joblib  # here, as it imports NumPy
+
+    slurm = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE"))
+    granted = [int(count) for count in slurm if count.isdecimal() and int(count)]
+    # joblib reads only the root control group, and rounds its quota up.
     quotas = [max(1, quota // period) for quota, period in _limits("cpu.max")]
-    return min([bound, *counts, *quotas])
+    return min([int(joblib.cpu_count()), *granted, *quotas])
 
 
 def usable_memory() -> int:
@@ -28,7 +28,7 @@ def usable_memory() -> int:
 
 
 def _limits(name: str) -> Iterator[list[int]]:
-    """Of this process's control group and those above it. One that says `max` is none."""
+    """Reads a limit of this process's control group and of its parents. `max` is no limit."""
     own = Path()
     with contextlib.suppress(OSError):
         own = Path(OWN_GROUPS.read_text().rpartition("0::/")[2].strip())

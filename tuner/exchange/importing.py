@@ -11,40 +11,41 @@ from trainables.algorithms import ALGORITHMS
 from trainables.common.code_paths import set_import_paths
 from trainables.common.settings import suggest
 from tuner.core.errors import InputError
-from tuner.exchange import sweep, zoo
-from tuner.exchange.draft import Asked, Draft
-from tuner.exchange.notes import Note, as_comments, section
-from tuner.exchange.reading import EXPECTED, read_source
-from tuner.exchange.writing import study_text
+from tuner.exchange.common.draft import Asked, Draft
+from tuner.exchange.common.notes import Note, as_comments, section
+from tuner.exchange.common.reading import EXPECTED, read_source
+from tuner.exchange.common.writing import study_text
+from tuner.exchange.sweep.convert import convert_sweep
+from tuner.exchange.zoo.convert import convert_entry, is_entry
 from tuner.study.file.document import Document, overridden
 from tuner.study.load import study_of
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedStudy:
     origin: str
     study: dict[str, Any]
     renames: dict[str, list[str]]
     lost: list[Note]
     notes: list[Note]
 
-    def remarks(self, placed: bool) -> list[str]:
+    def summary(self, with_places: bool) -> list[str]:
         renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
         return [
             *section("Renamed", renames),
-            *section("Not carried over", self.lost, placed),
-            *section("Notes", self.notes, placed),
+            *section("Not carried over", self.lost, with_places),
+            *section("Notes", self.notes, with_places),
         ]
 
     @property
     def text(self) -> str:
-        header = [f"Imported from {self.origin}.", *self.remarks(placed=False)]
+        header = [f"Imported from {self.origin}.", *self.summary(with_places=False)]
         return as_comments(header) + study_text(self.study)
 
 
-def imported(
+def convert_file(
     path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str], home: Path
-) -> Imported:
+) -> ImportedStudy:
     """`home` is the folder in which the study will lie."""
     draft = Draft(read_source(path), _asked(path, env, algorithm, overrides))
     folders = [home.resolve(), Path.cwd()]
@@ -66,7 +67,7 @@ def imported(
     if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
         study["env"] = study["env"]["id"]
     lost, notes = (sorted(dict.fromkeys(some), key=_line) for some in (draft.lost, draft.notes))
-    return Imported(f"{draft.origin} in {path.name}", study, draft.renames, lost, notes)
+    return ImportedStudy(f"{draft.origin} in {path.name}", study, draft.renames, lost, notes)
 
 
 def _convert(draft: Draft) -> None:
@@ -74,12 +75,12 @@ def _convert(draft: Draft) -> None:
     if draft.source.path.suffix == ".py":
         draft.note((), "is read as it is written. No later line that changes it is run.", "Python")
     if "parameters" in data:
-        sweep.convert(draft)
+        convert_sweep(draft)
     elif data.keys() >= {"algo", "env", "log_folder"}:
         mend = f"Import the config.yml beside it, with --algorithm {data['algo']}."
         raise draft.refusal((), f"holds the command line of an RL Zoo run, and no entry. {mend}")
-    elif zoo.is_an_entry(data) or any(map(zoo.is_an_entry, data.values())):
-        zoo.convert(draft)
+    elif is_entry(data) or any(map(is_entry, data.values())):
+        convert_entry(draft)
     elif data.keys() >= {"algorithm", "env"}:
         raise draft.refusal((), "is a study already. Give it to check or run.")
     else:

@@ -8,7 +8,6 @@ from trainables.common.extras import EXTRAS
 from trainables.common.settings import install
 from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import TrialRecord
 
 if TYPE_CHECKING:
     from trainables.evaluation.portable.verification import Verification
@@ -20,21 +19,21 @@ def check_installed() -> None:
         raise InputError(f"--format onnx: needs {' and '.join(missing)}. Run: {install('onnx')}")
 
 
-def proven_model(
-    record: StudyRecord, trial: TrialRecord, policy: "Policy"
+def verified_model(
+    record: StudyRecord, trial: int, policy: "Policy"
 ) -> tuple[bytes, "Verification"]:
     from trainables.evaluation.portable.actor import Actor, NotExportable
     from trainables.evaluation.portable.model import export_model
     from trainables.evaluation.portable.verification import OutputMismatch, verify
 
-    which, config = f"{record.folder}: trial {trial.id}", policy.config
+    which, config = f"{record.folder}: trial {trial}", policy.config
     try:
         actor = Actor(policy)
     except NotExportable as cause:
         raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
     facts = {
         "study": record.study["name"],
-        "trial": str(trial.id),
+        "trial": str(trial),
         "seed": str(config.seed),
         "algorithm": config.algorithm,
         "env": config.first_env.id,

@@ -1,4 +1,4 @@
-"""What `jobs` runs on a cluster's head node: `drive`, `read` or `stop`, and a study's folder."""
+"""The script that `RayJobs` runs on the head node: `drive`, `read` or `stop` a study's folder."""
 
 import base64
 import gzip
@@ -12,26 +12,26 @@ from tuner.core.errors import InputError, TunerError
 from tuner.results import files, journal, stopping
 from tuner.results.reader import read_record
 
-ANSWER, STARTED = "tuner answer ", "The job is under way."
+REPLY_PREFIX, STARTED = "tuner answer ", "The job has started."
 IN_A_JOB = "TUNER_IN_A_JOB"
 JOB_CONFIG = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 
-def main(errand: str, name: str, *command: str) -> None:
+def main(action: str, name: str, *command: str) -> None:
     folder = Path(os.getenv("TUNER_HOME") or Path.home()) / name
-    if errand == "drive":
-        _drive(folder, *command)
-    if errand == "stop":
+    if action == "drive":
+        _exec_driver(folder, *command)
+    if action == "stop":
         stopping.stop(folder)
     alive = read_record(folder).state == "running"
     packed = base64.b64encode(gzip.compress((folder / journal.FILE_NAME).read_bytes())).decode()
-    print(ANSWER + json.dumps({"alive": alive, "journal": packed}))
+    print(REPLY_PREFIX + json.dumps({"alive": alive, "journal": packed}))
 
 
-def _drive(folder: Path, command: str, *arguments: str) -> None:
+def _exec_driver(folder: Path, command: str, *arguments: str) -> None:
     if command == "run":
         files.refuse_if_used(folder)
-        _unpack(folder / files.WORKSPACE)
+        _keep_workspace(folder / files.WORKSPACE)
     # The driver sends its own files to the workers, and Ray would not let it replace the job's.
     os.environ[JOB_CONFIG] = json.dumps(json.loads(os.environ[JOB_CONFIG]) | {"runtime_env": {}})
     os.environ[IN_A_JOB] = "1"
@@ -40,13 +40,13 @@ def _drive(folder: Path, command: str, *arguments: str) -> None:
     os.execv(sys.executable, line)
 
 
-def _unpack(workspace: Path) -> None:
-    """Ray deletes a job's files when it ends, and `resume` will need them."""
+def _keep_workspace(workspace: Path) -> None:
+    """Copies the job's files for `resume`, as Ray deletes them when the job ends."""
     from trainables.worker.workplace import FILES, MANIFEST
 
     manifest = json.loads(Path(MANIFEST).read_text())
     if workspace.exists() and not (workspace / f".{MANIFEST}").exists():
-        raise InputError(f"{workspace}: is in the way. Give --out a new folder.")
+        raise InputError(f"{workspace}: exists already. Give --out a new folder.")
     shutil.copytree(FILES, workspace, dirs_exist_ok=True)
     (workspace / f".{MANIFEST}").touch()
     (workspace / manifest["working_dir"]).mkdir(parents=True, exist_ok=True)

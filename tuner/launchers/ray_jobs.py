@@ -1,4 +1,4 @@
-"""Talks to a standing cluster through Ray Jobs alone, which needs only the dashboard's port."""
+"""Starts, reads and stops studies on a cluster with Ray Jobs, through its dashboard's port."""
 
 import base64
 import contextlib
@@ -13,98 +13,109 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tuner.core.errors import InputError, TunerError
 from tuner.executors.ray.switches import set_switches
-from tuner.launchers.on_head import ANSWER, STARTED
+from tuner.launchers.on_head import REPLY_PREFIX, STARTED
 from tuner.results.journal import FILE_NAME
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 
 SECONDS_TO_SAVE = 60  # Ray would kill a job three seconds after asking it to stop
-SECONDS_TO_START, SECONDS_TO_ANSWER = 180, 300
-HAS_THE_PACKAGE = "from importlib.util import find_spec as f; assert f('ray') and f('tuner')"
+SECONDS_TO_START, SECONDS_TO_REPLY = 180, 300
+PACKAGE_CHECK = "from importlib.util import find_spec as f; assert f('ray') and f('tuner')"
 
 
-class Jobs:
+class Submitted(NamedTuple):
+    job: str
+    folder: Path
+    address: str
+    log: str
+
+
+class RayJobs:
     def __init__(self, address: str) -> None:
         set_switches(local=False)
-        for overriding in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
-            os.environ.pop(overriding, None)
+        for variable in ("RAY_ADDRESS", "RAY_API_SERVER_ADDRESS"):
+            os.environ.pop(variable, None)
         from ray.job_submission import JobSubmissionClient
 
         logging.getLogger("ray.dashboard.modules.dashboard_sdk").setLevel(logging.ERROR)
         self.address = address
         bare = address.endswith(":8265") and "://" not in address
-        with self._worded():
+        with self._translating_errors():
             self._client: Any = JobSubmissionClient("http://" * bare + address)
 
-    def launch(self, folder: Path, command: Sequence[str], workspace: Path | None) -> str:
-        """Starts a driver and waits until it has its study under way. Returns the job's id."""
+    def launch(self, folder: Path, command: Sequence[str], workspace: Path | None) -> Submitted:
+        """Starts a driver and waits until its study is running."""
         options: dict[str, Any] = {"env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(SECONDS_TO_SAVE)}}
         if workspace:
             options["working_dir"] = str(workspace)
         job = self._submit(["drive", str(folder), *command], options, {"tuner_study": str(folder)})
         self._wait(job, SECONDS_TO_START, lambda: STARTED in self._client.get_job_logs(job))
-        return job
+        return Submitted(job, folder, self.address, self._log(job))
 
-    def output(self, job: str) -> str:
-        with self._worded():
+    def _log(self, job: str) -> str:
+        with self._translating_errors():
             lines = self._client.get_job_logs(job).splitlines()
         starts = [i for i, line in enumerate(lines) if line.startswith("Running entrypoint")]
         return "\n".join(line for line in lines[max(starts, default=-1) + 1 :] if line != STARTED)
 
     def stop(self, folder: Path) -> StudyRecord:
-        with self._worded():
+        with self._translating_errors():
             for job in self._client.list_jobs():
-                ours = (job.metadata or {}).get("tuner_study") == str(folder)
-                if ours and job.submission_id and not job.status.is_terminal():
+                matches = (job.metadata or {}).get("tuner_study") == str(folder)
+                if matches and job.submission_id and not job.status.is_terminal():
                     self._client.stop_job(job.submission_id)
-        return self._fetch("stop", folder)  # which also stops a driver that is no job of ours
+        return self._fetch("stop", folder)  # which also stops a driver that was started by hand
 
-    def record(self, folder: Path) -> StudyRecord:
+    def read(self, folder: Path) -> StudyRecord:
         return self._fetch("read", folder)
 
-    def _fetch(self, errand: str, folder: Path) -> StudyRecord:
-        job = self._submit([errand, str(folder)], {}, {})
+    def _fetch(self, action: str, folder: Path) -> StudyRecord:
+        job = self._submit([action, str(folder)], {}, {})
         try:
-            self._wait(job, SECONDS_TO_ANSWER, lambda: False)
-            answers = [line for line in self.output(job).splitlines() if line.startswith(ANSWER)]
+            self._wait(job, SECONDS_TO_REPLY, lambda: False)
+            replies = [
+                line for line in self._log(job).splitlines() if line.startswith(REPLY_PREFIX)
+            ]
         finally:
             with contextlib.suppress(RuntimeError, OSError):
                 self._client.delete_job(job)
-        if not answers:
+        if not replies:
             raise TunerError(f"--address {self.address}: the cluster gave no answer. Try again.")
-        answer = json.loads(answers[0].removeprefix(ANSWER))
+        reply = json.loads(replies[0].removeprefix(REPLY_PREFIX))
         with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
             Path(scratch, FILE_NAME).write_bytes(
-                gzip.decompress(base64.b64decode(answer["journal"]))
+                gzip.decompress(base64.b64decode(reply["journal"]))
             )
-            record = read_record(Path(scratch), answer["alive"])
+            record = read_record(Path(scratch), reply["alive"])
         record.mark_remote(folder, self.address)
         return record
 
-    def _submit(self, arguments: list[str], options: dict[str, Any], about: dict[str, str]) -> str:
+    def _submit(
+        self, arguments: list[str], options: dict[str, Any], metadata: dict[str, str]
+    ) -> str:
         # A cluster that was started without activating its environment has no such `python`.
         pythons = shlex.join(["python", "python3", sys.executable])
         script = (
-            f'for python in {pythons}; do "$python" -c {shlex.quote(HAS_THE_PACKAGE)} 2>/dev/null '
+            f'for python in {pythons}; do "$python" -c {shlex.quote(PACKAGE_CHECK)} 2>/dev/null '
             f'&& exec "$python" -m tuner.launchers.on_head {shlex.join(arguments)}; done; '
             "echo 'The head node has no python on its PATH with rl-tuner installed.'; exit 2"
         )
         name = f"tuner-{arguments[0]}-{secrets.token_hex(4)}"
-        with self._worded():
+        with self._translating_errors():
             self._client.submit_job(
-                entrypoint=script, submission_id=name, runtime_env=options, metadata=about
+                entrypoint=script, submission_id=name, runtime_env=options, metadata=metadata
             )
         return name
 
-    def _wait(self, job: str, seconds: float, enough: Callable[[], bool]) -> None:
+    def _wait(self, job: str, seconds: float, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + seconds
-        with self._worded():
+        with self._translating_errors():
             while not (info := self._client.get_job_info(job)).status.is_terminal():
-                if info.status == "RUNNING" and enough():
+                if info.status == "RUNNING" and is_ready():
                     return
                 if time.monotonic() > deadline:
                     raise TunerError(
@@ -114,10 +125,10 @@ class Jobs:
                 time.sleep(0.3)
         if info.status == "FAILED":
             kind = InputError if info.driver_exit_code == InputError.exit_status else TunerError
-            raise kind(self.output(job) or info.message)
+            raise kind(self._log(job) or info.message)
 
     @contextlib.contextmanager
-    def _worded(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         from ray.exceptions import AuthenticationError
 
         try:

@@ -84,13 +84,11 @@ def test_a_stopped_node_has_the_volume_and_the_time_to_save(node):
     assert "depends_on" not in service
 
 
-@pytest.mark.parametrize(("quota", "cpuset", "cores"), [(2, 8, 2), (8, 3, 3), (0, 8, 1)])
-def test_a_worker_joins_with_the_cores_of_its_container(monkeypatch, quota, cpuset, cores):
+def test_a_worker_joins_with_the_usable_cores(monkeypatch):
     started = []
     monkeypatch.setattr(os, "execvp", lambda _, command: started.extend(command))
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    monkeypatch.setattr("ray._private.utils.get_num_cpus", lambda **_: quota)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cpuset)))
+    os.environ["SLURM_CPUS_PER_TASK"] = "1"
     with socket.create_server(("127.0.0.1", 0)) as head:
         address = f"127.0.0.1:{head.getsockname()[1]}"
         arguments = [word.replace("head:6379", address) for word in SERVICES["worker"]["command"]]
@@ -98,7 +96,7 @@ def test_a_worker_joins_with_the_cores_of_its_container(monkeypatch, quota, cpus
         NODE_SCRIPT["main"]()
     assert started[:2] == ["ray", "start"]
     parsed = ray_start.make_context("start", started[2:]).params  # parses, and starts nothing
-    assert (parsed["address"], parsed["num_cpus"], parsed["block"]) == (address, cores, True)
+    assert (parsed["address"], parsed["num_cpus"], parsed["block"]) == (address, 1, True)
 
 
 def test_the_build_context_is_what_the_image_copies():

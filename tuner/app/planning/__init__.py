@@ -1,1 +1,1 @@
-"""What a study will cost, before it is run."""
+"""Estimates what a study will cost, for `plan`."""

@@ -1,4 +1,4 @@
-"""A study's time, memory and disk, from the time of its trials."""
+"""Forecasts a study's time, memory and disk from the time of its trials."""
 
 from bisect import bisect_right
 from collections.abc import Callable
@@ -11,11 +11,11 @@ from tuner.study.plan import Plan
 from tuner.study.schema.confirm import Sizes
 from tuner.study.study import Study
 
-SECONDS_TO_START = 12.0  # Python, Ray and its workers
-SECONDS_A_TRIAL = 0.3  # to place it and build it
+STARTUP_SECONDS = 12.0  # Python, Ray and its workers
+TRIAL_SETUP_SECONDS = 0.3
 DRIVER_BYTES = 1_000_000_000  # with Ray's own processes
-BYTES_A_REPORT, BYTES_A_TRIAL = 1500, 20_000
-BYTES_AN_EPISODE, SHORT_EPISODE = 35, 10
+REPORT_BYTES, TRIAL_BYTES = 1500, 20_000
+EPISODE_BYTES, MIN_EPISODE_STEPS = 35, 10
 MAX_TRIALS = 1_000_000
 
 
@@ -28,11 +28,11 @@ class Forecast:
 
     @property
     def trial_seconds(self) -> list[float]:
-        """Of full trials across the space, in rising order."""
+        """The times of full trials sampled from the search space, sorted."""
         return sorted(map(self.seconds_of, self.plan.drawn))
 
     def reaching(self, trials: int) -> list[tuple[int, int]]:
-        """The rungs and the end, each with about how many of `trials` get there."""
+        """For each rung and the last step, the expected number of `trials` that reach it."""
         scheduler, share, counts = self.plan.scheduler, 1.0, []
         for steps in (*scheduler.rungs, scheduler.steps):
             counts.append((steps, 1 + round((trials - 1) * share)))
@@ -49,15 +49,15 @@ class Forecast:
         return next(wanted.options(self.full_trials(trials) * self.study.common.seeds))
 
     def seconds(self, trials: int) -> tuple[float, float]:
-        """Of the search with its start, and of the confirmation."""
-        usual, baseline = fmean(self.trial_seconds), self.study.baseline
-        first = self.seconds_of(baseline) if baseline else usual
-        work = first + (self.full_trials(trials) - 1) * usual + trials * SECONDS_A_TRIAL
+        """The time of the search, including startup, and the time of the confirmation."""
+        mean, baseline = fmean(self.trial_seconds), self.study.baseline
+        first = self.seconds_of(baseline) if baseline else mean
+        work = first + (self.full_trials(trials) - 1) * mean + trials * TRIAL_SETUP_SECONDS
         workers = min(self.max_concurrent, trials)
-        search = SECONDS_TO_START + max(first, work / workers + usual / 2 * (1 - 1 / workers))
+        search = STARTUP_SECONDS + max(first, work / workers + mean / 2 * (1 - 1 / workers))
         if (sizes := self.confirmation(trials)) is None:
             return search, 0.0
-        runs = [usual] * sizes.top + [first] * bool(baseline and sizes.baseline)
+        runs = [mean] * sizes.top + [first] * bool(baseline and sizes.baseline)
         return search, sizes.seconds(runs[:trials], self.max_concurrent) / self.study.common.seeds
 
     def trials_within(self, limit: float) -> int:
@@ -82,7 +82,7 @@ class Forecast:
                 len(saving.marks) + config.steps // (saving.every or config.steps + 1)
             )
         weights = files * max(one.weights_bytes for one in (*study.extremes, *self.plan.drawn))
-        episodes = config.steps * config.seeds * len(config.envs) // SHORT_EPISODE
+        episodes = config.steps * config.seeds * len(config.envs) // MIN_EPISODE_STEPS
         reports = config.steps // min(config.report_every, config.eval_every, config.save_every) + 1
-        records = BYTES_A_TRIAL + reports * BYTES_A_REPORT + episodes * BYTES_AN_EPISODE
+        records = TRIAL_BYTES + reports * REPORT_BYTES + episodes * EPISODE_BYTES
         return checkpoints + weights + runs * records

@@ -1,4 +1,4 @@
-"""Times a few configurations for some seconds each, and tells from those what any would take."""
+"""Times a few configurations briefly, and predicts from them how long any trial would take."""
 
 import time
 from collections.abc import Callable
@@ -13,58 +13,58 @@ from trainables.training.probe import Probed
 from trainables.training.sequential_seeds import of_one_task
 from tuner.engine.costs import Costs
 
-WARM_UP = 100  # steps before the first update, so that there is something to learn from
+WARM_UP_STEPS = 100  # steps before the first update, so that there is something to learn from
 SLICES = 20
-PATIENCE = 5  # times the allowance, for a round of updates that is slow to come
+MAX_OVERRUN = 5  # times the budget, to wait for a late round of updates
 
 
-def time_space(
+def fit_trial_time(
     drawn: list[Probed], baseline: Probed | None, compile: bool, seconds: float
 ) -> Callable[[Probed], float]:
-    """The seconds of a full trial. The cheapest, a middling and the dearest draw are timed."""
-    guess = Costs().model()
-    by_cost = sorted(drawn, key=guess)
-    ends = (by_cost[0], by_cost[len(by_cost) // 2], by_cost[-1], baseline or by_cost[0])
-    chosen = dict(sorted({guess(probed): probed for probed in ends}.items()))
+    """Times the fastest, median and slowest sample. Returns a predictor of a trial's seconds."""
+    estimate = Costs().model()
+    by_cost = sorted(drawn, key=estimate)
+    examples = (by_cost[0], by_cost[len(by_cost) // 2], by_cost[-1], baseline or by_cost[0])
+    chosen = dict(sorted({estimate(probed): probed for probed in examples}.items()))
     timed = [_trial_seconds(probed, compile, seconds / len(chosen)) for probed in chosen.values()]
-    between = partial(np.interp, xp=list(chosen), fp=np.divide(timed, list(chosen)))
-    return lambda probed: guess(probed) * float(between(guess(probed)))
+    correction = partial(np.interp, xp=list(chosen), fp=np.divide(timed, list(chosen)))
+    return lambda probed: estimate(probed) * float(correction(estimate(probed)))
 
 
-def _trial_seconds(probed: Probed, compile: bool, allowance: float) -> float:
+def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
     if probed.tasks:
-        return sum(_trial_seconds(t, compile, allowance / len(probed.tasks)) for t in probed.tasks)
+        return sum(_trial_seconds(t, compile, budget / len(probed.tasks)) for t in probed.tasks)
     config = probed.config
-    apart = config.seeds if config.params.episodes_a_round or config.whole_trainer else 1
+    models = config.seeds if config.params.episodes_a_round or config.whole_trainer else 1
     evaluations = -(-config.steps // config.eval_every)
     config = config.model_copy(
         update={
             "compile": compile,
-            "seeds": config.seeds // apart,
+            "seeds": config.seeds // models,
             "prefill": None,
-            "objective": "last_10_average_returns",  # evaluation is timed apart
+            "objective": "last_10_average_returns",  # evaluation is timed separately
             "eval": EvalConfig(**config.eval.model_dump(exclude={"every"})),
         }
     )
     idle = min(config.steps, config.params.learning_starts)
-    with closing(_training(config, min(idle, WARM_UP))) as training:
-        total = (config.steps - idle) * _pace(training, 0.6 * allowance)
-        total += evaluations * _evaluation_seconds(training, 0.3 * allowance)
+    with closing(_build_training(config, min(idle, WARM_UP_STEPS))) as training:
+        total = (config.steps - idle) * _seconds_per_step(training, 0.6 * budget)
+        total += evaluations * _evaluation_seconds(training, 0.3 * budget)
     if idle:
-        with closing(_training(config, config.steps)) as training:
-            total += idle * _pace(training, 0.1 * allowance)
-    return apart * total
+        with closing(_build_training(config, config.steps)) as training:
+            total += idle * _seconds_per_step(training, 0.1 * budget)
+    return models * total
 
 
-def _training(config: TrainingConfig, learning_starts: int) -> BaseTraining:
+def _build_training(config: TrainingConfig, learning_starts: int) -> BaseTraining:
     params = config.params.model_copy(update={"learning_starts": learning_starts})
     training = of_one_task(config.model_copy(update={"params": params}))
     assert isinstance(training, BaseTraining)
     return training
 
 
-def _pace(training: BaseTraining, allowance: float) -> float:
-    """Seconds for a step, from after the first round of updates, in which it compiles."""
+def _seconds_per_step(training: BaseTraining, budget: float) -> float:
+    """Measures after the first round of updates, which includes compiling."""
     config = training.config
     first = config.first_update if config.total_updates else 1
     cycle = config.params.steps_a_round(config.first_env.n_envs) * bool(config.total_updates)
@@ -73,22 +73,22 @@ def _pace(training: BaseTraining, allowance: float) -> float:
         started = time.monotonic()
         with suppress(Diverged):
             while (
-                not training.done and (spent := time.monotonic() - started) < PATIENCE * allowance
+                not training.done and (spent := time.monotonic() - started) < MAX_OVERRUN * budget
             ):
                 if training.steps >= steps and spent >= seconds:
                     break
-                training.work(time.monotonic() + allowance / SLICES)
+                training.work(time.monotonic() + budget / SLICES)
         return training.steps, training.seconds - training.accelerator.compile_seconds
 
     before = work(first, 0)
-    after = work(before[0] + 2 * cycle, allowance)
+    after = work(before[0] + 2 * cycle, budget)
     steps, seconds = np.subtract(after, before) if after[0] > before[0] else after
     return float(seconds / max(1, steps))
 
 
-def _evaluation_seconds(training: BaseTraining, allowance: float) -> float:
-    """One that has not ended in time counts for the time that it got."""
+def _evaluation_seconds(training: BaseTraining, budget: float) -> float:
+    """An evaluation that runs out of time counts for the time that it took so far."""
     started, compiling = time.monotonic(), training.accelerator.compile_seconds
     with suppress(Diverged):
-        training.conclude(started + PATIENCE * allowance)
+        training.conclude(started + MAX_OVERRUN * budget)
     return time.monotonic() - started - (training.accelerator.compile_seconds - compiling)

@@ -85,11 +85,8 @@ def _refuse_if_out_of_reach(address: str) -> None:
 
 
 def _local_options() -> dict[str, Any]:
-    from ray._private.utils import get_num_cpus
-
-    container_cores = get_num_cpus(override_docker_cpu_warning=True)
     return {
-        "num_cpus": max(1, min(container_cores, usable_cores())),
+        "num_cpus": usable_cores(),
         "object_store_memory": OBJECT_STORE_BYTES,
         "include_dashboard": True,
         "dashboard_host": "127.0.0.1",

@@ -10,7 +10,7 @@ import yaml
 
 import scripted
 from tuner.core.errors import InputError
-from tuner.exchange.importing import imported
+from tuner.exchange.importing import convert_file
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RATE = "lr: {values: [0.001, 0.01]}"
@@ -22,7 +22,7 @@ ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
 def sweep(write, tmp_path):
     def sweep(*lines, top="", env="CartPole-v1", sets=()):
         path = write(f"{top}\nparameters:\n" + "".join(f"  {one}\n" for one in lines), "a.yaml")
-        return imported(path, env, None, sets, tmp_path)
+        return convert_file(path, env, None, sets, tmp_path)
 
     return sweep
 
@@ -31,7 +31,7 @@ def sweep(write, tmp_path):
 def zoo(write, tmp_path):
     def zoo(algorithm, env, sets=(), **entry):
         path = write(json.dumps({env: {"n_timesteps": 50_000} | entry}), f"{algorithm}.yml")
-        return imported(path, env, None, sets, tmp_path)
+        return convert_file(path, env, None, sets, tmp_path)
 
     return zoo
 

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from tuner.core.errors import InputError
-from tuner.exchange.importing import imported
-from tuner.exchange.literals import Code, from_python
+from tuner.exchange.common.literals import Code, from_python
+from tuner.exchange.importing import convert_file
 from tuner.study.load import load_study
 
 ENTRIES = """
@@ -40,9 +40,9 @@ def test_each_of_zoos_own_entries_becomes_a_study_that_loads(algorithm, write, t
         overrides = [f"env.id={env}"] if env else []
         if any(word in name for word in NOT_IN_GYMNASIUM):
             with pytest.raises(InputError, match=rf"{algorithm}\.yml:\d+: .*--set env\.id="):
-                imported(file, name, None, (), tmp_path)
+                convert_file(file, name, None, (), tmp_path)
             overrides = ["env.id=Pendulum-v1"]
-        made = imported(file, name, None, overrides, tmp_path)
+        made = convert_file(file, name, None, overrides, tmp_path)
         config = load_study(str(write(made.text))).baseline.config
         assert (config.algorithm, config.steps) == (algorithm, float(entry["n_timesteps"]))
         for key in entry.keys() & {"gamma", "tau", "buffer_size", "batch_size", "noise_std"}:

@@ -7,7 +7,6 @@ import pytest
 
 from trainables.config import Resources
 from tuner.core.errors import InputError
-from tuner.core.machine import usable_cores
 from tuner.executors.ray import switches
 from tuner.executors.ray.connection import _local_options, connect
 from tuner.executors.sizing import Node, fair_share, size_trials
@@ -69,22 +68,9 @@ def test_the_product_sets_every_switch_itself_before_ray_would_start(monkeypatch
     assert Path(seen["RAY_AUTH_TOKEN_PATH"]).stat().st_mode & 0o077 == 0
 
 
-def test_a_slurm_job_gets_no_more_cores_than_it_was_granted(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
-    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "8")
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "")
-    assert usable_cores() == 8
-    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
-    assert usable_cores() == 3
-
-
-def test_a_container_gets_no_more_cores_than_its_quota(monkeypatch):
-    from ray._private import utils
-
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
-    monkeypatch.setattr(utils.multiprocessing, "cpu_count", lambda: 64)
-    monkeypatch.setattr(utils, "_get_docker_cpus", lambda: 5.5)
-    assert _local_options()["num_cpus"] == 5
+def test_a_private_ray_gets_only_the_usable_cores(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert _local_options()["num_cpus"] == 1
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,9 @@ import pytest
 
 from projects import EDITS, SIMULATOR, project, stopped, tuner  # noqa: F401
 from trainables.worker.workplace import FILES
-from tuner.cli import submit
+from tuner.app import submit
 from tuner.executors.ray import workspace
+from tuner.launchers.ray_jobs import Submitted
 from tuner.results.credentials import is_credential
 from tuner.results.reader import read_record
 
@@ -38,8 +39,9 @@ def contents(packed):
 def send(tuner, monkeypatch):
     sent = SimpleNamespace()
 
-    def hand_over(jobs, folder, command, packed, answer):
+    def launch(folder, command, packed):
         sent.files, sent.bytes = contents(packed), packed.stat().st_size
+        return Submitted("job", folder, "address", "")
 
     def send(*options):
         outcome = tuner("submit", "study.yaml", *options)
@@ -47,8 +49,7 @@ def send(tuner, monkeypatch):
         sent.said = outcome.out
         return sent
 
-    monkeypatch.setattr(submit, "Jobs", lambda address: None)
-    monkeypatch.setattr(submit, "hand_over", hand_over)
+    monkeypatch.setattr(submit, "RayJobs", lambda address: SimpleNamespace(launch=launch))
     return send
 
 

@@ -1,0 +1,44 @@
+"""`check`: validates a study, tries its environment and samples its search space."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trainables.common.settings import SettingError
+from trainables.config import TrainingConfig
+from trainables.training.dry_run import build_trainer
+from tuner.core.errors import InputError
+from tuner.executors.sizing import local_node, size_trials
+from tuner.study.checks.preflight import failing_draws, findings_of
+from tuner.study.load import load_study
+from tuner.study.plan import Plan, plan_search, refuse_replay_too_large
+from tuner.study.study import Study
+
+
+class CheckResult(NamedTuple):
+    study: Study
+    plan: Plan
+    samples: list[TrainingConfig]
+    notes: list[str]
+    warnings: list[str]
+
+
+def check_study(
+    source: str, overrides: Sequence[str] = (), samples: int = 3, cluster: bool = False
+) -> CheckResult:
+    """With `cluster`, a replay buffer may be larger than this machine's memory."""
+    study = load_study(source, overrides)
+    if not (cluster or study.settings.storage):
+        refuse_replay_too_large(study, study.extremes, ", or for other machines add --cluster")
+    try:
+        if study.extremes[-1].config.whole_trainer:
+            build_trainer(study.extremes[-1].config)
+    except SettingError as error:
+        raise study.document.error([error]) from None
+    plan, config = plan_search(study), study.common
+    drawn = [probed.config for probed in study.template.sample(samples, config.seed)]
+    warnings = [*plan.warnings, *failing_draws(study, samples)]
+    try:
+        size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
+    except InputError as error:
+        warnings.append(f"This study is too large for this machine alone. {error}")
+    return CheckResult(study, plan, drawn, list(findings_of(study).notes), warnings)

@@ -1,0 +1,57 @@
+"""`collect`: writes a policy's transitions as a dataset."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from trainables.evaluation import dataset
+from trainables.evaluation.playing import rollout
+from tuner.app.callbacks import OnText, ignore
+from tuner.app.outputs import check_output, output_file
+from tuner.app.playing.episodes import open_env
+from tuner.app.playing.loading import build_policy
+from tuner.app.policies import WINNER, PolicyChoice
+from tuner.app.status import read_study
+from tuner.core import words
+from tuner.core.errors import InputError
+
+
+class CollectResult(NamedTuple):
+    trial: int
+    seed: int
+    episodes: int
+    file_bytes: int
+
+
+def collect_dataset(
+    folder: Path,
+    output: Path,
+    steps: int,
+    choice: PolicyChoice = WINNER,
+    epsilon: float | None = None,
+    progress: OnText = ignore,
+    warn: OnText = ignore,
+) -> CollectResult:
+    record = read_study(folder, warn=warn)
+    if output.suffix.lower() != ".npz":
+        raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")
+    check_output(output, new=True)
+    trial, policy = build_policy(record, choice)
+    if record.played:
+        progress(record.played)
+    needed, free = steps * dataset.bytes_per_step(policy), psutil.virtual_memory().available
+    if needed > free:
+        sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"
+        raise InputError(f"--steps: {steps:,} transitions take {sizes}. Collect fewer.")
+    epsilon = policy.config.eval.epsilon if epsilon is None else epsilon
+    with output_file(output, new=True) as draft:
+        with open_env(record, policy) as env, closing(rollout(policy, env, epsilon)) as played:
+            columns = dataset.gather(policy, played, steps)
+        with draft.open("wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **columns)
+        size = draft.stat().st_size
+    episodes = int((columns["terminations"] | columns["truncations"]).sum())
+    return CollectResult(trial, policy.config.seed, episodes, size)

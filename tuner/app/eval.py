@@ -1,0 +1,90 @@
+"""`eval`: plays a trained policy, and can record it or match it against another."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trainables.evaluation.playing import PlayedStep
+from trainables.policy import Policy
+from tuner.app.callbacks import OnText, ignore
+from tuner.app.outputs import output_file
+from tuner.app.playing.episodes import Episodes, Observer, open_env, play
+from tuner.app.playing.loading import build_policy
+from tuner.app.playing.match import Match, MatchResult
+from tuner.app.policies import WINNER, PolicyChoice
+from tuner.app.status import read_study
+from tuner.core.errors import InputError
+from tuner.report.media.contact_sheet import ContactSheet
+from tuner.report.media.video import Video, check_can_write
+
+DEFAULT_FPS = 30
+
+
+class EvalResult(NamedTuple):
+    trial: int
+    seed: int
+    episodes: Episodes
+    against: MatchResult | None
+
+
+def evaluate_policy(
+    folder: Path,
+    choice: PolicyChoice = WINNER,
+    episodes: int | None = None,
+    epsilon: float | None = None,
+    video: Path | None = None,
+    frames: Path | None = None,
+    against: Path | None = None,
+    progress: OnText = ignore,
+    warn: OnText = ignore,
+) -> EvalResult:
+    """`episodes` and `epsilon` default to the study's. `against` is another study's folder."""
+    record = read_study(folder, warn=warn)
+    if video:
+        check_can_write(video)
+    (trial, policy), match = build_policy(record, choice), None
+    episodes = episodes or policy.config.eval.episodes
+    epsilon = policy.config.eval.epsilon if epsilon is None else epsilon
+    if against:
+        match = Match(record, policy, other := read_study(against, warn=warn), choice.task)
+        if other.played:
+            progress(f"{against}: {other.played}")
+    with ExitStack() as stack:
+        # The output files come first, as `open_env` changes the working directory.
+        observers = [stack.enter_context(_drawing_frames(policy, frames, warn))] if frames else []
+        draft = video and stack.enter_context(output_file(video, warn))
+        env: Any = stack.enter_context(open_env(record, policy, render=bool(video)))
+        if video and draft:
+            frame_skip = (policy.config.eval_env or policy.config.first_env).frame_skip or 1
+            fps = (env.metadata.get("render_fps") or DEFAULT_FPS) / frame_skip
+            writer = stack.enter_context(closing(Video(draft, video.suffix.lower(), fps)))
+            observers.append(lambda *_: writer.add(env.render()))
+        progress(f"Playing trial {trial}, seed {policy.config.seed}.")
+        if record.version.files:
+            progress(record.played or "Your code and data are as they were in training.")
+        observers += match.join(env) if match else []
+        played = play(policy, env, episodes, epsilon, progress, observers)
+    outcome = match.finish(played.episode_returns, epsilon, progress) if match else None
+    return EvalResult(trial, policy.config.seed, played, outcome)
+
+
+@contextmanager
+def _drawing_frames(policy: Policy, path: Path, warn: OnText) -> Iterator[Observer]:
+    """Draws the network's input during the first episode as a contact sheet."""
+    spaces = policy.interface.spaces
+    if not spaces.image:
+        raise InputError("--frames: this policy sees no images. Leave it out, or ask for --video.")
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{path}: the frames are drawn as a PNG. End it in .png.")
+    sheet = ContactSheet(spaces.frame_stack)
+
+    def observe(step: PlayedStep, episode: int) -> None:
+        if episode == 0:
+            observation = next(iter(step.moves.values())).observation
+            sheet.add(observation.ravel()[: math.prod(spaces.image)].reshape(spaces.image))
+
+    with output_file(path, warn) as draft:
+        yield observe
+        sheet.save(draft)

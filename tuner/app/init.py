@@ -1,0 +1,114 @@
+"""`init`: writes a commented study file for an environment."""
+
+import ast
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from trainables.algorithms import ALGORITHMS
+from trainables.common.code_paths import set_import_paths
+from trainables.common.data import Spaces
+from trainables.common.settings import SettingError, suggest
+from trainables.config import TrainingConfig
+from trainables.envs.config import EnvConfig
+from trainables.training.diagnostics.faults import Requirements
+from trainables.training.dry_run import find_faults
+from trainables.training.probe import describe, resolved_env, spaces_of
+from tuner.app.outputs import write_output
+from tuner.core.errors import InputError
+from tuner.space import space
+from tuner.study.file.document import Document, overridden
+from tuner.study.file.problems import problems_of
+from tuner.study.file.starter import commented, starter
+from tuner.study.load import study_of
+
+SCHEMA = "study.schema.json"
+
+
+class InitResult(NamedTuple):
+    file: Path
+    study: dict[str, Any]
+    config: TrainingConfig
+    env_summary: str
+
+
+def init_study(
+    env: str,
+    output: Path | None = None,
+    algorithm: str | None = None,
+    overrides: Sequence[str] = (),
+) -> InitResult:
+    """`env` is a Gymnasium id, `module:attribute` or `file.py:attribute`."""
+    if algorithm and (algorithm := algorithm.lower()) not in ALGORITHMS:
+        raise InputError(f"--algorithm: unknown '{algorithm}'. {suggest(algorithm, ALGORITHMS)}")
+    name, env_folders = _importable_name(env)
+    path = output or Path(f"{_file_stem(name)}.yaml")
+    home = path.resolve().parent
+    folders = [*env_folders, home, Path.cwd()]
+    set_import_paths(folders)
+    env_config, spaces = _probe_env(_document(path, {"env": name}, overrides))
+    large = any(finding.kind == "large" for finding in find_faults(env_config, Requirements()))
+    data = starter(env_config, spaces, algorithm, large)
+    data["env"] = {"id": name} | data["env"] if data["env"] else name
+    study = study_of(_document(path, data, overrides), folders)
+    if elsewhere := [folder for folder in study.code_folders if folder != home]:
+        data["import_path"] = [os.path.relpath(folder, home) for folder in elsewhere]
+    summary = f"{name} has {describe(study.extremes[0].spaces)}."
+    editor = [f"yaml-language-server: $schema={SCHEMA}"] * path.with_name(SCHEMA).exists()
+    write_output(path, commented(data, [*editor, summary]), new=True)
+    return InitResult(path, data, study.common, summary)
+
+
+def _importable_name(env: str) -> tuple[str, list[Path]]:
+    """Turns `sims/arm.py:Arm` into `arm:Arm` and the folder to import it from.
+
+    A file with relative imports is named with its package, as `sims.arm:Arm`.
+    """
+    if env.endswith(".py"):
+        raise InputError(f"--env {env}: name the class or function too, as in {env}:MyEnv.")
+    file, _, attribute = env.rpartition(":")
+    if not file.endswith(".py"):
+        return env, []
+    if not (path := Path(file).expanduser()).is_file():
+        raise InputError(f"--env {env}: there is no {file}. Correct the path.")
+    path, levels = path.resolve(), _relative_import_depth(path)
+    root = path.parents[min(levels, len(path.parents) - 1)]
+    while levels and (root / "__init__.py").exists() and root != root.parent:
+        root = root.parent
+    module = ".".join(path.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
+    return f"{module}:{attribute}", [root]
+
+
+def _relative_import_depth(path: Path) -> int:
+    try:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+    except (SyntaxError, ValueError, OSError):  # reported when the file is imported
+        return 0
+    return max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
+
+
+def _file_stem(env: str) -> str:
+    last = re.sub(r"(NoFrameskip)?-v\d+$", "", re.split("[:/]", env)[-1])
+    return re.sub(r"\W+", "_", last).strip("_").lower() or "study"
+
+
+def _document(path: Path, data: dict[str, Any], overrides: Sequence[str]) -> Document:
+    document = overridden(path, data, overrides)
+    document.places.update({(): "tuner init", ("env",): "--env"})
+    return document
+
+
+def _probe_env(document: Document) -> tuple[EnvConfig, Spaces]:
+    try:
+        tree = space.parse(document.data["env"], ("env",), [])
+        env = EnvConfig.model_validate(space.realise(tree, {}))
+        return resolved_env(env), spaces_of(env)
+    except ValidationError as error:
+        problems = [SettingError(("env", *one.path), one.message) for one in problems_of(error)]
+        raise document.error(problems) from None
+    except SettingError as error:
+        raise document.error([error]) from None

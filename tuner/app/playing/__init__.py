@@ -1,0 +1,1 @@
+"""Loads and plays trained policies, for `eval`, `collect`, `export` and `load_policy`."""

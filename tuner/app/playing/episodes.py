@@ -1,0 +1,74 @@
+"""Plays episodes with a policy, and shows each step to observers."""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from trainables.envs.single import PlayableEnv
+from trainables.evaluation.playing import PlayedStep, rollout
+from trainables.policy import Policy
+from tuner.app.callbacks import OnText
+from tuner.core import words
+from tuner.core.errors import InputError, TunerError
+from tuner.results.record import StudyRecord
+
+Observer = Callable[[PlayedStep, int], None]
+"""Receives each step, and the number of its episode."""
+
+
+class Episodes(NamedTuple):
+    """The fields are keys of `eval --json`."""
+
+    episode_returns: list[float]
+    episode_lengths: list[int]
+    eval_return: float
+    eval_cut_episodes: int
+    success_rate: float | None
+
+
+@contextlib.contextmanager
+def open_env(record: StudyRecord, policy: Policy, render: bool = False) -> Iterator[PlayableEnv]:
+    """Builds the policy's environment, and stays in the study's working directory meanwhile."""
+    with contextlib.chdir(record.playing_dir):
+        try:
+            env = policy.make_env(render)
+        except Exception as error:
+            if not render:
+                raise
+            cause = getattr(error, "message", f"{type(error).__name__}: {error}")
+            raise InputError(f"--video: the environment cannot be rendered: {cause}") from None
+        with contextlib.closing(env):
+            yield env
+
+
+def play(
+    policy: Policy,
+    env: PlayableEnv,
+    episodes: int,
+    epsilon: float,
+    progress: OnText,
+    observers: Sequence[Observer] = (),
+    seed: int | None = None,
+) -> Episodes:
+    returns, lengths, successes, cut = [], [], [], 0
+    with contextlib.closing(rollout(policy, env, epsilon, seed)) as steps:
+        for episode in range(episodes):
+            total, length = 0.0, 0
+            for step in steps:
+                total, length = total + step.reward, length + 1
+                for observe in observers:
+                    observe(step, episode)
+                if step.episode_over:
+                    break
+            if not math.isfinite(total):
+                raise TunerError(f"Episode {episode + 1} had a reward that was not finite.")
+            returns.append(total)
+            lengths.append(length)
+            successes.append(step.success)
+            cut += step.cut
+            progress(f"episode {episode + 1}: {words.number(total)} in {length:,} steps")
+    reported = any(success is not None for success in successes)
+    success_rate = fmean(map(bool, successes)) if reported else None
+    return Episodes(returns, lengths, fmean(returns), cut, success_rate)

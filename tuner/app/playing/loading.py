@@ -1,0 +1,93 @@
+"""Builds a policy from a trial's configuration and weights."""
+
+import contextlib
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load
+
+from trainables.common.data import Misfit
+from trainables.common.settings import SettingError
+from trainables.config import TrainingConfig
+from trainables.policy import Policy
+from trainables.training.probe import probe
+from tuner.app.policies import PolicyChoice
+from tuner.core.errors import InputError
+from tuner.engine.stored_code import choose_for_playing, use_code_of
+from tuner.results import files
+from tuner.results.record import StudyRecord
+from tuner.results.trial_record import TrialRecord
+from tuner.results.trust import require, require_for_weights
+from tuner.results.weights import find_trial, how_to_retrain, run_of, weights_of
+from tuner.space.space import unescape
+from tuner.study.file.document import overridden
+from tuner.study.file.problems import problems_of
+
+OVERRIDABLE = ("env", "eval_env", "eval")
+
+
+def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy]:
+    """Returns the trial's id too. If the code has changed, `record.played` says which is used."""
+    trial = find_trial(record, choice.trial)
+    run = run_of(record, trial, choice.seed, choice.saved)
+    seed = run.seeds[0] if choice.seed is None else choice.seed
+    require(record)
+    choose_for_playing(record, choice.new_code)
+    use_code_of(record)
+    with contextlib.chdir(record.playing_dir):
+        config = _load_config(record, run, choice.overrides)
+    config, prefix = _select_task(config, choice.task, record.folder)
+    single = {"seed": seed, "seeds": 1, "start_from": None, "prefill": None}
+    config, row = config.model_copy(update=single), run.seeds.index(seed)
+    path = weights_of(record, run, choice.saved)
+    try:
+        tensors = load(path.read_bytes())
+    except SafetensorError:
+        raise InputError(f"{path}: is damaged. {how_to_retrain(path)}") from None
+    if config.whole_trainer:
+        require_for_weights(path, config.algorithm)
+    weights = {
+        name.removeprefix(prefix): values[row : row + 1]
+        for name, values in tensors.items()
+        if name.startswith(prefix)
+    }
+    try:
+        with contextlib.chdir(record.playing_dir):
+            probed = probe(config)
+            try:
+                return trial.id, Policy(probed.config, weights)
+            except Misfit:  # in formats 1 and 2, images and text in a Dict were plain numbers
+                flat = config.first_env.model_copy(update={"flatten": True})
+                return trial.id, Policy(config.model_copy(update={"env": flat}), weights)
+    except (SettingError, Misfit) as error:
+        raise InputError(f"{record.folder}: trial {trial.id} cannot be played. {error}") from None
+
+
+def _load_config(record: StudyRecord, run: TrialRecord, overrides: Sequence[str]) -> TrainingConfig:
+    path = files.trial_folder(record.folder, run.key) / "config.yaml"
+    document = overridden(path, deepcopy(run.config), overrides)
+    keys = {one.partition("=")[0].strip().split(".")[0] for one in overrides}
+    message = f"cannot be changed for a trained policy. Only these can: {', '.join(OVERRIDABLE)}."
+    if refused := [SettingError((key,), message) for key in keys if key not in OVERRIDABLE]:
+        raise document.error(refused)
+    if "env" in keys and "eval_env" in run.config:
+        raise document.error([SettingError(("env",), "is not what is played. Set eval_env.")])
+    try:
+        return TrainingConfig.model_validate(unescape(document.data))
+    except ValidationError as error:
+        raise document.error(problems_of(error)) from None
+
+
+def _select_task(
+    config: TrainingConfig, task: int | None, folder: Path
+) -> tuple[TrainingConfig, str]:
+    """Returns the task's configuration, and the prefix of its weights' names."""
+    if not config.tasks and not task:
+        return config, ""
+    if task is None or not 0 <= task < len(config.tasks):
+        known = ", ".join(f"{index} ({env.id})" for index, env in enumerate(config.envs))
+        raise InputError(f"{folder}: has a policy for each task. Name the task: {known}.")
+    return config.by_task()[task], f"task_{task}."

@@ -1,0 +1,121 @@
+"""`report`: writes a study as an HTML page, or compares studies in a table."""
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from tuner.app.callbacks import OnText, ignore
+from tuner.app.outputs import is_stream, write_output
+from tuner.core.errors import InputError
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.compare import comparison, formats
+from tuner.results.reader import read_record
+
+TABLES = {"md": formats.as_markdown, "csv": formats.as_csv, "tex": formats.as_latex}
+SUFFIXES = {f".{name}": name for name in ("html", *TABLES)} | {".htm": "html", ".markdown": "md"}
+IDLE_FACTOR = 4  # watching sleeps this many times as long as it works, to leave the CPU to trials
+DIGEST = b"<!-- rl-tuner sha256 "
+
+
+class ReportResult(NamedTuple):
+    format: str
+    file: Path | None
+    text: str
+    studies: list[Analysis]
+    warnings: list[str]
+
+
+def write_report(
+    folders: Sequence[Path],
+    output: Path | None = None,
+    format: str | None = None,
+    watch_every: int | None = None,
+    warn: OnText = ignore,
+) -> ReportResult:
+    """With `watch_every` seconds, rewrites the file until no study is running.
+
+    Without `output`, a page goes to its default file, and a table is only returned.
+    """
+    format = format or _default_format(output, len(folders))
+    if output is None and format == "html":
+        output = folders[0] / "report.html" if len(folders) == 1 else Path("comparison.html")
+    if watch_every and (output is None or is_stream(output)):
+        raise InputError("--watch rewrites a file, and this table would be printed. Add -o FILE.")
+    if len({os.path.realpath(folder) for folder in folders}) < len(folders):
+        raise InputError("A folder is named twice. Name each study once.")
+    file = output and _ReportFile(output, format, warn)
+    studies = _watch(folders, file, watch_every) if watch_every and file else _read(folders)
+    text = _render(studies, format)
+    if file:
+        file.write(text)
+    for record in (study.record for study in studies):
+        for notice in record.damage:
+            warn(f"Warning: {record.folder}: {notice}")
+    warnings = comparison.warnings([study.outcome for study in studies])
+    return ReportResult(format, output, text, studies, warnings)
+
+
+class _ReportFile:
+    """Makes no backup of what it wrote last, nor of a page that nobody has edited."""
+
+    def __init__(self, path: Path, format: str, warn: OnText) -> None:
+        self.path, self.format, self.warn, self._last = path, format, warn, b""
+
+    def write(self, text: str) -> None:
+        content = text.encode(errors="replace")
+        if self.format == "html":
+            content += _digest_comment(content)
+        last, self._last = self._last, content
+        write_output(
+            self.path, content, self.warn, disposable=lambda old: old == last or _is_unedited(old)
+        )
+
+
+def _digest_comment(page: bytes) -> bytes:
+    return DIGEST + hashlib.sha256(page).hexdigest().encode() + b" -->\n"
+
+
+def _is_unedited(content: bytes) -> bool:
+    page = content.rpartition(DIGEST)[0]
+    return content == page + _digest_comment(page)
+
+
+def _default_format(output: Path | None, studies: int) -> str:
+    if output is None:
+        return "html" if studies == 1 else "md"
+    if output.suffix.lower() not in SUFFIXES:
+        fix = "End it in .html, .md, .csv or .tex, or add --format."
+        raise InputError(f"{output}: its name gives no format. {fix}")
+    return SUFFIXES[output.suffix.lower()]
+
+
+def _read(folders: Sequence[Path]) -> list[Analysis]:
+    return list(map(Analysis, comparison.outcomes_of([read_record(one) for one in folders])))
+
+
+def _render(studies: list[Analysis], format: str, reload: int | None = None) -> str:
+    if format in TABLES:
+        return TABLES[format]([study.outcome for study in studies])
+    from tuner.report.page import page
+
+    return page(studies, reload)
+
+
+def _watch(folders: Sequence[Path], file: _ReportFile, every: int) -> list[Analysis]:
+    try:
+        for writes in count():
+            started, studies = time.monotonic(), _read(folders)
+            if all(study.record.state != "running" for study in studies):
+                break
+            file.write(_render(studies, file.format, reload=every))
+            if not writes:
+                file.warn(f"Rewriting {file.path} until the study ends, or Ctrl-C.")
+            time.sleep(max(every, IDLE_FACTOR * (time.monotonic() - started)))
+    except KeyboardInterrupt:
+        file.write(_render(_read(folders), file.format))  # a page that no longer reloads
+        raise
+    return studies

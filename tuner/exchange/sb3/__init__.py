@@ -1,0 +1,1 @@
+"""Exports a trial for RL Zoo, and describes Stable-Baselines3 for the importers."""

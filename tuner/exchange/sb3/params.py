@@ -1,0 +1,162 @@
+"""A trial's `params` as keys of an RL Zoo entry."""
+
+import json
+import math
+from typing import Any
+
+from tuner.exchange.common.literals import Code, as_python
+from tuner.exchange.common.notes import Note
+from tuner.exchange.sb3.names import ACTIVATIONS, SAME_KEYS
+
+NATURE_CNN = [[32, 8, 4], [64, 4, 2], [64, 3, 1]]
+BUILT_IN: dict[str, Any] = {
+    "conv_layers": NATURE_CNN,
+    "pixel_scale": 255,
+    "lr_schedule": "constant",
+    "reward_scale": 1,
+    "replay": "uniform",
+    "network.name": "mlp",
+    "network.init_scale": 1,
+    "exploration_schedule": "linear",
+    "loss": "huber",
+    "target_network": True,
+    "noise_theta": 0.15,
+    "noise_dt": 0.01,
+    "policy_delay": 1,
+}
+"""What Stable-Baselines3 does where it has no argument. It does without every other key."""
+COVERED = (
+    "preset",
+    "log_q_values",
+    "noisy_std",
+    "exploration_decay",
+    "lr_step_fraction",
+    "lr_step_factor",
+    "target_noise_clip",
+    "target_perturbation_std",
+)
+"""These change nothing that is learned, or only beside a key that is reported itself."""
+
+
+class ZooParams:
+    """Takes from `params` whatever it expresses, so that a key that it does not know is `lost`."""
+
+    def __init__(self, algorithm: str, params: dict[str, Any]) -> None:
+        self._left = dict(params)
+        self._settle_shared_values()
+        self.entry = {key: self._left.pop(key) for key in SAME_KEYS[algorithm] if key in params}
+        if self.entry.get("max_grad_norm", 0) is None:
+            self.entry["max_grad_norm"] = math.inf
+        self._schedule()
+        self._noise()
+        self._normalisation()
+        self._hindsight()
+        self.features_dim = self._left.pop("features_dim", 512)
+        self.policy_kwargs = self._networks() | self._optimiser()
+        self._left["replay"] = (self._left.get("replay") or {}).get("name")
+        self.lost = [
+            Note(f"params.{key}", _instead(key, value))
+            for key, value in self._left.items()
+            if key not in COVERED and _differs(key, value)
+        ]
+
+    def _settle_shared_values(self) -> None:
+        """A network's own rate or decay is lost only where it differs from the others'."""
+        left = self._left
+        actor, critic = left.get("actor_learning_rate"), left.get("critic_learning_rate")
+        shared = left["learning_rate"]
+        if isinstance(left.get("ent_coef"), str):
+            left["ent_coef_learning_rate"] = left.get("ent_coef_learning_rate") or shared
+        else:
+            left.pop("ent_coef_learning_rate", None)
+        if actor and actor == critic:
+            left["learning_rate"] = actor
+        for key in ("actor_learning_rate", "critic_learning_rate", "ent_coef_learning_rate"):
+            if left.get(key) == left["learning_rate"]:
+                del left[key]
+        if left.get("critic_weight_decay") == left.get("weight_decay"):
+            left.pop("critic_weight_decay", None)
+
+    def _schedule(self) -> None:
+        if self._left.get("lr_schedule") == "linear":
+            self.entry["learning_rate"] = f"lin_{self.entry['learning_rate']!r}"
+            del self._left["lr_schedule"]
+        else:
+            self._left.pop("lr_final_fraction", None)
+
+    def _noise(self) -> None:
+        """Zoo adds none unless it is told to."""
+        kind, std = self._left.pop("noise_type", "normal"), self._left.pop("noise_std", None)
+        if std:
+            self.entry |= {"noise_type": kind.replace("_", "-"), "noise_std": std}
+        if not std or kind == "normal":
+            self._left.pop("noise_theta", None)
+            self._left.pop("noise_dt", None)
+
+    def _normalisation(self) -> None:
+        wanted = {
+            "norm_obs": self._left.pop("normalize_observations", False),
+            "norm_reward": self._left.pop("normalize_rewards", False),
+        }
+        if any(wanted.values()):
+            self.entry["normalize"] = all(wanted.values()) or as_python(wanted)
+
+    def _hindsight(self) -> None:
+        if hindsight := self._left.pop("hindsight", None):
+            goals = {"goal_selection_strategy": hindsight["name"], "n_sampled_goal": hindsight["k"]}
+            self.entry["replay_buffer_class"] = "HerReplayBuffer"
+            self.entry["replay_buffer_kwargs"] = as_python(goals)
+
+    def _networks(self) -> dict[str, Any]:
+        left = self._left
+        arch, body = left.pop("net_arch", None), left.pop("network", None) or {}
+        bodies = {role: body.get(role, body) for role in ("pi", "qf")}
+        widths = {role: arch[role] if isinstance(arch, dict) else arch for role in bodies}
+        for role, own in bodies.items():
+            prefix = f"network.{role}" if role in body else "network"
+            if own.get("first_width") and widths[role] is not None:
+                widths[role] = [own["first_width"], *widths[role][1:]]
+            elif own.get("first_width"):
+                left[f"{prefix}.first_width"] = own["first_width"]
+            told = ("name", "dropout", "layer_norm", "init_scale")
+            left |= {f"{prefix}.{key}": own.get(key) for key in told}
+        options: dict[str, Any] = {}
+        if arch is not None:
+            options["net_arch"] = widths["pi"] if widths["pi"] == widths["qf"] else widths
+        options["activation_fn"] = Code(f"nn.{ACTIVATIONS[left.pop('activation_fn', 'relu')]}")
+        if "n_critics" in left:
+            options["n_critics"] = left.pop("n_critics")
+        return options
+
+    def _optimiser(self) -> dict[str, Any]:
+        own = dict(self._left.pop("optimizer", None) or {"name": "adam"})
+        eps, decay = self._left.pop("adam_eps", 1e-8), self._left.pop("weight_decay", 0)
+        options: dict[str, Any] = {}
+        if own.pop("name") == "adam":
+            given = {"betas": (own.get("beta1", 0.9), own.get("beta2", 0.999)), "eps": eps}
+            own = {key: v for key, v in given.items() if v not in ((0.9, 0.999), 1e-8)}
+        else:
+            options["optimizer_class"] = Code("th.optim.RMSprop")
+        if decay:
+            own["weight_decay"] = decay
+        return options | ({"optimizer_kwargs": own} if own else {})
+
+
+def _built_in(key: str) -> Any:
+    return BUILT_IN.get(key.replace(".pi.", ".").replace(".qf.", "."))
+
+
+def _differs(key: str, value: Any) -> bool:
+    if (theirs := _built_in(key)) is None:
+        return bool(value) or (key == "critic_weight_decay" and value is not None)
+    return value is not None and value != theirs
+
+
+def _instead(key: str, value: Any) -> str:
+    if key.endswith("_learning_rate"):
+        return f"is {value}, and Stable-Baselines3 has one learning_rate for all."
+    if key == "lr_final_fraction":
+        return f"is {value}, and Zoo's linear schedule ends at 0."
+    if (theirs := _built_in(key)) is None:
+        return f"is {json.dumps(value)}, and Stable-Baselines3 trains without it."
+    return f"is {json.dumps(value)}, and Stable-Baselines3 trains with {json.dumps(theirs)}."

@@ -1,0 +1,1 @@
+"""Imports an entry of an RL Zoo hyperparameter file."""
