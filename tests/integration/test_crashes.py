@@ -50,7 +50,7 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
         assert "still running" in tuner(tmp_path, "resume", out).stderr
         os.killpg(driver.pid, signal.SIGTERM)
         assert driver.wait(60) == 143
-    assert "goes on from its checkpoint at step" in (tmp_path / "log").read_text()
+    assert "resumes from its checkpoint at step" in (tmp_path / "log").read_text()
     paused = [trial for trial in read_record(out).trials if trial.state == "paused" and trial.steps]
     assert paused
     assert all(trial.saved_steps >= trial.steps for trial in paused)

@@ -129,7 +129,7 @@ def test_a_sound_environment_gets_no_warning(plan, given, keys):
 def test_a_constant_seed_is_told_of_beside_the_interval(plan, way):
     made = plan(env("OwnSeed", way=way))
     assert "different seeds give the same episodes" in made.warnings[0]
-    assert "leaves out the environment's chance" in made.caveats[0]
+    assert "leaves out the environment's randomness" in made.caveats[0]
     assert made.repeatable
 
 

@@ -20,7 +20,7 @@ EXTRAS = {
     "onnx": Extra("export --format onnx", ("onnx", "onnxruntime")),
     "optuna": Extra("search: optuna", ("optuna",)),
     "robotics": Extra("Fetch, the hands and the mazes", ("gymnasium_robotics", "mujoco")),
-    "video": Extra("eval --video, and pixels of the classic tasks", ("av", "pygame")),
+    "video": Extra("eval --video, and pixels of the classic tasks", ("av", "imageio", "pygame")),
     "wandb": Extra("logging to W&B", ("wandb",)),
 }
 # Ids that Gymnasium knows only once a module has been imported.

@@ -1,4 +1,4 @@
-"""Numbers, times and commands as the terminal shows them."""
+"""Formats numbers, settings, durations and commands for people to read."""
 
 import re
 import shlex
@@ -8,24 +8,32 @@ from pathlib import Path
 from typing import Any
 
 SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
-# Control characters but newline and tab, marks that reorder text, and bytes that are no text.
+# Control characters except newline and tab, bidirectional marks, and undecodable bytes.
 NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def visible(text: str) -> str:
-    """What would steer a terminal is spelt out, as Python would write it."""
+    """Escapes control characters, so that printing `text` cannot control the terminal."""
     return NOT_TEXT.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def visible_line(text: str) -> str:
-    """So that a name or a value cannot pass for a line of ours."""
+    """Also escapes newlines and tabs, so that a user's value cannot fake a line of output."""
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:].rstrip('.')}."
 
 
 def number(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"
+
+
+def interval(bounds: list[float]) -> str:
+    return f"95% interval {' to '.join(map(number, bounds))}"
 
 
 def setting(value: Any) -> str:
@@ -61,7 +69,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def command(*arguments: object) -> str:
-    """A command to type, begun as the running one was, so that it works where that did."""
+    """A command for the user to type next. It starts the program the way that this process did."""
     if Path(sys.argv[0]).name != "__main__.py":
         return " ".join([runnable(sys.argv[0]), *(shlex.quote(str(a)) for a in arguments)])
     return f"{runnable(sys.executable, 'python')} -m tuner {shlex.join(map(str, arguments))}"

@@ -15,7 +15,8 @@ from tuner.results.trial_record import TrialRecord
 from tuner.search.history import ranked
 from tuner.search.random import Random
 from tuner.space import space
-from tuner.study.study import MAX_DRAWS, Study
+from tuner.study.configs.template import MAX_DRAWS
+from tuner.study.study import Study
 
 MAX_MODELLED_DRAWS, MAX_NEIGHBOURS = 10, 40
 MAX_TOO_DEAR = 60  # to ask after each may mean building an environment, while the study waits

@@ -18,6 +18,7 @@ from tuner.exchange.common.writing import study_text
 from tuner.exchange.sweep.convert import convert_sweep
 from tuner.exchange.zoo.convert import convert_entry, is_entry
 from tuner.study.file.document import Document, overridden
+from tuner.study.file.dotted_keys import keys_of
 from tuner.study.load import study_of
 
 
@@ -55,7 +56,7 @@ def convert_file(
     document = overridden(path, json.loads(json.dumps(draft.study)), overrides)
     study, places = document.data, document.places | draft.places
     for override in overrides:
-        keys = tuple(override.partition("=")[0].strip().split("."))
+        keys = keys_of(override)
         places |= {key: f"--set {override}" for key in places if key[: len(keys)] == keys}
     errors = [draft.source.error(draft.problems)] if draft.problems else []
     try:

@@ -25,7 +25,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
             "provisional": best.state != "completed",
             "confirmed": record.confirmed,
         },
-        "confirmation_runs": [_run(run) for run in record.confirmation_runs],
+        "confirmation_runs": [_confirmation_run(run) for run in record.confirmation_runs],
         "cost": record.cost(),
         "warnings": record.warnings,
     }
@@ -42,8 +42,8 @@ def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
         "restorations": trial.restorations,
         "curve": trial.curve,
         "runs": [
-            {"seed": seed, "episode_returns": own}
-            for seed, own in zip(trial.seeds, returns, strict=True)
+            {"seed": seed, "episode_returns": values}
+            for seed, values in zip(trial.seeds, returns, strict=True)
         ],
         "weights": str(weights) if weights.exists() and not record.address else None,
     }
@@ -63,7 +63,7 @@ def training_document(record: StudyRecord) -> dict[str, Any]:
         "score": entry.score,
         "compiled": entry.config["compile"],
         "folder": str(record.folder),
-        "runs": [run | own for run, own in zip(runs, metrics, strict=True)],
+        "runs": [run | values for run, values in zip(runs, metrics, strict=True)],
     }
 
 
@@ -84,7 +84,7 @@ def _summary(trial: TrialRecord) -> dict[str, Any]:
     }
 
 
-def _run(run: TrialRecord) -> dict[str, Any]:
+def _confirmation_run(run: TrialRecord) -> dict[str, Any]:
     shown = {
         key: value for key, value in _summary(run).items() if key not in ("params", "searched")
     }

@@ -9,18 +9,18 @@ from trainables.common.settings import KeyPath, SettingError
 
 RANGES = ("uniform", "loguniform", "int", "logint")
 NUMERIC = (*RANGES, "normal", "one_minus")
-FRACTIONAL = 1 / math.pi  # gives no whole number, so it shows up a key that needs one
+FRACTIONAL = 1 / math.pi  # maps to no whole number, which exposes a key that needs an integer
 
 
 class Numeric:
     @property
     def extremes(self) -> tuple[float, ...]:
-        """The places in the unit interval whose values must be legal."""
+        """The positions in the unit interval whose values are validated before a search."""
         raise NotImplementedError
 
     @property
     def count(self) -> int:
-        """Of its values, or 0 if they cannot be listed."""
+        """The number of values, or 0 for a continuous distribution."""
         return 0
 
     def value_at(self, unit: float) -> float:
@@ -31,7 +31,7 @@ class Numeric:
         raise NotImplementedError
 
     def unit_at(self, index: int) -> float:
-        """The place of the `index`-th of `count` values."""
+        """The position of the `index`-th of `count` values."""
         raise NotImplementedError
 
     def beyond(self, end: float) -> float | None:
@@ -70,7 +70,7 @@ class Continuous(Numeric):
 
 @dataclass(frozen=True)
 class Stepped(Numeric):
-    """`low`, `low + step` and so on up to `high`. Each has the stretch of the range around it."""
+    """`low`, `low + step` and so on up to `high`: a continuous draw, rounded to the nearest."""
 
     low: float
     high: float
@@ -92,7 +92,7 @@ class Stepped(Numeric):
     def value_at(self, unit: float) -> float:
         index = round((self._range.value_at(unit) - self.low) / self.step)
         value = self.low + min(max(index, 0), self._last) * self.step
-        return value if isinstance(value, int) else min(max(_tidy(value), self.low), self.high)
+        return value if isinstance(value, int) else min(max(_round_off(value), self.low), self.high)
 
     def unit_of(self, value: float) -> float | None:
         return self._range.unit_of(value) if self.low <= value <= self.high else None
@@ -105,13 +105,13 @@ class Stepped(Numeric):
         return self._range.unit_of(self.low + index * self.step) or 0.0
 
     def beyond(self, end: float) -> float | None:
-        """Of two values, the winner is bound to have an outermost."""
+        """None for two values, because the winner is then always on a bound."""
         return None if self.count < 3 else self.value_at(end) + (self.step if end else -self.step)
 
 
 @dataclass(frozen=True)
 class Normal(Numeric):
-    """Has no ends to check, so a draw that is illegal for its key is drawn again."""
+    """Unbounded, so it cannot be validated up front: an invalid draw is drawn again."""
 
     shape: NormalDist
     extremes = (0.5, 0.5 + FRACTIONAL / 100)
@@ -135,7 +135,7 @@ class OneMinus(Numeric):
         return 1 - self.inner.value_at(unit)
 
     def unit_of(self, value: float) -> float | None:
-        return self.inner.unit_of(_tidy(1 - value))
+        return self.inner.unit_of(_round_off(1 - value))
 
     @property
     def count(self) -> int:
@@ -156,7 +156,7 @@ def parse_numeric(data: Any, path: KeyPath) -> Numeric:
     for key in data.keys() - ({kind, "step"} if kind in RANGES else {kind}):
         raise SettingError(
             path,
-            f"'{key}' has no meaning beside {kind}. Remove it, or if this mapping is no "
+            f"'{key}' has no meaning beside {kind}. Remove it, or if this mapping is not a "
             "distribution, write it as {value: {...}}.",
         )
     if kind == "one_minus":
@@ -190,12 +190,12 @@ def _number(value: Any, whole: bool, path: KeyPath) -> float:
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
-        raise SettingError(path, f"{value!r} is not a finite number.")
+        raise SettingError(path, f"{value!r} is not a finite number. Write one, such as 1e-3.")
     if whole and not number.is_integer():
         raise SettingError(path, f"{value} is not a whole number. Use uniform or loguniform.")
     return int(number) if whole else number
 
 
-def _tidy(value: float) -> float:
-    """Without the noise in the last digits that turns 0.3 into 0.30000000000000004."""
+def _round_off(value: float) -> float:
+    """Removes the floating-point error that turns 0.3 into 0.30000000000000004."""
     return float(f"{value:.12g}")

@@ -1,19 +1,21 @@
-"""A search space: a study's `env` and `params`, with distributions at any depth."""
+"""Parses a search space into a tree with distributions at any depth, and draws points from it."""
 
 import difflib
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from trainables.common.settings import KeyPath, SettingError
+from tuner.core.key_paths import dotted
 from tuner.space.distributions import NUMERIC, Numeric, parse_numeric
 
 Point = dict[str, float]
-"""By label: a place in the unit interval for each range, an option's index for each choice."""
+"""By label: a position in the unit interval for each range, an option's index for each choice."""
 
 KINDS = (*NUMERIC, "choice", "value", "same_as")
 
@@ -33,7 +35,7 @@ class Choice:
 
     @property
     def is_a_scale(self) -> bool:
-        """Four or more numbers in order, so that each says something of its neighbours."""
+        """Whether the options are four or more sorted numbers, which a searcher can interpolate."""
         numbers = [option for option in self.options if type(option) in (int, float)]
         in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
         return len(numbers) == len(self.options) >= 4 and in_order
@@ -41,7 +43,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class SameAs:
-    """It stays among realised values until `ties.followed` has them all."""
+    """A tie to another key. `realise` leaves it in place, and `ties.resolve` replaces it."""
 
     key: tuple[str, ...]
     times: float
@@ -49,20 +51,18 @@ class SameAs:
 
 
 def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
-    """`data` with a `Range` or `Choice` for each distribution. Adds what is wrong to `problems`."""
+    """`data` with a `Range` or `Choice` for each distribution. Appends errors to `problems`."""
     if isinstance(data, list):
         return [parse(item, (*path, index), problems) for index, item in enumerate(data)]
     if not isinstance(data, dict):
         return data
-    label = ".".join(map(str, path))
+    label = dotted(path)
     try:
         if data.keys() == {"value"}:
             return data["value"]
         if data.keys() == {"choice"}:
             if not isinstance(data["choice"], list) or not data["choice"]:
-                raise SettingError(
-                    path, "choice takes a list of options, as in {choice: [32, 64]}."
-                )
+                raise SettingError(path, "choice takes a list of options. Write {choice: [8, 16]}.")
             return Choice(label, parse(data["choice"], (*path, "choice"), problems), path)
         if data.keys() - {"times"} == {"same_as"}:
             return _same_as(data, path)
@@ -70,7 +70,7 @@ def parse(data: Any, path: KeyPath, problems: list[SettingError]) -> Any:
             return Range(label, parse_numeric(data, path), path)
         looks_searched = len(data) == 1 and isinstance(next(iter(data.values())), list)
         if (path[0] == "params" and len(path) == 2) or (looks_searched and "kwargs" in path[:-1]):
-            _refuse_misspelt_distribution(data, path)
+            _reject_misspelt_distribution(data, path)
     except SettingError as problem:
         problems.append(problem)
         return None
@@ -85,18 +85,18 @@ def _same_as(data: dict[str, Any], path: KeyPath) -> SameAs:
     return SameAs(key if key[0] in ("env", "params") else ("params", *key), times, path)
 
 
-def _refuse_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
+def _reject_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
     for key in data:
         if key in KINDS:
-            raise SettingError(path, f"{key} takes no other key beside it.")
+            raise SettingError(path, f"{key} takes no other key beside it. Remove the others.")
         if close := difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0.8):
             raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
 
 
 def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyType({})) -> Any:
-    """The plain values at `point`. What it leaves out takes its middle, or its first option.
+    """The plain values at `point`. An omitted range takes its middle, a choice its first option.
 
-    `forced` gives some ranges a value outright, by label.
+    `forced` gives some ranges an exact value, by label.
     """
     if isinstance(tree, Range):
         return forced.get(tree.label, tree.distribution.value_at(point.get(tree.label, 0.5)))
@@ -140,14 +140,22 @@ def ties(tree: Any) -> Iterator[SameAs]:
 
 
 def options_around(dimension: Range | Choice) -> Point:
-    """The options that must be taken for it to be drawn."""
+    """The options of enclosing choices that must be taken for `dimension` to be drawn."""
     path = dimension.path
-    places = (at for at in range(len(path) - 1) if path[at] == "choice")
-    return {
-        ".".join(map(str, path[:at])): index
-        for at in places
-        if isinstance(index := path[at + 1], int)
-    }
+    return {dotted(path[:at]): int(path[at + 1]) for at in _choice_positions(path)}
+
+
+def config_path(dimension: Range | Choice) -> KeyPath:
+    """Where the value drawn for `dimension` lands in a trial's configuration."""
+    path = dimension.path
+    skipped = {at + step for at in _choice_positions(path) for step in (0, 1)}
+    keys = tuple(key for at, key in enumerate(path) if at not in skipped)
+    return keys[1:] if keys[:2] == ("algorithm", "params") else keys
+
+
+def _choice_positions(path: KeyPath) -> list[int]:
+    pairs = enumerate(pairwise(path))
+    return [at for at, (key, index) in pairs if key == "choice" and isinstance(index, int)]
 
 
 def exclude_each_other(one: Range | Choice, other: Range | Choice) -> bool:
@@ -156,7 +164,7 @@ def exclude_each_other(one: Range | Choice, other: Range | Choice) -> bool:
 
 
 def active_ranges(tree: Any, point: Point) -> list[Range]:
-    """Those outside any choice, and those within the options that `point` took."""
+    """The ranges outside any choice, and those within the options that `point` took."""
     return [each for each in all_ranges(tree) if each.label in point]
 
 
@@ -165,7 +173,7 @@ def is_searched(tree: Any) -> bool:
 
 
 def varies(tree: Any) -> bool:
-    """Whether it is searched, or follows another key."""
+    """Whether `tree` holds a distribution or a `same_as`."""
     return is_searched(tree) or any(ties(tree))
 
 
@@ -195,7 +203,7 @@ def locate(tree: Any, values: Any) -> Point | None:
     """The point at which `tree` gives `values`, or None if they lie outside the space."""
     point = _locate(tree, values)
     if point is None and isinstance(values, list) and len(values) == 1:
-        return locate(tree, values[0])  # validation may have made a table's row of it
+        return locate(tree, values[0])  # validation wraps a single row in a list
     return point
 
 
@@ -206,9 +214,9 @@ def _locate(tree: Any, values: Any) -> Point | None:
         unit = tree.distribution.unit_of(values) if isinstance(values, int | float) else None
         return None if unit is None else {tree.label: unit}
     if isinstance(tree, Choice):
-        # A bare name fits its section whatever the options, so those that say more come first.
-        said = [len(option) if isinstance(option, dict) else 0 for option in tree.options]
-        for index in sorted(range(len(said)), key=lambda index: -said[index]):
+        # A bare name matches its section with any settings, so try more specific options first.
+        sizes = [len(option) if isinstance(option, dict) else 0 for option in tree.options]
+        for index in sorted(range(len(sizes)), key=lambda index: -sizes[index]):
             if (inner := locate(tree.options[index], values)) is not None:
                 return {tree.label: index} | inner
         return None
@@ -217,16 +225,16 @@ def _locate(tree: Any, values: Any) -> Point | None:
     elif isinstance(tree, list) and isinstance(values, list) and len(tree) == len(values):
         parts = [locate(child, value) for child, value in zip(tree, values, strict=True)]
     else:
-        return {} if tree == values or _spelt_short(tree, values) else None
+        return {} if tree == values or _is_short_form(tree, values) else None
     found = [part for part in parts if part is not None]
     return {k: v for part in found for k, v in part.items()} if len(found) == len(parts) else None
 
 
-def _spelt_short(written: Any, value: Any) -> bool:
-    """Whether validation may have made `value` of a name: `ReLU`, or a section's short form."""
+def _is_short_form(written: Any, value: Any) -> bool:
+    """Whether validation may have expanded `written` to `value`, as in `ReLU` or `replay: rank`."""
 
     def plain(name: str) -> str:
-        return name.removeprefix("nn.").lower().replace("_", "")
+        return name.lower().replace("_", "")
 
     if value is None or written is True:  # a section that is switched off or on
         return written in (False, "none") if value is None else isinstance(value, dict)
@@ -245,7 +253,7 @@ def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, 
 
 
 def escape(data: Any) -> Any:
-    """Plain `data` as a study file must spell it, lest a mapping be taken for a distribution."""
+    """Wraps each mapping that looks like a distribution in `{value: ...}`, to keep it literal."""
     if isinstance(data, list):
         return [escape(item) for item in data]
     if not isinstance(data, dict):

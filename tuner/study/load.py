@@ -1,12 +1,10 @@
-"""Finds a study file, and refuses whatever is wrong in it before anything is trained."""
+"""Loads a study file, and reports all of its errors before anything is trained."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,26 +12,32 @@ from pydantic import ValidationError
 
 from trainables.common.code_paths import set_import_paths
 from trainables.common.isolation import Unanswered
-from trainables.common.settings import KeyPath, SettingError, suggest
+from trainables.common.settings import SettingError, suggest
 from trainables.common.user_modules import homes_of
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.probe import Probed, check_actions, probe, spaces_of
 from tuner.core.errors import InputError
+from tuner.core.key_paths import value_at
 from tuner.results import trust
 from tuner.space import space, ties
-from tuner.study.checks.env_versions import baseline_scales, baseline_version, unfair_options
-from tuner.study.checks.preflight import vetted
-from tuner.study.checks.unused_keys import idle_dimensions
+from tuner.study.checks.env_versions import (
+    shared_eval_env,
+    shared_score_ranges,
+    unfair_option_errors,
+)
+from tuner.study.checks.preflight import checked
+from tuner.study.checks.unused_keys import unused_dimensions
 from tuner.study.configs import algorithm_choice
 from tuner.study.configs.baseline import nest
+from tuner.study.configs.template import Template, changes_the_task
 from tuner.study.configs.warm_start import Earlier, read_earlier
 from tuner.study.file.bundled import bundled_studies
 from tuner.study.file.document import Document, read_document
 from tuner.study.file.problems import problems_of
-from tuner.study.inputs.sources import located
+from tuner.study.inputs.sources import resolve_sources
 from tuner.study.schema.settings import SearchSettings
-from tuner.study.study import Study, Template, changes_the_task
+from tuner.study.study import Study
 
 T = TypeVar("T")
 SEARCHABLE = ("env", "params")
@@ -42,26 +46,26 @@ SEARCHABLE = ("env", "params")
 def load_study(
     name: str, overrides: Sequence[str] = (), stored: dict[str, Any] | None = None
 ) -> Study:
-    """`stored` is the study of a folder that is to go on, which is read as it was at its start."""
-    document = read_document(find_study(name), overrides, despite=True)
+    """`stored` is the study of a folder being resumed, whose adjustments are kept as they were."""
+    document = read_document(find_study(name), overrides, lenient=True)
     trust.require_for_imports(document.data, _import_paths(document))
     study, warnings = study_of(document, _import_paths(document)), []
-    data = deepcopy(document.data)
-    for path, warning in idle_dimensions(study):
-        if stored is None or _at(stored, path) != _at(data, path):
-            owner = _at(data, path[:-1])
+    data = deepcopy(document.data)  # adjusted below, and then validated again
+    for path, warning in unused_dimensions(study):
+        if stored is None or value_at(stored, path) != value_at(data, path):
+            owner = value_at(data, path[:-1])
             if isinstance(owner, dict):
                 del owner[path[-1]]
                 warnings.append(warning)
-    for position, scale in baseline_scales(study):
-        if stored is None or _at(stored, ("env", position, "score_range")):
+    for position, scale in shared_score_ranges(study):
+        if stored is None or value_at(stored, ("env", position, "score_range")):
             data["env"][position] = data["env"][position] | scale
     if data != document.data:
-        study = _again(study, data)
+        study = _revalidated(study, data)
     written = study
-    if (stored is None or stored.get("eval_env")) and (version := baseline_version(study, stored)):
+    if (stored is None or stored.get("eval_env")) and (version := shared_eval_env(study, stored)):
         with suppress(InputError):  # as for a trainer that cannot act
-            study = _again(study, data | {"eval_env": version[0]})
+            study = _revalidated(study, data | {"eval_env": version[0]})
             warnings.append(
                 f"Every trial is scored by {study.common.objective} with the baseline's "
                 f"{', '.join(version[1])}, so that the easiest version cannot win. "
@@ -69,34 +73,29 @@ def load_study(
             )
     if stored is not None:
         return study
-    if problems := list(unfair_options(study, written)):
+    if problems := list(unfair_option_errors(study, written)):
         raise study.document.error(problems)
-    return vetted(study, warnings)
+    return checked(study, warnings)
 
 
-def _again(study: Study, data: dict[str, Any]) -> Study:
+def _revalidated(study: Study, data: dict[str, Any]) -> Study:
     return study_of(replace(study.document, data=data), study.import_paths)
 
 
-def _at(data: Any, path: KeyPath) -> Any:
-    try:
-        return reduce(getitem, path, data)
-    except (LookupError, TypeError):
-        return None
-
-
 def study_of(document: Document, import_paths: list[Path], earlier: Earlier | None = None) -> Study:
-    """`earlier` stands in for the folders that `warm_start` names."""
+    """Validates `document`. `earlier` replaces the folders that `warm_start` names."""
     problems: list[SettingError] = []
-    data = {key: value for key, value in document.data.items() if not _only_lends(document, key)}
+    data = {
+        key: value for key, value in document.data.items() if not _is_ignored_key(document, key)
+    }
     training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
     own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
     settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
-    if settings is None:  # the sound keys may have more to tell
-        faulty = {problem.path[0] for problem in problems if problem.path}
-        sound = {"name": "study"} | {key: own[key] for key in own if key not in faulty}
-        settings = _attempt(lambda: SearchSettings.model_validate(sound), [])
-    of_the_settings = len(problems)
+    if settings is None:  # continue with the valid keys, to report their problems too
+        invalid = {problem.path[0] for problem in problems if problem.path}
+        valid = {"name": "study"} | {key: own[key] for key in own if key not in invalid}
+        settings = _attempt(lambda: SearchSettings.model_validate(valid), [])
+    settings_problems = len(problems)
     set_import_paths(import_paths)
 
     template = _template(document, training_keys, problems)
@@ -104,9 +103,9 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
         template.prober.max_seconds = settings.seconds_to_build
     extremes = _extremes(template, problems)
     if problems and not extremes and not any(isinstance(one, Unanswered) for one in problems):
-        problems += _of_the_env(template, problems)
+        problems += _env_problems(template, problems)
     baseline = None
-    if settings and settings.baseline is not None and len(problems) == of_the_settings:
+    if settings and settings.baseline is not None and len(problems) == settings_problems:
         baseline = _baseline(template, settings.baseline, problems)
     if settings:
         problems += settings.search.problems(template.tree)
@@ -119,17 +118,9 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
         raise document.error(problems)
     extremes += [baseline] if baseline and baseline.built else []
     written = {key: data.get(key) for key in template.tree}
-    code_folders = _code_folders(extremes, import_paths)
+    code_dirs = _code_folders(extremes, import_paths)
     return Study(
-        settings,
-        template,
-        baseline,
-        extremes,
-        written,
-        import_paths,
-        code_folders,
-        earlier,
-        document,
+        settings, template, baseline, extremes, written, import_paths, code_dirs, earlier, document
     )
 
 
@@ -141,19 +132,19 @@ def find_study(name: str) -> Path:
         return bundled[name]
     if path.is_dir():
         raise InputError(f"{name}: is a folder. Name a study file, such as {path / 'best.yaml'}.")
-    mend = suggest(path.stem, bundled)
-    raise InputError(f"{name}: no such file, and no bundled study has that name. {mend}")
+    fix = suggest(path.stem, bundled)
+    raise InputError(f"{name}: no such file, and no bundled study has that name. {fix}")
 
 
-def _only_lends(document: Document, key: str) -> bool:
-    """Whether a key is no study's, and is there for an editor or for aliases to refer to."""
+def _is_ignored_key(document: Document, key: str) -> bool:
+    """Whether a top-level key is only there for an editor, or to hold YAML anchors."""
     known = [*TrainingConfig.model_fields, *SearchSettings.model_fields]
-    lends = key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
-    return lends or key == "$schema"
+    holds_anchors = key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
+    return holds_anchors or key == "$schema"
 
 
-def _of_the_env(template: Template, known: list[SettingError]) -> list[SettingError]:
-    """What building the environment shows, where a fault in another key has kept it unbuilt."""
+def _env_problems(template: Template, known: list[SettingError]) -> list[SettingError]:
+    """The environment's own problems, when an error in another key kept it from being built."""
     found: list[SettingError] = []
     if not any(problem.path[:1] == ("env",) for problem in known):
         given = space.realise(template.tree["env"], {})
@@ -186,29 +177,29 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
     tree: dict[str, Any] = {}
     for key in (key for key in document.data if key in keys):
         parsed = space.parse(document.data[key], (key,), problems)
-        if key in SEARCHABLE or (key == "eval_env" and _only_follows(parsed)):
+        if key in SEARCHABLE or (key == "eval_env" and _has_only_ties(parsed)):
             tree[key] = {} if parsed is None and key == "params" else parsed
             continue
         if key == "algorithm" and isinstance(parsed, space.Choice):
-            tree = {"params": {}} | tree | {key: algorithm_choice.spelt_out(parsed)}
+            tree = {"params": {}} | tree | {key: algorithm_choice.in_long_form(parsed, problems)}
             continue
         if space.varies(parsed):
-            mend = "only algorithm, env and params can be searched. Give a plain value."
-            problems.append(SettingError((key,), mend))
+            fix = "only algorithm, env and params can be searched. Give a plain value."
+            problems.append(SettingError((key,), fix))
         fixed[key] = space.realise(parsed, {})
-    if unsound := list(ties.problems(tree)):
-        raise document.error(problems + unsound)
+    if bad_ties := list(ties.problems(tree)):
+        raise document.error(problems + bad_ties)
     if (fixed | tree).get("eval_env") is not None and changes_the_task(tree):
         fixed.setdefault("objective", "eval_return")  # training returns would favour easy settings
-    return Template(located(fixed, document.path.resolve().parent, problems), tree)
+    return Template(resolve_sources(fixed, document.path.resolve().parent, problems), tree)
 
 
-def _only_follows(parsed: Any) -> bool:
+def _has_only_ties(parsed: Any) -> bool:
     return space.varies(parsed) and not space.is_searched(parsed)
 
 
 def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
-    """Tries every end of the space. A bad value is reported once, not for each end."""
+    """Validates every extreme of the space. A bad value is reported once, not at each extreme."""
     reported = {problem.path for problem in problems}
     searched = set(space.searched_keys(template.tree))
     extremes = []
@@ -219,7 +210,7 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
         if probed and probed.built:
             extremes.append(probed)
         for problem in found:
-            problem.path = algorithm_choice.place_of(template.tree, point, problem.path)
+            problem.path = algorithm_choice.path_in_file(template.tree, point, problem.path)
             if not any(path[: len(problem.path)] == problem.path for path in reported):
                 reported.add(problem.path)
                 hint = " Every value that can be drawn must be legal."
@@ -245,7 +236,7 @@ def _baseline(
 
 
 def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
-    probe(configs[0].config)  # a crash since then has taken the imports with it
+    probe(configs[0].config)  # imports the modules again, if the probing process has crashed
     homes = homes_of({module for probed in configs for module in _modules(probed.config)})
     return list(dict.fromkeys(folder for folder in folders if folder in homes))
 

@@ -8,13 +8,13 @@ from trainables.training.probe import Probed
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
 from tuner.schedule.base import Scheduler, Timeline
-from tuner.study.checks.preflight import Vetted, findings_of, refusal_of_no_update
-from tuner.study.checks.warnings import on_searching, on_training
+from tuner.study.checks.preflight import findings_of, no_update_errors
+from tuner.study.checks.warnings import search_warnings, training_warnings
 from tuner.study.study import Study
 
 MAX_SAMPLES = 32
-SECONDS_TO_BUILD = 3.0  # the kernels, on a machine that has never had them
-SECONDS_TO_RECORD = 0.05  # paid by every trial
+SECONDS_TO_BUILD = 3.0  # to compile the kernels with an empty cache
+SECONDS_TO_RECORD = 0.05  # to record each trial's update
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,11 @@ class Plan:
     """The most that one trial needs."""
     warnings: list[str]
     drawn: list[Probed]
-    """A fair sample of the space."""
+    """A random sample of the space."""
     caveats: list[str] = field(default_factory=list)
-    """What an interval of this study leaves out. Each is a whole sentence."""
+    """Sentences on what this study's confidence intervals leave out."""
     repeatable: bool = True
-    """False where the environment was seen to play differently from one seed."""
+    """False if the environment gave different episodes for the same seed."""
 
 
 def plan_search(study: Study) -> Plan:
@@ -45,7 +45,12 @@ def plan_search(study: Study) -> Plan:
         scheduler,
         _compile(study, drawn, study.trials, full_trials),
         max(probed.memory_bytes for probed in seen),
-        [*findings.warnings, *on_searching(study), *scheduler.warnings, *on_training(study, seen)],
+        [
+            *findings.warnings,
+            *search_warnings(study),
+            *scheduler.warnings,
+            *training_warnings(study, seen),
+        ],
         drawn,
         findings.caveats,
         findings.repeatable,
@@ -57,12 +62,12 @@ def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     refuse_replay_too_large(study, [probed])
     refuse_if_too_large(probed.memory_bytes, usable_memory(), "this machine has")
     _refuse_without_updates(study, [probed], alone=True)
-    warnings = [*findings_of(study).warnings, *on_training(study, [probed])]
+    warnings = [*findings_of(study).warnings, *training_warnings(study, [probed])]
     return _compile(study, [probed], 1, 1), warnings
 
 
 def refuse_replay_too_large(study: Study, seen: list[Probed], otherwise: str = "") -> None:
-    """For this machine."""
+    """Compares with this machine's memory. `otherwise` adds to the advice."""
     needed, offered = max(probed.replay_bytes for probed in seen), usable_memory()
     if needed > offered:
         message = (
@@ -82,13 +87,13 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
 
 
 def _refuse_without_updates(study: Study, seen: list[Probed], alone: bool) -> None:
-    problems = list(refusal_of_no_update([probed.config for probed in seen], alone))
-    if problems and isinstance(study, Vetted):
+    problems = list(no_update_errors([probed.config for probed in seen], alone))
+    if problems and study.findings:
         raise study.document.error(problems)
 
 
 def _compile(study: Study, drawn: list[Probed], trials: int, full_trials: float) -> bool:
-    """`auto` ignores the state of the cache, or the same file would train in two different ways."""
+    """`auto` ignores the kernel cache, so that a study file always trains the same way."""
     if study.settings.compile != "auto":
         return study.settings.compile
     saved = full_trials * fmean(probed.seconds_saved_by_compiling for probed in drawn)

@@ -1,4 +1,4 @@
-"""A study as its journal has it, and the few keys that `resume` may change."""
+"""Reloads a study from its journal, with the few keys that `resume` may change."""
 
 import json
 from collections.abc import Sequence
@@ -14,26 +14,27 @@ from trainables.common.settings import SettingError
 from trainables.config import Resources
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
-from tuner.study.checks.preflight import vetted
+from tuner.study.checks.preflight import checked
 from tuner.study.configs.warm_start import Earlier, read_earlier
 from tuner.study.file.document import Document, overridden
+from tuner.study.file.dotted_keys import keys_of
 from tuner.study.file.problems import problems_of
 from tuner.study.load import study_of
 from tuner.study.plan import Plan, plan_search
 from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study
 
-FOR_ANY = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
-FOR_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
+CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
+CHANGEABLE_IN_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
 
 
 def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any]:
     """The new values of the keys that `overrides` name, as the journal spells them."""
     document = _document(record, overrides)
-    keys = list(dict.fromkeys(one.partition("=")[0].strip().split(".")[0] for one in overrides))
-    allowed = (*FOR_A_SEARCH, *FOR_ANY) if record.is_search else FOR_ANY
-    mend = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
-    if refused := [SettingError((key,), mend) for key in keys if key not in allowed]:
+    keys = list(dict.fromkeys(keys_of(one)[0] for one in overrides))
+    allowed = (*CHANGEABLE_IN_A_SEARCH, *CHANGEABLE) if record.is_search else CHANGEABLE
+    message = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
+    if refused := [SettingError((key,), message) for key in keys if key not in allowed]:
         raise document.error(refused)
     given = {key: document.data[key] for key in keys if key != "resources"}
     try:
@@ -42,7 +43,7 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
         raise document.error(problems_of(error)) from None
     changes = settings.model_dump(mode="json", include=set(given))
     if "trials" in changes and settings.trials < len(record.trials):
-        message = f"must be at least {len(record.trials)}, as so many have begun already."
+        message = f"must be at least {len(record.trials)}, because that many have already begun."
         raise document.error([SettingError(("trials",), message)])
     if "confirm" in changes:
         changes["confirm"] = changes["confirm"] or False
@@ -54,7 +55,7 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
 def reload_study(
     record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None = None
 ) -> tuple[Study, Plan]:
-    """The plan is made for the trials that the study began with, so that its rungs stay."""
+    """Plans for the original number of trials, so that the rungs stay the same."""
     data = record.study | changes
     document = _document(record, ())
     document.data.update(deepcopy(changes), trials=record.first_study["trials"])
@@ -72,11 +73,11 @@ def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Pat
 
 
 def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
-    """The same study on the code as it is now. Of its trials only their ranks are taken."""
+    """The same study with the user's current code. The old trials only warm-start it."""
     document = _document(record, ())
     document.data.update(deepcopy(changes))
     paths = [*named_import_paths(record, changes), *record.original_paths()]
-    study = vetted(study_of(document, paths, Earlier()), [])
+    study = checked(study_of(document, paths, Earlier()), [])
     with suppress(SettingError):  # no trial has ended
         folders = [str(record.folder.resolve())] if record.is_search else []
         return replace(study, earlier=read_earlier(folders, Path(), study.template.locate))
@@ -84,17 +85,17 @@ def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
 
 
 def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = None) -> list[str]:
-    """As overrides, what has changed in a study's file since it began. Refuses another study."""
+    """The changes to a study's file since it began, as overrides. Refuses a different study."""
     now = study.resolved()
     # Resolved anew, since this version may have keys that the first did not write.
     then = reload_study(record, {}, import_paths)[0].resolved() if record.is_search else {}
-    free = {*FOR_ANY, *FOR_A_SEARCH, "name", "compile", "warm_start"}
+    free = {*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH, "name", "compile", "warm_start"}
     if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
         what = f"a study with other {', '.join(differing)}" if then else "a training"
         raise InputError(
             f"{record.folder}: already holds {what}. Give --out a new folder, or use resume."
         )
-    keys = (key for key in (*FOR_ANY, *FOR_A_SEARCH) if key in now)
+    keys = (key for key in (*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH) if key in now)
     return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
 
 

@@ -8,6 +8,7 @@ from tuner.core.errors import InputError
 from tuner.exchange.common.notes import Note
 from tuner.space.space import escape
 from tuner.study.file.document import Document
+from tuner.study.file.dotted_keys import set_dotted
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,7 @@ class Draft:
 
     def put(self, key: str, value: Any, at: KeyPath = ()) -> None:
         """`key` is dotted, and `at` leads to the value in the source."""
-        *owners, last = key.split(".")
-        section = self.study
-        for owner in owners:
-            section = section.setdefault(owner, {})
-        section[last] = value
-        self.places[*owners, last] = self.place(at)
+        self.places[set_dotted(self.study, key, value)] = self.place(at)
 
     def put_kwarg(self, key: str, value: Any, at: KeyPath) -> None:
         """One of the environment's own, which may look like anything."""

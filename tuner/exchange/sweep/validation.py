@@ -11,6 +11,7 @@ from trainables.common.settings import SettingError
 from tuner.exchange.common.writing import inline
 from tuner.exchange.sweep.distributions import REACH, Unusable, one_of, options_of, ranged
 from tuner.space import space
+from tuner.study.file.dotted_keys import nested
 from tuner.study.file.problems import problems_of
 
 ABOVE_ZERO = 1e-3  # as a share of the upper end
@@ -54,9 +55,7 @@ def _near(value: Any) -> Iterator[Any]:
 
 def _fault(algorithm: str, key: str, value: Any) -> str | None:
     problems: list[SettingError] = []
-    for name in reversed(key.split(".")):
-        value = {name: value}
-    tree = space.parse(value, ("params",), problems)
+    tree = space.parse(nested(key, value), ("params",), problems)
     try:
         for point in () if problems else ({}, *space.corners(tree)):
             ALGORITHMS[algorithm].params_type.model_validate(space.realise(tree, point))

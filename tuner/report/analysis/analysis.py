@@ -1,4 +1,4 @@
-"""What is worked out about one study, each part when it is first needed."""
+"""Everything that a report computes about one study, each part on first use."""
 
 from functools import cached_property
 

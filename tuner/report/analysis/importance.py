@@ -1,8 +1,8 @@
-"""How much of the trials' ranking each key explains, and how much chance alone would.
+"""Parameter importance: how much of the trials' ranking each key explains.
 
-Ranks at one stage are regressed on all keys at once, each as a broken line or as categories. A
-key's share is what the fit loses without it, less what as many columns of noise would have given
-(semipartial omega squared). So a key gets no credit for one that the searcher moved along with it.
+Ranks at one stage are regressed on all keys together, each as a piecewise linear or categorical
+term. A key's share is what the fit loses without it, minus what as many columns of noise would
+explain (semipartial omega squared). So a key gets no credit for another that correlates with it.
 """
 
 from collections.abc import Sequence
@@ -10,14 +10,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import fdtri
+from scipy.stats import f as f_distribution
+from scipy.stats import rankdata
 
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage
 
-FALSE_ALARMS = 0.05  # the chance that any idle key of a stage passes its mark
-SPARE_TRIALS = 10  # beyond the fit's columns, to measure the noise with
-TRIALS_FOR_A_PIECE, MIN_PIECES, MAX_PIECES = 10, 2, 6
+SIGNIFICANCE = 0.05  # the chance that any key with no effect exceeds `Share.chance`
+SPARE_TRIALS = 10  # needed beyond the fit's columns, to estimate the noise
+TRIALS_PER_PIECE, MIN_PIECES, MAX_PIECES = 10, 2, 6
 Array = NDArray[np.float64]
 
 
@@ -40,64 +41,70 @@ class Importance:
     refusal: str | None = None
     """Why there are no shares."""
 
+    @property
+    def is_significant(self) -> bool:
+        return any(one.share > one.chance for one in self.shares)
+
 
 def importance_at(stage: Stage, parameters: Sequence[Parameter]) -> Importance:
     trials = [*stage.scores, *stage.diverged]
     count = len(trials)
 
-    def refused(reason: str) -> Importance:
+    def without_shares(reason: str) -> Importance:
         return Importance(stage.steps, count, stage.survivors, [], refusal=reason)
 
-    pieces = count // (TRIALS_FOR_A_PIECE * max(len(parameters), 1))
+    pieces = count // (TRIALS_PER_PIECE * max(len(parameters), 1))
     pieces = min(max(pieces, MIN_PIECES), MAX_PIECES)
     blocks = [_columns(parameter, trials, pieces) for parameter in parameters]
     width = sum(block.shape[1] for block in blocks)
     if count < (needed := width + max(width, SPARE_TRIALS)):
-        return refused(f"Too few trials to tell: it takes at least {needed} with a score here.")
+        return without_shares(f"Too few trials: at least {needed} need a score here.")
     ranks = _ranks([stage.scores.get(trial, -np.inf) for trial in trials])
     if np.ptp(ranks) == 0:
-        return refused("All trials have the same score here.")
-    total, _ = _misfit([], ranks)
-    left, used = _misfit(blocks, ranks)
+        return without_shares("All trials have the same score here.")
+    total, _ = _fit([], ranks)
+    left, used = _fit(blocks, ranks)
     noise, shares = left / (count - used), []
     for parameter, block in zip(parameters, blocks, strict=True):
-        without, fewer = _misfit([other for other in blocks if other is not block], ranks)
-        if freedom := used - fewer:
-            critical = fdtri(freedom, count - used, 1 - FALSE_ALARMS / len(parameters))
-            share = max(0.0, (without - left - freedom * noise) / total)
-            chance = float(critical - 1) * freedom * noise / total
+        without, fewer = _fit([other for other in blocks if other is not block], ranks)
+        if degrees := used - fewer:
+            critical = f_distribution.isf(SIGNIFICANCE / len(parameters), degrees, count - used)
+            share = max(0.0, (without - left - degrees * noise) / total)
+            chance = float(critical - 1) * degrees * noise / total
             shares.append(Share(parameter.name, round(share, 6), round(chance, 6)))
     if not shares:
-        return refused("No key varies on its own among these trials.")
+        return without_shares("No key varies on its own among these trials.")
     shares.sort(key=lambda one: -one.share)
     explained = max(0.0, 1 - noise * (count - 1) / total)
     return Importance(stage.steps, count, stage.survivors, shares, explained)
 
 
 def _columns(parameter: Parameter, trials: list[int], pieces: int) -> Array:
-    """Centred where the key is in use and 0 elsewhere, so its choice keeps the credit for that."""
+    """The key's regressors: centred where it is active and 0 elsewhere.
+
+    That leaves the effect of activating a conditional key to the choice that encloses it.
+    """
     used = np.array([trial in parameter.values for trial in trials])
     values = [parameter.values[trial] for trial in trials if trial in parameter.values]
     levels = sorted(set(values))
     if len(levels) < 2:
         return np.zeros((len(trials), 0))
     if parameter.scale == "categories" or len(levels) <= pieces + 1:
-        own = np.array([[value == level for level in levels[1:]] for value in values], float)
-    else:  # over ranks, so that neither the scale nor a far-off baseline matters
-        own = np.maximum(_ranks(values)[:, None] - np.arange(pieces) / pieces, 0)
-    columns = np.zeros((len(trials), own.shape[1]))
-    columns[used] = own - own.mean(0)
+        terms = np.array([[value == level for level in levels[1:]] for value in values], float)
+    else:  # over ranks, so that neither the scale nor an outlying baseline matters
+        terms = np.maximum(_ranks(values)[:, None] - np.arange(pieces) / pieces, 0)
+    columns = np.zeros((len(trials), terms.shape[1]))
+    columns[used] = terms - terms.mean(0)
     return columns
 
 
 def _ranks(values: Sequence[float]) -> Array:
-    """Between 0 and 1. Equal values share theirs."""
-    _, places, counts = np.unique(np.array(values, float), return_inverse=True, return_counts=True)
-    ranks: Array = (np.cumsum(counts) - counts / 2)[places] / len(values)
+    """Scaled to lie between 0 and 1. Ties get their average rank."""
+    ranks: Array = (rankdata(values) - 0.5) / len(values)
     return ranks
 
 
-def _misfit(blocks: Sequence[Array], target: Array) -> tuple[float, int]:
+def _fit(blocks: Sequence[Array], target: Array) -> tuple[float, int]:
     """The squared error of the least-squares fit, and the number of independent columns."""
     design = np.column_stack([np.ones(len(target)), *blocks])
     weights, _, rank, _ = np.linalg.lstsq(design, target, rcond=1e-9)

@@ -1,16 +1,17 @@
-"""What a study came to, with what each figure rests on."""
+"""A study's winner and baseline, with their scores and what each score is based on."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from tuner.core import words
-from tuner.report.analysis.parameters import algorithm_name
-from tuner.report.text import confirmation
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
+from tuner.space import space
 
 Basis = Literal["confirmed", "search", "provisional", "training"]
-OBJECTIVES = confirmation.NAMES | {
+OBJECTIVES = {
+    "last_10_average_returns": "last-10 average",
+    "eval_return": "greedy evaluation",
     "last_100_average_returns": "last-100 average",
     "area_under_curve": "area under the curve",
     "success_rate": "success rate",
@@ -18,8 +19,8 @@ OBJECTIVES = confirmation.NAMES | {
 
 
 @dataclass(frozen=True)
-class Figure:
-    """Only a confirmed one has an interval, and each seed's score."""
+class Score:
+    """A mean over seeds. Only a confirmed one has an interval and each seed's score."""
 
     basis: Basis
     mean: float
@@ -32,10 +33,10 @@ class Figure:
 class Outcome:
     record: StudyRecord
     label: str
-    """Tells it from the studies beside it."""
+    """Unique among the studies that are compared."""
     winner: TrialRecord | None
-    figure: Figure | None
-    baseline: Figure | None
+    score: Score | None
+    baseline: Score | None
     """None if the baseline is itself the winner, or has no score after all of its steps."""
 
     @property
@@ -48,17 +49,15 @@ class Outcome:
 
     @property
     def algorithm(self) -> str:
-        given = self.config["algorithm"]
-        options = given["choice"] if isinstance(given, dict) else [given]
-        return " or ".join(dict.fromkeys(str(algorithm_name(option)) for option in options))
+        return _name(space.parse(self.config["algorithm"], ("algorithm",), []))
 
     @property
     def env(self) -> str:
-        return _named(self.config["env"])
+        return _name(space.parse(self.config["env"], ("env",), []))
 
     @property
     def config(self) -> dict[str, Any]:
-        """Where these keys are searched, the winner's values are those that its figure is of."""
+        """The winner's configuration, or the study's keys while there is no winner."""
         return self.winner.config if self.winner else self.record.study
 
     @property
@@ -77,9 +76,9 @@ class Outcome:
     def caveats(self) -> list[str]:
         caveats = list(self._confirmed.get("caveats", ()))
         baseline = self._confirmed.get("baseline")
-        if failed := baseline and confirmation.left_out(baseline):
+        if failed := baseline and omitted_seeds(baseline):
             caveats.append(
-                f"The baseline's figure leaves out {words.counted(failed, 'seed')} that failed, "
+                f"The baseline's score leaves out {words.counted(failed, 'seed')} that failed, "
                 "diverged or had no score."
             )
         return caveats
@@ -91,40 +90,42 @@ class Outcome:
 
 def outcome_of(record: StudyRecord, label: str | None = None) -> Outcome:
     winner, first, found = record.best(), baseline_of(record), record.confirmed
-    figure = _of_seeds(found) or _of_trial(record, winner)
-    baseline = _of_seeds(found and found["baseline"])
+    score = _confirmed_score(found) or _trial_score(record, winner)
+    baseline = _confirmed_score(found and found["baseline"])
     if not baseline and first and first is not winner and first.state == "completed":
-        baseline = _of_trial(record, first)
-    return Outcome(record, label or record.study["name"], winner, figure, baseline)
+        baseline = _trial_score(record, first)
+    return Outcome(record, label or record.study["name"], winner, score, baseline)
 
 
 def baseline_of(record: StudyRecord) -> TrialRecord | None:
     return next((trial for trial in record.trials[:1] if trial.origin == "baseline"), None)
 
 
-def span(interval: list[float]) -> str:
-    return " to ".join(map(words.number, interval))
+def omitted_seeds(result: dict[str, Any]) -> int:
+    """How many failed seeds a confirmed score leaves out of its mean."""
+    return len(set(result["failed_seeds"]) - set(result["seeds"])) if result["seeds"] else 0
 
 
-def _of_seeds(found: dict[str, Any] | None) -> Figure | None:
+def _confirmed_score(found: dict[str, Any] | None) -> Score | None:
     if not found or found["mean"] is None:
         return None
-    return Figure("confirmed", found["mean"], found["seeds"], found["interval"], found["scores"])
+    return Score("confirmed", found["mean"], found["seeds"], found["interval"], found["scores"])
 
 
-def _of_trial(record: StudyRecord, trial: TrialRecord | None) -> Figure | None:
+def _trial_score(record: StudyRecord, trial: TrialRecord | None) -> Score | None:
     if trial is None or trial.score is None:
         return None
     if trial.state != "completed":
-        return Figure("provisional", trial.score, trial.seeds)
-    return Figure("search" if record.is_search else "training", trial.score, trial.seeds)
+        return Score("provisional", trial.score, trial.seeds)
+    return Score("search" if record.is_search else "training", trial.score, trial.seeds)
 
 
-def _named(section: Any) -> str:
+def _name(section: Any) -> str:
+    """Names a parsed `algorithm` or `env`, which may be a choice or a list of tasks."""
     if isinstance(section, list):
-        return ", ".join(dict.fromkeys(map(_named, section)))
-    if not isinstance(section, dict):
-        return str(section)
-    if "choice" in section:
-        return " or ".join(dict.fromkeys(map(_named, section["choice"])))
-    return _named(section.get("id") or section.get("value", "-"))
+        return ", ".join(dict.fromkeys(map(_name, section)))
+    if isinstance(section, space.Choice):
+        return " or ".join(dict.fromkeys(map(_name, section.options)))
+    if isinstance(section, dict):
+        return _name(section.get("id") or section.get("name", "-"))
+    return str(section)

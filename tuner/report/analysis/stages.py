@@ -1,4 +1,4 @@
-"""Trials' scores after equal steps, which are the only ones that can be compared."""
+"""Groups trials' scores by step count, because only scores after equal steps are comparable."""
 
 from dataclasses import dataclass
 
@@ -14,13 +14,13 @@ class Stage:
     scores: dict[int, float]
     """By trial."""
     diverged: list[int]
-    """The trials that passed the rung before, and diverged on their way here."""
+    """The trials that passed the previous rung and diverged before this stage."""
     survivors: bool
-    """An earlier rung has thinned them out."""
+    """Whether an earlier rung has pruned some trials."""
 
 
 def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
-    """A few of the rungs and the end, as far as any trial has a score there."""
+    """Up to `MAX_RUNGS` rungs and the final step, without those where no trial has a score."""
     end, stages = record.study["steps"], []
     shown = rungs if len(rungs) <= MAX_RUNGS else [rungs[0], rungs[len(rungs) // 2], rungs[-1]]
     for steps in (*shown, end):
@@ -41,5 +41,5 @@ def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
 
 
 def _score_at(trial: TrialRecord, steps: int) -> float | None:
-    """One that completed sooner has met its target, and keeps that score."""
+    """A trial that completed earlier has reached its target score, and keeps that score."""
     return next((score for at, score in trial.curve if at >= steps), trial.outcome)

@@ -1,4 +1,4 @@
-"""Studies side by side: a table for people, rows for programs, and what makes them unequal."""
+"""Compares studies: a table for people, rows for programs, and warnings of unequal budgets."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from tuner.core import words
-from tuner.report.analysis.outcome import Figure, Outcome, outcome_of
+from tuner.report.analysis.outcome import Outcome, Score, outcome_of
 from tuner.report.compare import pairwise
 from tuner.results.record import StudyRecord
 
 STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
-MAX_PAIRS_TOLD = 10
+MAX_PAIRS_LISTED = 10
 NOTHING, UNCONFIRMED, CUT_SHORT = "-", "†", "‡"
 
 
@@ -31,7 +31,7 @@ class Table:
 
 
 def outcomes_of(records: Sequence[StudyRecord]) -> list[Outcome]:
-    """Studies that share a name go by their folders' names, or else by their paths."""
+    """Labels studies by name; where names collide, by folder name, and then by path."""
     labels = [str(record.study["name"]) for record in records]
     for longer in (lambda folder: folder.resolve().name, str):
         counts = Counter(labels)
@@ -43,7 +43,7 @@ def outcomes_of(records: Sequence[StudyRecord]) -> list[Outcome]:
 
 
 def table(outcomes: Sequence[Outcome]) -> Table:
-    """What all the studies share goes into the caption, which keeps the table narrow."""
+    """Settings that all studies share go into the caption, which keeps the table narrow."""
 
     def column(heading: str, cell: Callable[[Outcome], str], numeric: bool = True) -> Column:
         return Column(heading, [cell(one) for one in outcomes], numeric)
@@ -52,7 +52,7 @@ def table(outcomes: Sequence[Outcome]) -> Table:
         column("Algorithm", lambda one: one.algorithm, False),
         column("Environment", lambda one: one.env, False),
         column("Objective", lambda one: one.objective_in_words, False),
-        column("Steps a trial", lambda one: f"{one.record.study['steps']:,}"),
+        column("Steps per trial", lambda one: f"{one.record.study['steps']:,}"),
     ]
     shared = [each for each in settings if len(set(each.cells)) == 1]
     matches = pairwise.matches(outcomes)
@@ -75,11 +75,11 @@ def table(outcomes: Sequence[Outcome]) -> Table:
 
 
 def _fresh_seeds(one: Outcome) -> list[int]:
-    return one.figure.seeds if one.figure and one.figure.basis == "confirmed" else []
+    return one.score.seeds if one.score and one.score.basis == "confirmed" else []
 
 
 def _confirmed(one: Outcome) -> str:
-    return _cell(one.figure) if one.figure and _fresh_seeds(one) else "not confirmed"
+    return _cell(one.score) if one.score and _fresh_seeds(one) else "not confirmed"
 
 
 def _against(one: Outcome, matches: Sequence[pairwise.Match]) -> str:
@@ -89,8 +89,8 @@ def _against(one: Outcome, matches: Sequence[pairwise.Match]) -> str:
 
 
 def _match_notes(matches: Sequence[pairwise.Match]) -> list[str]:
-    """Of many pairs, only those with a study that no other is ahead of."""
-    behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_TOLD else set()
+    """When there are many pairs, lists only those that include the best study of a task."""
+    behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_LISTED else set()
     return [str(match) for match in matches if match.first not in behind]
 
 
@@ -107,9 +107,9 @@ def _baseline(one: Outcome) -> str:
     return _cell(one.baseline) if one.baseline else NOTHING
 
 
-def _cell(figure: Figure) -> str:
-    mark = "" if figure.basis == "confirmed" and len(figure.seeds) > 1 else UNCONFIRMED
-    return f"{words.number(figure.mean)}{mark}{_bracket(figure.interval)}"
+def _cell(score: Score) -> str:
+    mark = "" if score.basis == "confirmed" and len(score.seeds) > 1 else UNCONFIRMED
+    return f"{words.number(score.mean)}{mark}{_bracket(score.interval)}"
 
 
 def _bracket(interval: list[float] | None) -> str:
@@ -138,7 +138,7 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def warnings(outcomes: Sequence[Outcome]) -> list[str]:
-    def each(values: Sequence[str]) -> str:
+    def by_value(values: Sequence[str]) -> str:
         groups: dict[str, list[str]] = {}
         for one, value in zip(outcomes, values, strict=True):
             groups.setdefault(value, []).append(one.label)
@@ -147,22 +147,22 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     records = [one.record for one in outcomes]
     limits = [record.study.get("time_limit") for record in records]
     budgets = {
-        "steps a trial": [f"{record.study['steps']:,}" for record in records],
+        "steps per trial": [f"{record.study['steps']:,}" for record in records],
         "trials": [f"{len(record.trials):,}" for record in records],
-        "seeds a trial": [str(record.study["seeds"]) for record in records],
+        "seeds per trial": [str(record.study["seeds"]) for record in records],
         "time limit": [words.duration(limit) if limit else "none" for limit in limits],
     }
     unequal = {name: values for name, values in budgets.items() if len(set(values)) > 1}
     spent = [record.cost()["search_steps"] for record in records]
     if not unequal and max(spent) > STEPS_TOLERANCE * min(spent):
         unequal["search steps"] = [f"{steps:,}" for steps in spent]
-    found = [f"Budgets differ in {name}: {each(values)}." for name, values in unequal.items()]
+    found = [f"Budgets differ in {name}: {by_value(values)}." for name, values in unequal.items()]
     for name, values in (
         ("Objectives", [one.objective for one in outcomes]),
-        ("Environments", _versions(outcomes)),
+        ("Environments", _env_labels(outcomes)),
     ):
         if len(set(values)) > 1:
-            found.append(f"{name} differ, so not all rows share a scale: {each(values)}.")
+            found.append(f"{name} differ, so not all rows share a scale: {by_value(values)}.")
     return found + [
         f"{one.label} is not finished: its state is {one.record.state}."
         for one in outcomes
@@ -170,7 +170,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def _versions(outcomes: Sequence[Outcome]) -> list[str]:
+def _env_labels(outcomes: Sequence[Outcome]) -> list[str]:
     """The environments' names, numbered where one name is scored with different options."""
     tasks = [(one.env, pairwise.task_of(one)) for one in outcomes]
     names = []
@@ -186,7 +186,7 @@ def rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
 
 
 def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
-    """Unrounded. A `confirmed_` field never holds a score from the search."""
+    """One study's unrounded results. A `confirmed_` field never holds a score from the search."""
     match = next(iter(matches), None)
     record, winner, baseline = one.record, one.winner, one.baseline
     confirmed, gap = record.confirmed or {}, one.difference or {}
@@ -198,17 +198,19 @@ def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
         "env": one.env,
         "objective": one.objective,
         "winner": winner and winner.id,
-        "basis": one.figure and one.figure.basis,
-        **_spread("confirmed", confirmed.get("mean"), confirmed.get("interval")),
+        "basis": one.score and one.score.basis,
+        **_mean_and_interval("confirmed", confirmed.get("mean"), confirmed.get("interval")),
         "confirmed_seeds": len(_fresh_seeds(one)),
         "search_score": winner and winner.score,
         "baseline_basis": baseline and baseline.basis,
-        **_spread("baseline", baseline and baseline.mean, baseline and baseline.interval),
+        **_mean_and_interval(
+            "baseline", baseline and baseline.mean, baseline and baseline.interval
+        ),
         "baseline_seeds": len(baseline.seeds) if baseline else 0,
-        **_spread("difference", gap.get("mean"), gap.get("interval")),
+        **_mean_and_interval("difference", gap.get("mean"), gap.get("interval")),
         "verdict": one.verdict,
         "versus": match and match.second,
-        **_spread("versus", match and match.mean, match and match.interval),
+        **_mean_and_interval("versus", match and match.mean, match and match.interval),
         "versus_verdict": match and match.verdict,
         "steps": record.study["steps"],
         "seeds": record.study["seeds"],
@@ -218,6 +220,6 @@ def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
     }
 
 
-def _spread(name: str, mean: Any, interval: Any) -> dict[str, Any]:
+def _mean_and_interval(name: str, mean: Any, interval: Any) -> dict[str, Any]:
     low, high = interval or (None, None)
     return {f"{name}_mean": mean, f"{name}_low": low, f"{name}_high": high}

@@ -1,4 +1,4 @@
-"""A comparison as Markdown, CSV or LaTeX. In each, a name or a value stays text."""
+"""Writes a comparison as Markdown, CSV or LaTeX, escaping users' names and values."""
 
 import csv
 import io
@@ -12,8 +12,9 @@ from rich.cells import cell_len
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
 from tuner.report.compare.comparison import Column
+from tuner.report.text.summary import aligned
 
-# An underscore within a word is no emphasis, and a bracket is no link unless "(" or "[" follows.
+# An underscore within a word needs no escape, nor does a bracket unless a link could follow.
 MARKDOWN_SYNTAX = re.compile(
     r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[#+-](?=[ #])"
 )
@@ -52,12 +53,8 @@ def as_markdown(outcomes: Sequence[Outcome]) -> str:
 
 def _markdown_column(column: Column) -> list[str]:
     cells = [_markdown(cell) for cell in (column.heading, *column.cells)]
-    width = max(map(cell_len, cells))
-    gaps = (" " * (width - cell_len(cell)) for cell in cells)
-    heading, *body = (
-        gap + cell if column.numeric else cell + gap for cell, gap in zip(cells, gaps, strict=True)
-    )
-    return [heading, "-" * (width - 1) + (":" if column.numeric else "-"), *body]
+    heading, *body = aligned(cells, left=not column.numeric)
+    return [heading, "-" * (cell_len(heading) - 1) + (":" if column.numeric else "-"), *body]
 
 
 def _markdown(text: str) -> str:
@@ -70,16 +67,15 @@ def as_csv(outcomes: Sequence[Outcome]) -> str:
     for row in rows:
         row |= {"caveats": " ".join(row["caveats"]), "warnings": warnings}
         row |= {f"params.{key}": value for key, value in row.pop("params").items()}
-    headings = list(dict.fromkeys(key for row in rows for key in row))
     text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(headings)
-    writer.writerows([_csv_cell(row.get(key)) for key in headings] for row in rows)
+    writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
+    writer.writeheader()
+    writer.writerows({key: _csv_cell(value) for key, value in row.items()} for row in rows)
     return text.getvalue()
 
 
 def _csv_cell(value: Any) -> Any:
-    """A spreadsheet runs text that begins as a formula does, unless an apostrophe leads it."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False)
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
@@ -126,5 +122,5 @@ def _latex(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Also free of what would steer a terminal."""
+    """Replaces newlines and control characters with spaces."""
     return "".join(character if character.isprintable() else " " for character in text)

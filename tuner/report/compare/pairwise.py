@@ -1,4 +1,4 @@
-"""Studies of one task against each other, on seeds that had no part in choosing their winners."""
+"""Compares studies of the same task in pairs, on seeds that did not choose their winners."""
 
 import json
 import re
@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
 
+from tuner.core import words
 from tuner.core.statistics import BETTER, SAME, difference
-from tuner.core.words import number
-from tuner.report.analysis.outcome import Outcome, span
-from tuner.report.text import confirmation
+from tuner.report.analysis.outcome import Outcome, omitted_seeds
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import EVALUATION_OBJECTIVES
 
 WORSE = "worse"
-# The other keys change how a learner sees or drives the task, and not what a return means.
-OF_THE_TASK = ("id", "team", "others", "score_range", "squash_score")
-LEAVES_RETURNS = re.compile(
+# The other keys of `env` change observations or actions, and not what a return means.
+TASK_KEYS = ("id", "team", "others", "score_range", "squash_score")
+# Wrappers that leave the reported returns unchanged.
+NEUTRAL_WRAPPER = re.compile(
     r"Observation|\b((Clip|Normalize)Reward|(Clip|Rescale)Action|RecordEpisodeStatistics)\b"
 )
 
 
 @dataclass(frozen=True)
 class Match:
-    """The first's mean less the second's."""
+    """The first study's mean minus the second's."""
 
     first: str
     second: str
@@ -42,20 +42,20 @@ class Match:
 
     def __str__(self) -> str:
         link = "from" if self.verdict == SAME else "than"
-        interval = f", 95% interval {span(self.interval)}" if self.interval else ""
+        interval = f", {words.interval(self.interval)}" if self.interval else ""
         return (
             f"{self.first} is {self.verdict} {link} {self.second}: "
-            f"a difference of {number(self.mean)}{interval}."
+            f"a difference of {words.number(self.mean)}{interval}."
         )
 
 
 def matches(outcomes: Sequence[Outcome]) -> list[Match]:
-    """Every pair that shares a task, with the higher mean first. The leaders' pairs come first."""
-    entrants = [(one, scores) for one in outcomes if len(scores := _fresh_scores(one)) > 1]
-    entrants.sort(key=lambda entrant: -fmean(entrant[1]))
-    ranges = {one.label: seen_range(one.record) for one, _ in entrants if len(entrants) > 1}
+    """Every pair that shares a task, with the higher mean first, starting with the best study."""
+    scored = [(one, scores) for one in outcomes if len(scores := _fresh_scores(one)) > 1]
+    scored.sort(key=lambda pair: -fmean(pair[1]))
+    ranges = {one.label: seen_range(one.record) for one, _ in scored if len(scored) > 1}
     found = []
-    for (first, ahead), (second, behind) in combinations(entrants, 2):
+    for (first, ahead), (second, behind) in combinations(scored, 2):
         if (first.objective, task_of(first)) == (second.objective, task_of(second)):
             ends = (*ranges[first.label], *ranges[second.label])
             gap = difference(ahead, behind, (min(ends), max(ends)))
@@ -64,28 +64,23 @@ def matches(outcomes: Sequence[Outcome]) -> list[Match]:
 
 
 def matches_of(one: Outcome, found: Sequence[Match]) -> list[Match]:
-    """From its own side, and against the strongest first."""
+    """The matches of `one`, each with it as `first`, starting with the strongest other study."""
     own = [match for match in found if match.first == one.label]
     own += [match.reversed() for match in found if match.second == one.label]
     return sorted(own, key=lambda match: match.mean)
 
 
 def task_of(one: Outcome) -> str:
-    """Equal for studies whose returns are on one scale."""
+    """A key that is equal for studies whose returns are on the same scale."""
     config, evaluated = one.config, one.objective in EVALUATION_OBJECTIVES
     env = (evaluated and config.get("eval_env")) or config["env"]
     tasks: list[object] = []
     for each in env if isinstance(env, list) else [env]:
-        own = each if isinstance(each, dict) else {"id": each}
-        wrappers = [w for w in own.get("wrappers") or () if not LEAVES_RETURNS.search(str(w))]
-        ends = {name: one["end"] for name, one in (own.get("schedules") or {}).items()}
-        tasks.append(
-            [
-                wrappers,
-                (own.get("kwargs") or {}) | ends,
-                *(own.get(key) or None for key in OF_THE_TASK),
-            ]
-        )
+        task = each if isinstance(each, dict) else {"id": each}
+        wrappers = [w for w in task.get("wrappers") or () if not NEUTRAL_WRAPPER.search(str(w))]
+        ends = {name: one["end"] for name, one in (task.get("schedules") or {}).items()}
+        kwargs = (task.get("kwargs") or {}) | ends
+        tasks.append([wrappers, kwargs, *(task.get(key) or None for key in TASK_KEYS)])
     cut_at = (config.get("eval") or {}).get("max_steps") if evaluated else None
     tasks += [cut_at, one.record.study.get("test_kwargs") or None]
     return json.dumps(tasks, sort_keys=True)
@@ -94,7 +89,7 @@ def task_of(one: Outcome) -> str:
 def _fresh_scores(one: Outcome) -> list[float]:
     record = one.record
     if found := record.confirmed:
-        missing = confirmation.left_out(found)
+        missing = omitted_seeds(found)
         return [*found["scores"], *([seen_range(record)[0]] * missing if missing else ())]
     runs = one.winner.runs if one.winner and not record.is_search else None
     return [score for run in runs or () if (score := run.get(one.objective)) is not None]

@@ -1,4 +1,4 @@
-"""A parameter's values as places between 0 and 1, with ticks, for every chart that shows it."""
+"""Maps a parameter's values to positions between 0 and 1, with ticks, for the charts."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,9 @@ from tuner.core import words
 from tuner.report.analysis.parameters import Parameter
 
 MAX_TICKS = 6
-SLACK = 0.05  # of the axis: draws never quite reach a range's round end, which deserves its tick
-MARGIN = 0.2  # of the axis, to a value that its scale has no place for, such as a baseline's 0
+# Both are shares of the axis.
+SLACK = 0.05  # a tick may lie this far beyond the values, as draws never quite reach a bound
+MARGIN = 0.2  # the gap to a value that is off the scale, such as a baseline's 0 on a log axis
 
 
 def axis(parameter: Parameter, trials: int) -> dict[str, Any]:

@@ -1,38 +1,38 @@
-"""A confirmation's evidence in words."""
+"""Describes the result of a confirmation."""
 
 from typing import Any
 
 from tuner.core import words
+from tuner.report.analysis.outcome import OBJECTIVES, omitted_seeds
 from tuner.results.record import StudyRecord
 
-NAMES = {"last_10_average_returns": "last-10 average", "eval_return": "greedy evaluation"}
+ALWAYS_SHOWN = ("last_10_average_returns", "eval_return")
 
 
 def confirmation_lines(record: StudyRecord) -> list[str]:
-    found = record.evidence
-    if found is None:
+    evidence = record.evidence
+    if evidence is None:
         return []
     if record.confirmed is None:
-        failed = len(found["failed_seeds"])
+        failed = len(evidence["failed_seeds"])
         why = f" ({failed} failed, diverged or had no score)" if failed else ""
         return [f"Not confirmed: too few runs on fresh seeds finished{why}."]
     objective, lines = record.study["objective"], []
     held_out = ", evaluated with test_kwargs" * bool(record.study.get("test_kwargs"))
-    lines.append(f"On {len(found['seeds'])} fresh seeds{held_out}{_failures(found)}:")
-    lines += _figures(found, objective)
-    lines += [f"  {caveat}" for caveat in found["caveats"]]
-    if (baseline := found["baseline"]) is not None:
+    lines.append(f"On {len(evidence['seeds'])} fresh seeds{held_out}{_failures(evidence)}:")
+    lines += _score_lines(evidence, objective)
+    lines += [f"  {caveat}" for caveat in evidence["caveats"]]
+    if (baseline := evidence["baseline"]) is not None:
         seeds = words.counted(len(baseline["seeds"]), "seed")
         if baseline["seeds"]:
             lines.append(f"Baseline on {seeds}{_failures(baseline)}:")
-        lines += _figures(baseline, objective)
-    return lines + _comparisons(record, found)
+        lines += _score_lines(baseline, objective)
+    return lines + _comparison_lines(record, evidence)
 
 
-def _figures(figures: dict[str, Any], objective: str) -> list[str]:
-    rows = ({} if objective in NAMES else {objective: figures}) | {
-        name: figures[key] for key, name in NAMES.items()
-    }
+def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
+    rows = {} if objective in ALWAYS_SHOWN else {objective: result}
+    rows |= {OBJECTIVES[key]: result[key] for key in ALWAYS_SHOWN}
     return [
         f"  {name:<24} mean {words.number(row['mean'])}, interquartile mean "
         f"{words.number(row['iqm'])}{_interval(row)}"
@@ -41,45 +41,37 @@ def _figures(figures: dict[str, Any], objective: str) -> list[str]:
     ]
 
 
-def _comparisons(record: StudyRecord, found: dict[str, Any]) -> list[str]:
+def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str]:
     lines = []
-    if gap := found["difference"]:
-        link = "from" if found["verdict"] == "indistinguishable" else "than"
+    if gap := evidence["difference"]:
+        link = "from" if evidence["verdict"] == "indistinguishable" else "than"
         lines.append(
-            f"The winner is {found['verdict']} {link} the baseline: "
+            f"The winner is {evidence['verdict']} {link} the baseline: "
             f"a difference of {words.number(gap['mean'])}{_interval(gap)}."
         )
-    elif found["verdict"]:
+    elif evidence["verdict"]:
         lines.append("What the search found is no better than the baseline.")
-    elif found["baseline"] and not found["failed_seeds"]:
+    elif evidence["baseline"] and not evidence["failed_seeds"]:
         lines.append("Too few of the baseline's runs finished to compare the two.")
-    rivals = [
+    runners_up = [
         str(one["trial"])
-        for one in found["candidates"]
-        if one["seeds"] and not one["dropped"] and one["trial"] != found["trial"]
+        for one in evidence["candidates"]
+        if one["seeds"] and not one["dropped"] and one["trial"] != evidence["trial"]
         if record.trials[one["trial"]].origin != "baseline"
     ]
-    if rivals:
-        trials = f"trial{'s' * (len(rivals) > 1)} {', '.join(rivals)}"
-        if max(len(one["seeds"]) for one in found["candidates"]) > 1:
+    if runners_up:
+        trials = f"trial{'s' * (len(runners_up) > 1)} {', '.join(runners_up)}"
+        if max(len(one["seeds"]) for one in evidence["candidates"]) > 1:
             lines.append(f"On the seeds that chose it, it was indistinguishable from {trials}.")
         else:
             lines.append(f"It was chosen over {trials} on one fresh seed, too few to be sure.")
     return lines
 
 
-def _interval(figures: dict[str, Any]) -> str:
-    if figures["interval"] is None:
-        return ""
-    low, high = map(words.number, figures["interval"])
-    return f", 95% interval {low} to {high}"
+def _interval(result: dict[str, Any]) -> str:
+    return f", {words.interval(result['interval'])}" if result["interval"] else ""
 
 
-def left_out(figures: dict[str, Any]) -> int:
-    """Failed seeds that are not in the figure, as up to format 3."""
-    return len(set(figures["failed_seeds"]) - set(figures["seeds"])) if figures["seeds"] else 0
-
-
-def _failures(figures: dict[str, Any]) -> str:
-    failed = left_out(figures)
+def _failures(result: dict[str, Any]) -> str:
+    failed = omitted_seeds(result)
     return f" ({failed} more failed, diverged or had no score)" if failed else ""

@@ -1,8 +1,7 @@
-"""Follows a running search: a live table on a terminal, plain lines elsewhere."""
+"""Shows the progress of a running search: a live table on a terminal, plain lines elsewhere."""
 
 import time
 from collections.abc import Callable
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console, Group
@@ -13,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tuner.core import words
-from tuner.report.text.summary import tally, trial_table
+from tuner.report.text.summary import trial_counts, trial_table
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 
@@ -27,11 +26,11 @@ class Notices:
 
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def __call__(self, notice: str) -> None:
-        if notice not in self._said:
-            self._said.add(notice)
+        if notice not in self._printed:
+            self._printed.add(notice)
             self._console.print(notice, style="yellow", soft_wrap=True)
 
 
@@ -48,9 +47,9 @@ class Progress:
         self._started = self._last_line = time.monotonic()
         self._last_frame = 0.0
         self._announced = {
-            (one.key, one.state) for one in self._all() if one.state not in ACTIVE_STATES
+            (one.key, one.state) for one in self._runs() if one.state not in ACTIVE_STATES
         }
-        self._steps_before = sum(one.steps for one in self._all())
+        self._steps_before = sum(one.steps for one in self._runs())
         self._live = None
         if console.is_terminal and not console.is_dumb_terminal:
             self._live = Live(
@@ -66,9 +65,7 @@ class Progress:
             self._live.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._live:
             self._live.stop()
             self._console.print(self._table())
@@ -81,7 +78,7 @@ class Progress:
             return
         self._last_frame = now
         if self._live:
-            share, text = self._standing()
+            share, text = self._estimate()
             footer = Table.grid(padding=(0, 1))
             footer.add_row(ProgressBar(1.0, share, width=20), Text(text))
             self._live.update(Group(self._table(), footer), refresh=True)
@@ -89,52 +86,41 @@ class Progress:
         self._announce_ends()
         if now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = now
-            running = [_position(t) for t in self._all() if t.state == "running"]
-            self._console.print("; ".join([self._standing()[1], *running]))
+            running = [_status_line(t) for t in self._runs() if t.state == "running"]
+            self._console.print("; ".join([self._estimate()[1], *running]))
 
-    def _all(self) -> list[TrialRecord]:
+    def _runs(self) -> list[TrialRecord]:
         return self._record.trials + self._record.confirmation_runs
 
     def _announce_ends(self) -> None:
-        for trial in self._all():
+        for trial in self._runs():
             if trial.state not in ACTIVE_STATES and (trial.key, trial.state) not in self._announced:
                 self._announced.add((trial.key, trial.state))
-                bad = trial.state in ("failed", "diverged")
-                detail = (
-                    trial.reason
-                    if bad
-                    else words.settings(trial.searched)
-                    if trial.of is None
-                    else ""
-                )
-                self._console.print(words.visible_line(f"{_position(trial)}  {detail}".rstrip()))
+                detail: str | None = words.settings(trial.searched) if trial.of is None else ""
+                if trial.state in ("failed", "diverged"):
+                    detail = trial.reason
+                self._console.print(words.visible_line(f"{_status_line(trial)}  {detail}".rstrip()))
 
     def _table(self) -> Segments:
-        """Trials under way come first when rows are short, then the leaders, then the latest."""
-        trials = self._all()
+        """If not all rows fit, running trials are kept first, then the best, then the newest."""
+        trials = self._runs()
         order = [t for t in trials if t.state in ACTIVE_STATES] + self._record.best_trials()[:5]
         chosen = list(dict.fromkeys(trial.key for trial in order + trials[::-1]))
         shown = set(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
         return trial_table(self._record, [t for t in trials if t.key in shown], self._console.width)
 
-    def _standing(self) -> tuple[float, str]:
+    def _estimate(self) -> tuple[float, str]:
+        """The share of the time that has passed, and a line that says so."""
         elapsed = time.monotonic() - self._started
-        done, left = sum(one.steps for one in self._all()) - self._steps_before, self._steps_left()
+        done, left = sum(one.steps for one in self._runs()) - self._steps_before, self._steps_left()
         estimates = [elapsed * left / done if done else None, self._seconds_allowed()]
         seconds = min((estimate for estimate in estimates if estimate is not None), default=None)
         share = 0.0 if seconds is None else elapsed / (elapsed + seconds)
         remaining = "" if seconds is None else f", about {words.duration(seconds)} left"
-        return (
-            share,
-            f"{share:.0%}, {words.duration(elapsed)} so far{remaining}: {tally(self._record)}",
-        )
+        timing = f"{share:.0%}, {words.duration(elapsed)} so far{remaining}"
+        return share, f"{timing}: {trial_counts(self._record)}"
 
 
-def _position(trial: TrialRecord) -> str:
-    score = words.number(trial.score)
-    name = (
-        f"trial {trial.id}"
-        if trial.of is None
-        else f"trial {trial.of} on a fresh seed ({trial.key})"
-    )
-    return f"{name} {trial.state} at {trial.steps:,} steps, score {score}"
+def _status_line(trial: TrialRecord) -> str:
+    name = f"{trial.id}" if trial.of is None else f"{trial.of} on a fresh seed ({trial.key})"
+    return f"trial {name} {trial.state} at {trial.steps:,} steps, score {words.number(trial.score)}"

@@ -1,4 +1,4 @@
-"""A study in text: its table of trials, and its verdict."""
+"""A study's table of trials and its verdict, for the terminal."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,20 +28,20 @@ UNBOUNDED_WIDTH = 10_000
 
 class _TextConsole(Console):
     def render_str(self, text: str, **options: Any) -> Text:
-        """Every string that is printed comes through here."""
+        """Escapes control characters. Every string that is printed passes through here."""
         return super().render_str(words.visible(text), **options)
 
 
 def make_console(stderr: bool = False) -> Console:
-    """Prints names and values as they are, and breaks no line that goes to a file."""
+    """A console that interprets no markup, and wraps no line that goes to a file."""
     probe = Console(stderr=stderr)
     width = None if probe.is_terminal else UNBOUNDED_WIDTH
-    # Given its stream outright, a console is not moved when `sys.stdout` is redirected.
+    # With an explicit file, the console keeps its stream when `sys.stdout` is redirected.
     return _TextConsole(file=probe.file, width=width, markup=False, highlight=False, emoji=False)
 
 
 def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Segments:
-    """Searched keys get a column each, for as long as `width` has room.
+    """Searched keys get a column each, as far as `width` allows.
 
     Laid out here, because rich's `Table` takes over a second for a thousand rows.
     """
@@ -60,7 +60,7 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
         columns[words.visible_line(key)] = list(map(words.visible_line, values))
     shown: list[list[str]] = []
     for heading, cells in columns.items():
-        column = _aligned([heading, *cells], left=heading == "state")
+        column = aligned([heading, *cells], left=heading == "state")
         width -= cell_len(column[0]) + 2
         if width < -2 and len(shown) >= always:
             break
@@ -72,14 +72,14 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     return Segments(segments)
 
 
-def _aligned(cells: list[str], left: bool) -> list[str]:
+def aligned(cells: list[str], left: bool) -> list[str]:
     lengths = [cell_len(cell) for cell in cells]
     longest = max(lengths)
     gaps = (" " * (longest - length) for length in lengths)
     return [cell + gap if left else gap + cell for cell, gap in zip(cells, gaps, strict=True)]
 
 
-def tally(record: StudyRecord) -> str:
+def trial_counts(record: StudyRecord) -> str:
     counts = Counter(trial.state for trial in record.trials)
     trials = ", ".join(f"{count} {state}" for state, count in counts.items()) or "no trials"
     runs = words.counted(len(record.confirmation_runs), "confirmation run")
@@ -87,18 +87,22 @@ def tally(record: StudyRecord) -> str:
 
 
 def verdict(record: StudyRecord) -> list[str]:
-    """How the study stands, its winner, and the next command to type."""
-    return list(map(words.visible_line, _verdict(record)))
+    """The study's state, its winner, and the next command to type."""
+    return list(map(words.visible_line, _verdict_lines(record)))
 
 
-def _verdict(record: StudyRecord) -> list[str]:
+def _verdict_lines(record: StudyRecord) -> list[str]:
     elapsed = words.duration(record.seconds)
-    lines = [f"{record.study['name']}: {record.state} after {elapsed} ({tally(record)})."]
+    lines = [f"{record.study['name']}: {record.state} after {elapsed} ({trial_counts(record)})."]
     if record.reason:
-        lines += f"{record.reason[0].upper()}{record.reason[1:].rstrip('.')}.".split("\n")
+        lines += words.sentence(record.reason).split("\n")
     best = record.best()
     if best is None:
-        return [*lines, _next(record)] if record.trials or record.state == "interrupted" else lines
+        return (
+            [*lines, _next_command(record)]
+            if record.trials or record.state == "interrupted"
+            else lines
+        )
     title = "Winner" if record.state == "finished" else "Best so far"
     notes = ["the baseline"] * (best.origin == "baseline" and len(record.trials) > 1)
     notes += ["provisional, as no trial has completed"] * (best.state != "completed")
@@ -111,18 +115,15 @@ def _verdict(record: StudyRecord) -> list[str]:
         lines.append(f"  {words.settings(best.searched)}")
     first = record.trials[0]
     lines += confirmation_lines(record)
-    if (
-        first.origin == "baseline"
-        and first is not best
-        and not (record.confirmed or {}).get("baseline")
-    ):
+    baseline_confirmed = (record.confirmed or {}).get("baseline")
+    if first.origin == "baseline" and first is not best and not baseline_confirmed:
         unfinished = f" ({first.state})" * (first.state != "completed")
         lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
     lines += [f"Warning: {warning}" for warning in record.warnings]
-    return [*lines, _next(record)]
+    return [*lines, _next_command(record)]
 
 
-def _next(record: StudyRecord) -> str:
+def _next_command(record: StudyRecord) -> str:
     folder, there = record.folder, ("--address", record.address) if record.address else ()
     if record.state == "interrupted":
         return f"Next: {words.command('resume', folder, *there)}"
@@ -141,6 +142,6 @@ def _evaluation(trial: TrialRecord) -> str:
 
 
 def cut_episodes(trial: TrialRecord) -> str:
-    """To follow a score."""
+    """A note to append to a score, if evaluation episodes hit the step limit."""
     cut = trial.metrics.get("eval_cut_episodes")
     return f" (evaluation episodes cut before their end: {words.number(cut)})" if cut else ""

@@ -1,9 +1,11 @@
-"""Scores all trials on the baseline's version of an environment whose options are searched."""
+"""Keeps the easiest version of an environment from winning when its options are searched.
+
+All trials are scored on the baseline's version. Where that is impossible, options that change the
+rewards are refused.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from trainables.common import isolation
@@ -13,20 +15,21 @@ from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics.versions import only_observations_differ, rewards_differ
 from trainables.training.dry_run import changes_agent_interface
 from trainables.training.probe import Probed
+from tuner.core.key_paths import dotted, value_at
 from tuner.space import space
-from tuner.study.study import Study, changes_the_task
+from tuner.study.configs.template import TASK_KEYS, changes_the_task
+from tuner.study.study import Study
 
-OF_THE_TASK = ("id", "kwargs", "wrappers", "schedules", "team", "others")
 MAX_PLAYED_VERSIONS = 4
-MAX_SECONDS = 90.0  # for the versions of one option, whose play has shorter limits of its own
+MAX_SECONDS = 90.0  # per option; the dry runs have shorter limits of their own
 
 
-def baseline_version(
+def shared_eval_env(
     study: Study, stored: dict[str, Any] | None
 ) -> tuple[dict[str, Any], list[str]] | None:
-    """An `eval_env` for a study that needs one, and the options that it holds fixed.
+    """An `eval_env` for a study that needs one, and the options that it fixes at the baseline's.
 
-    What shapes a policy's observations or actions follows the trial, or that could not play.
+    An option that changes observations or actions follows the trial, whose policy depends on it.
     """
     tree, common = study.template.tree, study.common
     named = "objective" in study.template.fixed and not common.scored_by_evaluation
@@ -42,16 +45,16 @@ def baseline_version(
         if stored is not None:
             follows = name in _followed(space.parse(stored["eval_env"], ("eval_env",), []))
         else:
-            follows = (path and path[0] not in OF_THE_TASK) or _shapes_the_policy(study, path)
+            follows = (path and path[0] not in TASK_KEYS) or _changes_policy_interface(study, path)
         if not follows:
             fixed.append(name)
         elif path:
-            reduce(getitem, path[:-1], env)[path[-1]] = {"same_as": name}
+            value_at(env, path[:-1])[path[-1]] = {"same_as": name}
     return (env, fixed) if fixed else None
 
 
-def baseline_scales(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
-    """For listed tasks with searched options, of which each version would measure its own."""
+def shared_score_ranges(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The baseline's score range for each task with searched options, for all versions to share."""
     tasks = study.template.tree["env"]
     for position, task in enumerate(tasks if isinstance(tasks, list) else ()):
         searched = isinstance(task, dict) and space.varies(task) and not space.varies(task["id"])
@@ -61,43 +64,43 @@ def baseline_scales(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
             yield position, own.model_dump(mode="json", include=keys, exclude_none=True)
 
 
-def unfair_options(study: Study, written: Study) -> Iterator[SettingError]:
-    """Those with which a trial is scored on its own version, and that are seen to change its pay.
+def unfair_option_errors(study: Study, written: Study) -> Iterator[SettingError]:
+    """Errors for options that change the rewards while each trial is scored on its own version.
 
-    That is meant where the `eval_env` of the study as it was `written` follows them.
+    An option is allowed if the `eval_env` that the user wrote follows it with `same_as`.
     """
     tree, common = study.template.tree, study.common
-    meant, followed = (_followed(one.template.tree.get("eval_env")) for one in (written, study))
+    intended, followed = (_followed(one.template.tree.get("eval_env")) for one in (written, study))
     listed = isinstance(tree["env"], list)
     for task, env in enumerate(tree["env"] if listed else [tree["env"]]):
         for option in _searched_options(env) if space.is_searched(env) else ():
             name = _name(path := (task, *option) if listed else option)
             shared = common.eval_env and common.scored_by_evaluation and name not in followed
-            if shared or name in meant or (option and option[0] not in OF_THE_TASK):
+            if shared or name in intended or (option and option[0] not in TASK_KEYS):
                 continue
             versions = _versions(study, path)
             own = [one.tasks[task] if listed else one for one in versions]
-            if _act_alike(own) and _played(rewards_differ, own):
+            if _share_action_space(own) and _compare_by_playing(rewards_differ, own):
                 yield SettingError(
                     ("env", *path),
                     "random actions earn more with some of its values than with others, so the "
-                    f"easiest version would win. {_mend(study, name, own)}",
+                    f"easiest version would win. {_fix(study, name, own)}",
                 )
 
 
-def _mend(study: Study, name: str, versions: list[Probed]) -> str:
+def _fix(study: Study, name: str, versions: list[Probed]) -> str:
     if study.common.tasks:
         return "Give it one value, or search it in a study of that task alone."
-    mend = "Set objective: eval_return, to score all on one version"
+    fix = "Set objective: eval_return, to score all on one version"
     if any(one.spaces != versions[0].spaces for one in versions):
-        mend = "Give it one value, as no policy can play another version"
+        fix = "Give it one value, as no policy can play another version"
     elif study.common.whole_trainer:
-        mend += ", with a trainer that has an act method"
-    return f"{mend}. If its versions are to compete, write {{same_as: {name}}} for it in eval_env."
+        fix += ", with a trainer that has an act method"
+    return f"{fix}. If its versions are to compete, write {{same_as: {name}}} for it in eval_env."
 
 
 def _name(path: KeyPath) -> str:
-    return ".".join(map(str, ("env", *path)))
+    return dotted(("env", *path))
 
 
 def _followed(eval_env: Any) -> set[str]:
@@ -118,25 +121,25 @@ def _searched_options(env: Any) -> Iterator[KeyPath]:
 
 
 def _versions(study: Study, path: KeyPath) -> list[Probed]:
-    """At the ends of one option."""
+    """The configurations at the extremes of one option."""
     template = study.template
-    points = space.corners(reduce(getitem, path, template.tree["env"]))
+    points = space.corners(value_at(template.tree["env"], path))
     return [one for one in map(template.at, points) if one and one.built]
 
 
-def _shapes_the_policy(study: Study, path: KeyPath) -> bool:
+def _changes_policy_interface(study: Study, path: KeyPath) -> bool:
     versions = _versions(study, path)
     if any(one.spaces != versions[0].spaces for one in versions) or _adapt_the_agent(versions):
         return True
-    option = reduce(getitem, path, study.template.tree["env"])
+    option = value_at(study.template.tree["env"], path)
     by_degree = any(
         isinstance(one, space.Range) or all(type(value) in (int, float) for value in one.options)
         for one in space.all_dimensions(option)
     )
-    return _played(lambda envs: only_observations_differ(envs, by_degree), versions)
+    return _compare_by_playing(lambda envs: only_observations_differ(envs, by_degree), versions)
 
 
-def _act_alike(versions: list[Probed]) -> bool:
+def _share_action_space(versions: list[Probed]) -> bool:
     kinds = {(s.discrete, s.n_actions, s.branches, s.agents) for s in (v.spaces for v in versions)}
     return len(kinds) == 1 and not _adapt_the_agent(versions)
 
@@ -147,10 +150,10 @@ def _adapt_the_agent(versions: list[Probed]) -> bool:
     return any(changes_agent_interface(name) for name, _ in differing)
 
 
-def _played(shows: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:
+def _compare_by_playing(compare: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:
     envs = [one.config.first_env for one in versions[:MAX_PLAYED_VERSIONS]]
     with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
-        return len(envs) > 1 and shows(envs)
+        return len(envs) > 1 and compare(envs)
     return False
 
 

@@ -1,8 +1,8 @@
-"""What a new study must pass before it trains. One that has begun is never refused here."""
+"""Checks that a new study must pass before it trains. A study that has begun skips them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common import isolation
@@ -13,54 +13,41 @@ from trainables.training.diagnostics.faults import Finding, Requirements
 from trainables.training.dry_run import find_faults, first_step_errors, shortest_time_limit
 from tuner.space import space
 from tuner.study.configs import untrainable
-from tuner.study.study import Study
+from tuner.study.study import Findings, Study
 
-MAX_SECONDS = 90.0  # for one environment, whose play has shorter limits of its own
+MAX_SECONDS = 90.0  # per environment; the dry run has shorter limits of its own
 MAX_SMOKE_STEPS = 100
 MIN_TRIED_DRAWS = 16
-MAX_VERSIONS = 3  # of a searched environment, that are played in search of a sound one
+MAX_VERSIONS = 3  # how many versions of a searched environment are tried, to find one that works
 CAVEATS = {
     "fixed seed": "Every seed played the same episodes of {}, so the interval leaves out the "
-    "environment's chance.",
-    "alike": "Different seeds gave the same episodes of {}, so the interval leaves out any chance "
-    "that the environment should have.",
+    "environment's randomness.",
+    "alike": "Different seeds gave the same episodes of {}, so the interval leaves out any "
+    "randomness that the environment should have.",
 }
 
 
-@dataclass
-class Findings:
-    warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What is worth knowing and may well be meant."""
-    caveats: list[str] = field(default_factory=list)
-    repeatable: bool = True
-
-
-@dataclass(frozen=True)
-class Vetted(Study):
-    findings: Findings
-
-
-def vetted(study: Study, warnings: list[str]) -> Vetted:
-    """Raises `InputError` for a study whose result would be wrong."""
+def checked(study: Study, warnings: list[str]) -> Study:
+    """`study` with its findings. Raises `InputError` if its result would be wrong."""
     findings = Findings(warnings)
-    problems = [*_wasted(study), *_idle_time_limits(study)] or _played(study, findings)
+    problems = [*_untrainable_errors(study), *_time_limit_errors(study)] or _environment_errors(
+        study, findings
+    )
     if problems:
         raise study.document.error(problems)
-    own = {name: getattr(study, name) for name in Study.__dataclass_fields__}
-    return Vetted(**own, findings=findings)
+    return replace(study, findings=findings)
 
 
 def findings_of(study: Study) -> Findings:
-    return study.findings if isinstance(study, Vetted) else Findings()
+    return study.findings or Findings()
 
 
-def refusal_of_no_update(
+def no_update_errors(
     configs: Sequence[TrainingConfig], alone: bool = True
 ) -> Iterator[SettingError]:
-    """What is trained `alone` may be a smoke test, or evaluate its starting weights."""
-    meant = alone and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
-    if not meant and all(causes := list(map(untrainable.without_updates, configs))):
+    """A configuration that is trained `alone` may be a smoke test, or evaluate given weights."""
+    intended = alone and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
+    if not intended and all(causes := list(map(untrainable.without_updates, configs))):
         cause = causes[0]
         yield SettingError(("steps",), f"{cause}. Raise steps, or lower params.learning_starts.")
 
@@ -84,20 +71,21 @@ def failing_draws(study: Study, shown: int) -> list[str]:
     ]
 
 
-def _wasted(study: Study) -> Iterator[SettingError]:
+def _untrainable_errors(study: Study) -> Iterator[SettingError]:
     drawn = study.template.sample(1, study.common.seed)
     if not drawn and (cause := untrainable.oversized_batch(study.common)):
         yield SettingError(("params", "batch_size"), f"in every draw, {cause}. Raise buffer_size.")
-    yield from refusal_of_no_update([drawn[0].config if drawn else study.common])
+    yield from no_update_errors([drawn[0].config if drawn else study.common])
 
 
-def _idle_time_limits(study: Study) -> Iterator[SettingError]:
+def _time_limit_errors(study: Study) -> Iterator[SettingError]:
+    """For a `TimeLimit` wrapper that is longer than the limit of the environment within it."""
     envs = {
         (path, env.model_dump_json()): env
         for probed in study.extremes
         for path, env in _environments(probed.config)
     }
-    told = set()
+    reported = set()
     limits: dict[str, int | None] = {}
     for (path, _), env in envs.items():
         for position, wrapper in enumerate(env.wrappers):
@@ -108,12 +96,12 @@ def _idle_time_limits(study: Study) -> Iterator[SettingError]:
             if (key := within.model_dump_json()) not in limits:
                 with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
                     limits[key] = shortest_time_limit(within)
-            beneath = limits.get(key)
-            if beneath and asked > beneath and (path, position) not in told:
-                told.add((path, position))
+            limit = limits.get(key)
+            if limit and asked > limit and (path, position) not in reported:
+                reported.add((path, position))
                 yield SettingError(
                     (*path, "wrappers", position),
-                    f"can have no effect, as '{env.id}' ends its episodes after {beneath:,} steps. "
+                    f"can have no effect, as '{env.id}' ends its episodes after {limit:,} steps. "
                     f"For a registered id, write kwargs: {{max_episode_steps: {asked:.0f}}} in "
                     "its place.",
                 )
@@ -127,44 +115,44 @@ def _environments(config: TrainingConfig) -> Iterator[tuple[KeyPath, EnvConfig]]
         yield ("eval_env",), config.eval_env
 
 
-def _played(study: Study, findings: Findings) -> list[SettingError]:
-    """The baseline's environments. A fault that another version lacks costs only some trials."""
+def _environment_errors(study: Study, findings: Findings) -> list[SettingError]:
+    """Runs the baseline's environments. An error that another version lacks is only a warning."""
     configs = [probed.config for probed in study.extremes]
     first = configs[-1] if study.baseline and study.baseline.built else configs[0]
-    problems = _play(first, configs, findings)
+    problems = _dry_run(first, configs, findings)
     fatal = any(problem.path == ("eval_env",) for problem in problems)
     if not problems or fatal or not space.varies(study.template.tree["env"]):
         return problems
     others = {str(config.env): config for config in configs if config.env != first.env}
-    if all(_play(one, configs, Findings()) for one in [*others.values()][: MAX_VERSIONS - 1]):
+    if all(_dry_run(one, configs, Findings()) for one in [*others.values()][: MAX_VERSIONS - 1]):
         return problems
     findings.warnings += [f"With some searched values, {one.message}" for one in problems]
     return []
 
 
-def _play(
+def _dry_run(
     config: TrainingConfig, seen: Sequence[TrainingConfig], findings: Findings
 ) -> list[SettingError]:
     problems = []
-    ours = [one.params for one in seen if one.algorithm in ALGORITHMS]
-    unscaled = bool(ours) and not any(params.normalize_observations for params in ours)
+    built_in = [one.params for one in seen if one.algorithm in ALGORITHMS]
+    unscaled = bool(built_in) and not any(params.normalize_observations for params in built_in)
     for path, env in _environments(config):
         found: list[Finding] = []
         with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
             found = find_faults(env, _needs(config, env, seen, trained_on=path[0] == "env"))
         for kind, text in found:
-            said = f"'{env.id}' {text}"
+            message = f"'{env.id}' {text}"
             if kind == "raised":
                 problems.append(SettingError(path, f"the first step of '{env.id}' raised {text}"))
-            elif kind == "refusal" and not config.whole_trainer:  # which reads it in its own way
-                problems.append(SettingError(path, said))
+            elif kind == "refusal" and not config.whole_trainer:  # a trainer has its own rules
+                problems.append(SettingError(path, message))
             elif kind in ("note", "alike"):
-                findings.notes.append(said)
+                findings.notes.append(message)
             elif kind != "large":
-                findings.warnings.append(said)
+                findings.warnings.append(message)
             elif unscaled and path[0] == "env":
                 findings.warnings.append(
-                    f"{said}, from which a network learns badly. "
+                    f"{message}, from which a network learns badly. "
                     "Set params.normalize_observations: true."
                 )
             findings.caveats += [CAVEATS[kind].format(env.id)] if kind in CAVEATS else []

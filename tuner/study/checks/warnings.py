@@ -1,4 +1,4 @@
-"""Warnings about settings with which a study trains, though hardly as its author meant."""
+"""Warnings about settings that train, but probably not as their author intended."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -10,23 +10,24 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.search.base import ModelConfig
 from tuner.space import space
-from tuner.study.checks.unused_keys import idle_warnings
+from tuner.study.checks.unused_keys import unused_key_warnings
 from tuner.study.configs import algorithm_choice, untrainable
-from tuner.study.configs.baseline import nest, unsearched
-from tuner.study.study import Study, changes_the_task
+from tuner.study.configs.baseline import nest, unsearched_key_warnings
+from tuner.study.configs.template import changes_the_task
+from tuner.study.study import Study
 
 
-def on_training(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
+def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     configs = [probed.config for probed in seen]
     given = nest(study.settings.baseline or {})
     tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
-    yield from unsearched(tree, given)
-    yield from idle_warnings([config.params for config in configs])
+    yield from unsearched_key_warnings(tree, given)
+    yield from unused_key_warnings([config.params for config in configs])
     baseline = study.baseline and study.baseline.config
     trained = [
         c for c in configs if c == baseline or not untrainable.is_never_drawn(tree, c)
     ] or configs
-    for fault in (untrainable.without_updates, untrainable.oversized_batch, _still_target):
+    for fault in (untrainable.without_updates, untrainable.oversized_batch, _frozen_target):
         if faulty := [config for config in trained if fault(config)]:
             alone = all(config == baseline for config in faulty)
             whose = "In the baseline" if alone else "In some trials"
@@ -35,8 +36,8 @@ def on_training(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     if spaces.grid and spaces.grid.is_large and all(_flattens(config) for config in configs):
         channels, height, width = spaces.grid.image
         yield (
-            f"The observation's {height}x{width}x{channels} grid is flattened, as it is no uint8 "
-            "image. For a CNN, set params.conv_layers, such as [[16, 4, 2], [32, 3, 2]]."
+            f"The observation's {height}x{width}x{channels} grid is flattened, as it is not a "
+            "uint8 image. For a CNN, set params.conv_layers, such as [[16, 4, 2], [32, 3, 2]]."
         )
 
 
@@ -45,8 +46,8 @@ def _flattens(config: TrainingConfig) -> bool:
     return config.algorithm in ALGORITHMS and not plain
 
 
-def _still_target(config: TrainingConfig) -> str | None:
-    """Whether no update ever sees a target that has moved."""
+def _frozen_target(config: TrainingConfig) -> str | None:
+    """Explains why no update ever sees an updated target network, if that is so."""
     params, n_envs = config.params, config.first_env.n_envs
     if not (config.total_updates and params.gamma and isinstance(params, DQNParams | SACParams)):
         return None
@@ -54,19 +55,19 @@ def _still_target(config: TrainingConfig) -> str | None:
     if isinstance(params, DQNParams):
         period, span = max(every // n_envs, 1) * n_envs, config.steps
         moves = (config.first_update // period + 1) * period < span
-        told = f"updates go from step {config.first_update:,} to step {span:,}"
+        detail = f"updates go from step {config.first_update:,} to step {span:,}"
     else:
-        span, told = config.total_updates, f"there are {config.total_updates:,} updates"
+        span, detail = config.total_updates, f"there are {config.total_updates:,} updates"
         moves = every < span or not params.target_network
     if moves or every == 1:
         return None
     return (
-        f"the target network never moves: target_update_interval is {every:,}, and {told}. "
+        f"the target network never moves: target_update_interval is {every:,}, and {detail}. "
         f"Lower it, to {max(1, span // 50):,} for example"
     )
 
 
-def on_searching(study: Study) -> Iterator[str]:
+def search_warnings(study: Study) -> Iterator[str]:
     search, tree, trials = study.settings.search, study.template.tree, study.trials
     if not space.is_searched(tree):
         return
@@ -85,30 +86,30 @@ def on_searching(study: Study) -> Iterator[str]:
         )
     if search.exhaustive and study.settings.warm_start:
         yield "A grid is tried whole, so warm_start makes no difference. Remove it."
-    yield from _own_versions(study)
-    yield from _aliases(study)
+    yield from _env_version_warnings(study)
+    yield from _alias_warnings(study)
 
 
-def _own_versions(study: Study) -> Iterator[str]:
-    """Where `one_version` could do nothing and saw no harm, or was told not to."""
+def _env_version_warnings(study: Study) -> Iterator[str]:
+    """Warns if trials are still scored on different versions of the environment."""
     common, tree = study.common, study.template.tree
     follows = any(
         tie.key[1:2] in (("id",), ("kwargs",)) for tie in space.ties(tree.get("eval_env"))
     )
-    one_version = common.eval_env and common.scored_by_evaluation and not follows
-    if one_version or not changes_the_task(tree):
+    shared_version = common.eval_env and common.scored_by_evaluation and not follows
+    if shared_version or not changes_the_task(tree):
         return
-    mend = "Search only options that change neither"
+    fix = "Search only options that change neither"
     if "objective" in study.template.fixed and not (common.scored_by_evaluation or common.tasks):
-        mend = "Set objective: eval_return, to score all on one"
+        fix = "Set objective: eval_return, to score all on one"
     yield (
         "Each trial is scored on its own version of the environment. If the searched options "
-        f"change its rewards or difficulty, the easiest will win. {mend}."
+        f"change its rewards or difficulty, the easiest will win. {fix}."
     )
 
 
-def _aliases(study: Study) -> Iterator[str]:
-    """An alias copies a distribution, and people take it to copy the draw."""
+def _alias_warnings(study: Study) -> Iterator[str]:
+    """A YAML alias copies a distribution, but people expect it to copy the drawn value."""
     document, tree = study.document, study.template.tree
     found = {e.path: e for e in space.all_dimensions(tree) if not document.is_overridden(e.path)}
     for paths in document.parsed.aliased:

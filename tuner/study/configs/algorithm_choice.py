@@ -2,45 +2,30 @@
 
 from typing import Any
 
-from trainables.algorithms import ALGORITHMS
-from trainables.common.settings import KeyPath
+from trainables.common.settings import KeyPath, SettingError
 from tuner.space import space, ties
 
 
-def spelt_out(choice: space.Choice) -> space.Choice:
-    """Every option as `{name, params}`, whether written `sac`, `{sac: {...}}` or `{name: sac}`."""
-    return space.Choice(choice.label, [_option(option) for option in choice.options], choice.path)
+def in_long_form(choice: space.Choice, problems: list[SettingError]) -> space.Choice:
+    """`choice` with every option as `{name, params}`. Appends errors to `problems`."""
+    options = []
+    for index, given in enumerate(choice.options):
+        option = given if isinstance(given, dict) else {"name": given}
+        if unknown := sorted(option.keys() - {"name", "params"}):
+            message = f"unknown key '{unknown[0]}'. Write {{name: sac, params: {{...}}}}."
+            problems.append(SettingError(("algorithm", "choice", index), message))
+        options.append({"name": _lower(option.get("name")), "params": option.get("params") or {}})
+    return space.Choice(choice.label, options, choice.path)
 
 
-def _option(option: Any) -> dict[str, Any]:
-    if not isinstance(option, dict):
-        option = {"name": option}
-    elif len(option) == 1 and is_a_name(next(iter(option))):
-        ((name, params),) = option.items()
-        option = (
-            {"name": name, **params}
-            if isinstance(params, dict)
-            else {"name": name, "params": params}
-        )
-    beside = {key: value for key, value in option.items() if key not in ("name", "params")}
-    name, params = option.get("name"), option.get("params") or {}
-    return {
-        "name": _spelt(name),
-        "params": beside | params if isinstance(params, dict) else params,
-    }
-
-
-def is_a_name(key: str) -> bool:
-    return ":" in key or key.lower() in ALGORITHMS
-
-
-def _spelt(name: Any) -> Any:
+def _lower(name: Any) -> Any:
+    """Built-in names ignore case, and `module:attribute` does not."""
     return name.lower() if isinstance(name, str) and ":" not in name else name
 
 
 def merged(values: dict[str, Any]) -> dict[str, Any]:
-    """The keys of one training, from those of a point in the space."""
-    plain: dict[str, Any] = ties.followed(_overlaid(values))
+    """The training keys for a point's `values`: one algorithm, its params, and no ties."""
+    plain: dict[str, Any] = ties.resolve(_overlaid(values))
     return plain
 
 
@@ -58,12 +43,12 @@ def narrowed(tree: dict[str, Any], name: Any) -> dict[str, Any]:
     """The space of one algorithm: `name`, or the first option if that is None."""
     if not isinstance(choice := tree.get("algorithm"), space.Choice):
         return tree
-    named = (o for o in choice.options if name is None or o["name"] == _spelt(name))
+    named = (o for o in choice.options if name is None or o["name"] == _lower(name))
     return _overlaid(tree | {"algorithm": next(named, {"name": name, "params": {}})})
 
 
-def place_of(tree: dict[str, Any], point: space.Point, path: KeyPath) -> KeyPath:
-    """Where in the file a problem lies that training found at `path`, in the option at `point`."""
+def path_in_file(tree: dict[str, Any], point: space.Point, path: KeyPath) -> KeyPath:
+    """Translates a `path` in the configuration at `point` to its path in the study file."""
     if not isinstance(choice := tree.get("algorithm"), space.Choice):
         return path
     index = int(point.get(choice.label, 0))

@@ -5,7 +5,7 @@ from typing import Any
 
 from trainables.common.settings import SettingError
 from tuner.space import space
-from tuner.study.file.document import long_form
+from tuner.study.file.dotted_keys import long_form, nested
 
 _NOT_GIVEN = object()
 NEVER_LEFT_OUT = ("env", "params", "id", "kwargs", "wrappers")
@@ -14,15 +14,11 @@ SWITCHES = ("hindsight", "recurrent")  # sections that are off unless they are n
 
 def nest(given: dict[str, Any]) -> dict[str, Any]:
     """A `baseline` section in the shape of the study. Bare keys belong to `params`."""
-    nested: dict[str, Any] = {}
-    for dotted, value in given.items():
-        keys = dotted.split(".")
-        for key in reversed(
-            keys if keys[0] in ("algorithm", "env", "params") else ["params", *keys]
-        ):
-            value = {key: value}
-        nested = _merge(nested, value)
-    return nested
+    merged: dict[str, Any] = {}
+    for key, value in given.items():
+        is_bare = key.partition(".")[0] not in ("algorithm", "env", "params")
+        merged = _merge(merged, nested(f"params.{key}" if is_bare else key, value))
+    return merged
 
 
 def baseline_values(
@@ -33,14 +29,14 @@ def baseline_values(
     A searched key that is not `given` keeps its default if its path is `left_out`, and otherwise
     takes the middle of its range.
     """
-    if isinstance(tree, list) and isinstance(given, dict) and _goes_by_place(given, path):
+    if isinstance(tree, list) and isinstance(given, dict) and _addresses_items(given, path):
         items = {str(index): item for index, item in enumerate(tree)}
         if given.keys() - items.keys():
-            mend = f"Name an item by its place, from {'.'.join(path)}.0 on."
-            raise SettingError(path, f"is a list of {len(tree)}. {mend}")
+            fix = f"Name an item by its index, from {'.'.join(path)}.0 on."
+            raise SettingError(path, f"is a list of {len(tree)}. {fix}")
         return [
-            baseline_values(item, given.get(place, _NOT_GIVEN), (), (*path, place))
-            for place, item in items.items()
+            baseline_values(item, given.get(index, _NOT_GIVEN), (), (*path, index))
+            for index, item in items.items()
         ]
     if given is _NOT_GIVEN and isinstance(tree, dict):
         given = {}
@@ -56,17 +52,17 @@ def baseline_values(
     return values
 
 
-def _goes_by_place(given: dict[str, Any], path: tuple[str, ...]) -> bool:
-    """As --set spells it. Any other mapping replaces the list, but none can replace the tasks."""
+def _addresses_items(given: dict[str, Any], path: tuple[str, ...]) -> bool:
+    """Whether `given` sets list items by index. Otherwise it replaces the list, unless of tasks."""
     return path == ("env",) or all(str(key).isdigit() for key in given)
 
 
-def unsearched(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[str]:
+def unsearched_key_warnings(tree: Any, given: dict[str, Any], prefix: str = "") -> Iterator[str]:
     """A warning for each `given` key that the study does not search."""
     for key, value in given.items():
         name, child = f"{prefix}{key}", tree.get(key, {})
         if isinstance(child, dict) and isinstance(value, dict):
-            yield from unsearched(child, value, f"{name}.")
+            yield from unsearched_key_warnings(child, value, f"{name}.")
         elif key not in tree:
             yield f"The baseline sets {name}, which every other trial leaves at its default."
         elif not space.varies(child) and child != value:

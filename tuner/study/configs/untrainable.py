@@ -1,4 +1,4 @@
-"""Configurations that are legal, and not worth a trial."""
+"""Detects configurations that are valid but not worth a trial."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def oversized_batch(config: TrainingConfig) -> str | None:
 
 
 def is_never_drawn(tree: dict[str, Any], config: TrainingConfig) -> bool:
-    """Only where the search has a say in it."""
+    """Whether `config` is not worth a trial because of a searched key, so another is drawn."""
     if not (without_updates(config) or oversized_batch(config)):
         return False
     own = algorithm_choice.narrowed(tree, config.algorithm)
@@ -36,6 +36,6 @@ def is_never_drawn(tree: dict[str, Any], config: TrainingConfig) -> bool:
             [section.get(k) for k in keys] if isinstance(section, dict) else section
         )
 
-    pace = varies(params, "learning_starts", "train_freq") or varies(env, "n_envs")
+    timing = varies(params, "learning_starts", "train_freq") or varies(env, "n_envs")
     sizes = varies(params, "batch_size", "buffer_size")
-    return bool((pace and without_updates(config)) or (sizes and oversized_batch(config)))
+    return bool((timing and without_updates(config)) or (sizes and oversized_batch(config)))

@@ -1,4 +1,4 @@
-"""What earlier studies found, placed in this study's space."""
+"""`warm_start`: the trials of earlier studies, as points in the space of this one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -23,14 +23,14 @@ class Earlier:
 
     @property
     def found(self) -> dict[str, Any]:
-        """For the journal, so that a study resumes when the earlier ones are gone."""
+        """Stored in the journal, so that the study can resume without the earlier ones."""
         return {"points": self.points, "winners": self.winners}
 
 
 def read_earlier(
     folders: Sequence[str], beside: Path, locate: Callable[[dict[str, Any]], space.Point | None]
 ) -> Earlier:
-    """A folder is looked for beside the study file, and then where the command was typed."""
+    """Looks for each folder beside the study file, and then in the working directory."""
     earlier = Earlier()
     for name in folders:
         folder = Path(name).expanduser()
@@ -57,10 +57,10 @@ def _best_first(record: StudyRecord) -> list[TrialRecord]:
     """The winner, then by how far a trial got, and then by its score there."""
     winner = record.best()
 
-    def merit(trial: TrialRecord) -> tuple[Any, ...]:
+    def rank_key(trial: TrialRecord) -> tuple[Any, ...]:
         if trial.score is None or trial.state in ("failed", "diverged"):
             return False, -1, 0.0
         return trial is winner, min(trial.steps, trial.config["steps"]), trial.score
 
     ended = (t for t in record.trials if t.state in ("completed", "pruned", "failed", "diverged"))
-    return sorted(ended, key=merit, reverse=True)
+    return sorted(ended, key=rank_key, reverse=True)

@@ -1,12 +1,12 @@
-"""Reads YAML into plain data and the line of each key, and reads on past the faults that it can."""
+"""Parses YAML into plain data with the line of each key, and continues past what faults it can."""
 
-import json
 import re
 import warnings
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from charset_normalizer import from_bytes
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -15,17 +15,18 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from trainables.common.settings import KeyPath
 from tuner.core.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "utf_16_be", "utf_16_le", "cp1252"]
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
-MAX_TABS = 20  # that are told of
-TOO_MUCH = f"is nested deeper than {MAX_DEPTH} levels or expands to over {MAX_VALUES:,} values"
+MAX_TABS_REPORTED = 20
+TOO_LARGE = f"is nested deeper than {MAX_DEPTH} levels or expands to over {MAX_VALUES:,} values"
 YAML_TAG = "tag:yaml.org,2002:"
 MERGE = f"{YAML_TAG}merge"
 PLAIN_TAGS = {YAML_TAG + name for name in ("str", "null", "map", "seq", "merge")}
 TYPED_TAGS = {YAML_TAG + name for name in ("int", "float", "bool")}
 BUILDER = YAML(typ="safe", pure=True).constructor
 TABS = "found a tab. Indent with spaces, not tabs."
-# What a word processor or a web page leaves in pasted text.
+# Non-breaking spaces, which a word processor or a web page leaves in pasted text.
 ODD_SPACES = re.compile(
     "^[ \u00a0\u2007\u202f]+|(?<=[:,-])[\u00a0\u202f]|[\u00a0\u202f]+(?=#|\r?$)", re.M
 )
@@ -36,13 +37,13 @@ class Parsed:
     data: Any = None
     lines: dict[KeyPath, int] = field(default_factory=lambda: {(): 1})
     faults: list[tuple[int, str]] = field(default_factory=list)
-    """With their lines. `data` is then a guess at what was meant."""
+    """Each with its line. If there are any, `data` is a guess at what was meant."""
     unread: set[KeyPath] = field(default_factory=set)
-    """Values that a fault made empty."""
+    """The values that could not be read, because of a fault."""
     anchors: set[str] = field(default_factory=set)
     """Top-level keys whose values are used elsewhere, through aliases."""
     aliased: list[list[KeyPath]] = field(default_factory=list)
-    """For each mapping that aliases repeat, the places where it stands."""
+    """For each mapping that aliases repeat, all the paths at which it appears."""
 
 
 def parse(source: bytes | str, name: str) -> Parsed:
@@ -51,18 +52,18 @@ def parse(source: bytes | str, name: str) -> Parsed:
     try:
         with warnings.catch_warnings(action="ignore"):
             root = _compose(ODD_SPACES.sub(lambda found: " " * len(found[0]), text), parsed)
-            _survey(root, parsed, name)
+            _check_nodes(root, parsed, name)
             parsed.data = root and _plain(yaml.constructor.construct_document(root))
         return parsed
     except MarkedYAMLError as error:
-        mend = "Check the brackets, quotes and indentation here and just above."
+        fix = "Check the brackets, quotes and indentation here and just above."
         if "undefined alias" in str(error.problem):
-            mend = "Give the value an anchor, &name, before its first use."
+            fix = "Give the value an anchor, &name, before its first use."
         if "another document" in str(error.problem):
-            mend = "A file holds one study. Remove the --- and what follows it."
-        if error.problem == TOO_MUCH:
-            mend = "Keep data in a file that the environment reads."
-        fault = (error.problem_mark.line + 1, f"{error.problem}. {mend}")
+            fix = "A file holds one study. Remove the --- and what follows it."
+        if error.problem == TOO_LARGE:
+            fix = "Keep data in a file that the environment reads."
+        fault = (error.problem_mark.line + 1, f"{error.problem}. {fix}")
         raise refusal(name, parsed.faults or [fault]) from None
     except (YAMLError, ValueError, TypeError, KeyError) as error:
         cause = str(error).splitlines()[0]
@@ -74,20 +75,17 @@ def refusal(name: str, faults: list[tuple[int, str]]) -> InputError:
 
 
 def _decoded(source: bytes) -> str:
-    try:
-        return source.decode(json.detect_encoding(source))  # YAML has the same rule
-    except UnicodeError:
-        return source.decode("cp1252", "replace")  # what Windows calls ANSI
+    return str(from_bytes(source, cp_isolation=ENCODINGS, threshold=1).best() or "")
 
 
 def _compose(text: str, parsed: Parsed) -> Node | None:
-    """Tabs mean nothing unless they indent, and in JSON not even then."""
+    """Reads tabs as spaces. One that indents is a fault, except in JSON."""
     try:
         root: Node | None = _nodes(text)
     except MarkedYAMLError as error:
         if "'\\t'" not in str(error.problem):
             raise
-        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MAX_TABS]
+        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MAX_TABS_REPORTED]
         if not text.lstrip().startswith("{"):
             parsed.faults += [(text.count("\n", 0, one.start()) + 1, TABS) for one in indenting]
         root = _nodes(text.replace("\t", "  "))
@@ -96,38 +94,38 @@ def _compose(text: str, parsed: Parsed) -> Node | None:
 
 def _nodes(text: str) -> Node | None:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Composer = _Bounded
+    yaml.Composer = _BoundedComposer
     root: Node | None = yaml.compose(text)
     return root
 
 
-class _Bounded(Composer):
-    """Gives up early, as reading all of a crowded or deeply nested file would take minutes."""
+class _BoundedComposer(Composer):
+    """Stops at the limits, because reading a huge or deeply nested file would take minutes."""
 
     read = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.read += 1
         if self.depth > MAX_DEPTH or self.read > MAX_VALUES:
-            raise ComposerError(None, None, TOO_MUCH, self.parser.peek_event().start_mark)
+            raise ComposerError(None, None, TOO_LARGE, self.parser.peek_event().start_mark)
         return super().compose_node(parent, index)
 
 
-def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
-    """Following aliases here also stops one that expands without end."""
+def _check_nodes(root: Node | None, parsed: Parsed, name: str) -> None:
+    """Records lines, aliases and faults in `parsed`, and refuses aliases that expand too far."""
     waiting: list[tuple[KeyPath, Node, int]] = [((), root, 0)] if root else []
     uses, places = Counter[int](), defaultdict[int, list[KeyPath]](list)
     for path, node, depth in waiting:
         if depth > MAX_DEPTH or len(waiting) > MAX_VALUES:
-            mend = "Look for aliases that repeat or refer to themselves."
-            raise refusal(name, [(parsed.lines[path], f"{TOO_MUCH}. {mend}")])
+            fix = "Look for aliases that repeat or refer to themselves."
+            raise refusal(name, [(parsed.lines[path], f"{TOO_LARGE}. {fix}")])
         uses[id(node)] += 1
         places[id(node)] += [path] * isinstance(node, MappingNode)
         _drop_tag(node, path, parsed)
         if isinstance(node, SequenceNode):
             children = [(index, item, item) for index, item in enumerate(node.value)]
             if any(item.tag in TYPED_TAGS and item.value == "000" for item in node.value):
-                cause = "a comma parts the items of a list, so 1,000 is two. Write 1_000."
+                cause = "commas separate list items, so 1,000 is two items. Write 1_000."
                 parsed.faults.append((node.start_mark.line + 1, cause))
                 parsed.unread.add(path)
         else:
@@ -142,8 +140,8 @@ def _survey(root: Node | None, parsed: Parsed, name: str) -> None:
     parsed.aliased = [paths for paths in places.values() if len(paths) > 1]
     for key, value in root.value if isinstance(root, MappingNode) else ():
         inner = [child for _, child in value.value] if isinstance(value, MappingNode) else []
-        own = [one for one in (value, *inner) if one.start_mark.index > key.start_mark.index]
-        if any(uses[id(one)] > 1 for one in own):
+        defined = [one for one in (value, *inner) if one.start_mark.index > key.start_mark.index]
+        if any(uses[id(one)] > 1 for one in defined):
             parsed.anchors.add(str(key.value))
 
 
@@ -156,7 +154,7 @@ def _can_be_built(node: Node) -> bool:
 
 
 def _drop_tag(node: Node, path: KeyPath, parsed: Parsed) -> None:
-    """What its tag does not fit, as in `!!int 1e6`, is left as text for its key to judge."""
+    """Strips a tag that is unsafe or does not fit (`!!int 1e6`). Its key validates the text."""
     if node.tag in PLAIN_TAGS:
         return
     if node.tag in TYPED_TAGS:
@@ -164,15 +162,15 @@ def _drop_tag(node: Node, path: KeyPath, parsed: Parsed) -> None:
             return
     elif node.tag not in (f"{YAML_TAG}value", f"{YAML_TAG}timestamp"):  # a lone =, or a date
         tag = str(node.tag).replace(YAML_TAG, "!!")
-        mend = "Remove the tag. Name code as module:attribute."
-        parsed.faults.append((node.start_mark.line + 1, f"the tag {tag} is never run. {mend}"))
+        fix = "Remove the tag. Name code as module:attribute."
+        parsed.faults.append((node.start_mark.line + 1, f"the tag {tag} is never run. {fix}"))
         parsed.unread.add(path)
     kinds = {ScalarNode: "str", SequenceNode: "seq", MappingNode: "map"}
     node.tag = YAML_TAG + kinds[type(node)]
 
 
 def _entries(node: MappingNode, parsed: Parsed) -> list[tuple[Any, Node, Node]]:
-    """Of two equal keys the first stays."""
+    """A mapping's entries. Of two duplicate keys, the first is kept."""
     kept: dict[str, tuple[Node, Node]] = {}
     for key, value in node.value:
         line, text = key.start_mark.line + 1, str(key.value)

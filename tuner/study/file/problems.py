@@ -1,4 +1,4 @@
-"""Words pydantic's findings as problems in a study file."""
+"""Rewrites pydantic's validation errors as messages about a study file."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from trainables.algorithms import ALGORITHMS
 from trainables.common.settings import KeyPath, SettingError
 
-SPELT_OTHERWISE: dict[KeyPath, str] = {
+COMMON_MISTAKES: dict[KeyPath, str] = {
     ("params", "dropout"): "is an option of the network. Write network: {dropout: 0.01}.",
     ("optimizer", "eps"): "is RMSprop's. For Adam, set params.adam_eps.",
 }
@@ -21,19 +21,19 @@ def problems_of(error: ValidationError) -> list[SettingError]:
         message = found["msg"].removeprefix("Value error, ")
         value = found["input"]
         if message.startswith("unknown key"):
-            message = SPELT_OTHERWISE.get(path[-2:]) or _belongs_elsewhere(path) or message
+            message = COMMON_MISTAKES.get(path[-2:]) or _belongs_elsewhere(path) or message
         elif "fractional part" in message:
             message = f"must be a whole number, not {value:.6g}. Search it with int or logint."
         elif message == "Field required":
             message = "is required. Add it."
         elif message.startswith("Input should"):
             wanted = message.removeprefix("Input should").partition(" or instance of")[0]
-            message = f"must{wanted.replace('dictionary', 'mapping')}, not {_spelt(value)}."
+            message = f"must{wanted.replace('dictionary', 'mapping')}, not {_shown(value)}."
             if isinstance(value, list) and path[0] == "params" and isinstance(path[-1], int):
                 path = path[:-1]
                 message = "is a list of lists. To search over them, write {choice: [[...], [...]]}."
             elif isinstance(value, list) and path[0] == "params":
-                message += f" To search over several values, write {{choice: {_spelt(value)}}}."
+                message += f" To search over several values, write {{choice: {_shown(value)}}}."
         problems.append(SettingError(path, message if message[-1] in ".?" else f"{message}."))
     return problems
 
@@ -49,5 +49,5 @@ def _belongs_elsewhere(path: KeyPath) -> str | None:
     return None
 
 
-def _spelt(value: Any) -> str:
+def _shown(value: Any) -> str:
     return "empty" if value is None else repr(value)[:80]

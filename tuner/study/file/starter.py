@@ -1,10 +1,13 @@
-"""A first study for an environment, with a comment on each key."""
+"""The study that `tuner init` writes for an environment, with a comment on each key."""
 
-import json
-import re
+import io
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
+from ruamel.yaml.representer import RoundTripRepresenter
 
 from trainables.common.data import Spaces
 from trainables.envs.backends import atari
@@ -14,16 +17,17 @@ from tuner.study.file.document import read_document
 from tuner.study.schema.descriptions import meanings, without_markup
 
 TRIALS = 30
-WIDE = 10  # observations of this size, as Hopper's, take larger networks and more steps
+WIDE = 10  # observations of this size, such as Hopper's, need larger networks and more steps
 LARGE_SIDE = 64
-COMMENT_COLUMN = 52
-BRIEFLY = {
+COMMENT_COLUMN = 53
+SHORT_COMMENTS = {
     "algorithm": "dqn for discrete actions; sac, td3 or ddpg for continuous ones",
     "env": "a Gymnasium id, or module:attribute",
     "steps": "of a full trial: enough for a good configuration to learn",
     "trials": "configurations to try, the baseline included",
 }
-FURTHER = """
+ABOUT_PARAMS = "A plain value is fixed, and a distribution is searched."
+OPTIONAL_KEYS = """
 # time_limit: 1h                 # stop by then, confirmation included
 # objective: eval_return         # score the greedy policy, not the last 10 training episodes
 # seeds: 3                       # average each trial over several seeds
@@ -32,7 +36,7 @@ FURTHER = """
 
 
 def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) -> dict[str, Any]:
-    """Its `env` has only the options to add. `large` tells of observations far from 0."""
+    """Its `env` has only the options to add. `large` says that observations are far from 0."""
     parts = read_document(Path(__file__).with_name("starters.yaml")).data
     algorithm = algorithm or ("dqn" if spaces.discrete else "sac")
     fits = {
@@ -56,37 +60,34 @@ def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) 
 
 
 def commented(study: dict[str, Any], heading: list[str]) -> str:
-    words, lines = meanings(), [f"# {line}" for line in heading]
-    for key, value in sorted(study.items(), key=lambda item: item[0] == "params"):
-        meaning = BRIEFLY.get(key) or without_markup(words["study"][key][1])
-        if key in ("env", "params") and isinstance(value, dict) and value:
-            lines += ["", "# A plain value is fixed, and a distribution is searched."] * (
-                key == "params"
-            )
-            lines.append(f"{key}:")
-            lines += [_line(f"  {k}", v, words[key].get(k)) for k, v in value.items()]
-        else:
-            lines.append(_line(key, value, meaning))
-    further = (line for line in FURTHER.split("\n") if line[2:].partition(":")[0] not in study)
-    return "\n".join([*lines, *further])
+    """`study` as YAML, with one line and one comment for each key."""
+    comments = {key: without_markup(text) for key, (_, text) in meanings()["study"].items()}
+    ordered = dict(sorted(study.items(), key=lambda item: item[0] == "params"))
+    root = _block(ordered, comments | SHORT_COMMENTS)
+    for key in ("env", "params"):
+        if isinstance(study.get(key), dict) and study[key]:
+            root[key] = _block(study[key], meanings()[key])
+            del root.ca.items[key]
+    root.yaml_set_start_comment("\n".join(heading))
+    root.yaml_set_comment_before_after_key("params", before=f"\n{ABOUT_PARAMS}")
+    yaml, text = YAML(), io.StringIO()
+    yaml.Representer, yaml.default_flow_style, yaml.width = _Representer, True, 10_000
+    yaml.dump(root, text)
+    optional = (x for x in OPTIONAL_KEYS.split("\n") if x[2:].partition(":")[0] not in study)
+    return text.getvalue() + "\n".join(optional)
 
 
-def _line(key: str, value: Any, comment: str | None) -> str:
-    entry = f"{key}: {_spelt(value)}"
-    return f"{entry:<{COMMENT_COLUMN}} # {comment}" if comment else entry
+def _block(values: dict[str, Any], comments: dict[str, str]) -> CommentedMap:
+    block = CommentedMap(values)
+    block.fa.set_block_style()
+    for key in values.keys() & comments.keys():
+        block.yaml_add_eol_comment(comments[key], key, COMMENT_COLUMN)
+    return block
 
 
-def _spelt(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_spelt(k)}: {_spelt(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_spelt, value))}]"
-    if type(value) is int and abs(value) >= 10_000:
-        return f"{value:_}"
-    is_a_name = isinstance(value, str) and re.fullmatch(r"[A-Za-z_]([\w./:-]*\w)?", value)
-    reserved = ("true", "false", "null", "yes", "no", "on", "off")
-    return (
-        value
-        if is_a_name and value.lower() not in reserved
-        else json.dumps(value, ensure_ascii=False)
-    )
+class _Representer(RoundTripRepresenter):
+    def represent_data(self, data: Any) -> Any:
+        """Writes 50000 as 50_000."""
+        if type(data) is int and abs(data) >= 10_000:
+            return self.represent_scalar("tag:yaml.org,2002:int", f"{data:_}")
+        return super().represent_data(data)

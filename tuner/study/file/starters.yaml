@@ -1,4 +1,4 @@
-# What `init` makes a study of: an algorithm's part, then those that fit the environment over it.
+# `init` starts from an algorithm's part, and overlays each part that fits the environment.
 dqn:
   steps: 50_000
   params:
@@ -66,7 +66,7 @@ images:
     batch_size: 64
     buffer_size: 100_000
 
-# A small network on small frames learns most of what the Nature CNN does, and soon on a CPU.
+# A small network on small frames learns nearly as well as the Nature CNN, and much faster on a CPU.
 large_images:
   env: {screen_size: 42, grayscale: true, frame_stack: 4}
   params:

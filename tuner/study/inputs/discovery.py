@@ -31,8 +31,8 @@ from tuner.study.inputs.file_tree import FileTree, named_paths
 
 MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
 MAX_SECONDS_TO_TRY = 30.0
-NO_INPUT = re.compile(r".*\.(log|pyc|md|rst|ipynb|mp4|monitor\.csv)|events\.out\..*|nohup\.out")
-LIVE = (".pid", ".port", ".lock", ".status")  # another process keeps these up to date
+NOT_AN_INPUT = re.compile(r".*\.(log|pyc|md|rst|ipynb|mp4|monitor\.csv)|events\.out\..*|nohup\.out")
+VOLATILE_SUFFIXES = (".pid", ".port", ".lock", ".status")  # another process updates these
 PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[\d.]*[sd]")
 LABEL = re.compile(r"\W*|\*[^./]*")  # f"{a}_{b}" would match any name with an underscore
 
@@ -40,9 +40,9 @@ LABEL = re.compile(r"\W*|\*[^./]*")  # f"{a}_{b}" would match any name with an u
 @dataclass(frozen=True)
 class Input:
     read: bool
-    """It is known to be read. Otherwise it lies where the code may look."""
+    """Whether the code was seen to read it. Otherwise it only lies where the code may look."""
     absolute: bool = False
-    """The code would open the original, wherever a copy lay."""
+    """Whether the code would open the original, even when it runs from a copy."""
     secret: bool = False
 
 
@@ -52,9 +52,9 @@ class Inputs:
     roots: list[Path]
     """The folders that the user's modules are imported from."""
     since: float
-    """When the command began. What was modified after that is taken for an output."""
+    """When the command began. A file that was modified later is treated as an output."""
     files: dict[Path, Input] = field(default_factory=dict)
-    """The most needed first."""
+    """Ordered with the most certainly needed first."""
     outputs: set[Path] = field(default_factory=set)
 
     @classmethod
@@ -65,18 +65,22 @@ class Inputs:
         since: float,
         config: TrainingConfig | None = None,
     ) -> "Inputs":
-        """Call it once the study is loaded. `config` is tried for a step."""
-        spelt = {name.rpartition(":" if ":" in name else ".")[0] for name, _ in calls_in(study)}
-        use, modules = _imported(spelt, list(code_folders)) if spelt else (FileUse(), {})
+        """Call it after the study is loaded. `config`, if given, is run for one step."""
+        named_modules = {
+            name.rpartition(":" if ":" in name else ".")[0] for name, _ in calls_in(study)
+        }
+        use, modules = (
+            _imported(named_modules, list(code_folders)) if named_modules else (FileUse(), {})
+        )
         roots = list(dict.fromkeys([*code_folders, *modules.values()]))
         inputs = cls(Path.cwd(), roots, since)
         for module, root in modules.items():
             dotted = ".".join(module.relative_to(root).with_suffix("").parts)
-            is_named = dotted.removesuffix(".__init__") in spelt
+            is_named = dotted.removesuffix(".__init__") in named_modules
             secret = not is_named and is_credential(module, imported=True)
             inputs.files[module] = Input(True, secret=secret)
         inputs.add_used(use, named := named_paths(study, inputs.working_dir))
-        if spelt and config:
+        if named_modules and config:
             inputs.add_used(files_used_in_a_step(config), named)
         for path, is_absolute in named.items():
             tree = FileTree([*roots, inputs.working_dir, path])
@@ -91,20 +95,20 @@ class Inputs:
     def add_used(self, use: FileUse, named: dict[Path, bool]) -> None:
         """`named` are the study's paths, and whether each is absolute."""
         self.outputs.update(map(Path, use.written))
-        spelt_out = [path for path, is_absolute in named.items() if is_absolute]
+        absolute_paths = [path for path, is_absolute in named.items() if is_absolute]
         near = [self.working_dir, *self.roots, *(root.parent for root in self.roots)]
         for name in sorted(use.modules | use.read):
             path = Path(name)
-            ours = any(map(path.is_relative_to, (self.working_dir, *self.roots, *named)))
-            if not ours and name.startswith(f"{Path.home()}/."):
+            in_project = any(map(path.is_relative_to, (self.working_dir, *self.roots, *named)))
+            if not in_project and name.startswith(f"{Path.home()}/."):
                 continue  # a library's settings or cache
-            far = any(map(path.is_relative_to, spelt_out)) or not any(
+            opens_original = any(map(path.is_relative_to, absolute_paths)) or not any(
                 map(path.is_relative_to, near)
             )
-            self._add([path], Input(True, far and name not in use.relative))
+            self._add([path], Input(True, opens_original and name not in use.relative))
 
     def _add_mentioned(self, module: Path) -> None:
-        """Paths in the source show what is opened from C, or only late in an episode."""
+        """Adds paths that the source mentions: files opened from C, or late in an episode."""
         tree = FileTree([*self.roots, self.working_dir])
         for text in _possible_paths(module):
             if text.startswith("/"):
@@ -116,12 +120,12 @@ class Inputs:
                 for match in sorted(glob.glob(text, root_dir=start)):  # noqa: PTH207
                     path = absolute(start, match)
                     is_data = path.suffix and "*" not in text and path.is_file()
-                    if is_data or (tree.holds(path) and not _is_a_home(path, tree)):
+                    if is_data or (tree.holds(path) and not _is_project_or_venv(path, tree)):
                         self._add(_contents(path, tree), Input(False))
 
     def _add(self, paths: Iterable[Path], kind: Input) -> None:
         for path in paths:
-            if path in self.files or path in self.outputs or path.suffix in LIVE:
+            if path in self.files or path in self.outputs or path.suffix in VOLATILE_SUFFIXES:
                 continue
             if not (os.access(path, os.R_OK) and path.is_file()):
                 continue
@@ -129,7 +133,7 @@ class Inputs:
             if self.since < path.stat().st_mtime <= time.time() and not module:
                 continue
             if not module and (
-                is_named_as_one(path) or (NO_INPUT.fullmatch(path.name) and not kind.read)
+                is_named_as_one(path) or (NOT_AN_INPUT.fullmatch(path.name) and not kind.read)
             ):
                 continue
             secret = is_credential(path, imported=module)
@@ -138,14 +142,14 @@ class Inputs:
 
 
 def files_used_in_a_step(config: TrainingConfig) -> FileUse:
-    """What the code has used, once it has taken a step. A fault in that is for a trial to find."""
+    """The files that the user's code opens in one step. Errors are left for a trial to report."""
     with suppress(Unanswered), within(MAX_SECONDS_TO_TRY):
-        return _stepped(config)
+        return _files_after_a_step(config)
     return FileUse()
 
 
 @isolated
-def _stepped(config: TrainingConfig) -> FileUse:
+def _files_after_a_step(config: TrainingConfig) -> FileUse:
     for env in filter(None, (*config.envs, config.eval_env)):
         with suppress(Exception, SystemExit), closing(make_envs(env, [0], 1, "inputs")) as envs:
             envs.reset()
@@ -156,8 +160,8 @@ def _stepped(config: TrainingConfig) -> FileUse:
 
 @isolated
 def _imported(names: set[str], folders: list[Path]) -> tuple[FileUse, dict[Path, Path]]:
-    """What was used so far, and for each of the user's modules the folder that it was found in."""
-    for name in names:  # a crash of this process's forerunner has taken the imports with it
+    """The files used so far, and for each of the user's modules the folder it was found in."""
+    for name in names:  # imported again, in case the probing process crashed and was restarted
         with suppress(SettingError):
             find_code(f"{name}:__name__", ())
     use, modules, tops = file_use.take(), {}, {name.partition(".")[0] for name in names}
@@ -175,7 +179,7 @@ def _imported(names: set[str], folders: list[Path]) -> tuple[FileUse, dict[Path,
 
 
 def _contents(path: Path, tree: FileTree) -> list[Path]:
-    """Nothing of a folder that is too large to digest on a guess."""
+    """The files at `path`, or none for a folder that is too large to hash on a guess."""
     if not path.is_dir():
         return [path]
     files = list(islice(tree.files(path), MAX_FILES_IN_A_FOLDER + 1))
@@ -183,13 +187,13 @@ def _contents(path: Path, tree: FileTree) -> list[Path]:
     return files if len(files) <= MAX_FILES_IN_A_FOLDER and size <= MAX_BYTES_IN_A_FOLDER else []
 
 
-def _is_a_home(path: Path, tree: FileTree) -> bool:
-    """A word that happens to name the project or a virtual environment is no path of data."""
+def _is_project_or_venv(path: Path, tree: FileTree) -> bool:
+    """A string that happens to name the project or a virtual environment is not a data path."""
     return any(one.is_relative_to(path) for one in tree.folders) or (path / "pyvenv.cfg").exists()
 
 
 def _possible_paths(module: Path) -> Iterator[str]:
-    """The texts in a module, as glob patterns: what is filled in later matches anything."""
+    """The strings in a module as glob patterns, in which a placeholder matches anything."""
     try:
         nodes = list(ast.walk(ast.parse(module.read_bytes())))
     except (OSError, SyntaxError, ValueError):
@@ -204,7 +208,7 @@ def _possible_paths(module: Path) -> Iterator[str]:
         if len(text) < 250 and text.isprintable() and not LABEL.fullmatch(pattern):
             folder, _, _ = pattern.rpartition("/")
             yield pattern
-            if pattern.startswith("*/"):  # after the module's own folder, most often
+            if pattern.startswith("*/"):  # the placeholder is usually the module's own folder
                 yield pattern.removeprefix("*/")
             elif folder.strip("./") and not (text.startswith("/") or Path(pattern).suffix):
-                yield f"{pattern}*"  # a beginning, to which a number is added
+                yield f"{pattern}*"  # a prefix, to which a number is added

@@ -12,7 +12,8 @@ from tuner.results.credentials import is_credential
 from tuner.results.journal import FILE_NAME
 from tuner.results.version import absolute
 
-NOT_THE_USERS_OWN = ("pyvenv.cfg", "conda-meta", FILE_NAME)  # a folder that has one of these
+# A folder that holds one of these is a virtual environment or a study, and is skipped.
+SKIP_MARKERS = ("pyvenv.cfg", "conda-meta", FILE_NAME)
 NEVER_LISTED = ("__pycache__", "node_modules", "site-packages")
 Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
 
@@ -22,13 +23,13 @@ class FileTree:
     folders: Sequence[Path]
     """A link is followed only to a place within these."""
     left_out: dict[Path, str] = field(default_factory=dict)
-    """Keys and links, each with the reason."""
+    """The credentials and links that were skipped, each with the reason."""
 
     def holds(self, path: Path) -> bool:
         return any(path.resolve().is_relative_to(folder.resolve()) for folder in self.folders)
 
     def files(self, folder: Path, but_ignored: bool = False) -> Iterator[Path]:
-        """Never hidden files, virtual environments or studies."""
+        """Skips hidden files, virtual environments and studies; `but_ignored` adds .gitignore."""
         above = [one for one in reversed(folder.parents) if _in_a_repository(one)]
         rules = tuple(rule for one in above for rule in _rules(one)) if but_ignored else None
         return self._walk(folder, (), rules)
@@ -36,7 +37,7 @@ class FileTree:
     def _walk(self, folder: Path, above: tuple[Path, ...], rules: Rules | None) -> Iterator[Path]:
         if not os.access(folder, os.R_OK | os.X_OK) or folder.resolve() in above:
             return
-        if above and any((folder / sign).exists() for sign in NOT_THE_USERS_OWN):
+        if above and any((folder / marker).exists() for marker in SKIP_MARKERS):
             return
         rules = None if rules is None else (*rules, *_rules(folder))
         for path in sorted(folder.iterdir()):
@@ -101,7 +102,7 @@ def _is_a_rule(line: str) -> bool:
 
 def _is_ignored(path: Path, rules: Rules) -> bool:
     for folder, spec in reversed(rules):
-        verdict = spec.check_file(f"{path.relative_to(folder)}{'/' * path.is_dir()}").include
-        if verdict is not None:
-            return verdict
+        ignored = spec.check_file(f"{path.relative_to(folder)}{'/' * path.is_dir()}").include
+        if ignored is not None:
+            return ignored
     return False

@@ -17,32 +17,34 @@ from tuner.results.sources import Place, sources, with_sources
 from tuner.results.weights import find_trial, run_of, weights_of
 
 
-def located(data: dict[str, Any], beside: Path, problems: list[SettingError]) -> dict[str, Any]:
-    """With paths from the working directory, and for a study's folder its winner's weights."""
+def resolve_sources(
+    data: dict[str, Any], beside: Path, problems: list[SettingError]
+) -> dict[str, Any]:
+    """`data` with paths relative to the working directory. A study's folder means its winner."""
     found = {}
     for place, name in sources(data):
         try:
             found[name] = os.path.relpath(file := _file(Path(name).expanduser(), beside))
         except (InputError, OSError, ValueError) as error:
             problems.append(SettingError(place, str(error)))
-        else:  # raised at once, as the search for further problems would load the file
+        else:  # raises immediately, because looking for more problems would load the file
             _require_trust(file, place, data.get("algorithm"))
     return with_sources(data, lambda name: found.get(name, name))
 
 
 def _require_trust(file: Path, place: Place, algorithm: Any) -> None:
-    """An expert's weights name the class that plays them, and a whole trainer's are its files."""
+    """Requires trust for weights that run code: an expert's class, or a trainer's own files."""
     try:
         with safe_open(file, "numpy") as opened:
             about = json.loads((opened.metadata() or {}).get("about", "{}"))
     except (SafetensorError, OSError, ValueError):
-        return  # a dataset, or what is refused when it is read
-    theirs = str(about.get("algorithm")) if isinstance(about, dict) else ""
+        return  # a dataset, or a damaged file that is refused when it is read
+    stored = str(about.get("algorithm")) if isinstance(about, dict) else ""
     if place != ("start_from",):
         names = [name for name, _ in trust.calls_in(about)]
     else:
         asked = (name for name, _ in trust.calls_in({"algorithm": algorithm}))
-        names = [name for name in asked if name == theirs and _is_a_trainer(name)]
+        names = [name for name in asked if name == stored and _is_a_trainer(name)]
     if names:
         trust.require_for_weights(file, names[0])
 

@@ -1,4 +1,4 @@
-"""The words for each key of a study file."""
+"""The description of each key of a study file."""
 
 import re
 from functools import cache

@@ -1,6 +1,6 @@
-"""A JSON Schema of study files, for editors. It is made from the models that validate them.
+"""A JSON Schema of study files for editors, generated from the models that validate them.
 
-It must never mark a valid file, so it lets through what only `check` can judge.
+It must never flag a valid file, so it accepts whatever only `check` can decide.
 """
 
 from collections.abc import Mapping
@@ -43,7 +43,9 @@ def json_schema() -> Schema:
     params = {name: kind.params_type for name, kind in ALGORITHMS.items()}
     kinds = [model for by_name in KINDS.values() for model in by_name.values()]
     models: set[type[Settings]] = {TrainingConfig, SearchSettings, *params.values(), *kinds}
-    parts = models_json_schema([(m, "validation") for m in models], schema_generator=_AsWritten)
+    parts = models_json_schema(
+        [(m, "validation") for m in models], schema_generator=_StudyFileSchema
+    )
     sections = parts[1]["$defs"]
     for name, section in sections.items():
         _finish(section, name)
@@ -76,7 +78,7 @@ def json_schema() -> Schema:
     }
 
 
-class _AsWritten(GenerateJsonSchema):
+class _StudyFileSchema(GenerateJsonSchema):
     def int_schema(self, schema: Any) -> Schema:
         return _number(super().int_schema(schema))
 
@@ -121,8 +123,7 @@ def _finish(section: Schema, name: str) -> None:
     if section.pop("short", False):
         mapping = dict(section)
         section.clear()
-        alone = [{"type": "object", "maxProperties": 1}] if name == "WrapperConfig" else []
-        section |= _either(mapping, TEXT, *alone)
+        section |= _either(mapping, TEXT)
 
 
 def _mapping_of(section: Schema) -> Schema:
@@ -182,7 +183,7 @@ def _one_kind(name: str, section: Schema) -> Schema:
 
 
 def _names(names: list[Any]) -> Schema:
-    """In any case of letters."""
+    """Accepts the names in upper or lower case."""
     texts = (name for name in names if isinstance(name, str))
     spelt = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in name) for name in texts)
     return _either({"enum": names}, TEXT | {"pattern": f"^({'|'.join(spelt)})$"})

@@ -86,7 +86,7 @@ class SearchSettings(Settings):
     checkpoint_every: Duration | None = None
     step_timeout: Duration | None = None
     evidence: dict[str, Any] | None = None
-    """What an export says of its confirmation. It changes nothing."""
+    """An export's record of its confirmation. It has no effect."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     import_path: Annotated[list[str], BeforeValidator(listed)] = []
 

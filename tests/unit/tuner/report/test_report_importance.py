@@ -17,7 +17,8 @@ from tuner.results.reader import read_record
 
 UNIFORM = {"uniform": [0, 1]}
 NESTED = """
-algorithm: {choice: [td3, {sac: {ent_coef: {choice: [auto, {loguniform: [0.01, 1]}]}}}]}
+algorithm:
+  choice: [td3, {name: sac, params: {ent_coef: {choice: [auto, {loguniform: [0.01, 1]}]}}}]
 env: {id: Pendulum-v1, n_envs: {choice: [1, 2]}}
 steps: 1000
 trials: 16

@@ -82,8 +82,8 @@ def test_csv_and_json_have_the_figures_unrounded(cli):
     ("other", "warning"),
     [
         ({}, None),
-        ({"steps": 2000}, "Budgets differ in steps a trial: 1,000 (a); 2,000 (b)."),
-        ({"seeds": 3}, "Budgets differ in seeds a trial: 1 (a); 3 (b)."),
+        ({"steps": 2000}, "Budgets differ in steps per trial: 1,000 (a); 2,000 (b)."),
+        ({"seeds": 3}, "Budgets differ in seeds per trial: 1 (a); 3 (b)."),
         ({"time_limit": 90}, "Budgets differ in time limit: none (a); 1m30s (b)."),
         ({"trials": [completed(1)]}, "Budgets differ in trials: 2 (a); 1 (b)."),
         ({"trials": [completed(1), pruned(1)]}, "in search steps: 2,000 (a); 1,200 (b)."),

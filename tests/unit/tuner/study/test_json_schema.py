@@ -6,7 +6,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from paths import ROOT
+from paths import DATA, ROOT
 from tuner.study.file.bundled import bundled_studies
 from tuner.study.file.document import read_document
 from tuner.study.load import load_study
@@ -36,7 +36,7 @@ def test_it_takes_a_study_with_every_default_written_out(faults, name):
 
 @pytest.mark.parametrize("folder", ["format_1", "format_2"])
 def test_it_takes_exports(faults, cli, folder):
-    assert faults(cli("export", ROOT / "tests" / folder, "--json").json) == []
+    assert faults(cli("export", DATA / folder, "--json").json) == []
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_a_target_that_never_moves(load, text, sets, words):
         ),
         (
             "env: Pendulum-v1\nsteps: 1000\n"
-            "algorithm: {choice: [{ddpg: {target_noise_clip: {uniform: [0, 1]}}}]}",
+            "algorithm: {choice: [{name: ddpg, params: {target_noise_clip: {uniform: [0, 1]}}}]}",
             "target_noise_clip",
         ),
     ],
@@ -174,7 +174,8 @@ def test_an_alias_of_a_distribution_is_told_of(load):
     text = TD3 + f"actor_learning_rate: &rate {RATE}\n  critic_learning_rate: *rate"
     assert "its own value. For one value, write {same_as: params.actor_l" in warnings(load(text))
     assert not warnings(load(text, f"params.critic_learning_rate={RATE}"))
-    options = f"{{choice: [{{td3: &own {{learning_rate: {RATE}}}}}, {{ddpg: *own}}]}}"
+    td3 = f"{{name: td3, params: &own {{learning_rate: {RATE}}}}}"
+    options = f"{{choice: [{td3}, {{name: ddpg, params: *own}}]}}"
     assert not warnings(load(f"env: Pendulum-v1\nsteps: 1000\nalgorithm: {options}"))
 
 

@@ -1,4 +1,4 @@
-// What the scripts share. They are joined into one, in the order that shell.py gives.
+// Helpers for all scripts, which are joined into one in the order that render.py lists.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -7,7 +7,7 @@ const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const faded = (hex, alpha) => hex + Math.round(255 * alpha).toString(16).padStart(2, "0");
 const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
-// What the reader has chosen. It outlives a reload, where the browser lets a file keep it.
+// The reader's stage, sorting and filters. They survive a reload if the browser allows storage.
 const view = { stage: null, sort: null, brushes: {}, paused: false };
 const VIEW_KEY = `view of ${location.pathname}`;
 try {

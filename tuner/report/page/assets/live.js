@@ -1,12 +1,12 @@
 // Reloads the page for as long as `report --watch` writes new ones.
 
-const FEWEST_IDLE_SECONDS = 120;
+const MIN_IDLE_SECONDS = 120;
 
 function startReloading() {
   const box = document.getElementById("live");
   if (view.written !== data.written) Object.assign(view, { written: data.written, seen: Date.now() });
-  // A watcher that was killed could not say so.
-  const patience = 1000 * Math.max(FEWEST_IDLE_SECONDS, 3 * data.reload);
+  // Stop reloading once the page stays the same for long: its writer may have been killed.
+  const patience = 1000 * Math.max(MIN_IDLE_SECONDS, 3 * data.reload);
   box.checked = !view.paused && Date.now() - view.seen < patience;
   box.onchange = () => Object.assign(view, { paused: !box.checked, seen: Date.now() });
   addEventListener("pagehide", keepView);

@@ -1,0 +1,18 @@
+"""Paths of keys and list indices into nested data, such as `("env", "wrappers", 0)`."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    return ".".join(map(str, path))
+
+
+def value_at(data: Any, path: Iterable[str | int]) -> Any:
+    """None if there is nothing at `path`."""
+    try:
+        return reduce(getitem, path, data)
+    except (LookupError, TypeError):
+        return None

@@ -1,0 +1,135 @@
+"""The data that `assets/charts.js` draws."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from tuner.core import words
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import Outcome, Score, baseline_of
+from tuner.report.page.axes import axis
+from tuner.results.trial_record import TrialRecord
+
+MAX_TOTAL_POINTS, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
+MIN_TRIALS_IN_FIRST_VIEW = 20  # the page opens at the latest stage with this many scores
+Points = list[tuple[int, float]]
+
+
+def study_data(analysis: Analysis) -> dict[str, Any]:
+    outcome, record, stages = analysis.outcome, analysis.record, analysis.stages
+    winner, baseline = outcome.winner, baseline_of(record) if record.is_search else None
+    title = "winner" if record.confirmed else "leader" if record.is_search else "training"
+    contenders = [_contender(outcome, title), _contender(outcome, "baseline", of_baseline=True)]
+    crowded = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
+    return {
+        "objective": outcome.objective_in_words,
+        "steps": record.study["steps"],
+        "winner": winner and winner.id,
+        "title": title,
+        "baseline": baseline and baseline.id,
+        "contenders": [one for one in contenders if one],
+        "states": [trial.state for trial in record.trials],
+        "curves": _curves(record.trials, [one.id for one in (winner, baseline) if one]),
+        "rungs": analysis.timeline.rungs,
+        "progress": [_progress(analysis)],
+        "axes": [axis(parameter, len(record.trials)) for parameter in analysis.parameters],
+        "stage": max(crowded, default=0),
+        "stages": [
+            {
+                "steps": stage.steps,
+                "trials": list(stage.scores),
+                "scores": list(map(_rounded, stage.scores.values())),
+                "shares": [[one.name, one.share, one.chance] for one in importance.shares],
+            }
+            for stage, importance in zip(stages, analysis.importance, strict=True)
+        ],
+    }
+
+
+def comparison_data(studies: Sequence[Analysis]) -> dict[str, Any]:
+    objectives = {study.outcome.objective_in_words for study in studies}
+    contenders = [_contender(study.outcome, study.outcome.label) for study in studies]
+    return {
+        "objective": objectives.pop() if len(objectives) == 1 else "score",
+        "contenders": [one | {"study": index} for index, one in enumerate(contenders) if one],
+        "progress": [_progress(study) | {"name": study.outcome.label} for study in studies],
+    }
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+def _curves(trials: Sequence[TrialRecord], highlighted: Sequence[int]) -> list[Any]:
+    """Downsamples all curves by one factor, so that the page does not grow with the reports."""
+    reports = sum(len(trial.curve) for trial in trials)
+    share = min(1, MAX_TOTAL_POINTS / max(reports, 1))
+    drawn = []
+    for trial in trials:
+        limit = MAX_POINTS if trial.id in highlighted else round(share * len(trial.curve))
+        points = _downsampled(_scored(trial), min(max(limit, MIN_POINTS), MAX_POINTS))
+        drawn.append([[steps for steps, _ in points], [_rounded(score) for _, score in points]])
+    return drawn
+
+
+def _scored(trial: TrialRecord) -> Points:
+    return [(steps, score) for steps, score in trial.curve if score is not None]
+
+
+def _downsampled(points: Points, limit: int) -> Points:
+    """Keeps the first and the last point."""
+    if len(points) <= limit:
+        return points
+    return [points[round(index * (len(points) - 1) / (limit - 1))] for index in range(limit)]
+
+
+def _progress(analysis: Analysis) -> dict[str, Any]:
+    """Completed trials in the order in which they ended. Other trials' scores are not final."""
+    ended = analysis.timeline.ended
+    done = [trial for trial in analysis.record.trials if trial.outcome is not None]
+    done.sort(key=lambda trial: ended[trial.id])
+    return {
+        "trials": [trial.id for trial in done],
+        "seconds": [_rounded(ended[trial.id]) for trial in done],
+        "scores": [trial.score for trial in done],
+        "end": max(ended.values(), default=0),
+    }
+
+
+def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[str, Any] | None:
+    """A winner's or a baseline's score, and the learning curve of the runs behind that score."""
+    result = outcome.baseline if of_baseline else outcome.score
+    trial = baseline_of(outcome.record) if of_baseline else outcome.winner
+    if result is None or trial is None:
+        return None
+    return {
+        "name": name,
+        "baseline": of_baseline,
+        "confirmed": result.basis == "confirmed",
+        "mean": result.mean,
+        "label": words.number(result.mean),
+        "interval": result.interval,
+        "scores": result.scores or [],
+        "curve": _band(_runs(outcome, trial, result)),
+    }
+
+
+def _runs(outcome: Outcome, trial: TrialRecord, result: Score) -> list[TrialRecord]:
+    if result.basis != "confirmed":
+        return [trial]
+    runs = [trial, *(run for run in outcome.record.confirmation_runs if run.of == trial.id)]
+    return [run for run in runs if run.seeds[0] in result.seeds and run.outcome is not None]
+
+
+def _band(runs: Sequence[TrialRecord]) -> dict[str, list[float]]:
+    """The mean and the range, at the steps where every run has a score."""
+    first, *others = [dict(_scored(run)) for run in runs] or [{}]
+    shared = [point for point in first.items() if all(point[0] in other for other in others)]
+    steps = [at for at, _ in _downsampled(shared, MAX_POINTS)]
+    scores = [[own[at] for own in (first, *others)] for at in steps]
+    return {
+        "steps": list(steps),
+        "mean": [_rounded(fmean(each)) for each in scores],
+        "low": [_rounded(min(each)) for each in scores],
+        "high": [_rounded(max(each)) for each in scores],
+    }
