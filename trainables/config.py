@@ -1,4 +1,4 @@
-"""One configuration, complete: a study file with nothing left to search."""
+"""One complete configuration: a study file with nothing left to search."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from trainables.algorithms import ALGORITHMS
-from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.params import Params
 from trainables.common.settings import (
     AnyCase,
     Count,
@@ -31,9 +31,9 @@ from trainables.common.settings import (
     suggest,
 )
 from trainables.envs.config import EnvConfig, TaskConfig
-from trainables.own.params import OwnParams, is_a_trainer, own_params
+from trainables.own.params import OwnCodeParams, is_a_trainer, own_params
 
-Objective = Literal[
+ObjectiveName = Literal[
     "last_10_average_returns",
     "last_100_average_returns",
     "eval_return",
@@ -55,8 +55,8 @@ def _algorithm(value: Any) -> str:
         return str(value)
     name = str(value).lower()
     if name not in ALGORITHMS:
-        mend = f"{suggest(name, ALGORITHMS)} For your own, write module:attribute"
-        raise ValueError(f"unknown algorithm '{value}'. {mend}")
+        fix = f"{suggest(name, ALGORITHMS)} For your own, write module:attribute"
+        raise ValueError(f"unknown algorithm '{value}'. {fix}")
     return name
 
 
@@ -81,11 +81,9 @@ class Prefill(Settings):
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
-        return (
-            {"dataset" if data.endswith(".npz") else "expert": data}
-            if isinstance(data, str)
-            else data
-        )
+        if not isinstance(data, str):
+            return data
+        return {"dataset" if data.endswith(".npz") else "expert": data}
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -123,22 +121,22 @@ class TrainingConfig(Settings):
     steps: Count
     seed: Natural = 0
     seeds: Count = 1
-    objective: Annotated[Objective, AnyCase] = "last_10_average_returns"
+    objective: Annotated[ObjectiveName, AnyCase] = "last_10_average_returns"
     eval: EvalConfig = EvalConfig()
     eval_env: EnvConfig | None = None
     test_kwargs: dict[str, JsonValue] | None = None
-    """Replace those of `eval_env` on the seeds that publish the result."""
+    """These override the kwargs of `eval_env` for the seeds that give the reported score."""
     start_from: str | None = None
     prefill: Prefill | None = None
     save_weights: SaveWeights | None = None
     target_score: Real | None = None
     compile: bool = False
     resources: Resources = Resources()
-    params: SerializeAsAny[OffPolicyParams] = Field(default=None, validate_default=True)
+    params: SerializeAsAny[Params] = Field(default=None, validate_default=True)
 
     @field_validator("params", mode="wrap")
     @classmethod
-    def _of_the_algorithm(cls, value: Any, _handler: Any, info: ValidationInfo) -> Any:
+    def _validate_params(cls, value: Any, _handler: Any, info: ValidationInfo) -> Any:
         if "algorithm" not in info.data:
             return None  # the algorithm's own error is the one to report
         name, given = info.data["algorithm"], {} if value is None else value
@@ -148,7 +146,7 @@ class TrainingConfig(Settings):
 
     @property
     def whole_trainer(self) -> bool:
-        return isinstance(self.params, OwnParams) and self.params.whole
+        return isinstance(self.params, OwnCodeParams) and self.params.whole
 
     @property
     def tasks(self) -> list[TaskConfig]:
@@ -195,10 +193,9 @@ class TrainingConfig(Settings):
     def first_update(self) -> int:
         """The step count at which the first update is made, or at the earliest can be."""
         params = self.params
-        cycles = [
-            1 if params.episodes_a_round else params.steps_a_round(e.n_envs) for e in self.envs
-        ]
-        return max((params.learning_starts // cycle + 1) * cycle for cycle in cycles)
+        n_envs = (env.n_envs for env in self.envs)
+        cycles = [1] if params.episodes_a_round else map(params.steps_a_round, n_envs)
+        return max((params.warm_up_steps // cycle + 1) * cycle for cycle in cycles)
 
     @property
     def total_updates(self) -> int:

@@ -60,7 +60,7 @@ def test_zoo_trains_from_an_export_by_the_command_in_it(cli, finished, write, tm
         "activation_fn": "tanh",
         "optimizer": "rmsprop",
         "normalize_observations": True,
-        "noise_type": "ou",
+        "noise_type": "ornstein_uhlenbeck",
     }
     folder = finished("td3", env, params, seed=5)
     Path("built").unlink()

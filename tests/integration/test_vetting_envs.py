@@ -16,7 +16,7 @@ from trainables.envs.config import EnvConfig
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.spaces.validation import ObservationError
 from trainables.networks.convolutions import Convolutions, GridConvolutions
-from trainables.networks.parts import Parts
+from trainables.networks.factory import LayerFactory
 from trainables.training.diagnostics import faults
 from trainables.training.probe import probe, spaces_of
 from tuner import load_policy
@@ -231,8 +231,8 @@ def test_a_grid_gets_the_cnn_that_it_asks_for(cli, study, kwargs, cells):
 )
 def test_a_grids_neighbours_stay_neighbours(shape, to_channels_last):
     grid = interface_of(Box(0, 1, shape), Discrete(2), EnvConfig(id="any")).spaces.grid
-    ours = GridConvolutions(grid, int(np.prod(shape)), [(3, 2, 1)], Parts())
-    plain = Convolutions(grid.image, [(3, 2, 1)], Parts())
+    ours = GridConvolutions(grid, int(np.prod(shape)), [(3, 2, 1)], LayerFactory())
+    plain = Convolutions(grid.image, [(3, 2, 1)], LayerFactory())
     torch.manual_seed(0)
     weights, seen = [torch.randn(1, *p.shape) for p in ours.parameters], torch.rand(shape)
     wanted = plain(to_channels_last(seen)[None, None], *weights)

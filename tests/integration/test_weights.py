@@ -190,7 +190,7 @@ def test_a_policy_plays_when_what_it_started_from_is_gone(cli, train):
     ("keys", "words"),
     [
         ({"start_from": "nowhere"}, "there is no nowhere"),
-        ({"start_from": "data.npz"}, "holds no weights of ours"),
+        ({"start_from": "data.npz"}, "holds no weights from a study"),
         ({"start_from": "out", "params": {"net_arch": [5]}}, "no layer of these weights fits"),
         ({"prefill": "data.npz"}, "observations are (3,), and not (4,)"),
         ({"prefill": {"dataset": "study.yaml"}}, "no NumPy archive"),

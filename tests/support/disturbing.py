@@ -2,7 +2,7 @@
 
 import time
 
-from trainables.common.store import Folder
+from trainables.common.store import Store
 from trainables.training.checkpoint import Checkpoints
 from trainables.training.suite import build_training
 
@@ -23,7 +23,7 @@ def disturbed(settings, folder, ticks=77):
     """Saved, thrown away and loaded every so many ticks. Also gives the episodes restarted."""
     training, keeper, reports, restarted = (
         build_training(settings),
-        Checkpoints(Folder(folder), "t"),
+        Checkpoints(Store(str(folder)), "t"),
         [],
         0,
     )
@@ -35,7 +35,7 @@ def disturbed(settings, folder, ticks=77):
         name = keeper.save(training)
         keeper.tidy()
         training.close()
-        training, keeper = build_training(settings), Checkpoints(Folder(folder), "t")
+        training, keeper = build_training(settings), Checkpoints(Store(str(folder)), "t")
         restarted += keeper.load(name, training)
         pause = time.monotonic() + ticks / 1000
     assert list(folder.glob("t/state-*"))

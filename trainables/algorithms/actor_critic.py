@@ -1,6 +1,6 @@
 """What TD3 and SAC share: an actor, an ensemble of critics, and Gaussian noise."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Discriminator, SerializeAsAny, Tag
 from torch import Tensor
 
 from trainables.accel.device import upload
-from trainables.algorithms.base import Learner, standard_normal
-from trainables.algorithms.optimiser import State, tracked
+from trainables.algorithms.off_policy import OffPolicyLearner
+from trainables.algorithms.optimiser import State, with_grad
 from trainables.algorithms.params import OffPolicyParams
+from trainables.common import seeding
 from trainables.common.data import Array, Batch, Spaces
 from trainables.common.settings import Count, Natural, NonNegative, Positive, SettingError, Settings
 from trainables.networks.bodies import DEFAULT, AnyBody, parse_body
@@ -33,11 +34,11 @@ class SplitBody(Settings):
     qf: AnyBody = DEFAULT
 
 
-def _form(value: Any) -> str:
+def _net_arch_form(value: Any) -> str:
     return "<mapping>" if isinstance(value, dict | SplitArch) else "<list>"
 
 
-def _bodies(value: Any) -> Any:
+def _parse_bodies(value: Any) -> Any:
     if isinstance(value, dict) and value.keys() & {"pi", "qf", "actor", "critic"}:
         return SplitBody.model_validate(value)
     return parse_body(value)
@@ -45,16 +46,16 @@ def _bodies(value: Any) -> Any:
 
 NetArch = Annotated[
     Annotated[list[Count], Tag("<list>")] | Annotated[SplitArch, Tag("<mapping>")],
-    Discriminator(_form),
+    Discriminator(_net_arch_form),
 ]
 
 
 class ActorCriticParams(OffPolicyParams):
     vector_net_arch: ClassVar[list[int]] = [256, 256]
-    outputs_an_action: ClassVar[int] = 1
+    outputs_per_action: ClassVar[int] = 1
 
     net_arch: NetArch | None = None
-    network: Annotated[SerializeAsAny[Body | SplitBody], BeforeValidator(_bodies)] = DEFAULT
+    network: Annotated[SerializeAsAny[Body | SplitBody], BeforeValidator(_parse_bodies)] = DEFAULT
     n_critics: Count = 2
     critic_action_layer: Natural = 0
     actor_learning_rate: Positive | None = None
@@ -80,52 +81,52 @@ class ActorCriticParams(OffPolicyParams):
         yield from super().idle_keys()
         if not (self.target_network or self.functional_regularization):
             yield "tau", "target_network: true"
-        if self.every_rate_is_given:
+        if self.overrides_every_learning_rate:
             yield "learning_rate", "a network that has no rate of its own"
 
     @property
-    def every_rate_is_given(self) -> bool:
+    def overrides_every_learning_rate(self) -> bool:
         return bool(self.actor_learning_rate and self.critic_learning_rate)
 
     def networks(self, spaces: Spaces) -> list[Network]:
         arch, body = self.net_arch or [], self.network
         pi, qf = (arch.pi, arch.qf) if isinstance(arch, SplitArch) else (arch, arch)
-        of_pi, of_qf = (body.pi, body.qf) if isinstance(body, SplitBody) else (body, body)
-        actor = Network(spaces, self, of_pi, pi, self.outputs_an_action * spaces.n_actions)
-        critic = Network(spaces, self, of_qf, qf, 1, action_layer=self.critic_action_layer)
+        pi_body, qf_body = (body.pi, body.qf) if isinstance(body, SplitBody) else (body, body)
+        actor = Network(spaces, self, pi_body, pi, self.outputs_per_action * spaces.n_actions)
+        critic = Network(spaces, self, qf_body, qf, 1, action_layer=self.critic_action_layer)
         return [actor, *[critic] * self.n_critics]
 
 
 P = TypeVar("P", bound=ActorCriticParams)
 
 
-class ActorCritic(Learner[P]):
+class ActorCritic(OffPolicyLearner[P]):
     discrete = False
     networks = ("actor", "critic")
-    exploration_draw = staticmethod(standard_normal)
+    exploration_draw = staticmethod(seeding.standard_normal)
 
     def build(self, noise_draws: int) -> State:
-        """The networks' state, and room for `noise_draws` noisy actions for each sample."""
+        """Builds the networks, and allocates `noise_draws` action noises for each sample."""
+        self.add_hparams("tau")
         spaces, params, noise = self.task.spaces, self.params, self.noise
         self.actor, self.critic, *_ = params.networks(spaces)
         actor = self.actor.initial_weights(self.generators("actor"))
         sources, count, batch = self.generators("critic"), params.n_critics, params.batch_size
         critic = torch.cat([self.critic.initial_weights(sources) for _ in range(count)], 1)
-        own = (params.critic_learning_rate, params.critic_weight_decay)
+        overrides = (params.critic_learning_rate, params.critic_weight_decay)
         return (
-            self.trained("actor", actor, self.actor, params.actor_learning_rate)
-            | self.trained("critic", critic, self.critic, *own)
+            self.trainable("actor", actor, self.actor, params.actor_learning_rate)
+            | self.trainable("critic", critic, self.critic, *overrides)
             | {"critic_target": critic.clone()}
-            | noise.room("noise", noise_draws, batch, spaces.n_actions)
-            | noise.room("actor_noise", batch, self.actor.noise)
-            | noise.room("critic_noise", len(PASSES), count, batch, self.critic.noise)
-            | self.constants("tau")
+            | noise.allocate("noise", noise_draws, batch, spaces.n_actions)
+            | noise.allocate("actor_noise", batch, self.actor.noise)
+            | noise.allocate("critic_noise", len(PASSES), count, batch, self.critic.noise)
         )
 
     def critics(
         self, state: State, weights: Tensor, inputs: Tensor, action: Tensor, purpose: int
     ) -> Tensor:
-        """`[seed, critic, batch]` values. The critics run as so many more seeds."""
+        """Returns `[seed, critic, batch]` values. The critics are batched like extra seeds."""
         n_seeds, count = weights.shape[0], weights.shape[1] // self.critic.size
 
         def repeat(x: Tensor) -> Tensor:
@@ -137,40 +138,32 @@ class ActorCritic(Learner[P]):
         return q.view(n_seeds, count, -1)
 
     def next_value(self, state: State, successor: Tensor, action: Tensor) -> Tensor:
-        lagging = self.params.target_network and not self.params.functional_regularization
-        weights = state["critic_target" if lagging else "critic"]
+        use_target = self.params.target_network and not self.params.functional_regularization
+        weights = state["critic_target" if use_target else "critic"]
         return self.critics(state, weights, successor, action, FOR_TARGET).amin(1)
 
     def fit_critics(
         self, state: State, inputs: Tensor, batch: Batch[Tensor], target: Tensor, scale: float
     ) -> None:
-        """A step on the critics' mean squared errors, summed and times `scale`."""
-        weights = tracked(state["critic"])
+        """Takes a gradient step on the sum of the critics' mean squared errors, times `scale`."""
+        weights = with_grad(state["critic"])
         q = self.critics(state, weights, inputs, batch.action, FOR_FIT)
         errors = q - target.unsqueeze(1)
         penalties = errors.square()
         if strength := self.params.functional_regularization:  # Piché et al. 2021
-            earlier = self.critics(state, state["critic_target"], inputs, batch.action, FOR_FIT)
-            penalties = penalties + strength * (q - earlier).square()
+            prior = self.critics(state, state["critic_target"], inputs, batch.action, FOR_FIT)
+            penalties = penalties + strength * (q - prior).square()
         loss = scale * (batch.weight * penalties.sum(1)).mean(-1)
         self.optimizer_step(state, "critic", loss, weights)
-        self.record(state, loss, q.detach().amax(1), errors.detach().abs().mean(1))
+        self.record_metrics(state, loss, q.detach().amax(1), errors.detach().abs().mean(1))
 
-    def follow_critics(self, state: State) -> None:
+    def update_target_critics(self, state: State) -> None:
         if self.params.target_network or self.params.functional_regularization:
-            state["critic_target"].lerp_(state["critic"], state["tau"])
+            state["critic_target"].lerp_(state["critic"], self.hparams["tau"])
 
     def exploration_noise(self, n_envs: int) -> Array:
         size = self.task.spaces.n_actions
         return self._draws.take(n_envs * size).reshape(-1, n_envs, size)
-
-    def random_actions(
-        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
-    ) -> Array:
-        shape = (n_envs, self.task.spaces.n_actions)
-        return np.array(
-            [g.uniform(-1, 1, shape) for g in generators or self._explorers], np.float32
-        )
 
     @cached_property
     def _online(self) -> BoundNetwork:
@@ -184,7 +177,7 @@ class ActorCritic(Learner[P]):
         return action
 
     def values(self, observation: Array, action: Array) -> Array:
-        seen, taken = (upload(one, self.accelerator.device) for one in (observation, action))
-        inputs = self.inputs(self.state, seen)
-        each = self.state["critic"].chunk(self.params.n_critics, 1)
-        return torch.cat([self.critic.bind(own)(inputs, taken) for own in each], -1).cpu().numpy()
+        device = self.accelerator.device
+        inputs, taken = self.inputs(self.state, upload(observation, device)), upload(action, device)
+        critics = map(self.critic.bind, self.state["critic"].chunk(self.params.n_critics, 1))
+        return torch.cat([critic(inputs, taken) for critic in critics], -1).cpu().numpy()

@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trainables.accel.device import upload
-from trainables.algorithms.base import Learner, standard_normal
 from trainables.algorithms.epsilon import EpsilonParams, RandomActions
-from trainables.algorithms.optimiser import State, tracked
-from trainables.algorithms.params import Portion, TrainFreq
+from trainables.algorithms.off_policy import OffPolicyLearner
+from trainables.algorithms.optimiser import State, with_grad
+from trainables.algorithms.params import PositiveFraction, TrainFreq
 from trainables.common import seeding
 from trainables.common.data import Array, Batch, Spaces, Step
 from trainables.common.settings import AnyCase, Count, Positive, Switch
@@ -29,7 +29,7 @@ class DQNParams(EpsilonParams):
     learning_rate: Positive = 1e-4
     max_grad_norm: Positive | None = 10.0
     batch_size: Count = 32
-    tau: Portion = 1.0
+    tau: PositiveFraction = 1.0
     train_freq: TrainFreq = 4
     net_arch: list[Count] | None = None
     network: AnyBody = DEFAULT
@@ -52,7 +52,7 @@ class DQNParams(EpsilonParams):
         yield from super().idle_keys()
         if not self.noisy:
             yield "noisy_std", "noisy: true"
-        if len(self.network.widths(self.net_arch or [])) < self.network.least_layers:
+        if len(self.network.widths(self.net_arch or [])) < self.network.min_layers:
             yield "network.name", "more layers in net_arch"
 
     def networks(self, spaces: Spaces) -> list[Network]:
@@ -67,7 +67,7 @@ class DQNParams(EpsilonParams):
         return self.recurrent.length if self.recurrent else 0
 
 
-class DQN(Learner[DQNParams]):
+class DQN(OffPolicyLearner[DQNParams]):
     params_type = DQNParams
     discrete = True
     networks = ("q",)
@@ -78,16 +78,16 @@ class DQN(Learner[DQNParams]):
         (self.network,) = params.networks(spaces)
         self._random, self._branches = RandomActions(params, spaces), spaces.branches
         self._episodes = np.zeros((n_seeds, 1))
-        self._layer_noise = seeding.Draws(self.generators("noisy layers"), standard_normal)
+        self._layer_noise = seeding.Draws(self.generators("noisy layers"), seeding.standard_normal)
         weights = self.network.initial_weights(self.generators("q"))
-        state = self.trained("q", weights, self.network) | {"q_target": weights.clone()}
+        state = self.trainable("q", weights, self.network) | {"q_target": weights.clone()}
         if params.log_q_values:
             state["action_q_sum"] = torch.zeros(n_seeds, spaces.n_actions)
         passes = 2 + params.double
-        return state | self.noise.room("q_noise", passes, params.batch_size, self.network.noise)
+        return state | self.noise.allocate("q_noise", passes, params.batch_size, self.network.noise)
 
     def q_values(self, weights: Tensor, inputs: Tensor, noise: Tensor | None) -> Sequence[Tensor]:
-        """For each head."""
+        """Returns the Q-values of each head."""
         output = self.network.bind(weights)(inputs, noise=noise)
         if not (self.params.dueling or self._branches):
             return [output]
@@ -103,22 +103,22 @@ class DQN(Learner[DQNParams]):
         next_q = self.q_values(state["q_target"], successor, noise[1])
         if self.params.double:
             chosen = [q.argmax(-1) for q in self.q_values(state["q"], successor, noise[2])]
-            next_values = _at(next_q, chosen)
+            next_values = _gather(next_q, chosen)
         else:
             next_values = [q.amax(-1) for q in next_q]
         target = torch.addcmul(batch.reward, batch.discount, _mean(next_values))
 
-        weights = tracked(state["q"])
+        weights = with_grad(state["q"])
         heads = self.q_values(weights, self.inputs(state, batch.observation), noise[0])
-        taken = _at(heads, batch.action.unbind(-1) if self._branches else [batch.action])
-        loss = (batch.weight * _mean([self._penalty(q, target) for q in taken])).mean(-1)
+        taken = _gather(heads, batch.action.unbind(-1) if self._branches else [batch.action])
+        loss = (batch.weight * _mean([self._sample_loss(q, target) for q in taken])).mean(-1)
         self.optimizer_step(state, "q", loss, weights)
         errors = _mean([(q.detach() - target).abs() for q in taken])
-        self.record(state, loss, _mean([q.detach().amax(-1) for q in heads]), errors)
+        self.record_metrics(state, loss, _mean([q.detach().amax(-1) for q in heads]), errors)
         if self.params.log_q_values:
             state["action_q_sum"].add_(torch.cat([q.detach() for q in heads], -1).mean(1))
 
-    def _penalty(self, q: Tensor, target: Tensor) -> Tensor:
+    def _sample_loss(self, q: Tensor, target: Tensor) -> Tensor:
         if self.params.loss == "squared":
             return (q - target).square()
         return F.smooth_l1_loss(q, target, reduction="none")
@@ -128,7 +128,7 @@ class DQN(Learner[DQNParams]):
         if self.params.exploration_schedule == "multiplicative":
             self._episodes += step.scored.episode_over.sum(1, keepdims=True)
 
-    def stepped(self, vector_steps: int, n_envs: int) -> None:
+    def after_step(self, vector_steps: int, n_envs: int) -> None:
         if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:
             self.state["q_target"].lerp_(self.state["q"], self.params.tau)
 
@@ -158,16 +158,16 @@ class DQN(Learner[DQNParams]):
             noise = self._layer_noise.take(n_envs * width).reshape(-1, n_envs, width)
         epsilon = self.params.epsilon_at(steps / self.task.steps, self._episodes)
         draws = self._draws.take(n_envs * (len(self._branches) or 1))
-        slips = draws < epsilon
-        n_slips = np.count_nonzero(slips)
-        if n_slips == 0:
+        exploring = draws < epsilon
+        n_exploring = np.count_nonzero(exploring)
+        if n_exploring == 0:
             return self.greedy(observation, noise)
-        # Given that a draw is below epsilon it is uniform there, so it picks the action too.
+        # A draw below epsilon is uniform in [0, epsilon), so it can also pick the action.
         shape = (-1, n_envs, *self.task.spaces.action_shape)
         random = self._random((draws / np.maximum(epsilon, 1e-300)).reshape(shape))
-        if n_slips == slips.size:
+        if n_exploring == exploring.size:
             return random
-        return np.where(slips.reshape(shape), random, self.greedy(observation, noise))
+        return np.where(exploring.reshape(shape), random, self.greedy(observation, noise))
 
     def random_actions(
         self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
@@ -175,17 +175,16 @@ class DQN(Learner[DQNParams]):
         spaces, generators = self.task.spaces, generators or self._explorers
         if not (self._branches or self.params.random_action_weights):
             return np.array([g.integers(spaces.n_actions, size=n_envs) for g in generators])
-        return self._random(
-            np.array([g.random((n_envs, *spaces.action_shape)) for g in generators])
-        )
+        shape = (n_envs, *spaces.action_shape)
+        return self._random(np.array([g.random(shape) for g in generators]))
 
-    def sums(self) -> State:
+    def metric_sums(self) -> State:
         by_action = self.state["action_q_sum"].unbind(1) if self.params.log_q_values else ()
-        return super().sums() | {f"q_{action}": q for action, q in enumerate(by_action)}
+        return super().metric_sums() | {f"q_{action}": q for action, q in enumerate(by_action)}
 
     def state_dict(self) -> dict[str, Any]:
-        own = {"episodes": self._episodes, "layer_noise": self._layer_noise.state_dict()}
-        return super().state_dict() | own
+        extra = {"episodes": self._episodes, "layer_noise": self._layer_noise.state_dict()}
+        return super().state_dict() | extra
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         super().load_state_dict(saved)
@@ -193,7 +192,7 @@ class DQN(Learner[DQNParams]):
         self._layer_noise.load_state_dict(saved["layer_noise"])
 
 
-def _at(heads: Sequence[Tensor], actions: Sequence[Tensor]) -> list[Tensor]:
+def _gather(heads: Sequence[Tensor], actions: Sequence[Tensor]) -> list[Tensor]:
     return [q.gather(-1, a.unsqueeze(-1)).squeeze(-1) for q, a in zip(heads, actions, strict=True)]
 
 

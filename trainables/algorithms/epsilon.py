@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator
 
-from trainables.algorithms.params import OffPolicyParams, Portion
+from trainables.algorithms.params import OffPolicyParams, PositiveFraction
 from trainables.common.data import Array, Spaces
 from trainables.common.settings import AnyCase, NonNegative, SettingError, Share
 
-E_FOLDINGS = 5  # within `exploration_fraction`, which leaves under 1% of the fall for later
+E_FOLDINGS = 5  # within `exploration_fraction`, so over 99% of the decay is done by then
 
 
 def as_rows(value: Any) -> Any:
@@ -19,17 +19,17 @@ def as_rows(value: Any) -> Any:
     return [value] if flat else value
 
 
+Schedule = Annotated[Literal["linear", "exponential", "multiplicative"], AnyCase]
+Rows = Annotated[list[list[NonNegative]] | None, BeforeValidator(as_rows)]
+
+
 class EpsilonParams(OffPolicyParams):
-    exploration_schedule: Annotated[Literal["linear", "exponential", "multiplicative"], AnyCase] = (
-        "linear"
-    )
+    exploration_schedule: Schedule = "linear"
     exploration_fraction: Share = 0.1
-    exploration_decay: Portion = 0.995
+    exploration_decay: PositiveFraction = 0.995
     exploration_initial_eps: Share = 1.0
     exploration_final_eps: Share = 0.05
-    random_action_weights: Annotated[list[list[NonNegative]] | None, BeforeValidator(as_rows)] = (
-        None
-    )
+    random_action_weights: Rows = None
 
     def resolve(self, spaces: Spaces) -> Self:
         sizes, rows = list(spaces.branches or [spaces.n_actions]), self.weights_by_head(spaces)
@@ -55,7 +55,7 @@ class EpsilonParams(OffPolicyParams):
         return rows * max(1, len(spaces.branches)) if rows and len(rows) == 1 else rows
 
     def epsilon_at(self, progress: float, episodes: Array) -> Array | float:
-        """`episodes` counts those that each seed has finished, as `[seed, 1]`."""
+        """`episodes` is the number that each seed has finished, as `[seed, 1]`."""
         first, last = self.exploration_initial_eps, self.exploration_final_eps
         if self.exploration_schedule == "multiplicative":
             return np.maximum(first * self.exploration_decay**episodes, last)
@@ -73,13 +73,13 @@ class RandomActions:
         self._edges = None
         if rows := params.weights_by_head(spaces):
             edges = np.ones((len(rows), self._sizes.max()))
-            for own, row in zip(edges, rows, strict=True):
-                own[: len(row)] = np.cumsum(row) / sum(row)
+            for head_edges, row in zip(edges, rows, strict=True):
+                head_edges[: len(row)] = np.cumsum(row) / sum(row)
             self._edges = edges if spaces.branches else edges[0]
 
-    def __call__(self, shares: Array) -> Array:
-        """The actions that numbers which are uniform in [0, 1] stand for."""
-        shares = np.minimum(shares, 1 - 1e-9)
+    def __call__(self, uniforms: Array) -> Array:
+        """Maps numbers that are uniform in [0, 1] to actions."""
+        uniforms = np.minimum(uniforms, 1 - 1e-9)
         if self._edges is None:
-            return np.asarray(shares * self._sizes).astype(int)
-        return np.asarray((self._edges <= shares[..., None]).sum(-1))
+            return np.asarray(uniforms * self._sizes).astype(int)
+        return np.asarray((self._edges <= uniforms[..., None]).sum(-1))

@@ -1,4 +1,4 @@
-"""The random numbers of updates. They are drawn beforehand, since an update may draw none."""
+"""Draws the noise for updates in advance, because a compiled update cannot draw any."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -15,8 +15,8 @@ class UpdateNoise:
         self._seeds, self._device = seeds, device
         self.names: list[str] = []
 
-    def room(self, name: str, *shape: int) -> State:
-        """An entry of the state that is standard normal afresh at each update, unless empty."""
+    def allocate(self, name: str, *shape: int) -> State:
+        """A state entry that gets new standard normal values for each update. Empty if unneeded."""
         if 0 in shape:
             return {}
         self.names.append(name)
@@ -24,22 +24,22 @@ class UpdateNoise:
 
     def draw(self, noise: State) -> None:
         for tensor in noise.values():
-            for seed, generator in enumerate(self._sources):
+            for seed, generator in enumerate(self._generators):
                 tensor[seed].normal_(generator=generator)
 
     def state_dict(self) -> dict[str, Any]:
-        states = [source.get_state().numpy() for source in self._sources] if self.names else []
+        states = [one.get_state().numpy() for one in self._generators] if self.names else []
         return {self._device.type: states}
 
     def load_state_dict(self, saved: dict[str, Any], updates: int) -> None:
         states = saved.get(self._device.type)
-        for index, source in enumerate(self._sources):
+        for index, generator in enumerate(self._generators):
             if states:
-                source.set_state(torch.from_numpy(states[index]))
-            else:  # it has moved between a CPU and a GPU, whose generators differ
-                source.manual_seed(seeding.derive(self._seeds[index], "update noise", updates))
+                generator.set_state(torch.from_numpy(states[index]))
+            else:  # the run has moved between a CPU and a GPU, whose generators differ
+                generator.manual_seed(seeding.derive(self._seeds[index], "update noise", updates))
 
     @cached_property
-    def _sources(self) -> list[torch.Generator]:
+    def _generators(self) -> list[torch.Generator]:
         seeds = (seeding.derive(seed, "update noise") for seed in self._seeds)
         return [torch.Generator(self._device).manual_seed(seed) for seed in seeds]

@@ -1,6 +1,6 @@
-"""Optimisers over flat `[seed, size]` weights, in place and with no read of a tensor's value."""
+"""Optimisers for flat `[seed, size]` weights. They work in place, and can be compiled."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch
 from pydantic import BeforeValidator, SerializeAsAny
@@ -9,23 +9,35 @@ from torch import Tensor
 from trainables.common.settings import BelowOne, Positive, Settings, named
 
 State = dict[str, Tensor]
+RateAndEpsilon = tuple[Tensor, Tensor | float]
 
 
 class Optimiser(Settings):
-    """What it keeps for the weights `name` lies in the learner's state, as `name.*`."""
+    """The moments of the weights `name` are kept in the learner's state, as `name.*`."""
 
     name: str
 
     def moments(self, weights: Tensor) -> State:
         raise NotImplementedError
 
-    def prepare(self, state: State, name: str, rate: Tensor) -> tuple[Tensor, Tensor | float]:
-        """This step's rate and epsilon. With these scalars done first, the rest is one chain of
-        elementwise steps, which compiles to one pass over the weights."""
+    def prepare(self, state: State, hparams: State, name: str, rate: Tensor) -> RateAndEpsilon:
+        """Computes the step's scalars first, so that the rest compiles to one elementwise pass."""
         raise NotImplementedError
 
     def direction(self, state: State, name: str, gradient: Tensor, eps: Tensor | float) -> Tensor:
         raise NotImplementedError
+
+    def step(self, state: State, hparams: State, name: str, gradient: Tensor) -> None:
+        rate = hparams["learning_rate"]
+        if f"{name}.lr_scale" in hparams:
+            rate = rate * hparams[f"{name}.lr_scale"]
+        rate, eps = self.prepare(state, hparams, name, rate)
+        if "max_grad_norm" in hparams:
+            norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
+            gradient = gradient * (hparams["max_grad_norm"] / (norm + 1e-6)).clamp(max=1.0)
+        if f"{name}.decay" in hparams:
+            gradient = torch.addcmul(gradient, state[name], hparams[f"{name}.decay"])
+        state[name].addcmul_(self.direction(state, name, gradient, eps), rate, value=-1)
 
 
 class Adam(Optimiser):
@@ -33,14 +45,14 @@ class Adam(Optimiser):
     beta2: BelowOne = 0.999
 
     def moments(self, weights: Tensor) -> State:
-        # 1 - beta ** t, kept as running values: a compiled `pow` would be paid for each weight.
+        # 1 - beta ** t is kept as running values: a compiled `pow` would be paid for each weight.
         biases = {key: torch.zeros(()) for key in ("mean_bias", "square_bias")}
         return {key: torch.zeros_like(weights) for key in ("mean", "square")} | biases
 
-    def prepare(self, state: State, name: str, rate: Tensor) -> tuple[Tensor, Tensor | float]:
+    def prepare(self, state: State, hparams: State, name: str, rate: Tensor) -> RateAndEpsilon:
         mean_bias = state[f"{name}.mean_bias"].mul_(self.beta1).add_(1 - self.beta1)
         root = state[f"{name}.square_bias"].mul_(self.beta2).add_(1 - self.beta2).sqrt()
-        return rate * root / mean_bias, state["adam_eps"] * root
+        return rate * root / mean_bias, hparams["adam_eps"] * root
 
     def direction(self, state: State, name: str, gradient: Tensor, eps: Tensor | float) -> Tensor:
         mean = state[f"{name}.mean"].lerp_(gradient, 1 - self.beta1)
@@ -55,10 +67,10 @@ class RMSprop(Optimiser):
     centered: bool = False
 
     def moments(self, weights: Tensor) -> State:
-        kept = ["square", *["mean"] * self.centered, *["velocity"] * bool(self.momentum)]
-        return {key: torch.zeros_like(weights) for key in kept}
+        names = ["square", *["mean"] * self.centered, *["velocity"] * bool(self.momentum)]
+        return {key: torch.zeros_like(weights) for key in names}
 
-    def prepare(self, state: State, name: str, rate: Tensor) -> tuple[Tensor, Tensor | float]:
+    def prepare(self, state: State, hparams: State, name: str, rate: Tensor) -> RateAndEpsilon:
         return rate, self.eps
 
     def direction(self, state: State, name: str, gradient: Tensor, eps: Tensor | float) -> Tensor:
@@ -72,32 +84,11 @@ class RMSprop(Optimiser):
 
 
 OPTIMISERS: dict[str, type[Optimiser]] = {"adam": Adam, "rmsprop": RMSprop}
+AnyOptimiser = Annotated[
+    SerializeAsAny[Optimiser], BeforeValidator(lambda value: named(value, OPTIMISERS, "adam"))
+]
 
 
-def _parse(value: Any) -> Any:
-    return named(value, OPTIMISERS, "adam")
-
-
-AnyOptimiser = Annotated[SerializeAsAny[Optimiser], BeforeValidator(_parse)]
-
-
-def tracked(weights: Tensor) -> Tensor:
-    """`weights` as something to differentiate by."""
+def with_grad(weights: Tensor) -> Tensor:
+    """A view of `weights` that autograd can differentiate by."""
     return weights.detach().requires_grad_()
-
-
-def optimizer_step(
-    optimiser: Optimiser, state: State, name: str, loss: Tensor, weights: Tensor
-) -> None:
-    """One step down `loss`, which has an entry for each seed, from `tracked(state[name])`."""
-    (gradient,) = torch.autograd.grad(loss.sum(), weights)
-    rate = state["learning_rate"]
-    if f"{name}.pace" in state:
-        rate = rate * state[f"{name}.pace"]
-    rate, eps = optimiser.prepare(state, name, rate)
-    if "max_grad_norm" in state:
-        norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-        gradient = gradient * (state["max_grad_norm"] / (norm + 1e-6)).clamp(max=1.0)
-    if f"{name}.decay" in state:
-        gradient = torch.addcmul(gradient, state[name], state[f"{name}.decay"])
-    state[name].addcmul_(optimiser.direction(state, name, gradient, eps), rate, value=-1)

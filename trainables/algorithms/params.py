@@ -1,4 +1,4 @@
-"""The keys of `params` that every off-policy algorithm has."""
+"""The base classes of `params`: for any algorithm, for a learner, and for an off-policy one."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -22,7 +22,7 @@ from trainables.common.settings import (
 from trainables.networks.config import NetworkParams
 from trainables.networks.network import Network
 
-USUAL_EPISODE_STEPS = 200  # for estimates alone
+USUAL_EPISODE_STEPS = 200  # used only in estimates
 
 
 def _gradient_steps(value: int) -> int:
@@ -31,23 +31,23 @@ def _gradient_steps(value: int) -> int:
     return value
 
 
-def _counted(value: Any) -> Any:
+def _require_count(value: Any) -> Any:
     if isinstance(value, str) and value.lower() in ("step", "episode"):
         raise ValueError(f"needs a count with its unit. Write [1, {value}]")
     return value
 
 
-def _has_unit(value: Any) -> str:
+def _train_freq_form(value: Any) -> str:
     pair = isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[1], str)
     return "<pair>" if pair else "<number>"
 
 
-Portion = Annotated[Positive, Field(le=1)]
+PositiveFraction = Annotated[Positive, Field(le=1)]
 TrainFreq = Annotated[
     Annotated[Count, Tag("<number>")]
     | Annotated[tuple[Count, Annotated[Literal["step", "episode"], AnyCase]], Tag("<pair>")],
-    Discriminator(_has_unit),
-    BeforeValidator(_counted),
+    Discriminator(_train_freq_form),
+    BeforeValidator(_require_count),
 ]
 
 
@@ -72,31 +72,102 @@ class HindsightParams(Named):
     k: Count = 4
 
 
-class OffPolicyParams(NetworkParams):
+class Params(Settings):
+    """What the tuner asks of any algorithm.
+
+    Training alternates between collecting steps and a round of updates. The defaults here stand
+    for an unknown schedule, such as that of a user's trainer: one update for each vector step.
+    """
+
+    def resolve(self, spaces: Spaces) -> Self:
+        """These params, with the defaults that depend on the environment filled in."""
+        return self
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        """Each key that the other keys leave without effect, and what it needs to have one."""
+        yield from ()
+
+    def networks(self, spaces: Spaces) -> list[Network]:
+        """The built-in networks that are trained."""
+        return []
+
+    @property
+    def relabels_goals(self) -> bool:
+        return False
+
+    @property
+    def warm_up_steps(self) -> int:
+        return 0
+
+    @property
+    def episodes_a_round(self) -> int:
+        """The episodes between rounds of updates, or 0 if rounds are counted in steps."""
+        return 0
+
+    def steps_a_round(self, n_envs: int) -> int:
+        """The steps between rounds, over all environments. A guess if counted in episodes."""
+        return n_envs
+
+    def updates_after(self, steps: int) -> int:
+        """The updates in a round that follows so many steps."""
+        return 1
+
+
+class LearnerParams(NetworkParams, Params):
     """Names, meanings and defaults are those of Stable-Baselines3 wherever it has them."""
 
     learning_rate: Positive
     lr_schedule: Annotated[Literal["constant", "linear", "step"], AnyCase] = "constant"
     lr_final_fraction: Share = 0.0
-    lr_step_fraction: Portion = 0.25
-    lr_step_factor: Portion = 0.5
+    lr_step_fraction: PositiveFraction = 0.25
+    lr_step_factor: PositiveFraction = 0.5
     optimizer: AnyOptimiser = Adam(name="adam")
     adam_eps: Positive = 1e-8
     weight_decay: NonNegative = 0.0
     max_grad_norm: Positive | None = None
+    gamma: Share = 0.99
+    reward_scale: Positive = 1.0
+    normalize_observations: bool = False
+    normalize_rewards: bool = False
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        if self.conv_layers is None:
+            yield "features_dim", "images, or conv_layers"
+        if self.conv_layers is None or self.normalize_observations:
+            for key in ("pixel_scale", "center_pixels"):
+                yield key, "images, without normalize_observations"
+        if self.optimizer.name != "adam":
+            yield "adam_eps", "optimizer: adam"
+        if self.lr_schedule == "constant":
+            yield "lr_final_fraction", "an lr_schedule"
+        if self.lr_schedule != "step":
+            for key in ("lr_step_fraction", "lr_step_factor"):
+                yield key, "lr_schedule: step"
+
+    @property
+    def sequence_length(self) -> int:
+        """How many recent observations a recurrent network reads, or 0."""
+        return 0
+
+    def learning_rate_at(self, progress: float) -> float:
+        if self.lr_schedule == "constant":
+            return self.learning_rate
+        if self.lr_schedule == "linear":
+            return self.learning_rate * (1 - min(progress, 1.0) * (1 - self.lr_final_fraction))
+        drops = int(progress / self.lr_step_fraction)
+        return self.learning_rate * max(self.lr_step_factor**drops, self.lr_final_fraction)
+
+
+class OffPolicyParams(LearnerParams):
     buffer_size: Count = 1_000_000
     replay: ReplayParams = ReplayParams()
     hindsight: Annotated[HindsightParams | None, Switch] = None
     learning_starts: Natural = 100
     batch_size: Count = 256
-    gamma: Share = 0.99
     n_steps: Count = 1
-    tau: Portion = 0.005
+    tau: PositiveFraction = 0.005
     train_freq: TrainFreq = 1
     gradient_steps: Annotated[Integer, AfterValidator(_gradient_steps)] = 1
-    reward_scale: Positive = 1.0
-    normalize_observations: bool = False
-    normalize_rewards: bool = False
 
     def resolve(self, spaces: Spaces) -> Self:
         if self.hindsight and self.sequence_length:
@@ -112,50 +183,27 @@ class OffPolicyParams(NetworkParams):
         return super().resolve(spaces)
 
     def idle_keys(self) -> Iterator[tuple[str, str]]:
-        """Each key that has no effect beside the others, and what it needs to have one."""
         if not self.replay.prioritised:
             for option in ("alpha", "beta"):
                 yield f"replay.{option}", "name: proportional or rank beside it"
-        if self.conv_layers is None:
-            yield "features_dim", "images, or conv_layers"
-        if self.conv_layers is None or self.normalize_observations:
-            for key in ("pixel_scale", "center_pixels"):
-                yield key, "images, without normalize_observations"
-        if self.optimizer.name != "adam":
-            yield "adam_eps", "optimizer: adam"
-        if self.lr_schedule == "constant":
-            yield "lr_final_fraction", "an lr_schedule"
-        if self.lr_schedule != "step":
-            for key in ("lr_step_fraction", "lr_step_factor"):
-                yield key, "lr_schedule: step"
-
-    def networks(self, spaces: Spaces) -> list[Network]:
-        """Each one that is trained."""
-        raise NotImplementedError
+        yield from super().idle_keys()
 
     @property
-    def sequence_length(self) -> int:
-        """The latest observations that the networks read as a sequence, or 0."""
-        return 0
+    def relabels_goals(self) -> bool:
+        return self.hindsight is not None
+
+    @property
+    def warm_up_steps(self) -> int:
+        return self.learning_starts
 
     @property
     def episodes_a_round(self) -> int:
-        """0 where rounds of updates go by steps."""
         every = self.train_freq
         return every[0] if isinstance(every, tuple) and every[1] == "episode" else 0
 
     def steps_a_round(self, n_envs: int) -> int:
-        """Summed over the environments. A guess where rounds go by episodes."""
         every = self.train_freq if isinstance(self.train_freq, int) else self.train_freq[0]
         return every * (USUAL_EPISODE_STEPS if self.episodes_a_round else n_envs)
 
     def updates_after(self, steps: int) -> int:
         return self.gradient_steps if self.gradient_steps > 0 else steps
-
-    def learning_rate_at(self, progress: float) -> float:
-        if self.lr_schedule == "constant":
-            return self.learning_rate
-        if self.lr_schedule == "linear":
-            return self.learning_rate * (1 - min(progress, 1.0) * (1 - self.lr_final_fraction))
-        falls = int(progress / self.lr_step_fraction)
-        return self.learning_rate * max(self.lr_step_factor**falls, self.lr_final_fraction)

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from torch import Tensor
 
 from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
-from trainables.algorithms.optimiser import State, tracked
+from trainables.algorithms.optimiser import State, with_grad
 from trainables.common.data import Array, Batch, Spaces
 from trainables.common.settings import Count, Natural, NonNegative, Positive
 
@@ -19,7 +19,7 @@ LOG_STD_MIN, LOG_STD_MAX = -20.0, 2.0
 
 
 def _number(value: Any) -> float:
-    """NaN for whatever is not a finite number, so that every comparison with it fails."""
+    """Returns NaN for anything but a finite number, so that every comparison with it fails."""
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError):
@@ -45,7 +45,7 @@ def _target_entropy(value: Any) -> float | str:
 
 
 class SACParams(ActorCriticParams):
-    outputs_an_action = 2
+    outputs_per_action = 2
 
     learning_rate: Positive = 3e-4
     target_update_interval: Count = 1
@@ -71,9 +71,10 @@ class SACParams(ActorCriticParams):
                 yield key, "ent_coef: auto"
 
     @property
-    def every_rate_is_given(self) -> bool:
+    def overrides_every_learning_rate(self) -> bool:
         learned = isinstance(self.ent_coef, str)
-        return super().every_rate_is_given and not (learned and not self.ent_coef_learning_rate)
+        uses_shared_rate = learned and not self.ent_coef_learning_rate
+        return super().overrides_every_learning_rate and not uses_shared_rate
 
 
 class SAC(ActorCritic[SACParams]):
@@ -84,14 +85,14 @@ class SAC(ActorCritic[SACParams]):
         params = self.params
         state = self.build(noise_draws=2 + params.target_perturbations)
         if params.target_value_noise:
-            state |= self.noise.room("value_noise", params.batch_size)
+            state |= self.noise.allocate("value_noise", params.batch_size)
         ent_coef, shape = params.ent_coef, (len(self.task.seeds), 1)
-        if isinstance(ent_coef, str):
-            start = math.log(float(ent_coef.partition("_")[2] or 1))
-            rate = params.ent_coef_learning_rate
-            state |= self.trained("log_temperature", torch.full(shape, start), None, rate)
-            return state | self.constants("target_entropy")
-        return state | {"temperature": torch.full(shape, ent_coef)}
+        if not isinstance(ent_coef, str):
+            self.hparams["temperature"] = torch.full(shape, ent_coef)
+            return state
+        self.add_hparams("target_entropy")
+        start = torch.full(shape, math.log(float(ent_coef.partition("_")[2] or 1)))
+        return state | self.trainable("log_temperature", start, None, params.ent_coef_learning_rate)
 
     def is_full(self, update: int) -> bool:
         return update % self.params.target_update_interval == 0
@@ -109,40 +110,39 @@ class SAC(ActorCritic[SACParams]):
     def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
         inputs = self.inputs(state, batch.observation)
         successor = self.inputs(state, batch.successor)
-        noise, next_noise, *nudges = state["noise"].unbind(1)
+        noise, next_noise, *perturbations = state["noise"].unbind(1)
         learned = "log_temperature" in state
-        temperature = state["log_temperature"].exp() if learned else state["temperature"]
+        temperature = state["log_temperature"].exp() if learned else self.hparams["temperature"]
 
-        next_action, next_log_p = self.sample(
-            self.actor.bind(state["actor"])(successor), next_noise
-        )
-        next_q = self._value_near(state, successor, next_action, nudges)
+        next_outputs = self.actor.bind(state["actor"])(successor)
+        next_action, next_log_p = self.sample(next_outputs, next_noise)
+        next_q = self._smoothed_value(state, successor, next_action, perturbations)
         target = torch.addcmul(batch.reward, batch.discount, next_q - temperature * next_log_p)
         if self.params.target_value_noise:
             target = target + self.params.target_value_noise * state["value_noise"]
         self.fit_critics(state, inputs, batch, target, scale=0.5)
 
-        weights = tracked(state["actor"])
+        weights = with_grad(state["actor"])
         outputs = self.actor.bind(weights)(inputs, noise=state.get("actor_noise"))
         action, log_p = self.sample(outputs, noise)
         q = self.critics(state, state["critic"], inputs, action, FOR_ACTOR).amin(1)
         self.optimizer_step(state, "actor", (temperature * log_p - q).mean(-1), weights)
 
         if learned:
-            log_temperature = tracked(state["log_temperature"])
-            shortfall = log_p.detach().mean(-1, keepdim=True) + state["target_entropy"]
-            self.optimizer_step(
-                state, "log_temperature", -log_temperature * shortfall, log_temperature
-            )
+            log_temperature = with_grad(state["log_temperature"])
+            shortfall = log_p.detach().mean(-1, keepdim=True) + self.hparams["target_entropy"]
+            loss = -log_temperature * shortfall
+            self.optimizer_step(state, "log_temperature", loss, log_temperature)
         if full:
-            self.follow_critics(state)
+            self.update_target_critics(state)
 
-    def _value_near(
-        self, state: State, successor: Tensor, action: Tensor, nudges: list[Tensor]
+    def _smoothed_value(
+        self, state: State, successor: Tensor, action: Tensor, perturbations: list[Tensor]
     ) -> Tensor:
-        if not nudges:
+        if not perturbations:
             return self.next_value(state, successor, action)
-        nearby = ((action + self.params.target_perturbation_std * n).clamp(-1, 1) for n in nudges)
+        std = self.params.target_perturbation_std
+        nearby = ((action + std * noise).clamp(-1, 1) for noise in perturbations)
         return torch.stack([self.next_value(state, successor, one) for one in nearby]).mean(0)
 
     def explore(self, observation: Array, steps: int) -> Array:

@@ -1,4 +1,4 @@
-"""Observations and rewards as the networks get them. Replay and scores keep the real ones."""
+"""Scales observations and rewards for the networks. Replay and scores keep the raw values."""
 
 import math
 from typing import Any
@@ -9,11 +9,11 @@ from torch import Tensor
 
 from trainables.accel.device import upload
 from trainables.algorithms.optimiser import State
-from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.params import LearnerParams
 from trainables.common.data import Array, Spaces, Step
 
-LIMIT = 10.0  # of a normalised value, in standard deviations
-ADOPTED_COUNT = 10_000.0  # what statistics that came with weights count for, beside new values
+CLIP = 10.0  # the bound on a normalised value, in standard deviations
+LOADED_COUNT = 10_000.0  # statistics loaded with weights count as this many samples
 
 
 class Moments:
@@ -36,10 +36,11 @@ class Moments:
 
 
 class Scaling:
-    kept = ("pixel_mean", "observation_mean", "observation_gain", "reward_gain")
-    """The entries of the state that go with a policy's weights."""
+    saved_with_weights = ("pixel_mean", "observation_mean", "observation_gain", "reward_gain")
 
-    def __init__(self, params: OffPolicyParams, spaces: Spaces, n_seeds: int) -> None:
+    def __init__(
+        self, params: LearnerParams, spaces: Spaces, n_seeds: int, device: torch.device
+    ) -> None:
         self._params, self._spaces, self._n_seeds = params, spaces, n_seeds
         wanted = {
             "observation": (params.normalize_observations, spaces.observation_shape),
@@ -48,17 +49,17 @@ class Scaling:
         self._moments = {k: Moments(n_seeds, shape) for k, (on, shape) in wanted.items() if on}
         self._returns: Array = np.zeros(())
         self._centred = False
+        gain = torch.tensor(1 / params.pixel_scale)
+        if spaces.inset:
+            gain = torch.ones(spaces.observation_shape)
+            gain[: math.prod(spaces.inset)] = 1 / params.pixel_scale
+        self._pixel_gain = gain.to(device)
 
     def initial_state(self) -> State:
         state = {name: torch.from_numpy(values) for name, values in self._statistics().items()}
-        if self._spaces.pixels:
+        if self._spaces.image:
             mean = torch.zeros(self._n_seeds, 1, *self._spaces.observation_shape)
-            state["pixel_mean"] = mean.movedim(2, -1)  # laid out as the images are
-            state["pixel_gain"] = torch.tensor(1 / self._params.pixel_scale)
-        elif self._spaces.inset:
-            state["pixel_mean"] = torch.zeros(self._n_seeds, 1, *self._spaces.observation_shape)
-            state["pixel_gain"] = torch.ones(self._spaces.observation_shape)
-            state["pixel_gain"][: math.prod(self._spaces.inset)] = 1 / self._params.pixel_scale
+            state["pixel_mean"] = mean.movedim(2, -1)  # channels last, like the network's images
         return state
 
     def observe(self, state: State, observation: Array, step: Step) -> None:
@@ -66,7 +67,7 @@ class Scaling:
             return
         with np.errstate(invalid="ignore", over="ignore"):  # the trial ends as diverged
             if "observation" in self._moments:
-                self._moments["observation"].add(self._as_learned_from(observation))
+                self._moments["observation"].add(self._with_achieved_goals(observation))
             if "reward" in self._moments:
                 returns = self._returns * self._params.gamma + step.learning_reward
                 self._moments["reward"].add(returns)
@@ -74,21 +75,20 @@ class Scaling:
             for name, values in self._statistics().items():
                 state[name].copy_(upload(values, state[name].device))
 
-    def adopt(self, state: State, kept: dict[str, Array]) -> None:
-        """Those of one seed's `kept` entries that have a place here."""
-        fitting = {
-            k: v for k, v in kept.items() if k in state and v.shape[1:] == state[k].shape[1:]
-        }
-        for name, values in fitting.items():
+    def load_statistics(self, state: State, weights: dict[str, Array]) -> None:
+        """Takes the statistics of matching shape from one seed's saved weights."""
+        saved = {k: weights[k] for k in self.saved_with_weights if k in weights and k in state}
+        matching = {k: v for k, v in saved.items() if v.shape[1:] == state[k].shape[1:]}
+        for name, values in matching.items():
             state[name].copy_(torch.tensor(values))
-        self._centred = bool(np.any(fitting.get("pixel_mean", 0)))
+        self._centred = bool(np.any(matching.get("pixel_mean", 0)))
         for name, moments in self._moments.items():
-            if (gain := fitting.get(f"{name}_gain")) is not None:
-                moments.mean[:], moments.variance[:] = fitting.get(f"{name}_mean", 0), gain**-2
-                moments.count = ADOPTED_COUNT
+            if (gain := matching.get(f"{name}_gain")) is not None:
+                moments.mean[:], moments.variance[:] = matching.get(f"{name}_mean", 0), gain**-2
+                moments.count = LOADED_COUNT
 
-    def calibrate(self, state: State, observations: Array | Tensor) -> None:
-        """Centre images on the mean of these `[seed, sample, ...]` observations."""
+    def center_pixels(self, state: State, observations: Array | Tensor) -> None:
+        """Centres images on the mean of these `[seed, sample, ...]` observations."""
         if self._centred:
             return
         if isinstance(observations, Tensor):
@@ -101,24 +101,25 @@ class Scaling:
         state["pixel_mean"].copy_(mean if self._spaces.inset else mean.movedim(2, -1))
 
     def inputs(self, state: State, observation: Tensor) -> Tensor:
-        """Images get their channels last. The observations of a window follow each other."""
+        """Scales observations, puts channels last, and flattens sequences into the batch axis."""
         x = observation.flatten(1, 2) if self._params.sequence_length else observation
         normalised = "observation" in self._moments
         if normalised:
             x = (x.float() - state["observation_mean"]) * state["observation_gain"]
-            x = x.clamp(-LIMIT, LIMIT)
+            x = x.clamp(-CLIP, CLIP)
         if self._spaces.inset and not normalised:
-            return (x - state["pixel_mean"]) * state["pixel_gain"]
+            return (x - state["pixel_mean"]) * self._pixel_gain
         if not self._spaces.pixels:
             return x
         if normalised:
             return x.movedim(2, -1)
-        return x.movedim(2, -1).float().sub_(state["pixel_mean"]).mul_(state["pixel_gain"])
+        return x.movedim(2, -1).float().sub_(state["pixel_mean"]).mul_(self._pixel_gain)
 
-    def rewards(self, state: State, reward: Tensor) -> Tensor:
+    def rewards(self, state: State, reward: Tensor, n_steps: int) -> Tensor:
+        """Scales rewards that are each a sum over up to `n_steps` steps."""
         params = self._params
         if params.normalize_rewards:
-            limit = LIMIT * params.n_steps
+            limit = CLIP * n_steps
             reward = (reward * state["reward_gain"]).clamp(-limit, limit)
         return reward if params.reward_scale == 1 else reward * params.reward_scale
 
@@ -128,14 +129,12 @@ class Scaling:
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._returns = saved["returns"]
-        for name, one in self._moments.items():
-            one.mean, one.variance, one.count = map(
-                saved["moments"][name].get, ("mean", "variance", "count")
-            )
+        for name, moments in self._moments.items():
+            vars(moments).update(saved["moments"][name])
 
-    def _as_learned_from(self, observation: Array) -> Array:
-        """Hindsight asks for goals that were achieved, however narrow the real ones are."""
-        if not (self._params.hindsight and (places := self._spaces.goal)):
+    def _with_achieved_goals(self, observation: Array) -> Array:
+        """Adds copies with the achieved goal as the desired one, as hindsight replay will."""
+        if not (self._params.relabels_goals and (places := self._spaces.goal)):
             return observation
         achieved, desired = (
             slice(at, at + places.size) for at in (places.achieved, places.desired)

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
-from pydantic import BeforeValidator
 from torch import Tensor
 
 from trainables.algorithms.actor_critic import FOR_ACTOR, ActorCritic, ActorCriticParams
-from trainables.algorithms.optimiser import State, tracked
+from trainables.algorithms.optimiser import State, with_grad
 from trainables.common.data import Array, Batch, Step
 from trainables.common.settings import AnyCase, Count, NonNegative, Positive, Switch
 
@@ -32,19 +31,12 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-def _noise_type(value: Any) -> Any:
-    name = str(value).lower().replace("-", "_")
-    return {"gaussian": "normal", "ou": "ornstein_uhlenbeck"}.get(name, name)
-
-
 class TD3Params(ActorCriticParams):
     vector_net_arch = [400, 300]
 
     preset: Annotated[Literal["original_ddpg", "retuned_ddpg"] | None, Switch, AnyCase] = None
     learning_rate: Positive = 1e-3
-    noise_type: Annotated[Literal["normal", "ornstein_uhlenbeck"], BeforeValidator(_noise_type)] = (
-        "normal"
-    )
+    noise_type: Annotated[Literal["normal", "ornstein_uhlenbeck"], AnyCase] = "normal"
     noise_std: NonNegative = 0.1
     noise_theta: Positive = 0.15
     noise_dt: Positive = 0.01
@@ -80,11 +72,12 @@ class TD3(ActorCritic[TD3Params]):
     seconds_saved_by_compiling = 1e-3
 
     def initial_state(self) -> State:
-        self._drifts = self.params.noise_type == "ornstein_uhlenbeck"
-        self._drift: Array = np.zeros((), np.float32)
+        self._uses_ou_noise = self.params.noise_type == "ornstein_uhlenbeck"
+        self._ou_noise: Array = np.zeros((), np.float32)
         state = self.build(noise_draws=1)
         state["actor_target"] = state["actor"].clone()
-        return state | self.constants("target_policy_noise", "target_noise_clip")
+        self.add_hparams("target_policy_noise", "target_noise_clip")
+        return state
 
     def is_full(self, update: int) -> bool:
         return update % self.params.policy_delay == 0
@@ -93,8 +86,8 @@ class TD3(ActorCritic[TD3Params]):
         inputs = self.inputs(state, batch.observation)
         successor = self.inputs(state, batch.successor)
 
-        clip = state["target_noise_clip"]
-        noise = (state["noise"][:, 0] * state["target_policy_noise"]).clamp(-clip, clip)
+        std, clip = self.hparams["target_policy_noise"], self.hparams["target_noise_clip"]
+        noise = (state["noise"][:, 0] * std).clamp(-clip, clip)
         actor = self.actor.bind(state["actor_target" if self.params.target_network else "actor"])
         next_q = self.next_value(state, successor, (actor(successor).tanh() + noise).clamp(-1, 1))
         target = torch.addcmul(batch.reward, batch.discount, next_q)
@@ -102,33 +95,33 @@ class TD3(ActorCritic[TD3Params]):
         if not full:
             return
 
-        weights = tracked(state["actor"])
+        weights = with_grad(state["actor"])
         action = self.actor.bind(weights)(inputs, noise=state.get("actor_noise")).tanh()
         q = self.critics(state, state["critic"][:, : self.critic.size], inputs, action, FOR_ACTOR)
         self.optimizer_step(state, "actor", -q.mean((1, 2)), weights)
-        self.follow_critics(state)
-        state["actor_target"].lerp_(state["actor"], state["tau"])
+        self.update_target_critics(state)
+        state["actor_target"].lerp_(state["actor"], self.hparams["tau"])
 
     def explore(self, observation: Array, steps: int) -> Array:
         params = self.params
         noise = params.noise_std * self.exploration_noise(observation.shape[1])
-        if self._drifts:
-            kept = max(0.0, 1 - params.noise_theta * params.noise_dt)
-            noise = self._drift = kept * self._drift + math.sqrt(params.noise_dt) * noise
+        if self._uses_ou_noise:
+            decay = max(0.0, 1 - params.noise_theta * params.noise_dt)
+            noise = self._ou_noise = decay * self._ou_noise + math.sqrt(params.noise_dt) * noise
         action: Array = np.minimum(np.maximum(self.greedy(observation) + noise, -1), 1)
         return action
 
     def observe(self, observation: Array, step: Step) -> None:
         super().observe(observation, step)
-        if self._drifts:
-            self._drift = self._drift * ~step.episode_over[..., None]
+        if self._uses_ou_noise:
+            self._ou_noise = self._ou_noise * ~step.episode_over[..., None]
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"drift": self._drift}
+        return super().state_dict() | {"drift": self._ou_noise}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         super().load_state_dict(saved)
-        self._drift = saved["drift"]
+        self._ou_noise = saved["drift"]
 
 
 class DDPG(TD3):

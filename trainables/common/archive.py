@@ -1,4 +1,4 @@
-"""Trees of JSON values and arrays as bytes: a NumPy archive, with no pickle and with checksums."""
+"""Serialises trees of JSON values and arrays as a NumPy archive, with checksums and no pickle."""
 
 import io
 import json
@@ -17,7 +17,7 @@ class Unreadable(ValueError):
 
 
 class Damaged(Unreadable):
-    """Its checksums or its structure prove it."""
+    """The archive's checksums or structure are wrong."""
 
 
 def pack(tree: Any) -> bytes:

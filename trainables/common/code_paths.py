@@ -8,10 +8,10 @@ _user_folders: list[str] = []
 
 
 def set_import_paths(folders: Iterable[Path | str]) -> None:
-    """Where to look first for what a study names.
+    """Sets the folders that are searched first for the modules that a study names.
 
     For other imports they come last, and only once the study has named a module. So a study that
-    names none runs no code from the folder in which it lies.
+    names none runs no code from its own folder.
     """
     _user_folders[:] = map(str, folders)
     importlib.invalidate_caches()

@@ -1,4 +1,4 @@
-"""What environments, replay and learners hand each other, so that none imports another."""
+"""The types that environments, replay and learners exchange, so that none imports another."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 class GoalPlaces(NamedTuple):
-    """Where in an observation of a goal environment its two goals begin."""
+    """The offsets of the two goals in a goal environment's observation, and their size."""
 
     achieved: int
     desired: int
@@ -19,7 +19,7 @@ class GoalPlaces(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """Where in a vector an array with rows and columns begins, and its axes as they lie there."""
+    """An array with rows and columns within an observation vector: its offset and its axes."""
 
     start: int
     frames: int
@@ -33,7 +33,7 @@ class Grid(NamedTuple):
 
     @property
     def is_large(self) -> bool:
-        """Too large for a table of features, or for a stack of vectors."""
+        """Whether it is too large to be a table of features, or a stack of vectors."""
         return min(self.height, self.width) >= (16 if self.image[0] > 1 else 36)
 
 
@@ -52,16 +52,16 @@ class Spaces:
     frame_stack: int = 1
     """An image's channels hold this many frames, oldest first, and zeros before an episode."""
     branches: tuple[int, ...] = ()
-    """For an action of several discrete dimensions, the choices in each. They sum to n_actions."""
+    """For an action of several discrete dimensions, the size of each. They sum to n_actions."""
     goal: GoalPlaces | None = field(default=None, compare=False)
     inset: tuple[int, ...] = ()
     """The shape of an image whose values make up the start of a vector."""
     agents: int = field(default=1, compare=False)
-    """The lanes that each environment has: one for every agent who shares the policy."""
+    """The agent slots in each environment: one for every agent that shares the policy."""
     idles: bool = field(default=False, compare=False)
-    """Whether a lane may have steps that are not `live`."""
+    """Whether an agent slot may have steps that are not `live`."""
     grid: Grid | None = field(default=None, compare=False)
-    """What `conv_layers` read where there is no image."""
+    """The input of `conv_layers` if there is no image."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -84,7 +84,7 @@ class Spaces:
 
 
 class Misfit(ValueError):
-    """The weights are not those of this configuration on this environment."""
+    """Saved weights do not fit this configuration on this environment."""
 
 
 def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -> Array:
@@ -99,7 +99,7 @@ def with_agent_slots(spaces: Spaces, agents: int) -> Spaces:
 
 
 class Games(NamedTuple):
-    """What returns are made of, as `[seed, environment]`."""
+    """A step's outcome for each whole environment, as `[seed, environment]`. Scores use this."""
 
     reward: Array
     episode_over: Array
@@ -107,25 +107,26 @@ class Games(NamedTuple):
 
 
 class Step(NamedTuple):
-    """The outcome of one action in every lane. Each field is `[seed, lane, ...]`."""
+    """The outcome of one action in every agent slot. Each field is `[seed, slot, ...]`."""
 
     observation: Array
     """What to act on next: after an episode's end, the first observation of the next episode."""
     successor: Array
     """What the action led to: after an episode's end, its true last observation."""
     reward: Array
-    """The environment's own reward, which returns are made of."""
+    """The environment's raw reward, which returns are summed from."""
     learning_reward: Array
+    """The reward after clipping and scaling wrappers."""
     terminal: Array
-    """No value lies beyond this step: a true end, or a lost life. A time limit is not terminal."""
+    """Do not bootstrap from this step: a true end, or a lost life, but not a time limit."""
     episode_over: Array
     """The episode is over, for whatever reason, and the environment has been reset."""
     success: Array
     """`info["is_success"]` where an episode ended and reported it, otherwise NaN."""
     live: Array | None = None
-    """False where this is no transition, as for a dead agent. Such a step is terminal and ended."""
+    """False where there was no transition, as for a dead agent. Both end flags are then set."""
     games: Games | None = None
-    """Where those differ from the lanes' own."""
+    """Given only where the environments' outcomes differ from those of the agent slots."""
 
     @property
     def scored(self) -> "Games | Step":
@@ -133,7 +134,7 @@ class Step(NamedTuple):
 
 
 class GoalRules(Protocol):
-    """What a goal environment makes of `[row, goal]` goals that it was never set."""
+    """Computes a goal environment's rewards and terminations for any `[row, goal]` goals."""
 
     def rewards(self, achieved: Array, desired: Array) -> Array: ...
 
@@ -149,4 +150,4 @@ class Batch(NamedTuple, Generic[T]):
     discount: T
     successor: T
     weight: T
-    """Of each sample in the Q loss."""
+    """Each sample's weight in the Q loss."""

@@ -24,34 +24,37 @@ class Episodes:
             return
         seeds, envs = step.episode_over.nonzero()
         for seed, env in zip(seeds.tolist(), envs.tolist(), strict=True):
-            total, self._running[seed, env] = float(self._running[seed, env]), 0.0
-            if not math.isfinite(total):
-                self._finite = False
-                continue
-            returns, best = self.returns[seed], self._best[seed]
-            returns.append(total)
-            self.end_steps[seed].append(steps)
-            for window in WINDOWS:
-                if len(returns) >= window:  # or one lucky first episode would stand as the best
-                    best[window] = max(best[window], _mean(returns[-window:]))
+            self.add_return(seed, float(self._running[seed, env]), steps)
+            self._running[seed, env] = 0.0
+
+    def add_return(self, seed: int, total: float, steps: int) -> None:
+        if not math.isfinite(total):
+            self._finite = False
+            return
+        returns, best = self.returns[seed], self._best[seed]
+        returns.append(total)
+        self.end_steps[seed].append(steps)
+        for window in WINDOWS:
+            if len(returns) >= window:  # or one lucky first episode would stand as the best
+                best[window] = max(best[window], _mean(returns[-window:]))
 
     def abandon(self, where: Array) -> None:
-        """These episodes will never end, and so have no return."""
+        """Discards the running returns of episodes that will never end."""
         self._running[where] = 0.0
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "returns": [np.array(own) for own in self.returns],
-            "end_steps": [np.array(own, np.int64) for own in self.end_steps],
+            "returns": [np.array(row) for row in self.returns],
+            "end_steps": [np.array(row, np.int64) for row in self.end_steps],
             "running": self._running,
-            "best": [list(own.values()) for own in self._best],
+            "best": [list(row.values()) for row in self._best],
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.returns = [own.tolist() for own in saved["returns"]]
-        self.end_steps = [own.tolist() for own in saved["end_steps"]]
+        self.returns = [row.tolist() for row in saved["returns"]]
+        self.end_steps = [row.tolist() for row in saved["end_steps"]]
         self._running = saved["running"]
-        self._best = [dict(zip(WINDOWS, own, strict=True)) for own in saved["best"]]
+        self._best = [dict(zip(WINDOWS, row, strict=True)) for row in saved["best"]]
 
     def is_finite(self) -> bool:
         return self._finite and bool(np.isfinite(self._running).all())

@@ -35,7 +35,7 @@ def registrar(env_id: str) -> str | None:
 
 
 def missing_extra(error: BaseException | None) -> str | None:
-    """The cause and the mend, if `error` came of a module that an extra brings."""
+    """The cause and the fix, if `error` comes from the lack of a module that an extra installs."""
     while error is not None:
         name = (error.name or "").partition(".")[0] if isinstance(error, ImportError) else None
         if extra := next((key for key, one in EXTRAS.items() if name in one.modules), None):

@@ -1,4 +1,4 @@
-"""Notes which modules a user's code imports, and which files it reads and writes."""
+"""Records which modules a user's code imports, and which files it reads and writes."""
 
 import os
 import site
@@ -10,8 +10,8 @@ from types import FrameType
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
-OURS = tuple(f"{PACKAGE.with_name(name)}{os.sep}" for name in ("trainables", "tuner"))
-OF_THE_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/lib", "/run/")
+OWN_PACKAGES = tuple(f"{PACKAGE.with_name(name)}{os.sep}" for name in ("trainables", "tuner"))
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/lib", "/run/")
 LIBRARIES = tuple(
     f"{folder}{os.sep}"
     for folder in (Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages())
@@ -40,7 +40,7 @@ _seen: set[tuple[str, bool]] = set()
 
 
 def watch() -> None:
-    """Forgets what was noted before. Call it before the imports, as modules may read files."""
+    """Starts a new record. Call it before importing the user's modules, which may read files."""
     global _use
     _install()
     _use = FileUse()
@@ -48,7 +48,7 @@ def watch() -> None:
 
 
 def take() -> FileUse:
-    """What is new since the last call."""
+    """Returns what was recorded since the last call."""
     global _use
     if _use is None:
         return FileUse()
@@ -57,34 +57,35 @@ def take() -> FileUse:
 
 
 def is_the_users(file: str) -> bool:
-    return not (file.startswith((*OURS, *LIBRARIES, *OF_THE_SYSTEM, "<")) or "-packages/" in file)
+    others = (*OWN_PACKAGES, *LIBRARIES, *SYSTEM_FOLDERS, "<")
+    return not (file.startswith(others) or "-packages/" in file)
 
 
 @cache
 def _install() -> None:
-    sys.addaudithook(_hear)
+    sys.addaudithook(_audit_hook)
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+def _audit_hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in ("open", "exec", "os.rename") or _use is None:
         return
     try:
         if event == "open":
-            _opened(_use, arguments[0], bool(arguments[2] & WRITING), sys._getframe(1))
+            _record_open(_use, arguments[0], bool(arguments[2] & WRITING), sys._getframe(1))
         elif event == "os.rename":
-            _opened(_use, arguments[1], True, sys._getframe(1))
+            _record_open(_use, arguments[1], True, sys._getframe(1))
         elif (file := arguments[0].co_filename).endswith(".py") and is_the_users(file):
             _use.modules.add(os.path.abspath(file))  # noqa: PTH100, as no link is to be followed
-    except (OSError, TypeError, ValueError, AttributeError):  # or it would be raised in their call
+    except (OSError, TypeError, ValueError, AttributeError):  # would surface in the user's code
         return
 
 
-def _opened(use: FileUse, name: Any, writing: bool, frame: FrameType | None) -> None:
+def _record_open(use: FileUse, name: Any, writing: bool, frame: FrameType | None) -> None:
     path = os.path.abspath(given := os.fsdecode(name))  # noqa: PTH100
     if (path, writing) in _seen or not is_the_users(path) or "__pycache__" in path:
         return
     while frame and not is_the_users(frame.f_code.co_filename):
-        if frame.f_code.co_filename.startswith(OURS):
+        if frame.f_code.co_filename.startswith(OWN_PACKAGES):
             return
         frame = frame.f_back
     if frame:

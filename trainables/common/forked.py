@@ -16,39 +16,39 @@ MAX_SECONDS = 120  # for a child whose parent was killed
 
 
 class Parent:
-    """As the child has it."""
+    """The child's connection to its parent."""
 
-    def __init__(self, line: Connection) -> None:
-        self._line = line
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
 
     def tell(self, result: Any) -> None:
-        self._line.send((None, result))
+        self._connection.send((None, result))
 
     def allow(self, seconds: float) -> None:
-        """From here on, a silence of this length ends the child."""
-        self._line.send((seconds, None))
+        """From now on, the child is killed if it sends nothing for this long."""
+        self._connection.send((seconds, None))
 
 
 def forked(work: Callable[[Parent], None], seconds: float) -> list[Any]:
-    """What `work` told before it ended, failed, or was silent for too long."""
-    ours, theirs = Pipe(duplex=False)
-    with warnings.catch_warnings(action="ignore"):  # of threads: a deadlock is a silence
+    """Returns the results that `work` sent before it ended, failed or timed out."""
+    receiver, sender = Pipe(duplex=False)
+    with warnings.catch_warnings(action="ignore"):  # about threads: a deadlock just times out
         child = os.fork()
     if not child:
-        _serve(work, theirs)
-    theirs.close()
+        _serve(work, sender)
+    sender.close()
     results = []
     try:
-        while ours.poll(seconds) and (message := ours.recv()):
-            allowed, result = message
-            seconds = allowed or seconds
-            results += [] if allowed else [result]
+        while receiver.poll(seconds) and (message := receiver.recv()):
+            timeout, result = message
+            seconds = timeout or seconds
+            results += [] if timeout else [result]
     except EOFError:
         pass
     finally:
         os.kill(child, signal.SIGINT)  # so that it closes its simulator
-        ours.poll(CLOSING_SECONDS)
-        ours.close()
+        receiver.poll(CLOSING_SECONDS)
+        receiver.close()
         for kill in (os.kill, os.killpg):
             with contextlib.suppress(OSError):
                 kill(child, signal.SIGKILL)
@@ -56,20 +56,20 @@ def forked(work: Callable[[Parent], None], seconds: float) -> list[Any]:
     return results
 
 
-def _serve(work: Callable[[Parent], None], line: Connection) -> NoReturn:
+def _serve(work: Callable[[Parent], None], connection: Connection) -> NoReturn:
     try:
         os.setsid()
         gc.freeze()  # the parent's objects are not the child's to finalise
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.alarm(MAX_SECONDS)
-        nowhere = os.open(os.devnull, os.O_RDWR)
+        devnull = os.open(os.devnull, os.O_RDWR)
         for stream in range(3):
-            os.dup2(nowhere, stream)
-        sys.stdout = sys.stderr = os.fdopen(nowhere, "w")
-        work(Parent(line))
+            os.dup2(devnull, stream)
+        sys.stdout = sys.stderr = os.fdopen(devnull, "w")
+        work(Parent(connection))
     finally:
         try:
-            line.send(None)
+            connection.send(None)
         finally:
             os._exit(0)

@@ -17,7 +17,7 @@ def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
 
 
 def derive(seed: int, purpose: str, index: int = 0) -> int:
-    """A seed for something that makes its own generator."""
+    """Derives a seed for code that makes its own generator."""
     return int(generator(seed, purpose, index).integers(SEED_LIMIT))
 
 
@@ -30,13 +30,21 @@ def set_states(generators: Sequence[np.random.Generator], saved: Sequence[Any]) 
         each.bit_generator.state = state
 
 
+def uniform(generator: np.random.Generator, count: int) -> Array:
+    return generator.random(count)
+
+
+def standard_normal(generator: np.random.Generator, count: int) -> Array:
+    return generator.standard_normal(count, np.float32)
+
+
 class Draws:
-    """A stream of numbers from each generator, drawn ahead to spare calls at each step."""
+    """A stream of numbers from each generator, drawn in bulk to save a call at each step."""
 
     def __init__(
         self,
         generators: Sequence[np.random.Generator],
-        draw: Callable[[np.random.Generator, int], Array] = np.random.Generator.random,
+        draw: Callable[[np.random.Generator, int], Array] = uniform,
     ) -> None:
         self._generators, self._draw = generators, draw
         self._ahead = np.empty((len(generators), 0), np.float32)  # widens to the type drawn

@@ -23,24 +23,24 @@ class SettingError(ValueError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The mend for a name that is not among `known`."""
+    """A sentence that says what to write instead of a name that is not among `known`."""
     names = sorted(known)
     close = difflib.get_close_matches(word.lower(), names, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(names)}."
 
 
 def install(extra: str) -> str:
-    """The mend for a missing extra."""
+    """The command that installs an extra."""
     return f"pip install 'rl-tuner[{extra}]'"
 
 
 class Settings(BaseModel):
-    """Frozen, finite, and with a suggestion for each unknown key."""
+    """A frozen section, which refuses infinite numbers and explains each unknown key."""
 
-    model_config = ConfigDict(extra="ignore", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """A pickled policy lacks the settings that were added after it was stored."""
+        """Fills in the fields that were added after this was pickled."""
         super().__setstate__(state)
         for name, field in type(self).model_fields.items():
             if name not in self.__dict__:
@@ -52,26 +52,29 @@ class Settings(BaseModel):
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
-        """Turn a section's short form, if it has one, into its mapping."""
+        """Turns a section's short form, if it has one, into its mapping."""
         return data
 
     @model_validator(mode="wrap")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any, handler: Any) -> Any:
-        data = cls._expand(data)
-        unknown = [k for k in data if k not in cls.model_fields] if isinstance(data, dict) else []
-        if not unknown:
-            return handler(data)
-        found = [((str(key),), cls._explain_unknown(str(key)), data[key]) for key in unknown]
+    def _expand_and_explain(cls, data: Any, handler: Any) -> Any:
         try:
-            handler(data)
+            return handler(cls._expand(data))
         except ValidationError as error:
-            found += [(e["loc"], e["msg"], e["input"]) for e in error.errors()]  # type: ignore[misc]
-        raise refusal(cls.__name__, found)
+            unknown, others = [], []
+            for found in error.errors():
+                if found["type"] in ("extra_forbidden", "invalid_key") and len(found["loc"]) == 1:
+                    key = str(found["loc"][0])
+                    unknown.append(((key,), cls._explain_unknown(key), found["input"]))
+                else:
+                    others.append((found["loc"], found["msg"], found["input"]))
+            if not unknown:
+                raise
+            raise validation_error(cls.__name__, [*unknown, *others]) from None
 
 
-def refusal(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -> ValidationError:
-    """For a validator to raise. Each problem is a place, a message and the value there."""
+def validation_error(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -> ValidationError:
+    """An error for a validator to raise. Each problem is a path, a message and the value there."""
     details = [
         InitErrorDetails(
             type=PydanticCustomError("setting", "{text}", {"text": text}), loc=loc, input=value
@@ -82,7 +85,7 @@ def refusal(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -> Validat
 
 
 def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
-    """A section that is a name, or a mapping with `name` and that kind's options."""
+    """Parses a section that is a name, or a mapping with `name` and that kind's options."""
     if isinstance(value, Settings):
         return value
     if isinstance(value, list):
@@ -107,7 +110,7 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-def _whole(value: Any) -> Any:
+def _parse_exponent(value: Any) -> Any:
     """Lets a quoted `1e5` be an integer, as the bare one is."""
     if isinstance(value, str) and "e" in value.lower():
         try:
@@ -126,7 +129,7 @@ def lower_case(value: Any) -> Any:
 
 
 Real = Annotated[float, BeforeValidator(_not_boolean)]
-Integer = Annotated[int, BeforeValidator(_whole)]
+Integer = Annotated[int, BeforeValidator(_parse_exponent)]
 Count = Annotated[Integer, Field(ge=1)]
 Natural = Annotated[Integer, Field(ge=0)]
 Positive = Annotated[Real, Field(gt=0)]
@@ -135,4 +138,4 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 BelowOne = Annotated[Real, Field(ge=0, lt=1)]
 AnyCase = BeforeValidator(lower_case)
 Switch = BeforeValidator(switch)
-"""For a section that may be None: `false` and `none` leave it out, `true` takes its defaults."""
+"""Marks an optional section: `false` and `none` leave it out, and `true` takes its defaults."""

@@ -1,72 +1,110 @@
-"""Where checkpoints lie: a folder, or a prefix in an S3 bucket."""
+"""The storage for checkpoints: a folder, or a prefix in an S3 bucket."""
 
-import contextlib
 import os
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, urlsplit
+
+from trainables.common.atomic import sync
 
 S3_OPTIONS = ("endpoint_override", "scheme", "region")
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 5, 30
 
 
 class Files(Protocol):
-    """Files by name, at most one folder deep. Whatever goes wrong is an `OSError`."""
+    """Files by name, at most one folder deep. Every failure is an `OSError`."""
 
     def write(self, name: str, content: bytes) -> None:
         """The content is durable once this returns. Until then it may be partial."""
 
     def read(self, name: str) -> bytes:
-        """Raises `FileNotFoundError` only where the store itself is there."""
+        """Raises `FileNotFoundError` only if the store itself exists."""
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        """The bytes of every file in `folder` and below it, by name."""
+        """The size in bytes of every file in `folder` and below it, by name."""
 
     def remove(self, names: Iterable[str]) -> None: ...
 
 
-class Store(Files, Protocol):
-    def create(self) -> None: ...
+class Store(Files):
+    """Files through `pyarrow.fs`. In S3, folders exist only as prefixes of the files' names."""
 
-    def remove_if_empty(self) -> None: ...
+    def __init__(self, address: str) -> None:
+        self._url = url = urlsplit(address) if is_s3(address) else None
+        self._local = url is None
+        self._root = Path(url.netloc + url.path) if url else Path(address).absolute()
 
+    @cached_property
+    def _filesystem(self) -> Any:
+        from pyarrow.fs import LocalFileSystem
 
-def is_s3(address: str) -> bool:
-    return address.startswith("s3://")
+        return _s3(self._url.netloc, self._url.query) if self._url else LocalFileSystem()
 
+    def create(self) -> None:
+        if self._local:
+            self._root.mkdir(parents=True, exist_ok=True)
 
-def open_store(address: str) -> Store:
-    return Bucket(address) if is_s3(address) else Folder(Path(address))
+    def write(self, name: str, content: bytes) -> None:
+        path = self._root / name
+        if self._local and path.parent != self._root:
+            path.parent.mkdir(exist_ok=True)  # never the root: a node without it does not share it
+        with self._filesystem.open_output_stream(str(path), compression=None) as file:
+            file.write(content)
+        if self._local:
+            sync(path)
 
+    def read(self, name: str) -> bytes:
+        if self._local and not self._root.is_dir():
+            raise OSError(f"{self._root} is not there")  # as when its disk is not mounted
+        with self._filesystem.open_input_file(str(self._root / name)) as file:
+            return bytes(file.read())
 
-def out_of_reach(address: str, marker: str) -> str | None:
-    """Why this node cannot use the store in which the driver wrote `marker`."""
-    try:
-        store, name = open_store(address), f"{marker}-{secrets.token_hex(4)}"
-        store.write(name, store.read(marker))
-        store.remove([name])
-    except OSError as error:
-        return error.strerror or str(error)
-    return None
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        """Follows no link, because callers remove the files that this lists."""
+        from pyarrow.fs import FileSelector
 
+        path, sizes = self._root / folder, {}
+        if self._local and (self._root.is_symlink() or path.is_symlink()):
+            return {}
+        selector = FileSelector(str(path), allow_not_found=True, recursive=not self._local)
+        for info in self._filesystem.get_file_info(selector):
+            name = info.path.removeprefix(f"{self._root}/")
+            if info.is_file:
+                sizes[name] = info.size
+            elif self._local:
+                sizes |= self.sizes(name)
+        return sizes
 
-def call(address: str, method: str, *arguments: Any) -> Any:
-    return getattr(open_store(address), method)(*arguments)
+    def remove(self, names: Iterable[str]) -> None:
+        for path in (self._root / name for name in names):
+            with suppress(FileNotFoundError):
+                self._filesystem.delete_file(str(path))
+            if self._local and path.parent != self._root:
+                with suppress(OSError):  # the folder is not empty yet
+                    path.parent.rmdir()
+
+    def remove_if_empty(self) -> None:
+        with suppress(OSError):
+            if self._local:
+                self._root.rmdir()
+            elif not self.sizes():  # Arrow leaves an empty object for each folder that it empties
+                self._filesystem.delete_dir(str(self._root))
 
 
 class Relayed:
-    """A store that is used where this node reaches it, and otherwise by a `call` on another."""
+    """Uses a store directly if this node can reach it, and otherwise through another node."""
 
-    def __init__(self, address: str, marker: str, far_call: Callable[..., Any]) -> None:
-        self._address, self._marker, self._far_call = address, marker, far_call
+    def __init__(self, address: str, marker: str, remote_call: Callable[..., Any]) -> None:
+        self._address, self._marker, self._remote_call = address, marker, remote_call
 
     @cached_property
     def _call(self) -> Callable[..., Any]:
-        far = out_of_reach(self._address, self._marker)
-        return partial(self._far_call if far else call, self._address)
+        unreachable = out_of_reach(self._address, self._marker)
+        return partial(self._remote_call if unreachable else call, self._address)
 
     def write(self, name: str, content: bytes) -> None:
         self._call("write", name, content)
@@ -81,89 +119,27 @@ class Relayed:
         self._call("remove", list(names))
 
 
-class Folder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def create(self) -> None:
-        self._root.mkdir(parents=True, exist_ok=True)
-
-    def write(self, name: str, content: bytes) -> None:
-        path = self._root / name
-        if path.parent != self._root:  # never the root: a node that lacks it does not share it
-            path.parent.mkdir(exist_ok=True)
-        with path.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-
-    def read(self, name: str) -> bytes:
-        try:
-            return (self._root / name).read_bytes()
-        except FileNotFoundError:
-            if self._root.is_dir():
-                raise
-            raise OSError(f"{self._root} is not there") from None  # as when it is not mounted
-
-    def sizes(self, folder: str = "") -> dict[str, int]:
-        if self._root.is_symlink():  # not ours, so nothing there is ours to remove
-            return {}
-        found = (
-            Path(top, name) for top, _, names in os.walk(self._root / folder) for name in names
-        )
-        return {str(path.relative_to(self._root)): path.lstat().st_size for path in found}
-
-    def remove(self, names: Iterable[str]) -> None:
-        paths = [self._root / name for name in names]
-        for path in paths:
-            path.unlink(missing_ok=True)
-        for folder in {path.parent for path in paths} - {self._root}:
-            with contextlib.suppress(OSError):
-                folder.rmdir()
-
-    def remove_if_empty(self) -> None:
-        with contextlib.suppress(OSError):
-            self._root.rmdir()
+def is_s3(address: str) -> bool:
+    return address.startswith("s3://")
 
 
-class Bucket:
-    def __init__(self, address: str) -> None:
-        parts = urlsplit(address)
-        self._bucket, self._query = parts.netloc, parts.query
-        self._root = f"{parts.netloc}{parts.path}".rstrip("/")
+def open_store(address: str) -> Store:
+    return Store(address)
 
-    @property
-    def _files(self) -> Any:
-        return _s3(self._bucket, self._query)
 
-    def create(self) -> None:
-        """A prefix needs no making, and a bucket is its owner's to make."""
+def out_of_reach(address: str, marker: str) -> str | None:
+    """Why this node cannot use the store in which the driver wrote `marker`, or None if it can."""
+    try:
+        store, name = Store(address), f"{marker}-{secrets.token_hex(4)}"
+        store.write(name, store.read(marker))
+        store.remove([name])
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
 
-    def write(self, name: str, content: bytes) -> None:
-        with self._files.open_output_stream(f"{self._root}/{name}", compression=None) as file:
-            file.write(content)
 
-    def read(self, name: str) -> bytes:
-        with self._files.open_input_file(f"{self._root}/{name}") as file:
-            return bytes(file.read())
-
-    def sizes(self, folder: str = "") -> dict[str, int]:
-        from pyarrow.fs import FileSelector
-
-        below = FileSelector(f"{self._root}/{folder}".rstrip("/"), True, recursive=True)
-        found = (info for info in self._files.get_file_info(below) if info.is_file)
-        return {info.path.removeprefix(f"{self._root}/"): info.size for info in found}
-
-    def remove(self, names: Iterable[str]) -> None:
-        for name in names:
-            with contextlib.suppress(FileNotFoundError):
-                self._files.delete_file(f"{self._root}/{name}")
-
-    def remove_if_empty(self) -> None:
-        """Arrow leaves an empty object for each folder whose last file it removed."""
-        if not self.sizes():
-            with contextlib.suppress(OSError):
-                self._files.delete_dir(self._root)
+def call(address: str, method: str, *arguments: Any) -> Any:
+    return getattr(Store(address), method)(*arguments)
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The modules of a user's that a study has imported so far."""
+"""Locates the user's modules that a study has imported so far."""
 
 import sys
 from collections.abc import Iterable

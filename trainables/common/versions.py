@@ -1,4 +1,4 @@
-"""The versions that decide what a training gives."""
+"""The versions of the packages that affect a training's results."""
 
 import contextlib
 import hashlib
@@ -12,7 +12,7 @@ PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "mujoco", "numpy")
 
 
 def installed(modules: Collection[str] = ()) -> dict[str, str]:
-    """Also of the packages that provide these top-level `modules`."""
+    """The versions of `PACKAGES`, and of the packages that provide these top-level `modules`."""
     versions = {"python": platform.python_version()}
     providers = metadata.packages_distributions() if modules else {}
     for package in (*PACKAGES, *(one for name in modules for one in providers.get(name, ()))):
@@ -23,14 +23,14 @@ def installed(modules: Collection[str] = ()) -> dict[str, str]:
 
 @cache
 def of_this_node() -> dict[str, str]:
-    """What all nodes must share. Builds of one release, such as `+cpu` and `+cu130`, are alike."""
+    """The versions that all nodes must share. Builds such as `+cpu` and `+cu130` count as equal."""
     versions = {name: version.partition("+")[0] for name, version in installed().items()}
     del versions["python"]  # Ray compares that
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*")):
         if path.suffix in (".py", ".h", ".cpp"):
             digest.update(path.read_text(encoding="utf-8").encode())
-    # Two checkouts have the same number, whatever their code.
+    # Two checkouts can have the same version number and different code, hence the digest.
     release = versions.pop("rl-tuner", "")
     return {"rl-tuner": f"{release} (source {digest.hexdigest()[:8]})".strip()} | versions
 

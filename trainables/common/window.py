@@ -1,4 +1,4 @@
-"""What a policy is shown: the newest observation, or for a recurrent one the latest few."""
+"""A policy's input: the newest observation, or the latest few for a recurrent policy."""
 
 import numpy as np
 
@@ -14,12 +14,12 @@ class Window:
             self.seen = np.zeros((*first.shape[:2], length, *first.shape[2:]), first.dtype)
             self.seen[:, :, -1] = first
 
-    def show(self, observation: Array, ended: Array, terminal: Array) -> None:
+    def show(self, observation: Array, episode_over: Array, terminal: Array) -> None:
         if not self._length:
             self.seen = observation
             return
         self.seen = np.concatenate([self.seen[:, :, 1:], observation[:, :, None]], 2)
-        self.seen[ended | terminal, :-1] = 0
+        self.seen[episode_over | terminal, :-1] = 0
 
     def restore(self, seen: Array, observation: Array, restarted: Array) -> None:
         self.seen = seen if self._length else observation

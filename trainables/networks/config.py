@@ -7,20 +7,17 @@ from pydantic import BeforeValidator
 from trainables.common.data import Spaces
 from trainables.common.settings import Count, Positive, SettingError, Settings, suggest
 from trainables.networks.convolutions import Convolutions
+from trainables.networks.factory import LayerFactory
 from trainables.networks.layers import ACTIVATIONS
-from trainables.networks.parts import Parts
 
 NATURE_CNN = [(32, 8, 4), (64, 4, 2), (64, 3, 1)]
 SMALL_CNN = [(16, 3, 1)]
 
 
 def _activation(value: Any) -> str:
-    """Also takes PyTorch's spellings, such as `ReLU` and `nn.LeakyReLU`."""
-    spelt = str(value).rpartition(".")[2].lower().replace("_", "")
-    for name in ACTIVATIONS:
-        if spelt == name.replace("_", ""):
-            return name
-    raise ValueError(f"unknown activation '{value}'. {suggest(str(value), ACTIVATIONS)}")
+    if (name := str(value).lower()) not in ACTIVATIONS:
+        raise ValueError(f"unknown activation '{value}'. {suggest(name, ACTIVATIONS)}")
+    return name
 
 
 class NetworkParams(Settings):
@@ -36,11 +33,11 @@ class NetworkParams(Settings):
     center_pixels: bool = False
 
     def convolved(self, spaces: Spaces) -> tuple[int, ...]:
-        """The shape of what passes through convolutions, if anything does."""
+        """The shape of the convolutions' input, or () if there are none."""
         return spaces.grid.image if spaces.grid and self.conv_layers else spaces.image
 
     def resolve(self, spaces: Spaces) -> Self:
-        """These settings with the defaults that depend on the environment written out."""
+        """These settings with the default `conv_layers` for this environment filled in."""
         if not (image := self.convolved(spaces)):
             if self.conv_layers:
                 raise SettingError(
@@ -49,9 +46,9 @@ class NetworkParams(Settings):
                     "Remove it.",
                 )
             return self
-        wanted = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
-        for layers in wanted:
-            if Convolutions(image, layers, Parts()).outputs:
+        candidates = [NATURE_CNN, SMALL_CNN, []] if self.conv_layers is None else [self.conv_layers]
+        for layers in candidates:
+            if Convolutions(image, layers, LayerFactory()).outputs:
                 return self.model_copy(update={"conv_layers": layers})
         _, height, width = image
         raise SettingError(

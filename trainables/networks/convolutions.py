@@ -1,4 +1,4 @@
-"""The encoder of images."""
+"""The convolutional encoder for images and grids."""
 
 import math
 from collections.abc import Sequence
@@ -8,32 +8,32 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from trainables.common.data import Grid
+from trainables.networks.factory import LayerFactory
 from trainables.networks.layers import Layer
 from trainables.networks.parameters import Parameter
-from trainables.networks.parts import Parts
 
 
 class Convolutions(Layer):
-    """From `[seed, batch, height, width, channel]` to flat features, with a ReLU after each.
+    """Maps `[seed, batch, height, width, channel]` to flat features, with a ReLU after each layer.
 
     Filters and maps have their channels last, which on a CPU is up to four times faster.
     """
 
     def __init__(
-        self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]], parts: Parts
+        self, shape: tuple[int, ...], layers: Sequence[tuple[int, int, int]], factory: LayerFactory
     ) -> None:
         channels, height, width = shape
         parameters = []
         for filters, kernel, stride in layers:
-            weights, biases = parts.starts(channels * kernel * kernel)
+            weights, biases = factory.initializers(channels * kernel * kernel)
             parameters.append(Parameter((filters, kernel, kernel, channels), weights))
             parameters.append(Parameter((filters,), biases))
             channels = filters
             height, width = (max(0, (side - kernel) // stride + 1) for side in (height, width))
-            self.reuses += height * width * math.prod(parameters[-2].shape)
+            self.extra_multiplications += height * width * math.prod(parameters[-2].shape)
         self.parameters = parameters
         self.outputs = channels * height * width
-        """0 where the image is too small for these layers."""
+        """The number of features. It is 0 if the image is too small for these layers."""
         self._strides = [stride for _, _, stride in layers]
 
     def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
@@ -59,39 +59,19 @@ class Convolutions(Layer):
         return maps.permute(0, 2, 3, 1)
 
 
-class InsetConvolutions(Convolutions):
-    """For vectors of `size` that begin with an image. The rest passes by, to join its features."""
-
-    def __init__(
-        self,
-        shape: tuple[int, ...],
-        size: int,
-        layers: Sequence[tuple[int, int, int]],
-        parts: Parts,
-    ) -> None:
-        super().__init__(shape, layers, parts)
-        self._shape, self._sizes = shape, [math.prod(shape), size - math.prod(shape)]
-        self.outputs += self._sizes[1]
-
-    def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        image, rest = x.split_with_sizes(self._sizes, -1)
-        image = torch.unflatten(image, 2, self._shape).movedim(2, -1).contiguous()
-        return torch.cat([super().__call__(image, *weights), rest], -1)
-
-
 class GridConvolutions(Convolutions):
-    """For vectors of `size` that hold a grid. What lies before and behind it passes by."""
+    """Convolves a grid within a vector of `size`, and appends the vector's other values."""
 
     def __init__(
-        self, grid: Grid, size: int, layers: Sequence[tuple[int, int, int]], parts: Parts
+        self, grid: Grid, size: int, layers: Sequence[tuple[int, int, int]], factory: LayerFactory
     ) -> None:
-        super().__init__(grid.image, layers, parts)
+        super().__init__(grid.image, layers, factory)
         cells = math.prod(grid.image)
         self._axes, self._sizes = grid[1:], [grid.start, cells, size - grid.start - cells]
         self.outputs += size - cells
 
     def __call__(self, x: Tensor, /, *weights: Tensor) -> Tensor:
-        before, cells, behind = x.split_with_sizes(self._sizes, -1)
+        before, cells, after = x.split_with_sizes(self._sizes, -1)
         image = torch.unflatten(cells, 2, self._axes).movedim(2, 4).flatten(4).contiguous()
-        rest = [part for part in (before, behind) if part.shape[-1]]
+        rest = [part for part in (before, after) if part.shape[-1]]
         return torch.cat([super().__call__(image, *weights), *rest], -1)

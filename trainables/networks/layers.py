@@ -1,4 +1,4 @@
-"""Layers that hold no weights. Inputs and parameters alike have the seed as their first axis."""
+"""Layers as functions of their weights. Inputs and weights have the seed as their first axis."""
 
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from trainables.networks.parameters import Parameter, Start, constant, uniform
+from trainables.networks.parameters import Initializer, Parameter, constant, uniform
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": torch.relu,
@@ -21,28 +21,28 @@ TINY = 1e-12
 
 
 class Layer:
-    """Is called with its input, a tensor for each of its `parameters`, and last any noise."""
+    """A layer is called with its input, a tensor for each of its `parameters`, and any noise."""
 
     parameters: Sequence[Parameter] = ()
     noise = 0
-    """The standard normal numbers that it can use for each sample."""
-    reuses = 0
+    """How many standard normal numbers it can use for each sample."""
+    extra_multiplications = 0
     """Multiplications for each sample, beyond one for each weight."""
 
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def settle(self, *weights: Tensor) -> None:
-        """Brings parameters that are not trained up to date with those that are, in place."""
+    def update_buffers(self, *weights: Tensor) -> None:
+        """Recomputes the untrained parameters from the trained ones, in place."""
 
 
-class Rejoin(Layer):
-    """Puts the body's own input beside what has been made of it."""
+class ConcatInput(Layer):
+    """A marker: the body's input is concatenated to the activations here."""
 
 
 class Linear(Layer):
-    def __init__(self, inputs: int, outputs: int, weights: Start, biases: Start) -> None:
-        self.parameters = (Parameter((inputs, outputs), weights), Parameter((1, outputs), biases))
+    def __init__(self, inputs: int, outputs: int, weight: Initializer, bias: Initializer) -> None:
+        self.parameters = (Parameter((inputs, outputs), weight), Parameter((1, outputs), bias))
 
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
         weight, bias = tensors
@@ -54,11 +54,9 @@ class Noisy(Layer):
 
     def __init__(self, linear: Linear, std: float) -> None:
         self._linear, self._widths = linear, linear.parameters[0].shape
-        start = constant(std / self._widths[0] ** 0.5)
-        self.parameters = (
-            *linear.parameters,
-            *(p._replace(start=start) for p in linear.parameters),
-        )
+        initial_std = constant(std / self._widths[0] ** 0.5)
+        stds = (p._replace(initializer=initial_std) for p in linear.parameters)
+        self.parameters = (*linear.parameters, *stds)
         self.noise = sum(self._widths)
 
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
@@ -72,10 +70,10 @@ class Noisy(Layer):
 
 
 class Spectral(Layer):
-    """A linear layer with its matrix over its largest singular value (Miyato et al. 2018).
+    """A linear layer divided by its matrix's largest singular value (Miyato et al. 2018).
 
-    That value is kept among the weights, so that a target network averages it with them. Worked
-    out from an average it would be too small, and bootstrapping on the larger outputs diverges.
+    That value is stored with the weights, so a target network averages it too. Computed from the
+    averaged matrix it would be too small, and bootstrapping on the larger outputs would diverge.
     """
 
     def __init__(self, linear: Layer) -> None:
@@ -87,16 +85,16 @@ class Spectral(Layer):
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
         direction, value, weight, *rest = tensors
         if weight.requires_grad:  # the same number, with its gradient
-            value = _length(torch.bmm(direction.detach(), weight))
+            value = _norm(torch.bmm(direction.detach(), weight))
         return self._linear(x, weight / value, *rest)
 
-    def settle(self, *weights: Tensor) -> None:
+    def update_buffers(self, *weights: Tensor) -> None:
         """One step of power iteration."""
         direction, value, weight, *_ = weights
-        ahead = torch.bmm(torch.bmm(direction, weight), weight.transpose(1, 2))
-        ahead = ahead / _length(ahead)
-        value.copy_(_length(torch.bmm(ahead, weight)))
-        direction.copy_(ahead)
+        refined = torch.bmm(torch.bmm(direction, weight), weight.transpose(1, 2))
+        refined = refined / _norm(refined)
+        value.copy_(_norm(torch.bmm(refined, weight)))
+        direction.copy_(refined)
 
 
 class Dropout(Layer):
@@ -124,5 +122,5 @@ class Activation(Layer):
         return self._function(x)
 
 
-def _length(row: Tensor) -> Tensor:
+def _norm(row: Tensor) -> Tensor:
     return (row.square().sum(-1, keepdim=True) + TINY).sqrt()

@@ -1,6 +1,6 @@
-"""A user's own learner within our loop and replay. Each seed has one of them."""
+"""Adapts a user's learner to the built-in loop and replay, with one instance for each seed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from trainables.algorithms.base import Learner
+from trainables.algorithms import ALGORITHMS, LearnerType
+from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.optimiser import State
-from trainables.common.data import Array, Batch, random_actions
+from trainables.common.data import Array, Batch
 from trainables.own.params import OwnParams
-from trainables.own.state import OwnRandom, as_plain, as_weights, from_weights, revived
+from trainables.own.state import OwnRandom, from_plain, from_weights, to_plain, to_weights
 
 
 @dataclass
@@ -30,7 +31,7 @@ class LearnerTask:
     progress: float = 0.0
 
 
-class OwnLearner(Learner[OwnParams]):
+class OwnLearner(OffPolicyLearner[OwnParams]):
     networks = ()
     seconds_saved_by_compiling = 0.0
 
@@ -46,22 +47,16 @@ class OwnLearner(Learner[OwnParams]):
         self._has_loss = False
         return {}
 
-    def stepped(self, vector_steps: int, n_envs: int) -> None:
+    def after_step(self, vector_steps: int, n_envs: int) -> None:
         for task in self._tasks:
             task.progress = min(1.0, vector_steps * n_envs / task.steps)
 
     def greedy(self, observation: Array) -> Array:
-        """Outside of the models' generators, so that evaluating changes nothing."""
+        """Acts without the models' own generators, so that evaluating does not change training."""
         return self._actions(observation, False, enumerate(self._models))
 
     def explore(self, observation: Array, steps: int) -> Array:
-        return self._actions(observation, True, self._each())
-
-    def random_actions(
-        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
-    ) -> Array:
-        spaces = self.task.spaces
-        return np.array([random_actions(spaces, g, n_envs) for g in generators or self._explorers])
+        return self._actions(observation, True, self._models_with_rng())
 
     def learn(self, batches: Batch[Any], steps: int) -> None:
         device = self.accelerator.device
@@ -71,39 +66,35 @@ class OwnLearner(Learner[OwnParams]):
             self.updates += 1
 
     def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
-        for seed, model in self._each():
+        for seed, model in self._models_with_rng():
             losses = model.update(Batch(*(field[seed] for field in batch)))
             losses = None if losses is None else torch.as_tensor(losses).detach().flatten()
             if losses is not None:
                 self._has_loss = True
                 state["loss_sum"][seed] += losses.abs().mean().item()
-            if self.params.replay.prioritised:
-                if losses is None or len(losses) != self.params.batch_size:
-                    raise TypeError(
-                        "for prioritised replay, update must return each sample's error"
-                    )
-                state["errors"][seed] = losses.abs()
+            if not self.params.replay.prioritised:
+                continue
+            if losses is None or len(losses) != self.params.batch_size:
+                raise TypeError("for prioritised replay, update must return each sample's error")
+            state["errors"][seed] = losses.abs()
 
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
-        raise TypeError("a user's own learner has no network of ours")
-
-    def values(self, observation: Array, action: Array) -> Array | None:
-        return None
+        raise TypeError("a user's own learner has no built-in network")
 
     def take_averages(self) -> dict[str, float | None]:
         loss = super().take_averages()["loss"]
         return {"loss": loss if self._has_loss else None, "mean_max_q": None}
 
     def weights(self) -> State:
-        return as_weights([as_plain(model.state_dict()) for model in self._models])
+        return to_weights([to_plain(model.state_dict()) for model in self._models])
 
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         for model in self._models:
-            model.load_state_dict(revived(from_weights(weights)))
+            model.load_state_dict(from_plain(from_weights(weights)))
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {
-            "models": [as_plain(model.state_dict()) for model in self._models],
+            "models": [to_plain(model.state_dict()) for model in self._models],
             "randoms": [random.state_dict() for random in self._randoms],
             "own": [self._has_loss, self._tasks[0].progress],
         }
@@ -111,20 +102,24 @@ class OwnLearner(Learner[OwnParams]):
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         super().load_state_dict(saved)
         for seed, task in enumerate(self._tasks):
-            self._models[seed].load_state_dict(revived(saved["models"][seed]))
+            self._models[seed].load_state_dict(from_plain(saved["models"][seed]))
             self._randoms[seed].load_state_dict(saved["randoms"][seed])
             self._has_loss, task.progress = saved["own"]
 
-    def _each(self) -> Iterator[tuple[int, Any]]:
+    def _models_with_rng(self) -> Iterator[tuple[int, Any]]:
         for seed, (model, random) in enumerate(zip(self._models, self._randoms, strict=True)):
             with random.active():
                 yield seed, model
 
-    def _actions(self, seen: Array, explore: bool, models: Iterator[tuple[int, Any]]) -> Array:
+    def _actions(self, inputs: Array, explore: bool, models: Iterator[tuple[int, Any]]) -> Array:
         spaces, device = self.task.spaces, self.accelerator.device
         with torch.no_grad():
-            given = [m.act(torch.tensor(seen[seed], device=device), explore) for seed, m in models]
-        actions = np.array([torch.as_tensor(one).cpu().numpy() for one in given])
-        if actions.shape[1:] != (shape := (seen.shape[1], *spaces.action_shape)):
+            chosen = [m.act(torch.tensor(inputs[i], device=device), explore) for i, m in models]
+        actions = np.array([torch.as_tensor(one).cpu().numpy() for one in chosen])
+        if actions.shape[1:] != (shape := (inputs.shape[1], *spaces.action_shape)):
             raise ValueError(f"act must return actions of shape {shape}, not {actions.shape[1:]}")
         return actions.astype(np.int64) if spaces.discrete else actions.clip(-1, 1).astype("f4")
+
+
+def learner_type(algorithm: str) -> LearnerType:
+    return ALGORITHMS.get(algorithm, OwnLearner)

@@ -8,27 +8,32 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError, model_serializer
 
-from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.params import OffPolicyParams, Params
 from trainables.common.data import Spaces
 from trainables.common.isolation import isolated
-from trainables.common.settings import Integer, Positive, Real, SettingError, refusal, suggest
+from trainables.common.settings import (
+    Integer,
+    Positive,
+    Real,
+    SettingError,
+    suggest,
+    validation_error,
+)
 from trainables.envs.building.lookup import find_code
-from trainables.networks.network import Network
 
-OF_THE_LOOP = (
+LOOP_KEYS = (
     *("buffer_size", "replay", "hindsight", "learning_starts", "batch_size"),
     *("gamma", "n_steps", "train_freq", "gradient_steps"),
 )
-OF_A_LEARNER = ("act", "update", "state_dict", "load_state_dict")
-OF_A_TRAINER = ("advance", "save", "load")
+LEARNER_METHODS = ("act", "update", "state_dict", "load_state_dict")
+TRAINER_METHODS = ("advance", "save", "load")
 NUMBERS: dict[str, Any] = {"int": Integer, "float": Real, "bool": bool}
 KEY = ("algorithm",)
 
 
-class OwnParams(OffPolicyParams):
-    """Of our own keys, a learner has those of the loop and a whole trainer has none."""
+class OwnCodeParams(Params):
+    """The params of a user's class. A whole trainer has nothing more."""
 
-    learning_rate: Positive = 1.0
     name: str = ""
     whole: bool = False
     arguments: dict[str, Any] = {}
@@ -37,32 +42,36 @@ class OwnParams(OffPolicyParams):
     def code(self) -> Callable[..., Any]:
         return find_code(self.name, KEY)
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        return (pair for pair in super().idle_keys() if pair[0].startswith("replay"))
-
-    def networks(self, spaces: Spaces) -> list[Network]:
-        return []
-
-    def resolve(self, spaces: Spaces) -> Self:
-        super().resolve(spaces)
-        return self
-
     @model_serializer(mode="wrap")
     def _as_written(self, handler: Any) -> dict[str, Any]:
         fields = handler(self)
-        return {key: fields.get(key) for key in OF_THE_LOOP if not self.whole} | self.arguments
+        return {key: fields.get(key) for key in LOOP_KEYS if not self.whole} | self.arguments
+
+
+class OwnParams(OwnCodeParams, OffPolicyParams):
+    """A user's learner also takes `LOOP_KEYS`, for the built-in loop and replay."""
+
+    learning_rate: Positive = 1.0
+
+    def idle_keys(self) -> Iterator[tuple[str, str]]:
+        return (pair for pair in super().idle_keys() if pair[0].startswith("replay"))
+
+    def resolve(self, spaces: Spaces) -> Self:
+        super().resolve(spaces)  # for its checks
+        return self
 
 
 @isolated
 def is_a_trainer(name: str) -> bool:
-    """Raises `SettingError` for what is neither that nor a learner."""
+    """Raises `SettingError` if `name` is neither a trainer nor a learner."""
     code = find_code(name, KEY)
     whole = hasattr(code, "advance")
-    if missing := [m for m in (OF_A_TRAINER if whole else OF_A_LEARNER) if not hasattr(code, m)]:
+    methods = TRAINER_METHODS if whole else LEARNER_METHODS
+    if missing := [method for method in methods if not hasattr(code, method)]:
         raise SettingError(
             KEY,
             f"{name} lacks {', '.join(missing)}. It must be a class: a learner with "
-            f"{', '.join(OF_A_LEARNER)}, or a trainer with {', '.join(OF_A_TRAINER)}",
+            f"{', '.join(LEARNER_METHODS)}, or a trainer with {', '.join(TRAINER_METHODS)}",
         )
     if not inspect.signature(code).parameters:
         raise SettingError(KEY, f"{name} must take the task as its constructor's first argument")
@@ -70,41 +79,37 @@ def is_a_trainer(name: str) -> bool:
 
 
 @isolated
-def own_params(name: str, given: Any) -> OwnParams:
-    if isinstance(given, OwnParams):
+def own_params(name: str, given: Any) -> OwnCodeParams:
+    if isinstance(given, OwnCodeParams):
         return given
     if not isinstance(given, dict):
         raise ValueError("must be a mapping")
     whole = is_a_trainer(name)
-    _, *taken = inspect.signature(find_code(name, KEY)).parameters.values()
-    named = {p.name: p for p in taken if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-    ours = () if whole else OF_THE_LOOP
+    _, *parameters = inspect.signature(find_code(name, KEY)).parameters.values()
+    named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    loop_keys = () if whole else LOOP_KEYS
     values = {key: _plain(p.default) for key, p in named.items() if _is_plain(p.default)} | given
-    problems = [(key, "is required. Add it.") for key, p in named.items() if _lacks(p, values)]
-    if not any(p.kind is p.VAR_KEYWORD for p in taken):
-        unknown = (key for key in given if key not in (*named, *ours))
-        problems += [
-            (key, f"{name} takes no such key. {suggest(key, {*named, *ours})}") for key in unknown
-        ]
+    required = (key for key, p in named.items() if p.default is p.empty)
+    problems = [(key, "is required. Add it.") for key in required if key not in given]
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+        known = {*named, *loop_keys}
+        for key in (key for key in given if key not in known):
+            problems.append((key, f"{name} takes no such key. {suggest(key, known)}"))
     for key in (key for key in given if key in named and given[key] is not None):
         try:
             values[key] = _as_annotated(given[key], named[key].annotation)
         except ValidationError as error:
             problems.append((key, error.errors()[0]["msg"]))
     if problems:
-        raise refusal(name, [((key,), text, given.get(key)) for key, text in problems])
-    loop = {"learning_starts": 0, "buffer_size": 1} if whole else {}
-    loop |= {key: value for key, value in values.items() if key in ours}
-    arguments = {key: value for key, value in values.items() if key in named or key not in ours}
-    return OwnParams.model_validate(loop | {"name": name, "whole": whole, "arguments": arguments})
-
-
-def _lacks(parameter: inspect.Parameter, values: dict[str, Any]) -> bool:
-    return parameter.default is parameter.empty and parameter.name not in values
+        raise validation_error(name, [((key,), text, given.get(key)) for key, text in problems])
+    loop = {key: value for key, value in values.items() if key in loop_keys}
+    arguments = {key: value for key, value in values.items() if key in named or key not in loop}
+    kind = OwnCodeParams if whole else OwnParams
+    return kind.model_validate(loop | {"name": name, "whole": whole, "arguments": arguments})
 
 
 def _as_annotated(value: Any, annotation: Any) -> Any:
-    """So that `1e5` is an integer where one is wanted."""
+    """Converts a number to its parameter's type, so that `1e5` can be an integer."""
     kind = NUMBERS.get(getattr(annotation, "__name__", str(annotation)))
     return value if kind is None else TypeAdapter(kind).validate_python(value)
 
@@ -114,7 +119,7 @@ def _plain(value: Any) -> Any:
 
 
 def _is_plain(value: Any) -> bool:
-    """A default that a study file can hold is written out, so that an export keeps it."""
+    """Whether a study file can hold this default. It is then written out, for exports to keep."""
     with suppress(TypeError, ValueError):
         return bool(_plain(value) == (list(value) if isinstance(value, tuple) else value))
     return False

@@ -1,4 +1,4 @@
-"""The state of a user's code as arrays and JSON, and its own share of the global generators."""
+"""Converts the state of a user's code to arrays and JSON, and isolates its random generators."""
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,10 +15,10 @@ NAME, HEADER = "state", np.dtype("<u8")
 
 
 class OwnRandom:
-    """`random`, `numpy.random` and PyTorch's generator, seeded and kept apart for one seed."""
+    """`random`, `numpy.random` and PyTorch's generator, with a separate state for one seed."""
 
     def __init__(self, seed: int) -> None:
-        self._others = GlobalRandom(seed, "own code")
+        self._global_random = GlobalRandom(seed, "own code")
         self._torch = torch.Generator().manual_seed(seeding.derive(seed, "own code")).get_state()
 
     @contextlib.contextmanager
@@ -26,28 +26,28 @@ class OwnRandom:
         before = torch.get_rng_state()
         torch.set_rng_state(self._torch)
         try:
-            with self._others.active():
+            with self._global_random.active():
                 yield
         finally:
             self._torch = torch.get_rng_state()
             torch.set_rng_state(before)
 
     def state_dict(self) -> list[Any]:
-        return [self._others.states, self._torch.numpy()]
+        return [self._global_random.states, self._torch.numpy()]
 
     def load_state_dict(self, saved: list[Any]) -> None:
-        self._others.states, self._torch = saved[0], torch.tensor(saved[1])
+        self._global_random.states, self._torch = saved[0], torch.tensor(saved[1])
 
 
-def as_plain(value: Any) -> Any:
+def to_plain(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return {"tensor": value.detach().cpu().numpy().copy()}
     if isinstance(value, Mapping):
-        return {"dict": [[as_plain(key), as_plain(item)] for key, item in value.items()]}
+        return {"dict": [[to_plain(key), to_plain(item)] for key, item in value.items()]}
     if isinstance(value, tuple):
-        return {"tuple": [as_plain(item) for item in value]}
+        return {"tuple": [to_plain(item) for item in value]}
     if isinstance(value, list):
-        return [as_plain(item) for item in value]
+        return [to_plain(item) for item in value]
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, np.ndarray | str | int | float | None):
@@ -58,20 +58,20 @@ def as_plain(value: Any) -> Any:
     )
 
 
-def revived(value: Any) -> Any:
+def from_plain(value: Any) -> Any:
     match value:
         case {"tensor": array}:
             return torch.tensor(array)
         case {"dict": pairs}:
-            return {revived(key): revived(item) for key, item in pairs}
+            return {from_plain(key): from_plain(item) for key, item in pairs}
         case {"tuple": items}:
-            return tuple(map(revived, items))
+            return tuple(map(from_plain, items))
         case list():
-            return [revived(item) for item in value]
+            return [from_plain(item) for item in value]
     return value
 
 
-def as_weights(trees: Sequence[Any]) -> dict[str, torch.Tensor]:
+def to_weights(trees: Sequence[Any]) -> dict[str, torch.Tensor]:
     """A row of bytes for each seed: the length of its archive, and the archive."""
     packed = [np.array(len(one), HEADER).tobytes() + one for one in map(archive.pack, trees)]
     rows = [torch.frombuffer(bytearray(one), dtype=torch.uint8) for one in packed]
@@ -79,9 +79,9 @@ def as_weights(trees: Sequence[Any]) -> dict[str, torch.Tensor]:
 
 
 def from_weights(weights: Mapping[str, Array]) -> Any:
-    """The first seed's."""
+    """Unpacks the first seed's row of `to_weights`."""
     if NAME not in weights:
-        raise Misfit("its weights are those of one of our learners")
+        raise Misfit("its weights are those of a built-in learner")
     row = weights[NAME][0].tobytes()
     length = int(np.frombuffer(row, HEADER, 1)[0])
     return archive.unpack(row[HEADER.itemsize :][:length])

@@ -1,4 +1,4 @@
-"""Whatever turns one observation of an environment into an action."""
+"""Policies, which turn one observation of an environment into an action."""
 
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -15,24 +15,24 @@ from trainables.config import TrainingConfig
 from trainables.envs.single import PlayableEnv, make_env, spaces_of
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.wrappers import normalizers
-from trainables.own.learners import learner_type
+from trainables.own.learner import learner_type
 from trainables.policy import trainer
 
-_NO = np.zeros((1, 1), bool)
+_FALSE = np.zeros((1, 1), bool)
 GymSpaces = tuple[gym.Space[Any], gym.Space[Any]]
 
 
 class Decision(NamedTuple):
-    """As a learner has them."""
+    """An observation and the greedy action for it, both in a learner's encoding."""
 
     observation: Array
     shown: Array
-    """`[1, 1, ...]`, and for a recurrent policy the latest few observations."""
+    """The network's `[1, 1, ...]` input: for a recurrent policy, the latest few observations."""
     greedy: Array
 
 
 class Player:
-    """Plays a function of an observation."""
+    """Makes a policy of any function from an observation to an action."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Player:
         self.statistics = statistics or {}
         self.interface = interface_of(*spaces, config.first_env, strict=False)
         self.its_code: Callable[[], AbstractContextManager[None]] = nullcontext
-        """Within it, the user's modules are of the version that it plays."""
+        """A context in which the user's modules are of the version that the policy trained with."""
 
     def __call__(self, observation: Any, agent: Hashable = None) -> Any:
         return self.interface.actions.decode(self.decide(observation, agent).greedy)
@@ -59,17 +59,17 @@ class Player:
             return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
 
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:
-        seen = self.encoded(observation)
+        encoded = self.encoded(observation)
         if f"{normalizers.LAST}.mean" in self.statistics:
-            observation = seen.reshape(np.shape(observation))
+            observation = encoded.reshape(np.shape(observation))
         greedy = self.interface.actions.encode(self._act(observation))
-        return Decision(seen, seen[None, None], np.asarray(greedy))
+        return Decision(encoded, encoded[None, None], np.asarray(greedy))
 
     def random_action(self, generator: np.random.Generator) -> Array:
         return np.asarray(random_actions(self.interface.spaces, generator, 1)[0])
 
     def values(self, shown: Array, action: Array) -> Array | None:
-        """As `Learner.values`, where there are any."""
+        """The Q-values of `Learner.values`, or None if the policy has none."""
         return None
 
     def active(self) -> AbstractContextManager[None]:
@@ -78,15 +78,15 @@ class Player:
     def encoded(self, observation: Any) -> Array:
         spaces = self.interface.spaces
         try:
-            seen = np.array(self.interface.observations.encode(observation), spaces.dtype)
+            encoded = np.array(self.interface.observations.encode(observation), spaces.dtype)
         except (TypeError, ValueError, KeyError, IndexError):
-            seen = None
-        if seen is None or seen.shape != spaces.observation_shape:
+            encoded = None
+        if encoded is None or encoded.shape != spaces.observation_shape:
             wanted = self.spaces[0]
             raise ValueError(f"a policy takes one observation of {wanted}, as its make_env() gives")
         if self.statistics:
-            return np.asarray(normalizers.normalize(seen[None, None], self.statistics)[0, 0])
-        return seen
+            return np.asarray(normalizers.normalize(encoded[None, None], self.statistics)[0, 0])
+        return encoded
 
 
 class Policy(Player):
@@ -98,20 +98,18 @@ class Policy(Player):
     def __init__(
         self, config: TrainingConfig, weights: Mapping[str, Array], spaces: GymSpaces | None = None
     ) -> None:
-        """For one task and one seed. Without `spaces`, the environment is built to find them."""
+        """Takes one task and one seed. Without `spaces`, the environment is built to find them."""
         if spaces is None:
             with closing(make_env(config.first_env)) as env:
                 spaces = spaces_of(env)
         super().__init__(config, spaces, self, normalizers.from_weights(weights))
         self._weights, self._windows, self.learner = dict(weights), dict[Hashable, Window](), None
         if config.whole_trainer:
-            self._act = trainer.acting(config, weights)
+            self._act = trainer.load_act(config, weights)
             return
         task = Task(self.interface.spaces, [config.seed], config.steps)
-        params, accelerator = (
-            config.params.resolve(task.spaces),
-            Accelerator(compile=False, allow_gpu=False),
-        )
+        params = config.params.resolve(task.spaces)
+        accelerator = Accelerator(compile=False, allow_gpu=False)
         self.learner = learner_type(config.algorithm)(params, task, accelerator)
         self.learner.load_weights(weights)
 
@@ -121,14 +119,13 @@ class Policy(Player):
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:
         if self.learner is None:
             return super().decide(observation, agent)
-        seen = self.encoded(observation)
+        encoded = self.encoded(observation)
         if window := self._windows.get(agent):
-            window.show(seen[None, None], _NO, _NO)
+            window.show(encoded[None, None], _FALSE, _FALSE)
         else:
-            window = self._windows[agent] = Window(
-                self.learner.params.sequence_length, seen[None, None]
-            )
-        return Decision(seen, window.seen, self.learner.greedy(window.seen)[0, 0])
+            length = self.learner.params.sequence_length
+            window = self._windows[agent] = Window(length, encoded[None, None])
+        return Decision(encoded, window.seen, self.learner.greedy(window.seen)[0, 0])
 
     def random_action(self, generator: np.random.Generator) -> Array:
         if self.learner is None:
@@ -143,4 +140,9 @@ class Policy(Player):
         return self.learner.accelerator.active() if self.learner else nullcontext()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self.config, self._weights, self.spaces)
+        return unpickle_policy, (self.config.model_dump(mode="json"), self._weights, self.spaces)
+
+
+def unpickle_policy(config: dict[str, Any], weights: dict[str, Array], spaces: GymSpaces) -> Policy:
+    """The only name of this package in a pickled policy, so it must not move or change."""
+    return Policy(TrainingConfig.model_validate(config), weights, spaces)

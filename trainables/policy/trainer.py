@@ -13,7 +13,7 @@ import numpy as np
 from trainables.common.data import Array, Misfit
 from trainables.config import TrainingConfig
 from trainables.envs.single import make_env
-from trainables.own.params import OwnParams
+from trainables.own.params import OwnCodeParams
 from trainables.own.state import from_weights
 
 Files = dict[str, Array]
@@ -45,9 +45,9 @@ class StepCounter(Protocol):
 def build(
     config: TrainingConfig, make: Callable[[], Any], device: str, monitor: StepCounter | None = None
 ) -> Any:
-    """Without a monitor, the trainer is not going to train."""
+    """Only a trainer that is going to train needs a monitor."""
     params, env = config.params, config.first_env
-    assert isinstance(params, OwnParams)
+    assert isinstance(params, OwnCodeParams)
     make_eval = monitor.make_eval_env if monitor else partial(make_env, config.eval_env or env)
     progress = monitor.progress if monitor else lambda: 0.0
     task = TrainerTask(make, make_eval, env.n_envs, config.seed, config.steps, device, progress)
@@ -71,7 +71,7 @@ def load_files(trainer: Any, files: Files) -> None:
         trainer.load(Path(folder))
 
 
-def acting(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
+def load_act(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
     trainer = build(config, partial(make_env, config.first_env), "cpu")
     if not hasattr(trainer, "act"):
         raise Misfit(f"{config.algorithm} has no act method")

@@ -1,4 +1,4 @@
-"""Replay as parts that combine: storage, a sampler, and the making of transitions."""
+"""A replay buffer is three parts: storage, a sampler, and a reader that makes transitions."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -17,10 +17,10 @@ PRIORITISED: dict[str, type[ProportionalSampler | RankSampler]] = {
 
 class Sampler(Protocol):
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        """`[seed, size]` positions, and the weights that undo the bias of drawing them."""
+        """Returns `[seed, size]` positions, and their importance-sampling weights."""
 
-    def rate(self, positions: Array, errors: Array) -> None:
-        """Take note of the learner's absolute errors on these transitions."""
+    def update_priorities(self, positions: Array, errors: Array) -> None:
+        """Records the learner's absolute errors on these transitions."""
 
     def state_dict(self) -> dict[str, Any]: ...
 
@@ -42,9 +42,11 @@ class Replay:
         return positions, self.reader.transitions(self.storage, positions, weights)
 
     def state_dict(self) -> dict[str, Any]:
-        """All but the transitions, of which a checkpoint writes only the new ones."""
-        own = {"hindsight": self.reader.state_dict()} if isinstance(self.reader, Hindsight) else {}
-        return {"sampler": self.sampler.state_dict(), "storage": self.storage.state_dict()} | own
+        """Leaves out the transitions, which a checkpoint writes incrementally."""
+        state = {"sampler": self.sampler.state_dict(), "storage": self.storage.state_dict()}
+        if isinstance(self.reader, Hindsight):
+            state["hindsight"] = self.reader.state_dict()
+        return state
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.sampler.load_state_dict(saved["sampler"])

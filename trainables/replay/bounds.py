@@ -9,15 +9,15 @@ SPAN = 2**40  # more vector steps than any training has
 
 
 class EpisodeBounds:
-    """An index of the storage's `ends`. It catches up by itself, so it needs no saving."""
+    """An index of the storage's `ends`. It rebuilds itself on demand, so it is not saved."""
 
     def __init__(self) -> None:
-        self._known = 0
-        # Sorted: `copy * SPAN + time` of each end, between two that belong to no copy.
+        self._indexed = 0
+        # Sorted: `copy * SPAN + time` of each end, between two sentinels.
         self._ends = np.array([-SPAN, np.iinfo(np.int64).max])
 
     def __call__(self, storage: Storage, positions: Array) -> tuple[Array, Array]:
-        """As positions. An episode in progress reaches to the newest step."""
+        """Returns both as positions. An episode in progress ends at the newest step."""
         n_envs = storage.n_envs
         oldest, now = storage.oldest // n_envs, storage.head // n_envs
         self._catch_up(storage, oldest, now)
@@ -29,7 +29,7 @@ class EpisodeBounds:
         return first * n_envs + envs, last * n_envs + envs
 
     def _catch_up(self, storage: Storage, oldest: int, now: int) -> None:
-        start, self._known = max(self._known, oldest), now
+        start, self._indexed = max(self._indexed, oldest), now
         seeds, times, envs = storage.ends.span(start, now).nonzero()
         if len(times):
             held = self._ends % SPAN >= oldest

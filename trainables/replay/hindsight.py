@@ -38,10 +38,10 @@ class Hindsight:
         sources = start + (picks * choices).astype(np.int64) * storage.n_envs
         goals = _successors(storage, sources)[changed][:, self._achieved]
 
-        def judge(window: Array) -> Outcomes:
+        def outcomes_at(window: Array) -> Outcomes:
             return self._outcomes(storage, np.minimum(window, last[..., None]), changed, goals)
 
-        batch, _ = self._returns.reaching(storage, positions, weight, judge)
+        batch, _ = self._returns.with_last_positions(storage, positions, weight, outcomes_at)
         batch.observation[changed, self._desired] = goals
         batch.successor[changed, self._desired] = goals
         return batch
@@ -56,17 +56,18 @@ class Hindsight:
         rewards, continues = stored_outcomes(storage, storage.rewards.rows(window))
         if not len(goals):
             return Outcomes(rewards, continues)
-        n, seen = window.shape[-1], _successors(storage, window)[changed]
-        seen, goals = seen.reshape(-1, seen.shape[-1]), goals.repeat(n, 0)
-        achieved, going_on = seen[:, self._achieved], continues[changed].ravel()
-        if (over := ~going_on).any():  # an end that came from reaching the old goal is none now
-            going_on[over] = self._rules.terminals(achieved[over], seen[over, self._desired])
+        n, successors = window.shape[-1], _successors(storage, window)[changed]
+        successors, goals = successors.reshape(-1, successors.shape[-1]), goals.repeat(n, 0)
+        achieved, continuing = successors[:, self._achieved], continues[changed].ravel()
+        if (over := ~continuing).any():  # reaching the old goal no longer ends the episode
+            old_goals = successors[over, self._desired]
+            continuing[over] = self._rules.terminals(achieved[over], old_goals)
         rewards[changed] = self._rules.rewards(achieved, goals).reshape(-1, n)
-        continues[changed] = (going_on & ~self._rules.terminals(achieved, goals)).reshape(-1, n)
+        continues[changed] = (continuing & ~self._rules.terminals(achieved, goals)).reshape(-1, n)
         return Outcomes(rewards, continues)
 
 
 def _successors(storage: Storage, positions: Array) -> Array:
     flat = positions.reshape(len(positions), -1)
-    seen = storage.seen.successors(flat, storage.rewards.rows(flat))
-    return np.asarray(seen).reshape(*positions.shape, -1)
+    successors = storage.observation_store.successors(flat, storage.rewards.rows(flat))
+    return np.asarray(successors).reshape(*positions.shape, -1)

@@ -10,7 +10,7 @@ from trainables.replay.storage import Storage
 
 
 class Outcomes(NamedTuple):
-    """Of each step in `[seed, batch, n]` windows."""
+    """The outcome of each step in `[seed, batch, n]` windows."""
 
     rewards: Array
     continues: Array
@@ -24,27 +24,28 @@ class NStep:
         self._powers = (gamma ** np.arange(n + 1.0)).astype(np.float32)
 
     def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
-        return self.reaching(storage, positions, weight)[0]
+        return self.with_last_positions(storage, positions, weight)[0]
 
-    def reaching(
+    def with_last_positions(
         self,
         storage: Storage,
         positions: Array,
         weight: Array,
-        judge: Callable[[Array], Outcomes] | None = None,
+        outcomes_at: Callable[[Array], Outcomes] | None = None,
     ) -> tuple[Batch[Any], Array]:
         """The transitions, and the position of each one's last step.
 
-        `judge` is asked for the outcomes at windows of positions, in place of the storage.
+        `outcomes_at`, if given, replaces the stored outcomes for windows of positions.
         """
         rows = storage.rewards.rows(positions)
-        if len(self._offsets) == 1 and judge is None:
+        if len(self._offsets) == 1 and outcomes_at is None:
             last, last_rows, reward = positions, rows, storage.rewards.take(rows)
             discount = self._powers[1] * storage.continues.take(rows)
         else:
             window = positions[..., None] + self._offsets * storage.n_envs
             window_rows = storage.rewards.rows(window)
-            rewards, continues = judge(window) if judge else stored_outcomes(storage, window_rows)
+            outcomes = outcomes_at(window) if outcomes_at else stored_outcomes(storage, window_rows)
+            rewards, continues = outcomes
             stops = storage.ends.take(window_rows) | ~continues
             stops |= window + storage.n_envs >= storage.head
             stops[..., -1] = True
@@ -55,11 +56,11 @@ class NStep:
             last_rows = storage.rewards.rows(last)
             discount = self._powers[reach + 1] * (continues >= within).all(-1)
         batch = Batch(
-            observation=storage.seen.observations(positions, rows),
+            observation=storage.observation_store.observations(positions, rows),
             action=storage.actions.take(rows),
             reward=reward,
             discount=discount,
-            successor=storage.seen.successors(last, last_rows),
+            successor=storage.observation_store.successors(last, last_rows),
             weight=weight,
         )
         return batch, last

@@ -1,6 +1,6 @@
-"""Ways to keep observations: vectors as they come, and images one frame at a time.
+"""Stores for observations: vectors as they come, and images one frame at a time.
 
-All read by `positions` and by the `rows` that those have in a ring of the storage's length.
+Each is read by `positions`, and by the `rows` that those have in a ring of the storage's length.
 """
 
 import math
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from trainables.common.data import Array, Spaces, Step
-from trainables.replay.ring import Ring, ring_on
+from trainables.replay.ring import DeviceRing, Ring
 
 
 class Vectors:
@@ -21,8 +21,9 @@ class Vectors:
     def __init__(
         self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
     ) -> None:
-        self._observations = ring_on(device, grid, length, spaces.observation_shape, np.float32)
-        self._successors = ring_on(device, grid, length, spaces.observation_shape, np.float32)
+        ring, shape = DeviceRing if device else Ring, spaces.observation_shape
+        self._observations = ring(grid, length, shape, np.float32, device)
+        self._successors = ring(grid, length, shape, np.float32, device)
         self.rings = {"observations": self._observations, "successors": self._successors}
 
     @staticmethod
@@ -39,14 +40,14 @@ class Vectors:
     def successors(self, positions: Array, rows: Array) -> Any:
         return self._successors.take(rows)
 
-    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
+    def truncate(self, time: int, where: Array, last: Array, first: Array) -> None:
         """Each step has its own successor already."""
 
     def state_dict(self) -> dict[str, Any]:
         return {}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        """The rings hold all."""
+        """The rings hold all of the state."""
 
 
 class Frames:
@@ -64,16 +65,15 @@ class Frames:
         self._channels = channels // self._stack
         self._length, self._n_envs = length, grid[1]
         # The extra steps hold the oldest observation's history and the newest one's successor.
-        self._frames = ring_on(
-            device, grid, length + self._stack, (self._channels, *screen), np.uint8
-        )
+        ring, frame = DeviceRing if device else Ring, (self._channels, *screen)
+        self._frames = ring(grid, length + self._stack, frame, np.uint8, device)
         self._history = Ring(grid, length, (), np.int16)  # earlier frames of the same episode
         self._next_history = np.zeros(grid, np.int16)
-        self._cut_short = Ring(grid, length, (), bool)
+        self._truncated = Ring(grid, length, (), bool)
         self._last_frames: OrderedDict[tuple[int, int], Array] = OrderedDict()
         self._ages = np.arange(self._stack)[::-1]
         self._newest = np.s_[..., -self._channels :, :, :]
-        self.rings = {"frames": self._frames, "history": self._history, "cut": self._cut_short}
+        self.rings = {"frames": self._frames, "history": self._history, "cut": self._truncated}
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
@@ -87,9 +87,9 @@ class Frames:
         self._history.write(time, self._next_history)
         self._next_history = np.minimum(self._next_history + 1, self._stack) * ~step.episode_over
 
-        cut_short = step.episode_over & ~step.terminal
-        self._cut_short.write(time, cut_short)
-        self._set_aside(time, cut_short, step.successor)
+        truncated = step.episode_over & ~step.terminal
+        self._truncated.write(time, truncated)
+        self._keep_last_frames(time, truncated, step.successor)
         oldest = (time + 1 - self._length) * self._n_envs
         while self._last_frames and next(iter(self._last_frames))[1] < oldest:
             self._last_frames.popitem(last=False)
@@ -99,18 +99,18 @@ class Frames:
 
     def successors(self, positions: Array, rows: Array) -> Any:
         stacks = self._stacked(positions + self._n_envs, self._history.take(rows) + 1)
-        for seed, i in zip(*self._cut_short.take(rows).nonzero(), strict=True):
+        for seed, i in zip(*self._truncated.take(rows).nonzero(), strict=True):
             last = self._last_frames[seed, positions[seed, i]]
-            stacks[seed, i, -self._channels :] = self._frames.placed(last)
+            stacks[seed, i, -self._channels :] = self._frames.to_device(last)
         return stacks
 
-    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
-        """The episodes `where` ended on `last` at the step `time`, and `first` begins the next."""
-        going_on = where & (self._next_history > 0)  # the others had only just begun
+    def truncate(self, time: int, where: Array, last: Array, first: Array) -> None:
+        """Ends the episodes `where` on `last` at step `time`, and begins the next on `first`."""
+        in_progress = where & (self._next_history > 0)  # the others had only just begun
         self._frames.write(time + 1, first[self._newest])
         self._next_history = self._next_history * ~where
-        self._cut_short.write(time, self._cut_short.span(time, time + 1)[:, 0] | going_on)
-        self._set_aside(time, going_on, last)
+        self._truncated.write(time, self._truncated.span(time, time + 1)[:, 0] | in_progress)
+        self._keep_last_frames(time, in_progress, last)
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -124,7 +124,7 @@ class Frames:
         places = ((seed, position) for seed, position in saved["last_places"])
         self._last_frames = OrderedDict(zip(places, saved["last_frames"], strict=True))
 
-    def _set_aside(self, time: int, where: Array, images: Array) -> None:
+    def _keep_last_frames(self, time: int, where: Array, images: Array) -> None:
         for seed, env in zip(*where.nonzero(), strict=True):
             position = time * self._n_envs + int(env)
             self._last_frames[int(seed), position] = images[seed, env][self._newest].copy()
@@ -135,37 +135,35 @@ class Frames:
         return self._frames.take(rows).reshape(*positions.shape, *self._shape)
 
 
-class Insets:
+class ImageVectors:
     """Keeps the image that each vector begins with as `Frames`, and the rest as `Vectors`."""
 
     def __init__(
         self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
     ) -> None:
-        image, rest = self._apart(spaces)
+        image, rest = self._split(spaces)
         self._frames = Frames(image, grid, length, device)
         self._vectors = Vectors(rest, grid, length, device)
         self._spaces, self._size = spaces, math.prod(spaces.inset)
         self.rings = self._frames.rings | self._vectors.rings
 
     @staticmethod
-    def _apart(spaces: Spaces) -> tuple[Spaces, Spaces]:
-        rest = spaces.observation_shape[0] - math.prod(spaces.inset)
-        return (
-            replace(spaces, observation_shape=spaces.inset),
-            replace(spaces, observation_shape=(rest,)),
-        )
+    def _split(spaces: Spaces) -> tuple[Spaces, Spaces]:
+        rest = (spaces.observation_shape[0] - math.prod(spaces.inset),)
+        image = replace(spaces, observation_shape=spaces.inset)
+        return image, replace(spaces, observation_shape=rest)
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
-        image, rest = Insets._apart(spaces)
+        image, rest = ImageVectors._split(spaces)
         return Frames.bytes_per_step(image) + Vectors.bytes_per_step(rest)
 
     def write(self, time: int, observation: Array, step: Step) -> None:
-        seen, after = self._image(step.observation), self._image(step.successor)
-        # With another goal, a terminal step may be none, so its last frame is kept too.
+        following, successor = self._image(step.observation), self._image(step.successor)
+        # Under another goal a terminal step may not be terminal, so its last frame is kept too.
         terminal = step.terminal & (self._spaces.goal is None)
-        shown = step._replace(observation=seen, successor=after, terminal=terminal)
-        self._frames.write(time, self._image(observation), shown)
+        images = step._replace(observation=following, successor=successor, terminal=terminal)
+        self._frames.write(time, self._image(observation), images)
         rest = np.s_[..., self._size :]
         self._vectors.write(time, observation[rest], step._replace(successor=step.successor[rest]))
 
@@ -177,8 +175,8 @@ class Insets:
         parts = (self._frames, self._vectors)
         return _joined(*(part.successors(positions, rows) for part in parts))
 
-    def cut_short(self, time: int, where: Array, last: Array, first: Array) -> None:
-        self._frames.cut_short(time, where, self._image(last), self._image(first))
+    def truncate(self, time: int, where: Array, last: Array, first: Array) -> None:
+        self._frames.truncate(time, where, self._image(last), self._image(first))
 
     def state_dict(self) -> dict[str, Any]:
         return self._frames.state_dict()

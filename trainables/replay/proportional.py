@@ -49,18 +49,18 @@ class SumTree:
 class ProportionalSampler:
     """Draws in proportion to `error ** alpha`. A new transition has the highest priority so far."""
 
-    BYTES_A_STEP = 9
+    BYTES_PER_STEP = 9
 
     def __init__(self, seeds: Sequence[int], capacity: int, alpha: float, beta: float) -> None:
         self._generators = [seeding.generator(seed, "replay") for seed in seeds]
         self._trees = [SumTree(capacity) for _ in seeds]
         self._highest = np.ones(len(seeds))
         self._capacity, self._alpha, self._beta = capacity, alpha, beta
-        self._known = 0
+        self._indexed = 0
 
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        new, live = storage.since(self._known)
-        self._known = storage.head
+        new, live = storage.since(self._indexed)
+        self._indexed = storage.head
         beta = self._beta + (1 - self._beta) * min(progress, 1.0)
         slots, weights = [], []
         tops = self._highest[:, None] * live
@@ -72,23 +72,23 @@ class ProportionalSampler:
         positions = storage.oldest + (np.array(slots) - storage.oldest) % self._capacity
         return positions, np.array(weights, np.float32)
 
-    def rate(self, positions: Array, errors: Array) -> None:
+    def update_priorities(self, positions: Array, errors: Array) -> None:
         # A NaN error ends the trial as diverged at its next report, and must not crash it first.
         priorities = (np.nan_to_num(errors).astype(np.float64) + MIN_ERROR) ** self._alpha
         self._highest = np.maximum(self._highest, priorities.max(1))
-        for tree, own, values in zip(self._trees, positions, priorities, strict=True):
-            tree.set(own % self._capacity, values)
+        for tree, row, values in zip(self._trees, positions, priorities, strict=True):
+            tree.set(row % self._capacity, values)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "generators": seeding.states(self._generators),
             "trees": [tree.levels for tree in self._trees],
             "highest": self._highest,
-            "known": self._known,
+            "known": self._indexed,
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         seeding.set_states(self._generators, saved["generators"])
         for tree, levels in zip(self._trees, saved["trees"], strict=True):
             tree.levels = levels
-        self._highest, self._known = saved["highest"], saved["known"]
+        self._highest, self._indexed = saved["highest"], saved["known"]

@@ -17,7 +17,7 @@ class Ranking:
     """Slots in the order of their errors. Each is one integer: its error's bits, then its slot."""
 
     def __init__(self, keys: Array) -> None:
-        from sortedcontainers import SortedList  # here, so that other trainings do without it
+        from sortedcontainers import SortedList  # imported late: only this sampler needs it
 
         self.keys = keys
         self._sorted = SortedList(keys[keys != UNSET].tolist())
@@ -48,18 +48,18 @@ class Ranking:
 class RankSampler:
     """Draws in proportion to `rank ** -alpha`. A new transition ranks first."""
 
-    BYTES_A_STEP = 64
+    BYTES_PER_STEP = 64
 
     def __init__(self, seeds: Sequence[int], capacity: int, alpha: float, beta: float) -> None:
         self._generators = [seeding.generator(seed, "replay") for seed in seeds]
         self._rankings = [Ranking(np.full(capacity, UNSET)) for _ in seeds]
         self._masses = np.cumsum(np.arange(1.0, capacity + 1) ** -alpha)
         self._capacity, self._alpha, self._beta = capacity, alpha, beta
-        self._known = 0
+        self._indexed = 0
 
     def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        new, live = storage.since(self._known)
-        new, self._known = new % self._capacity, storage.head
+        new, live = storage.since(self._indexed)
+        new, self._indexed = new % self._capacity, storage.head
         beta = self._beta + (1 - self._beta) * min(progress, 1.0)
         slots, weights = [], []
         for ranking, generator, real in zip(self._rankings, self._generators, live, strict=True):
@@ -73,17 +73,17 @@ class RankSampler:
         positions = storage.oldest + (np.array(slots) - storage.oldest) % self._capacity
         return positions, np.array(weights, np.float32)
 
-    def rate(self, positions: Array, errors: Array) -> None:
-        for ranking, own, values in zip(self._rankings, positions, errors, strict=True):
-            ranking.set(own % self._capacity, values)
+    def update_priorities(self, positions: Array, errors: Array) -> None:
+        for ranking, row, values in zip(self._rankings, positions, errors, strict=True):
+            ranking.set(row % self._capacity, values)
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "generators": seeding.states(self._generators),
             "keys": [ranking.keys for ranking in self._rankings],
-            "known": self._known,
+            "known": self._indexed,
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         seeding.set_states(self._generators, saved["generators"])
-        self._rankings, self._known = [Ranking(keys) for keys in saved["keys"]], saved["known"]
+        self._rankings, self._indexed = [Ranking(keys) for keys in saved["keys"]], saved["known"]

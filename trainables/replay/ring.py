@@ -18,10 +18,15 @@ class Ring:
     """
 
     def __init__(
-        self, grid: tuple[int, int], length: int, shape: tuple[int, ...], dtype: DTypeLike
+        self,
+        grid: tuple[int, int],
+        length: int,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        device: Any = None,
     ) -> None:
         n_seeds, n_envs = grid
-        self._length = length
+        self._length, self._device = length, device
         self._size = length * n_envs
         self.blank_row = n_seeds * self._size
         """A row of zeros, which is never written."""
@@ -33,7 +38,7 @@ class Ring:
         self._steps[:, step % self._length] = values
 
     def rows(self, positions: Array) -> Array:
-        """Where `[seed, ...]` positions lie. Rings of one length share the answer."""
+        """The rows of `[seed, ...]` positions. They are the same in all rings of one length."""
         rows: Array = positions % self._size
         if len(self._starts) > 1:
             rows += self._starts if positions.ndim == 2 else self._starts[..., None]
@@ -51,11 +56,11 @@ class Ring:
         return values
 
     def put(self, start: int, values: Array) -> None:
-        """Writes a `span` back. Of one that is longer than the ring, the end stays."""
+        """Writes a `span` back. If it is longer than the ring, only its end is kept."""
         steps = np.arange(start, start + values.shape[1])[-self._length :] % self._length
-        self._steps[:, self.placed(steps)] = self.placed(values[:, -self._length :])
+        self._steps[:, self.to_device(steps)] = self.to_device(values[:, -self._length :])
 
-    def placed(self, values: Array) -> Any:
+    def to_device(self, values: Array) -> Any:
         """`values` as the kind of array that `take` gives."""
         return values
 
@@ -66,42 +71,19 @@ class Ring:
 class DeviceRing(Ring):
     """Takes arrays and gives tensors. Only `span` waits for the device."""
 
-    def __init__(
-        self,
-        grid: tuple[int, int],
-        length: int,
-        shape: tuple[int, ...],
-        dtype: DTypeLike,
-        device: torch.device,
-    ) -> None:
-        self._device = device
-        super().__init__(grid, length, shape, dtype)
-
     def write(self, step: int, values: Array) -> None:
-        super().write(step, self.placed(values))
+        super().write(step, self.to_device(values))
 
     def take(self, rows: Array) -> Any:
-        return self._rows[self.placed(rows)]
+        return self._rows[self.to_device(rows)]
 
     def span(self, start: int, stop: int) -> Array:
-        steps = self.placed(np.arange(start, stop) % self._length)
+        steps = self.to_device(np.arange(start, stop) % self._length)
         values: Array = self._steps[:, steps].cpu().numpy()
         return values
 
-    def placed(self, values: Array) -> Any:
+    def to_device(self, values: Array) -> Any:
         return upload(values, self._device)
 
     def _zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
         return torch.from_numpy(np.zeros((), dtype)).new_zeros(shape, device=self._device)
-
-
-def ring_on(
-    device: torch.device | None,
-    grid: tuple[int, int],
-    length: int,
-    shape: tuple[int, ...],
-    dtype: DTypeLike,
-) -> Ring:
-    if device is None:
-        return Ring(grid, length, shape, dtype)
-    return DeviceRing(grid, length, shape, dtype, device)

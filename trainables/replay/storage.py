@@ -7,19 +7,19 @@ import numpy as np
 import torch
 
 from trainables.common.data import Array, Spaces, Step
-from trainables.replay.observations import Frames, Insets, Vectors
+from trainables.replay.observations import Frames, ImageVectors, Vectors
 from trainables.replay.ring import Ring
 
 
 class Storage:
     """Holds positions `oldest` up to `head`, as `Ring` numbers them.
 
-    Observations, which are nearly all of the bytes, lie on `device` if there is one. The rest stay
-    with the host, which decides what to read and so never has to ask the device.
+    Observations, which are nearly all of the bytes, are on `device` if there is one. The rest stays
+    on the host, so that choosing what to read never waits for the device.
     """
 
-    UNSETTLED = 2
-    """The last steps of `held` are the next step and the newest, and `cut_short` changes both."""
+    MUTABLE_STEPS = 2
+    """`truncate` can still change the last two of `retained_steps`: the newest and the next."""
 
     def __init__(
         self,
@@ -32,14 +32,14 @@ class Storage:
         self._length = -(-capacity // self.n_envs)
         self.capacity = self._length * self.n_envs
         self._time = 0
-        self.seen = _observation_store(spaces)(spaces, grid, self._length, device)
+        self.observation_store = _observation_store(spaces)(spaces, grid, self._length, device)
         kind = np.int64 if spaces.discrete else np.float32
         self.actions = Ring(grid, self._length, spaces.action_shape, kind)
         self.rewards = Ring(grid, self._length, (), np.float32)
-        self.continues = Ring(grid, self._length, (), bool)  # there is value beyond this step
-        self.ends = Ring(grid, self._length, (), bool)  # the next step is no sequel to this one
-        own = ("actions", "rewards", "continues", "ends")
-        self._rings: dict[str, Ring] = self.seen.rings | {name: getattr(self, name) for name in own}
+        self.continues = Ring(grid, self._length, (), bool)  # the target bootstraps
+        self.ends = Ring(grid, self._length, (), bool)  # the next step does not continue this one
+        rings = {name: getattr(self, name) for name in ("actions", "rewards", "continues", "ends")}
+        self._rings: dict[str, Ring] = self.observation_store.rings | rings
         self._live = Ring(grid, self._length, (), bool) if spaces.idles else None
         self._rings |= {"live": self._live} if self._live else {}
         self._n_seeds = grid[0]
@@ -61,7 +61,7 @@ class Storage:
 
     def add(self, observation: Array, action: Array, step: Step) -> None:
         time = self._time
-        self.seen.write(time, observation, step)
+        self.observation_store.write(time, observation, step)
         self.actions.write(time, action)
         self.rewards.write(time, step.learning_reward)
         self.continues.write(time, ~step.terminal)
@@ -70,28 +70,28 @@ class Storage:
             self._live.write(time, np.array(True) if step.live is None else step.live)
         self._time += 1
 
-    def since(self, known: int) -> tuple[Array, Array]:
-        """The positions from `known` on, and `[seed, position]`, which of them are transitions."""
-        new = np.arange(max(known, self.oldest), self.head)
+    def since(self, start: int) -> tuple[Array, Array]:
+        """The positions from `start` on, and a `[seed, position]` mask of the live ones."""
+        new = np.arange(max(start, self.oldest), self.head)
         each = np.broadcast_to(new, (self._n_seeds, len(new)))
         return new, self._live.read(each) if self._live else np.ones(each.shape, bool)
 
-    def cut_short(self, where: Array, last: Array, first: Array) -> None:
+    def truncate(self, where: Array, last: Array, first: Array) -> None:
         """Ends the episodes `where` at their newest step, as a time limit would have."""
         time = self._time - 1
-        self.seen.cut_short(time, where, last, first)
+        self.observation_store.truncate(time, where, last, first)
         self.ends.write(time, self.ends.span(time, time + 1)[:, 0] | where)
 
     @property
-    def held(self) -> range:
+    def retained_steps(self) -> range:
         """The vector steps of which some ring holds a part. Frames reach further at both ends."""
         return range(max(0, self._time - self._length - self._stack), self._time + 1)
 
     def span(self, start: int, stop: int) -> dict[str, Any]:
-        """These steps' places in every ring, as they are now.
+        """Copies these steps from every ring, for a checkpoint.
 
-        Where a ring does not hold a step, its place has a step that it does hold. So spans that
-        cover `held`, put back in the order in which they were taken, leave every ring as it was.
+        For a step that a ring does not hold, it copies the step in that place. So spans that
+        cover `retained_steps`, put back in the order they were taken, restore every ring.
         """
         rings = {name: ring.span(start, stop) for name, ring in self._rings.items()}
         return {"start": start, "rings": rings}
@@ -101,13 +101,13 @@ class Storage:
             ring.put(span["start"], span["rings"][name])
 
     def state_dict(self) -> dict[str, Any]:
-        """What there is beside the rings."""
-        return {"time": self._time, "seen": self.seen.state_dict()}
+        """Leaves out the rings, which `span` copies."""
+        return {"time": self._time, "seen": self.observation_store.state_dict()}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self._time = saved["time"]
-        self.seen.load_state_dict(saved["seen"])
+        self.observation_store.load_state_dict(saved["seen"])
 
 
-def _observation_store(spaces: Spaces) -> type[Frames | Insets | Vectors]:
-    return Frames if spaces.pixels else Insets if spaces.inset else Vectors
+def _observation_store(spaces: Spaces) -> type[Frames | ImageVectors | Vectors]:
+    return Frames if spaces.pixels else ImageVectors if spaces.inset else Vectors

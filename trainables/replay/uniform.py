@@ -23,8 +23,8 @@ class UniformSampler:
         positions = (self._draws.take(size) * (storage.head - oldest)).astype(np.int64)
         return positions + oldest if oldest else positions, self._ones
 
-    def rate(self, positions: Array, errors: Array) -> None:
-        """Errors make no difference here."""
+    def update_priorities(self, positions: Array, errors: Array) -> None:
+        """Uniform sampling has no priorities."""
 
     def state_dict(self) -> dict[str, Any]:
         return self._draws.state_dict()

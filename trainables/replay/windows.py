@@ -16,22 +16,23 @@ class Windows:
         self._returns, self._ages = returns, np.arange(length - 1)
 
     def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
-        batch, last = self._returns.reaching(storage, positions, weight)
+        batch, last = self._returns.with_last_positions(storage, positions, weight)
         # A successor belongs to its step's episode, even where that step was the last.
+        previous = positions - storage.n_envs
         return batch._replace(
-            observation=self._after(storage, positions - storage.n_envs, batch.observation, 0),
-            successor=self._after(storage, last, batch.successor, 1),
+            observation=self._with_history(storage, previous, batch.observation, 0),
+            successor=self._with_history(storage, last, batch.successor, 1),
         )
 
-    def _after(self, storage: Storage, newest: Array, seen: Array, belonging: int) -> Array:
-        """`seen` behind the steps up to `newest`, of which the last `belonging` are its own."""
+    def _with_history(self, storage: Storage, newest: Array, current: Array, sure: int) -> Array:
+        """Prepends the steps up to `newest`. The last `sure` belong to the same episode."""
         earlier = newest[..., None] - self._ages * storage.n_envs
         gone = earlier < storage.oldest
         earlier = np.maximum(earlier, storage.oldest)
         rows = storage.ends.rows(earlier)
-        breaks = gone | (storage.ends.take(rows) & (self._ages >= belonging))
+        breaks = gone | (storage.ends.take(rows) & (self._ages >= sure))
         flat = (len(newest), -1)
-        past = storage.seen.observations(earlier.reshape(flat), rows.reshape(flat))
-        past = past.reshape(*earlier.shape, *seen.shape[2:])
+        past = storage.observation_store.observations(earlier.reshape(flat), rows.reshape(flat))
+        past = past.reshape(*earlier.shape, *current.shape[2:])
         past[np.logical_or.accumulate(breaks, -1)] = 0
-        return np.concatenate([past[:, :, ::-1], seen[:, :, None]], 2)
+        return np.concatenate([past[:, :, ::-1], current[:, :, None]], 2)

@@ -1,4 +1,4 @@
-"""When a training reports and evaluates, and what its reports hold."""
+"""The base class of trainings: when they report and evaluate, and what their reports hold."""
 
 import math
 import time
@@ -13,9 +13,9 @@ import torch
 from trainables.accel.accelerate import Accelerator
 from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Metrics
-from trainables.common.weights import weights_file
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
+from trainables.training.weights import weights_file
 
 UNEVALUATED: Metrics = {"eval_return": None, "success_rate": None, "eval_cut_episodes": None}
 
@@ -26,7 +26,7 @@ class Diverged(ArithmeticError):
 
 
 class EvaluationFailed(Exception):
-    """Its cause is the evaluation's own error. The training is whole, and can evaluate again."""
+    """An evaluation raised its `__cause__`. The training is intact, and can evaluate again."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,6 @@ class Report:
     steps: int
     metrics: Metrics
     """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
-    per_seed: list[Metrics]
-    """Each seed's own returns and evaluation, as `seed_metrics` gives them."""
     episodes: list[list[tuple[Any, ...]]]
     """For each seed, the step, return and any task of the episodes since the last report."""
     settled: bool = True
@@ -44,12 +42,40 @@ class Report:
 
 class Evaluating(Protocol):
     def work(self, pause: float) -> list[Metrics] | None:
-        """The metrics of `UNEVALUATED` for each seed, or None if `pause` came first."""
+        """Each seed's values for the keys of `UNEVALUATED`, or None if `pause` came first."""
 
     def close(self) -> None: ...
 
 
-class BaseTraining(ABC):
+class TrainingOrGroup(ABC):
+    """The methods that one training and a group of trainings share."""
+
+    @abstractmethod
+    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+        """Like `advance`, but returns None at the time `pause`. Pausing changes no result."""
+
+    @abstractmethod
+    def seed_metrics(self) -> list[Metrics]: ...
+
+    @abstractmethod
+    def tensors(self) -> dict[str, torch.Tensor]:
+        """The tensors that a trained policy needs, with a row for each seed."""
+
+    @abstractmethod
+    def about(self) -> dict[str, Any]:
+        """What another training must know to use these weights."""
+
+    def advance(self, deadline: float = math.inf) -> Report:
+        """Trains up to the next report, or until `time.monotonic()` passes `deadline`."""
+        report = self.work(math.inf, deadline)
+        assert report is not None
+        return report
+
+    def weights(self) -> bytes:
+        return weights_file(self.tensors(), self.about())
+
+
+class BaseTraining(TrainingOrGroup):
     accelerator: Accelerator
 
     def __init__(self, config: TrainingConfig) -> None:
@@ -72,12 +98,8 @@ class BaseTraining(ABC):
     def episodes(self) -> Episodes: ...
 
     @abstractmethod
-    def tensors(self) -> dict[str, torch.Tensor]:
-        """What it takes to act, with a row for each seed."""
-
-    @abstractmethod
     def _train(self, until: int, pause: float) -> None:
-        """To `until` steps or the time `pause`, whichever comes first."""
+        """Trains until `until` steps or the time `pause`, whichever comes first."""
 
     @abstractmethod
     def _begin_evaluation(self) -> Evaluating: ...
@@ -102,14 +124,7 @@ class BaseTraining(ABC):
     def settled(self) -> bool:
         return self.config.scored_by_evaluation or min(self._episodes_reported) >= WINDOWS[0]
 
-    def advance(self, deadline: float = math.inf) -> Report:
-        """Train up to the next report, or until `time.monotonic()` passes `deadline`."""
-        report = self.work(math.inf, deadline)
-        assert report is not None
-        return report
-
     def work(self, pause: float, deadline: float = math.inf) -> Report | None:
-        """As `advance`, or None if the time `pause` comes first. A pause changes nothing."""
         config = self.config
         next_report, next_evaluation, next_save = (
             min(config.steps, (self._reported_steps // every + 1) * every)
@@ -118,14 +133,14 @@ class BaseTraining(ABC):
         until = min(next_report, next_evaluation, next_save)
         with self.accelerator.active():
             if self.steps < until:
-                self._timed(until, min(pause, deadline))
+                self._train_timed(until, min(pause, deadline))
                 if self.steps >= config.steps and pause < math.inf:
                     return None  # so that the weights can be kept before the final evaluation
             if self.steps < until and time.monotonic() < deadline:
                 return None
             if self.steps >= next_evaluation and not self._evaluate(pause):
                 return None
-        if self.steps >= next_report:  # not at an extra report, which would move it
+        if self.steps >= next_report:  # an extra report must not change the area under the curve
             self._extend_curves()
         return self._report()
 
@@ -137,7 +152,7 @@ class BaseTraining(ABC):
         return means(self._evaluations)
 
     def state_dict(self) -> dict[str, Any]:
-        """An evaluation in progress is left out: it starts again, to the same end."""
+        """An evaluation in progress is left out: it restarts, and gives the same result."""
         return {
             "seconds": [self.seconds, self._unreported_seconds, self.accelerator.compile_seconds],
             "reported": [self._reported_steps, self._episodes_reported],
@@ -155,26 +170,21 @@ class BaseTraining(ABC):
     def seed_metrics(self) -> list[Metrics]:
         return [
             self.episodes.averages(seed)
-            | UNEVALUATED
             | self._evaluations[seed]
             | {"area_under_curve": fmean(curve) if curve else None}
             for seed, curve in enumerate(self._curves)
         ]
 
     def about(self) -> dict[str, Any]:
-        """What another training must know to use its weights."""
         env = self.config.first_env.model_dump(include={"action_table", "flatten"})
         params = self.config.params.model_dump(mode="json")
         return {"algorithm": self.config.algorithm, "params": params, "env": env}
-
-    def weights(self) -> bytes:
-        return weights_file(self.tensors(), self.about())
 
     def close(self) -> None:
         if self._evaluation:
             self._evaluation.close()
 
-    def _timed(self, until: int, pause: float) -> None:
+    def _train_timed(self, until: int, pause: float) -> None:
         started, compiling = time.perf_counter(), self.accelerator.compile_seconds
         self._train(until, pause)
         seconds = time.perf_counter() - started
@@ -182,7 +192,7 @@ class BaseTraining(ABC):
         self._unreported_seconds += seconds - (self.accelerator.compile_seconds - compiling)
 
     def _evaluate(self, pause: float) -> bool:
-        """Whether the evaluation is over."""
+        """Works on the evaluation until `pause`, and returns whether it is complete."""
         compiling = self.accelerator.compile_seconds
         try:
             self._evaluation = self._evaluation or self._begin_evaluation()
@@ -211,16 +221,16 @@ class BaseTraining(ABC):
             steps, returns = episodes.end_steps[seed][first:], episodes.returns[seed][first:]
             new.append(list(zip(steps, returns, strict=True)))
             self._episodes_reported[seed] += len(returns)
-        metrics = means(per_seed := self.seed_metrics())
+        metrics = means(self.seed_metrics())
         if any(value is not None and not math.isfinite(value) for value in metrics.values()):
             raise Diverged(self.steps)
         metrics |= self._take_averages()
         metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
-        return Report(self.steps, metrics, per_seed, new, self.settled)
+        return Report(self.steps, metrics, new, self.settled)
 
 
-def means(each: list[Metrics]) -> Metrics:
-    return {name: mean_of_all([own.get(name) for own in each]) for name in each[0]}
+def means(rows: list[Metrics]) -> Metrics:
+    return {name: mean_of_all([row.get(name) for row in rows]) for name in rows[0]}
 
 
 def mean_of_all(values: list[float | None]) -> float | None:

@@ -1,4 +1,4 @@
-"""Builds the parts of one configuration: environments, replay, a learner, and the loop of them."""
+"""Builds a configuration's environments, replay buffer and learner, and runs their loop."""
 
 import time
 from contextlib import ExitStack, closing
@@ -11,19 +11,19 @@ from trainables.accel.accelerate import Accelerator
 from trainables.algorithms.base import Task
 from trainables.common.episodes import Episodes
 from trainables.common.messages import Metrics
-from trainables.common.weights import read_weights
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
 from trainables.envs.building.one_per_machine import OnePerMachineEnvs
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
 from trainables.evaluation.evaluate import Evaluation, statistics_to_keep
-from trainables.own.learners import learner_type
+from trainables.own.learner import learner_type
 from trainables.replay.storage import Storage
 from trainables.training import prefill, transfer
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.loop import Loop
 from trainables.training.replay_building import build_replay
+from trainables.training.weights import read_weights
 
 
 class Training(BaseTraining):
@@ -37,22 +37,19 @@ class Training(BaseTraining):
         with self.accelerator.active(), self._global_random.active(), ExitStack() as undo:
             envs = make_envs(env, seeds, env.n_envs, "training", resources.threads, config.steps)
             undo.enter_context(closing(envs))
-            params, task = (
-                config.params.resolve(envs.spaces),
-                Task(envs.spaces, seeds, config.steps),
-            )
+            params = config.params.resolve(envs.spaces)
+            task = Task(envs.spaces, seeds, config.steps)
             self.learner = learner_type(config.algorithm)(params, task, self.accelerator)
             if config.start_from:
-                transfer.start_from(config.start_from, self.learner)
-                start = normalizers.from_weights(
-                    read_weights(config.start_from, transfer.KEY).row(0)
-                )
+                saved = read_weights(config.start_from, transfer.KEY)
+                transfer.start_from(saved, self.learner)
+                start = normalizers.from_weights(saved.row(0))
                 envs.load_statistics([start] * (len(seeds) * env.n_envs), frozen=False)
-            shown = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
-            replay = build_replay(config, envs, self.accelerator.device, prefill.count(shown))
+            columns = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
+            replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
             self.loop = Loop(envs, replay, self.learner)
-            if shown:
-                self.loop.prefill(prefill.steps(shown, config, envs.spaces))
+            if columns:
+                self.loop.prefill(prefill.steps(columns, config, envs.spaces))
             undo.pop_all()
 
     @property
@@ -68,8 +65,8 @@ class Training(BaseTraining):
         return [self.loop.replay.storage]
 
     def state_dict(self) -> dict[str, Any]:
-        own = {"loop": self.loop.state_dict(), "global_random": self._global_random.states}
-        return own | super().state_dict()
+        state = {"loop": self.loop.state_dict(), "global_random": self._global_random.states}
+        return state | super().state_dict()
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
         with self.accelerator.active(), self._global_random.active():

@@ -1,7 +1,7 @@
 """A training's checkpoints. Each is one file of state, and the pieces of replay that it lists.
 
 No file is ever rewritten, and a checkpoint counts only once the study's journal names it. So one
-that was cut off half-way does no harm, nor does a worker that was wrongly taken for lost.
+that was cut off half-way does no harm, nor does a worker that was wrongly presumed dead.
 """
 
 import contextlib
@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 
 from trainables.common import archive
 from trainables.common.store import Files
+from trainables.training import migrations
 from trainables.training.base import BaseTraining
 from trainables.training.group import Group
 
-KEPT = 2  # the one before the newest is there in case the newest gets damaged
-MAX_BYTES_A_PIECE = 64 * 2**20  # bounds the memory that saving and loading take
+KEPT = 2  # the previous checkpoint is the fallback if the newest is damaged
+MAX_BYTES_PER_PIECE = 64 * 2**20  # bounds the memory that saving and loading take
 
 
 class Lost(Exception):
-    """One of a checkpoint's files is proven damaged or gone. Other errors may pass."""
+    """One of a checkpoint's files is damaged or missing. Any other error may be temporary."""
 
 
 class Piece(NamedTuple):
@@ -39,27 +40,28 @@ class Checkpoints:
         self._needed: deque[set[str]] = deque(maxlen=KEPT)
 
     def save(self, training: BaseTraining | Group) -> str:
-        """Returns the checkpoint's name. Of the replay, only what is new is written."""
+        """Returns the checkpoint's name. Only the new part of the replay is written."""
         written: list[str] = []
         try:
             pieces = list(self._write_replay(training, written))
-            state = {"training": training.state_dict(), "replay": pieces}
+            version = migrations.CHECKPOINT_VERSION
+            state = {"version": version, "training": training.state_dict(), "replay": pieces}
             name = self._write(f"state-{training.steps}", state, written)
         except OSError:
             with contextlib.suppress(OSError):  # on a full disk, the journal needs the room
                 self._store.remove(self._path(one) for one in written)
             raise
-        self._adopt(name, pieces)
+        self._remember(name, pieces)
         return name
 
     def load(self, name: str, training: BaseTraining | Group) -> int:
-        """Into a new training. Returns how many environments had to restart their episode."""
-        state = self._read(name)
+        """Loads into a new training. Returns how many environments restarted their episode."""
+        migrations.upgrade_checkpoint(state := self._read(name))
         pieces = [Piece(*piece) for piece in state["replay"]]
         for piece in pieces:
             training.storages[piece.task].put(self._read(piece.name))
         restarted = training.load_state_dict(state["training"])
-        self._adopt(name, pieces)
+        self._remember(name, pieces)
         return restarted
 
     def tidy(self) -> None:
@@ -69,18 +71,18 @@ class Checkpoints:
 
     def _write_replay(self, training: BaseTraining | Group, written: list[str]) -> Iterator[Piece]:
         for task, storage in enumerate(training.storages):
-            held = storage.held
-            kept = [p for p in self._pieces if p.task == task and p.stop > held.start]
+            retained = storage.retained_steps
+            kept = [p for p in self._pieces if p.task == task and p.stop > retained.start]
             yield from kept
             # The last steps are written again: an episode that restarts changes them.
-            first = max(held.start, kept[-1].stop - storage.UNSETTLED if kept else 0)
-            stride = max(1, MAX_BYTES_A_PIECE // storage.bytes_per_vector_step)
-            for start in range(first, held.stop, stride):
-                stop = min(start + stride, held.stop)
+            first = max(retained.start, kept[-1].stop - storage.MUTABLE_STEPS if kept else 0)
+            stride = max(1, MAX_BYTES_PER_PIECE // storage.bytes_per_vector_step)
+            for start in range(first, retained.stop, stride):
+                stop = min(start + stride, retained.stop)
                 name = self._write(f"replay-{task}-{start}", storage.span(start, stop), written)
                 yield Piece(task, start, stop, name)
 
-    def _adopt(self, name: str, pieces: list[Piece]) -> None:
+    def _remember(self, name: str, pieces: list[Piece]) -> None:
         self._pieces = pieces
         self._needed.append({name, *(piece.name for piece in pieces)})
 

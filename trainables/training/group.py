@@ -1,24 +1,22 @@
-"""Several trainings that serve as one. They take turns, from report to report."""
+"""Presents several trainings as one. Each trains up to its next report in turn."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from statistics import harmonic_mean
 from typing import Any
 
-from torch import Tensor
-
 from trainables.accel.accelerate import Accelerator
 from trainables.common.messages import Metrics
-from trainables.common.weights import weights_file
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
-from trainables.training.base import BaseTraining, EvaluationFailed, Report
+from trainables.training.base import BaseTraining, EvaluationFailed, Report, TrainingOrGroup
 
 Episodes = list[list[tuple[Any, ...]]]
 
 
-class Group:
+class Group(TrainingOrGroup):
     def __init__(
         self,
         config: TrainingConfig,
@@ -26,7 +24,7 @@ class Group:
         build: Callable[[TrainingConfig], "BaseTraining | Group"],
     ) -> None:
         self.config = config
-        with ExitStack() as built:  # closes those before one that cannot be built
+        with ExitStack() as built:  # if a member cannot be built, closes the earlier ones
             self._members = [built.enter_context(closing(build(part))) for part in parts]
             self._built = built.pop_all()
         self._latest: dict[int, Metrics] = {}
@@ -35,18 +33,11 @@ class Group:
         self._episodes: Episodes = [[] for _ in range(config.seeds)]
         self.accelerators: list[Accelerator] = [a for m in self._members for a in m.accelerators]
 
-    def seed_metrics(self) -> list[Metrics]:
-        raise NotImplementedError
+    @abstractmethod
+    def _merge_metrics(self, by_member: list[Metrics]) -> Metrics: ...
 
-    def tensors(self) -> dict[str, Tensor]:
-        raise NotImplementedError
-
-    def _merged(self, by_member: list[Metrics]) -> Metrics:
-        raise NotImplementedError
-
-    def _note(self, member: int, episodes: Episodes) -> None:
-        """Adds a member's new episodes to `_episodes`."""
-        raise NotImplementedError
+    @abstractmethod
+    def _add_episodes(self, member: int, episodes: Episodes) -> None: ...
 
     @property
     def seconds(self) -> float:
@@ -68,11 +59,6 @@ class Group:
     def settled(self) -> bool:
         return all(member.settled for member in self._members)
 
-    def advance(self, deadline: float = math.inf) -> Report:
-        report = self.work(math.inf, deadline)
-        assert report is not None
-        return report
-
     def work(self, pause: float, deadline: float = math.inf) -> Report | None:
         for turn in range(self._turn, len(self._members)):
             self._turn, member = turn, self._members[turn]
@@ -82,18 +68,18 @@ class Group:
                 except EvaluationFailed as failure:
                     if member.steps < self.config.steps:
                         raise
-                    self._failure = failure  # the others finish first, for their weights
+                    self._failure = failure  # raised after the others finish, to keep their weights
                     continue
                 if report is None:
                     return None
                 self._latest[turn] = report.metrics
-                self._note(turn, report.episodes)
+                self._add_episodes(turn, report.episodes)
         if failed := self._failure:
             self._failure, self._turn = None, 0
             raise failed
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
-        in_order = [sorted(own, key=lambda episode: episode[0]) for own in episodes]
-        return Report(self.steps, self._metrics(), self.seed_metrics(), in_order, self.settled)
+        in_order = [sorted(one, key=lambda episode: episode[0]) for one in episodes]
+        return Report(self.steps, self._metrics(), in_order, self.settled)
 
     def conclude(self, pause: float) -> Metrics | None:
         for turn, member in enumerate(self._members):
@@ -103,9 +89,9 @@ class Group:
         return self._metrics()
 
     def _metrics(self) -> Metrics:
-        latest = [own for _, own in sorted(self._latest.items())]
-        metrics = self._merged(latest)
-        rates = [own["steps_per_second"] or 0 for own in latest]
+        latest = [one for _, one in sorted(self._latest.items())]
+        metrics = self._merge_metrics(latest)
+        rates = [one["steps_per_second"] or 0 for one in latest]
         metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
         metrics["score"] = metrics[self.config.objective]
         return metrics
@@ -119,17 +105,14 @@ class Group:
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
-        self._latest = {turn: own for turn, own in enumerate(saved["latest"]) if own}
+        self._latest = {turn: one for turn, one in enumerate(saved["latest"]) if one}
         self._turn = saved["turn"]
-        self._episodes = [[tuple(episode) for episode in own] for own in saved["episodes"]]
+        self._episodes = [[tuple(episode) for episode in one] for one in saved["episodes"]]
         pairs = zip(self._members, saved["members"], strict=True)
-        return sum(member.load_state_dict(own) for member, own in pairs)
+        return sum(member.load_state_dict(one) for member, one in pairs)
 
     def about(self) -> dict[str, Any]:
         return self._members[0].about()
-
-    def weights(self) -> bytes:
-        return weights_file(self.tensors(), self.about())
 
     def close(self) -> None:
         self._built.close()

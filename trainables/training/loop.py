@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from trainables.algorithms.base import Learner
+from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.common.data import Array, Step
 from trainables.common.episodes import Episodes
 from trainables.common.window import Window
 from trainables.envs.base import Envs
 from trainables.replay import Replay
 
-CALIBRATION_SAMPLES = 1024
-# For one seed, where several updates are prepared at once:
+CENTERING_SAMPLES = 1024
+# Limits for one seed, when the samples of several updates are drawn together:
 MAX_BYTES_DRAWN = 2**18  # of observations
 MAX_NOISE_DRAWN = 2**22
 
@@ -21,26 +21,26 @@ MAX_NOISE_DRAWN = 2**22
 class Loop:
     """Counts as Stable-Baselines3 does: `train_freq` in vector steps, the rest in transitions."""
 
-    def __init__(self, envs: Envs, replay: Replay, learner: Learner[Any]) -> None:
+    def __init__(self, envs: Envs, replay: Replay, learner: OffPolicyLearner[Any]) -> None:
         self.envs, self.replay, self.learner = envs, replay, learner
         self._observation = envs.reset()
         envs.keep_history()
-        n_seeds, self._lanes = self._observation.shape[:2]
-        self._n_envs = self._lanes // envs.spaces.agents
+        n_seeds, self._slots = self._observation.shape[:2]
+        self._n_envs = self._slots // envs.spaces.agents
         self.episodes = Episodes((n_seeds, self._n_envs))
         self.steps = 0
         params = learner.params
         self._window = Window(params.sequence_length, self._observation)
         self._round_episodes: int = params.episodes_a_round
         self._round_steps: int = params.steps_a_round(self._n_envs)
-        self._last_round = self._ends_since = 0
-        self._together = self._updates_a_draw()
-        self._samples_per_draw = self._together * params.batch_size
+        self._last_round = self._episodes_since_round = 0
+        self._updates_per_draw = self._choose_updates_per_draw()
+        self._samples_per_draw = self._updates_per_draw * params.batch_size
 
     def step(self) -> None:
         learner, params, n_envs = self.learner, self.learner.params, self._n_envs
         if self.steps < params.learning_starts:
-            action = learner.random_actions(self._lanes)
+            action = learner.random_actions(self._slots)
         else:
             action = learner.explore(self._window.seen, self.steps)
         step = self.envs.step(action)
@@ -51,30 +51,30 @@ class Loop:
         self.steps += n_envs
         self.episodes.add(step.scored, self.steps)
 
-        learner.stepped(self.steps // n_envs, n_envs)
+        learner.after_step(self.steps // n_envs, n_envs)
         if self._round_is_due(step.scored.episode_over):
             collected, self._last_round = self.steps - self._last_round, self.steps
             if self.steps > params.learning_starts:
                 self._learn(params.updates_after(collected))
 
     def prefill(self, steps: Iterable[tuple[Array, Array, Step]]) -> None:
-        """Stores observations, actions and their outcomes, before the first step of its own."""
+        """Stores observations, actions and their outcomes, before training's first step."""
         storage, last = self.replay.storage, self._observation
         for observation, action, step in steps:
             storage.add(observation, action, step)
             self.learner.scaling.observe(self.learner.state, observation, step)
             last = step.observation
         if storage.head:
-            storage.cut_short(np.ones(last.shape[:2], bool), last, self._observation)
+            storage.truncate(np.ones(last.shape[:2], bool), last, self._observation)
 
     def is_finite(self) -> bool:
-        seen = bool(np.isfinite(self._observation).all())
-        return seen and self.episodes.is_finite() and self.learner.is_finite()
+        finite = bool(np.isfinite(self._observation).all())
+        return finite and self.episodes.is_finite() and self.learner.is_finite()
 
     def state_dict(self) -> dict[str, Any]:
         return self.replay.state_dict() | {
             "steps": self.steps,
-            "round": [self._last_round, self._ends_since],
+            "round": [self._last_round, self._episodes_since_round],
             "observation": self._observation,
             "window": self._window.seen if self.learner.params.sequence_length else None,
             "envs": self.envs.state_dict(),
@@ -85,53 +85,53 @@ class Loop:
     def load_state_dict(self, saved: dict[str, Any]) -> int:
         """Returns how many environments had to restart their episode."""
         self.steps, last = saved["steps"], saved["observation"]
-        self._last_round, self._ends_since = saved["round"]
+        self._last_round, self._episodes_since_round = saved["round"]
         self.learner.load_state_dict(saved["learner"])
         self.replay.load_state_dict(saved)
         self.episodes.load_state_dict(saved["episodes"])
         return self._restore_envs(saved["envs"], last, saved["window"])
 
     def reopen(self) -> None:
-        """Brings back environments that have given way to others."""
+        """Rebuilds environments that were closed so that another copy could open."""
         self._restore_envs(self.envs.state_dict(), self._observation, self._window.seen)
 
     def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
         self._observation, restarted = self.envs.load_state_dict(saved, last)
         self._window.restore(window, self._observation, restarted)
-        games = restarted[:, :: self.envs.spaces.agents]
+        envs = restarted[:, :: self.envs.spaces.agents]
         if restarted.any() and self.steps:
-            self.episodes.abandon(games)
-            self.replay.storage.cut_short(restarted, last, self._observation)
-        return int(games.sum())
+            self.episodes.abandon(envs)
+            self.replay.storage.truncate(restarted, last, self._observation)
+        return int(envs.sum())
 
-    def _round_is_due(self, ended: Array) -> bool:
-        """By episodes, there is one seed: see `SequentialSeeds`."""
+    def _round_is_due(self, episode_over: Array) -> bool:
+        """If rounds are counted in episodes, there is only one seed: see `SequentialSeeds`."""
         if not self._round_episodes:
             return self.steps % self._round_steps == 0
-        self._ends_since += int(np.count_nonzero(ended))
-        if due := self._ends_since >= self._round_episodes:
-            self._ends_since = 0
+        self._episodes_since_round += int(np.count_nonzero(episode_over))
+        if due := self._episodes_since_round >= self._round_episodes:
+            self._episodes_since_round = 0
         return due
 
     def _learn(self, updates: int) -> None:
         learner, params = self.learner, self.learner.params
         progress = self.steps / learner.task.steps
         if learner.updates == 0 and params.center_pixels and self.envs.spaces.image:
-            _, seen = self.replay.sample(CALIBRATION_SAMPLES, progress)
-            learner.scaling.calibrate(learner.state, seen.observation)
-        for _ in range(updates // self._together):
+            _, batch = self.replay.sample(CENTERING_SAMPLES, progress)
+            learner.scaling.center_pixels(learner.state, batch.observation)
+        for _ in range(updates // self._updates_per_draw):
             positions, batches = self.replay.sample(self._samples_per_draw, progress)
             learner.learn(batches, self.steps)
             if params.replay.prioritised:  # on a GPU, reading the errors means waiting
-                self.replay.sampler.rate(positions, learner.errors())
+                self.replay.sampler.update_priorities(positions, learner.errors())
 
-    def _updates_a_draw(self) -> int:
-        """It must divide every round. With priorities, each batch depends on the last update."""
+    def _choose_updates_per_draw(self) -> int:
+        """A divisor of every round's updates. With priorities each batch needs the last update."""
         learner, params = self.learner, self.learner.params
         if params.replay.prioritised or (self._round_episodes and params.gradient_steps < 0):
             return 1
         updates = params.updates_after(self._round_steps)
         noise = sum(learner.state[name][0].numel() for name in learner.noise.names)
         fitting = MAX_BYTES_DRAWN // (params.batch_size * self._window.seen[0, 0].nbytes)
-        most = max(1, min(updates, fitting, MAX_NOISE_DRAWN // max(noise, 1)))
-        return next(count for count in range(most, 0, -1) if updates % count == 0)
+        limit = max(1, min(updates, fitting, MAX_NOISE_DRAWN // max(noise, 1)))
+        return next(count for count in range(limit, 0, -1) if updates % count == 0)

@@ -1,4 +1,4 @@
-"""The weights that a trial is asked to save on its way."""
+"""Decides when `save_weights` saves weights during training."""
 
 from trainables.config import TrainingConfig
 from trainables.training.base import Report
@@ -6,11 +6,12 @@ from trainables.training.base import Report
 
 class Milestones:
     def __init__(self, config: TrainingConfig) -> None:
-        wanted = config.save_weights
-        self._every, self._marks = (wanted.every, set(wanted.marks)) if wanted else (None, set())
+        settings = config.save_weights
+        self._every = settings.every if settings else None
+        self._marks = set(settings.marks if settings else ())
 
     def passed(self, report: Report, steps_before: int) -> list[str]:
-        """Their names. After a resume a mark may come again, and then the first file stands."""
+        """The names of the milestones just reached. One may repeat after a resume."""
         score = report.metrics["score"] if report.settled else None
         marks = sorted(mark for mark in self._marks if score is not None and score >= mark)
         self._marks -= set(marks)

@@ -12,24 +12,25 @@ import gymnasium as gym
 
 from trainables import envs
 from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.params import LearnerParams, OffPolicyParams
 from trainables.common.data import Spaces
 from trainables.common.extras import missing_extra
 from trainables.common.file_use import fingerprint
 from trainables.common.isolation import isolated
 from trainables.common.settings import SettingError
-from trainables.common.weights import read_weights
 from trainables.config import Prefill, TrainingConfig
 from trainables.envs.backends import atari
 from trainables.envs.backends.local import ONE_AT_A_TIME
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.evaluation.score_range import is_a_guess, score_range
-from trainables.own.learners import learner_type
-from trainables.own.params import OwnParams
+from trainables.own.learner import learner_type
+from trainables.own.params import OwnCodeParams
 from trainables.training import prefill, transfer
 from trainables.training.diagnostics import memory
 from trainables.training.diagnostics.copy_limits import surveyed
 from trainables.training.replay_building import replay_bytes
+from trainables.training.weights import read_weights
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
@@ -98,7 +99,7 @@ class Probed:
         config = self.config
         updates = config.seeds * config.total_updates
         networks = config.params.networks(self.spaces)
-        each = config.params.batch_size * sum(network.multiplications for network in networks)
+        each = self._batch_size * sum(network.multiplications for network in networks)
         weights = sum(network.size for network in networks)
         return Work(config.seeds * config.steps, updates, updates * each, updates * weights)
 
@@ -107,12 +108,23 @@ class Probed:
         saved = learner_type(self.config.algorithm).seconds_saved_by_compiling
         return saved * sum(task.config.total_updates for task in self.tasks or [self])
 
+    @property
+    def convolved(self) -> tuple[int, ...]:
+        """The shape of the convolutions' input, or () if there are none."""
+        params = self.config.params
+        return params.convolved(self.spaces) if isinstance(params, LearnerParams) else ()
+
+    @property
+    def _batch_size(self) -> int:
+        params = self.config.params
+        return params.batch_size if isinstance(params, OffPolicyParams) else 0
+
     def _learner_bytes(self) -> int:
         """Roughly: for each network its weights, and a batch's inputs and activations."""
         params, total = self.config.params, 0
         for network in params.networks(self.spaces):
             seen = network.sequence_length * math.prod(self.spaces.observation_shape)
-            total += network.size + params.batch_size * (seen + network.activations)
+            total += network.size + self._batch_size * (seen + network.activations)
         return 4 * FLOAT_COPIES * total
 
 
@@ -156,7 +168,7 @@ def _measured_range(config_json: str) -> tuple[float, float]:
 
 def _probe_one(config: TrainingConfig) -> Probed:
     env, spaces, _, copy_bytes, normalized = _build("env", config.first_env.model_dump_json())
-    own = config.params.code if isinstance(config.params, OwnParams) else None
+    own = config.params.code if isinstance(config.params, OwnCodeParams) else None
     check_actions(config.algorithm, env, spaces, own)
     eval_env = None
     if config.eval_env is not None:
@@ -185,7 +197,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
         params = config.params.resolve(spaces)
     except SettingError as error:
         raise SettingError(("params", *error.path), error.message) from None
-    if params.hindsight:
+    if params.relabels_goals:
         _build("env", env.model_dump_json(), with_goals=True)
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
     if config.whole_trainer and config.scored_by_evaluation and not hasattr(own, "act"):
@@ -245,7 +257,7 @@ def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, own: object = 
 
 def _check_start(config: TrainingConfig, file: str, spaces: Spaces) -> None:
     saved = read_weights(file, transfer.KEY)
-    if isinstance(config.params, OwnParams):
+    if isinstance(config.params, OwnCodeParams):
         transfer.own_state(saved, config.algorithm)
     else:
         names = ALGORITHMS[config.algorithm].networks

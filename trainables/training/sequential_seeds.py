@@ -1,6 +1,6 @@
-"""Seeds that cannot be one model.
+"""Trains each seed as a separate model.
 
-They update when their episodes end, are a user's trainers, or share the machine's only copy.
+Custom trainers, per-episode updates and environments limited to one copy a machine need this.
 """
 
 import torch
@@ -16,21 +16,21 @@ from trainables.training.own.training import OwnTraining
 
 class SequentialSeeds(Group):
     def __init__(self, config: TrainingConfig) -> None:
-        alone = (config.model_copy(update={"seed": s, "seeds": 1}) for s in config.seed_list)
-        super().__init__(config, alone, of_one_task)
+        parts = (config.model_copy(update={"seed": s, "seeds": 1}) for s in config.seed_list)
+        super().__init__(config, parts, of_one_task)
 
     def seed_metrics(self) -> list[Metrics]:
-        return [own for member in self._members for own in member.seed_metrics()]
+        return [one for member in self._members for one in member.seed_metrics()]
 
     def tensors(self) -> dict[str, torch.Tensor]:
         each = [member.tensors() for member in self._members]
         # Only the files of a user's trainers differ in length.
-        return {name: pad_sequence([own[name][0] for own in each], True) for name in each[0]}
+        return {name: pad_sequence([one[name][0] for one in each], True) for name in each[0]}
 
-    def _merged(self, by_member: list[Metrics]) -> Metrics:
+    def _merge_metrics(self, by_member: list[Metrics]) -> Metrics:
         return means(by_member)
 
-    def _note(self, member: int, episodes: Episodes) -> None:
+    def _add_episodes(self, member: int, episodes: Episodes) -> None:
         self._episodes[member] += episodes[0]
 
 

@@ -1,4 +1,4 @@
-"""One configuration on several tasks, each with its own model, scored on a common scale."""
+"""Trains one configuration on several tasks, with a model for each and a common score scale."""
 
 import math
 
@@ -12,7 +12,7 @@ from trainables.training.group import Episodes, Group
 from trainables.training.sequential_seeds import of_one_task
 
 NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
-MAX_BEYOND = 0.5  # of a guessed range
+MAX_BEYOND = 0.5  # how far a squashed score can leave [0, 1]
 
 
 class Suite(Group):
@@ -22,7 +22,7 @@ class Suite(Group):
 
     def seed_metrics(self) -> list[Metrics]:
         by_task = [member.seed_metrics() for member in self._members]
-        return [self._combined(list(own)) for own in zip(*by_task, strict=True)]
+        return [self._mean_over_tasks(list(one)) for one in zip(*by_task, strict=True)]
 
     def tensors(self) -> dict[str, Tensor]:
         return {
@@ -31,19 +31,19 @@ class Suite(Group):
             for name, tensor in member.tensors().items()
         }
 
-    def _merged(self, by_member: list[Metrics]) -> Metrics:
-        return self._combined(by_member) | {
+    def _merge_metrics(self, by_member: list[Metrics]) -> Metrics:
+        return self._mean_over_tasks(by_member) | {
             f"task_{task}_{name}": value
-            for task, own in enumerate(by_member)
-            for name, value in own.items()
-            if name == "score" or _is_of_an_action(name)
+            for task, one in enumerate(by_member)
+            for name, value in one.items()
+            if name == "score" or _is_per_action(name)
         }
 
-    def _note(self, member: int, episodes: Episodes) -> None:
-        for merged, own in zip(self._episodes, episodes, strict=True):
-            merged += [(*episode, member) for episode in own]
+    def _add_episodes(self, member: int, episodes: Episodes) -> None:
+        for merged, one in zip(self._episodes, episodes, strict=True):
+            merged += [(*episode, member) for episode in one]
 
-    def _combined(self, by_task: list[Metrics]) -> Metrics:
+    def _mean_over_tasks(self, by_task: list[Metrics]) -> Metrics:
         """Means over the tasks, with returns put on each task's scale from 0 to 1."""
 
         def scaled(name: str, value: float | None, task: TaskConfig) -> float | None:
@@ -51,16 +51,17 @@ class Suite(Group):
 
         pairs = list(zip(by_task, self._tasks, strict=True))
         return {
-            name: mean_of_all([scaled(name, own[name], task) for own, task in pairs])
+            name: mean_of_all([scaled(name, one[name], task) for one, task in pairs])
             for name in by_task[0]
-            if not _is_of_an_action(name)
+            if not _is_per_action(name)
         }
 
 
 def normalised(value: float, task: TaskConfig) -> float:
-    """A guessed range may be far too narrow, and its task would then outweigh all others.
+    """Puts a return on the task's scale from 0 to 1.
 
-    So returns beyond it keep their order, but add ever less.
+    A guessed range may be far too narrow, and its task would then outweigh all others. So returns
+    beyond such a range are squashed, which keeps their order.
     """
     low, high = task.score_range or (0.0, 1.0)
     share = (value - low) / (high - low)
@@ -75,5 +76,5 @@ def build_training(config: TrainingConfig) -> BaseTraining | Group:
     return Suite(config) if config.tasks else of_one_task(config)
 
 
-def _is_of_an_action(metric: str) -> bool:
+def _is_per_action(metric: str) -> bool:
     return metric.startswith("q_")

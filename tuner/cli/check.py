@@ -43,7 +43,7 @@ def check(
         print(f"{task.id} has {describe(probed.spaces)}. A return of {low} is 0, and {high} is 1.")
     if not first.tasks:
         print(f"The environment has {describe(first.spaces)}.")
-    if first.spaces.grid and (grid := first.config.params.convolved(first.spaces)):
+    if first.spaces.grid and (grid := first.convolved):
         print(f"Its {'x'.join(map(str, grid))} grid passes through conv_layers.")
     for note in notes:
         print(note)

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 from trainables.networks.bodies.base import Body, Built
-from trainables.networks.layers import Layer, Rejoin
-from trainables.networks.parts import Parts
+from trainables.networks.factory import LayerFactory
+from trainables.networks.layers import ConcatInput, Layer
 
 
 class D2RL(Body):
-    least_layers = 2
+    min_layers = 2
 
-    def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
+    def build(self, inputs: int, hidden: Sequence[int], factory: LayerFactory) -> Built:
         layers: list[Layer] = []
         width = inputs
         for units in hidden:
             if layers:
-                layers, width = [*layers, Rejoin()], width + inputs
-            layers, width = [*layers, *parts.dense(width, units)], units
+                layers, width = [*layers, ConcatInput()], width + inputs
+            layers, width = [*layers, *factory.dense(width, units)], units
         return layers, width

@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
-from pydantic import BeforeValidator
 from torch import Tensor
 
 from trainables.common.data import Array
-from trainables.common.settings import Count, Positive
+from trainables.common.settings import AnyCase, Count, Positive
 from trainables.networks.bodies.base import Body, Built, stacked
-from trainables.networks.layers import Layer, Rejoin
+from trainables.networks.factory import LayerFactory
+from trainables.networks.layers import ConcatInput, Layer
 from trainables.networks.parameters import Parameter
-from trainables.networks.parts import Parts
 
 
-class Waves(Layer):
+class FourierFeatures(Layer):
     """The sine and cosine of each frequency, which is in turns for a unit of input."""
 
     def __init__(self, frequencies: Parameter) -> None:
@@ -29,24 +28,20 @@ class Waves(Layer):
         return torch.cat([angle.sin(), angle.cos()], -1)
 
 
-def _plain(name: Any) -> str:
-    return str(name).lower().replace("_", "").replace("-", "")
-
-
 class Fourier(Body):
-    least_layers = 0
+    min_layers = 0
 
     frequencies: Count = 32
-    distribution: Annotated[Literal["gaussian", "loguniform"], BeforeValidator(_plain)] = "gaussian"
+    distribution: Annotated[Literal["gaussian", "loguniform"], AnyCase] = "gaussian"
     scale: Positive = 0.05
     octaves: Positive = 6.0
     learned: bool = True
     raw_input: bool = True
 
-    def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
-        waves = Waves(Parameter((inputs, self.frequencies), self._draw, self.learned))
-        layers: list[Layer] = [waves, Rejoin()] if self.raw_input else [waves]
-        return stacked(layers, 2 * self.frequencies + self.raw_input * inputs, hidden, parts)
+    def build(self, inputs: int, hidden: Sequence[int], factory: LayerFactory) -> Built:
+        features = FourierFeatures(Parameter((inputs, self.frequencies), self._draw, self.learned))
+        layers: list[Layer] = [features, ConcatInput()] if self.raw_input else [features]
+        return stacked(layers, 2 * self.frequencies + self.raw_input * inputs, hidden, factory)
 
     def _draw(self, generator: np.random.Generator, shape: tuple[int, ...]) -> Array:
         if self.distribution == "gaussian":

@@ -1,4 +1,4 @@
-"""SIREN (Sitzmann et al. 2020): sines for activations, and weights that start to suit them."""
+"""SIREN (Sitzmann et al. 2020): sine activations, with an initialisation to match."""
 
 import math
 from collections.abc import Sequence
@@ -7,23 +7,24 @@ from torch import Tensor
 
 from trainables.common.settings import Positive
 from trainables.networks.bodies.base import Body, Built
+from trainables.networks.factory import LayerFactory
 from trainables.networks.layers import Activation, Layer
 from trainables.networks.parameters import uniform
-from trainables.networks.parts import Parts
 
 
 class Siren(Body):
     first_omega: Positive = 1.0
-    """The paper's 30 suits images whose coordinates lie in [-1, 1], and few observations."""
+    """The paper uses 30, which suits image coordinates in [-1, 1] but few observations."""
     omega: Positive = 1.0
 
-    def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
+    def build(self, inputs: int, hidden: Sequence[int], factory: LayerFactory) -> Built:
         layers: list[Layer] = []
         for units in hidden:
             omega = self.omega if layers else self.first_omega
             spread = math.sqrt(6 / inputs) / omega if layers else 1 / inputs
-            linear = parts.linear(inputs, units, (uniform(spread), uniform(1 / math.sqrt(inputs))))
-            layers, inputs = [*layers, linear, *parts.finish(units, _sine(omega))], units
+            initializers = uniform(spread), uniform(1 / math.sqrt(inputs))
+            linear = factory.linear(inputs, units, initializers)
+            layers, inputs = [*layers, linear, *factory.after_linear(units, _sine(omega))], units
         return layers, inputs
 
 

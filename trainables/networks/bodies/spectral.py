@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from trainables.networks.bodies.base import Body, Built
+from trainables.networks.factory import LayerFactory
 from trainables.networks.layers import Layer, Spectral
-from trainables.networks.parts import Parts
 
 
 class SpectralNorm(Body):
     first_layer: bool = False
-    """The only hidden layer is normalised in any case."""
+    """Whether to normalise the first layer too. A single hidden layer always is."""
 
-    def build(self, inputs: int, hidden: Sequence[int], parts: Parts) -> Built:
+    def build(self, inputs: int, hidden: Sequence[int], factory: LayerFactory) -> Built:
         layers: list[Layer] = []
         for units in hidden:
-            linear = parts.linear(inputs, units)
+            linear = factory.linear(inputs, units)
             if layers or self.first_layer or len(hidden) == 1:
                 linear = Spectral(linear)
-            layers, inputs = [*layers, linear, *parts.finish(units)], units
+            layers, inputs = [*layers, linear, *factory.after_linear(units)], units
         return layers, inputs

@@ -1,4 +1,4 @@
-"""Shows another thread that a user's trainer is still stepping, within one long call."""
+"""Shows another thread that a user's trainer is still stepping, during one long call."""
 
 steps = 0
 

@@ -10,7 +10,6 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common import seeding
-from trainables.common.data import Games
 from trainables.common.episodes import Episodes
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import MultiAgentEnv
@@ -24,38 +23,32 @@ from trainables.training.own.observation_statistics import ObservationStatistics
 
 
 class _BudgetSpent(BaseException):
-    """Ends a trainer's `advance`. It is no `Exception`, which the trainer may catch."""
+    """Ends a trainer's `advance`. It is not an `Exception`, which the trainer might catch."""
 
 
 class Monitor:
     def __init__(self, config: TrainingConfig) -> None:
-        self._config, self.steps, self.episodes = config, 0, Episodes((1, 1))
+        self.config, self.steps, self.episodes = config, 0, Episodes((1, 1))
         self.made: list[Any] = []
-        self.uncounted: list[Any] = []
+        self.eval_envs: list[Any] = []
         self.statistics = ObservationStatistics()
         n_envs = config.first_env.n_envs
-        self._budget = math.ceil(config.steps / n_envs) * n_envs  # as for our own learners
+        self._budget = math.ceil(config.steps / n_envs) * n_envs  # as for the built-in learners
         self._advancing_thread: int | None = None
 
     def make_env(self) -> Any:
-        env = make_env(config := self._config.first_env, learning=True)
+        env = make_env(config := self.config.first_env, learning=True)
         self.statistics.add(env)
-        counted = (_CountedTeam if isinstance(env, MultiAgentEnv) else _Counted)(
-            env, Watch(self, env)
-        )
-        self.made.append(counted)
-        return add_learning_wrappers(counted, config) if isinstance(counted, _Counted) else counted
+        self.made.append(wrapped := _monitored(env, EnvHooks(self, env, training=True)))
+        return add_learning_wrappers(wrapped, config) if isinstance(wrapped, gym.Env) else wrapped
 
     def make_eval_env(self) -> Any:
-        env = make_env(self._config.eval_env or self._config.first_env)
-        seed = seeding.derive(self._config.seed, "own evaluation", len(self.uncounted))
-        watch = IdleWatch(self, env, seed)
-        watched = (_CountedTeam if isinstance(env, MultiAgentEnv) else _Counted)(env, watch)
-        self.uncounted.append(watched)
-        return watched
+        env = make_env(self.config.eval_env or self.config.first_env)
+        self.eval_envs.append(wrapped := _monitored(env, EnvHooks(self, env, training=False)))
+        return wrapped
 
     def progress(self) -> float:
-        return min(self.steps / self._config.steps, 1.0)
+        return min(self.steps / self.config.steps, 1.0)
 
     @contextmanager
     def within_budget(self) -> Iterator[None]:
@@ -66,7 +59,7 @@ class Monitor:
         self._advancing_thread = None
 
     def admit_step(self) -> bool:
-        """Whether the next step counts. A thread of the trainer's own is never interrupted."""
+        """Whether the next step counts. Threads that the trainer started are never interrupted."""
         if self.steps < self._budget:
             return True
         if self._advancing_thread == threading.get_native_id():
@@ -74,112 +67,89 @@ class Monitor:
             raise _BudgetSpent
         return False
 
-    def add(self, total: float) -> None:
-        self.episodes.add(
-            Games(np.full((1, 1), total), np.ones((1, 1), bool), np.ones(0)), self.steps
-        )
-
-    def follow(self, env: PlayableEnv) -> None:
-        if schedules := self._config.first_env.schedules:
-            progress = self.steps / self._config.steps
-            if isinstance(env, MultiAgentEnv | SubEnv):
-                apply_schedules(env.base_env, schedules, progress)
-            else:
-                apply_schedules(env, schedules, progress)
-
-    def seed(self, copy: int) -> int:
-        """After a resume it is another, so that no start repeats."""
-        return seeding.derive(self._config.seed, f"training from {self.steps}", copy)
+    def apply_schedules(self, env: PlayableEnv) -> None:
+        if schedules := self.config.first_env.schedules:
+            base_env = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
+            apply_schedules(base_env, schedules, self.steps / self.config.steps)
 
 
-class Watch:
-    """Of one environment."""
+class EnvHooks:
+    """Reports one environment to the monitor. Only the steps of a training environment count."""
 
-    def __init__(self, monitor: Monitor, env: PlayableEnv) -> None:
-        self._monitor, self._env, self._number = monitor, env, len(monitor.made)
-        self._total, self.seeded = 0.0, False
+    def __init__(self, monitor: Monitor, env: PlayableEnv, training: bool) -> None:
+        self._monitor, self._env, self._training = monitor, env, training
+        self._number = len(monitor.made if training else monitor.eval_envs)
+        self._return, self.seeded = 0.0, False
 
-    def reset(self, seed: int | None) -> int | None:
-        """Returns the seed to reset with."""
+    def before_reset(self, seed: int | None) -> int | None:
+        """Returns the seed to reset with. It differs after a resume, so no episode repeats."""
         heartbeat.beat()
-        self._monitor.follow(self._env)
-        own = self._monitor.seed(self._number) if seed is None and not self.seeded else seed
-        self._total, self.seeded = 0.0, True
-        return own
+        monitor = self._monitor
+        if self._training:
+            monitor.apply_schedules(self._env)
+        else:
+            monitor.statistics.freeze_in(self._env)
+        if seed is None and not self.seeded:
+            purpose = f"training from {monitor.steps}" if self._training else "own evaluation"
+            seed = seeding.derive(monitor.config.seed, purpose, self._number)
+        self._return, self.seeded = 0.0, True
+        return seed
 
-    def admit_step(self) -> bool:
+    def before_step(self) -> bool:
+        """Returns whether the step counts."""
         heartbeat.beat()
-        return self._monitor.admit_step()
+        return self._training and self._monitor.admit_step()
 
-    def step(self, reward: float, ended: bool) -> None:
+    def after_step(self, reward: float, episode_over: bool) -> None:
         self._monitor.steps += 1
-        self._monitor.follow(self._env)
-        self._total += reward
-        if ended:
-            self._monitor.add(self._total)
+        self._monitor.apply_schedules(self._env)
+        self._return += reward
+        if episode_over:
+            self._monitor.episodes.add_return(0, self._return, self._monitor.steps)
 
-    def close(self) -> None:
-        self._monitor.statistics.remove(self._env)
-
-
-class IdleWatch:
-    """Of an environment for the trainer's own evaluation, in which nothing counts."""
-
-    def __init__(self, monitor: Monitor, env: PlayableEnv, first_seed: int) -> None:
-        self._monitor, self._env = monitor, env
-        self._seed: int | None = first_seed
-
-    def reset(self, seed: int | None) -> int | None:
-        heartbeat.beat()
-        self._monitor.statistics.freeze_in(self._env)
-        own, self._seed = self._seed, None
-        return own if seed is None else seed
-
-    def admit_step(self) -> bool:
-        heartbeat.beat()
-        return False
-
-    def step(self, reward: float, ended: bool) -> None:
-        """No step is admitted."""
-
-    def close(self) -> None:
-        """It gathered nothing."""
+    def before_close(self) -> None:
+        if self._training:
+            self._monitor.statistics.remove(self._env)
 
 
-class _Counted(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Any, watch: Watch | IdleWatch) -> None:
+def _monitored(env: PlayableEnv, hooks: EnvHooks) -> Any:
+    return (_MonitoredAgents if isinstance(env, MultiAgentEnv) else _MonitoredEnv)(env, hooks)
+
+
+class _MonitoredEnv(gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Any, hooks: EnvHooks) -> None:
         super().__init__(env)
-        self.watch = watch
+        self.hooks = hooks
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self.env.reset(seed=self.watch.reset(seed), options=options)
+        return self.env.reset(seed=self.hooks.before_reset(seed), options=options)
 
     def step(self, action: Any) -> Any:
-        counts = self.watch.admit_step()
+        counts = self.hooks.before_step()
         _, reward, terminated, truncated, info = outcome = self.env.step(action)
         if counts:
-            own = info.get(OWN_REWARD, reward)
-            self.watch.step(np.asarray(own).item(), terminated or truncated)
+            raw_reward = np.asarray(info.get(OWN_REWARD, reward)).item()
+            self.hooks.after_step(raw_reward, terminated or truncated)
         return outcome
 
     def close(self) -> None:
-        self.watch.close()
+        self.hooks.before_close()
         self.env.close()
 
 
-class _CountedTeam:
-    def __init__(self, team: Any, watch: Watch | IdleWatch) -> None:
-        self._team, self.watch = team, watch
+class _MonitoredAgents:
+    def __init__(self, env: Any, hooks: EnvHooks) -> None:
+        self._env, self.hooks = env, hooks
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._team, name)
+        return getattr(self._env, name)
 
     def reset(self, seed: int | None = None, options: Any = None) -> Any:
-        return self._team.reset(self.watch.reset(seed), options)
+        return self._env.reset(self.hooks.before_reset(seed), options)
 
     def step(self, actions: Any) -> Any:
-        counts = self.watch.admit_step()
-        outcome = self._team.step(actions)
+        counts = self.hooks.before_step()
+        outcome = self._env.step(actions)
         if counts:
-            self.watch.step(self._team.score(), not self._team.agents)
+            self.hooks.after_step(self._env.score(), not self._env.agents)
         return outcome

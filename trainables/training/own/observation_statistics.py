@@ -1,4 +1,4 @@
-"""What `NormalizeObservation` has gathered in the environments that a user's trainer makes."""
+"""Tracks the `NormalizeObservation` statistics of the environments that a user's trainer makes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,14 +9,14 @@ from trainables.envs.wrappers.normalizers import Moments, Statistics
 
 
 class ObservationStatistics:
-    """A trainer may make a copy at any time, so what is restored waits for copies to come."""
+    """A trainer may make an environment at any time, so restored moments wait for theirs."""
 
     def __init__(self) -> None:
         self._open: dict[int, PlayableEnv] = {}
         self._moments: dict[int, list[Moments]] = {}
         self._copies = 0
         self.start: Statistics = {}
-        """Those that came with `start_from`."""
+        """The statistics that came with `start_from`."""
 
     def add(self, env: PlayableEnv) -> None:
         if not call_on_env(env, normalizers.moments_of):
@@ -27,24 +27,19 @@ class ObservationStatistics:
         self._copies += 1
 
     def remove(self, env: PlayableEnv) -> None:
-        """Before it is closed. What it gathered still counts."""
+        """Call this before closing `env`. Its statistics still count."""
         self.moments()
-        self._open = {number: own for number, own in self._open.items() if own is not env}
+        self._open = {number: other for number, other in self._open.items() if other is not env}
 
     def moments(self) -> list[list[Moments]]:
-        self._moments |= {
-            n: call_on_env(env, normalizers.moments_of) for n, env in self._open.items()
-        }
+        for number, env in self._open.items():
+            self._moments[number] = call_on_env(env, normalizers.moments_of)
         return list(self._moments.values())
 
     def freeze_in(self, env: PlayableEnv) -> None:
         if moments := self.moments():
-            call_on_env(
-                env,
-                normalizers.load_statistics,
-                normalizers.statistics_of(moments, 1, last=False),
-                True,
-            )
+            statistics = normalizers.statistics_of(moments, 1, last=False)
+            call_on_env(env, normalizers.load_statistics, statistics, True)
 
     def state_dict(self) -> list[list[list[Any]]]:
         return [[list(layer) for layer in copy] for copy in self.moments()]

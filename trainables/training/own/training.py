@@ -1,4 +1,4 @@
-"""A user's whole trainer as a training of one seed. Of ours it gets only the search."""
+"""Adapts a user's whole trainer to `BaseTraining`, for one seed."""
 
 import time
 from bisect import bisect_right
@@ -12,17 +12,17 @@ from trainables.accel.accelerate import Accelerator
 from trainables.common.data import Array
 from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Metrics
-from trainables.common.weights import read_weights
 from trainables.config import TrainingConfig
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
 from trainables.evaluation.evaluate import evaluate_sequentially, metrics_of, statistics_to_keep
-from trainables.own.state import OwnRandom, as_weights, from_weights
+from trainables.own.state import OwnRandom, from_weights, to_weights
 from trainables.policy import Player, trainer
 from trainables.training import transfer
 from trainables.training.base import UNEVALUATED, BaseTraining, Diverged
 from trainables.training.own import heartbeat
 from trainables.training.own.monitor import Monitor
+from trainables.training.weights import read_weights
 
 
 class OwnTraining(BaseTraining):
@@ -50,7 +50,7 @@ class OwnTraining(BaseTraining):
 
     def tensors(self) -> dict[str, torch.Tensor]:
         statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
-        return as_weights([trainer.saved_files(self._trainer)]) | statistics
+        return to_weights([trainer.saved_files(self._trainer)]) | statistics
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {
@@ -65,9 +65,9 @@ class OwnTraining(BaseTraining):
         super().load_state_dict(saved)
         self._monitor.steps, restarted = saved["steps"], len(self._monitor.made)
         self.episodes.load_state_dict(saved["episodes"])
-        self._monitor.statistics.load_state_dict(saved.get("statistics", []))
+        self._monitor.statistics.load_state_dict(saved["statistics"])
         for env in self._monitor.made:
-            env.watch.seeded = False
+            env.hooks.seeded = False
         with self.accelerator.active(), self._random.active():
             trainer.load_files(self._trainer, saved["files"])
         self._random.load_state_dict(saved["random"])
@@ -75,11 +75,11 @@ class OwnTraining(BaseTraining):
 
     def close(self) -> None:
         super().close()
-        for env in (*self._monitor.made, *self._monitor.uncounted):
+        for env in (*self._monitor.made, *self._monitor.eval_envs):
             env.close()
 
     def _train(self, until: int, pause: float) -> None:
-        """A trainer that steps none of our environments is taken at its word."""
+        """A trainer that steps no monitored environment reports its own returns instead."""
         while (before := self.steps) < until and time.monotonic() < pause:
             returns = None
             with self._random.active(), self._monitor.within_budget():
@@ -87,20 +87,21 @@ class OwnTraining(BaseTraining):
             if self.steps == before:
                 self._monitor.steps = until
                 for total in () if returns is None else returns:
-                    self._monitor.add(float(total))
+                    self.episodes.add_return(0, float(total), until)
         if not self.episodes.is_finite():
             raise Diverged(self.steps)
 
     def _extend_curves(self) -> None:
-        """With a point for each report that is due, also those that one `advance` ran past."""
+        """Adds a point for each report that is due, including those that `advance` ran past."""
         every, (returns,) = self.config.report_every, self.episodes.returns
         due = range((self._reported_steps // every + 1) * every, self.config.steps + every, every)
         for steps in (min(steps, self.config.steps) for steps in due):
             if steps <= self.steps and (ended := bisect_right(self.episodes.end_steps[0], steps)):
                 self._curves[0].append(fmean(returns[:ended][-WINDOWS[0] :]))
 
-    def _begin_evaluation(self) -> "Playing":
-        return Playing(self.config, getattr(self._trainer, "act", None), self._statistics())
+    def _begin_evaluation(self) -> "TrainerEvaluation":
+        act = getattr(self._trainer, "act", None)
+        return TrainerEvaluation(self.config, act, self._statistics())
 
     def _statistics(self) -> dict[str, Array]:
         moments = self._monitor.statistics.moments()
@@ -110,8 +111,8 @@ class OwnTraining(BaseTraining):
         return {"loss": None, "mean_max_q": None}
 
 
-class Playing:
-    """The evaluation of a trainer's `act`. Like its training, it cannot be paused."""
+class TrainerEvaluation:
+    """Evaluates a trainer's `act`. Like its training, this cannot be paused."""
 
     def __init__(self, config: TrainingConfig, act: Any, statistics: dict[str, Array]) -> None:
         self._config, self._act, self._statistics = config, act, statistics

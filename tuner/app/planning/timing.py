@@ -46,7 +46,7 @@ def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
             "eval": EvalConfig(**config.eval.model_dump(exclude={"every"})),
         }
     )
-    idle = min(config.steps, config.params.learning_starts)
+    idle = min(config.steps, config.params.warm_up_steps)
     with closing(_build_training(config, min(idle, WARM_UP_STEPS))) as training:
         total = (config.steps - idle) * _seconds_per_step(training, 0.6 * budget)
         total += evaluations * _evaluation_seconds(training, 0.3 * budget)

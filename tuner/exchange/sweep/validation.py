@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.settings import SettingError
+from tuner.exchange.common.spellings import respell
 from tuner.exchange.common.writing import inline
 from tuner.exchange.sweep.distributions import REACH, Unusable, one_of, options_of, ranged
 from tuner.space import space
@@ -19,6 +20,7 @@ ABOVE_ZERO = 1e-3  # as a share of the upper end
 
 def legal(algorithm: str, key: str, value: Any) -> tuple[Any, str | None]:
     """With a remark if it had to change. Raises `Unusable` if nothing is left."""
+    value = respell(key, value)
     if (fault := _fault(algorithm, key, value)) is None:
         return value, None
     options = options_of(value)

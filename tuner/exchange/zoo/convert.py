@@ -10,6 +10,7 @@ from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import Code, from_python, holds_code
 from tuner.exchange.common.notes import no_counterpart
 from tuner.exchange.common.reading import head
+from tuner.exchange.common.spellings import respell
 from tuner.exchange.sb3.names import SAME_KEYS
 from tuner.exchange.sb3.target_updates import COUNTED_OTHERWISE, our_interval
 from tuner.exchange.zoo.atari import carry_frames
@@ -100,7 +101,7 @@ def _carry(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None
         draft.lose(at, "is the length of a rollout there, and of a return here.")
     elif key in SAME_KEYS[algorithm] or (noisy and key in ("noise_type", "noise_std")):
         unlimited = key == "max_grad_norm" and value == math.inf
-        draft.put(f"params.{key}", None if unlimited else _whole(value), at)
+        draft.put(f"params.{key}", None if unlimited else respell(key, _whole(value)), at)
     elif key in FIRST_ZOO_KEYS and algorithm == "dqn":
         carry_first_zoo_key(draft, at, _whole(value))
     elif key in REASONS:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from trainables.algorithms import ALGORITHMS
+from trainables.algorithms.params import LearnerParams
 from trainables.common import isolation
 from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
@@ -135,7 +136,9 @@ def _dry_run(
 ) -> list[SettingError]:
     problems = []
     built_in = [one.params for one in seen if one.algorithm in ALGORITHMS]
-    unscaled = bool(built_in) and not any(params.normalize_observations for params in built_in)
+    unscaled = bool(built_in) and not any(
+        isinstance(params, LearnerParams) and params.normalize_observations for params in built_in
+    )
     for path, env in _environments(config):
         found: list[Finding] = []
         with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
@@ -168,6 +171,6 @@ def _needs(
     return Requirements(
         episode_within=-(-config.steps // env.n_envs) if by_episodes else 0,
         success=evaluated_on and config.objective == "success_rate",
-        hindsight=trained_on and any(one.params.hindsight for one in seen),
+        hindsight=trained_on and any(one.params.relabels_goals for one in seen),
         trained_on=trained_on,
     )

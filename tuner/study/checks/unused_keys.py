@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 
-from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.params import OffPolicyParams, Params
 from trainables.common import seeding
 from trainables.common.data import Spaces
 from trainables.common.settings import KeyPath
@@ -16,10 +16,10 @@ from tuner.study.study import Study
 DRAWS = 32  # in addition to the corners, for a key that depends on two others together
 
 
-def unused_key_warnings(seen: Sequence[OffPolicyParams]) -> list[str]:
+def unused_key_warnings(seen: Sequence[Params]) -> list[str]:
     """Warns of keys that the study sets, but that none of these configurations uses."""
 
-    def is_given(key: str, params: OffPolicyParams) -> bool:
+    def is_given(key: str, params: Params) -> bool:
         value, default = map(attrgetter(key), (params, params.model_validate({})))
         return bool(value != default) and default != "auto"  # validation has replaced "auto"
 
@@ -64,7 +64,8 @@ def unused_dimensions(study: Study) -> Iterator[tuple[KeyPath, str]]:
 def _unused_keys(config: TrainingConfig, spaces: Spaces) -> dict[str, str]:
     params = config.params.resolve(spaces)
     unused = dict(params.idle_keys())
-    if params.buffer_size >= config.steps * spaces.agents and not config.prefill:
+    stored = config.steps * spaces.agents
+    if isinstance(params, OffPolicyParams) and params.buffer_size >= stored and not config.prefill:
         unused["buffer_size"] = "values below steps"
     return unused
 

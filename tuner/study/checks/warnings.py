@@ -5,6 +5,7 @@ from itertools import combinations
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.dqn import DQNParams
+from trainables.algorithms.params import LearnerParams
 from trainables.algorithms.sac import SACParams
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
@@ -42,14 +43,16 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
 
 
 def _flattens(config: TrainingConfig) -> bool:
-    plain = config.first_env.flatten or config.params.conv_layers is not None
-    return config.algorithm in ALGORITHMS and not plain
+    params = config.params
+    if config.algorithm not in ALGORITHMS or not isinstance(params, LearnerParams):
+        return False
+    return not config.first_env.flatten and params.conv_layers is None
 
 
 def _frozen_target(config: TrainingConfig) -> str | None:
     """Explains why no update ever sees an updated target network, if that is so."""
     params, n_envs = config.params, config.first_env.n_envs
-    if not (config.total_updates and params.gamma and isinstance(params, DQNParams | SACParams)):
+    if not (config.total_updates and isinstance(params, DQNParams | SACParams) and params.gamma):
         return None
     every = params.target_update_interval
     if isinstance(params, DQNParams):

@@ -2,15 +2,16 @@
 
 from typing import Any
 
+from trainables.algorithms.params import OffPolicyParams
 from trainables.config import TrainingConfig
 from tuner.space import space
 from tuner.study.configs import algorithm_choice
 
 
 def without_updates(config: TrainingConfig) -> str | None:
-    if config.whole_trainer or config.total_updates:
-        return None
     params = config.params
+    if not isinstance(params, OffPolicyParams) or config.total_updates:
+        return None
     return (
         f"with learning_starts {params.learning_starts:,} and train_freq {params.train_freq}, "
         f"there is no update in {config.steps:,} steps"
@@ -19,7 +20,7 @@ def without_updates(config: TrainingConfig) -> str | None:
 
 def oversized_batch(config: TrainingConfig) -> str | None:
     params = config.params
-    if config.whole_trainer or params.batch_size <= params.buffer_size:
+    if not isinstance(params, OffPolicyParams) or params.batch_size <= params.buffer_size:
         return None
     return f"a batch of {params.batch_size:,} is larger than its buffer of {params.buffer_size:,}"
 

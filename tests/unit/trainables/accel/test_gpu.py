@@ -16,7 +16,7 @@ from trainables.accel import accelerate, cuda_graph, device
 from trainables.accel.native.record import record
 from trainables.common.data import Batch
 from trainables.networks.convolutions import Convolutions
-from trainables.networks.parts import Parts
+from trainables.networks.factory import LayerFactory
 from trainables.replay.ring import DeviceRing
 from trainables.training import replay_building
 
@@ -72,7 +72,7 @@ def test_an_update_is_one_graph_over_state_that_stays_in_place(algorithm, shape)
 @pytest.mark.parametrize("seeds", [1, 3])
 def test_off_the_cpu_all_seeds_share_each_convolution(seeds):
     layer, random = (
-        Convolutions((2, 9, 8), [(4, 3, 2), (5, 2, 1)], Parts()),
+        Convolutions((2, 9, 8), [(4, 3, 2), (5, 2, 1)], LayerFactory()),
         torch.Generator().manual_seed(0),
     )
     shapes = [(6, 9, 8, 2), *(parameter.shape for parameter in layer.parameters)]

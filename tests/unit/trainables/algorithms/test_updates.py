@@ -147,9 +147,9 @@ def test_dqn_target_moves_by_tau_at_its_interval_in_transitions(tau):
     model = learner("dqn", tau=tau, target_update_interval=12)
     model.state["q"].fill_(8)
     model.state["q_target"].zero_()
-    model.stepped(vector_steps=2, n_envs=4)
+    model.after_step(vector_steps=2, n_envs=4)
     assert (model.state["q_target"] == 0).all()
-    model.stepped(vector_steps=3, n_envs=4)
+    model.after_step(vector_steps=3, n_envs=4)
     assert (model.state["q_target"] == 8 * tau).all()
 
 

@@ -66,7 +66,7 @@ def test_critic_weight_decay_spares_the_actor():
     before = model.state["critic"].clone()
     model.learn(random_batch(model), 0)
     assert_close(model.state["critic"], before - 0.001 * before.sign())
-    assert model.state.keys() - plain.state.keys() == {"critic.decay"}
+    assert model.hparams.keys() - plain.hparams.keys() == {"critic.decay"}
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ def test_each_switch_of_a_multibinary_action_is_a_head():
 
 
 def test_ornstein_uhlenbeck_noise_drifts_and_starts_anew_with_each_episode():
-    model = learner("td3", noise_type="ornstein-uhlenbeck", noise_theta=1, noise_dt=0.25)
+    model = learner("td3", noise_type="ornstein_uhlenbeck", noise_theta=1, noise_dt=0.25)
     constant_output(model.state["actor"], 0.0, 0.0)
     first = model.explore(ZEROS, 0)[0, :, 0]
     model.observe(None, ending([np.arange(20_000) < 10_000]))
@@ -274,7 +274,7 @@ def test_normalisation_goes_with_the_weights_and_leaves_the_score_in_real_units(
     seen = model.inputs(model.state, torch.tensor([[[0.0], [3000.0], [1e9]]]))
     assert seen.ravel().tolist() == pytest.approx([-(1.8**0.5), 1.8**0.5, 10], rel=1e-3)
     spread = np.std([800, 1200, 1400, 1500])  # of the discounted returns
-    scaled = model.scaling.rewards(model.state, torch.tensor([[800.0]]))
+    scaled = model.scaling.rewards(model.state, torch.tensor([[800.0]]), n_steps=1)
     assert scaled.item() == pytest.approx(800 / spread, rel=1e-3)
     assert run.reports[-1].metrics["score"] == run.reports[-1].metrics["eval_return"] == 3200
 

@@ -100,7 +100,7 @@ def test_replay_keeps_each_frame_once_and_gives_back_what_was_seen(name):
         expected.append((seen[0, 0], step.successor[0, 0]))
         seen = step.observation
     positions = np.arange(10)[None]
-    read = (storage.seen.observations, storage.seen.successors)
+    read = (storage.observation_store.observations, storage.observation_store.successors)
     np.testing.assert_array_equal(np.stack([f(positions, positions)[0] for f in read], 1), expected)
     assert Storage.bytes_per_step(envs.spaces) < 6 * 8 * 3 + 30
 

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from building import learner, random_batch
 from trainables.algorithms.dqn import DQNParams
 from trainables.common.data import Spaces
-from trainables.networks.recurrent import KEEPING
+from trainables.networks.recurrent import UPDATE_GATE_BIAS
 
 X = torch.randn(7, 3, generator=torch.Generator().manual_seed(0))
 
@@ -89,7 +89,7 @@ def test_fourier_features_with_or_without_the_input(raw):
 def test_frequencies_are_gaussian_or_log_uniform():
     options = {"name": "fourier", "frequencies": 3000, "scale": 0.5, "octaves": 4}
     assert built(network=options)[1][0].std().item() == pytest.approx(0.5, rel=0.03)
-    sizes = built(network=options | {"distribution": "log_uniform"})[1][0].norm(dim=0).log2()
+    sizes = built(network=options | {"distribution": "loguniform"})[1][0].norm(dim=0).log2()
     assert np.quantile(sizes, [0, 0.25, 0.5, 1]) == pytest.approx([-3, -2, -1, 1], abs=0.1)
 
 
@@ -141,7 +141,7 @@ def test_the_recurrent_layer_is_a_gru():
     )
     gru = nn.GRU(3, 4)
     gru.weight_ih_l0.data, gru.weight_hh_l0.data = of_input.T, of_state.T
-    gru.bias_ih_l0.data = bias[0] + torch.tensor([0, KEEPING, 0]).repeat_interleave(4)
+    gru.bias_ih_l0.data = bias[0] + torch.tensor([0, UPDATE_GATE_BIAS, 0]).repeat_interleave(4)
     gru.bias_hh_l0.data.zero_()
     assert_close(network(X), gru(X)[1] @ w + b)
 

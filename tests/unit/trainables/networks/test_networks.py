@@ -9,8 +9,8 @@ from trainables.common.data import Spaces
 from trainables.networks.bodies import DEFAULT
 from trainables.networks.config import NetworkParams
 from trainables.networks.convolutions import Convolutions
+from trainables.networks.factory import LayerFactory
 from trainables.networks.network import Network
-from trainables.networks.parts import Parts
 
 
 def test_cnn_is_the_one_asked_for():
@@ -31,7 +31,10 @@ def test_cnn_is_the_one_asked_for():
 
 def test_a_strided_one_by_one_convolution_never_reaches_onednn():
     """Its gradient there corrupts the heap, which shows only some of the time."""
-    layer, random = Convolutions((3, 7, 6), [(5, 1, 2)], Parts()), torch.Generator().manual_seed(0)
+    layer, random = (
+        Convolutions((3, 7, 6), [(5, 1, 2)], LayerFactory()),
+        torch.Generator().manual_seed(0),
+    )
     images, kernel, bias = (
         torch.randn(1, *shape, generator=random) for shape in ((2, 7, 6, 3), (5, 1, 1, 3), (5,))
     )

@@ -122,7 +122,7 @@ def test_priorities_steer_draws_and_weights_undo_them():
     for time in range(3):
         storage.add(*one_step(time, 0.0))
     sampler.draw(storage, 1, 0)
-    sampler.rate(np.array([[0, 1, 2]]), np.array([[25.0, 1.0, 16.0]]))
+    sampler.update_priorities(np.array([[0, 1, 2]]), np.array([[25.0, 1.0, 16.0]]))
     storage.add(*one_step(3, 0.0))  # takes the place of 0, with the highest priority so far
     for progress, beta in ((0, 0.5), (1, 1)):
         (positions,), (weights,) = sampler.draw(storage, 1000, progress)
@@ -136,7 +136,7 @@ def test_ranks_steer_draws_whatever_the_size_of_the_errors():
     for time in range(3):
         storage.add(*one_step(time, 0.0))
     sampler.draw(storage, 1, 0)
-    sampler.rate(np.array([[0, 1, 2, 1]]), np.array([[5.0, 0.0, 1e9, 0.0]]))
+    sampler.update_priorities(np.array([[0, 1, 2, 1]]), np.array([[5.0, 0.0, 1e9, 0.0]]))
     storage.add(*one_step(3, 0.0))  # takes the place of 0, and ranks first
     for progress, beta in ((0, 0.5), (1, 1)):
         (positions,), (weights,) = sampler.draw(storage, 1100, progress)
@@ -163,7 +163,7 @@ def test_windows_in_replay_are_those_that_the_policy_saw(pixels, grid, capacity,
         storage.add(seen, action, step)
         window.show(step.observation, step.episode_over, step.terminal)
     positions = np.tile(np.arange(storage.oldest, storage.head), (grid[0], 1))
-    plain, last = NStep(n, 0.9).reaching(storage, positions, None)
+    plain, last = NStep(n, 0.9).with_last_positions(storage, positions, None)
     batch = Windows(NStep(n, 0.9), length).transitions(storage, positions, None)
 
     def stored(seed, position):

@@ -14,7 +14,7 @@ import pytest
 from building import ON_CPU, needs_compiler, toy
 from disturbing import disturbed, undisturbed
 from trainables.common import archive
-from trainables.common.store import Folder, open_store
+from trainables.common.store import Store, open_store
 from trainables.config import TrainingConfig
 from trainables.envs.backends import atari
 from trainables.envs.state import action_log
@@ -78,7 +78,7 @@ CASES = {
 
 @pytest.mark.parametrize("settings", CASES.values(), ids=CASES)
 def test_a_resumed_training_equals_an_undisturbed_one(settings, tmp_path, ticking, monkeypatch):
-    monkeypatch.setattr(checkpoint, "MAX_BYTES_A_PIECE", 3000)
+    monkeypatch.setattr(checkpoint, "MAX_BYTES_PER_PIECE", 3000)
     assert disturbed(settings, tmp_path) == (undisturbed(settings), 0)
 
 
@@ -108,7 +108,7 @@ def test_an_episode_that_cannot_be_restored_restarts_and_replay_has_no_seam(pict
     first, second, keeper = (
         Training(settings),
         Training(settings),
-        Checkpoints(Folder(tmp_path), "t"),
+        Checkpoints(Store(str(tmp_path)), "t"),
     )
     first.advance()  # 15 steps: an episode of 10, and half of the next
     assert keeper.load(keeper.save(first), second) == 1
@@ -121,8 +121,8 @@ def test_an_episode_that_cannot_be_restored_restarts_and_replay_has_no_seam(pict
     times = [
         seen.reshape(2, -1)[:, 0].tolist()
         for seen in (
-            storage.seen.observations(position, rows),
-            storage.seen.successors(position, rows),
+            storage.observation_store.observations(position, rows),
+            storage.observation_store.successors(position, rows),
         )
     ]
     assert times == [[4, 0], [5, 1]]
@@ -133,7 +133,7 @@ def test_what_belongs_to_a_process_is_not_carried_over(tmp_path):
     first, second, keeper = (
         Training(settings),
         Training(settings),
-        Checkpoints(Folder(tmp_path), "t"),
+        Checkpoints(Store(str(tmp_path)), "t"),
     )
     first.advance()
     (env,) = second.loop.envs._envs.values()
@@ -145,7 +145,7 @@ def test_what_belongs_to_a_process_is_not_carried_over(tmp_path):
 def test_only_new_replay_is_written_and_disk_use_stays_near_the_buffer(tmp_path):
     params = PIXELS | {"buffer_size": 2000, "learning_starts": 10**6}
     training = Training(config(env=toy("MatchPicture"), params=params, steps=10_000))
-    store, written, held = Folder(tmp_path), [], []
+    store, written, held = Store(str(tmp_path)), [], []
     keeper = Checkpoints(store, "t")
     while not training.done:
         training.advance()
@@ -228,7 +228,7 @@ def test_a_restore_that_fails_for_now_stalls_and_keeps_the_files(interrupted, tm
     with pytest.MonkeyPatch.context() as patch:
         if fault != "not mounted":
             patch.setattr(
-                *((Folder, "read") if fault == "no answer" else (Loop, "load_state_dict")), fail
+                *((Store, "read") if fault == "no answer" else (Loop, "load_state_dict")), fail
             )
         message = Trial(config(), None, 100, CheckpointConfig(str(address), "t", names)).advance()
     assert (list(message), set(tmp_path.rglob("*"))) == (["stalled"], before)
@@ -285,8 +285,8 @@ def test_a_full_disk_costs_the_checkpoint_and_not_the_trial(tmp_path, ticking, m
         if "state" in name:
             raise OSError(28, "No space left on device")
 
-    real = Folder.write
-    monkeypatch.setattr(Folder, "write", write)
+    real = Store.write
+    monkeypatch.setattr(Store, "write", write)
     told = run_until(
         Trial(config(), keeping=CheckpointConfig(str(tmp_path), "t", every=0.1)), "end"
     )

@@ -1,4 +1,4 @@
-"""The batches and noise of some updates in a row, on the device before the first of them runs."""
+"""Holds the batches and noise of several updates on the device, before the first one runs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,32 +11,32 @@ from trainables.algorithms.optimiser import State
 from trainables.common.data import Batch
 
 
-class Feed:
-    """Each `take` moves on by a batch, so updates repeat with no help from Python."""
+class BatchQueue:
+    """Each `take` moves to the next batch, so compiled updates can repeat without Python."""
 
     def __init__(
-        self, like: Batch[Any], batch_size: int, state: State, drawn: Sequence[str]
+        self, like: Batch[Any], batch_size: int, state: State, noise_names: Sequence[str]
     ) -> None:
-        """`like` has all of the batches along its second axis. `drawn` names noise in `state`."""
+        """`like` is an example input, with all batches along its second axis."""
         device = state["errors"].device
         self.depth: int = like.reward.shape[1] // batch_size
         self.cursor = torch.zeros(1, device=device)
-        self._held = [DeviceArray(field, device) for field in like]
-        self._batches = [held.tensor.unflatten(1, (self.depth, -1)) for held in self._held]
-        self.noise = {name: state[name].unsqueeze(1) for name in drawn}
-        """`[seed, update, ...]`, for the learner to draw into."""
+        self._fields = [DeviceArray(field, device) for field in like]
+        self._batches = [array.tensor.unflatten(1, (self.depth, -1)) for array in self._fields]
+        self.noise = {name: state[name].unsqueeze(1) for name in noise_names}
+        """The `[seed, update, ...]` tensors into which the learner draws noise."""
         if self.depth > 1:
             self.noise = {k: torch.cat([one] * self.depth, 1) for k, one in self.noise.items()}
 
     def load(self, batches: Batch[Any]) -> None:
-        for held, field in zip(self._held, batches, strict=True):
-            held.set(field)
+        for array, field in zip(self._fields, batches, strict=True):
+            array.set(field)
         if self.depth > 1:
             self.cursor.zero_()
 
     def take(self, state: State) -> Batch[Tensor]:
         if self.depth == 1:
-            return Batch(*(held.tensor for held in self._held))
+            return Batch(*(array.tensor for array in self._fields))
         index = self.cursor.long()
         self.cursor.add_(1)
         for name, queued in self.noise.items():
