@@ -31,7 +31,7 @@ from trainables.common.settings import (
     suggest,
 )
 from trainables.envs.config import EnvConfig, TaskConfig
-from trainables.own.params import OwnCodeParams, is_a_trainer, own_params
+from trainables.own.params import OwnCodeParams, is_trainer, own_params
 
 ObjectiveName = Literal[
     "last_10_average_returns",
@@ -49,7 +49,7 @@ def _algorithm(value: Any) -> str:
         raise ValueError(f"is a list. To search over several, write {{choice: {value}}}")
     if ":" in str(value):
         try:
-            is_a_trainer(str(value))
+            is_trainer(str(value))
         except SettingError as error:
             raise ValueError(error.message) from None
         return str(value)
@@ -194,12 +194,12 @@ class TrainingConfig(Settings):
         """The step count at which the first update is made, or at the earliest can be."""
         params = self.params
         n_envs = (env.n_envs for env in self.envs)
-        cycles = [1] if params.episodes_a_round else map(params.steps_a_round, n_envs)
+        cycles = [1] if params.episodes_per_round else map(params.steps_per_round, n_envs)
         return max((params.warm_up_steps // cycle + 1) * cycle for cycle in cycles)
 
     @property
     def total_updates(self) -> int:
-        cycle = self.params.steps_a_round(self.first_env.n_envs)
+        cycle = self.params.steps_per_round(self.first_env.n_envs)
         rounds = max(0, (self.steps - self.first_update) // cycle + 1)
         return rounds * self.params.updates_after(cycle)
 

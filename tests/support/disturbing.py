@@ -33,7 +33,7 @@ def disturbed(settings, folder, ticks=77):
             reports.append(report)
             continue
         name = keeper.save(training)
-        keeper.tidy()
+        keeper.remove_stale()
         training.close()
         training, keeper = build_training(settings), Checkpoints(Store(str(folder)), "t")
         restarted += keeper.load(name, training)

@@ -77,8 +77,8 @@ class ActorCriticParams(OffPolicyParams):
             )
         return resolved.model_copy(update={"net_arch": arch})
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle_keys()
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused_keys()
         if not (self.target_network or self.functional_regularization):
             yield "tau", "target_network: true"
         if self.overrides_every_learning_rate:

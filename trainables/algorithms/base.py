@@ -16,7 +16,7 @@ from trainables.algorithms.optimiser import State
 from trainables.algorithms.params import LearnerParams
 from trainables.algorithms.scaling import Scaling
 from trainables.common import seeding
-from trainables.common.data import Array, Misfit, Spaces, Step, random_actions
+from trainables.common.data import Array, IncompatibleWeights, Spaces, Step, random_actions
 from trainables.networks.network import Network
 
 P = TypeVar("P", bound=LearnerParams)
@@ -142,7 +142,9 @@ class Learner(ABC, Generic[P]):
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         for name, tensor in self.weights().items():
             if name not in weights or weights[name].shape != tensor.shape:
-                raise Misfit(f"its '{name}' is not of the size that the environment now needs")
+                raise IncompatibleWeights(
+                    f"its '{name}' is not of the size that the environment now needs"
+                )
             self.state[name].copy_(torch.tensor(weights[name]))
 
     def state_dict(self) -> dict[str, Any]:

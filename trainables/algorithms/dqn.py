@@ -48,8 +48,8 @@ class DQNParams(EpsilonParams):
             return resolved
         return resolved.model_copy(update={"net_arch": [] if self.convolved(spaces) else [64, 64]})
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle_keys()
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused_keys()
         if not self.noisy:
             yield "noisy_std", "noisy: true"
         if len(self.network.widths(self.net_arch or [])) < self.network.min_layers:

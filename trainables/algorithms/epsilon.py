@@ -40,8 +40,8 @@ class EpsilonParams(OffPolicyParams):
             )
         return super().resolve(spaces)
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle_keys()
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused_keys()
         if self.exploration_initial_eps == self.exploration_final_eps:
             for key in ("exploration_schedule", "exploration_fraction", "exploration_decay"):
                 yield key, "an exploration_final_eps other than exploration_initial_eps"

@@ -83,7 +83,7 @@ class Params(Settings):
         """These params, with the defaults that depend on the environment filled in."""
         return self
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
         """Each key that the other keys leave without effect, and what it needs to have one."""
         yield from ()
 
@@ -100,11 +100,11 @@ class Params(Settings):
         return 0
 
     @property
-    def episodes_a_round(self) -> int:
+    def episodes_per_round(self) -> int:
         """The episodes between rounds of updates, or 0 if rounds are counted in steps."""
         return 0
 
-    def steps_a_round(self, n_envs: int) -> int:
+    def steps_per_round(self, n_envs: int) -> int:
         """The steps between rounds, over all environments. A guess if counted in episodes."""
         return n_envs
 
@@ -130,7 +130,7 @@ class LearnerParams(NetworkParams, Params):
     normalize_observations: bool = False
     normalize_rewards: bool = False
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
         if self.conv_layers is None:
             yield "features_dim", "images, or conv_layers"
         if self.conv_layers is None or self.normalize_observations:
@@ -182,11 +182,11 @@ class OffPolicyParams(LearnerParams):
             )
         return super().resolve(spaces)
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
         if not self.replay.prioritised:
             for option in ("alpha", "beta"):
                 yield f"replay.{option}", "name: proportional or rank beside it"
-        yield from super().idle_keys()
+        yield from super().unused_keys()
 
     @property
     def relabels_goals(self) -> bool:
@@ -197,13 +197,13 @@ class OffPolicyParams(LearnerParams):
         return self.learning_starts
 
     @property
-    def episodes_a_round(self) -> int:
+    def episodes_per_round(self) -> int:
         every = self.train_freq
         return every[0] if isinstance(every, tuple) and every[1] == "episode" else 0
 
-    def steps_a_round(self, n_envs: int) -> int:
+    def steps_per_round(self, n_envs: int) -> int:
         every = self.train_freq if isinstance(self.train_freq, int) else self.train_freq[0]
-        return every * (USUAL_EPISODE_STEPS if self.episodes_a_round else n_envs)
+        return every * (USUAL_EPISODE_STEPS if self.episodes_per_round else n_envs)
 
     def updates_after(self, steps: int) -> int:
         return self.gradient_steps if self.gradient_steps > 0 else steps

@@ -62,8 +62,8 @@ class SACParams(ActorCriticParams):
             return resolved
         return resolved.model_copy(update={"target_entropy": -float(spaces.n_actions)})
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle_keys()
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused_keys()
         if not self.target_perturbations:
             yield "target_perturbation_std", "target_perturbations"
         if not isinstance(self.ent_coef, str):

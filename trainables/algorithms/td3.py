@@ -50,8 +50,8 @@ class TD3Params(ActorCriticParams):
             return data
         return PRESETS.get(str(data.get("preset")).lower(), {}) | data
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        yield from super().idle_keys()
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        yield from super().unused_keys()
         if self.noise_type == "normal":
             for key in ("noise_theta", "noise_dt"):
                 yield key, "noise_type: ornstein_uhlenbeck"

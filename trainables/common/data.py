@@ -83,7 +83,7 @@ class Spaces:
         return self.observation_shape if self.pixels else self.inset
 
 
-class Misfit(ValueError):
+class IncompatibleWeights(ValueError):
     """Saved weights do not fit this configuration on this environment."""
 
 

@@ -56,7 +56,7 @@ def take() -> FileUse:
     return taken
 
 
-def is_the_users(file: str) -> bool:
+def is_user_file(file: str) -> bool:
     others = (*OWN_PACKAGES, *LIBRARIES, *SYSTEM_FOLDERS, "<")
     return not (file.startswith(others) or "-packages/" in file)
 
@@ -74,7 +74,7 @@ def _audit_hook(event: str, arguments: tuple[Any, ...]) -> None:
             _record_open(_use, arguments[0], bool(arguments[2] & WRITING), sys._getframe(1))
         elif event == "os.rename":
             _record_open(_use, arguments[1], True, sys._getframe(1))
-        elif (file := arguments[0].co_filename).endswith(".py") and is_the_users(file):
+        elif (file := arguments[0].co_filename).endswith(".py") and is_user_file(file):
             _use.modules.add(os.path.abspath(file))  # noqa: PTH100, as no link is to be followed
     except (OSError, TypeError, ValueError, AttributeError):  # would surface in the user's code
         return
@@ -82,9 +82,9 @@ def _audit_hook(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _record_open(use: FileUse, name: Any, writing: bool, frame: FrameType | None) -> None:
     path = os.path.abspath(given := os.fsdecode(name))  # noqa: PTH100
-    if (path, writing) in _seen or not is_the_users(path) or "__pycache__" in path:
+    if (path, writing) in _seen or not is_user_file(path) or "__pycache__" in path:
         return
-    while frame and not is_the_users(frame.f_code.co_filename):
+    while frame and not is_user_file(frame.f_code.co_filename):
         if frame.f_code.co_filename.startswith(OWN_PACKAGES):
             return
         frame = frame.f_back

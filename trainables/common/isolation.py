@@ -28,11 +28,11 @@ CANCEL = b""
 _forking = multiprocessing.get_context("fork")
 
 
-class Unanswered(SettingError):
+class UserCodeFailed(SettingError):
     """The user's code ended its process, or took too long."""
 
 
-class TimedOut(Unanswered):
+class TimedOut(UserCodeFailed):
     pass
 
 
@@ -65,7 +65,7 @@ class _Supervised:
                 raise TimedOut(("env",), f"{late}. If it needs longer, raise step_timeout.")
             case _, status:
                 cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-                raise Unanswered(("env",), f"its code ended the process ({cause}). Fix that.")
+                raise UserCodeFailed(("env",), f"its code ended the process ({cause}). Fix that.")
 
     def close(self) -> None:
         self._pipe.close()
@@ -86,7 +86,7 @@ _current: _Supervised | None = None
 
 
 def isolated(function: Callable[P, T]) -> Callable[P, T]:
-    """Raises `Unanswered` where a plain call would have crashed or hung."""
+    """Raises `UserCodeFailed` where a plain call would have crashed or hung."""
 
     @functools.wraps(function)
     def call(*arguments: P.args, **keywords: P.kwargs) -> T:

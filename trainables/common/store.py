@@ -103,7 +103,7 @@ class Relayed:
 
     @cached_property
     def _call(self) -> Callable[..., Any]:
-        unreachable = out_of_reach(self._address, self._marker)
+        unreachable = why_unreachable(self._address, self._marker)
         return partial(self._remote_call if unreachable else call, self._address)
 
     def write(self, name: str, content: bytes) -> None:
@@ -123,11 +123,7 @@ def is_s3(address: str) -> bool:
     return address.startswith("s3://")
 
 
-def open_store(address: str) -> Store:
-    return Store(address)
-
-
-def out_of_reach(address: str, marker: str) -> str | None:
+def why_unreachable(address: str, marker: str) -> str | None:
     """Why this node cannot use the store in which the driver wrote `marker`, or None if it can."""
     try:
         store, name = Store(address), f"{marker}-{secrets.token_hex(4)}"

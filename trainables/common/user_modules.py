@@ -8,7 +8,7 @@ from trainables.common.isolation import isolated
 
 
 @isolated
-def homes_of(modules: Iterable[str]) -> set[Path]:
+def module_folders(modules: Iterable[str]) -> set[Path]:
     """The folders in which these top-level modules were found."""
     homes = set()
     for module in filter(None, map(sys.modules.get, modules)):

@@ -44,7 +44,7 @@ def gather(
 def _episode_by_episode(played: Iterable[PlayedStep], steps: int) -> Iterator[Transition]:
     """The first `steps` moves, each agent's episode in one piece. Unfinished ones are truncated."""
     unfinished: dict[Any, list[Transition]] = defaultdict(list)
-    moves = (pair for one in played for pair in one.moves.items())
+    moves = (pair for one in played for pair in one.transitions.items())
     for _, (agent, move) in zip(range(steps), moves, strict=False):
         unfinished[agent].append(move)
         if move.terminated or move.truncated:

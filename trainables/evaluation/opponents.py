@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from trainables.common.data import Misfit
+from trainables.common.data import IncompatibleWeights
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import Agent, MultiAgentEnv, shared_spaces, team_of
 from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
 from trainables.policy import Policy
 
 
-def with_one_side(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig:
+def with_one_team(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig:
     """`config`, with a team that leaves some agents over.
 
     A policy that played every agent takes the first team, or else the first half of the agents.
@@ -36,7 +36,9 @@ class Opponent:
         }
         shown = self._seats[self._agents[0]].space
         if (shown.shape, taken) != (policy.spaces[0].shape, policy.spaces[1]):
-            raise Misfit(f"it cannot play {self._agents[0]}, who has other observations or actions")
+            raise IncompatibleWeights(
+                f"it cannot play {self._agents[0]}, who has other observations or actions"
+            )
         self._repeats = policy.config.first_env.frame_skip or 1
         self._held: dict[Agent, list[Any]] = {}
         team.others = self._act

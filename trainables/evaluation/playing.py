@@ -37,7 +37,7 @@ class Transition(NamedTuple):
 class PlayedStep(NamedTuple):
     """One step of the environment. An agent that is alone is called None."""
 
-    moves: dict[Agent, Transition]
+    transitions: dict[Agent, Transition]
     reward: float
     episode_over: bool
     success: bool | None

@@ -31,7 +31,7 @@ def score_range(env: EnvConfig) -> tuple[float, float]:
     return low, low + (float(f"{max(at_stake, for_lasting):.6g}") or 1)
 
 
-def is_a_guess(env: EnvConfig, ends: tuple[float, float]) -> bool:
+def is_estimated(env: EnvConfig, ends: tuple[float, float]) -> bool:
     """Of a range from `score_range`."""
     return ends[1] != _threshold(env)
 

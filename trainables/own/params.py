@@ -53,8 +53,8 @@ class OwnParams(OwnCodeParams, OffPolicyParams):
 
     learning_rate: Positive = 1.0
 
-    def idle_keys(self) -> Iterator[tuple[str, str]]:
-        return (pair for pair in super().idle_keys() if pair[0].startswith("replay"))
+    def unused_keys(self) -> Iterator[tuple[str, str]]:
+        return (pair for pair in super().unused_keys() if pair[0].startswith("replay"))
 
     def resolve(self, spaces: Spaces) -> Self:
         super().resolve(spaces)  # for its checks
@@ -62,7 +62,7 @@ class OwnParams(OwnCodeParams, OffPolicyParams):
 
 
 @isolated
-def is_a_trainer(name: str) -> bool:
+def is_trainer(name: str) -> bool:
     """Raises `SettingError` if `name` is neither a trainer nor a learner."""
     code = find_code(name, KEY)
     whole = hasattr(code, "advance")
@@ -84,7 +84,7 @@ def own_params(name: str, given: Any) -> OwnCodeParams:
         return given
     if not isinstance(given, dict):
         raise ValueError("must be a mapping")
-    whole = is_a_trainer(name)
+    whole = is_trainer(name)
     _, *parameters = inspect.signature(find_code(name, KEY)).parameters.values()
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     loop_keys = () if whole else LOOP_KEYS

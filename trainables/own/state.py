@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from trainables.common import archive, seeding
-from trainables.common.data import Array, Misfit
+from trainables.common.data import Array, IncompatibleWeights
 from trainables.envs.state.global_random import GlobalRandom
 
 NAME, HEADER = "state", np.dtype("<u8")
@@ -81,7 +81,7 @@ def to_weights(trees: Sequence[Any]) -> dict[str, torch.Tensor]:
 def from_weights(weights: Mapping[str, Array]) -> Any:
     """Unpacks the first seed's row of `to_weights`."""
     if NAME not in weights:
-        raise Misfit("its weights are those of a built-in learner")
+        raise IncompatibleWeights("its weights are those of a built-in learner")
     row = weights[NAME][0].tobytes()
     length = int(np.frombuffer(row, HEADER, 1)[0])
     return archive.unpack(row[HEADER.itemsize :][:length])

@@ -44,7 +44,7 @@ class Player:
         self.config, self.spaces, self._act = config, spaces, act
         self.statistics = statistics or {}
         self.interface = interface_of(*spaces, config.first_env, strict=False)
-        self.its_code: Callable[[], AbstractContextManager[None]] = nullcontext
+        self.user_code: Callable[[], AbstractContextManager[None]] = nullcontext
         """A context in which the user's modules are of the version that the policy trained with."""
 
     def __call__(self, observation: Any, agent: Hashable = None) -> Any:
@@ -55,7 +55,7 @@ class Player:
 
     def make_env(self, render: bool = False) -> PlayableEnv:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
-        with self.its_code():
+        with self.user_code():
             return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
 
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trainables.common.data import Array, Misfit
+from trainables.common.data import Array, IncompatibleWeights
 from trainables.config import TrainingConfig
 from trainables.envs.single import make_env
 from trainables.own.params import OwnCodeParams
@@ -74,7 +74,7 @@ def load_files(trainer: Any, files: Files) -> None:
 def load_act(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
     trainer = build(config, partial(make_env, config.first_env), "cpu")
     if not hasattr(trainer, "act"):
-        raise Misfit(f"{config.algorithm} has no act method")
+        raise IncompatibleWeights(f"{config.algorithm} has no act method")
     load_files(trainer, from_weights(weights))
     act: Callable[[Any], Any] = trainer.act
     return act

@@ -31,8 +31,8 @@ class Loop:
         self.steps = 0
         params = learner.params
         self._window = Window(params.sequence_length, self._observation)
-        self._round_episodes: int = params.episodes_a_round
-        self._round_steps: int = params.steps_a_round(self._n_envs)
+        self._round_episodes: int = params.episodes_per_round
+        self._round_steps: int = params.steps_per_round(self._n_envs)
         self._last_round = self._episodes_since_round = 0
         self._updates_per_draw = self._choose_updates_per_draw()
         self._samples_per_draw = self._updates_per_draw * params.batch_size

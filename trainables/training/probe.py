@@ -23,7 +23,7 @@ from trainables.envs.backends import atari
 from trainables.envs.backends.local import ONE_AT_A_TIME
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig, TaskConfig
-from trainables.evaluation.score_range import is_a_guess, score_range
+from trainables.evaluation.score_range import is_estimated, score_range
 from trainables.own.learner import learner_type
 from trainables.own.params import OwnCodeParams
 from trainables.training import prefill, transfer
@@ -144,7 +144,7 @@ def _probe_tasks(config: TrainingConfig) -> Probed:
             env = probed[-1].config.first_env
             ends = task.score_range or _measured_range(env.model_dump_json())
             squash = task.squash_score
-            if squash is None and task.score_range is None and is_a_guess(env, ends):
+            if squash is None and task.score_range is None and is_estimated(env, ends):
                 squash = True
         except SettingError as error:
             within = ("env", position, *error.path[1:]) if error.path[0] == "env" else error.path

@@ -17,7 +17,7 @@ from trainables.training.own.training import OwnTraining
 class SequentialSeeds(Group):
     def __init__(self, config: TrainingConfig) -> None:
         parts = (config.model_copy(update={"seed": s, "seeds": 1}) for s in config.seed_list)
-        super().__init__(config, parts, of_one_task)
+        super().__init__(config, parts, build_for_task)
 
     def seed_metrics(self) -> list[Metrics]:
         return [one for member in self._members for one in member.seed_metrics()]
@@ -34,8 +34,10 @@ class SequentialSeeds(Group):
         self._episodes[member] += episodes[0]
 
 
-def of_one_task(config: TrainingConfig) -> BaseTraining | Group:
+def build_for_task(config: TrainingConfig) -> BaseTraining | Group:
     take_turns = config.first_env.copies == "one_per_machine"
-    if config.seeds > 1 and (config.params.episodes_a_round or config.whole_trainer or take_turns):
+    if config.seeds > 1 and (
+        config.params.episodes_per_round or config.whole_trainer or take_turns
+    ):
         return SequentialSeeds(config)
     return OwnTraining(config) if config.whole_trainer else Training(config)

@@ -9,7 +9,7 @@ from trainables.config import TrainingConfig
 from trainables.envs.config import TaskConfig
 from trainables.training.base import BaseTraining, mean_of_all
 from trainables.training.group import Episodes, Group
-from trainables.training.sequential_seeds import of_one_task
+from trainables.training.sequential_seeds import build_for_task
 
 NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
 MAX_BEYOND = 0.5  # how far a squashed score can leave [0, 1]
@@ -17,7 +17,7 @@ MAX_BEYOND = 0.5  # how far a squashed score can leave [0, 1]
 
 class Suite(Group):
     def __init__(self, config: TrainingConfig) -> None:
-        super().__init__(config, config.by_task(), of_one_task)
+        super().__init__(config, config.by_task(), build_for_task)
         self._tasks = config.tasks
 
     def seed_metrics(self) -> list[Metrics]:
@@ -73,7 +73,7 @@ def normalised(value: float, task: TaskConfig) -> float:
 
 
 def build_training(config: TrainingConfig) -> BaseTraining | Group:
-    return Suite(config) if config.tasks else of_one_task(config)
+    return Suite(config) if config.tasks else build_for_task(config)
 
 
 def _is_per_action(metric: str) -> bool:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trainables.common.store import Files, open_store
+from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
 from trainables.training.base import BaseTraining, Diverged, EvaluationFailed, Report
@@ -73,9 +73,7 @@ class Trial:
         """
         self._config, self._reported_steps, self._keeping = config, reported_steps, keeping
         self._deadline = math.inf if deadline is None else time.monotonic() + deadline - time.time()
-        self._checkpoints = keeping and Checkpoints(
-            store or open_store(keeping.address), keeping.folder
-        )
+        self._checkpoints = keeping and Checkpoints(store or Store(keeping.address), keeping.folder)
         self._next_save = math.inf
         self._held: Message | None = None
         self._milestones = Milestones(config)
@@ -110,7 +108,7 @@ class Trial:
         if self._untidy and self._checkpoints:
             self._untidy = False
             with suppress(OSError):  # the next save tidies again
-                self._checkpoints.tidy()
+                self._checkpoints.remove_stale()
         held, self._held = self._held, None
         if self._suspending and self._at_target:
             return {"suspended": True}  # a checkpoint would lie beyond a report never sent

@@ -76,7 +76,7 @@ def forget(modules: Sequence[str]) -> None:
     """So that these top-level modules of the user's are imported again."""
     for name, module in list(sys.modules.items()):
         known = getattr(module, "__dict__", {})
-        if name.partition(".")[0] in modules and file_use.is_the_users(known.get("__file__") or ""):
+        if name.partition(".")[0] in modules and file_use.is_user_file(known.get("__file__") or ""):
             del sys.modules[name]
 
 

@@ -82,7 +82,7 @@ def _drawing_frames(policy: Policy, path: Path, warn: OnText) -> Iterator[Observ
 
     def observe(step: PlayedStep, episode: int) -> None:
         if episode == 0:
-            observation = next(iter(step.moves.values())).observation
+            observation = next(iter(step.transitions.values())).observation
             sheet.add(observation.ravel()[: math.prod(spaces.image)].reshape(spaces.image))
 
     with output_file(path, warn) as draft:

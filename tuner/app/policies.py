@@ -58,7 +58,7 @@ def load_policy(
     if record.played and not new_code:
         warnings.warn(f"{record.folder}: {record.played}", stacklevel=2)
     record.folder = record.folder.resolve()  # the caller may change directory
-    policy.its_code = partial(borrowing_code_of, record)
+    policy.user_code = partial(borrowing_code_of, record)
     return policy
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from trainables.common.store import is_s3, open_store
+from trainables.common.store import Store, is_s3
 from tuner.core import words
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
@@ -19,7 +19,7 @@ class CheckpointManager:
     def __init__(self, record: StudyRecord, storage: str | None) -> None:
         self._record = record
         self.address = _address(record, storage, record.own_place)
-        self._store = open_store(self.address)
+        self._store = Store(self.address)
         self._journalled = _address(record, record.study.get("storage"), record.place)
 
     def open(self) -> None:
@@ -63,7 +63,7 @@ class CheckpointManager:
         """Copies the checkpoints here, if the journal has them elsewhere."""
         if self._journalled == self.address:
             return
-        source = open_store(self._journalled)
+        source = Store(self._journalled)
         self._store.create()
         for trial in (one for one in self._all() if one.checkpoints):
             for name in source.sizes(_folder(trial)):
@@ -85,7 +85,7 @@ class CheckpointManager:
         """A disk that is not mounted would pass for one from which the checkpoints are gone."""
         record, place = self._record, Path(self._journalled)
         try:
-            open_store(self._journalled).sizes()
+            Store(self._journalled).sizes()
             if not is_s3(self._journalled):  # the original of a copy may have finished
                 (place if record.own_place == record.place else place.parent).stat()
         except OSError as error:

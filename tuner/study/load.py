@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from trainables.common.code_paths import set_import_paths
-from trainables.common.isolation import Unanswered
+from trainables.common.isolation import UserCodeFailed
 from trainables.common.settings import SettingError, suggest
-from trainables.common.user_modules import homes_of
+from trainables.common.user_modules import module_folders
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.probe import Probed, check_actions, probe, spaces_of
@@ -102,7 +102,7 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
     if settings:
         template.prober.max_seconds = settings.seconds_to_build
     extremes = _extremes(template, problems)
-    if problems and not extremes and not any(isinstance(one, Unanswered) for one in problems):
+    if problems and not extremes and not any(isinstance(one, UserCodeFailed) for one in problems):
         problems += _env_problems(template, problems)
     baseline = None
     if settings and settings.baseline is not None and len(problems) == settings_problems:
@@ -237,7 +237,7 @@ def _baseline(
 
 def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
     probe(configs[0].config)  # imports the modules again, if the probing process has crashed
-    homes = homes_of({module for probed in configs for module in _modules(probed.config)})
+    homes = module_folders({module for probed in configs for module in _modules(probed.config)})
     return list(dict.fromkeys(folder for folder in folders if folder in homes))
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.wrappers.utils import RunningMeanStd
 
-from trainables.common.data import Array, Misfit
+from trainables.common.data import Array, IncompatibleWeights
 from trainables.envs.wrappers.layers import OF_COPIES, copies_have, layers_of
 from trainables.envs.wrappers.preprocessing import FrameSkip
 
@@ -89,7 +89,9 @@ def load_statistics(env: Any, statistics: Statistics, frozen: bool) -> None:
         means.append(mean[0])
     if [one.mean.shape for one in moments_of(env)] != [mean.shape for mean in means]:
         if frozen:
-            raise Misfit("it was trained with a NormalizeObservation that the environment lacks")
+            raise IncompatibleWeights(
+                "it was trained with a NormalizeObservation that the environment lacks"
+            )
         return
     for number, (layer, mean) in enumerate(zip(layers, means, strict=True)):
         moments = Moments(mean, statistics[f"{PREFIX}{number}.var"][0], ADOPTED_COUNT)

@@ -10,7 +10,7 @@ import numpy as np
 from trainables.config import EvalConfig, TrainingConfig
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.probe import Probed
-from trainables.training.sequential_seeds import of_one_task
+from trainables.training.sequential_seeds import build_for_task
 from tuner.engine.costs import Costs
 
 WARM_UP_STEPS = 100  # steps before the first update, so that there is something to learn from
@@ -35,7 +35,7 @@ def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
     if probed.tasks:
         return sum(_trial_seconds(t, compile, budget / len(probed.tasks)) for t in probed.tasks)
     config = probed.config
-    models = config.seeds if config.params.episodes_a_round or config.whole_trainer else 1
+    models = config.seeds if config.params.episodes_per_round or config.whole_trainer else 1
     evaluations = -(-config.steps // config.eval_every)
     config = config.model_copy(
         update={
@@ -58,7 +58,7 @@ def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
 
 def _build_training(config: TrainingConfig, learning_starts: int) -> BaseTraining:
     params = config.params.model_copy(update={"learning_starts": learning_starts})
-    training = of_one_task(config.model_copy(update={"params": params}))
+    training = build_for_task(config.model_copy(update={"params": params}))
     assert isinstance(training, BaseTraining)
     return training
 
@@ -67,7 +67,7 @@ def _seconds_per_step(training: BaseTraining, budget: float) -> float:
     """Measures after the first round of updates, which includes compiling."""
     config = training.config
     first = config.first_update if config.total_updates else 1
-    cycle = config.params.steps_a_round(config.first_env.n_envs) * bool(config.total_updates)
+    cycle = config.params.steps_per_round(config.first_env.n_envs) * bool(config.total_updates)
 
     def work(steps: int, seconds: float) -> tuple[int, float]:
         started = time.monotonic()

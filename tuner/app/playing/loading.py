@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load
 
-from trainables.common.data import Misfit
+from trainables.common.data import IncompatibleWeights
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.policy import Policy
@@ -59,10 +59,12 @@ def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy
             probed = probe(config)
             try:
                 return trial.id, Policy(probed.config, weights)
-            except Misfit:  # in formats 1 and 2, images and text in a Dict were plain numbers
+            except (
+                IncompatibleWeights
+            ):  # in formats 1 and 2, images and text in a Dict were plain numbers
                 flat = config.first_env.model_copy(update={"flatten": True})
                 return trial.id, Policy(config.model_copy(update={"env": flat}), weights)
-    except (SettingError, Misfit) as error:
+    except (SettingError, IncompatibleWeights) as error:
         raise InputError(f"{record.folder}: trial {trial.id} cannot be played. {error}") from None
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from trainables.envs.backends.multi_agent import MultiAgentEnv
 from trainables.envs.single import PlayableEnv
-from trainables.evaluation.opponents import Opponent, with_one_side
+from trainables.evaluation.opponents import Opponent, with_one_team
 from trainables.evaluation.playing import PlayedStep
 from trainables.policy import Policy
 from tuner.app.callbacks import OnText
@@ -40,7 +40,7 @@ class Match:
                 isinstance(env, MultiAgentEnv) and len(env.base_env.possible_agents) > 1
             )
             if isinstance(env, MultiAgentEnv) and self._same_game:
-                policy.config = with_one_side(policy.config, env)
+                policy.config = with_one_team(policy.config, env)
         if not self._same_game:
             self._share_task()
 

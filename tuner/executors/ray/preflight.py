@@ -11,7 +11,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trainables.common import versions
-from trainables.common.store import open_store
+from trainables.common.store import Store
 from tuner.core.errors import InputError
 from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes
 from tuner.executors.sizing import Node
@@ -23,7 +23,7 @@ class Preflight:
     def __init__(self, trial: Node, address: str, notify: Callable[[str], None]) -> None:
         self._trial, self._address, self._notify = trial, address, notify
         self._marker = f"probe-{secrets.token_hex(4)}"
-        open_store(address).write(self._marker, b"")  # it goes with the study's other spare files
+        Store(address).write(self._marker, b"")  # it goes with the study's other spare files
         self._known: set[str] = set()
         self._asked: dict[Any, str] = {}
         self._looked = -math.inf
@@ -59,12 +59,12 @@ class Preflight:
             from importlib import metadata
 
             try:
-                from trainables.common.store import out_of_reach
+                from trainables.common.store import why_unreachable
                 from trainables.common.versions import of_this_node
             except ImportError as error:
                 found = next(iter(metadata.distributions(name="rl-tuner")), None)
                 return {"rl-tuner": found.version if found else f"nowhere ({error})"}, None
-            return of_this_node(), out_of_reach(address, marker)
+            return of_this_node(), why_unreachable(address, marker)
 
         there = NodeAffinitySchedulingStrategy(node, soft=False)
         task: Any = ray.remote(num_cpus=0, max_retries=0)(ask)

@@ -152,7 +152,7 @@ def _adapt_the_agent(versions: list[Probed]) -> bool:
 
 def _compare_by_playing(compare: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:
     envs = [one.config.first_env for one in versions[:MAX_PLAYED_VERSIONS]]
-    with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
+    with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
         return len(envs) > 1 and compare(envs)
     return False
 

@@ -95,7 +95,7 @@ def _time_limit_errors(study: Study) -> Iterator[SettingError]:
                 continue
             within = env.model_copy(update={"wrappers": env.wrappers[:position]})
             if (key := within.model_dump_json()) not in limits:
-                with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
+                with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
                     limits[key] = shortest_time_limit(within)
             limit = limits.get(key)
             if limit and asked > limit and (path, position) not in reported:
@@ -141,7 +141,7 @@ def _dry_run(
     )
     for path, env in _environments(config):
         found: list[Finding] = []
-        with suppress(isolation.Unanswered), isolation.within(MAX_SECONDS):
+        with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
             found = find_faults(env, _needs(config, env, seen, trained_on=path[0] == "env"))
         for kind, text in found:
             message = f"'{env.id}' {text}"

@@ -23,7 +23,7 @@ def unused_key_warnings(seen: Sequence[Params]) -> list[str]:
         value, default = map(attrgetter(key), (params, params.model_validate({})))
         return bool(value != default) and default != "auto"  # validation has replaced "auto"
 
-    unused = [dict(params.idle_keys()) for params in seen]
+    unused = [dict(params.unused_keys()) for params in seen]
     return [
         f"params.{key} has no effect: it needs {needs}."
         for key, needs in unused[0].items()
@@ -63,7 +63,7 @@ def unused_dimensions(study: Study) -> Iterator[tuple[KeyPath, str]]:
 
 def _unused_keys(config: TrainingConfig, spaces: Spaces) -> dict[str, str]:
     params = config.params.resolve(spaces)
-    unused = dict(params.idle_keys())
+    unused = dict(params.unused_keys())
     stored = config.steps * spaces.agents
     if isinstance(params, OffPolicyParams) and params.buffer_size >= stored and not config.prefill:
         unused["buffer_size"] = "values below steps"
@@ -71,7 +71,7 @@ def _unused_keys(config: TrainingConfig, spaces: Spaces) -> dict[str, str]:
 
 
 def _key(dimension: space.Range | space.Choice) -> str:
-    """As `idle_keys` names it."""
+    """As `unused_keys` names it."""
     key = ".".join(part for part in space.config_path(dimension)[1:] if isinstance(part, str))
     names = isinstance(dimension, space.Choice) and all(type(o) is str for o in dimension.options)
     return "network.name" if key == "network" and names else key

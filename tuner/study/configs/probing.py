@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from trainables.common import isolation
-from trainables.common.isolation import TimedOut, Unanswered
+from trainables.common.isolation import TimedOut, UserCodeFailed
 from trainables.config import TrainingConfig
 from trainables.training.probe import BuildError, Probed, builds_now, probe
 
@@ -35,7 +35,7 @@ class Prober:
         if self._answered.get(_environment(config), self._timeouts < MAX_TIMEOUTS):
             try:
                 return self._probe_with_timeout(config)
-            except Unanswered as error:
+            except UserCodeFailed as error:
                 self._timeouts += isinstance(error, TimedOut)
                 self._answered[_environment(config)] = False
         return self._estimated(config)
@@ -67,7 +67,7 @@ class Prober:
                 except TimedOut as error:
                     failure = error
                 except ValueError as error:
-                    if one is config and not isinstance(error, Unanswered):
+                    if one is config and not isinstance(error, UserCodeFailed):
                         raise
                     failure = failure or error
                     del waiting[key]

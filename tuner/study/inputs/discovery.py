@@ -18,7 +18,7 @@ import numpy as np
 from trainables.common import file_use
 from trainables.common.data import random_actions
 from trainables.common.file_use import FileUse
-from trainables.common.isolation import Unanswered, isolated, within
+from trainables.common.isolation import UserCodeFailed, isolated, within
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
@@ -112,7 +112,7 @@ class Inputs:
         tree = FileTree([*self.roots, self.working_dir])
         for text in _possible_paths(module):
             if text.startswith("/"):
-                if os.path.isfile(text) and file_use.is_the_users(text):  # noqa: PTH113
+                if os.path.isfile(text) and file_use.is_user_file(text):  # noqa: PTH113
                     known = self.files.pop(Path(text), Input(False))
                     self._add([Path(text)], Input(known.read, absolute=True))
                 continue
@@ -143,7 +143,7 @@ class Inputs:
 
 def files_used_in_a_step(config: TrainingConfig) -> FileUse:
     """The files that the user's code opens in one step. Errors are left for a trial to report."""
-    with suppress(Unanswered), within(MAX_SECONDS_TO_TRY):
+    with suppress(UserCodeFailed), within(MAX_SECONDS_TO_TRY):
         return _files_after_a_step(config)
     return FileUse()
 
@@ -167,7 +167,7 @@ def _imported(names: set[str], folders: list[Path]) -> tuple[FileUse, dict[Path,
     use, modules, tops = file_use.take(), {}, {name.partition(".")[0] for name in names}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if not (isinstance(file, str) and file_use.is_the_users(file)):
+        if not (isinstance(file, str) and file_use.is_user_file(file)):
             continue
         path, parts = absolute(Path.cwd(), file), name.split(".")
         stem = path.parent if path.stem == "__init__" else path.with_name(path.name.split(".")[0])

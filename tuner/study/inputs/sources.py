@@ -9,7 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from trainables.common.settings import SettingError
-from trainables.own.params import is_a_trainer
+from trainables.own.params import is_trainer
 from tuner.core.errors import InputError
 from tuner.results import trust
 from tuner.results.reader import read_record
@@ -51,7 +51,7 @@ def _require_trust(file: Path, place: Place, algorithm: Any) -> None:
 
 def _is_a_trainer(name: str) -> bool:
     with suppress(SettingError):  # which is reported for the key `algorithm`
-        return is_a_trainer(name)
+        return is_trainer(name)
     return False
 
 

@@ -14,7 +14,7 @@ import pytest
 from building import ON_CPU, needs_compiler, toy
 from disturbing import disturbed, undisturbed
 from trainables.common import archive
-from trainables.common.store import Store, open_store
+from trainables.common.store import Store
 from trainables.config import TrainingConfig
 from trainables.envs.backends import atari
 from trainables.envs.state import action_log
@@ -154,7 +154,7 @@ def test_only_new_replay_is_written_and_disk_use_stays_near_the_buffer(tmp_path)
         written.append(
             sum(v for k, v in store.sizes().items() if "replay" in k and k not in before)
         )
-        keeper.tidy()
+        keeper.remove_stale()
         held.append(sum(size for name, size in store.sizes().items() if "replay" in name))
     each = training.storages[0].bytes_per_vector_step
     assert max(written) < 1.1 * 500 * each
@@ -361,4 +361,4 @@ def test_s3_asks_no_metadata_address_for_keys(monkeypatch):
     monkeypatch.setattr("pyarrow.fs.S3FileSystem", client)
     monkeypatch.delenv("AWS_EC2_METADATA_DISABLED")
     with pytest.raises(OSError, match="true"):
-        open_store("s3://bucket/prefix?region=nowhere").read("name")
+        Store("s3://bucket/prefix?region=nowhere").read("name")
