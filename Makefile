@@ -7,7 +7,7 @@ FLOORS ?= build/floors
 # These need no extra.
 FLOOR_TESTS ?= dependencies updates api json_schema outputs report_importance prices accelerate
 
-.PHONY: setup run test lint pytest floors drills docs
+.PHONY: setup run test lint pytest floors drills docs tutorial
 
 setup: .venv/installed
 
@@ -46,3 +46,7 @@ drills: setup
 
 docs: setup
 	$(BIN)/python docs/generate.py
+	$(BIN)/mkdocs build --strict
+
+tutorial: setup
+	$(BIN)/python docs/run_tutorial.py

@@ -1,6 +1,6 @@
 """Draws every trial's score against its steps.
 
-python benchmarks/curves.py runs/pong docs/pong.png
+python benchmarks/curves.py runs/pong docs/images/pong.png
 """
 
 import sys

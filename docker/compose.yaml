@@ -1,9 +1,9 @@
-# A standing cluster on one machine. docs/containers.md has the commands and the settings.
+# A standing cluster on one machine. docs/how-to/docker.md has the commands and the settings.
 name: rl-tuner
 
 x-required: # an empty password would leave Grafana with its default one
-  - ${RAY_AUTH_TOKEN:?put a random one in docker/.env, as docs/containers.md shows}
-  - ${GRAFANA_PASSWORD:?put a random one in docker/.env, as docs/containers.md shows}
+  - ${RAY_AUTH_TOKEN:?put a random one in docker/.env, as docs/how-to/docker.md shows}
+  - ${GRAFANA_PASSWORD:?put a random one in docker/.env, as docs/how-to/docker.md shows}
 
 x-service: &service
   restart: unless-stopped

@@ -27,7 +27,7 @@ WRONG_KEY = {"AWS_SECRET_ACCESS_KEY": "another"}
 
 @pytest.fixture
 def s3(tmp_path, monkeypatch):
-    assert shutil.which("weed"), "SeaweedFS is needed: see docs/clusters.md"
+    assert shutil.which("weed"), "SeaweedFS is needed: see CONTRIBUTING.md"
     port, folder = free_port(), tmp_path / "weed"
     keys = {"accessKey": "drill", "secretKey": "not a secret"}
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", keys["accessKey"])

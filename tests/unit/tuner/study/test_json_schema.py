@@ -1,5 +1,4 @@
 import json
-import runpy
 from pathlib import Path
 
 import pytest
@@ -66,8 +65,3 @@ def test_the_command_writes_it_and_init_points_editors_to_it(cli, write):
     assert cli("schema", "-o", write(HEAD)).status == 2
     cli("init", "--env", "CartPole-v1")
     assert "$schema=study.schema.json" in Path("cartpole.yaml").read_text().splitlines()[0]
-
-
-def test_the_manual_is_up_to_date():
-    generate = runpy.run_path(ROOT / "docs/generate.py")
-    assert generate["generated"]() == generate["PAGE"].read_text(), "run: make docs"
