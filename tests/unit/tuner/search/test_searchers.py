@@ -19,7 +19,7 @@ ALGORITHMS = """
 algorithm:
   choice:
     - {name: TD3, params: {policy_delay: {int: [1, 4]}, tau: 0.1}}
-    - sac: {ent_coef: {choice: [auto, {uniform: [0.1, 0.2], step: 0.05}]}}
+    - {name: sac, params: {ent_coef: {choice: [auto, {uniform: [0.1, 0.2], step: 0.05}]}}}
     - ddpg
 env: Pendulum-v1
 steps: 1000

@@ -1,4 +1,4 @@
-"""What a study's own keys show before training, and what is mended in them."""
+"""The errors, warnings and adjustments that a study's keys lead to before training."""
 
 import json
 
@@ -13,10 +13,10 @@ TD3 = "algorithm: td3\nenv: Pendulum-v1\nsteps: 1000\nparams:\n  "
 RATE = "{loguniform: [1e-4, 1e-2]}"
 PRIZE = """
 algorithm: dqn
-steps: 200
-eval: {every: 200, episodes: 1}
+steps: 120
+eval: {every: 120, episodes: 1}
 compile: false
-params: {target_update_interval: 20}
+params: {learning_starts: 20, net_arch: [4], target_update_interval: 20}
 env:
   id: flawed:Wide
   copies: many
@@ -70,7 +70,7 @@ def test_a_smoke_test_of_train_needs_no_update(cli, write):
     assert (trained.status, "no update in 90 steps" in trained.err) == (0, True)
 
 
-def test_what_would_waste_a_trial_is_never_drawn(load):
+def test_a_configuration_that_cannot_learn_is_never_drawn(load):
     sizes = "batch_size: {choice: [32, 512]}\n  buffer_size: {choice: [100, 1000]}\n  "
     study = load(DQN + sizes + "learning_starts: {int: [0, 2000]}")
     configs = drawn(study, 40)
@@ -97,8 +97,8 @@ def test_a_fixed_batch_above_its_buffer_still_trains(load):
     ],
 )
 def test_a_target_that_never_moves(load, text, sets, words):
-    said = warnings(load(text, *sets))
-    assert words in said if words else not said
+    found = warnings(load(text, *sets))
+    assert words in found if words else not found
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_a_named_objective_of_training_returns_is_left_and_warned_of(load):
     assert "Set objective: eval_return" in warnings(study)
 
 
-def test_an_alias_of_a_distribution_is_told_of(load):
+def test_an_alias_of_a_distribution_gets_a_warning(load):
     text = TD3 + f"actor_learning_rate: &rate {RATE}\n  critic_learning_rate: *rate"
     assert "its own value. For one value, write {same_as: params.actor_l" in warnings(load(text))
     assert not warnings(load(text, f"params.critic_learning_rate={RATE}"))

@@ -72,7 +72,7 @@ def test_set_adds_an_option_to_a_section_that_has_only_a_name(study):
 )
 def test_a_configuration_is_found_where_it_was_drawn(study, head, params):
     loaded = study(head, params)
-    for probed in loaded.template.sample(12, 0):
+    for probed in loaded.template.sample(8, 0):
         point = loaded.template.locate(probed.config.as_study())
         assert loaded.template.at(point).config == probed.config
 

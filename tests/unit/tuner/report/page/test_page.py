@@ -10,8 +10,12 @@ import pytest
 import scripted
 from paths import DATA
 from reported import body_of, completed, crowd, data_of, pruned, write_journal
+from trainables.common import atomic
 from tuner.core import words
-from tuner.results import files
+from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import outcome_of
+from tuner.report.page import page as render_page
+from tuner.results.reader import read_record
 
 CONFIRMED = ("confirm={top: 2, seeds: 3}", "baseline={gamma: 0.1}")
 
@@ -125,8 +129,21 @@ def test_cost_counts_what_pruning_saved(page, tmp_path):
     assert re.findall(r'"figure">(.*?)<', cost)[1:] == ["1,200", "2", "40%"]
 
 
-def test_a_thousand_trials_fit_in_ten_megabytes(page, tmp_path):
-    written = page(write_journal(tmp_path / "s", list(crowd(1000, reports=100))))
+def test_names_and_tracebacks_stay_text(page, tmp_path):
+    markup = "</script><b>"
+    failed = completed(1) | {"ended": {"state": "failed", "reason": markup, "traceback": markup}}
+    trials, keys = [completed(2, **{markup: markup}), failed], {markup: {"choice": [markup, "b"]}}
+    written = page(write_journal(tmp_path / "s", trials, name=markup, keys=keys))
+    assert markup not in written
+    assert "<pre>&lt;/script&gt;&lt;b&gt;</pre>" in written
+    assert data_of(written)["axes"][0]["name"] == markup
+
+
+def test_a_thousand_trials_fit_in_ten_megabytes(tmp_path):
+    record = read_record(write_journal(tmp_path / "s", list(crowd(1000, reports=5))))
+    for trial in record.trials:
+        trial.curve = [(steps, steps / 7) for steps in range(10, trial.steps + 1, 10)]
+    written = render_page([Analysis(outcome_of(record))])
     assert len(written.encode()) < 7e6
     assert written.count("<tr data-trial") == 1000
     data = data_of(written)
@@ -173,7 +190,7 @@ def test_a_failed_write_keeps_the_last_page(cli, page, tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(files, "sync", full)
+    monkeypatch.setattr(atomic, "sync", full)
     assert "No space left" in cli("report", folder).err
     assert (folder / "report.html").read_text() == before
     assert sorted(path.name for path in folder.iterdir()) == ["journal.jsonl", "report.html"]

@@ -19,7 +19,7 @@ def load(write):
 
 
 @pytest.mark.parametrize(
-    ("options", "more", "form", "mend"),
+    ("options", "more", "form", "fix"),
     [
         (PRIZE, NAMED, "{}", "objective: eval_return"),
         (PRIZE, f"{NAMED}\neval_env: 'habits:Options'", "{}", "objective: eval_return"),
@@ -28,14 +28,14 @@ def load(write):
         (f"{PRIZE}, {ROOMS}", "", "{}", "same_as: env.kwargs.rooms"),
     ],
 )
-def test_versions_that_pay_otherwise_and_cannot_share_one_are_refused(
-    load, options, more, form, mend
+def test_options_that_change_rewards_are_refused_without_a_shared_version(
+    load, options, more, form, fix
 ):
-    with pytest.raises(InputError, match=f"easiest version would win.*{mend}"):
+    with pytest.raises(InputError, match=f"easiest version would win.*{fix}"):
         load(options, more, form)
 
 
-def test_versions_that_pay_alike_or_are_meant_to_be_scored_apart_are_taken(load):
+def test_options_that_keep_rewards_or_that_eval_env_follows_are_accepted(load):
     assert load("padding: {int: [0, 3]}, noise: {uniform: [0, 1]}", NAMED).common.eval_env is None
     assert load(
         ROOMS, "eval_env: {id: 'habits:Options', kwargs: {rooms: {same_as: env.kwargs.rooms}}}"
@@ -43,7 +43,7 @@ def test_versions_that_pay_alike_or_are_meant_to_be_scored_apart_are_taken(load)
     assert load(PRIZE, NAMED, stored={})
 
 
-def test_what_only_shows_the_same_task_otherwise_follows_the_trial(load):
+def test_options_that_only_change_observations_follow_the_trial(load):
     options = "units: {uniform: [2, 9]}, view: {choice: [plain, waves]}, noise: {choice: [0, 1]}"
     study = load(options)
     assert load(options, stored=study.resolved()).resolved() == study.resolved()

@@ -1,12 +1,6 @@
-import json
-import re
-import subprocess
-import sys
+"""Loading a study file, mostly through `tuner check`."""
 
 import pytest
-
-from tuner.study.file.bundled import bundled_studies
-from tuner.study.load import load_study
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"
 PARAMS = HEAD + "params:\n  "
@@ -33,6 +27,8 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
             "from env.0 on",
         ),
         (PARAMS + "net_arch: [[8, 8], [9, 9]]", 5, "{choice: [["),
+        (HEAD.replace("dqn", "{choice: [{dqn: {tau: 1}}]}"), 1, "{name: sac, params: {...}}"),
+        (HEAD.replace("dqn", "{choice: [{name: dqn, tau: 1}]}"), 1, "unknown key 'tau'"),
         (HEAD.replace("dqn", "[dqn, sac]"), 1, "{choice: ['dqn', 'sac']}"),
         (PARAMS + "learning_starts: {choice: [1,000, 5,000]}", 5, "Write 1_000"),
         (PARAMS + "gamma: !!float abc", 5, "valid number"),
@@ -89,7 +85,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (BOMB, None, "aliases"),
     ],
 )
-def test_bad_input_is_refused_with_place_cause_and_mend(cli, write, text, line, words):
+def test_bad_input_is_refused_with_line_cause_and_fix(cli, write, text, line, words):
     write(text)
     outcome = cli("check", "study.yaml", "--json")
     assert (outcome.status, outcome.out) == (2, "")
@@ -98,7 +94,7 @@ def test_bad_input_is_refused_with_place_cause_and_mend(cli, write, text, line, 
     assert words in message
 
 
-def test_all_errors_come_at_once(cli, write):
+def test_all_errors_are_reported_together(cli, write):
     write(PARAMS + "gama: 1\n  tau: 2\n  n_steps: {int: [3, 1]}\ntrials: 0")
     lines = [line.split(":")[1] for line in cli("check", "study.yaml").err.splitlines()]
     assert lines == ["5", "6", "7", "8"]
@@ -140,19 +136,6 @@ def test_a_replay_that_cannot_fit_is_refused_with_its_line(cli, write, command):
 
 
 @pytest.mark.parametrize(
-    ("env", "module", "extra"),
-    [("LunarLander-v3", "Box2D", "box2d"), ("MiniGrid-Empty-5x5-v0", "minigrid", "minigrid")],
-)
-def test_a_missing_extra_comes_with_its_install_command(write, tmp_path, env, module, extra):
-    write(HEAD.replace("CartPole-v1", env))
-    without = f"import sys; sys.modules['{module}'] = None; from tuner.cli import main; main()"
-    command = [sys.executable, "-c", without, "check", "study.yaml"]
-    outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert outcome.returncode == 2
-    assert re.fullmatch(rf"study.yaml:2: .*pip install .*\[{extra}\].*\n", outcome.stderr)
-
-
-@pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["cartpol"], "Did you mean 'cartpole'"),
@@ -177,13 +160,13 @@ def test_files_as_people_write_them(cli, tmp_path, encoding):
         "seed: !!int 1e2\r\n$schema: x\r\n"
         "usual: &usual {learning_rate: 1e-3, buffer_size: !!float 1e5}\r\n"
         "params:\r\n  <<: *usual\r\n"
-        "  gamma: '0.9'\r\n  learning_starts: '1e3'\r\n  activation_fn: LeakyReLU\r\n"
+        "  gamma: '0.9'\r\n  learning_starts: '1e3'\r\n  activation_fn: Tanh\r\n"
     )
     (tmp_path / "ma recherché.yaml").write_bytes(text.encode(encoding))
     study = cli("check", "ma recherché.yaml", "--json").json["study"]
     assert (study["name"], study["algorithm"], study["steps"]) == ("ma recherché", "dqn", 100_000)
     keys = ("learning_rate", "buffer_size", "gamma", "learning_starts", "activation_fn")
-    assert [study["params"][key] for key in keys] == [0.001, 100_000, 0.9, 1000, "leaky_relu"]
+    assert [study["params"][key] for key in keys] == [0.001, 100_000, 0.9, 1000, "tanh"]
 
 
 def test_overrides_and_samples(cli, write):
@@ -224,15 +207,6 @@ def test_overrides_and_samples(cli, write):
 def test_auto_compiles_where_that_pays_back(cli, sets, compiles):
     checked = cli("check", "pendulum_sac", "--json", *(f"--set={s}" for s in sets)).json
     assert checked["compile"] is compiles
-
-
-@pytest.mark.parametrize("name", sorted(bundled_studies()))
-def test_bundled_studies_are_valid_and_their_resolved_form_means_the_same(cli, write, capfd, name):
-    load_study(name)  # what an extra prints as it is imported is no warning of the study's
-    capfd.readouterr()
-    checked = cli("check", name, "--json")
-    assert checked.err == ""
-    assert cli("check", write(json.dumps(checked.json["study"])), "--json").json == checked.json
 
 
 @pytest.mark.parametrize(

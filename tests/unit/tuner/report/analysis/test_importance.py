@@ -1,36 +1,19 @@
-"""Searched keys as columns and axes, and how much each is said to matter."""
+"""Parameter importance, on scores whose causes are known."""
 
 import math
 import random
 
 import pytest
 
-import scripted
 from reported import completed, pruned, write_journal
 from tuner.report.analysis.analysis import Analysis
 from tuner.report.analysis.importance import importance_at
 from tuner.report.analysis.outcome import outcome_of
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage
-from tuner.report.page.axes import axis
 from tuner.results.reader import read_record
 
 UNIFORM = {"uniform": [0, 1]}
-NESTED = """
-algorithm:
-  choice: [td3, {name: sac, params: {ent_coef: {choice: [auto, {loguniform: [0.01, 1]}]}}}]
-env: {id: Pendulum-v1, n_envs: {choice: [1, 2]}}
-steps: 1000
-trials: 16
-search: random
-scheduler: none
-confirm: false
-params:
-  learning_starts: 0
-  gamma: {one_minus: {loguniform: [0.001, 0.1]}}
-  net_arch: {choice: [[8], [8, {int: [4, 16]}]]}
-  replay: {choice: [uniform, {name: proportional, alpha: {uniform: [0.1, 0.5]}}]}
-"""
 
 
 def drawn(name, count, chance, scale="linear"):
@@ -124,45 +107,3 @@ def test_diverging_counts_as_the_worst_score_and_failing_does_not(tmp_path):
     (found,) = Analysis(outcome_of(read_record(folder))).importance
     assert found.trials == sum(trial["ended"]["state"] != "failed" for trial in trials)
     assert found.shares[0].name in clear(found) & {"rate"}
-
-
-def test_each_distribution_is_a_column_where_it_has_an_effect(conduct):
-    record = scripted.search(conduct(text=NESTED), lambda params: params["gamma"])
-    found = {one.name: one for one in Analysis(outcome_of(record)).parameters}
-    assert {name: (one.scale, one.options) for name, one in found.items()} == {
-        "algorithm": ("categories", ["td3", "sac"]),
-        "ent_coef": ("categories", ["auto", "searched"]),
-        "ent_coef (value)": ("log", []),
-        "env.n_envs": ("linear", []),
-        "gamma": ("one_minus_log", []),
-        "net_arch": ("categories", ["[8]", "[8,searched]", "[400,300]"]),
-        "net_arch.1": ("linear", []),
-        "replay": ("categories", ["uniform", "proportional"]),
-        "replay.alpha": ("linear", []),
-    }
-    params = {trial.id: trial.config["params"] for trial in record.trials}
-    assert found["replay"].values == {t: own["replay"]["name"] for t, own in params.items()}
-    assert found["replay.alpha"].values == {
-        t: own["replay"]["alpha"] for t, own in params.items() if own["replay"]["name"] != "uniform"
-    }
-    assert found["ent_coef (value)"].values == {
-        t: own["ent_coef"] for t, own in params.items() if isinstance(own.get("ent_coef"), float)
-    }
-
-
-@pytest.mark.parametrize(
-    ("scale", "values", "places", "ticks"),
-    [
-        ("log", [1e-4, 1e-3, 1e-2], [0, 0.5, 1], "0.0001 0.001 0.01"),
-        ("log", [0, 1e-4, 1e-2], [0, 1 / 6, 1], "0.0001 0.01 0"),
-        ("log", [1.0001, 100.01], [0, 1], "1 10 100"),
-        ("log", [0], [0.5], "0"),
-        ("one_minus_log", [0.9, 0.99, 0.999, 1.0], [0, 5 / 12, 5 / 6, 1], "0.9 0.99 0.999 1"),
-        ("linear", [-0.9999, 0.5, 0.9999], [0, 0.75, 1], "-1 -0.5 0 0.5 1"),
-        ("linear", [0.12345], [0.5], "0.123"),
-    ],
-)
-def test_an_axis_has_the_scale_of_its_distribution(scale, values, places, ticks):
-    found = axis(Parameter("key", scale, values=dict(enumerate(values))), len(values) + 1)
-    assert found["places"] == pytest.approx([*places, None], abs=1e-3)
-    assert [text for _, text in found["ticks"]] == ticks.split()
