@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tuner.results.events import Checkpointed, Started
 from tuner.results.journal import read_events
 
 CASES = {
@@ -38,12 +39,12 @@ def measure(study: str, seconds: float) -> str:
         command += ["--set=steps=1e7", f"--set=time_limit={seconds}"]
         subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
         events = list(read_events(Path(scratch, "out")))
-    began = next(event["time"] for event in events if event["event"] == "started")
-    saves = [event for event in events if event["event"] == "checkpoint"]
+    began = next(event.time for event in events if isinstance(event, Started))
+    saves = [event for event in events if isinstance(event, Checkpointed)]
     if not saves:
         return "no checkpoint was due"
-    spent = [save["seconds"] for save in saves]
-    share = sum(spent) / (saves[-1]["time"] - began)
+    spent = [save.seconds for save in saves]
+    share = sum(spent) / (saves[-1].time - began)
     return f"{len(saves)} saves of {min(spent):.2f} to {max(spent):.2f} s: {share:.1%} of its time"
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from tuner.results import journal
+from tuner.results import events, journal
 
 STUDY = """
 algorithm: dqn
@@ -41,55 +41,46 @@ WINDOW = 100
 REPEATS = 5
 
 
-def follow(folder: Path, driver: psutil.Popen) -> Iterator[journal.Event]:
+def follow(folder: Path, driver: psutil.Popen) -> Iterator[events.Event]:
     """The journal's events as they are written."""
-    path, line = folder / journal.FILE_NAME, b""
-    while not path.exists():
-        if driver.poll() is not None:
-            return
+    offset, is_over = 0, False
+    while not is_over:
         time.sleep(0.2)
-    with path.open("rb") as file:
-        while True:
-            over = driver.poll() is not None
-            line += file.readline()
-            if line.endswith(b"\n"):
-                yield journal.parse(line)
-                line = b""
-            elif over:
-                return
-            else:
-                time.sleep(0.2)
+        is_over = driver.poll() is not None
+        if journal.exists(folder):
+            found, offset = journal.read_since(folder, offset)
+            yield from found
 
 
 def measure_search(folder: Path, driver: psutil.Popen) -> None:
     """A line for each `WINDOW` trials that end. The first includes the start of the workers."""
     print(f"{'trials':>12}{'slots':>7}{'reports':>9}{'training':>10}{'own cost':>10}{'driver':>10}")
-    seconds: dict[int, float] = {}  # of the trials under way
+    seconds: dict[events.Key, float] = {}  # of the trials under way
     ended = slots = reports = 0
     since = training = 0.0
     for event in follow(folder, driver):
-        if event["event"] == "trial":
-            since = since or event["time"]
-            seconds[event["trial"]] = 0.0
+        if isinstance(event, events.TrialAdded):
+            since = since or event.time
+            seconds[event.run] = 0.0
             slots = max(slots, len(seconds))
-        elif event["event"] == "report":
-            training += event["seconds"] - seconds[event["trial"]]
-            seconds[event["trial"]] = event["seconds"]
+        elif isinstance(event, events.Reported):
+            training += event.seconds - seconds[event.run]
+            seconds[event.run] = event.seconds
             reports += 1
-        elif event["event"] == "ended":
-            if event["state"] not in ("completed", "pruned"):
-                sys.exit(f"Trial {event['trial']} {event['state']}: {event['reason']}")
-            del seconds[event["trial"]]
+        elif isinstance(event, events.Ended):
+            if event.state not in ("completed", "pruned"):
+                sys.exit(f"Trial {event.run} {event.state}: {event.reason}")
+            del seconds[event.run]
             ended += 1
             if ended % WINDOW == 0:
-                own = slots * (event["time"] - since) - training
+                own = slots * (event.time - since) - training
                 print(
                     f"{f'{ended - WINDOW + 1}-{ended}':>12}{slots:>7}{reports / WINDOW:>9.1f}"
                     f"{training / WINDOW:>8.3f} s{own / WINDOW:>8.3f} s"
                     f"{driver.memory_info().rss / 1e6:>7.1f} MB",
                     flush=True,
                 )
-                since, training, reports = event["time"], 0.0, 0
+                since, training, reports = event.time, 0.0, 0
 
 
 def measure_commands(folder: Path) -> None:

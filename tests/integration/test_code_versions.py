@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from paths import DATA
-from projects import EDITS, PAID, SIMULATOR, STUDY, project, rewrite, stopped, tuner  # noqa: F401
+from projects import EDITS, PAID, SIMULATOR, STUDY, journal_data, project, rewrite, stopped, tuner  # noqa: F401
 from trainables.common import file_use
 from trainables.config import TrainingConfig
 from trainables.training.checkpoint import Checkpoints
@@ -27,7 +27,6 @@ from tuner.engine import versioning
 from tuner.executors.sizing import Node, Sizing
 from tuner.results import files
 from tuner.results.code_copy import build_view, within
-from tuner.results.journal import read_events
 from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.inputs import discovery
@@ -223,7 +222,7 @@ def test_an_export_tells_of_other_libraries_and_of_an_environment_that_does_not_
     tuner, stopped
 ):
     stopped()
-    created, *rest = read_events(Path("out"))
+    created, *rest = journal_data("out")
     now, created["versions"]["torch"] = created["versions"]["torch"], "1.0"
     rewrite(Path("out"), [created | {"repeatable": False}, *rest])
     tuner("resume", "out")
@@ -244,7 +243,7 @@ def test_a_training_with_no_score_fails_and_names_the_fix(tuner, setting, fix):
 
 def test_trials_that_failed_with_scores_do_not_go_on_with_other_code(tuner, stopped):
     stopped()
-    created, *rest = read_events(Path("out"))
+    created, *rest = journal_data("out")
     rewrite(Path("out"), [created | {"study": created["study"] | {"trials": 1}}, *rest])
     Path("mine/sim.py").write_text(EDITS["mine/sim.py"])
     with closing(Recorder.take(Path("out"))) as recorder:

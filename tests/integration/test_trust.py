@@ -13,12 +13,11 @@ from pathlib import Path
 import pytest
 
 from paths import DATA
-from projects import PAID, STUDY, project, rewrite, stopped, tuner  # noqa: F401
+from projects import PAID, STUDY, journal_data, project, rewrite, stopped, tuner  # noqa: F401
 from trainables.envs.building import lookup
 from tuner import load_policy
 from tuner.core.errors import InputError
 from tuner.results import trust
-from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.version import digest
 
@@ -125,7 +124,7 @@ def test_ones_own_folder_is_trusted_when_copied_but_not_when_added_to(tuner, add
         "wrapper": ('"wrappers": []', '"wrappers": ["builtins.print"]'),
         "import_path": ('"import_path": [', '"import_path": ["trials", '),
     }.get(addition, ("", ""))
-    rewrite(folder, json.loads(json.dumps(list(read_events(folder))).replace(old, new)))
+    rewrite(folder, json.loads(json.dumps(journal_data(folder)).replace(old, new)))
     if addition == "code":
         next(folder.glob("code-*/mine/sim.py")).write_text("print('theirs')")
     if addition == "module":
@@ -167,7 +166,7 @@ def test_an_older_folder_is_trusted_only_where_and_when_it_was_written(
     tuner, as_another_user, monkeypatch
 ):
     def as_format_3(folder, age):
-        events = list(read_events(Path(folder)))
+        events = journal_data(folder)
         events[0]["format"] = 3
         kept = (one | {"time": time.time() - age} for one in events if one["event"] != "code")
         rewrite(folder, kept)
@@ -185,7 +184,7 @@ def test_an_older_folder_is_trusted_only_where_and_when_it_was_written(
 
 def test_a_folder_that_names_no_code_can_neither_plant_files_nor_bring_modules(cli, write):
     folder = shutil.copytree(DATA / "format_3", Path("theirs"))
-    events = list(read_events(folder))
+    events = journal_data(folder)
     events[0]["format"] = 4
     file = {"sha256": digest(write("print('theirs')", "theirs/payload")), "read": True}
     files = {"theirs/payload": file | {"copy": "../../planted.py"}}

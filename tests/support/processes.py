@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from tuner.results import journal
+from tuner.results.journal_lines import as_data
 
 TUNER = [sys.executable, "-m", "tuner"]
 # Reads a request a line: the options of a node to add, or the number of one to kill.
@@ -74,7 +75,7 @@ def wait_for(found, seconds=150):
 
 
 def events(folder, kind):
-    found = journal.read_events(folder) if journal.exists(folder) else ()
+    found = map(as_data, journal.read_events(folder) if journal.exists(folder) else ())
     return [event for event in found if event["event"] == kind]
 
 

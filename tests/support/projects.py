@@ -10,7 +10,8 @@ import pytest
 
 from trainables.training import probe
 from trainables.worker import workplace
-from tuner.results.journal_lines import encode
+from tuner.results.journal import read_events
+from tuner.results.journal_lines import as_data, with_checksum
 
 SIMULATOR = """
 import json, os
@@ -73,9 +74,13 @@ EDITS = {
 }
 
 
+def journal_data(folder):
+    return [as_data(event) for event in read_events(Path(folder))]
+
+
 def rewrite(folder, events):
     """With checksums that are right, as anyone can make them."""
-    lines = (encode(event, number) for number, event in enumerate(events, 1))
+    lines = (with_checksum(event, number) for number, event in enumerate(events, 1))
     Path(folder, "journal.jsonl").write_bytes(b"".join(lines))
 
 

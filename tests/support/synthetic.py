@@ -7,7 +7,7 @@ import numpy as np
 
 from tuner.core.clock import Clock
 from tuner.engine.confirm.confirmation import Confirmation
-from tuner.results.journal import FORMAT
+from tuner.results import events
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 from tuner.study.schema.confirm import ConfirmConfig
@@ -17,21 +17,17 @@ class InMemory(Recorder):
     """The real recorder and record, less the files."""
 
     def __init__(self):
-        study = {"name": "synthetic", "seed": 0, "steps": 1000}
-        record = StudyRecord(Path(), {"study": study, "format": FORMAT, "versions": {}, "time": 0})
-        journal = SimpleNamespace(append=lambda kind, **data: {"event": kind, "time": 0, **data})
-        super().__init__(journal, record)
+        study = {"name": "synthetic", "seed": 0, "steps": 1000, "objective": "score"}
+        record = StudyRecord(Path(), events.Created(events.FORMAT, "0", study, {}))
+        super().__init__(SimpleNamespace(append=lambda event: event), record)
 
-    def _furnish(self, trial):
+    def _write_config(self, trial):
         return trial
 
     def complete(self, trial, score, untrained=None):
         for steps, value in [(50, untrained)] * (untrained is not None) + [(1000, float(score))]:
-            metrics = {"score": value}
-            self._write(
-                "report", trial=trial.key, steps=steps, seconds=1, metrics=metrics, compiled=False
-            )
-        self._write("ended", trial=trial.key, state="completed", reason="")
+            self._write(events.Reported(trial.key, steps, 1, {"score": value}, compiled=False))
+        self._write(events.Ended(trial.key, "completed", ""))
 
 
 def confirmed(observe, trials=20, full_trials=20, untrained=None):

@@ -13,6 +13,7 @@ from tuner.core.clock import TIME_IS_UP, Clock
 from tuner.engine import advice
 from tuner.engine.costs import REMEMBERED, Costs
 from tuner.engine.proposals import Proposer
+from tuner.results.events import End, Promoted, Reported
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
@@ -65,13 +66,13 @@ class Search:
             return new
         return self._promoted(last_call=True) if idle else None
 
-    def should_prune(self, trial: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
-        """The state that a trial which has just reported must end in, and why."""
-        if verdict := self._at_rungs(trial, previous_steps, trial.steps):
-            return self._scheduler.stopped_state, verdict[1]
+    def should_prune(self, trial: TrialRecord, previous_steps: int) -> End | None:
+        """How a trial that has just reported must end, or None if it goes on."""
+        if end := self._at_rungs(trial, previous_steps, trial.steps):
+            return end
         if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
             self._cut_short = True
-            return "pruned", f"{TIME_IS_UP}, but for what confirmation needs"
+            return End("pruned", f"{TIME_IS_UP}, but for what confirmation needs")
         return None
 
     def steps_left(self) -> float:
@@ -93,9 +94,8 @@ class Search:
         self._cut_short = self._cut_short or self._clock.left() <= 0
         for trial in self._trials:
             if trial.state == "paused":
-                never = f"{trial.reason}, and it was never promoted"
-                cut = f"{TIME_IS_UP} while it was paused at a rung"
-                self._recorder.end(trial, "pruned", cut if self._cut_short else never)
+                cut = End("pruned", f"{TIME_IS_UP} while it was paused at a rung")
+                self._recorder.end(trial, *(cut if self._cut_short else trial.never_promoted()))
         record = self._recorder.record
         self._recorder.end_search(
             self._cut_short,
@@ -103,8 +103,8 @@ class Search:
             advice.on_bounds(self._study, record),
         )
 
-    def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> tuple[int, str] | None:
-        """Shows a report to the scheduler. Returns the rung at which it must stop, and why."""
+    def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> End | None:
+        """Shows a report to the scheduler, and returns its decision to stop the trial."""
         # A rung that comes before this trial has begun to learn says nothing about it.
         after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
@@ -112,7 +112,7 @@ class Search:
             if reason := self._scheduler.should_prune(
                 rung, level, trial.origin == "baseline", trial.id
             ):
-                return rung, reason
+                return End(self._scheduler.stopped_state, reason, rung)
         return None
 
     def _catch_up(self) -> None:
@@ -126,22 +126,21 @@ class Search:
                 with suppress(SettingError):
                     self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
-        verdicts: dict[int, tuple[int, str] | None] = {}
+        verdicts: dict[int, End | None] = {}
         for event in read_events(self._recorder.record.folder):
-            if (number := event.get("trial")) not in steps:
-                continue
-            trial = self._trials[number]
-            if event["event"] == "report" and event["steps"] < self._scheduler.steps:
-                verdicts[number] = self._at_rungs(trial, steps[number], event["steps"])
-                steps[number] = event["steps"]
-            elif event["event"] == "promoted":
-                self._scheduler.promoted(number)
-                verdicts[number] = None
+            match event:
+                case Reported(run=int(number)) if event.steps < self._scheduler.steps:
+                    trial = self._trials[number]
+                    verdicts[number] = self._at_rungs(trial, steps[number], event.steps)
+                    steps[number] = event.steps
+                case Promoted(run=int(number)):
+                    self._scheduler.promoted(number)
+                    verdicts[number] = None
         for number, verdict in verdicts.items():
             trial = self._trials[number]
             if verdict and trial.interrupted and trial.steps == steps[number]:
                 # The driver died between the report and its verdict.
-                self._recorder.end(trial, self._scheduler.stopped_state, verdict[1])
+                self._recorder.end(trial, *verdict)
             elif not verdict and trial.state == "paused" and not trial.interrupted:
                 self._recorder.promote(trial)  # only an earlier version would pause it there
 

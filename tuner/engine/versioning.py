@@ -99,7 +99,7 @@ class StudyCode:
             used, version = files_used_in_a_step(config), self._record.version
             self._bypassed.update(self._names(used.bypassed))
             if outputs := version.files.keys() & self._names(used.written):
-                version.apply({"outputs": outputs})
+                version.update(outputs=outputs)
                 self._changed, self._unsaved = version.changed(self._working_dir), True
             self._refuse_if_lost()
             self._tell(self._changed)
@@ -158,7 +158,7 @@ class StudyCode:
         roots = {self._relative(root): place_in_copy(root, base) for root in inputs.roots}
         version = Version(dict(known.files), known.roots or roots, self._record.version.outputs)
         self._record.version, self._unsaved = version, True
-        version.apply(self._additions(inputs))
+        version.update(**self._additions(inputs))
 
     def _adopt(self, used: FileUse) -> None:
         """What a trial turns out to read joins the version, and what it writes leaves it."""

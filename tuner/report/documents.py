@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tuner.results import files
+from tuner.results import files, migrations
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -51,11 +51,9 @@ def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
 
 def training_document(record: StudyRecord) -> dict[str, Any]:
     (entry,) = record.trials
-    scores: dict[str, float | None] = {"last_10_average_returns": None, "eval_return": None}
-    if record.state == "finished" and len(entry.seeds) == 1:  # formats 1 and 2 have no `runs`
-        scores = {name: entry.metrics.get(name) for name in scores}
     runs = trial_document(record, entry)["runs"]
-    metrics = entry.runs or [scores] * len(runs)
+    final = entry.metrics if record.state == "finished" else {}
+    metrics = entry.runs or migrations.final_seed_metrics(len(runs), final)
     return {
         "state": entry.state,
         "steps": entry.steps,

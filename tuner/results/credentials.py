@@ -1,9 +1,9 @@
-"""Tells files of keys and passwords from code and data, by their names and how they begin."""
+"""Detects files that hold keys or passwords, by their names and first bytes."""
 
 import re
 from pathlib import Path
 
-BYTES_TO_LOOK_AT = 64 * 1024
+MAX_BYTES_READ = 64 * 1024
 FOLDERS = {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", "secrets", ".secrets"}
 NAME = re.compile(
     r"""
@@ -37,7 +37,7 @@ SETTING = re.compile(
 HINTS = (
     b"key passw secret token :// akia asia ghp_ gho_ ghu_ ghs_ ghr_ github glpat xox hf_ sk- aiza"
 ).split()
-"""Whatever KEY or SETTING matches holds one. They are too slow for every file of a data set."""
+"""Every match of KEY or SETTING contains one of these, which are much faster to search for."""
 
 
 def is_named_as_one(path: Path) -> bool:
@@ -47,10 +47,10 @@ def is_named_as_one(path: Path) -> bool:
 
 
 def is_credential(path: Path, imported: bool = False) -> bool:
-    """A module that is `imported` is needed, so it takes more than a name to hold it back."""
+    """An `imported` module is needed for training, so its name alone does not exclude it."""
     try:
         with path.open("rb") as file:
-            start = file.read(BYTES_TO_LOOK_AT)
+            start = file.read(MAX_BYTES_READ)
     except OSError:
         return False
     named = is_named_as_one(path)

@@ -16,11 +16,11 @@ def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) ->
     """`home` is the folder that the file will lie in, or None where that is unknown."""
     data = {"name": f"{record.study['name']}-trial-{trial.key}"} | trial.config
     if folders := record.code_folders:
-        data["import_path"] = [_from(home, folder) for folder in folders]
-    return with_sources(data, lambda name: _from(home, record.working_dir / name))
+        data["import_path"] = [_relative_to(home, folder) for folder in folders]
+    return with_sources(data, lambda name: _relative_to(home, record.working_dir / name))
 
 
-def _from(home: Path | None, path: Path) -> str:
+def _relative_to(home: Path | None, path: Path) -> str:
     return os.path.relpath(path, home.resolve()) if home else os.path.normpath(path)
 
 
@@ -28,7 +28,7 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
     header = [
         f"Trial {trial.id} of {len(record.trials)} in the study {record.study['name']}: "
         f"{trial.config['objective']} {trial.score!r} after {trial.steps:,} steps.",
-        f"Trained with {_named(record.versions)}.",
+        f"Trained with {_format_versions(record.versions)}.",
         *_why_it_may_differ(record),
     ]
     if trial.state != "completed":
@@ -38,30 +38,30 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
         header.insert(
             1,
             f"Confirmed on {len(found['seeds'])} fresh seeds: mean {found['mean']:.6g}, "
-            f"{f'95% interval {ends}' if ends else 'no interval'}. That is the figure to quote.",
+            f"{f'95% interval {ends}' if ends else 'no interval'}. That is the score to quote.",
         )
         header[2:2] = found["caveats"]
     comments = "".join(f"# {line}\n" for line in header)
     return comments + to_yaml(_with_evidence(record, trial, home))
 
 
-def _named(versions: dict[str, str]) -> str:
+def _format_versions(versions: dict[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in versions.items())
 
 
 def _why_it_may_differ(record: StudyRecord) -> list[str]:
-    """What keeps the export from retraining to the same scores."""
+    """Reasons why retraining the export may give other scores."""
     lines = []
     for later in record.later_versions:
         others = {name: v for name, v in later.items() if record.versions.get(name) != v}
-        lines += [f"The study went on with {_named(others)}, so its scores come from both."]
+        lines += [
+            f"The study went on with {_format_versions(others)}, so its scores come from both."
+        ]
     changed, here = record.version.changed(record.working_dir), record.working_dir
     if edited := [name for name in changed if absolute(here, name).exists()]:
         lines.append(f"Changed since the study began: {listed(edited)}.")
     if not record.repeatable:
-        lines.append(
-            "Its environment does not repeat from a seed, so retraining gives other scores."
-        )
+        lines += ["Its environment does not repeat from a seed, so retraining gives other scores."]
     return [" ".join(line.splitlines()) for line in lines]
 
 

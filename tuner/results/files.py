@@ -1,5 +1,6 @@
 """The files of a study folder beside its journal."""
 
+import contextlib
 import csv
 import io
 import sys
@@ -20,6 +21,8 @@ BEST = "best.yaml"
 WEIGHTS = "weights.safetensors"
 WORKSPACE = "workspace"
 EPISODES = "episodes.csv"
+Episodes = Sequence[Sequence[Sequence[float]]]
+"""For each seed, the step, the return and perhaps the task of each episode."""
 
 
 def new_study_folder(out: Path | None, name: str) -> Path:
@@ -32,11 +35,9 @@ def new_study_folder(out: Path | None, name: str) -> Path:
         RUNS.mkdir(exist_ok=True)
         for number in count(1):
             folder = RUNS / (name if number == 1 else f"{name}-{number}")
-            try:
+            with contextlib.suppress(FileExistsError):
                 folder.mkdir()
-            except FileExistsError:
-                continue
-            break
+                break
         return folder
     except OSError as error:
         place = error.filename
@@ -44,11 +45,11 @@ def new_study_folder(out: Path | None, name: str) -> Path:
 
 
 def refuse_if_used(out: Path) -> None:
-    """Other files may be there, but none that a study would write over."""
+    """Refuses a folder that has files which a study would overwrite."""
     if journal.exists(out):
         raise InputError(
             f"{out}: already holds a study, and a study is never overwritten. "
-            "Give --out a new folder, or go on with it by resume."
+            "Give --out a new folder, or continue it with resume."
         )
     for name in (STUDY, BEST, "trials"):
         if (out / name).exists():
@@ -59,14 +60,14 @@ def refuse_if_used(out: Path) -> None:
 
 
 def trial_folder(folder: Path, trial: int | str) -> Path:
-    """`c3` names a run of a confirmation."""
+    """The folder of a trial, or of a confirmation run such as `c3`."""
     if isinstance(trial, str):
         return folder / "confirmation" / f"{int(trial[1:]):04d}"
     return folder / "trials" / f"{trial:04d}"
 
 
 def saved_weights(trial_folder: Path, name: str | None) -> Path:
-    """`name` is of those that a trial saved on its way, such as `score-18`."""
+    """The file of the final weights, or of a milestone's, such as `score-18`."""
     return trial_folder / (WEIGHTS if name is None else f"weights-{name}.safetensors")
 
 
@@ -111,11 +112,11 @@ def to_yaml(data: dict[str, Any]) -> str:
 def append_episodes(
     folder: Path,
     seeds: Sequence[int],
-    episodes: Sequence[Sequence[Sequence[float]]],
+    episodes: Episodes,
     tasks: bool,
     length: int | None,
 ) -> int:
-    """Returns the file's new length. What lies beyond `length` was never journalled, and goes."""
+    """Returns the file's new length. Rows beyond `length` are not journalled, and are dropped."""
     path = folder / EPISODES
     with path.open("a", newline="") as file:
         if length != file.tell():

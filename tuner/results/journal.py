@@ -10,17 +10,18 @@ import weakref
 from collections.abc import Iterable, Iterator
 from io import FileIO
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
+
+import msgspec
 
 from tuner.core.errors import InputError
-from tuner.results.journal_lines import Event as Event
+from tuner.results.events import FORMAT, Event, Reported
 from tuner.results.journal_lines import decode, encode, salvage, verified_seq
-from tuner.results.journal_lines import parse as parse
 
-FORMAT = 4
 LOCK_TRIES = 5
 FILE_NAME = "journal.jsonl"
 STATED_FORMAT = re.compile(rb'\{"event": "\w+", (?:"time": [^,]+, )?"format": (\d+)')
+E = TypeVar("E", bound=Event)
 
 
 class Damage(NamedTuple):
@@ -31,13 +32,13 @@ class Damage(NamedTuple):
 
 
 class Journal:
-    """Holds the journal's lock, which the system frees however the process ends."""
+    """Writes a journal and holds its lock, which the system releases however the process ends."""
 
     def __init__(self, folder: Path, new: bool = True) -> None:
         path = self._path = folder / FILE_NAME
         self._files: list[FileIO] = []
         self._open(path)
-        if not self._lock_unless_taken():
+        if not self._try_lock():
             self._file.close()
             raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
         self._length, self._seq, last = 0, 0, b"\n"
@@ -50,7 +51,7 @@ class Journal:
         self._seq = verified_seq(last) or self._seq
         if self._length and path.stat().st_size > self._length:
             self._keep_torn_end()
-        self._file.truncate(self._length)  # what a crash has torn
+        self._file.truncate(self._length)  # drops a line that a crash cut off
         if not last.endswith(b"\n"):
             self._length += self._file.write(b"\n")
 
@@ -59,7 +60,7 @@ class Journal:
         self._files.append(self._file)
         _open_files.add(self._file)
 
-    def _lock_unless_taken(self) -> bool:
+    def _try_lock(self) -> bool:
         for _ in range(LOCK_TRIES):  # a reader holds it for an instant
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -67,22 +68,25 @@ class Journal:
             time.sleep(0.05)
         return False
 
-    def append(self, kind: str, **fields: Any) -> Event:
-        """All of the event is written, or on a full disk none of it."""
-        left = line = encode({"event": kind, "time": time.time(), **fields}, self._seq + 1)
+    def append(self, event: E) -> E:
+        """Writes the whole event, or on a full disk none of it. Returns it as a reader finds it."""
+        event.time = time.time()
+        left = line = encode(event, self._seq + 1)
+        written = decode(line)  # before writing, so that an invalid event never reaches the file
+        assert isinstance(written, type(event))
         try:
             while left:
                 left = left[self._file.write(left) :]
-            if kind != "report":  # many, and the next other event takes them to the disk with it
+            if not isinstance(event, Reported):  # too frequent; the next other event syncs them
                 os.fsync(self._file.fileno())
         except OSError as error:
             self._file.truncate(self._length)
             raise OSError(error.errno, error.strerror, str(self._path)) from None
         self._length, self._seq = self._length + len(line), self._seq + 1
-        return parse(line)  # just as a later reader will find it
+        return written
 
     def move_to(self, draft: Path, events: Iterable[Event]) -> None:
-        """Goes on in `draft`, which the caller puts in the journal's place. Both stay locked."""
+        """Continues in `draft`, which the caller renames to the journal. Both files stay locked."""
         lines = [encode(event, seq) for seq, event in enumerate(events, 1)]
         self._length, self._seq = draft.write_bytes(b"".join(lines)), len(lines)
         self._open(draft)
@@ -100,18 +104,18 @@ class Journal:
             file.close()
 
 
-def _let_go() -> None:
+def _close_after_fork() -> None:
     """A simulator's forked process may outlive the driver, and must not keep its lock."""
     for file in _open_files:
         file.close()
 
 
 _open_files: weakref.WeakSet[FileIO] = weakref.WeakSet()
-os.register_at_fork(after_in_child=_let_go)
+os.register_at_fork(after_in_child=_close_after_fork)
 
 
 def exists(folder: Path) -> bool:
-    """Not if its first line was never finished."""
+    """Whether the folder has a journal with at least one whole line."""
     try:
         with (folder / FILE_NAME).open("rb") as file:
             return next(_whole_lines(file), None) is not None
@@ -129,7 +133,7 @@ def is_being_written(folder: Path) -> bool:
 
 
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
-    """Up to one that is still being written, or that a crash has torn."""
+    """The lines before one that is still being written, or that a crash cut off."""
     for index, line in enumerate(file):
         if not (line.endswith(b"\n") or _ends_in_an_event(line)):
             return
@@ -140,17 +144,18 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
 
 def _ends_in_an_event(line: bytes) -> bool:
     """Some editors save a file without its last newline."""
-    return not list(salvage(line, FORMAT))[-1]
+    return not list(salvage(line))[-1]
 
 
 def _rest_was_never_synced(zeroed: bytes, file: BinaryIO) -> bool:
-    """A power cut can leave zeros there, before later lines that did reach the disk.
+    """A power cut can leave zeros in a line, before later lines that did reach the disk.
 
-    Each event but a report is synced before the next is written, so only the last can be another.
+    Every event except a report is synced before the next is written, so all but the last of the
+    unsynced lines are reports.
     """
     place, rest = file.tell(), file.readlines()
     file.seek(place)
-    if b'{"event": "stopped"' in [zeroed, *rest][-1]:  # the driver lived to see all of it synced
+    if b'{"event": "stopped"' in [zeroed, *rest][-1]:  # the driver synced everything
         return False
     return all(b"\0" in line or line.startswith(b'{"event": "report"') for line in rest[:-1])
 
@@ -162,32 +167,54 @@ def is_intact(folder: Path) -> bool:
 
 
 def read_events(folder: Path) -> Iterator[Event]:
-    """Those that are whole. `recovery.sound_events` makes up for the others."""
-    return (entry for entry in read_entries(folder) if isinstance(entry, dict))
+    """The undamaged events. `recovery.recovered_events` rebuilds the others too."""
+    return (entry for entry in read_entries(folder) if isinstance(entry, Event))
+
+
+def read_since(folder: Path, offset: int) -> tuple[list[Event], int]:
+    """The undamaged events from a byte offset on, and the offset to pass next time.
+
+    Start with 0. An offset stays valid until a repair replaces the file.
+    """
+    with (path := folder / FILE_NAME).open("rb") as file:
+        file.seek(offset)
+        lines = list(_whole_lines(file))
+    found = [entry for entry in _entries(path, lines) if isinstance(entry, Event)]
+    return found, offset + sum(map(len, lines))
 
 
 def read_entries(folder: Path) -> Iterator[Event | Damage]:
-    path, format, explained = folder / FILE_NAME, FORMAT, False
+    with (path := folder / FILE_NAME).open("rb") as file:
+        yield from _entries(path, _whole_lines(file))
+
+
+def _entries(path: Path, lines: Iterable[bytes]) -> Iterator[Event | Damage]:
     seq: int | None = 0
-    with path.open("rb") as file:
-        for number, line in enumerate(_whole_lines(file), 1):
-            line = line.removeprefix(codecs.BOM_UTF8).strip()
-            # Asked first, as a later format may have other checksums.
-            if (stated := STATED_FORMAT.match(line)) and (format := int(stated[1])) > FORMAT:
-                raise InputError(
-                    f"{path}: has format {format}, and this version reads up to {FORMAT}. "
-                    "Upgrade the tuner."
-                )
-            whole = decode(line, format)
-            for part in [whole] if whole else salvage(line, format) if line else ():
-                if isinstance(part, bytes):
-                    lost = len(part) > 1 or part == line
-                    explained = explained or lost
-                    yield Damage(number, part, lost)
-                elif seq is not None and part.get("seq", seq + 1) <= seq:
-                    yield Damage(number, b"", lost=False)  # a line that is there twice
-                else:
-                    if seq is not None and part.get("seq", 0) > seq + 1 and not explained:
-                        yield Damage(number, b"")
-                    seq, explained = part.get("seq"), False
-                    yield part
+    gap_is_reported = False
+    for number, line in enumerate(lines, 1):
+        line = line.removeprefix(codecs.BOM_UTF8).strip()
+        whole = _decode_known(path, line)
+        for part in [whole] if whole else salvage(line) if line else ():
+            if isinstance(part, bytes):
+                lost = len(part) > 1 or part == line
+                gap_is_reported = gap_is_reported or lost
+                yield Damage(number, part, lost)
+            elif seq is not None and part.seq is not None and part.seq <= seq:
+                yield Damage(number, b"", lost=False)  # a duplicate line
+            else:
+                if seq is not None and (part.seq or 0) > seq + 1 and not gap_is_reported:
+                    yield Damage(number, b"")
+                seq, gap_is_reported = part.seq, False
+                yield part
+
+
+def _decode_known(path: Path, line: bytes) -> Event | None:
+    # The format is checked first, as a later one may have other checksums.
+    if (stated := STATED_FORMAT.match(line)) and int(stated[1]) > FORMAT:
+        problem = f"has format {int(stated[1])}, and this version reads up to {FORMAT}"
+    else:
+        try:
+            return decode(line)
+        except msgspec.ValidationError as error:
+            problem = f"holds an event that this version cannot read ({error})"
+    raise InputError(f"{path}: {problem}. Upgrade the tuner.")

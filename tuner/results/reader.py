@@ -1,29 +1,46 @@
-"""Reads a study's record from its folder."""
+"""Reads a study from its folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tuner.core.errors import InputError
 from tuner.results import journal, recovery
-from tuner.results.record import GONE, StudyRecord
+from tuner.results.events import Created, Reported
+from tuner.results.record import DRIVER_GONE, StudyRecord
 
 
 def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
-    """`alive` says whether a driver has the study, where the journal's lock cannot."""
+    """`alive` says whether a driver is running the study, where the journal's lock cannot."""
     try:
         # Asked first: a driver that ends in between has written its last event by then.
         alive = journal.is_being_written(folder) if alive is None else alive
-        events = recovery.sound_events(folder, StudyRecord)
-        record = StudyRecord(folder, next(events))
+        events = recovery.recovered_events(folder)
+        if not isinstance(created := next(events), Created):
+            raise ValueError("its first event is not `created`")
+        record = StudyRecord(folder, created)
         for event in events:
             record.apply(event)
     except (FileNotFoundError, NotADirectoryError, StopIteration):
         raise InputError(
             f"{folder}: holds no study. Name the folder that run or train printed, under runs/."
         ) from None
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{folder / journal.FILE_NAME}: is damaged ({error!r}).") from None
     if alive:  # perhaps still starting Ray
         record.state, record.reason = "running", None
     elif record.state == "running":
-        record.stop("interrupted", GONE)
+        record.stop("interrupted", DRIVER_GONE)
     return record
+
+
+def read_curves(record: StudyRecord) -> Iterator[dict[str, Any]]:
+    """The rows of `load_curves`, in the order of the reports."""
+    for event in recovery.recovered_events(record.folder):
+        # A running study may have added trials since `record` was read.
+        if isinstance(event, Reported) and event.run in range(len(record.trials)):
+            seeds: list[Any] = record.find(event.run).seeds
+            if (per_seed := event.seed_metrics()) is None or len(seeds) == 1:
+                per_seed, seeds = [event.metrics], seeds if len(seeds) == 1 else [None]
+            for seed, metrics in zip(seeds, per_seed, strict=True):
+                yield {"trial": event.run, "seed": seed, "steps": event.steps} | metrics

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from trainables.common import atomic, versions
+from trainables.common.messages import Metrics
 from tuner.core.clock import TIME_IS_UP
 from tuner.core.errors import InputError
-from tuner.results import files, recovery, trust
+from tuner.results import events, files, recovery, trust
+from tuner.results.events import FORMAT
 from tuner.results.export import configuration, export_yaml
-from tuner.results.journal import FILE_NAME, FORMAT, Journal
+from tuner.results.journal import FILE_NAME, Journal
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import UNFINISHED, TrialRecord
@@ -24,7 +26,7 @@ TRIALS_WITH_WEIGHTS = 5
 
 
 class Recorder:
-    """The journal is written first and `record` follows it, so the two never disagree."""
+    """Writes each event to the journal and then applies it to `record`, so the two always agree."""
 
     def __init__(self, journal: Journal, record: StudyRecord) -> None:
         self._journal, self.record = journal, record
@@ -39,22 +41,19 @@ class Recorder:
         study: dict[str, Any],
         code_folders: Sequence[Path],
         earlier: dict[str, Any] | None = None,
-        **found: Any,
+        **findings: Any,
     ) -> Self:
-        """`found` goes into the first event as it is: `caveats` and `repeatable`."""
-        if paths := [os.path.relpath(code, folder.resolve()) for code in code_folders]:
+        """Starts a new study. `findings` are the `caveats` and `repeatable` of `events.Created`."""
+        here, there = Path.cwd(), folder.resolve()
+        if paths := [os.path.relpath(code, there) for code in code_folders]:
             study = study | {"import_path": paths}
         try:
             journal = Journal(folder)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}. Use another --out.") from None
-        here, there = Path.cwd(), folder.resolve()
         ways = {"out": os.path.relpath(here, there), "back": os.path.relpath(there, here)}
-        about = {"id": secrets.token_hex(4), "ways": ways, "earlier": earlier} | found
-        about["inode"] = folder.stat().st_ino
-        created = journal.append(
-            "created", format=FORMAT, study=study, versions=_versions(study), **about
-        )
+        about = (FORMAT, secrets.token_hex(4), study, _versions(study), ways, there.stat().st_ino)
+        created = journal.append(events.Created(*about, earlier, **findings))
         recorder = cls(journal, StudyRecord(folder, created))
         try:
             recorder._write_study()
@@ -68,20 +67,18 @@ class Recorder:
 
     @classmethod
     def take(cls, folder: Path) -> Self:
-        """Keeps other drivers from a study that has stopped. `reopen` it before adding to it."""
-        read_record(folder)  # what is no study, or a newer one, is not touched
+        """Locks a stopped study and repairs its journal. Call `reopen` before adding to it."""
+        read_record(folder)  # refuses a folder with no study, or a newer one, before touching it
         journal = Journal(folder, new=False)
-        recovery.repair(folder, journal, StudyRecord)
+        recovery.repair(folder, journal)
         return cls(journal, read_record(folder, alive=False))
 
     def reopen(self) -> None:
-        """Nothing that the study holds is changed."""
         record = self.record
-        self._write("reopened", format=FORMAT, versions=_versions(record.study), inode=record.owner)
+        self._write(events.Reopened(FORMAT, _versions(record.study), record.owner))
         self._write_study()
-        for trial in record.trials:
-            if (self.folder_of(trial) / files.WEIGHTS).exists():
-                self._with_weights.add(trial.id)
+        stored = (one for one in record.trials if (self.folder_of(one) / files.WEIGHTS).exists())
+        self._with_weights = {trial.id for trial in stored}
         self._exported = next((trial.id for trial in record.best_trials()), None)
 
     def close(self) -> None:
@@ -89,7 +86,7 @@ class Recorder:
         self._mirror.close()
 
     def discard(self) -> None:
-        """Takes back a new study that could not begin, so that its folder can be used again."""
+        """Removes a new study that could not start, so that its folder can be used again."""
         folder = self.record.folder
         shutil.rmtree(self.record.code_copy, ignore_errors=True)
         for name in (files.STUDY, FILE_NAME):
@@ -101,30 +98,23 @@ class Recorder:
                 folder.parent.rmdir()
 
     def change(self, changes: dict[str, Any]) -> None:
+        record, place, home = self.record, self.record.own_place, self.record.folder.resolve()
         if "import_path" in changes:
-            home = self.record.folder.resolve()
-            changes = changes | {
-                "import_path": [os.path.relpath(p, home) for p in changes["import_path"]]
-            }
-        record, place = self.record, self.record.own_place
+            paths = [os.path.relpath(path, home) for path in changes["import_path"]]
+            changes = changes | {"import_path": paths}
         if place != record.place or any(record.study.get(k) != v for k, v in changes.items()):
-            self._write("changed", study=changes, place=place, inode=record.folder.stat().st_ino)
+            self._write(events.Changed(changes, place, home.stat().st_ino))
             self._write_study()
 
     def discard_checkpoints(self) -> None:
-        self._write("discarded", format=FORMAT, inode=self.record.owner)
-
-    def extend_confirmation(self) -> None:
-        """Goes on with one that the time limit ended."""
-        self._write("extended")
+        self._write(events.CheckpointsDiscarded(FORMAT, self.record.owner))
 
     def note_code(self, **version: Any) -> None:
-        """The fields of `Version.apply`."""
-        self._write("code", **version)
+        """Takes the fields of `events.CodeRecorded`."""
+        self._write(events.CodeRecorded(**version))
 
     def search_again(self) -> None:
-        """Sets aside what was concluded from the trials so far."""
-        self._write("searching")
+        self._write(events.SearchResumed())
 
     def add_trial(
         self,
@@ -135,133 +125,162 @@ class Recorder:
         built: bool = True,
     ) -> TrialRecord:
         number = len(self.record.trials)
-        drawn = {"searched": searched, "origin": origin, "point": point}
-        self._write("trial", trial=number, config=config, **drawn, built=built)
-        return self._furnish(self.record.trials[number])
+        self._write(events.TrialAdded(number, config, searched, origin, point, built))
+        return self._write_config(self.record.trials[number])
 
     def resolve(self, trial: TrialRecord, config: dict[str, Any]) -> None:
-        self._write("resolved", trial=trial.key, config=config)
+        self._write(events.Resolved(trial.key, config))
         self._write_config(trial)
 
+    def start(self, trial: TrialRecord) -> None:
+        self._write(events.Started(trial.key))
+
     def promote(self, trial: TrialRecord) -> None:
-        self._write("promoted", trial=trial.key)
+        self._write(events.Promoted(trial.key))
 
     def requeue(self, trial: TrialRecord) -> None:
-        self._write("requeued", trial=trial.key)
-        self._furnish(trial)
+        self._write(events.Requeued(trial.key))
+        self._write_config(trial)
 
     def lose(self, trial: TrialRecord, cause: str, counts: bool) -> None:
-        self._write("lost", trial=trial.key, cause=cause, counts=counts)
+        self._write(events.Lost(trial.key, cause, counts))
+
+    def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
+        """Records a worker's message."""
+        if "restored" in message:
+            self.add_restoration(trial, **message["restored"])
+        for name, weights in message.get("saved", {}).items():
+            self.save_weights(trial, weights, name)
+        if "report" in message:
+            self.add_report(trial, **message["report"], episodes=message["episodes"])
+        if "checkpoint" in message:
+            self.add_checkpoint(trial, **message["checkpoint"])
+        if weights := message.get("weights") or message.get("trained"):
+            self.save_weights(trial, weights)
+        if "end" in message:
+            self.end(trial, **message["end"])
+
+    def add_report(
+        self,
+        trial: TrialRecord,
+        *,
+        episodes: files.Episodes,
+        per_seed: Sequence[Metrics] = (),
+        **fields: Any,
+    ) -> None:
+        """Takes the other fields of `events.Reported`."""
+        planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
+        length = files.append_episodes(
+            self.folder_of(trial), trial.seeds, episodes, tasks, trial.episodes_bytes
+        )
+        if len(per_seed) > 1 or (per_seed and not self.record.is_search):
+            names = dict.fromkeys(name for metrics in per_seed for name in metrics)
+            fields["per_seed"] = {name: [own.get(name) for own in per_seed] for name in names}
+        self._write(events.Reported(trial.key, episodes_bytes=length, **fields))
+        if trial.config["compile"] != planned:
+            self._write_config(trial)
+
+    def add_checkpoint(self, trial: TrialRecord, name: str, steps: int, seconds: float) -> None:
+        atomic.sync(self.folder_of(trial) / files.EPISODES)
+        self._write(events.Checkpointed(trial.key, name, steps, seconds))
+
+    def add_restoration(
+        self, trial: TrialRecord, steps: int, restarted: int, problem: str | None
+    ) -> None:
+        self._write(events.Restored(trial.key, steps, restarted, problem))
+
+    def save_weights(self, trial: TrialRecord, weights: bytes, name: str | None = None) -> None:
+        """Saves the final weights, or by `name` a milestone's, once and only for a trial."""
+        path = files.saved_weights(self.folder_of(trial), name)
+        if name is None or (trial.of is None and not path.exists()):
+            trust.note_weights(self.record, weights)
+            atomic.write_atomically(path, weights)
+        if name is None and trial.of is None:
+            self._with_weights.add(trial.id)
+
+    def end(
+        self,
+        trial: TrialRecord,
+        state: events.EndState,
+        reason: str,
+        rung: int | None = None,
+        **details: Any,
+    ) -> None:
+        """`details` are further fields of `events.Ended`, such as `traceback`."""
+        atomic.sync(self.folder_of(trial) / files.EPISODES)
+        if state == "pruned" and reason.startswith(TIME_IS_UP):
+            details["out_of_time"] = trial.state
+        self._write(events.Ended(trial.key, state, reason, rung, **details))
+        if trial.of is not None:
+            return
+        exported = [] if self._exported is None else [self._exported]
+        # Every other trial that has ended is already known to be behind these.
+        best = self.record.best_trials({trial.id, *exported, *self._with_weights})
+        best = [one for one in best if one.state not in UNFINISHED]
+        self._remove_spare_weights(best)
+        if best and best[0].state == "completed" and best[0].id != self._exported:
+            self._export(best[0])
+
+    def _remove_spare_weights(self, best: list[TrialRecord]) -> None:
+        most = max(TRIALS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
+        if len(self._with_weights) <= most:
+            return
+        kept = [trial.id for trial in best if trial.id in self._with_weights][:most]
+        for trial in [self.record.trials[number] for number in self._with_weights - {*kept}]:
+            # The baseline may yet win the confirmation. A trial that is still evaluating, or that
+            # failed there, has no rank yet.
+            if trial.origin != "baseline" and trial.state not in (*UNFINISHED, "failed"):
+                (self.folder_of(trial) / files.WEIGHTS).unlink(missing_ok=True)
+                self._with_weights.remove(trial.id)
 
     def end_search(
         self, cut_short: bool, warnings: list[str], bounds: dict[str, list[str]]
     ) -> None:
-        self._write("searched", cut_short=cut_short, warnings=warnings, bounds=bounds)
+        self._write(events.SearchEnded(cut_short, warnings, bounds))
 
-    def plan_confirmation(
-        self,
-        candidates: list[int],
-        baseline: int | None,
-        choosing: list[int],
-        publishing: list[int],
-    ) -> None:
-        seeds = {"choosing": choosing, "publishing": publishing}
-        self._write("confirming", candidates=candidates, baseline=baseline, **seeds)
+    def plan_confirmation(self, plan: events.ConfirmationPlanned) -> None:
+        self._write(plan)
+
+    def extend_confirmation(self) -> None:
+        self._write(events.ConfirmationExtended())
 
     def add_confirmation_run(self, trial: TrialRecord, seed: int, purpose: str) -> TrialRecord:
-        self._write("retrial", of=trial.id, seed=seed, purpose=purpose)
-        return self._furnish(self.record.confirmation_runs[-1])
+        self._write(events.ConfirmationRunAdded(trial.id, seed, purpose))
+        return self._write_config(self.record.confirmation_runs[-1])
 
     def conclude(self, evidence: dict[str, Any]) -> None:
-        """Of the runs' weights, those of the winner stay."""
-        self._write("confirmed", evidence=evidence)
+        """Records a confirmation's result, and removes the weights of the losers' runs."""
+        self._write(events.Confirmed(evidence))
         best = self.record.best()
         for run in self.record.confirmation_runs if not self.record.out_of_time else ():
             if best and run.of != best.id:
                 (self.folder_of(run) / files.WEIGHTS).unlink(missing_ok=True)
 
-    def start(self, trial: TrialRecord) -> None:
-        self._write("started", trial=trial.key)
-
-    def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
-        """Record a message of `trainables.worker.runner.Trial`."""
-        trust.note_weights(self.record, message)
-        if "restored" in message:
-            self._write("restored", trial=trial.key, **message["restored"])
-        for name, weights in message.get("saved", {}).items() if trial.of is None else ():
-            if not (path := files.saved_weights(self.folder_of(trial), name)).exists():
-                atomic.write_atomically(path, weights)
-        if "report" in message:
-            planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
-            length = files.append_episodes(
-                self.folder_of(trial), trial.seeds, message["episodes"], tasks, trial.episodes_bytes
-            )
-            self._write("report", trial=trial.key, **message["report"], episodes_bytes=length)
-            if trial.config["compile"] != planned:
-                self._write_config(trial)
-        if "checkpoint" in message:
-            atomic.sync(self.folder_of(trial) / files.EPISODES)
-            self._write("checkpoint", trial=trial.key, **message["checkpoint"])
-        if weights := message.get("weights") or message.get("trained"):
-            atomic.write_atomically(self.folder_of(trial) / files.WEIGHTS, weights)
-            self._with_weights |= {trial.id} if trial.of is None else set()
-        if "end" in message:
-            self.end(trial, **message["end"])
-
-    def end(self, trial: TrialRecord, state: str, reason: str, **details: Any) -> None:
-        atomic.sync(self.folder_of(trial) / files.EPISODES)
-        if state == "pruned" and reason.startswith(TIME_IS_UP):
-            details["out_of_time"] = trial.state
-        self._write("ended", trial=trial.key, state=state, reason=reason, **details)
-        if trial.of is not None:
-            return
-        exported = [] if self._exported is None else [self._exported]
-        # Every other trial that has ended is already known to be behind these.
-        leaders = self.record.best_trials({trial.id, *exported, *self._with_weights})
-        leaders = [one for one in leaders if one.state not in UNFINISHED]
-        most = max(TRIALS_WITH_WEIGHTS, (self.record.study.get("confirm") or {}).get("top") or 0)
-        if len(self._with_weights) > most:
-            kept = [leader.id for leader in leaders if leader.id in self._with_weights]
-            # Confirmation may yet make the baseline the winner.
-            spared = [0] if self.record.trials[0].origin == "baseline" else []
-            # One that is still evaluating, or that failed there, has no place in the order yet.
-            trials = self.record.trials
-            spared += [i for i in self._with_weights if trials[i].state in (*UNFINISHED, "failed")]
-            for loser in self._with_weights - {*kept[:most], *spared}:
-                (files.trial_folder(self.record.folder, loser) / files.WEIGHTS).unlink(True)
-                self._with_weights.remove(loser)
-        if leaders and leaders[0].state == "completed" and leaders[0].id != self._exported:
-            self._export(leaders[0])
-
-    def stop(self, state: str, reason: str | None) -> None:
-        """The export comes first, so that no study is finished without one."""
+    def stop(self, state: events.StopState, reason: str | None) -> None:
+        """Exports first, so that every finished study has its `best.yaml`."""
         try:
             if best := self.record.best():
                 self._export(best)
-            self._write("stopped", state=state, reason=reason)
+            self._write(events.Stopped(state, reason))
         finally:
             self.close()
 
     def folder_of(self, trial: TrialRecord) -> Path:
         return files.trial_folder(self.record.folder, trial.key)
 
-    def _furnish(self, trial: TrialRecord) -> TrialRecord:
-        self.folder_of(trial).mkdir(parents=True, exist_ok=True)
-        self._write_config(trial)
-        return trial
-
-    def _write(self, kind: str, **fields: Any) -> None:
-        self.record.apply(event := self._journal.append(kind, **fields))
+    def _write(self, event: events.Event) -> None:
+        self.record.apply(event := self._journal.append(event))
         trust.note_event(self.record, event)
         self._mirror.follow(event)
 
     def _write_study(self) -> None:
         atomic.write_atomically(self.record.folder / files.STUDY, files.to_yaml(self.record.study))
 
-    def _write_config(self, trial: TrialRecord) -> None:
-        folder = self.folder_of(trial)
+    def _write_config(self, trial: TrialRecord) -> TrialRecord:
+        (folder := self.folder_of(trial)).mkdir(parents=True, exist_ok=True)
         text = files.to_yaml(configuration(self.record, trial, folder))
         atomic.write_atomically(folder / "config.yaml", text)
+        return trial
 
     def _export(self, trial: TrialRecord) -> None:
         folder = self.record.folder

@@ -1,4 +1,4 @@
-"""What a study has seen of how low and how high a run can end."""
+"""The range of final scores that a study has seen, which widens its confidence intervals."""
 
 from statistics import median
 
@@ -8,14 +8,12 @@ from tuner.results.trial_record import TrialRecord
 
 
 def seen_range(record: StudyRecord, metric: str = "score") -> Range:
-    """From where its runs ended, and from where they usually began, before they had learnt.
+    """The range of the runs' final values and of the median first score, from before learning.
 
-    Reports in between are left out, as is a trial that blew up: their extremes tell little of
-    where another seed would end.
+    Reports in between and failed trials are left out: their extremes say little about where
+    another seed would end.
     """
-    runs = [
-        t for t in record.trials if t.state not in ("failed", "diverged")
-    ] + record.confirmation_runs
+    runs = [trial for trial in record.trials if not trial.has_failed] + record.confirmation_runs
     seen = [value for run in runs if (value := run.metrics.get(metric)) is not None]
     curves = [
         scores

@@ -8,7 +8,7 @@ Place = tuple[str, ...]
 
 
 def sources(study: dict[str, Any]) -> Iterator[tuple[Place, str]]:
-    """An expert that is named as `module:attribute` is no file."""
+    """Each such key's path and value. An expert named as `module:attribute` is not a file."""
     prefill = study.get("prefill")
     named: dict[Place, Any] = {("start_from",): study.get("start_from"), ("prefill",): prefill}
     if isinstance(prefill, dict):

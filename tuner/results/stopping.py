@@ -12,7 +12,7 @@ SECONDS_TO_STOP = 120
 
 
 def stop(folder: Path) -> bool:
-    """Returns once the driver has saved and gone, and tells whether there was one."""
+    """Waits for the driver to save and exit. Returns whether one was running."""
     if read_record(folder).state != "running":
         return False
     deadline = time.monotonic() + SECONDS_TO_STOP

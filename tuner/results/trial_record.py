@@ -1,14 +1,16 @@
-"""One trial, or one run of a confirmation, as the journal has it so far."""
+"""The state of one trial or confirmation run, built from its journal events."""
 
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from trainables.common.messages import Metrics
+from tuner.results import events
+from tuner.results.events import Key as Key
+
 ACTIVE_STATES = ("pending", "running")
 UNFINISHED = (*ACTIVE_STATES, "paused")
 EVALUATION_OBJECTIVES = ("eval_return", "success_rate")
-Key = int | str
-"""Names a training to a worker: a trial's number, or `c3` for a run of a confirmation."""
 
 
 @dataclass(slots=True)
@@ -18,78 +20,99 @@ class TrialRecord:
     """A complete study file for this trial alone."""
     searched: dict[str, Any]
     origin: str
-    """`baseline`, `random`, `modelled`, `grid` or `warm`. In confirmation, the run's purpose."""
+    """`baseline`, `random`, `modelled`, `grid` or `warm`. For a confirmation run, its purpose."""
     point: dict[str, float] | None
     of: int | None = None
-    """For a run of a confirmation, the trial that it retrains."""
+    """For a confirmation run, the trial that it retrains."""
     state: str = "pending"
     steps: int = 0
     seconds: float = 0.0
     compile_seconds: float = 0.0
-    """The part of `seconds` that went to compiling."""
+    """The part of `seconds` that was spent compiling."""
     began: float = 0.0
     wall: float = 0.0
-    """From its start to its last report, with evaluation and without its pauses."""
-    metrics: dict[str, float | None] = field(default_factory=dict)
+    """Seconds from its start to its last report, including evaluation and excluding pauses."""
+    metrics: Metrics = field(default_factory=dict)
+    per_seed: list[Metrics] | None = None
+    """Each seed's metrics at the last report. None where `metrics` says it all."""
+    runs: list[Metrics] | None = None
+    """The same, once it has completed or been pruned."""
     curve: list[tuple[int, float | None]] = field(default_factory=list)
     reason: str | None = None
+    rung: int | None = None
+    """Where the scheduler pruned or paused it."""
     traceback: str | None = None
     interrupted: bool = False
-    """It is paused because the study stopped, and not by the scheduler."""
+    """Whether it is paused because the study stopped, and not by the scheduler."""
     built: bool = True
-    """False until a worker has resolved a `config` whose environment gave the driver no answer."""
+    """False until a worker has resolved a `config` whose environment the driver could not probe."""
     set_aside: bool = False
-    """It lost its worker or failed, and has not reported since."""
+    """Whether it failed or lost its worker, and has not reported since."""
     out_of_time: str | None = None
-    """The state that it was in when the time limit ended it. More time takes it up again."""
+    """Its state before the time limit ended it. A longer limit continues it."""
     checkpoints: tuple[str, ...] = ()
-    """The names of the last two, oldest first."""
+    """The names of its last two checkpoints, oldest first."""
     saved_steps: int = 0
     num_failures: int = 0
-    """Of its worker, since its last checkpoint."""
+    """How many times this run's worker has died since the last checkpoint."""
     restorations: tuple[dict[str, Any], ...] = ()
     episodes_bytes: int | None = 0
-    """The length of its file of episodes at its last report. Formats 1 and 2 do not say."""
-    runs: list[dict[str, float | None]] | None = None
-    """Each seed's own metrics, at the end of a `train`."""
-    redo: dict[str, Any] | None = None
-    """If a damaged journal left it in doubt: the `steps` that it is known to reach, and the
-    state and reason of its `end` there, if that is known too."""
+    """The length of its `episodes.csv` at the last report, if the journal has it."""
+    redo: events.Redo | None = None
+    """Set while damage to the journal leaves its result in doubt."""
 
-    def resolve_end(self, end: tuple[str, str] | None) -> tuple[str, str] | None:
-        """In place of the scheduler's `end`, which would now rest on trials that came later."""
+    def apply(self, event: events.RunEvent) -> None:
+        match event:
+            case events.Reported():
+                self.steps, self.seconds = event.steps, event.seconds
+                self.compile_seconds = event.compile_seconds
+                self.episodes_bytes = event.episodes_bytes
+                self.wall = event.time - self.began if self.began else self.seconds
+                self.metrics, self.per_seed = event.metrics, event.seed_metrics()
+                self.curve.append((self.steps, self.score))
+                self.config["compile"] = event.compiled  # a worker may have no compiler
+                self.set_aside = False
+            case events.Resolved():
+                self.config, self.built = event.config, True
+            case events.Started():
+                self.state, self.began = "running", event.time - self.wall
+            case events.Checkpointed():
+                self.checkpoints = (*self.checkpoints[-1:], event.name)
+                self.saved_steps, self.num_failures = event.steps, 0
+            case events.Restored(steps=steps, restarted=restarted, problem=problem):
+                self.restorations += ({"steps": steps, "restarted": restarted, "problem": problem},)
+            case events.Ended():
+                self.state, self.reason, self.rung = event.state, event.reason, event.rung
+                self.traceback, self.out_of_time = event.traceback, event.out_of_time
+                has_result = self.state in ("completed", "pruned")
+                self.runs = event.runs or (self.per_seed if has_result else None)
+                self.interrupted, self.set_aside, self.redo = False, False, None
+            case events.Promoted() | events.Requeued() | events.Lost():
+                self.state, self.interrupted = "pending", False
+                self.reason = self.rung = self.traceback = self.out_of_time = None
+                self.wall *= 1 - self.unsaved_steps / max(self.steps, 1)
+                if isinstance(event, events.Lost):
+                    self.set_aside, self.num_failures = True, self.num_failures + event.counts
+
+    def forget_checkpoints(self) -> None:
+        self.checkpoints, self.saved_steps = (), 0
+
+    def never_promoted(self) -> events.End:
+        """The end of a trial that is still paused when the search is over."""
+        return events.End("pruned", f"{self.reason}, and it was never promoted", self.rung)
+
+    def resolve_end(self, end: events.End | None) -> events.End | None:
+        """The scheduler's `end`, unless this run is being retrained after damage to the journal.
+
+        Such a run ends as it did before, since the scheduler has now seen later trials too.
+        """
         if self.redo is None:
             return end
-        if self.steps < self.redo["steps"]:
-            return None
-        return tuple(self.redo["end"]) if self.redo["end"] else end
+        return None if self.steps < self.redo.steps else self.redo.end or end
 
     @property
-    def score(self) -> float | None:
-        return self.metrics.get("score")
-
-    @property
-    def smoothed_score(self) -> float | None:
-        return self.smoothed_score_at(self.steps) if self._swings else self.score
-
-    @property
-    def _swings(self) -> bool:
-        """A trial that may stop at a target ends on its best, and so would another seed."""
-        return (
-            self.config.get("objective") in EVALUATION_OBJECTIVES
-            and "target_score" not in self.config
-        )
-
-    def smoothed_score_at(self, steps: int) -> float | None:
-        """The score as a forecast of another seed's.
-
-        An evaluation is of one moment's policy, and swings from report to report. So those of the
-        last quarter of the steps are averaged. The other objectives are averages already.
-        """
-        scores = [score for at, score in self.curve if 0.75 * steps < at <= steps]
-        if not scores or scores[-1] is None:
-            return None
-        return fmean(score for score in scores if score is not None) if self._swings else scores[-1]
+    def key(self) -> Key:
+        return self.id if self.of is None else f"c{self.id}"
 
     @property
     def seeds(self) -> list[int]:
@@ -97,30 +120,55 @@ class TrialRecord:
 
     @property
     def models(self) -> int:
-        """One for each seed and task."""
+        """How many models it trains: one for each seed and task."""
         env = self.config.get("env")
         return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
 
     @property
+    def unsaved_steps(self) -> int:
+        return max(0, self.steps - self.saved_steps)
+
+    @property
     def full_wall(self) -> float:
-        """What all of its steps would take, at its pace so far."""
+        """The seconds that all of its steps would take at its speed so far."""
         if self.state == "completed":
             return self.wall
         return self.wall * int(self.config["steps"]) / max(self.steps, 1)
 
     @property
-    def key(self) -> Key:
-        return self.id if self.of is None else f"c{self.id}"
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "diverged")
 
     @property
     def has_outcome(self) -> bool:
-        """It ended by itself, so it says something of its configuration."""
-        return self.state in ("completed", "failed", "diverged")
+        """Whether it ended by itself, so that its end is evidence about its configuration."""
+        return self.state == "completed" or self.has_failed
+
+    @property
+    def score(self) -> float | None:
+        return self.metrics.get("score")
 
     @property
     def outcome(self) -> float | None:
         return self.score if self.state == "completed" else None
 
     @property
-    def final_smoothed_score(self) -> float | None:
-        return self.smoothed_score if self.state == "completed" else None
+    def smoothed_score(self) -> float | None:
+        return self.smoothed_score_at(self.steps) if self._is_smoothed else self.score
+
+    def smoothed_score_at(self, steps: int) -> float | None:
+        """The best estimate of what another seed would score after `steps`.
+
+        An evaluation tests one moment's policy and is noisy, so those of the last quarter of the
+        steps are averaged. The other objectives are averages already.
+        """
+        scores = [score for at, score in self.curve if 0.75 * steps < at <= steps]
+        if not scores or scores[-1] is None:
+            return None
+        return fmean(one for one in scores if one is not None) if self._is_smoothed else scores[-1]
+
+    @property
+    def _is_smoothed(self) -> bool:
+        """Not with a target score: the trial ends on its best evaluation, as another seed would."""
+        evaluated = self.config.get("objective") in EVALUATION_OBJECTIVES
+        return evaluated and "target_score" not in self.config

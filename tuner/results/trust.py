@@ -1,7 +1,7 @@
 """Keeps the code and pickles of a folder from running, unless this user wrote them or agrees.
 
-Whatever a study's driver writes that could be run, it notes by digest in a list outside the
-folder. So a folder can move or be copied, but cannot vouch for itself or for a later addition.
+The driver lists a digest (a mark) of everything runnable that it writes, in a file outside the
+folder. So a folder stays trusted when moved or copied, but not when something is added to it.
 """
 
 import contextlib
@@ -14,26 +14,25 @@ import sys
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from tuner.core.errors import InputError
-from tuner.results import journal
+from tuner.results import events, journal, migrations
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.version import digest
 
 IMPORTABLE = (".py", ".pyc", ".so")
-OF_GYMNASIUM = re.compile(r"(gymnasium\.wrappers(\.vector)?[.:])?\w+")
-MAX_SECONDS_TO_WRITE = 2.0
-LAST_FORMAT_UNLISTED = 3
+GYMNASIUM_WRAPPER = re.compile(r"(gymnasium\.wrappers(\.vector)?[.:])?\w+")
 
 _agreed: ContextVar[set[Path | None] | None] = ContextVar("agreed", default=None)
 
 
 @contextlib.contextmanager
 def consent(given: bool) -> Iterator[None]:
-    """Meanwhile every folder is trusted if it is `given`, and otherwise a terminal is asked."""
+    """Within the block, trusts every folder if consent is `given`, or else asks on a terminal."""
     token = _agreed.set({None} if given else set())
     try:
         yield
@@ -42,28 +41,30 @@ def consent(given: bool) -> Iterator[None]:
 
 
 def require(record: StudyRecord) -> None:
-    """Call it before anything that the study names is imported."""
+    """Refuses an untrusted study. Call this before importing anything that the study names."""
     calls = _calls(record)
     if not (calls or record.version.roots):
         return
-    if not _is_ours(record, [*calls, *_places(record), *_contents(record)]):
+    if not _is_users_own(record, [*calls, *_places(record), *_contents(record)]):
         _ask(record.folder, f"it runs {calls[0][0] if calls else 'code'}")
 
 
 def require_for_imports(study: dict[str, Any], import_paths: Iterable[Path]) -> None:
-    """For a study file, such as an export, that would import from within a study's folder."""
+    """Refuses a study file, such as an export, that imports from an untrusted study folder."""
     for folder in dict.fromkeys(map(_study_around, import_paths)) if any(calls_in(study)) else ():
         if folder is not None:
             record = read_record(folder)
             _remove_bytecode(record.code_copy)
-            if not _is_ours(record, [*_places(record), *_contents(record), *_bytecode(record)]):
+            if not _is_users_own(
+                record, [*_places(record), *_contents(record), *_bytecode(record)]
+            ):
                 _ask(folder, "code would be imported from it")
 
 
 def require_for_weights(path: Path, algorithm: str) -> None:
-    """For weights that a user's own class reads, which may unpickle them."""
+    """Refuses untrusted weights for a user's own class, which may unpickle them."""
     mark, folder = ["weights", digest(path)], _study_around(path.parent)
-    if not _listed([mark]) and not (folder and _is_ours(read_record(folder), [], mark)):
+    if not _listed([mark]) and not (folder and _is_users_own(read_record(folder), [], mark)):
         _ask(folder or path, f"its weights are loaded by {algorithm}, and may hold pickles")
 
 
@@ -87,69 +88,49 @@ def calls_in(study: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 def _is_code(name: str, key: str) -> bool:
     if key == "wrappers":
-        return not OF_GYMNASIUM.fullmatch(name)
+        return not GYMNASIUM_WRAPPER.fullmatch(name)
     return ":" in name and key in ("algorithm", "env", "eval_env", "prefill", "baseline")
 
 
-def note_event(record: StudyRecord, event: journal.Event) -> None:
-    """Lists what this user's driver has just journalled."""
+def note_event(record: StudyRecord, event: events.Event) -> None:
+    """Lists the code and checkpoints of an event that this user's driver has just journalled."""
     marks: list[Any] = []
-    if event["event"] in ("trial", "resolved"):
-        marks += calls_in(event["config"])
-    elif event["event"] == "checkpoint" and _has_own_algorithm(record):
-        marks += map(_checkpoint_mark, _checkpoint(record, event["trial"], event["name"]))
-    elif event["event"] == "code":
-        marks += (["file", f["copy"], f["sha256"]] for f in event.get("files", {}).values())
-        marks += [["roots", event.get("roots")]] * ("roots" in event)
-    elif event["event"] == "changed":
-        marks += (one for one in _places(record) if one[0] in event["study"])
-    elif event["event"] == "created":
-        marks += [*calls_in(record.study), *_places(record), _location(record)]
-        marks += _other_modules(record)
+    match event:
+        case events.TrialAdded() | events.Resolved():
+            marks += calls_in(event.config)
+        case events.Checkpointed() if _has_own_algorithm(record):
+            marks += map(_checkpoint_mark, _checkpoint(record, event.run, event.name))
+        case events.CodeRecorded():
+            marks += (["file", file["copy"], file["sha256"]] for file in event.files.values())
+            marks += [] if event.roots is None else [["roots", event.roots]]
+        case events.Changed():
+            marks += (one for one in _places(record) if one[0] in event.study)
+        case events.Created():
+            marks += [*calls_in(record.study), *_places(record), _location(record)]
+            marks += _other_modules(record)
     _add([record.id, mark] for mark in marks)
 
 
-def note_weights(record: StudyRecord, message: dict[str, Any]) -> None:
+def note_weights(record: StudyRecord, weights: bytes) -> None:
     if _has_own_algorithm(record):
-        final = (message.get("weights"), message.get("trained"))
-        contents = filter(None, (*final, *message.get("saved", {}).values()))
-        _add(["weights", hashlib.sha256(content).hexdigest()] for content in contents)
+        _add([["weights", hashlib.sha256(weights).hexdigest()]])
 
 
-def _is_ours(record: StudyRecord, marks: list[Any], *unowned: Any) -> bool:
-    if _listed([*([record.id, mark] for mark in marks), *unowned]):
+def _is_users_own(record: StudyRecord, marks: list[Any], *of_any_study: Any) -> bool:
+    if _listed([*([record.id, mark] for mark in marks), *of_any_study]):
         return True
-    if not _was_written_in_place(record):
+    folder, ways = record.folder, record.ways
+    if ways and ways["back"] != os.path.relpath(folder.resolve(), record.working_dir):
         return False
-    # Listed now, as the next command that writes to the folder ends that proof.
+    others = chain(_files(record.code_copy), _weights(record), _checkpoints(record))
+    written = list(journal.read_events(folder))
+    if not migrations.was_written_in_place(folder / journal.FILE_NAME, written, others):
+        return False
+    # Listed now, because the next write to the folder destroys that proof.
     marks = [*_calls(record), *_places(record), *_contents(record), _location(record)]
     _add([record.id, mark] for mark in marks)
     _add(["weights", digest(path)] for path in _weights(record) if _has_own_algorithm(record))
     return True
-
-
-def _was_written_in_place(record: StudyRecord) -> bool:
-    """Older versions listed nothing. But the system, and no archive or copy, sets a file's ctime.
-
-    So a file whose ctime is the time of the event that went with it was written here, then.
-    """
-    folder, events = record.folder, list(journal.read_events(record.folder))
-    if any(event.get("format", 0) > LAST_FORMAT_UNLISTED for event in events):
-        return False
-    opened = [event for event in events if event["event"] in ("created", "reopened", "changed")]
-    witnesses = {folder / journal.FILE_NAME: events[-1], folder / "study.yaml": opened[-1]}
-    way_back = record.ways and os.path.relpath(folder.resolve(), record.working_dir)
-    later = [*_files(record.code_copy), *_weights(record), *_checkpoints(record)]
-    return (
-        way_back == (record.ways and record.ways["back"])
-        and all(path.stat().st_ctime < record.updated + MAX_SECONDS_TO_WRITE for path in later)
-        and any(
-            path.stat().st_uid == os.getuid()
-            and abs(path.stat().st_ctime - event["time"]) < MAX_SECONDS_TO_WRITE
-            for path, event in witnesses.items()
-            if path.exists()
-        )
-    )
 
 
 def _calls(record: StudyRecord) -> list[tuple[str, Any]]:
@@ -158,7 +139,7 @@ def _calls(record: StudyRecord) -> list[tuple[str, Any]]:
 
 
 def _places(record: StudyRecord) -> list[Any]:
-    """What decides where code and checkpoints are looked for."""
+    """Marks of the settings that decide where code and checkpoints are looked for."""
     storage = _has_own_algorithm(record) and record.study.get("storage")
     places = {"ways": record.ways, "import_path": record.study.get("import_path")}
     roots = [["roots", record.version.roots]] * record.version.journalled
@@ -169,12 +150,12 @@ def _contents(record: StudyRecord) -> Iterator[Any]:
     copy = record.code_copy
     yield from (["file", str(path.relative_to(copy)), digest(path)] for path in _files(copy))
     yield from (_checkpoint_mark(path) for path in _checkpoints(record) if _is_whole(path))
-    if not _listed([[record.id, _location(record)]]):  # where it was made, its user may edit
+    if not _listed([[record.id, _location(record)]]):  # in place, the user may edit them
         yield from _other_modules(record)
 
 
 def _other_modules(record: StudyRecord) -> Iterator[Any]:
-    """Such as those that `submit` sent, or the user's own if `--out` was their folder."""
+    """Modules outside the code copy: those that `submit` sent, or the user's own in `--out`."""
     for path in _files(record.folder, but=record.code_copy.name):
         if path.suffix in IMPORTABLE:
             yield ["module", str(path.relative_to(record.folder)), digest(path)]
@@ -186,7 +167,7 @@ def _location(record: StudyRecord) -> Any:
 
 
 def _files(folder: Path, but: str = "") -> Iterator[Path]:
-    """A link to a folder is given as a file, with no digest."""
+    """The files below `folder`. A link to a folder counts as a file with no digest."""
     for parent, folders, names in os.walk(folder):
         folders[:] = (one for one in folders if one not in ("__pycache__", "site-packages", but))
         links = [one for one in folders if Path(parent, one).is_symlink()]
@@ -194,7 +175,7 @@ def _files(folder: Path, but: str = "") -> Iterator[Path]:
 
 
 def _remove_bytecode(folder: Path) -> None:
-    """Python would run it in place of the source that was listed."""
+    """Python would run bytecode in place of the source that was listed."""
     for cache in list(folder.rglob("__pycache__")):
         shutil.rmtree(cache, ignore_errors=True)
 
@@ -212,7 +193,7 @@ def _weights(record: StudyRecord) -> Iterator[Path]:
 
 
 def _checkpoints(record: StudyRecord) -> Iterator[Path]:
-    for trial in (*record.trials, *record.confirmation_runs) if _has_own_algorithm(record) else ():
+    for trial in record.all_runs if _has_own_algorithm(record) else ():
         for name in trial.checkpoints:
             yield from _checkpoint(record, trial.key, name)
 
@@ -227,7 +208,7 @@ def _checkpoint_mark(path: Path) -> Any:
 
 
 def _is_whole(checkpoint: Path) -> bool:
-    """A damaged one is never loaded."""
+    """A damaged checkpoint is never loaded, so it needs no trust."""
     try:
         with zipfile.ZipFile(checkpoint) as archive:
             return archive.testzip() is None
@@ -248,15 +229,15 @@ def _ask(source: Path, risk: str) -> None:
     agreed, place = _agreed.get(), source.resolve()
     if agreed and agreed & {None, place}:
         return
-    said = f"{source}: is not known to be your own work, and {risk}."
+    warning = f"{source}: is not known to be your own work, and {risk}."
     if agreed is not None and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-        shown = said.encode("unicode_escape").decode()
+        shown = warning.encode("unicode_escape").decode()
         print(f"{shown} Code can do all that you can. Run it? [y/N] ", end="", file=sys.stderr)
         sys.stderr.flush()
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             agreed.add(place)
             return
-    raise InputError(f"{said} If you trust its author, add --trust, or in Python trust=True.")
+    raise InputError(f"{warning} If you trust its author, add --trust, or in Python trust=True.")
 
 
 def _lists() -> list[Path]:
@@ -271,7 +252,7 @@ def _line(mark: Any) -> str:
 
 
 def _add(marks: Iterable[Any]) -> None:
-    """Where the list cannot be written, a later command asks."""
+    """Lists marks. If the list cannot be written, a later command asks for consent."""
     lines = "".join(f"\n{line}" for line in dict.fromkeys(map(_line, marks)))
     for path in _lists() if lines else ():
         with contextlib.suppress(OSError):

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any, TypedDict
+from typing import TypedDict
 
 MAX_NAMED = 5
 
@@ -14,14 +15,14 @@ MAX_NAMED = 5
 class File(TypedDict):
     sha256: str
     copy: str | None
-    """Its place in the folder's copy of the code, if it is there."""
+    """Its path within the folder's copy of the code, if it was copied."""
     read: bool
-    """Whether the code is known to read it. Otherwise it may, as through a C library."""
+    """Whether the code is known to read it. Reads by a C library go unseen."""
 
 
 @dataclass
 class Version:
-    """Names start from the study's working directory, unless the code reads an absolute path."""
+    """File names are relative to the working directory, unless the code uses absolute ones."""
 
     files: dict[str, File] = field(default_factory=dict)
     roots: dict[str, str] = field(default_factory=dict)
@@ -32,22 +33,27 @@ class Version:
 
     @property
     def modules(self) -> list[str]:
-        """The top-level ones."""
+        """The names of the top-level modules."""
         sources = [name for name in self.files if name.endswith(".py") and name[0] != "/"]
         below = (Path(os.path.relpath(name, root)) for name in sources for root in self.roots)
         return sorted({path.parts[0].removesuffix(".py") for path in below} - {".."})
 
-    def apply(self, event: dict[str, Any]) -> None:
-        """An event with `roots` begins a version, and the others add to it."""
-        if "roots" in event:
-            self.files, self.roots, self.journalled = {}, event["roots"], True
-        self.outputs.update(event.get("outputs", ()))
-        files = self.files | event.get("files", {})
-        self.files = {name: file for name, file in files.items() if name not in self.outputs}
+    def update(
+        self,
+        files: Mapping[str, File] = {},
+        outputs: Iterable[str] = (),
+        roots: dict[str, str] | None = None,
+    ) -> None:
+        """Adds to this version, or with `roots` starts a new one."""
+        if roots is not None:
+            self.files, self.roots, self.journalled = {}, roots, True
+        self.outputs.update(outputs)
+        known = {**self.files, **files}
+        self.files = {name: file for name, file in known.items() if name not in self.outputs}
 
     def changed(self, working_dir: Path) -> list[str]:
         """The files that differ now, or are gone."""
-        # Asked at every report, of a whole data set. A `Path` would take most of that time.
+        # This runs at every report, over a whole data set, and `Path` would take most of its time.
         paths = {name: os.path.join(working_dir, name) for name in self.files}  # noqa: PTH118
         return [
             name
@@ -56,21 +62,10 @@ class Version:
         ]
 
     def stored(self, copy: Path, name: str) -> Path | None:
-        """Where the folder's copy has a file, unless it lacks it or has another in its place."""
+        """The path of a file in the folder's copy, unless it is missing or has other content."""
         file = self.files[name]
         path = copy / file["copy"] if file["copy"] else None
         return path if path and digest(path) == file["sha256"] else None
-
-    @classmethod
-    def of_older_copy(cls, copy: Path, code_folders: list[Path], working_dir: Path) -> "Version":
-        """Formats 1 to 3 have no digests, but may have copied the modules."""
-        version = cls(roots={os.path.relpath(one, working_dir): "." for one in code_folders})
-        for path in sorted(copy.rglob("*.py")) if code_folders else ():
-            below = path.relative_to(copy)
-            home = next((one for one in code_folders if (one / below).exists()), code_folders[0])
-            name = os.path.relpath(home / below, working_dir)
-            version.files[name] = File(sha256=digest(path) or "", copy=str(below), read=True)
-        return version
 
 
 def listed(names: list[str]) -> str:
@@ -79,12 +74,12 @@ def listed(names: list[str]) -> str:
 
 
 def absolute(working_dir: Path, name: str) -> Path:
-    """Follows no link, since a copy must lie where the code looks for the file."""
+    """Does not resolve links, since a copy must lie at the path that the code opens."""
     return Path(os.path.normpath(working_dir / name))
 
 
 def digest(path: Path | str) -> str | None:
-    """None for what is no readable file."""
+    """The SHA-256 of a file, or None if it is not a readable regular file."""
     try:
         found = os.stat(path)  # noqa: PTH116
         stamp = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)

@@ -1,6 +1,6 @@
 """Mirrors the journal to Weights & Biases: a run for each trial, and one for the verdict.
 
-The journal stays the truth. W&B is spoken to from a thread, so a slow or broken one stops nothing.
+All calls to W&B are made in a thread, so that a slow or broken server does not hold up the study.
 """
 
 import os
@@ -12,7 +12,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from tuner.results.journal import Event
+from tuner.results import events
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -27,23 +27,19 @@ class Mirror:
         self._runs: dict[str, Any] = {}
         self._offline: bool | None = None
 
-    def follow(self, event: Event) -> None:
-        """Once the record has the event."""
-        record, kind = self._record, event["event"]
-        if not record.study.get("wandb") or kind not in ("report", "ended", "confirmed"):
-            return
-        if kind == "confirmed":
-            evidence = event["evidence"]
-            about = self._about(record.trials[evidence["trial"]], "verdict", "verdict")
-            self._send(partial(self._end, about, evidence | {"cost": record.cost()}))
-            return
-        trial = record.find(event["trial"])
-        about = self._about(trial, str(trial.key), "search" if trial.of is None else "confirmation")
-        if kind == "report":
-            metrics = {name: value for name, value in trial.metrics.items() if value is not None}
-            self._send(partial(self._log, about, metrics, trial.steps))
-        else:
-            self._send(partial(self._end, about, {"state": trial.state, "reason": trial.reason}))
+    def follow(self, event: events.Event) -> None:
+        """Mirrors an event that has been applied to the record."""
+        record = self._record
+        match event if record.study.get("wandb") else None:
+            case events.Reported(run=key, steps=steps, metrics=metrics):
+                known = {name: value for name, value in metrics.items() if value is not None}
+                self._send(partial(self._log, self._run_options(record.find(key)), known, steps))
+            case events.Ended(run=key, state=state, reason=reason):
+                options = self._run_options(record.find(key))
+                self._send(partial(self._end, options, {"state": state, "reason": reason}))
+            case events.Confirmed(evidence):
+                options = self._run_options(record.trials[evidence["trial"]], verdict=True)
+                self._send(partial(self._end, options, evidence | {"cost": record.cost()}))
 
     def close(self) -> None:
         if (thread := self._thread) is not None:
@@ -51,7 +47,8 @@ class Mirror:
             self._work.put(None)
             thread.join(SECONDS_TO_FLUSH.get(self._record.state, SECONDS_TO_FLUSH["interrupted"]))
 
-    def _about(self, trial: TrialRecord, key: str, job: str) -> dict[str, Any]:
+    def _run_options(self, trial: TrialRecord, verdict: bool = False) -> dict[str, Any]:
+        """The arguments of `wandb.init` for a trial's run, or for the study's verdict."""
         record, name = self._record, self._record.study["name"]
         wanted, config = record.study["wandb"], dict(trial.config)
         project = wanted.get("project") or os.getenv("WANDB_PROJECT") or name
@@ -59,9 +56,9 @@ class Mirror:
             "project": re.sub(r"[/\\#?%:]", "-", project)[:128],
             "entity": wanted.get("entity"),
             "group": f"{name}-{record.id}",
-            "job_type": job,
-            "id": f"{record.id}-{key}",  # so that a resumed trial goes on in its run
-            "name": key if job == "verdict" else f"trial {key}",
+            "job_type": "verdict" if verdict else "search" if trial.of is None else "confirmation",
+            "id": f"{record.id}-{'verdict' if verdict else trial.key}",  # the same after a resume
+            "name": "verdict" if verdict else f"trial {trial.key}",
             "config": config | {"trial": trial.id if trial.of is None else trial.of},
             "dir": record.folder.resolve(),
         }
@@ -83,20 +80,20 @@ class Mirror:
             while self._work.get():
                 continue
 
-    def _log(self, about: dict[str, Any], metrics: dict[str, float], steps: int) -> None:
-        self._run(about).log(metrics, step=steps, commit=True)
+    def _log(self, options: dict[str, Any], metrics: dict[str, float], steps: int) -> None:
+        self._run(options).log(metrics, step=steps, commit=True)
 
-    def _end(self, about: dict[str, Any], summary: dict[str, Any]) -> None:
-        self._run(about).summary.update(summary)
-        self._runs.pop(about["id"]).finish(int(summary.get("state") in ("failed", "diverged")))
+    def _end(self, options: dict[str, Any], summary: dict[str, Any]) -> None:
+        self._run(options).summary.update(summary)
+        self._runs.pop(options["id"]).finish(int(summary.get("state") in ("failed", "diverged")))
 
-    def _run(self, about: dict[str, Any]) -> Any:
-        if about["id"] not in self._runs:
+    def _run(self, options: dict[str, Any]) -> Any:
+        if options["id"] not in self._runs:
             os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
             os.environ.setdefault("WANDB_SILENT", "true")
             import wandb
 
-            # The machine that would be described and watched is the driver's, not the trial's.
+            # System metadata and statistics would describe the driver's machine, not the trial's.
             quiet = wandb.Settings(
                 console="off",
                 disable_git=True,
@@ -105,23 +102,22 @@ class Mirror:
                 x_save_requirements=False,
                 symlink=False,
             )
-            way: dict[str, Any] = {"mode": "offline"} if self._is_offline() else {"resume": "allow"}
-            self._runs[about["id"]] = wandb.init(
-                **about, **way, settings=quiet, reinit="create_new"
+            mode: dict[str, Any] = (
+                {"mode": "offline"} if self._is_offline() else {"resume": "allow"}
             )
-        return self._runs[about["id"]]
+            self._runs[options["id"]] = wandb.init(
+                **options, **mode, settings=quiet, reinit="create_new"
+            )
+        return self._runs[options["id"]]
 
     def _is_offline(self) -> bool:
         import wandb
 
         if self._offline is None:
-            asked = (
-                self._record.study["wandb"].get("offline") or os.getenv("WANDB_MODE") == "offline"
-            )
+            settings = self._record.study["wandb"]
+            asked = settings.get("offline") or os.getenv("WANDB_MODE") == "offline"
             self._offline = bool(asked) or not wandb.login(prompt=False, verify=False)
             if self._offline and not asked:
                 runs = self._record.folder / "wandb"
-                print(
-                    f"W&B has no login, so its runs wait in {runs} for wandb sync.", file=sys.stderr
-                )
+                print(f"W&B has no login. Upload {runs} later with wandb sync.", file=sys.stderr)
         return self._offline

@@ -25,10 +25,9 @@ def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:
 def run_of(
     record: StudyRecord, trial: TrialRecord, seed: int | None, saved: str | None
 ) -> TrialRecord:
-    """The trial, or the run that confirmed it: for its `seed`, or if its own weights are gone."""
-    runs = [
-        run for run in record.confirmation_runs if run.of == trial.id and _has_weights(record, run)
-    ]
+    """The trial, or one of its confirmation runs if that has `seed` or the only weights."""
+    runs = [run for run in record.confirmation_runs if run.of == trial.id]
+    runs = [run for run in runs if _has_weights(record, run)]
     if seed is None:
         return trial if saved is not None or _has_weights(record, trial) or not runs else runs[-1]
     for run in (trial, *reversed(runs)):
@@ -39,8 +38,8 @@ def run_of(
 
 
 def _has_weights(record: StudyRecord, run: TrialRecord) -> bool:
-    sound = run.of is None or run.state == "completed"
-    return sound and (files.trial_folder(record.folder, run.key) / files.WEIGHTS).is_file()
+    usable = run.of is None or run.state == "completed"
+    return usable and (files.trial_folder(record.folder, run.key) / files.WEIGHTS).is_file()
 
 
 def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from trainables.common.settings import Settings
 
@@ -21,7 +22,7 @@ class Timeline:
 
 
 class Scheduler:
-    stopped_state = "pruned"
+    stopped_state: Literal["pruned", "paused"] = "pruned"
 
     def __init__(self, timeline: Timeline) -> None:
         self.steps, self._report_every = timeline.steps, timeline.report_every

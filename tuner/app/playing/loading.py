@@ -17,7 +17,7 @@ from trainables.training.probe import probe
 from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError
 from tuner.engine.stored_code import choose_for_playing, use_code_of
-from tuner.results import files
+from tuner.results import files, migrations
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
@@ -59,11 +59,8 @@ def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy
             probed = probe(config)
             try:
                 return trial.id, Policy(probed.config, weights)
-            except (
-                IncompatibleWeights
-            ):  # in formats 1 and 2, images and text in a Dict were plain numbers
-                flat = config.first_env.model_copy(update={"flatten": True})
-                return trial.id, Policy(config.model_copy(update={"env": flat}), weights)
+            except IncompatibleWeights:
+                return trial.id, Policy(migrations.with_flat_observations(config), weights)
     except (SettingError, IncompatibleWeights) as error:
         raise InputError(f"{record.folder}: trial {trial.id} cannot be played. {error}") from None
 

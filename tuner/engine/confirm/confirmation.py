@@ -8,7 +8,8 @@ from tuner.core import words
 from tuner.core.clock import Clock
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.race import Standing, standing
-from tuner.results.record import Confirming
+from tuner.results.events import ConfirmationPlanned, End
+from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
 from tuner.study.schema.confirm import ConfirmConfig, Sizes
@@ -63,7 +64,9 @@ class Confirmation:
         seeds = self._fresh_seeds()
         choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
         publishing = list(islice(seeds, sizes.publishing))
-        self._recorder.plan_confirmation(candidates, baseline, choosing, publishing)
+        self._recorder.plan_confirmation(
+            ConfirmationPlanned(candidates, baseline, choosing, publishing)
+        )
         self._notify(_announcement(candidates, baseline, len(choosing), len(publishing)))
 
     def interrupted(self) -> list[TrialRecord]:
@@ -75,10 +78,10 @@ class Confirmation:
             return self._recorder.add_confirmation_run(*wanted)
         return None
 
-    def should_prune(self, run: TrialRecord, previous_steps: int) -> tuple[str, str] | None:
+    def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
         plan = self._open_plan()
         if plan and run.origin == "choosing" and run.of not in self._standing(plan).left:
-            return "pruned", f"trial {run.of} is clearly behind on the seeds before this one"
+            return End("pruned", f"trial {run.of} is clearly behind on the seeds before this one")
         return None
 
     def runs_left(self, full_trials: float) -> int:
@@ -92,25 +95,25 @@ class Confirmation:
         if plan := self._open_plan():
             self._recorder.conclude(evidence(self._record, self._standing(plan)))
 
-    def _open_plan(self) -> Confirming | None:
+    def _open_plan(self) -> ConfirmationPlan | None:
         plan = self._record.confirmation
         return plan if plan and not plan.concluded else None
 
-    def _runs(self, plan: Confirming) -> dict[tuple[int | None, int], TrialRecord]:
-        """By trial and seed. In format 2, an interrupted run was followed by another."""
+    def _runs(self, plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:
+        """By trial and seed. Where a seed was run twice, the later run counts."""
         return {
             (run.of, run.seeds[0]): run for run in self._record.confirmation_runs[plan.first_run :]
         }
 
-    def _standing(self, plan: Confirming) -> Standing:
+    def _standing(self, plan: ConfirmationPlan) -> Standing:
         runs = self._runs(plan)
         scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
         for one, own in scores.items():
             for seed in plan.choosing:
                 if (run := runs.get((one, seed))) is None or not run.has_outcome:
                     break
-                own.append(run.final_smoothed_score)
-        outcomes = {one: self._record.trials[one].final_smoothed_score for one in plan.candidates}
+                own.append(_final_score(run))
+        outcomes = {one: _final_score(self._record.trials[one]) for one in plan.candidates}
         searched = {one: score for one, score in outcomes.items() if score is not None}
         return standing(scores, len(plan.choosing), searched)
 
@@ -149,6 +152,10 @@ class Confirmation:
             if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
                 used.add(seed)
                 yield seed
+
+
+def _final_score(run: TrialRecord) -> float | None:
+    return run.smoothed_score if run.state == "completed" else None
 
 
 def _announcement(

@@ -1,12 +1,9 @@
 """When a study's trials ended, and at which rungs they were judged."""
 
-import re
 from dataclasses import dataclass
 
-from tuner.results import journal
+from tuner.results import events, journal
 from tuner.results.record import StudyRecord
-
-RUNG = re.compile(r"at the rung of ([\d,]+) steps")
 
 
 @dataclass(frozen=True)
@@ -20,11 +17,12 @@ class Timeline:
 def read_timeline(record: StudyRecord) -> Timeline:
     ended, rungs, origin, last = {}, set(), record.started, record.started
     for event in journal.read_events(record.folder):
-        if event["event"] == "reopened":
-            origin += event["time"] - last
-        elif event["event"] == "ended" and isinstance(event["trial"], int):
-            ended[event["trial"]] = event["time"] - origin
-            if rung := RUNG.search(event["reason"] or ""):
-                rungs.add(int(rung[1].replace(",", "")))
-        last = event["time"]
+        match event:
+            case events.Reopened():
+                origin += event.time - last
+            case events.Ended(run=int(trial), rung=rung):
+                ended[trial] = event.time - origin
+                if rung is not None:
+                    rungs.add(rung)
+        last = event.time
     return Timeline(ended, sorted(rungs))

@@ -1,7 +1,7 @@
-"""Turns the events of a damaged journal into sound ones.
+"""Recovers a damaged journal.
 
-What other lines or the folder's files prove is put back. A trial that may have lost a result is
-in doubt, and `resume` trains it again. A last event, `recovered`, says which and why.
+Lost events are rebuilt where other lines or the folder's files prove them. A run that may have lost
+a result is in doubt, and `resume` retrains it. A final `Recovered` event says which and why.
 """
 
 from collections.abc import Iterator
@@ -9,141 +9,140 @@ from itertools import count
 from pathlib import Path
 
 from trainables.common import atomic
-from tuner.results import journal
-from tuner.results.journal import Damage, Event
-from tuner.results.journal_lines import FIRST_FORMAT_WITH_CHECKSUMS
-from tuner.results.recovery import remains, runs, trials
-from tuner.results.recovery.replay import NewRecord, Replay, Unrecoverable
+from tuner.results import events, journal
+from tuner.results.events import Event, Redo, RunEvent
+from tuner.results.journal import Damage
+from tuner.results.recovery import confirmation, from_files, trials
+from tuner.results.recovery.replay import Replay, Unrecoverable
 from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 
-OF_PROGRESS = ("report", "checkpoint", "restored", "promoted", "ended")
-AFTER_REOPENING = ("changed", "searching", "requeued", "trial", "confirming", "retrial", "started")
+PROGRESS = events.Reported | events.Restored | events.Promoted | events.Ended
+NEED_REOPENING = (
+    *(events.Changed, events.SearchResumed, events.TrialAdded, events.Requeued, events.Started),
+    *(events.ConfirmationPlanned, events.ConfirmationRunAdded),
+)
 MAX_LINES_NAMED = 5
 
 
-def sound_events(folder: Path, new_record: NewRecord) -> Iterator[Event]:
+def recovered_events(folder: Path) -> Iterator[Event]:
+    """The journal's events, with lost ones rebuilt. The file is not changed."""
     if journal.is_intact(folder):
         return journal.read_events(folder)
-    return iter(_replayed(Replay(folder, new_record)))
+    return iter(_replay_all(Replay(folder)))
 
 
-def repair(folder: Path, held: journal.Journal, new_record: NewRecord) -> None:
-    """Rewrites a damaged journal, without the progress of the trials that must start again."""
+def repair(folder: Path, locked: journal.Journal) -> None:
+    """Rewrites a damaged journal, without the progress of the runs that must start again."""
     if journal.is_intact(folder):
         return
-    replay = Replay(folder, new_record)
-    events = _replayed(replay)
-    if replay.is_damaged:
-        path = folder / journal.FILE_NAME
+    replay, path = Replay(folder), folder / journal.FILE_NAME
+    recovered = _replay_all(replay)
+
+    def is_void(event: Event) -> bool:
+        if isinstance(event, events.Checkpointed):  # a run's files were removed when it ended
+            return event.run in replay.doubts
+        return isinstance(event, PROGRESS) and event.run in replay.from_the_start
+
+    if replay.is_damaged and isinstance(summary := recovered[-1], events.Recovered):
         names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
-        kept = next(name for name in names if not name.exists())
-        atomic.write_atomically(kept, path.read_bytes())
-        events[-1]["notice"] += f" The damaged journal is kept as {kept.name}."
-        # The checkpoints of a trial that had ended are gone.
-        void = {(kind, key) for kind in OF_PROGRESS for key in replay.from_the_start}
-        void |= {("checkpoint", key) for key in replay.doubts}
-        sound = (event for event in events if (event["event"], event.get("trial")) not in void)
+        backup = next(name for name in names if not name.exists())
+        atomic.write_atomically(backup, path.read_bytes())
+        summary.notice += f" The damaged journal is kept as {backup.name}."
         with atomic.replacing(path.resolve()) as draft:
-            held.move_to(draft, sound)
+            locked.move_to(draft, (event for event in recovered if not is_void(event)))
 
 
-def _replayed(replay: Replay) -> list[Event]:
-    """Before each event, restores what that one relies on."""
-    if not replay.entries:
-        return []
+def _replay_all(replay: Replay) -> list[Event]:
     first = replay.begin()
     for place, entry in enumerate(replay.entries):
         replay.place = place
         if isinstance(entry, Damage):
-            replay.last_gap = replay.place if entry.lost else replay.last_gap
+            replay.last_gap = place if entry.lost else replay.last_gap
         elif entry is not first:
             try:
-                _take(replay, entry)
+                _replay_event(replay, entry)
             except (Unrecoverable, AttributeError, LookupError, TypeError, ValueError):
                 replay.unfinished.append(f"all that came after event {len(replay.out)}")
                 break
     else:
         replay.place = len(replay.entries)
-        _end(replay)
-    return [*replay.out, _summary(replay)] if replay.is_damaged else replay.out
+        _restore_at_end(replay)
+    return [*replay.out, _summarize(replay)] if replay.is_damaged else replay.out
 
 
-def _take(replay: Replay, event: Event) -> None:
-    replay.format = event.get("format", replay.format)
-    replay.is_old = replay.format < FIRST_FORMAT_WITH_CHECKSUMS and "seq" not in event
-    if replay.last_gap >= 0 or replay.is_old:
-        trials.complete_those_done(replay, event)
-        _restore_before(replay, event)
-        if "trial" in event and event["event"] != "trial":
-            trials.check_event(replay, _find(replay, event["trial"]), event)
+def _replay_event(replay: Replay, event: Event) -> None:
+    replay.unnumbered = event.seq is None
+    if replay.last_gap >= 0 or replay.unnumbered:
+        trials.restore_completion(replay, event)
+        _restore_prerequisites(replay, event)
+        if isinstance(event, RunEvent) and not isinstance(event, events.TrialAdded):
+            trials.check_event(replay, _find_or_restore(replay, event.run), event)
     replay.add(event)
-    if "trial" in event:
-        replay.last_seen[event["trial"]] = replay.place
-        if event["event"] in ("trial", "report") or event["trial"] not in replay.last_report:
-            replay.last_report[event["trial"]] = replay.place
+    if isinstance(event, RunEvent):
+        replay.last_seen[event.run] = replay.place
+        if isinstance(event, events.Reported) or event.run not in replay.last_report:
+            replay.last_report[event.run] = replay.place
 
 
-def _end(replay: Replay) -> None:
-    trials.complete_those_done(replay, None)
+def _restore_at_end(replay: Replay) -> None:
+    trials.restore_completion(replay, None)
+    record, has_gap = replay.record, replay.last_gap >= 0
+    if has_gap and not replay.unnumbered and (code := from_files.code(record)):
+        replay.restore("the version of the code, from its copy", code)
+    for trial in record.trials if record.searched and has_gap else ():
+        if trial.interrupted and not trial.redo:  # the lost line is an earlier `Recovered`
+            replay.doubts.setdefault(trial.key, Redo())
+    may_be_lost = has_gap or len(record.trials) > record.study.get("trials", 1)
+    if may_be_lost and replay.of_kind(events.Reopened) and (changes := from_files.changes(record)):
+        replay.restore("what resume changed, from study.yaml", events.Changed(changes))
+
+
+def _restore_prerequisites(replay: Replay, event: Event) -> None:
+    """Rebuilds the lost events that must have come before `event`."""
     record = replay.record
-    if (
-        replay.last_gap >= 0
-        and replay.format >= FIRST_FORMAT_WITH_CHECKSUMS
-        and (code := remains.code(record))
-    ):
-        replay.restore("the version of the code, from its copy", "code", **code)
-    outgrown = len(record.trials) > record.study.get("trials", 1)
-    may_be_lost = outgrown or replay.last_gap >= 0
-    for trial in record.trials if record.searched and replay.last_gap >= 0 else ():
-        if trial.interrupted and not trial.redo:  # the line lost is an earlier `recovered`
-            replay.doubts.setdefault(trial.key, {"steps": 0, "end": None})
-    if may_be_lost and replay.of_kind("reopened") and (changes := remains.changed(record)):
-        replay.restore("what resume changed, from study.yaml", "changed", study=changes)
+    if isinstance(replay.out[-1], events.Stopped) and isinstance(event, NEED_REOPENING):
+        replay.restore("that the study was resumed", events.Reopened())
+    match event:
+        case events.TrialAdded():
+            trials.restore_search_resumed(replay)
+            trials.restore_trials(replay, event.run)
+            if event.run != len(record.trials):
+                raise Unrecoverable
+        case events.SearchEnded():
+            trials.end_trials(replay, event)
+        case events.ConfirmationPlanned():
+            trials.restore_search_ended(replay)
+            replay.last_run = replay.last_run if record.confirmation_runs else replay.place
+        case events.ConfirmationRunAdded():
+            confirmation.align_runs(replay, event)
+        case events.Confirmed():
+            if replay.last_gap >= 0:
+                confirmation.restore_runs(replay, confirmation.count_runs(replay, event.evidence))
+            confirmation.doubt_unfinished_runs(replay)
+        case events.Stopped(state="finished"):
+            if not record.searched:
+                trials.end_trials(replay, None)
+            if record.confirmation and not record.confirmation.concluded:
+                confirmation.doubt_unfinished_runs(replay)
+                if found := from_files.evidence(record):
+                    replay.restore("the verdict, from best.yaml", events.Confirmed(found))
+                else:
+                    replay.unfinished.append("the confirmation's verdict")
 
 
-def _restore_before(replay: Replay, event: Event) -> None:
-    record, kind, before = replay.record, event["event"], replay.out[-1]["event"]
-    if before == "stopped" and kind in AFTER_REOPENING:
-        replay.restore("that the study was resumed", "reopened")
-    finished = kind == "stopped" and event["state"] == "finished"
-    if kind == "trial":
-        trials.search_goes_on(replay)
-        trials.restore_trials(replay, event["trial"])
-        if event["trial"] != len(record.trials):
-            raise Unrecoverable
-    elif kind == "searched" or (finished and not record.searched):
-        trials.end_trials(replay, event)
-    elif kind == "confirming":
-        trials.search_is_over(replay)
-        replay.last_run = replay.last_run if record.confirmation_runs else replay.place
-    elif kind == "retrial":
-        runs.align_runs(replay, event)
-    elif kind == "confirmed":
-        if replay.last_gap >= 0:
-            runs.restore_runs(replay, runs.runs_named(replay, event["evidence"]))
-        runs.end_runs(replay)
-    if finished and record.confirmation and not record.confirmation.concluded:
-        runs.end_runs(replay)
-        if found := remains.evidence(record):
-            replay.restore("the verdict, from best.yaml", "confirmed", evidence=found)
-        else:
-            replay.unfinished.append("the confirmation's verdict")
-
-
-def _find(replay: Replay, key: Key) -> TrialRecord:
+def _find_or_restore(replay: Replay, key: Key) -> TrialRecord:
     if isinstance(key, str):
-        runs.restore_runs(replay, int(key[1:]) + 1)
+        confirmation.restore_runs(replay, int(key[1:]) + 1)
     elif key >= len(replay.record.trials):
-        trials.search_goes_on(replay)
+        trials.restore_search_resumed(replay)
         trials.restore_trials(replay, key + 1)
     return replay.record.find(key)
 
 
-def _summary(replay: Replay) -> Event:
+def _summarize(replay: Replay) -> events.Recovered:
     record, plan = replay.record, replay.record.confirmation
-    for run in record.confirmation_runs[
-        : plan.first_run if plan else None
-    ]:  # nothing rests on these
+    superseded = record.confirmation_runs[: plan.first_run if plan else None]
+    for run in superseded:  # no result depends on these
         replay.doubts.pop(run.key, None)
         replay.from_the_start.discard(run.key)
     lines = sorted({one.line for one in replay.damage})
@@ -152,27 +151,17 @@ def _summary(replay: Replay) -> Event:
     notes = [f"{journal.FILE_NAME}:{what}."]
     if replay.restored:
         notes.append(f"Recovered: {'; '.join(replay.restored)}.")
-    waiting = [
-        one.key
-        for one in (*record.trials, *record.confirmation_runs)
-        if (one.state in ACTIVE_STATES or one.interrupted)
-        and replay.gap_since(replay.last_seen, one)
-    ]
+    unended = (run for run in record.all_runs if run.state in ACTIVE_STATES or run.interrupted)
+    waiting = [run.key for run in unended if replay.gap_since(replay.last_seen, run)]
     doubted = [f"trial {key}" for key in dict.fromkeys([*replay.doubts, *waiting])]
     if not (replay.unfinished or doubted) and replay.last_gap == len(replay.entries) - 1:
         replay.unfinished.append("what its last line held")
     if doubted := doubted + replay.unfinished:
-        notes.append(
-            f"In doubt, so the winner may be too: {', '.join(doubted)}. "
-            "`tuner resume` runs again what is in doubt."
-        )
+        notes.append(f"In doubt, so the winner may be too: {', '.join(doubted)}.")
+        notes.append("`tuner resume` runs again what is in doubt.")
     else:
         notes.append("No score is in doubt.")
-    return {
-        "event": "recovered",
-        "time": record.updated,
-        "format": journal.FORMAT,
-        "notice": " ".join(notes),
-        "in_doubt": bool(doubted),
-        "redo": list(replay.doubts.items()),
-    }
+    redo = list(replay.doubts.items())
+    return events.Recovered(
+        events.FORMAT, " ".join(notes), bool(doubted), redo, time=record.updated
+    )

@@ -1,15 +1,14 @@
-"""Tells from the spacing of a trial's reports whether a journal has lost one."""
+"""Detects a lost report from the spacing of a trial's other reports."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from trainables.common.objective import Objective
 from tuner.results.trial_record import EVALUATION_OBJECTIVES, TrialRecord
 
-# As in `trainables.config`, which a reader of studies may not import.
+# Copied from `trainables.config`, which imports PyTorch.
 REPORTS, MAX_STEPS_BETWEEN_REPORTS = 20, 5_000
-RUNG = re.compile(r"at the rung of ([\d,]+) steps")
 
 
 def report_every(config: dict[str, Any]) -> int:
@@ -27,7 +26,7 @@ def was_due(trial: TrialRecord, steps: int) -> bool:
 
 
 def is_skipped(trial: TrialRecord, steps: int, alike: Iterable[Sequence[int]]) -> bool:
-    """Proof where no line shows damage: one was due, and others came on time.
+    """Whether a report is missing though no line shows damage: one was due, and others are on time.
 
     `alike` has the steps of all reports, for each trial with the same environments.
     """
@@ -40,13 +39,8 @@ def is_skipped(trial: TrialRecord, steps: int, alike: Iterable[Sequence[int]]) -
     return not is_own and any(0.75 * every <= one <= 1.25 * every for one in intervals)
 
 
-def has_final_report(trial: TrialRecord) -> bool:
+def has_final_report(trial: TrialRecord, objective: Objective) -> bool:
     target = trial.config.get("target_score")
-    at_target = target is not None and trial.score is not None and trial.score >= target
+    at_target = target is not None and objective.key(trial.score) >= objective.key(target)
     evaluated = trial.metrics.get("eval_return") is not None
     return trial.steps >= trial.config["steps"] or (at_target and evaluated)
-
-
-def rung_in(reason: str | None) -> int | None:
-    found = RUNG.search(reason or "")
-    return int(found[1].replace(",", "")) if found else None

@@ -1,31 +1,23 @@
 """The state of a recovery: the journal's entries, the record so far, and what is in doubt."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from tuner.results import journal
-from tuner.results.journal import Damage, Event
-from tuner.results.journal_lines import FIRST_FORMAT_WITH_CHECKSUMS
-from tuner.results.recovery import remains
+from tuner.results import events, journal
+from tuner.results.events import Event, Redo
+from tuner.results.journal import Damage, E
+from tuner.results.record import StudyRecord
+from tuner.results.recovery import from_files
 from tuner.results.trial_record import Key, TrialRecord
-
-if TYPE_CHECKING:
-    from tuner.results.record import StudyRecord
-
-NewRecord = Callable[[Path, Event], "StudyRecord"]
-Redo = dict[str, Any]
-"""See `TrialRecord.redo`."""
 
 
 class Unrecoverable(Exception):
-    """The events from here on rest on one that nothing can stand in for."""
+    """The remaining events depend on one that cannot be rebuilt."""
 
 
 class Replay:
-    def __init__(self, folder: Path, new_record: NewRecord) -> None:
-        self.folder, self.new_record = folder, new_record
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self.entries = list(journal.read_entries(folder))
         self.damage = [one for one in self.entries if isinstance(one, Damage)]
         self.out: list[Event] = []
@@ -33,37 +25,36 @@ class Replay:
         self.doubts: dict[Key, Redo] = {}
         self.from_the_start: set[Key] = set()
         self.unfinished: list[str] = []
-        """What else is in doubt, in words."""
-        self.format = journal.FORMAT
-        self.is_old = False
-        """The line at hand has no number, so one may have been removed before it."""
+        """What is in doubt besides runs, in words."""
+        self.unnumbered = False
+        """Whether the current line has no number, so that a missing line would not show."""
+        self.reported: dict[Key, list[int]] = defaultdict(list)
+        # The following are indices into `entries`.
         self.place, self.last_gap, self.last_run = 0, -1, -1
         self.last_report: dict[Key, int] = {}
         self.last_seen: dict[Key, int] = {}
-        """These five are places in `entries`."""
-        self.last_of: dict[Key, int] = {}
-        self.reported: dict[Key, list[int]] = defaultdict(list)
+        self.final_event: dict[Key, int] = {}
         for place, event in enumerate(self.entries):
-            if isinstance(event, dict) and "trial" in event:
-                self.last_of[event["trial"]] = place
-                if event["event"] == "report":
-                    self.reported[event["trial"]].append(event["steps"])
-        runs = [key for key in self.last_of if isinstance(key, str)]
-        self.lacks_a_run = len(runs) > len(self.of_kind("retrial"))
+            if isinstance(event, events.RunEvent):
+                self.final_event[event.run] = place
+            if isinstance(event, events.Reported):
+                self.reported[event.run].append(event.steps)
+        runs = sum(isinstance(key, str) for key in self.final_event)
+        self.lacks_a_run = runs > len(self.of_kind(events.ConfirmationRunAdded))
 
     @property
     def is_damaged(self) -> bool:
         return bool(self.damage or self.restored or self.doubts or self.unfinished)
 
     def begin(self) -> Event:
-        events = [one for one in self.entries if isinstance(one, dict)]
-        first: Event = events[0] if events else {"event": None, "time": 0.0, "seq": 0}
-        if first["event"] != "created":
+        """Starts the record from the first event, which is rebuilt if it is lost."""
+        first = next((one for one in self.entries if isinstance(one, Event)), None)
+        self.unnumbered = first is not None and first.seq is None
+        if not isinstance(first, events.Created):
             line = b"".join(one.remains for one in self.damage if one.line == 1)
-            format = FIRST_FORMAT_WITH_CHECKSUMS - ("seq" not in first)
-            first = remains.created(self.folder, line, first["time"], format)
+            first = from_files.created(self.folder, line, first)
             self.restored.append("the study's settings, from study.yaml")
-        self.record, self.format = self.new_record(self.folder, first), first["format"]
+        self.record = StudyRecord(self.folder, first)
         self.out.append(first)
         return first
 
@@ -74,9 +65,10 @@ class Replay:
         self.record.apply(event)
         self.out.append(event)
 
-    def restore(self, what: str, kind: str, **fields: Any) -> None:
-        self.add({"event": kind, "time": self.record.updated} | fields)
-        self.restored.append(what)
+    def restore(self, description: str, event: Event) -> None:
+        event.time = self.record.updated
+        self.add(event)
+        self.restored.append(description)
 
-    def of_kind(self, *kinds: str, start: int = 0) -> list[Event]:
-        return [e for e in self.entries[start:] if isinstance(e, dict) and e["event"] in kinds]
+    def of_kind(self, kind: type[E], start: int = 0) -> list[E]:
+        return [entry for entry in self.entries[start:] if isinstance(entry, kind)]

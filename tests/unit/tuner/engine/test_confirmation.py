@@ -19,7 +19,8 @@ from tuner.engine.confirm.request import read_request
 from tuner.engine.controller import StudyController
 from tuner.report.text.summary import verdict
 from tuner.results import files
-from tuner.results.journal import FORMAT, Journal
+from tuner.results.events import FORMAT
+from tuner.results.journal import Journal
 from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.schema.confirm import ConfirmConfig

@@ -19,7 +19,8 @@ from tuner.engine.confirm.request import read_request
 from tuner.report.documents import trial_document
 from tuner.report.text.resumption import resumption_lines
 from tuner.results import files
-from tuner.results.journal import FORMAT, Journal
+from tuner.results.events import FORMAT, Lost, Started
+from tuner.results.journal import Journal
 from tuner.results.reader import read_record
 from tuner.study.file.bundled import bundled_studies
 
@@ -283,16 +284,16 @@ def test_a_newer_folder_is_refused_untouched(conduct, cli):
 
 def test_a_write_that_the_disk_cuts_short_leaves_the_journal_whole(tmp_path):
     journal, limits = Journal(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
-    journal.append("first")
+    journal.append(Started(1))
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         with pytest.raises(OSError, match=r"journal\.jsonl"):
-            journal.append("second", text="x" * 100)
+            journal.append(Lost(2, "x" * 100))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    journal.append("third")
+    journal.append(Started(3))
     lines = (tmp_path / "journal.jsonl").read_text().splitlines()
-    assert [json.loads(line)["event"] for line in lines] == ["first", "third"]
+    assert [json.loads(line)["trial"] for line in lines] == [1, 3]
 
 
 @pytest.fixture

@@ -4,54 +4,50 @@ import json
 import os
 import re
 from contextlib import suppress
+from functools import reduce
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from tuner.core.errors import InputError
-from tuner.results import code_copy, files, journal
-from tuner.results.journal import Event
+from tuner.results import code_copy, events, files, journal, migrations
+from tuner.results.journal_lines import from_data
+from tuner.results.record import StudyRecord
 from tuner.results.sources import sources
 from tuner.results.version import File, digest
 
-if TYPE_CHECKING:
-    from tuner.results.record import StudyRecord
-
-BESIDE_THE_STUDY = {
-    "id": str,
-    "ways": dict,
-    "versions": dict,
-    "caveats": list,
-    "repeatable": bool,
-}
+SALVAGEABLE = {"id": str, "ways": dict, "versions": dict, "caveats": list, "repeatable": bool}
 CHANGEABLE = (
     *("trials", "confirm", "time_limit", "step_timeout", "resources"),
     *("storage", "checkpoint_every", "import_path", "wandb"),
 )
 
 
-def created(folder: Path, damaged: bytes, time: float, format: int) -> Event:
-    """What `study.yaml` lacks is taken from the `damaged` line, as far as it can be read."""
-    study = _read(folder / files.STUDY)
+def created(folder: Path, damaged: bytes, following: events.Event | None) -> events.Created:
+    """The first event, from `study.yaml` and the fields that the `damaged` line still holds."""
+    study, time = _read(folder / files.STUDY), following.time if following else 0.0
     if not {"name", "steps"} <= study.keys():
         raise InputError(
             f"{folder / journal.FILE_NAME}:1: is damaged, and {files.STUDY} is not there to "
-            "stand in for it. Restore either file, or read the study where its folder is."
+            "replace it. Restore either file, or read the study where its folder is."
         )
-    event: Event = {"event": "created", "time": time, "format": format, "versions": {}}
+    data = {"event": "created", "time": time, "id": f"{int(time):x}", "versions": {}}
     text = damaged.decode("latin-1")
-    for key, kind in BESIDE_THE_STUDY.items():
+    for key, kind in SALVAGEABLE.items():
         for place in re.finditer(f'"{key}": ', text):
             with suppress(ValueError):
                 value = json.JSONDecoder().raw_decode(text, place.end())[0]
                 if isinstance(value, kind) and _is_plausible(key, value):
-                    event[key] = value
+                    data[key] = value
     for path in (*folder.glob("checkpoints-*"), *folder.glob("code-*")):
         if named := re.fullmatch(r"\w+-([0-9a-f]{8})", path.name):
-            event["id"] = named[1]
-    return event | {"study": study}
+            data["id"] = named[1]
+    event = from_data(data | {"format": migrations.infer_format(following), "study": study})
+    assert isinstance(event, events.Created)
+    return event
 
 
 def _is_plausible(key: str, value: Any) -> bool:
@@ -60,13 +56,13 @@ def _is_plausible(key: str, value: Any) -> bool:
     return key != "ways" or value.keys() == {"out", "back"}
 
 
-def changed(record: "StudyRecord") -> dict[str, Any]:
-    """What `study.yaml` has of a `resume --set`, and the record lacks."""
+def changes(record: StudyRecord) -> dict[str, Any]:
+    """The changes of a `resume --set` that `study.yaml` has and the record lacks."""
     now = _read(record.folder / files.STUDY)
     return {key: now[key] for key in CHANGEABLE if key in now and now[key] != record.study.get(key)}
 
 
-def code(record: "StudyRecord") -> dict[str, Any] | None:
+def code(record: StudyRecord) -> events.CodeRecorded | None:
     """The version of the user's code, if the folder's copy has files that the record lacks."""
     version, copy, working_dir = record.version, record.code_copy, record.working_dir
     homes = record.own_code_folders or [working_dir]
@@ -82,27 +78,26 @@ def code(record: "StudyRecord") -> dict[str, Any] | None:
         is_known = name in version.files or name in version.outputs or "__pycache__" in place.parts
         if not is_known and (sha256 := digest(path)):
             found[name] = File(sha256=sha256, copy=str(place), read=True)
-    return {"roots": roots, "files": version.files | found} if found else None
+    return events.CodeRecorded(roots, version.files | found) if found else None
 
 
-def trial(record: "StudyRecord", searched: set[str]) -> Event | None:
-    """The trial after the record's last. `searched` has the names that other trials searched."""
+def next_trial(record: StudyRecord, searched: set[str]) -> events.TrialAdded | None:
+    """The trial after the record's last. `searched` has the keys that other trials searched."""
     number = len(record.trials)
     if not (config := _config(record, number)):
         return None
-    values = {name: _at(config["params"], name) or _at(config, name) for name in sorted(searched)}
+    values = {}
+    for name, section in product(sorted(searched), (config, config["params"])):
+        with suppress(LookupError, TypeError, ValueError):
+            values[name] = reduce(_child, name.split("."), section)
     is_baseline = number == 0 and record.study.get("baseline", {}) not in (None, False)
-    return {
-        "trial": number,
-        "config": config,
-        "searched": {name: found[0] for name, found in values.items() if found},
-        "origin": "baseline" if is_baseline else "recovered",
-        "point": None,
-    }
+    return events.TrialAdded(
+        number, config, values, "baseline" if is_baseline else "recovered", None
+    )
 
 
-def retrial(record: "StudyRecord", number: int) -> tuple[int, int] | None:
-    """The trial and the seed of this run of a confirmation."""
+def confirmation_run(record: StudyRecord, number: int) -> tuple[int, int] | None:
+    """The trial and the seed of this confirmation run."""
     config = _config(record, f"c{number}")
     for one in record.trials if config else ():
         if all(one.config.get(key) == config.get(key) for key in ("algorithm", "env", "params")):
@@ -110,15 +105,15 @@ def retrial(record: "StudyRecord", number: int) -> tuple[int, int] | None:
     return None
 
 
-def evidence(record: "StudyRecord") -> dict[str, Any] | None:
-    """That of the record's open confirmation, if `best.yaml` has it."""
+def evidence(record: StudyRecord) -> dict[str, Any] | None:
+    """The result of the record's open confirmation, if `best.yaml` has it."""
     found = (_read(record.folder / files.BEST).get("evidence") or {}).get("confirmed")
     seeds = set(record.confirmation.publishing if record.confirmation else ())
     return found if found and found["seeds"] and set(found["seeds"]) <= seeds else None
 
 
-def _config(record: "StudyRecord", key: int | str) -> dict[str, Any]:
-    """As the journal had it: paths in `config.yaml` lead from the trial's folder."""
+def _config(record: StudyRecord, key: int | str) -> dict[str, Any]:
+    """A run's config as the journal had it. Paths in `config.yaml` start from its own folder."""
     config = _read(files.trial_folder(record.folder, key) / "config.yaml")
     if not {"params", "seed", "seeds", "steps"} <= config.keys():
         return {}
@@ -126,14 +121,8 @@ def _config(record: "StudyRecord", key: int | str) -> dict[str, Any]:
     return {name: value for name, value in config.items() if name not in ("name", "import_path")}
 
 
-def _at(data: Any, dotted: str) -> list[Any]:
-    """The one value there, or none."""
-    try:
-        for part in dotted.split("."):
-            data = data[int(part) if isinstance(data, list) else part]
-    except (LookupError, TypeError, ValueError):
-        return []
-    return [data]
+def _child(data: Any, key: str) -> Any:
+    return data[int(key) if isinstance(data, list) else key]
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,0 +1,239 @@
+"""The events of a journal, one class for each kind of line.
+
+To add one, write its class here and its `case` in `StudyRecord.apply` or `TrialRecord.apply`. The
+class gives it its encoding and validation. A field that is added later needs a default.
+"""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta, Struct, field
+
+from trainables.common.messages import Metrics
+from tuner.results.version import File
+
+FORMAT = 4
+Key = int | str
+"""Identifies a run: a trial's number, or `c3` for confirmation run 3."""
+EndState = Literal["completed", "pruned", "paused", "failed", "diverged"]
+StopState = Literal["finished", "interrupted", "failed"]
+
+
+class End(NamedTuple):
+    state: EndState
+    reason: str
+    rung: int | None = None
+
+
+class Redo(NamedTuple):
+    """How far a run must be retrained after damage to the journal, and its end there, if known."""
+
+    steps: int = 0
+    end: End | None = None
+
+
+class Event(Struct, tag_field="event", kw_only=True):
+    time: float = 0.0
+    seq: int | None = None
+    """The line's number. `Journal.append` sets both fields."""
+
+
+class RunEvent(Event):
+    run: Key = field(name="trial")
+
+
+class Created(Event, tag="created"):
+    """The first line: the study with its defaults, and the versions of the libraries."""
+
+    format: int
+    id: Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]  # strict, as it is part of folder names
+    study: dict[str, Any]
+    versions: dict[str, str]
+    ways: dict[str, str] | None = None
+    """Relative paths: `out` from the folder to the working directory, and `back`."""
+    inode: int | None = None
+    earlier: dict[str, Any] | None = None
+    """The points that `warm_start` took from earlier studies."""
+    caveats: list[str] = []
+    """Warnings about the environment, which are shown with the confirmed score."""
+    repeatable: bool = True
+    """Whether the environment gives the same episodes for the same seed."""
+    ranks_by: Literal["smoothed_score", "score"] = "smoothed_score"
+
+
+class Reopened(Event, tag="reopened"):
+    """A command continued the study, with these versions of the libraries."""
+
+    format: int = FORMAT
+    versions: dict[str, str] = {}
+    inode: int | None = None
+
+
+class Changed(Event, tag="changed"):
+    """`resume` changed these study keys, or gave a copied folder its own checkpoints."""
+
+    study: dict[str, Any]
+    place: str | None = None
+    inode: int | None = None
+
+
+class CodeRecorded(Event, tag="code"):
+    """Digests of the user's code and data. With `roots` it starts a new version."""
+
+    roots: dict[str, str] | None = None
+    files: dict[str, File] = {}
+    outputs: list[str] = []
+
+
+class CheckpointsDiscarded(Event, tag="discarded"):
+    """`clean` removed all checkpoints."""
+
+    format: int
+    inode: int
+
+
+class Recovered(Event, tag="recovered"):
+    """The journal was damaged. Says what was rebuilt, and which runs must be retrained."""
+
+    format: int
+    notice: str
+    in_doubt: bool
+    redo: list[tuple[Key, Redo]]
+
+
+class Stopped(Event, tag="stopped"):
+    """The study finished, failed or was interrupted."""
+
+    state: StopState
+    reason: str | None
+
+
+class TrialAdded(RunEvent, tag="trial"):
+    """The searcher suggested a configuration."""
+
+    run: int = field(name="trial")
+    config: dict[str, Any]
+    searched: dict[str, Any]
+    origin: str
+    point: dict[str, int | float] | None  # a choice's index must stay an int
+    built: bool = True
+
+
+class Resolved(RunEvent, tag="resolved"):
+    """A worker filled in the defaults that depend on the trial's environment."""
+
+    config: dict[str, Any]
+
+
+class Started(RunEvent, tag="started"):
+    """A worker began the run."""
+
+
+class Reported(RunEvent, tag="report"):
+    """The run's metrics after `steps`: their mean over the seeds, and each seed's own."""
+
+    steps: int
+    seconds: float
+    metrics: Metrics
+    compiled: bool
+    compile_seconds: float = 0.0
+    per_seed: dict[str, list[float | None]] | None = None
+    """A column for each metric, so that names are not repeated. None for a search's single seed."""
+    episodes_bytes: int | None = None
+    """The length of the run's `episodes.csv` at this report."""
+
+    def seed_metrics(self) -> list[Metrics] | None:
+        if not (columns := self.per_seed):
+            return None
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+class Checkpointed(RunEvent, tag="checkpoint"):
+    """The run saved a checkpoint."""
+
+    name: str
+    steps: int
+    seconds: float = 0.0
+
+
+class Restored(RunEvent, tag="restored"):
+    """The run continued from `steps`, with this many episodes `restarted`."""
+
+    steps: int
+    restarted: int
+    problem: str | None
+
+
+class Lost(RunEvent, tag="lost"):
+    """The run failed or lost its worker, and waits for another try."""
+
+    cause: str = ""
+    counts: bool = False
+    """Whether this uses up one of the run's retries."""
+
+
+class Requeued(RunEvent, tag="requeued"):
+    """An interrupted or failed run was queued again."""
+
+
+class Promoted(RunEvent, tag="promoted"):
+    """The scheduler let a paused trial continue."""
+
+
+class Ended(RunEvent, tag="ended"):
+    """The run ended or was paused. `rung` is set where the scheduler decided that."""
+
+    state: EndState
+    reason: str
+    rung: int | None = None
+    traceback: str | None = None
+    out_of_time: str | None = None
+    """If the time limit ended the run, its state before that."""
+    runs: list[Metrics] | None = None
+    """Each seed's final metrics, where the last report lacks them."""
+
+
+class SearchEnded(Event, tag="searched"):
+    """The search is over. Has its warnings, and by trial those about the bounds of ranges."""
+
+    cut_short: bool
+    warnings: list[str]
+    bounds: dict[str, list[str]]
+
+
+class SearchResumed(Event, tag="searching"):
+    """The search continues, so its warnings and confirmation no longer hold."""
+
+
+class ConfirmationPlanned(Event, tag="confirming"):
+    """The candidate trials, the seeds that choose the winner, and those that give its score."""
+
+    candidates: list[int]
+    baseline: int | None
+    choosing: list[int]
+    publishing: list[int]
+
+
+class ConfirmationRunAdded(Event, tag="confirmation_run"):
+    """Trial `of` is to be retrained on a fresh seed."""
+
+    of: int
+    seed: int
+    purpose: str
+
+
+class ConfirmationExtended(Event, tag="extended"):
+    """A confirmation that the time limit ended continues."""
+
+
+class Confirmed(Event, tag="confirmed"):
+    """The confirmation's result, as `best.confirmed` in `status --json`."""
+
+    evidence: dict[str, Any]
+
+
+KINDS = [one for one in Event.__subclasses__() + RunEvent.__subclasses__() if one is not RunEvent]
+
+
+def name_of(kind: type[Event]) -> str:
+    """The value of `event` in this kind's lines."""
+    return str(kind.__struct_config__.tag)
