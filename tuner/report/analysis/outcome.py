@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tuner.core import words
+from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
@@ -99,11 +100,6 @@ def outcome_of(record: StudyRecord, label: str | None = None) -> Outcome:
 
 def baseline_of(record: StudyRecord) -> TrialRecord | None:
     return next((trial for trial in record.trials[:1] if trial.origin == "baseline"), None)
-
-
-def omitted_seeds(result: dict[str, Any]) -> int:
-    """How many failed seeds a confirmed score leaves out of its mean."""
-    return len(set(result["failed_seeds"]) - set(result["seeds"])) if result["seeds"] else 0
 
 
 def _confirmed_score(found: dict[str, Any] | None) -> Score | None:

@@ -9,7 +9,8 @@ from statistics import fmean
 
 from tuner.core import words
 from tuner.core.statistics import BETTER, SAME, difference
-from tuner.report.analysis.outcome import Outcome, omitted_seeds
+from tuner.report.analysis.outcome import Outcome
+from tuner.results.migrations import omitted_seeds
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import EVALUATION_OBJECTIVES
 

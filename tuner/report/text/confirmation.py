@@ -3,7 +3,8 @@
 from typing import Any
 
 from tuner.core import words
-from tuner.report.analysis.outcome import OBJECTIVES, omitted_seeds
+from tuner.report.analysis.outcome import OBJECTIVES
+from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 
 ALWAYS_SHOWN = ("last_10_average_returns", "eval_return")

@@ -224,7 +224,7 @@ def test_a_later_confirmation_is_no_smaller_and_its_failure_is_told(conduct):
     assert read_request(first, []).confirm == ConfirmConfig(top=3, seeds=5)
     second = confirm_again(folder, lambda *_: "failed", seeds=2)
     assert second.confirmed["scores"] == first.confirmed["scores"]
-    assert "A later confirmation gave no figure" in "".join(verdict(second))
+    assert "A later confirmation gave no score" in "".join(verdict(second))
 
 
 @pytest.mark.parametrize("searcher", ["tpe", "grid"])
