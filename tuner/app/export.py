@@ -1,6 +1,7 @@
 """`export`: the winner as a study file or an RL Zoo entry, or a policy as an ONNX model."""
 
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -79,14 +80,18 @@ def export_study(
 def _export_onnx(
     folder: Path, output: Path | None, choice: PolicyChoice, warn: OnText
 ) -> ExportResult:
-    from tuner.app.playing.loading import build_policy
-    from tuner.exchange import onnx
+    from trainables.common.extras import EXTRAS
+    from trainables.common.settings import install
 
-    onnx.check_installed()
+    if missing := [name for name in EXTRAS["onnx"].modules if find_spec(name) is None]:
+        raise InputError(f"--format onnx: needs {' and '.join(missing)}. Run: {install('onnx')}")
     if output is None:
         raise InputError("--format onnx: writes a file. Name it, as in -o policy.onnx.")
+    from tuner.app.playing.loading import build_policy
+    from tuner.exchange.onnx import verified_model
+
     record = read_study(folder, warn=warn)
     trial, policy = build_policy(record, choice)
-    model, verification = onnx.verified_model(record, trial, policy)
+    model, verification = verified_model(record, trial, policy)
     write_output(output, model, warn)
     return ExportResult(trial, seed=policy.config.seed, verification=verification)

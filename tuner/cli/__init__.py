@@ -4,32 +4,16 @@ Commands import heavy libraries only when they run, so that the others start qui
 """
 
 import sys
+from importlib import import_module
 
 import typer
 
-from tuner.cli import (
-    check,
-    clean,
-    collect,
-    confirm,
-    doctor,
-    eval,
-    export,
-    import_,
-    init,
-    plan,
-    report,
-    resume,
-    run,
-    schema,
-    show,
-    status,
-    stop,
-    streams,
-    submit,
-    train,
-)
+from tuner.cli import streams
 from tuner.core.errors import TunerError
+
+COMMANDS = """doctor init check plan run train status show export resume confirm submit stop clean
+eval collect report schema import_"""
+"""In the order of `--help`. Each is a module of this package with a function of the same name."""
 
 app = typer.Typer(
     help="Hyperparameter tuning for deep reinforcement learning.",
@@ -37,28 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    doctor.doctor,
-    init.init,
-    check.check,
-    plan.plan,
-    run.run,
-    train.train,
-    status.status,
-    show.show,
-    export.export,
-    resume.resume,
-    confirm.confirm,
-    submit.submit,
-    stop.stop,
-    clean.clean,
-):
-    app.command()(command)
-app.command("eval")(eval.evaluate)
-app.command()(collect.collect)
-app.command()(report.report)
-app.command()(schema.schema)
-app.command("import")(import_.import_)
+for name in COMMANDS.split():
+    app.command(name.rstrip("_"))(getattr(import_module(f"tuner.cli.{name}"), name))
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from tuner.cli.common import print_error, print_progress
 from tuner.core import words
 
 
-def evaluate(
+def eval(
     folder: common.FolderArgument,
     episodes: Annotated[
         int | None, typer.Option(min=1, help="How many to play. By default, the study's.")

@@ -42,9 +42,12 @@ def export(
     if format == Format.json if as_json else output is None:
         print_document(result.text)
     if zoo := result.zoo:
-        for line in (*zoo.lost_lines, *(f"Next: {command}" for command in zoo.commands if output)):
+        for line in (
+            *zoo.dropped_lines,
+            *(f"Next: {command}" for command in zoo.commands if output),
+        ):
             print_error(line)
-        lost = [{"key": note.key, "message": note.message} for note in zoo.lost]
+        lost = [{"key": note.key, "message": note.message} for note in zoo.dropped]
         answer(document | {"text": zoo.text, "commands": zoo.commands, "not_expressed": lost})
     if verification := result.verification:
         sides = {"inputs": verification.inputs, "outputs": verification.outputs}

@@ -43,7 +43,7 @@ def import_(
             "study": result.study,
             "file": output and str(output),
             "renamed": result.renames,
-            "not_carried_over": [note._asdict() for note in result.lost],
+            "not_carried_over": [note._asdict() for note in result.dropped],
             "notes": [note._asdict() for note in result.notes],
         }
     )

@@ -1,1 +1,1 @@
-"""Other tools' formats: W&B sweeps and RL Zoo entries in, RL Zoo entries and ONNX models out."""
+"""Imports W&B sweeps and RL Zoo entries, and exports RL Zoo entries and ONNX models."""

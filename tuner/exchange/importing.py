@@ -1,4 +1,4 @@
-"""Converts a file, and sees that what comes of it is a valid study."""
+"""Converts a W&B sweep or an RL Zoo file to a study, and validates the result."""
 
 import json
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ from trainables.algorithms import ALGORITHMS
 from trainables.common.code_paths import set_import_paths
 from trainables.common.settings import suggest
 from tuner.core.errors import InputError
-from tuner.exchange.common.draft import Asked, Draft
-from tuner.exchange.common.notes import Note, as_comments, section
+from tuner.exchange.common.draft import Draft, ImportRequest
+from tuner.exchange.common.notes import Note, as_comments, line_of, section
 from tuner.exchange.common.reading import EXPECTED, read_source
 from tuner.exchange.common.writing import study_text
 from tuner.exchange.sweep.convert import convert_sweep
@@ -27,14 +27,14 @@ class ImportedStudy:
     origin: str
     study: dict[str, Any]
     renames: dict[str, list[str]]
-    lost: list[Note]
+    dropped: list[Note]
     notes: list[Note]
 
     def summary(self, with_places: bool) -> list[str]:
         renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
         return [
             *section("Renamed", renames),
-            *section("Not carried over", self.lost, with_places),
+            *section("Not carried over", self.dropped, with_places),
             *section("Notes", self.notes, with_places),
         ]
 
@@ -47,12 +47,12 @@ class ImportedStudy:
 def convert_file(
     path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str], home: Path
 ) -> ImportedStudy:
-    """`home` is the folder in which the study will lie."""
-    draft = Draft(read_source(path), _asked(path, env, algorithm, overrides))
+    """`home` is the folder where the study will be written."""
+    draft = Draft(read_source(path), _parse_request(path, env, algorithm, overrides))
     folders = [home.resolve(), Path.cwd()]
     set_import_paths(folders)
     _convert(draft)
-    # Through JSON, so that no two places share a value and none is of a type of our own.
+    # Through JSON, so that no two places share a value and `Code` becomes plain text.
     document = overridden(path, json.loads(json.dumps(draft.study)), overrides)
     study, places = document.data, document.places | draft.places
     for override in overrides:
@@ -60,61 +60,69 @@ def convert_file(
         places |= {key: f"--set {override}" for key in places if key[: len(keys)] == keys}
     errors = [draft.source.error(draft.problems)] if draft.problems else []
     try:
-        study_of(Document(path, _without_foreign_code(study, draft), places), folders)
+        study_of(Document(path, _without_untrusted_code(study, draft), places), folders)
     except InputError as error:
         errors.append(error)
     if errors:
         raise InputError("\n".join(map(str, errors)))
     if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
         study["env"] = study["env"]["id"]
-    lost, notes = (sorted(dict.fromkeys(some), key=_line) for some in (draft.lost, draft.notes))
-    return ImportedStudy(f"{draft.origin} in {path.name}", study, draft.renames, lost, notes)
+    dropped, notes = _in_file_order(draft.dropped), _in_file_order(draft.notes)
+    return ImportedStudy(f"{draft.origin} in {path.name}", study, draft.renames, dropped, notes)
+
+
+def _in_file_order(notes: list[Note]) -> list[Note]:
+    return sorted(dict.fromkeys(notes), key=lambda note: line_of(note.place))
 
 
 def _convert(draft: Draft) -> None:
     data = draft.source.data
     if draft.source.path.suffix == ".py":
-        draft.note((), "is read as it is written. No later line that changes it is run.", "Python")
+        draft.note(
+            (), "the dictionary is read as written. Code that changes it is not run.", "Python"
+        )
     if "parameters" in data:
         convert_sweep(draft)
     elif data.keys() >= {"algo", "env", "log_folder"}:
-        mend = f"Import the config.yml beside it, with --algorithm {data['algo']}."
-        raise draft.refusal((), f"holds the command line of an RL Zoo run, and no entry. {mend}")
+        fix = f"Import the config.yml beside it, with --algorithm {data['algo']}."
+        raise draft.error((), f"holds the command line of an RL Zoo run, and no entry. {fix}")
     elif is_entry(data) or any(map(is_entry, data.values())):
         convert_entry(draft)
     elif data.keys() >= {"algorithm", "env"}:
-        raise draft.refusal((), "is a study already. Give it to check or run.")
+        raise draft.error((), "is a study already. Give it to check or run.")
     else:
-        raise draft.refusal((), f"is neither {EXPECTED}.")
+        raise draft.error((), f"is neither {EXPECTED}.")
 
 
-def _asked(path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str]) -> Asked:
+def _parse_request(
+    path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str]
+) -> ImportRequest:
     given = overridden(path, {}, overrides).data
     if isinstance(other := given.get("env"), dict):
         other = other.get("id")
     if isinstance(given.get("algorithm"), str):
         algorithm = given["algorithm"]
     if algorithm is not None and algorithm.lower() not in ALGORITHMS:
-        mend = suggest(algorithm, ALGORITHMS)
-        raise InputError(f"--algorithm: nothing is imported for '{algorithm}'. {mend}")
+        fix = suggest(algorithm, ALGORITHMS)
+        raise InputError(f"--algorithm: nothing is imported for '{algorithm}'. {fix}")
     other = other if isinstance(other, str) else env
     inner = [f"{key}.{k}" for key, own in given.items() if isinstance(own, dict) for k in own]
-    return Asked(env, other, algorithm and algorithm.lower(), given.get("steps"), (*given, *inner))
+    return ImportRequest(
+        env, other, algorithm and algorithm.lower(), given.get("steps"), (*given, *inner)
+    )
 
 
-def _without_foreign_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:
-    """Validating builds the environment, and that would run the wrappers that the file names."""
-    study, made = deepcopy(study), draft.study["env"]
-    named = made.get("wrappers", []) if isinstance(made, dict) else []
+def _without_untrusted_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:
+    """Leaves out the file's own wrappers, as validation builds the environment and runs them."""
+    study, result = deepcopy(study), draft.study["env"]
+    named = result.get("wrappers", []) if isinstance(result, dict) else []
     if isinstance(study["env"], dict) and isinstance(study["env"].get("wrappers"), list):
-        foreign = [name for name in map(_id, named) if "." in name]
-        study["env"]["wrappers"] = [w for w in study["env"]["wrappers"] if _id(w) not in foreign]
+        untrusted = [name for name in map(_wrapper_id, named) if "." in name]
+        study["env"]["wrappers"] = [
+            w for w in study["env"]["wrappers"] if _wrapper_id(w) not in untrusted
+        ]
     return study
 
 
-def _id(wrapper: Any) -> Any:
+def _wrapper_id(wrapper: Any) -> Any:
     return wrapper.get("id") if isinstance(wrapper, dict) else wrapper
-
-
-def _line(note: Note) -> int:
-    return int(note.place.rpartition(":")[2]) if note.place else 0

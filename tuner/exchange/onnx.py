@@ -1,31 +1,16 @@
-"""A trial's policy as an ONNX model that has been seen to act as it does."""
+"""Exports a policy as an ONNX model, and verifies that both act alike."""
 
 import contextlib
-from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
-from trainables.common.extras import EXTRAS
-from trainables.common.settings import install
+from trainables.evaluation.portable.actor import Actor, NotExportable
+from trainables.evaluation.portable.model import export_model
+from trainables.evaluation.portable.verification import OutputMismatch, Verification, verify
+from trainables.policy import Policy
 from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
 
-if TYPE_CHECKING:
-    from trainables.evaluation.portable.verification import Verification
-    from trainables.policy import Policy
 
-
-def check_installed() -> None:
-    if missing := [name for name in EXTRAS["onnx"].modules if find_spec(name) is None]:
-        raise InputError(f"--format onnx: needs {' and '.join(missing)}. Run: {install('onnx')}")
-
-
-def verified_model(
-    record: StudyRecord, trial: int, policy: "Policy"
-) -> tuple[bytes, "Verification"]:
-    from trainables.evaluation.portable.actor import Actor, NotExportable
-    from trainables.evaluation.portable.model import export_model
-    from trainables.evaluation.portable.verification import OutputMismatch, verify
-
+def verified_model(record: StudyRecord, trial: int, policy: Policy) -> tuple[bytes, Verification]:
     which, config = f"{record.folder}: trial {trial}", policy.config
     try:
         actor = Actor(policy)

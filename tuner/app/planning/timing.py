@@ -13,7 +13,7 @@ from trainables.training.probe import Probed
 from trainables.training.sequential_seeds import build_for_task
 from tuner.engine.costs import Costs
 
-WARM_UP_STEPS = 100  # steps before the first update, so that there is something to learn from
+WARM_UP_STEPS = 100  # before the first update, so that there is something to learn from
 SLICES = 20
 MAX_OVERRUN = 5  # times the budget, to wait for a late round of updates
 

@@ -24,6 +24,7 @@ from tuner.results.trust import require, require_for_weights
 from tuner.results.weights import find_trial, how_to_retrain, run_of, weights_of
 from tuner.space.space import unescape
 from tuner.study.file.document import overridden
+from tuner.study.file.dotted_keys import keys_of
 from tuner.study.file.problems import problems_of
 
 OVERRIDABLE = ("env", "eval_env", "eval")
@@ -68,7 +69,7 @@ def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy
 def _load_config(record: StudyRecord, run: TrialRecord, overrides: Sequence[str]) -> TrainingConfig:
     path = files.trial_folder(record.folder, run.key) / "config.yaml"
     document = overridden(path, deepcopy(run.config), overrides)
-    keys = {one.partition("=")[0].strip().split(".")[0] for one in overrides}
+    keys = {keys_of(one)[0] for one in overrides}
     message = f"cannot be changed for a trained policy. Only these can: {', '.join(OVERRIDABLE)}."
     if refused := [SettingError((key,), message) for key in keys if key not in OVERRIDABLE]:
         raise document.error(refused)

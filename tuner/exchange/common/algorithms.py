@@ -1,4 +1,4 @@
-"""Which algorithm a file is about. Few say so outright."""
+"""Works out which algorithm a file is for, as few files state it."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -13,15 +13,28 @@ from trainables.envs.single import make_env, spaces_of
 from tuner.exchange.common.draft import Draft
 
 VARIANTS = {"ddqn": ("double",), "d3qn": ("double", "dueling")}
-FOREIGN = {"ppo", "a2c", "a3c", "trpo", "tqc", "qrdqn", "c51", "iqn", "crossq", "ars", "reinforce"}
+UNSUPPORTED = {
+    "ppo",
+    "a2c",
+    "a3c",
+    "trpo",
+    "tqc",
+    "qrdqn",
+    "c51",
+    "iqn",
+    "crossq",
+    "ars",
+    "reinforce",
+}
 ON_POLICY = {"gae_lambda", "clip_range", "clip_coef", "vf_coef", "update_epochs", "num_minibatches"}
+N_STEPS_DIFFERS = "is the length of a rollout there, and of an n-step return here."
 CHOOSE = f"Give --algorithm with one of {', '.join(ALGORITHMS)}"
 
 
-def named_in(text: str) -> str | None:
-    """Ours or another, in a name such as `sac_continuous_action.py` or `DoubleDQN`."""
+def find_in_name(text: str) -> str | None:
+    """Finds any known algorithm in a name such as `sac_continuous_action.py` or `DoubleDQN`."""
     for word in re.split(r"[^a-z\d]+", text.lower()):
-        if word in ALGORITHMS or word in FOREIGN:
+        if word in ALGORITHMS or word in UNSUPPORTED:
             return word
         if word in VARIANTS or re.fullmatch(r"(double|dueling)*dqn(agent)?", word):
             return "dqn"
@@ -30,46 +43,47 @@ def named_in(text: str) -> str | None:
     return None
 
 
-def switches_in(text: str) -> set[str]:
-    """The options of DQN that such a name asks for."""
+def dqn_options_in(text: str) -> set[str]:
+    """The DQN options that a name such as `d3qn` implies."""
     text = text.lower()
-    spelt = {switch for switch in ("double", "dueling") if switch in text}
-    return spelt.union(*(switches for word, switches in VARIANTS.items() if word in text))
+    named = {switch for switch in ("double", "dueling") if switch in text}
+    return named.union(*(switches for word, switches in VARIANTS.items() if word in text))
 
 
 def choose(draft: Draft, hints: Iterable[tuple[KeyPath, str]], keys: Collection[str]) -> str:
-    """By the command line, a name in `hints`, the `keys` of `params`, or else the actions."""
-    if draft.asked.algorithm:
-        return draft.asked.algorithm
+    """Uses the command line, else a name in `hints`, else the action space and the `keys`."""
+    if draft.request.algorithm:
+        return draft.request.algorithm
     for at, text in hints:
-        if (name := named_in(text)) in FOREIGN:
-            raise draft.refusal(
+        if (name := find_in_name(text)) in UNSUPPORTED:
+            raise draft.error(
                 at,
-                f"'{text}' speaks of {name.upper()}, which is not trained here. "
+                f"'{text}' refers to {name.upper()}, which is not supported. "
                 f"{CHOOSE} to carry over what the two share.",
             )
         if name:
-            draft.note((), f"is {name}, going by '{text}'. --algorithm changes it.", "algorithm")
+            draft.note((), f"is {name}, judging by '{text}'. --algorithm changes it.", "algorithm")
             return name
-    if foreign := sorted(ON_POLICY.intersection(keys)):
-        raise draft.refusal(
+    if on_policy := sorted(ON_POLICY.intersection(keys)):
+        raise draft.error(
             (),
-            f"{foreign[0]} belongs to an on-policy algorithm such as PPO, which is not trained "
-            f"here. {CHOOSE} to carry over what the two share.",
+            f"{on_policy[0]} belongs to an on-policy algorithm such as PPO, which is not "
+            f"supported. {CHOOSE} to carry over what the two share.",
         )
-    fitting = ["sac", "td3"] if _is_continuous(draft) else ["dqn"]
-    name = max(fitting, key=lambda one: len(ALGORITHMS[one].params_type.model_fields.keys() & keys))
+    candidates = ["sac", "td3"] if _is_continuous(draft) else ["dqn"]
+    name = max(
+        candidates, key=lambda one: len(ALGORITHMS[one].params_type.model_fields.keys() & keys)
+    )
     why = "which fits the environment's actions and these keys"
     draft.note((), f"none is named, so it is {name}, {why}. --algorithm changes it.", "algorithm")
     return name
 
 
 def _is_continuous(draft: Draft) -> bool:
-    given = draft.study["env"]
-    first = given[0] if isinstance(given, list) else given
+    name = draft.first_env["id"]
     try:
-        with closing(make_env(EnvConfig(id=first["id"]))) as env:
+        with closing(make_env(EnvConfig(id=name))) as env:
             return isinstance(spaces_of(env)[1], Box)
     except SettingError as error:
-        cause = f"names no algorithm, and {first['id']} cannot be asked: {error.message}"
-        raise draft.refusal((), f"{cause} {CHOOSE}.") from None
+        cause = f"names no algorithm, and {name} cannot be built: {error.message}"
+        raise draft.error((), f"{cause} {CHOOSE}.") from None

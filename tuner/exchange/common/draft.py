@@ -1,9 +1,9 @@
-"""A study in the making, which remembers where in the other tool's file each value came from."""
+"""The study that an importer builds, with the source location of each value."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
-from trainables.common.settings import KeyPath, SettingError
+from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.core.errors import InputError
 from tuner.exchange.common.notes import Note
 from tuner.space.space import escape
@@ -12,8 +12,8 @@ from tuner.study.file.dotted_keys import set_dotted
 
 
 @dataclass(frozen=True)
-class Asked:
-    """What the command line says. It goes before whatever the file does."""
+class ImportRequest:
+    """The command-line options of an import, which take precedence over the file."""
 
     entry: str | None = None
     env: str | None = None
@@ -26,38 +26,45 @@ class Asked:
 @dataclass
 class Draft:
     source: Document
-    asked: Asked
+    request: ImportRequest
     origin: str = ""
     study: dict[str, Any] = field(default_factory=dict)
     places: dict[KeyPath, str] = field(default_factory=dict)
     renames: dict[str, list[str]] = field(default_factory=dict)
     searched: dict[KeyPath, str] = field(default_factory=dict)
-    """The names of what a sweep searches."""
-    lost: list[Note] = field(default_factory=list)
+    """The names of the parameters that a sweep searches."""
+    dropped: list[Note] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     problems: list[SettingError] = field(default_factory=list)
 
+    @property
+    def first_env(self) -> Any:
+        return listed(self.study["env"])[0]
+
     def put(self, key: str, value: Any, at: KeyPath = ()) -> None:
-        """`key` is dotted, and `at` leads to the value in the source."""
+        """Sets a dotted `key`. Here and below, `at` is the value's path in the source file."""
         self.places[set_dotted(self.study, key, value)] = self.place(at)
 
     def put_kwarg(self, key: str, value: Any, at: KeyPath) -> None:
-        """One of the environment's own, which may look like anything."""
+        """Sets a keyword argument of the environment, escaped so that it is not a distribution."""
         self.study["env"].setdefault("kwargs", {})[key] = escape(value)
         self.places["env", "kwargs", key] = self.place(at)
 
-    def renamed(self, theirs: str, ours: str) -> None:
-        if theirs.replace("-", "_").lower() != ours:
-            self.renames.setdefault(theirs, []).append(ours)
+    def renamed(self, source_name: str, key: str) -> None:
+        if source_name.replace("-", "_").lower() != key:
+            self.renames.setdefault(source_name, []).append(key)
 
-    def lose(self, at: KeyPath, why: str, name: str | None = None) -> None:
-        self.lost.append(Note(name or self._name(at), why, self.place(at)))
+    def drop(self, at: KeyPath, why: str, name: str | None = None) -> None:
+        self.dropped.append(Note(name or self._name(at), why, self.place(at)))
 
     def note(self, at: KeyPath, message: str, name: str | None = None) -> None:
         self.notes.append(Note(name or self._name(at), message, self.place(at) if at else None))
 
-    def refusal(self, at: KeyPath, message: str) -> InputError:
-        """With the problems found so far, so that all come at once."""
+    def add_problem(self, at: KeyPath, message: str) -> None:
+        self.problems.append(SettingError(at, message))
+
+    def error(self, at: KeyPath, message: str) -> InputError:
+        """Includes the problems found so far, so that the user sees them all together."""
         found = [str(self.source.error(self.problems))] if self.problems else []
         return InputError("\n".join([*found, f"{self.place(at)}: {message}"]))
 

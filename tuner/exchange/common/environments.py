@@ -1,4 +1,4 @@
-"""From an environment's name in another tool's file to one that can be built here."""
+"""Resolves an environment's name in another tool's file to an id that Gymnasium can build."""
 
 import importlib
 import re
@@ -21,23 +21,21 @@ PACKAGES = (
     (r"Panda", "panda_gym", "panda-gym"),
     (r"(highway|parking|merge|roundabout)-", "highway_env", "highway-env"),
 )
-"""How the ids begin that each module registers, and its package. A file has no other imported."""
+"""An id pattern, the module that registers it, and its package. No other module is imported."""
 MAX_WORDS = 4
 
 
-def usable(name: str, draft: Draft, at: KeyPath) -> str:
-    """`name`, with the package that registers it, and in a version that still exists."""
+def resolve_id(name: str, draft: Draft, at: KeyPath) -> str:
+    """Adds the module that registers `name`, and replaces a version that no longer exists."""
     if ":" in name:
-        if name == draft.asked.env:
+        if name == draft.request.env:
             return name
-        raise draft.refusal(
-            at, f"the environment {name} is code, which is not run unasked. Give --env {name}."
-        )
+        raise draft.error(at, f"the environment {name} is code. To run it, give --env {name}.")
     prefix, other = "", "use these settings on another with --set env.id=ID"
     for pattern, module, package in PACKAGES:
         if re.match(pattern, name):
             if find_spec(module) is None:
-                raise draft.refusal(at, f"{name} needs pip install {package}. Or {other}.")
+                raise draft.error(at, f"{name} needs pip install {package}. Or {other}.")
             importlib.import_module(module)
             prefix = f"{module}:"
     try:
@@ -45,19 +43,19 @@ def usable(name: str, draft: Draft, at: KeyPath) -> str:
             return prefix + name
     except SettingError as error:
         if missing_extra(error):
-            raise draft.refusal(at, f"{name} {error.message}") from None
-    if (latest := _latest().get(_plain(name))) is None:
-        close = get_close_matches(name, _latest().values(), 1, 0.75)
+            raise draft.error(at, f"{name} {error.message}") from None
+    if (latest := _latest_versions().get(_normalized(name))) is None:
+        close = get_close_matches(name, _latest_versions().values(), 1, 0.75)
         own = f"Name the module that holds it, as in --env my_module:{name}, or {other}."
-        mend = f"Did you mean {close[0]}?" if close else own
-        raise draft.refusal(at, f"Gymnasium has no environment {name}. {mend}")
+        fix = f"Did you mean {close[0]}?" if close else own
+        raise draft.error(at, f"Gymnasium has no environment {name}. {fix}")
     draft.note(at, f"Gymnasium cannot build {name}, so the study has {latest}.", "env")
     return prefix + latest
 
 
-def mentioned(texts: Iterable[str]) -> str | None:
-    """The registered environment that a name such as `dqn_lunar_lander.py` speaks of."""
-    latest = _latest()
+def find_in_names(texts: Iterable[str]) -> str | None:
+    """Finds a registered environment in a name such as `dqn_lunar_lander.py`."""
+    latest = _latest_versions()
     for text in texts:
         if exact := re.findall(r"(?:ALE/)?[A-Z][A-Za-z\d]+-v\d+", text):
             with suppress(SettingError):
@@ -71,21 +69,23 @@ def mentioned(texts: Iterable[str]) -> str | None:
     return None
 
 
-def is_a_game(name: str) -> bool:
+def is_atari_id(name: str) -> bool:
     return is_atari(gym.registry.get(name))
 
 
-def _latest() -> dict[str, str]:
+def _latest_versions() -> dict[str, str]:
     specs = [spec for spec in gym.registry.values() if spec.namespace in (None, "ALE", "tuner")]
-    return {_plain(spec.id): spec.id for spec in sorted(specs, key=lambda one: one.version or 0)}
+    return {
+        _normalized(spec.id): spec.id for spec in sorted(specs, key=lambda one: one.version or 0)
+    }
 
 
-def _plain(name: str) -> str:
+def _normalized(name: str) -> str:
     return re.sub(r"[^a-z\d]", "", re.sub(r"^.*/|-v\d+$", "", name).lower())
 
 
 def _is_retired(spec: EnvSpec) -> bool:
-    """Those on mujoco-py are still registered, and raise when they are built."""
+    """Environments on mujoco-py are still registered, but raise when they are built."""
     entry = str(spec.entry_point)
-    old = spec.id != _latest().get(_plain(spec.id))
+    old = spec.id != _latest_versions().get(_normalized(spec.id))
     return old and bool(re.search(r"_raise_|MujocoPy|gymnasium_robotics\.envs\.mujoco\.", entry))

@@ -1,4 +1,4 @@
-"""The Python that RL Zoo evaluates, as data. It is parsed and spelt, and never run."""
+"""Parses and writes the Python expressions that RL Zoo evaluates, without running them."""
 
 import ast
 import math
@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeGuard
 
 MAX_REPEATS = 64
-LARGEST = 1e300  # beyond it, arithmetic overflows
+MAX_NUMBER = 1e300  # beyond it, arithmetic overflows
 ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -17,26 +17,27 @@ ARITHMETIC: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
 }
-FUNCTIONS: dict[str, Callable[[float], float]] = {"int": int, "float": float} | {
-    f"{module}.log": math.log
-    for module in ("math", "np", "numpy")  # for W&B's log_uniform
-}
+FUNCTIONS: dict[str, Callable[[float], float]] = {"int": int, "float": float}
+FUNCTIONS |= dict.fromkeys(("math.log", "np.log", "numpy.log"), math.log)  # for W&B's log_uniform
+IS_CODE = "is code, which is not run."
 MAPPINGS = ("dict", "OrderedDict")
 
 
 class Code(str):
-    """What is no plain value: a name such as `nn.ReLU`, or a call."""
+    """An expression that is not a plain value: a name such as `nn.ReLU`, or a call."""
 
 
-def from_python(text: str) -> Any:
-    """Plain values, with `Code` for each part that only running it would tell."""
+def from_python(text: Any) -> Any:
+    """Parses text into plain values, with `Code` for each part that would have to be run."""
+    if not isinstance(text, str):
+        return text
     try:
-        return value_of(parsed(text.strip(), "eval").body)
+        return value_of(parse_python(text.strip(), "eval").body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return Code(text)
 
 
-def parsed(text: str | bytes, mode: str) -> Any:
+def parse_python(text: str | bytes, mode: str) -> Any:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text, mode=mode)
 
@@ -56,12 +57,12 @@ def value_of(node: ast.expr) -> Any:
                 return FUNCTIONS[ast.unparse(func)](inner)
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in ARITHMETIC:
             with suppress(ArithmeticError):
-                return _worked_out(value_of(left), type(sign), value_of(right))
+                return _calculate(value_of(left), type(sign), value_of(right))
     return Code(ast.unparse(node))
 
 
 def items_of(node: ast.AST) -> list[tuple[str, ast.expr]] | None:
-    """Of `{"a": 1}`, `dict(a=1)` or `OrderedDict([("a", 1)])`."""
+    """The items of `{"a": 1}`, `dict(a=1)` or `OrderedDict([("a", 1)])`."""
     keys: list[Any]
     match node:
         case ast.Dict(keys=written, values=values):
@@ -77,8 +78,8 @@ def items_of(node: ast.AST) -> list[tuple[str, ast.expr]] | None:
     return list(zip(keys, values, strict=True)) if all(type(k) is str for k in keys) else None
 
 
-def _worked_out(left: Any, sign: type[ast.operator], right: Any) -> Any:
-    """In floats, and for lists briefly, so that `9**9**9` cannot take the machine."""
+def _calculate(left: Any, sign: type[ast.operator], right: Any) -> Any:
+    """Uses floats and limits list repeats, so that `9**9**9` cannot exhaust the machine."""
     if is_number(left) and is_number(right):
         result = ARITHMETIC[sign](float(left), float(right))
         if isinstance(result, float):
@@ -91,7 +92,7 @@ def _worked_out(left: Any, sign: type[ast.operator], right: Any) -> Any:
 
 
 def is_number(value: Any) -> TypeGuard[float]:
-    return type(value) in (int, float) and abs(value) < LARGEST
+    return type(value) in (int, float) and abs(value) < MAX_NUMBER
 
 
 def holds_code(value: Any) -> bool:

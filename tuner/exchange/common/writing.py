@@ -1,4 +1,4 @@
-"""Spells an imported study as a person would."""
+"""Formats an imported study as readable YAML."""
 
 from typing import Any
 
@@ -7,34 +7,34 @@ from ruamel.yaml.comments import CommentedMap
 from tuner.results.files import to_yaml
 from tuner.space.space import KINDS
 
-FIRST = ("name", "algorithm", "env", "steps")
+FIRST_KEYS = ("name", "algorithm", "env", "steps")
 MAX_SHOWN = 120
 
 
 def study_text(study: dict[str, Any]) -> str:
     keys = sorted(
-        study, key=lambda key: FIRST.index(key) if key in FIRST else 9 + (key == "params")
+        study, key=lambda key: FIRST_KEYS.index(key) if key in FIRST_KEYS else 9 + (key == "params")
     )
     return to_yaml({key: _styled(study[key], key == "algorithm") for key in keys})
 
 
 def inline(value: Any) -> str:
-    """As `--set` takes it."""
-    text = to_yaml(_flowing({"v": value})).strip().removeprefix("{v: ").removesuffix("}")
+    """A value on one line, in the form that `--set` takes."""
+    text = to_yaml(_flow_style({"v": value})).strip().removeprefix("{v: ").removesuffix("}")
     return text if len(text) <= MAX_SHOWN else f"{text[:MAX_SHOWN]}..."
 
 
-def _styled(value: Any, spread: bool = False) -> Any:
-    """A distribution takes one line."""
+def _styled(value: Any, block: bool = False) -> Any:
+    """Puts each distribution on one line, except at the top level with `block`."""
     if isinstance(value, list):
         return [_styled(item) for item in value]
     if not isinstance(value, dict):
         return str(value) if isinstance(value, str) else value
     inner = {key: _styled(item) for key, item in value.items()}
-    return _flowing(inner) if value.keys() & set(KINDS) and not spread else inner
+    return _flow_style(inner) if value.keys() & set(KINDS) and not block else inner
 
 
-def _flowing(items: dict[str, Any]) -> Any:
+def _flow_style(items: dict[str, Any]) -> Any:
     mapping = CommentedMap(items)
     mapping.fa.set_flow_style()
     return mapping

@@ -1,4 +1,4 @@
-"""A trial's configuration as a file that RL Zoo trains from."""
+"""Exports a trial's configuration as a file that RL Zoo trains from."""
 
 import os
 import shlex
@@ -7,20 +7,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trainables.common.settings import listed
 from tuner.core.errors import InputError
 from tuner.exchange.common.literals import as_python
 from tuner.exchange.common.notes import Note, as_comments, section
-from tuner.exchange.sb3.env import OF_NO_EFFECT, Untrainable, ZooEnv, is_for_learning
+from tuner.exchange.sb3.env import IGNORED_ENV_KEYS, Untrainable, ZooEnv, is_learner_only
 from tuner.exchange.sb3.names import SAME_KEYS
 from tuner.exchange.sb3.params import NATURE_CNN, ZooParams
-from tuner.exchange.sb3.target_updates import COUNTED_OTHERWISE, our_interval
+from tuner.exchange.sb3.target_updates import COUNT_RESTARTS, study_interval
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space.space import unescape
 
 EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"
-BEYOND_ZOO = {
+FRAME_STACK = "gymnasium.wrappers.FrameStackObservation"
+UNSUPPORTED_KEYS = {
     "test_kwargs": "Zoo has one environment to evaluate on.",
     "start_from": "Zoo starts from new weights.",
     "prefill": "Zoo starts with an empty replay buffer.",
@@ -33,111 +35,108 @@ class ZooFile:
     origin: str
     entries: dict[str, dict[str, Any]]
     commands: list[str]
-    lost: list[Note]
+    dropped: list[Note]
 
     @property
-    def lost_lines(self) -> list[str]:
-        return section("Not expressed", self.lost)
+    def dropped_lines(self) -> list[str]:
+        return section("Not expressed", self.dropped)
 
     @property
     def text(self) -> str:
         commands = [f"  {command}" for command in self.commands]
-        header = [f"{self.origin} To train it:", *commands, *self.lost_lines]
+        header = [f"{self.origin} To train it:", *commands, *self.dropped_lines]
         return as_comments(header) + to_yaml(self.entries)
 
 
 def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
-    """An entry for each task. The commands find the file at `path`."""
+    """Makes an entry and a command for each task. The commands expect the file at `path`."""
     config = unescape(trial.config)
     algorithm, params = config["algorithm"], config["params"]
-    envs = config["env"] if isinstance(config["env"], list) else [config["env"]]
     entries, commands = dict[str, dict[str, Any]](), []
-    lost = [Note(key, why) for key, why in BEYOND_ZOO.items() if config.get(key) is not None]
+    dropped = [
+        Note(key, why) for key, why in UNSUPPORTED_KEYS.items() if config.get(key) is not None
+    ]
     try:
         if algorithm not in SAME_KEYS:
             raise Untrainable(f"{algorithm} is your own code")
-        for place, given in enumerate(envs):
+        for place, given in enumerate(listed(config["env"])):
             with chdir(record.working_dir):
                 env = ZooEnv(given, params)
             if env.id in entries:
-                lost.append(
-                    Note(f"env.{place}", f"is {env.id} again, and Zoo has one entry an id.")
-                )
+                dropped.append(Note(f"env.{place}", f"repeats {env.id}. Zoo has one entry per id."))
                 continue
-            entries[env.id] = _entry(config, env, lost)
+            entries[env.id] = _entry(config, env, dropped)
             command = _command(config, given["id"], env, path, record.code_folders)
-            commands.append(f"{command} {shlex.join(_evaluation(config, given, env, lost))}")
+            commands.append(f"{command} {shlex.join(_eval_options(config, given, env, dropped))}")
     except Untrainable as cause:
         which = f"{record.folder}: RL Zoo could not train trial {trial.id}"
         raise InputError(f"{which}, because {cause}. --format yaml keeps all of it.") from None
     origin = f"Trial {trial.id} of the study {record.study['name']}, for RL Zoo."
-    return ZooFile(origin, entries, commands, list(dict.fromkeys(lost)))
+    return ZooFile(origin, entries, commands, list(dict.fromkeys(dropped)))
 
 
-def _entry(config: dict[str, Any], env: ZooEnv, lost: list[Note]) -> dict[str, Any]:
+def _entry(config: dict[str, Any], env: ZooEnv, dropped: list[Note]) -> dict[str, Any]:
     given = config["params"] | ({} if env.convolves else {"conv_layers": NATURE_CNN})
     params = ZooParams(config["algorithm"], given)
     entry = {"policy": env.policy, "n_timesteps": config["steps"]} | env.entry | params.entry
     interval = entry.get("target_update_interval") if config["algorithm"] == "sac" else 1
-    if our_interval(interval, entry, entry.get("n_envs", 1)) != interval:
+    if study_interval(interval, entry, entry.get("n_envs", 1)) != interval:
         raise Untrainable(
-            f"its target_update_interval is {interval}, and {COUNTED_OTHERWISE}. "
+            f"its target_update_interval is {interval}, and {COUNT_RESTARTS}. "
             "Train it with an interval that divides gradient_steps"
         )
     if env.convolves and params.features_dim != 512:
         key = "features_dim" if env.policy == "CnnPolicy" else "cnn_output_dim"
         params.policy_kwargs["features_extractor_kwargs"] = {key: params.features_dim}
-    lost += [*env.lost, *params.lost, *_give_way(entry, env)]
+    dropped += [*env.dropped, *params.dropped, *_avoid_sb3_errors(entry, env)]
     return entry | {"policy_kwargs": as_python(params.policy_kwargs)}
 
 
-def _give_way(entry: dict[str, Any], env: ZooEnv) -> list[Note]:
-    """Changes what works here, and would make Stable-Baselines3 raise."""
-    lost, n_envs = [], entry.get("n_envs", 1)
+def _avoid_sb3_errors(entry: dict[str, Any], env: ZooEnv) -> list[Note]:
+    """Removes or changes settings that are valid in a study but make Stable-Baselines3 raise."""
+    dropped, n_envs = [], entry.get("n_envs", 1)
     if n_envs > 1 and isinstance(entry["train_freq"], list) and "episode" in entry["train_freq"]:
         del entry["n_envs"]
         why = f"is {n_envs}, and Stable-Baselines3 counts episodes with one environment only."
-        lost.append(Note("env.n_envs", why))
+        dropped.append(Note("env.n_envs", why))
     if env.exclusive and entry.pop("n_envs", None):
-        lost.append(Note("env.n_envs", f"is {n_envs}, and Zoo's copies would share a process."))
+        dropped.append(Note("env.n_envs", f"is {n_envs}, and Zoo's copies would share a process."))
     if "normalize" in entry and env.convolves:
         del entry["normalize"]
         why = "Stable-Baselines3's CNN takes raw images, so Zoo normalises nothing."
-        lost.append(Note("params.normalize_*", why))
+        dropped.append(Note("params.normalize_*", why))
     elif "normalize" in entry and "frame_stack" in entry:  # it would store single frames
-        stack = {
-            "gymnasium.wrappers.FrameStackObservation": {"stack_size": entry.pop("frame_stack")}
-        }
+        stack = {FRAME_STACK: {"stack_size": entry.pop("frame_stack")}}
         entry["env_wrapper"] = [*entry.get("env_wrapper", ()), stack]
     if env.policy == "MultiInputPolicy" and (n_steps := entry.pop("n_steps", 1)) > 1:
         why = f"is {n_steps}, and Stable-Baselines3 has only 1 for Dict observations."
-        lost.append(Note("params.n_steps", why))
+        dropped.append(Note("params.n_steps", why))
     if "replay_buffer_class" in entry:
         least, given = (env.horizon or 0) * entry.get("n_envs", 1), entry["learning_starts"]
         why = f"is {given}, and HerReplayBuffer draws nothing before an episode has ended."
         if given < least:
             entry["learning_starts"] = least
-            lost.append(Note("params.learning_starts", f"{why} Zoo waits for {least}."))
+            dropped.append(Note("params.learning_starts", f"{why} Zoo waits for {least}."))
         elif not least:
-            lost.append(Note("params.learning_starts", f"{why} Raise it if one is longer."))
-    return lost
+            dropped.append(Note("params.learning_starts", f"{why} Raise it if one is longer."))
+    return dropped
 
 
-def _evaluation(
-    config: dict[str, Any], given: dict[str, Any], env: ZooEnv, lost: list[Note]
+def _eval_options(
+    config: dict[str, Any], given: dict[str, Any], env: ZooEnv, dropped: list[Note]
 ) -> list[str]:
-    """The options that have Zoo evaluate as the study did, or else not at all."""
+    """The options that make Zoo evaluate as the study did, or turn evaluation off if it cannot."""
     scored, wanted = config.get("eval_env") or given, config["eval"]
-    if _task(scored) != _task(given):
+    if _shared_settings(scored) != _shared_settings(given):
         why = "differs from env in more than its kwargs, so the command turns Zoo's evaluation off."
-        lost.append(Note("eval_env", why))
+        dropped.append(Note("eval_env", why))
         return ["--eval-freq", "-1"]
     if env.exclusive:
         why = "Zoo builds all copies in one process, so the command turns its evaluation off."
-        lost.append(Note("env.copies", why))
+        dropped.append(Note("env.copies", why))
         return ["--eval-freq", "-1"]
     for key in (key for key in ("epsilon", "max_steps") if wanted.get(key)):
-        lost.append(Note(f"eval.{key}", "has no counterpart in RL Zoo."))
+        dropped.append(Note(f"eval.{key}", "has no counterpart in RL Zoo."))
     options = ["--eval-episodes", str(wanted["episodes"])]
     options += ["--eval-freq", str(wanted["every"])] if wanted.get("every") else []
     own, trained = given.get("kwargs", {}), env.entry.get("env_kwargs", {})
@@ -157,11 +156,13 @@ def _as_arguments(kwargs: dict[str, Any]) -> list[str]:
     ]
 
 
-def _task(env: dict[str, Any]) -> dict[str, Any]:
-    """What Zoo's two environments always share."""
-    apart = ("kwargs", "n_envs", "schedules", *OF_NO_EFFECT)
-    wrappers = [one for one in env.get("wrappers", ()) if not is_for_learning(one)]
-    return {key: value for key, value in env.items() if key not in apart} | {"wrappers": wrappers}
+def _shared_settings(env: dict[str, Any]) -> dict[str, Any]:
+    """The settings that Zoo's training and evaluation environments always share."""
+    separate = ("kwargs", "n_envs", "schedules", *IGNORED_ENV_KEYS)
+    wrappers = [one for one in env.get("wrappers", ()) if not is_learner_only(one)]
+    return {key: value for key, value in env.items() if key not in separate} | {
+        "wrappers": wrappers
+    }
 
 
 def _command(config: dict[str, Any], name: str, env: ZooEnv, path: Path, code: list[Path]) -> str:

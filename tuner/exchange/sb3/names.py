@@ -1,4 +1,6 @@
-"""What Stable-Baselines3 and RL Zoo call things. Both directions read these."""
+"""The names that Stable-Baselines3 and RL Zoo use, for both import and export."""
+
+from typing import Any
 
 SHARED = (
     "learning_rate",
@@ -37,3 +39,18 @@ ACTIVATIONS = {
 ATARI_OPTIONS = ("noop_max", "frame_skip", "screen_size", "terminal_on_life_loss", "clip_reward")
 MONITOR = "stable_baselines3.common.monitor.Monitor"
 FRAME_SKIP = "rl_zoo3.wrappers.FrameSkip"
+SPELLINGS: dict[str, dict[str, Any]] = {
+    "activation_fn": {"leakyrelu": "leaky_relu"},
+    "noise_type": {"gaussian": "normal", "ou": "ornstein_uhlenbeck"},
+    "loss": {"mse": "squared", "smooth_l1": "huber"},
+    "net_arch": {"small": [64, 64], "medium": [256, 256], "big": [400, 300]},  # in Zoo's search
+}
+"""By key, how other tools write a value, and how a study writes it."""
+
+
+def study_spelling(key: str, value: Any) -> Any:
+    """Turns `nn.LeakyReLU` into `leaky_relu`, for example."""
+    if key not in SPELLINGS or not isinstance(value, str):
+        return value
+    name = value.rpartition(".")[2].lower().replace("-", "_")
+    return SPELLINGS[key].get(name, name)

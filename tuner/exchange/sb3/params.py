@@ -1,4 +1,4 @@
-"""A trial's `params` as keys of an RL Zoo entry."""
+"""Converts a trial's `params` to keys of an RL Zoo entry."""
 
 import json
 import math
@@ -9,7 +9,7 @@ from tuner.exchange.common.notes import Note
 from tuner.exchange.sb3.names import ACTIVATIONS, SAME_KEYS
 
 NATURE_CNN = [[32, 8, 4], [64, 4, 2], [64, 3, 1]]
-BUILT_IN: dict[str, Any] = {
+FIXED_VALUES: dict[str, Any] = {
     "conv_layers": NATURE_CNN,
     "pixel_scale": 255,
     "lr_schedule": "constant",
@@ -24,8 +24,8 @@ BUILT_IN: dict[str, Any] = {
     "noise_dt": 0.01,
     "policy_delay": 1,
 }
-"""What Stable-Baselines3 does where it has no argument. It does without every other key."""
-COVERED = (
+"""Values that are fixed in Stable-Baselines3. Features that are not listed are absent there."""
+IGNORED_KEYS = (
     "preset",
     "log_q_values",
     "noisy_std",
@@ -35,34 +35,36 @@ COVERED = (
     "target_noise_clip",
     "target_perturbation_std",
 )
-"""These change nothing that is learned, or only beside a key that is reported itself."""
+"""Keys that do not affect learning, or only together with a key that is reported itself."""
 
 
 class ZooParams:
-    """Takes from `params` whatever it expresses, so that a key that it does not know is `lost`."""
+    """Removes each key as it converts it, so that any key it does not know is reported."""
 
     def __init__(self, algorithm: str, params: dict[str, Any]) -> None:
-        self._left = dict(params)
-        self._settle_shared_values()
-        self.entry = {key: self._left.pop(key) for key in SAME_KEYS[algorithm] if key in params}
+        self._remaining = dict(params)
+        self._merge_equal_values()
+        self.entry = {
+            key: self._remaining.pop(key) for key in SAME_KEYS[algorithm] if key in params
+        }
         if self.entry.get("max_grad_norm", 0) is None:
             self.entry["max_grad_norm"] = math.inf
         self._schedule()
         self._noise()
         self._normalisation()
         self._hindsight()
-        self.features_dim = self._left.pop("features_dim", 512)
+        self.features_dim = self._remaining.pop("features_dim", 512)
         self.policy_kwargs = self._networks() | self._optimiser()
-        self._left["replay"] = (self._left.get("replay") or {}).get("name")
-        self.lost = [
-            Note(f"params.{key}", _instead(key, value))
-            for key, value in self._left.items()
-            if key not in COVERED and _differs(key, value)
+        self._remaining["replay"] = (self._remaining.get("replay") or {}).get("name")
+        self.dropped = [
+            Note(f"params.{key}", _explain(key, value))
+            for key, value in self._remaining.items()
+            if key not in IGNORED_KEYS and _differs(key, value)
         ]
 
-    def _settle_shared_values(self) -> None:
+    def _merge_equal_values(self) -> None:
         """A network's own rate or decay is lost only where it differs from the others'."""
-        left = self._left
+        left = self._remaining
         actor, critic = left.get("actor_learning_rate"), left.get("critic_learning_rate")
         shared = left["learning_rate"]
         if isinstance(left.get("ent_coef"), str):
@@ -78,37 +80,40 @@ class ZooParams:
             left.pop("critic_weight_decay", None)
 
     def _schedule(self) -> None:
-        if self._left.get("lr_schedule") == "linear":
+        if self._remaining.get("lr_schedule") == "linear":
             self.entry["learning_rate"] = f"lin_{self.entry['learning_rate']!r}"
-            del self._left["lr_schedule"]
+            del self._remaining["lr_schedule"]
         else:
-            self._left.pop("lr_final_fraction", None)
+            self._remaining.pop("lr_final_fraction", None)
 
     def _noise(self) -> None:
-        """Zoo adds none unless it is told to."""
-        kind, std = self._left.pop("noise_type", "normal"), self._left.pop("noise_std", None)
+        """Zoo adds no noise by default."""
+        kind, std = (
+            self._remaining.pop("noise_type", "normal"),
+            self._remaining.pop("noise_std", None),
+        )
         if std:
             self.entry |= {"noise_type": kind.replace("_", "-"), "noise_std": std}
         if not std or kind == "normal":
-            self._left.pop("noise_theta", None)
-            self._left.pop("noise_dt", None)
+            self._remaining.pop("noise_theta", None)
+            self._remaining.pop("noise_dt", None)
 
     def _normalisation(self) -> None:
         wanted = {
-            "norm_obs": self._left.pop("normalize_observations", False),
-            "norm_reward": self._left.pop("normalize_rewards", False),
+            "norm_obs": self._remaining.pop("normalize_observations", False),
+            "norm_reward": self._remaining.pop("normalize_rewards", False),
         }
         if any(wanted.values()):
             self.entry["normalize"] = all(wanted.values()) or as_python(wanted)
 
     def _hindsight(self) -> None:
-        if hindsight := self._left.pop("hindsight", None):
+        if hindsight := self._remaining.pop("hindsight", None):
             goals = {"goal_selection_strategy": hindsight["name"], "n_sampled_goal": hindsight["k"]}
             self.entry["replay_buffer_class"] = "HerReplayBuffer"
             self.entry["replay_buffer_kwargs"] = as_python(goals)
 
     def _networks(self) -> dict[str, Any]:
-        left = self._left
+        left = self._remaining
         arch, body = left.pop("net_arch", None), left.pop("network", None) or {}
         bodies = {role: body.get(role, body) for role in ("pi", "qf")}
         widths = {role: arch[role] if isinstance(arch, dict) else arch for role in bodies}
@@ -118,8 +123,8 @@ class ZooParams:
                 widths[role] = [own["first_width"], *widths[role][1:]]
             elif own.get("first_width"):
                 left[f"{prefix}.first_width"] = own["first_width"]
-            told = ("name", "dropout", "layer_norm", "init_scale")
-            left |= {f"{prefix}.{key}": own.get(key) for key in told}
+            keys = ("name", "dropout", "layer_norm", "init_scale")
+            left |= {f"{prefix}.{key}": own.get(key) for key in keys}
         options: dict[str, Any] = {}
         if arch is not None:
             options["net_arch"] = widths["pi"] if widths["pi"] == widths["qf"] else widths
@@ -129,8 +134,8 @@ class ZooParams:
         return options
 
     def _optimiser(self) -> dict[str, Any]:
-        own = dict(self._left.pop("optimizer", None) or {"name": "adam"})
-        eps, decay = self._left.pop("adam_eps", 1e-8), self._left.pop("weight_decay", 0)
+        own = dict(self._remaining.pop("optimizer", None) or {"name": "adam"})
+        eps, decay = self._remaining.pop("adam_eps", 1e-8), self._remaining.pop("weight_decay", 0)
         options: dict[str, Any] = {}
         if own.pop("name") == "adam":
             given = {"betas": (own.get("beta1", 0.9), own.get("beta2", 0.999)), "eps": eps}
@@ -142,21 +147,21 @@ class ZooParams:
         return options | ({"optimizer_kwargs": own} if own else {})
 
 
-def _built_in(key: str) -> Any:
-    return BUILT_IN.get(key.replace(".pi.", ".").replace(".qf.", "."))
+def _fixed_value(key: str) -> Any:
+    return FIXED_VALUES.get(key.replace(".pi.", ".").replace(".qf.", "."))
 
 
 def _differs(key: str, value: Any) -> bool:
-    if (theirs := _built_in(key)) is None:
+    if (fixed := _fixed_value(key)) is None:
         return bool(value) or (key == "critic_weight_decay" and value is not None)
-    return value is not None and value != theirs
+    return value is not None and value != fixed
 
 
-def _instead(key: str, value: Any) -> str:
+def _explain(key: str, value: Any) -> str:
     if key.endswith("_learning_rate"):
         return f"is {value}, and Stable-Baselines3 has one learning_rate for all."
     if key == "lr_final_fraction":
         return f"is {value}, and Zoo's linear schedule ends at 0."
-    if (theirs := _built_in(key)) is None:
+    if (fixed := _fixed_value(key)) is None:
         return f"is {json.dumps(value)}, and Stable-Baselines3 trains without it."
-    return f"is {json.dumps(value)}, and Stable-Baselines3 trains with {json.dumps(theirs)}."
+    return f"is {json.dumps(value)}, and Stable-Baselines3 trains with {json.dumps(fixed)}."

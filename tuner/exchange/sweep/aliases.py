@@ -1,4 +1,4 @@
-"""What training scripts call the keys of a study."""
+"""The names that training scripts use for a study's keys."""
 
 import re
 
@@ -58,7 +58,7 @@ _ALIASES = {
     "replay.alpha": "per_alpha prioritized_replay_alpha priority_alpha replay_alpha",
     "replay.beta": "per_beta prioritized_replay_beta priority_beta replay_beta",
     "network.dropout": "dropout dropout_rate",
-    # These have no key of their own, and `sweep_params` makes others of them.
+    # A study has no such keys. `params` rewrites them as others.
     "width": "hidden_size hidden_dim hidden_units hidden_layer_size layer_size n_units n_hidden",
     "depth": "n_layers num_layers num_hidden_layers n_hidden_layers",
     "first_width": "fc1_units fc1_dims fc1_size layer1_size",
@@ -70,13 +70,13 @@ _ALIASES = {
     "normalize": "",
     "anneal_lr": "",
 }
-OWN = {key for kind in ALGORITHMS.values() for key in kind.params_type.model_fields}
-MEANINGS = {name: name for name in OWN} | {
+PARAM_NAMES = {key for kind in ALGORITHMS.values() for key in kind.params_type.model_fields}
+KEY_BY_NAME = {name: name for name in PARAM_NAMES} | {
     alias: key for key, aliases in _ALIASES.items() for alias in (key, *aliases.split())
 }
-OF_THE_ENV = ("env_kwargs", "env.kwargs")
+ENV_SECTIONS = ("env_kwargs", "env.kwargs")
 
 
-def spelt(name: str) -> str:
-    """`learning-rate`, `learningRate` and `LEARNING_RATE` are one name."""
+def snake_case(name: str) -> str:
+    """Turns `learning-rate`, `learningRate` and `LEARNING_RATE` into `learning_rate`."""
     return re.sub(r"[\s-]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.lstrip("+-"))).lower()

@@ -1,11 +1,11 @@
-"""A parameter of a W&B sweep as a value or a distribution of a study."""
+"""Converts a W&B sweep's parameter to a study's value or distribution."""
 
 import math
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 from trainables.common.settings import KeyPath, SettingError, suggest
-from tuner.exchange.common.literals import from_python, holds_code, is_number
+from tuner.exchange.common.literals import IS_CODE, from_python, holds_code, is_number
 from tuner.space import space
 
 SHAPES = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
@@ -19,14 +19,14 @@ KINDS = (
     "categorical",
     "categorical_w_probabilities",
 )
-OF_EXPONENTS = ("log_uniform", "q_log_uniform", "inv_log_uniform")
+EXPONENT_KINDS = ("log_uniform", "q_log_uniform", "inv_log_uniform")
 TAIL = 0.025
-REACH = NormalDist().inv_cdf(1 - TAIL)
-LARGEST_EXPONENT = 700
+Z_SCORE = NormalDist().inv_cdf(1 - TAIL)
+MAX_EXPONENT = 700
 
 
 class Unusable(ValueError):
-    """Well formed, and yet nothing that a study could hold."""
+    """The parameter is valid in W&B, but a study cannot express it."""
 
 
 class Converted(NamedTuple):
@@ -36,28 +36,31 @@ class Converted(NamedTuple):
     """The range that its author may have had in mind."""
 
 
-def converted(spec: Any, at: KeyPath) -> Converted:
+def convert_parameter(spec: Any, at: KeyPath) -> Converted:
     """Raises `SettingError` where W&B would refuse it too, or `Unusable`."""
     if holds_code(spec):
-        raise Unusable("is code, which is not run.")
+        raise Unusable(IS_CODE)
     if not isinstance(spec, dict):
-        return Converted(_plain(spec))
+        return Converted(_parse_value(spec))
     kind = spec.get("distribution")
     if kind is not None and kind not in KINDS:
         raise SettingError(at, f"W&B has no distribution '{kind}'. {suggest(str(kind), KINDS)}")
     if "value" in spec:
-        return Converted(_plain(spec["value"]))
+        return Converted(_parse_value(spec["value"]))
     if "values" in spec or str(kind).startswith("categorical"):
         if not isinstance(spec.get("values"), list) or not spec["values"]:
             raise SettingError(at, "values must be a list, as in values: [32, 64].")
-        remark = "its probabilities are left out: all are as likely."
-        return Converted(one_of(map(_plain, spec["values"])), spec.get("probabilities") and remark)
+        remark = "its probabilities are left out: all values are equally likely."
+        return Converted(
+            one_of(map(_parse_value, spec["values"])), spec.get("probabilities") and remark
+        )
     if kind == "constant" or (kind is None and not spec.keys() & {"min", "max"}):
         raise SettingError(at, "needs a value, values, or a min and a max. Add one.")
-    return _numeric(kind, spec, at)
+    return _convert_range(kind, spec, at)
 
 
 def one_of(values: Any) -> Any:
+    """A choice among the distinct `values`, which may be unhashable, or the only one."""
     options: list[Any] = []
     for value in values:
         options += [value] * (value not in options)
@@ -68,9 +71,9 @@ def options_of(value: Any) -> list[Any]:
     return list(value["choice"]) if isinstance(value, dict) and "choice" in value else [value]
 
 
-def _numeric(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:
+def _convert_range(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:
     def number(key: str, default: float | None = None) -> float:
-        value = _plain(spec.get(key, default))
+        value = _parse_value(spec.get(key, default))
         if not is_number(value):
             raise SettingError((*at, key), f"{kind or 'a range'} needs a number here. Give one.")
         if key in ("q", "sigma", "a", "b") and value <= 0:
@@ -88,12 +91,12 @@ def _numeric(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:
 
             low, high = map(float, beta.ppf([TAIL, 1 - TAIL], number("a", 1), number("b", 1)))
         else:
-            low, high = (number("mu", 0) + z * number("sigma", 1) for z in (-REACH, REACH))
+            low, high = (number("mu", 0) + z * number("sigma", 1) for z in (-Z_SCORE, Z_SCORE))
         log = shape == "log_normal"
-        low, high = _powers(low, high) if log else (_tidy(low), _tidy(high))
+        low, high = _powers(low, high) if log else (_rounded(low), _rounded(high))
         middle = f"its central {1 - 2 * TAIL:.0%}, from {low:.4g} to {high:.4g}"
         return Converted(
-            ranged(low, high, log, step), f"{kind} became an even range over {middle}."
+            make_range(low, high, log, step), f"{kind} became a uniform range over {middle}."
         )
 
     low, high = number("min"), number("max")
@@ -103,56 +106,58 @@ def _numeric(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:
         remark = f"min and max are whole, so W&B draws only {low} or {high}, as the study does."
         narrow = kind is None and high - low == 1
         return Converted({"int": [math.ceil(low), math.floor(high)]}, remark if narrow else None)
-    if kind in OF_EXPONENTS:
-        return _of_exponents(str(kind), low, high, step)
+    if kind in EXPONENT_KINDS:
+        return _from_exponents(str(kind), low, high, step)
     if (log := shape.endswith("_values")) and low <= 0:
         raise SettingError(at, f"{kind} cannot reach {low}. Give a min above 0.")
-    return Converted(ranged(low, high, log, step))
+    return Converted(make_range(low, high, log, step))
 
 
-def _of_exponents(kind: str, low: float, high: float, step: float | None) -> Converted:
+def _from_exponents(kind: str, low: float, high: float, step: float | None) -> Converted:
     first, last = (-high, -low) if kind.startswith("inv") else (low, high)
     remark, meant = f"{kind} takes exponents, so W&B really draws from ", None
     if low > 0:
-        meant = ranged(low, high, True, step)
+        meant = make_range(low, high, True, step)
     try:
         ends = _powers(first, last)
     except Unusable:
         return Converted(None, f"{remark}e^{first:g} to e^{last:g}.", meant)
     remark += f"{ends[0]:.6g} to {ends[1]:.6g}."
-    return Converted(ranged(*ends, True, step), remark, meant)
+    return Converted(make_range(*ends, True, step), remark, meant)
 
 
 def _powers(low: float, high: float) -> tuple[float, float]:
-    if max(-low, high) > LARGEST_EXPONENT:
-        raise Unusable(f"reaches from e^{low:g} to e^{high:g}, which no number holds.")
-    return _tidy(math.exp(low)), _tidy(math.exp(high))
+    if max(-low, high) > MAX_EXPONENT:
+        raise Unusable(f"reaches from e^{low:g} to e^{high:g}, which overflows a float.")
+    return _rounded(math.exp(low)), _rounded(math.exp(high))
 
 
-def ranged(low: float, high: float, log: bool, step: float | None = None) -> dict[str, Any]:
+def make_range(low: float, high: float, log: bool, step: float | None = None) -> dict[str, Any]:
     """With a step, W&B rounds to its multiples, where a study counts from `low`."""
     if step is None:
         return {"loguniform" if log else "uniform": [low, high]}
     counts = [max(round(end / step), 1) if log else round(end / step) for end in (low, high)]
     if not float(step).is_integer():
-        return ranged(_tidy(counts[0] * step), _tidy(counts[1] * step), log) | {"step": step}
+        return make_range(_rounded(counts[0] * step), _rounded(counts[1] * step), log) | {
+            "step": step
+        }
     whole = {"logint" if log else "int": [count * int(step) for count in counts]}
     return whole | ({"step": int(step)} if step > 1 else {})
 
 
-def _tidy(value: float) -> float:
+def _rounded(value: float) -> float:
     return float(f"{value:.10g}")
 
 
-def _plain(value: Any) -> Any:
+def _parse_value(value: Any) -> Any:
     """Sweeps go through a command line, so numbers and lists are often text."""
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_parse_value(item) for item in value]
     if isinstance(value, dict) and value.keys() & set(space.KINDS):
-        raise Unusable("holds a mapping that a study would take for a distribution.")
+        raise Unusable("holds a mapping that a study would read as a distribution.")
     if not isinstance(value, str):
         return value
     words = {"true": True, "false": False, "none": None, "null": None}
     if value.lower() in words:
         return words[value.lower()]
-    return value if holds_code(parsed := from_python(value)) else _plain(parsed)
+    return value if holds_code(parsed := from_python(value)) else _parse_value(parsed)

@@ -1,12 +1,12 @@
-"""The keys of a W&B sweep that say how to search."""
+"""Converts a W&B sweep's method, metric and early stopping."""
 
 import re
 from typing import Any
 
-from trainables.common.settings import SettingError, suggest
+from trainables.common.settings import suggest
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import is_number
-from tuner.exchange.sweep.aliases import spelt
+from tuner.exchange.sweep.aliases import snake_case
 
 METHODS = {"bayes": "tpe", "random": "random", "grid": "grid"}
 OBJECTIVES = (
@@ -18,15 +18,15 @@ OBJECTIVES = (
     ),
     (r"rew|return|score", "last_10_average_returns"),
 )
-NO_RETURN = (
+NOT_A_RETURN = (
     r"loss|error|regret|cost|penalty|(?<![a-z])(std|stddev|var|variance|len|length)(?![a-z])"
 )
 NEGATED = r"(?<![a-z])(neg|minus)|^-"
-CARRIED = ("parameters", "command", "method", "metric", "run_cap", "early_terminate", "name")
-OF_A_SCRIPT = ("program", "project", "entity", "description")
+CONVERTED_KEYS = ("parameters", "command", "method", "metric", "run_cap", "early_terminate", "name")
+SCRIPT_KEYS = ("program", "project", "entity", "description")
 
 
-def carry_search(draft: Draft) -> None:
+def convert_search(draft: Draft) -> None:
     data = draft.source.data
     if name := re.sub(r"[/\\\x00-\x1f]", "-", str(data.get("name") or "")).strip(". "):
         draft.put("name", name, ("name",))
@@ -34,51 +34,55 @@ def carry_search(draft: Draft) -> None:
     if method in METHODS:
         draft.put("search", METHODS[method], ("method",))
     else:
-        mend = suggest(method, METHODS)
-        draft.problems.append(SettingError(("method",), f"W&B has no method '{method}'. {mend}"))
+        fix = suggest(method, METHODS)
+        draft.add_problem(("method",), f"W&B has no method '{method}'. {fix}")
     if data.get("run_cap") is not None:
         draft.put("trials", data["run_cap"], ("run_cap",))
-    elif method != "grid" and "trials" not in draft.asked.keys:
+    elif method != "grid" and "trials" not in draft.request.keys:
         draft.note((), "without run_cap a sweep never ends, and a study does after 20.", "trials")
-    _carry_metric(draft, data.get("metric"))
-    _carry_stopping(draft, data.get("early_terminate"))
-    for key in (key for key in data if key not in CARRIED):
+    _convert_metric(draft, data.get("metric"))
+    _convert_stopping(draft, data.get("early_terminate"))
+    for key in (key for key in data if key not in CONVERTED_KEYS):
         own = "a study runs no script, and keeps its results in a folder."
-        draft.lose((key,), own if key in OF_A_SCRIPT else "has no counterpart.")
+        draft.drop((key,), own if key in SCRIPT_KEYS else "has no counterpart.")
 
 
-def _carry_metric(draft: Draft, given: Any) -> None:
+def _convert_metric(draft: Draft, given: Any) -> None:
     if given is None:
         return
-    if "objective" in draft.asked.keys:
-        draft.lose(("metric",), "gives way to --set objective.")
+    if "objective" in draft.request.keys:
+        draft.drop(("metric",), "is overridden by --set objective.")
         return
     metric = given if isinstance(given, dict) else {"name": given}
     name, data = str(metric.get("name")), draft.source.data
-    fitting = (objective for sign, objective in OBJECTIVES if re.search(sign, spelt(name)))
-    objective = None if re.search(NO_RETURN, spelt(name)) else next(fitting, None)
-    # W&B minimises by default, but a random or grid sweep that stops no run never asks.
-    steers = draft.study.get("search") == "tpe" or data.get("early_terminate")
+    matching = (
+        objective for pattern, objective in OBJECTIVES if re.search(pattern, snake_case(name))
+    )
+    objective = None if re.search(NOT_A_RETURN, snake_case(name)) else next(matching, None)
+    # W&B minimises by default, but a random or grid sweep that stops no run ignores the goal.
+    uses_goal = draft.study.get("search") == "tpe" or data.get("early_terminate")
     negated = bool(re.search(NEGATED, name.lower()))
-    goal = str(metric.get("goal") or ("min" if steers or negated else "max")).lower()
-    mend = "To maximise a return in its place, add --set objective=eval_return."
+    goal = str(metric.get("goal") or ("min" if uses_goal or negated else "max")).lower()
+    fix = "To maximise a return in its place, add --set objective=eval_return."
     if objective is None:
-        cause = f"{name} is no return or success rate, and a study can search for nothing else."
-        draft.problems.append(SettingError(("metric",), f"{cause} {mend}"))
+        cause = (
+            f"{name} is not a return or a success rate, and a study can search for nothing else."
+        )
+        draft.add_problem(("metric",), f"{cause} {fix}")
         return
     if goal.startswith("min") != negated:
         cause = "the sweep looks for the lowest return, and a study for the highest."
         if "goal" not in metric:
-            cause, mend = f"without a goal, {cause}", "Add goal: maximize."
-        draft.problems.append(SettingError(("metric",), f"{cause} {mend}"))
+            cause, fix = f"without a goal, {cause}", "Add goal: maximize."
+        draft.add_problem(("metric",), f"{cause} {fix}")
         return
     draft.put("objective", objective, ("metric",))
-    draft.note(("metric",), f"{name} is taken for {'minus ' * negated}{objective}.")
+    draft.note(("metric",), f"{name} is read as {'minus ' * negated}{objective}.")
     for key in (key for key in metric if key not in ("name", "goal")):
-        draft.lose(("metric", key), "a study ends by its trials or its time_limit.")
+        draft.drop(("metric", key), "a study ends by its trials or its time_limit.")
 
 
-def _carry_stopping(draft: Draft, given: Any) -> None:
+def _convert_stopping(draft: Draft, given: Any) -> None:
     at = ("early_terminate",)
     if given is None:
         draft.put("scheduler", "none")
@@ -86,7 +90,7 @@ def _carry_stopping(draft: Draft, given: Any) -> None:
         return
     options = dict(given) if isinstance(given, dict) else {"type": given}
     if (kind := options.pop("type", "hyperband")) != "hyperband":
-        draft.lose((*at, "type"), f"{kind} has no counterpart, so the scheduler is asha.")
+        draft.drop((*at, "type"), f"{kind} has no counterpart, so the scheduler is asha.")
     factor, steps = options.pop("eta", 3), draft.study["steps"]
     draft.put("scheduler", {"name": "asha", "reduction_factor": factor}, (*at, "eta"))
     least, most, rungs = (options.get(key) for key in ("min_iter", "max_iter", "s"))
@@ -100,4 +104,4 @@ def _carry_stopping(draft: Draft, given: Any) -> None:
         options = {key: value for key, value in options.items() if key not in used}
     for key in options:
         why = "counts how often the script logs. In steps, it is scheduler.grace_steps."
-        draft.lose((*at, key), why if key.endswith("_iter") else "has no counterpart.")
+        draft.drop((*at, key), why if key.endswith("_iter") else "has no counterpart.")

@@ -11,12 +11,12 @@ from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import from_python
 from tuner.exchange.common.notes import no_counterpart
 from tuner.exchange.common.writing import inline
-from tuner.exchange.sweep.aliases import OWN, spelt
-from tuner.exchange.sweep.distributions import Converted, Unusable, converted
-from tuner.exchange.sweep.names import OF_A_RUN, key_of, meaning, shared_prefix
+from tuner.exchange.sweep.aliases import PARAM_NAMES, snake_case
+from tuner.exchange.sweep.distributions import Converted, Unusable, convert_parameter
+from tuner.exchange.sweep.names import RUN_KEYS, key_of, meaning, shared_prefix
 
-OF_A_DISTRIBUTION = {"value", "values", "distribution", "min", "max"}
-SHORT_OPTIONS = {"-n": "n_timesteps"}  # RL Zoo's, as are the next
+DISTRIBUTION_KEYS = {"value", "values", "distribution", "min", "max"}
+SHORT_OPTIONS = {"-n": "n_timesteps"}  # these and the next are RL Zoo's
 SECTION_OPTIONS = {
     "--hyperparams": "",
     "-params": "",
@@ -27,13 +27,13 @@ SECTION_OPTIONS = {
 
 class Setting(NamedTuple):
     name: str
-    """As the sweep has it."""
+    """The name in the sweep."""
     at: KeyPath
     value: Any
 
 
-def gather(draft: Draft) -> dict[str, Setting]:
-    """Whatever has no meaning here is noted as lost."""
+def gather_settings(draft: Draft) -> dict[str, Setting]:
+    """Settings that a study has no key for are noted as dropped."""
     given = [*_parameters(draft.source.data["parameters"], ("parameters",)), *_arguments(draft)]
     settings: dict[str, Setting] = {}
     shared = shared_prefix(one.name for one in given)
@@ -41,20 +41,20 @@ def gather(draft: Draft) -> dict[str, Setting]:
     for name, at, spec in sorted(given, key=_precedence):
         key = key_of(name, shared)
         try:
-            value = _value(draft, name, at, converted(spec, at))
+            value = _noted_value(draft, name, at, convert_parameter(spec, at))
         except SettingError as problem:
             draft.problems.append(problem)
             continue
         except Unusable as cause:
-            draft.lose(at, str(cause), name)
+            draft.drop(at, str(cause), name)
             continue
         if key is None:
-            draft.lose(at, _why_not(name), name)
+            draft.drop(at, _why_dropped(name), name)
         elif key in settings:
-            draft.lose(at, f"would be {key}, which {settings[key].name} already is.", name)
+            draft.drop(at, f"would be {key}, which {settings[key].name} already is.", name)
         else:
             settings[key] = Setting(name, at, value)
-            if key.partition(".")[0] in OF_A_RUN and (found := meaning(name)) and found.prefix:
+            if key.partition(".")[0] in RUN_KEYS and (found := meaning(name)) and found.prefix:
                 draft.renamed(name, key)
     return settings
 
@@ -70,25 +70,23 @@ def _is_searched(spec: Any) -> bool:
     return "values" not in spec or len(listed(spec["values"])) > 1
 
 
-def _value(draft: Draft, name: str, at: KeyPath, made: Converted) -> Any:
-    remark = made.remark
-    if remark and made.meant:
-        remark += f" If min and max were meant as values, write {inline(made.meant)}."
-    if remark and made.value is None:
+def _noted_value(draft: Draft, name: str, at: KeyPath, result: Converted) -> Any:
+    remark = result.remark
+    if remark and result.meant:
+        remark += f" If min and max were meant as values, write {inline(result.meant)}."
+    if remark and result.value is None:
         raise Unusable(remark)
     if remark:
         draft.note(at, remark, name)
-    return made.value
+    return result.value
 
 
-def _why_not(name: str) -> str:
+def _why_dropped(name: str) -> str:
     if re.search("episodes|epochs", name, re.IGNORECASE):
         return "training is measured in steps here."
     if found := meaning(name):
-        return (
-            f"is not taken for {found.key}, as '{'_'.join(found.prefix)}' may change its meaning."
-        )
-    return no_counterpart(spelt(name), OWN)
+        return f"is not read as {found.key}, as '{'_'.join(found.prefix)}' may change its meaning."
+    return no_counterpart(snake_case(name), PARAM_NAMES)
 
 
 def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Iterator[Setting]:
@@ -98,22 +96,22 @@ def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Itera
             yield Setting(name, here, spec)
         elif isinstance(spec.get("parameters"), dict):
             yield from _parameters(spec["parameters"], (*here, "parameters"), f"{name}.")
-        elif not key_of(name) and (inner := _unpacked(spec)):
+        elif not key_of(name) and (inner := _split_dict_values(spec)):
             yield from _parameters(inner, here, f"{name}.")
         elif (
             spec
             and all(isinstance(one, dict) for one in spec.values())
-            and (not spec.keys() & OF_A_DISTRIBUTION)
+            and (not spec.keys() & DISTRIBUTION_KEYS)
         ):
             yield from _parameters(spec, here, f"{name}.")
         else:
             yield Setting(name, here, spec)
 
 
-def _unpacked(spec: dict[str, Any]) -> dict[str, Any] | None:
+def _split_dict_values(spec: dict[str, Any]) -> dict[str, Any] | None:
     """A parameter for each key of values such as `"dict(net_arch=[64])"`, if only one varies."""
     given = listed(spec.get("values") or [spec.get("value")])
-    # Through JSON, which leaves of `nn.ReLU` its name.
+    # Through JSON, which turns `Code` such as `nn.ReLU` into plain text.
     options = [json.loads(json.dumps(from_python(o))) if isinstance(o, str) else o for o in given]
     if not all(isinstance(one, dict) and one.keys() == options[0].keys() for one in options):
         return None

@@ -1,4 +1,4 @@
-"""Keeps of a sweep's range or choice what is legal for its key."""
+"""Narrows a sweep's range or choice to the values that are valid for its key."""
 
 import math
 from collections.abc import Iterator
@@ -8,38 +8,41 @@ from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.settings import SettingError
-from tuner.exchange.common.spellings import respell
 from tuner.exchange.common.writing import inline
-from tuner.exchange.sweep.distributions import REACH, Unusable, one_of, options_of, ranged
+from tuner.exchange.sweep.distributions import Z_SCORE, Unusable, make_range, one_of, options_of
 from tuner.space import space
 from tuner.study.file.dotted_keys import nested
 from tuner.study.file.problems import problems_of
 
-ABOVE_ZERO = 1e-3  # as a share of the upper end
+ABOVE_ZERO = 1e-3  # as a fraction of the upper end
 
 
-def legal(algorithm: str, key: str, value: Any) -> tuple[Any, str | None]:
-    """With a remark if it had to change. Raises `Unusable` if nothing is left."""
-    value = respell(key, value)
-    if (fault := _fault(algorithm, key, value)) is None:
+def narrow_to_valid(algorithm: str, key: str, value: Any) -> tuple[Any, str | None]:
+    """Also returns a remark if the value changed. Raises `Unusable` if nothing is left."""
+    if (error_text := _validation_error(algorithm, key, value)) is None:
         return value, None
     options = options_of(value)
     if len(options) > 1:
-        if kept := [one for one in options if not _fault(algorithm, key, one)]:
+        if kept := [one for one in options if not _validation_error(algorithm, key, one)]:
             gone = ", ".join(inline(one) for one in options if one not in kept)
-            return one_of(kept), f"is searched without {gone}: {fault}"
+            return one_of(kept), f"is searched without {gone}: {error_text}"
     else:
-        for nearest in _near(value):
-            if _fault(algorithm, key, nearest) is None:
+        for nearest in _nearby_ranges(value):
+            if _validation_error(algorithm, key, nearest) is None:
                 return nearest, f"became {inline(nearest)}, the nearest that {key} can be."
-    raise Unusable(fault)
+    raise Unusable(error_text)
 
 
-def _near(value: Any) -> Iterator[Any]:
-    """A range in whole numbers, or just above a lower end of 0, or both."""
+def _nearby_ranges(value: Any) -> Iterator[Any]:
+    """Similar ranges: in whole numbers, or starting just above 0, or both."""
     match value:
         case {"normal": [mean, spread]}:
-            low, high, log, step = max(mean - REACH * spread, 0), mean + REACH * spread, False, None
+            low, high, log, step = (
+                max(mean - Z_SCORE * spread, 0),
+                mean + Z_SCORE * spread,
+                False,
+                None,
+            )
         case {"uniform": [low, high]} | {"int": [low, high]}:
             log, step = False, value.get("step", 1 if "int" in value else None)
         case {"loguniform": [low, high]}:
@@ -47,15 +50,15 @@ def _near(value: Any) -> Iterator[Any]:
         case _:
             return
     if step is None and low == 0:
-        yield ranged(high * ABOVE_ZERO, high, log)
+        yield make_range(high * ABOVE_ZERO, high, log)
     if step is None and math.floor(high) > math.ceil(low):
         low, high, step = math.ceil(low), math.floor(high), 1
-        yield ranged(low, high, log, step)
+        yield make_range(low, high, log, step)
     if step and low == 0 and high >= step:
-        yield ranged(step, high, log, step)
+        yield make_range(step, high, log, step)
 
 
-def _fault(algorithm: str, key: str, value: Any) -> str | None:
+def _validation_error(algorithm: str, key: str, value: Any) -> str | None:
     problems: list[SettingError] = []
     tree = space.parse(nested(key, value), ("params",), problems)
     try:

@@ -1,11 +1,11 @@
-"""DQN in the first RL Zoo, whose Stable-Baselines had other names and other defaults."""
+"""DQN entries of the original RL Zoo, whose Stable-Baselines had other names and defaults."""
 
 from typing import Any
 
 from trainables.common.settings import KeyPath
 from tuner.exchange.common.draft import Draft
 
-FIRST_ZOO_KEYS = {
+LEGACY_KEYS = {
     "target_network_update_freq": "target_update_interval",
     "double_q": "double",
     "prioritized_replay": "replay.name",
@@ -24,18 +24,18 @@ DEFAULTS = {
 }
 
 
-def carry_first_zoo_key(draft: Draft, at: KeyPath, value: Any) -> None:
-    ours = FIRST_ZOO_KEYS[str(at[-1])]
-    if ours == "replay.name":
+def convert_legacy_key(draft: Draft, at: KeyPath, value: Any) -> None:
+    key = LEGACY_KEYS[str(at[-1])]
+    if key == "replay.name":
         value = "proportional" if value else "uniform"
-    draft.put(f"params.{ours}", value, at)
-    draft.renamed(str(at[-1]), ours)
+    draft.put(f"params.{key}", value, at)
+    draft.renamed(str(at[-1]), key)
 
 
-def carry_first_zoo_defaults(draft: Draft, at: KeyPath) -> None:
+def add_legacy_defaults(draft: Draft, at: KeyPath) -> None:
     missing = [key for key in DEFAULTS if key not in draft.study.get("params", {})]
     for key in missing:
         draft.put(f"params.{key}", DEFAULTS[key], at)
     if missing:
-        message = f"the entry has the first Zoo's keys, so {', '.join(missing)} have its defaults."
+        message = f"the entry is for the original Zoo, so {', '.join(missing)} have its defaults."
         draft.note(at, message, "params")
