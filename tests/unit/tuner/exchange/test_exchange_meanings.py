@@ -48,7 +48,7 @@ def export(cli, conduct):
 
 
 def lost(made):
-    return {note.key: note.message for note in made.lost}
+    return {note.key: note.message for note in made.dropped}
 
 
 @pytest.mark.parametrize(
@@ -169,7 +169,7 @@ def test_so_it_does_in_a_sweep_of_zoo_and_an_uneven_count_is_refused(zoo, sweep)
     lines = ["target_update_interval: {values: [2, 8]}", "gradient_steps: {value: 4}"]
     made = sweep(*lines, top="program: rl_zoo3/train.py", env="Pendulum-v1")
     assert made.study["params"]["target_update_interval"] == {"choice": [2, 4]}
-    with pytest.raises(InputError, match="counts it afresh"):
+    with pytest.raises(InputError, match="restarts this count"):
         zoo("sac", "Pendulum-v1", target_update_interval=4, gradient_steps=6)
 
 

@@ -142,5 +142,5 @@ def test_what_cannot_be_a_model_is_refused_with_the_mend(cli, train, monkeypatch
     ]:
         refused = cli("export", "out", *options)
         assert (refused.status, words in refused.err) == (2, True), refused.err
-    monkeypatch.setattr("tuner.exchange.onnx.find_spec", lambda name: None)
+    monkeypatch.setattr("tuner.app.export.find_spec", lambda name: None)
     assert "[onnx]" in cli("export", "out", "-o", "policy.onnx").err

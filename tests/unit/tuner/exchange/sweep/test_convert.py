@@ -83,6 +83,8 @@ def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
             {"net_arch": {"choice": [[8], [16]]}},
         ),
         (["optimizer: {values: [sgd, rmsprop]}"], {"optimizer": "rmsprop"}),
+        (["activation: {value: nn.LeakyReLU}"], {"activation_fn": "leaky_relu"}),
+        (["loss_fn: {values: [MSE, huber]}"], {"loss": {"choice": ["squared", "huber"]}}),
         (["per_alpha: {value: 0.5}"], {"replay": {"alpha": 0.5, "name": "proportional"}}),
         (["algo: {values: [DQN, DoubleDQN]}"], {"double": {"choice": [False, True]}}),
         (["eps_decay_steps: {value: 2e4}"], {"exploration_fraction": 0.2}),
@@ -116,7 +118,7 @@ def test_each_of_several_algorithms_gets_its_own_keys(sweep):
     made = sweep(*lines, env="Pendulum-v1")
     sac = {"name": "sac", "params": {"ent_coef": 0.2}}
     assert made["study"]["algorithm"] == {"choice": [sac, "td3"]}
-    assert "PPO cannot be trained here" in made["said"]
+    assert "PPO is not supported" in made["said"]
 
 
 def test_a_sweep_in_a_script_is_read_and_the_script_is_not_run(cli, write):

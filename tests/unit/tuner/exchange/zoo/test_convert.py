@@ -101,8 +101,8 @@ TOUCH = "open('ran', 'w')"
         (f'replay_buffer_class: "{TOUCH}"', 0, "replay is uniform"),
         ("gamma: !!python/object/apply:builtins.open [ran, w]", 2, "dqn.yml:3: the tag"),
         ("env_wrapper: trap.Wrapper", 0, "trap.Wrapper was not tried"),
-        ("env_wrapper: [absent.Wrapper, trap.Wrapper]", 0, "trap.Wrapper may need"),
-        ("policy: trap.Policy", 0, "policy: a policy of one's own"),
+        ("env_wrapper: [absent.Wrapper, trap.Wrapper]", 0, "trap.Wrapper may depend"),
+        ("policy: trap.Policy", 0, "policy: a custom policy"),
         ("callback: trap.Callback", 0, "callback:"),
     ],
 )
@@ -139,7 +139,7 @@ def test_all_faults_come_at_once_with_their_lines(cli, write):
         ("td3.yml", [], "has 2 entries. Pick one with --env: default, Pendulum-v1"),
         ("td3.yml", ["--env", "Pendulun-v1"], "Did you mean Pendulum-v1?"),
         ("td3.yml", ["--env", "Pendulum-v1", "--algorithm", "tdd3"], "Did you mean 'td3'?"),
-        ("ppo.yml", ["--env", "Pendulum-v1"], "speaks of PPO"),
+        ("ppo.yml", ["--env", "Pendulum-v1"], "refers to PPO"),
         ("td3.yml", ["--env", "Pendulum-v1", "-o", "td3.yml"], "td3.yml: exists already"),
     ],
 )
