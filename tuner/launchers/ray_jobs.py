@@ -6,14 +6,16 @@ import gzip
 import json
 import logging
 import os
+import re
 import secrets
 import shlex
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from tenacity import RetryError, retry, retry_if_not_result, stop_after_delay, wait_fixed
 
 from tuner.core.errors import InputError, TunerError
 from tuner.executors.ray.switches import set_switches
@@ -49,11 +51,12 @@ class RayJobs:
 
     def launch(self, folder: Path, command: Sequence[str], workspace: Path | None) -> Submitted:
         """Starts a driver and waits until its study is running."""
-        options: dict[str, Any] = {"env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(SECONDS_TO_SAVE)}}
+        env: dict[str, Any] = {"env_vars": {"RAY_JOB_STOP_WAIT_TIME_S": str(SECONDS_TO_SAVE)}}
         if workspace:
-            options["working_dir"] = str(workspace)
-        job = self._submit(["drive", str(folder), *command], options, {"tuner_study": str(folder)})
-        self._wait(job, SECONDS_TO_START, lambda: STARTED in self._client.get_job_logs(job))
+            env["working_dir"] = str(workspace)
+        arguments, metadata = ["drive", str(folder), *command], {"tuner_study": str(folder)}
+        job = self._submit(arguments, runtime_env=env, metadata=metadata)
+        self._wait(job, SECONDS_TO_START, or_logged=STARTED)
         return Submitted(job, folder, self.address, self._log(job))
 
     def _log(self, job: str) -> str:
@@ -74,29 +77,24 @@ class RayJobs:
         return self._fetch("read", folder)
 
     def _fetch(self, action: str, folder: Path) -> StudyRecord:
-        job = self._submit([action, str(folder)], {}, {})
+        job = self._submit([action, str(folder)])
         try:
-            self._wait(job, SECONDS_TO_REPLY, lambda: False)
-            replies = [
-                line for line in self._log(job).splitlines() if line.startswith(REPLY_PREFIX)
-            ]
+            self._wait(job, SECONDS_TO_REPLY)
+            found = re.search(f"^{REPLY_PREFIX}(.+)", self._log(job), re.MULTILINE)
         finally:
             with contextlib.suppress(RuntimeError, OSError):
                 self._client.delete_job(job)
-        if not replies:
+        if not found:
             raise TunerError(f"--address {self.address}: the cluster gave no answer. Try again.")
-        reply = json.loads(replies[0].removeprefix(REPLY_PREFIX))
+        reply = json.loads(found[1])
+        journal = gzip.decompress(base64.b64decode(reply["journal"]))
         with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
-            Path(scratch, FILE_NAME).write_bytes(
-                gzip.decompress(base64.b64decode(reply["journal"]))
-            )
+            Path(scratch, FILE_NAME).write_bytes(journal)
             record = read_record(Path(scratch), reply["alive"])
         record.mark_remote(folder, self.address)
         return record
 
-    def _submit(
-        self, arguments: list[str], options: dict[str, Any], metadata: dict[str, str]
-    ) -> str:
+    def _submit(self, arguments: list[str], **options: Any) -> str:
         # A cluster that was started without activating its environment has no such `python`.
         pythons = shlex.join(["python", "python3", sys.executable])
         script = (
@@ -106,26 +104,30 @@ class RayJobs:
         )
         name = f"tuner-{arguments[0]}-{secrets.token_hex(4)}"
         with self._translating_errors():
-            self._client.submit_job(
-                entrypoint=script, submission_id=name, runtime_env=options, metadata=metadata
-            )
+            self._client.submit_job(entrypoint=script, submission_id=name, **options)
         return name
 
-    def _wait(self, job: str, seconds: float, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + seconds
-        with self._translating_errors():
-            while not (info := self._client.get_job_info(job)).status.is_terminal():
-                if info.status == "RUNNING" and is_ready():
-                    return
-                if time.monotonic() > deadline:
-                    raise TunerError(
-                        f"The job {job} is still {info.status.value.lower()} after {seconds} s. "
-                        f"See {self.address}/#/jobs/{job}"
-                    )
-                time.sleep(0.3)
-        if info.status == "FAILED":
-            kind = InputError if info.driver_exit_code == InputError.exit_status else TunerError
-            raise kind(self._log(job) or info.message)
+    def _wait(self, job: str, seconds: float, or_logged: str | None = None) -> None:
+        """Waits until the job has succeeded, or has logged a line. Raises its log if it failed."""
+
+        @retry(
+            retry=retry_if_not_result(bool), stop=stop_after_delay(seconds), wait=wait_fixed(0.3)
+        )
+        def poll() -> bool:
+            with self._translating_errors():
+                info = self._client.get_job_info(job)
+                if info.status == "RUNNING" and or_logged:
+                    return or_logged in self._client.get_job_logs(job)
+            if info.status == "FAILED":
+                kind = InputError if info.driver_exit_code == InputError.exit_status else TunerError
+                raise kind(self._log(job) or info.message)
+            return bool(info.status.is_terminal())
+
+        try:
+            poll()
+        except RetryError:
+            page = f"{self.address}/#/jobs/{job}"
+            raise TunerError(f"The job {job} is not ready after {seconds} s. See {page}") from None
 
     @contextlib.contextmanager
     def _translating_errors(self) -> Iterator[None]:
