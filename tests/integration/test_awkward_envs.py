@@ -18,7 +18,7 @@ from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.envs.variables import redact
 from trainables.evaluation import playing
-from trainables.training.probe import resolve_env
+from trainables.training.diagnostics.env_info import resolve_env
 from trainables.training.suite import build_training
 from tuner import load_policy
 
@@ -189,7 +189,7 @@ def reacher(*wrappers, **keys):
 
 
 def test_relabelled_rewards_pass_through_the_reward_wrappers():
-    with reacher("awkward:Doubled", {"ClipReward": {"max_reward": 2.5}}) as made:
+    with reacher("awkward:Doubled", {"id": "ClipReward", "kwargs": {"max_reward": 2.5}}) as made:
         made.reset()
         goals = np.float32([[0, 0], [0.5, 0.5]])
         assert envs.goal_rules(made).rewards(goals[[0, 0]], goals).tolist() == [2.5, 1]
@@ -226,7 +226,10 @@ def test_only_the_name_of_a_variable_is_stored(train, monkeypatch):
 
 
 def test_a_variable_that_is_not_set_is_named(cli, write):
-    given = {"id": "CartPole-v1", "wrappers": [{"TimeLimit": {"max_episode_steps": "${NO_SUCH}"}}]}
+    given = {
+        "id": "CartPole-v1",
+        "wrappers": [{"id": "TimeLimit", "kwargs": {"max_episode_steps": "${NO_SUCH}"}}],
+    }
     write(json.dumps({"algorithm": "dqn", "env": given, "steps": 99_999}))
     outcome = cli("check", "study.yaml")
     assert outcome.status == 2 and "NO_SUCH is not set" in outcome.err

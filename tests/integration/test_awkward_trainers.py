@@ -7,7 +7,7 @@ import pytest
 from building import ON_CPU
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
-from trainables.training.probe import resolve_env
+from trainables.training.diagnostics.env_info import resolve_env
 from trainables.training.suite import build_training
 
 

@@ -9,7 +9,7 @@ import habits
 from building import trained
 from trainables import envs
 from trainables.envs.config import EnvConfig
-from trainables.training.probe import resolve_env
+from trainables.training.diagnostics.env_info import resolve_env
 
 
 def resolved(name, **kwargs):

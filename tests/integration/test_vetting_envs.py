@@ -45,7 +45,7 @@ def plan(study):
     return lambda *arguments, **keys: plan_search(load_study(study(*arguments, **keys)))
 
 
-LONGER = {"TimeLimit": {"max_episode_steps": {"choice": [100, 1000]}}}
+LONGER = {"id": "TimeLimit", "kwargs": {"max_episode_steps": {"choice": [100, 1000]}}}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,13 @@ def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
     [
         *((name, {}) for name in ("CliffWalking-v1", "Blackjack-v1")),
         ({"id": "FrozenLake-v1", "kwargs": {"is_slippery": False}}, {}),
-        ({"id": "MountainCar-v0", "wrappers": [{"TimeLimit": {"max_episode_steps": 50}}]}, {}),
+        (
+            {
+                "id": "MountainCar-v0",
+                "wrappers": [{"id": "TimeLimit", "kwargs": {"max_episode_steps": 50}}],
+            },
+            {},
+        ),
         (env("Maze"), {}),
         (env("Days"), {}),
         ("flawed:Days", {}),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from trainables.training import probe
+from trainables.training.diagnostics import env_info
 from trainables.worker import workplace
 from tuner.results.journal import read_events
 from tuner.results.journal_lines import as_data, with_checksum
@@ -85,8 +86,9 @@ def rewrite(folder, events):
 
 
 def as_a_new_process():
-    for cached in (one for one in vars(probe).values() if hasattr(one, "cache_clear")):
-        cached.cache_clear()
+    for value in (*vars(probe).values(), *vars(env_info).values()):
+        if hasattr(value, "cache_clear"):
+            value.cache_clear()
     workplace.import_from([], None)
     workplace.forget(["mine", "digger"])
 

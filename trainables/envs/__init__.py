@@ -1,4 +1,4 @@
-"""Environments of every kind, behind the interface of `base.Envs`."""
+"""Environments of every kind. `make_envs` builds a batch of them, and `single.make_env` one."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,11 +8,10 @@ import numpy as np
 from trainables.common import seeding
 from trainables.common.data import GoalRules
 from trainables.envs.backends.local import local_envs
-from trainables.envs.backends.vector import VectorEnvs
 from trainables.envs.base import Envs
 from trainables.envs.building.one_per_machine import OnePerMachineEnvs
 from trainables.envs.config import EnvConfig
-from trainables.envs.goals import EnvGoalRules, check_wrappers
+from trainables.envs.goals import EnvGoalRules, check_reward_wrappers
 from trainables.envs.processes.subproc import SubprocEnvs
 
 
@@ -24,9 +23,9 @@ def make_envs(
     threads: int = 1,
     steps: int | None = None,
 ) -> Envs:
-    """`copies` environments for each seed. Different purposes get unrelated episodes.
+    """Builds `copies` environments for each seed. Different purposes get unrelated episodes.
 
-    Schedules run over a training's `steps`, and without those stand at their ends.
+    Schedules run over a training's `steps`. Without `steps` they stay at their end values.
     """
     grid = np.array([[seeding.derive(seed, purpose, i) for i in range(copies)] for seed in seeds])
     progress_per_step = copies / steps if steps else None
@@ -37,29 +36,18 @@ def make_envs(
     return local_envs(config, grid, threads, progress_per_step)
 
 
-def copies_in_one(envs: Envs) -> int:
-    """More than 1 for a user's own vector environment."""
-    envs = _current(envs)
-    return envs.size if isinstance(envs, VectorEnvs | SubprocEnvs) else 1
-
-
-def normalized_shapes(envs: Envs) -> list[tuple[int, ...]]:
-    """What each `NormalizeObservation` of a copy keeps statistics of."""
-    return [layer.mean.shape for copy in envs.moments()[:1] for layer in copy]
-
-
 def goal_rules(envs: Envs) -> GoalRules:
-    """Of environments whose spaces have a `goal`."""
-    return envs if isinstance(envs, SubprocEnvs) else EnvGoalRules(lambda: _current(envs).first())
+    """The reward and termination functions of a goal environment, for hindsight replay."""
+    return envs if isinstance(envs, SubprocEnvs) else EnvGoalRules(lambda: _opened(envs).first())
 
 
 def check_goal_rewards(envs: Envs) -> None:
-    """Refuses wrappers whose rewards hindsight cannot work out. It spoils the environments."""
+    """Refuses wrappers whose rewards hindsight cannot compute. `envs` is unusable afterwards."""
     if isinstance(envs, SubprocEnvs):
-        envs.on_first(check_wrappers)
+        envs.call_on_first(check_reward_wrappers)
     else:
-        check_wrappers(_current(envs))
+        check_reward_wrappers(_opened(envs))
 
 
-def _current(envs: Envs) -> Any:
-    return envs.current() if isinstance(envs, OnePerMachineEnvs) else envs
+def _opened(envs: Envs) -> Any:
+    return envs.opened() if isinstance(envs, OnePerMachineEnvs) else envs

@@ -1,4 +1,4 @@
-"""The one interface behind which every kind of environment stands."""
+"""The interface through which training and evaluation step every kind of environment."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
@@ -8,36 +8,42 @@ import gymnasium as gym
 from trainables.common.data import Array, Spaces, Step
 from trainables.envs.wrappers.normalizers import Moments, Statistics
 
+Cell = tuple[int, ...]
+"""The index of one copy: `(seed, environment)`."""
+
 
 class Envs(Protocol):
-    """A grid of `[seed, environment]` copies that step together and reset themselves."""
+    """A `[seed, environment]` grid of copies that step together and reset themselves."""
 
     spaces: Spaces
     action_space: gym.Space[Any]
-    """Of one agent, as the environment has it."""
-    horizon: int | None
-    """The most steps an episode can have, where that is known."""
+    """One agent's action space, as the environment declares it."""
+    horizon: int | None = None
+    """The time limit of an episode in steps, if it is known."""
+    copies_per_instance: int = 1
+    """More than 1 for a user's vector environment."""
 
     def reset(self) -> Array:
-        """Seed every copy and return the first observations."""
+        """Seeds every copy and returns the first observations."""
 
     def step(self, actions: Array) -> Step: ...
 
     def keep_history(self) -> None:
-        """From here on, keep what `state_dict` needs. For right after `reset`."""
+        """Starts recording what `state_dict` needs. Call it right after `reset`."""
 
     def state_dict(self) -> dict[str, Any]: ...
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        """Go from the first observations to where the saved copies stood, which showed `last`.
+        """Moves freshly reset copies to the saved state, whose observations were `last`.
 
-        Returns the observations, and which copies had to begin a new episode instead.
+        Returns the observations, and a mask of the copies that had to start a new episode instead.
         """
 
     def moments(self) -> Sequence[list[Moments]]:
-        """Of each `NormalizeObservation` in each copy, seed by seed."""
+        """For each copy, seed by seed, the statistics of its `NormalizeObservation` wrappers."""
+        return []
 
     def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        """Gives each copy's `NormalizeObservation` its entry. For before `reset`."""
+        """Sets each copy's `NormalizeObservation` statistics. Call it before `reset`."""
 
     def close(self) -> None: ...

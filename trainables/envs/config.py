@@ -25,12 +25,7 @@ class WrapperConfig(Settings):
 
     @classmethod
     def _expand(cls, data: Any) -> Any:
-        if isinstance(data, str):
-            return {"id": data}
-        if isinstance(data, dict) and len(data) == 1 and not data.keys() & cls.model_fields:
-            ((name, kwargs),) = data.items()
-            return {"id": name, "kwargs": kwargs or {}}
-        return data
+        return {"id": data} if isinstance(data, str) else data
 
 
 class EnvConfig(Settings):
@@ -44,16 +39,16 @@ class EnvConfig(Settings):
     flatten: bool | None = None
     processes: Processes | None = None
 
-    # What `envs.resolve` finds out by trying, unless `copies` is given.
+    # Detected by `diagnostics.copy_limits`, unless `copies` is given.
     copies: Literal["many", "one_per_process", "one_per_machine"] | None = None
     sequential: bool | None = None
-    """An episode depends on those before it, as when each reset takes the next day."""
+    """Whether an episode depends on earlier ones, as when each reset loads the next day."""
 
     # For PettingZoo only.
     team: Annotated[list[str], BeforeValidator(listed), Field(min_length=1)] | None = None
     others: str | None = None
 
-    # Preprocessing. None means none, or on Atari the default, which `envs.resolve` fills in.
+    # Preprocessing. None means off, or on Atari the default that `atari.resolve` fills in.
     from_pixels: bool | None = None
     screen_size: ScreenSize | None = None
     grayscale: bool | None = None
@@ -73,27 +68,27 @@ class EnvConfig(Settings):
 
     @property
     def exclusive(self) -> bool:
-        """Whether a copy must have its process, or its machine, to itself."""
+        """Whether a copy needs a process, or a machine, of its own."""
         return self.copies not in (None, "many")
 
     @property
     def screen(self) -> tuple[int, int] | None:
-        """Height and width."""
+        """`screen_size` as height and width."""
         size = self.screen_size
         return (size, size) if isinstance(size, int) else size
 
 
 class TaskConfig(EnvConfig):
-    """An entry of `env` as a list."""
+    """One task of a study whose `env` is a list."""
 
     score_range: tuple[Real, Real] | None = None
     """The returns that count as 0 and as 1."""
     squash_score: bool | None = None
-    """Whether returns beyond that range count ever less. None means: if the range is a guess."""
+    """Whether scores saturate outside that range. By default they do if the range is guessed."""
 
     @field_validator("score_range")
     @classmethod
-    def _rises(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
+    def _check_order(cls, ends: tuple[float, float] | None) -> tuple[float, float] | None:
         if ends is not None and ends[0] >= ends[1]:
             raise ValueError("must be [low, high]: the returns that count as 0 and as 1")
         return ends

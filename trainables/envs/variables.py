@@ -1,4 +1,4 @@
-"""`${NAME}` in `kwargs` stands for an environment variable, so that no secret is stored."""
+"""Expands `${NAME}` in `kwargs` from environment variables, so that no secret is stored."""
 
 import json
 import os
@@ -12,11 +12,11 @@ from urllib.parse import quote, quote_plus
 from trainables.common.settings import KeyPath, SettingError
 
 VARIABLE = re.compile(r"(\$?)\$\{([A-Za-z_]\w*)\}", re.ASCII)
-MIN_LENGTH_WITHIN_A_WORD = 6  # a value such as 1 would garble every number
+MIN_SUBSTRING_LENGTH = 6  # shorter values are redacted as whole words, or "1" would garble numbers
 
 
 def expand(kwargs: dict[str, Any], path: KeyPath) -> dict[str, Any]:
-    """A copy with the variables' values in it. `$${NAME}` is the text `${NAME}`."""
+    """Returns a copy with the variables substituted. `$${NAME}` gives the literal `${NAME}`."""
 
     def value(found: re.Match[str]) -> str:
         escaped, name = found.groups()
@@ -27,7 +27,7 @@ def expand(kwargs: dict[str, Any], path: KeyPath) -> dict[str, Any]:
             raise SettingError(path, f"{message}, or write $${{{name}}} for the text itself.")
         return os.environ[name]
 
-    return dict(_with_texts(kwargs, lambda text: VARIABLE.sub(value, text)))
+    return dict(_map_strings(kwargs, lambda text: VARIABLE.sub(value, text)))
 
 
 def names(settings: Any) -> set[str]:
@@ -37,7 +37,7 @@ def names(settings: Any) -> set[str]:
 
 
 def redact(value: Any, settings: Any) -> Any:
-    """A text or a tree, with the name in place of each variable that `settings` names."""
+    """Replaces the value of each variable in `settings` by its name, in a string or a tree."""
     spellings = {
         spelling: f"${{{name}}}"
         for name in names(settings)
@@ -47,39 +47,37 @@ def redact(value: Any, settings: Any) -> Any:
     if not spellings:
         return value
     pattern = "|".join(
-        re.escape(one)
-        if len(one) >= MIN_LENGTH_WITHIN_A_WORD
-        else rf"(?<!\w){re.escape(one)}(?!\w)"
-        for one in sorted(spellings, key=len, reverse=True)
+        re.escape(text) if len(text) >= MIN_SUBSTRING_LENGTH else rf"(?<!\w){re.escape(text)}(?!\w)"
+        for text in sorted(spellings, key=len, reverse=True)
     )
-    return _with_texts(value, lambda text: re.sub(pattern, lambda at: spellings[at[0]], text))
+    return _map_strings(value, lambda text: re.sub(pattern, lambda at: spellings[at[0]], text))
 
 
 @contextmanager
 def redacting(settings: Any) -> Iterator[None]:
-    """An error that quotes a value leaves its block as one that does not."""
+    """Re-raises an error that quotes a variable's value with that value redacted."""
     try:
         yield
     except Exception as error:
-        told = "".join(traceback.format_exception(error)) if names(settings) else ""
-        if redact(told, settings) == told:
+        trace = "".join(traceback.format_exception(error)) if names(settings) else ""
+        if redact(trace, settings) == trace:
             raise
         if isinstance(error, SettingError):
             raise SettingError(error.path, redact(error.message, settings)) from None
-        hidden = RuntimeError(redact(f"{type(error).__name__}: {error}", settings))
-        raise hidden.with_traceback(error.__traceback__) from None
+        redacted = RuntimeError(redact(f"{type(error).__name__}: {error}", settings))
+        raise redacted.with_traceback(error.__traceback__) from None
 
 
 def _spellings(secret: str) -> set[str]:
-    """As errors quote it: plainly, as Python or JSON does, or in an address."""
+    """The ways an error may quote a value: as it is, as a Python or JSON literal, or in a URL."""
     raw = os.fsencode(secret)
     quoted = (repr(secret)[1:-1], repr(raw)[2:-1], json.dumps(secret)[1:-1])
     return {secret, *quoted, quote(raw), quote(raw, safe=""), quote_plus(raw)}
 
 
-def _with_texts(tree: Any, change: Callable[[str], str]) -> Any:
+def _map_strings(tree: Any, change: Callable[[str], str]) -> Any:
     if isinstance(tree, dict):
-        return {key: _with_texts(value, change) for key, value in tree.items()}
+        return {key: _map_strings(value, change) for key, value in tree.items()}
     if isinstance(tree, list):
-        return [_with_texts(item, change) for item in tree]
+        return [_map_strings(item, change) for item in tree]
     return change(tree) if isinstance(tree, str) else tree

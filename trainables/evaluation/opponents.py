@@ -48,11 +48,11 @@ class Opponent:
         self._policy.reset()
         self._held.clear()
         for seat in self._seats.values():
-            seat.taken = False
+            seat.in_episode = False
         return sum(self._team.returns[agent] for agent in self._agents) / len(self._agents)
 
     def _act(self, agent: Agent, observation: Any) -> Any:
         if not self._held.get(agent):
-            action = self._policy(self._seats[agent].show(observation), agent)
+            action = self._policy(self._seats[agent](observation), agent)
             self._held[agent] = [action] * self._repeats
         return self._held[agent].pop()

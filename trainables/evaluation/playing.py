@@ -2,15 +2,12 @@
 
 from collections.abc import Generator, Iterator
 from itertools import count
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from trainables.common import seeding
 from trainables.common.data import Array
 from trainables.config import EvalConfig, TrainingConfig
-from trainables.envs.backends.gym_envs import time_limit
-from trainables.envs.backends.multi_agent import Agent, ByAgent, MultiAgentEnv, succeeded
+from trainables.envs.backends.multi_agent import Agent, as_multi_agent, succeeded
 from trainables.envs.backends.vector import SubEnv
 from trainables.envs.single import PlayableEnv
 from trainables.envs.state.global_random import GlobalRandom
@@ -78,7 +75,7 @@ def bare_rounds(
 ) -> Iterator[PlayedStep]:
     """As `rounds`, for a caller that sees to the global generators."""
     config, decode = player.config, player.interface.actions.decode
-    team = env if isinstance(env, MultiAgentEnv) else _Alone(env)
+    team = as_multi_agent(env)
     most, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
     sequential = (config.eval_env or config.first_env).sequential
     for episode in count():
@@ -121,26 +118,5 @@ def _take_seat(env: SubEnv, player: Player, episode: int) -> int:
     copy = episode % together
     seat, left = copy % env.size, wanted.episodes - (episode - copy)
     playing = min(together, left) if copy < left else together
-    env.take_seat(seat, min(env.size, playing - (copy - seat)), player)
+    env.select(seat, min(env.size, playing - (copy - seat)), player)
     return episode - seat
-
-
-class _Alone:
-    """A Gymnasium environment as a team of one."""
-
-    def __init__(self, env: Any) -> None:
-        self._env, self.horizon, self.agents = env, time_limit(env), [None]
-
-    def reset(self, seed: int | None) -> tuple[ByAgent, ByAgent]:
-        self.agents = [None]
-        return {None: self._env.reset(seed=seed)[0]}, {}
-
-    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
-        seen, reward, terminated, truncated, info = self._env.step(actions[None])
-        self.agents = [] if terminated or truncated else [None]
-        self._reward = float(np.asarray(reward).item())
-        outcome = (seen, self._reward, bool(terminated), bool(truncated), info)
-        return tuple({None: value} for value in outcome)
-
-    def score(self) -> float:
-        return self._reward

@@ -15,9 +15,10 @@ from trainables.common.data import Spaces
 from trainables.common.settings import SettingError, suggest
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
+from trainables.training.diagnostics.env_info import env_info
 from trainables.training.diagnostics.faults import Requirements
 from trainables.training.dry_run import find_faults
-from trainables.training.probe import describe, resolved_env, spaces_of
+from trainables.training.probe import describe
 from tuner.app.outputs import write_output
 from tuner.core.errors import InputError
 from tuner.space import space
@@ -106,7 +107,8 @@ def _probe_env(document: Document) -> tuple[EnvConfig, Spaces]:
     try:
         tree = space.parse(document.data["env"], ("env",), [])
         env = EnvConfig.model_validate(space.realise(tree, {}))
-        return resolved_env(env), spaces_of(env)
+        info = env_info(env)
+        return info.config, info.spaces
     except ValidationError as error:
         problems = [SettingError(("env", *one.path), one.message) for one in problems_of(error)]
         raise document.error(problems) from None

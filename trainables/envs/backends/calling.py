@@ -1,4 +1,4 @@
-"""Turns a simulator that calls its agent into an environment that is stepped."""
+"""Adapts a simulator that owns the loop, and calls its agent, to the `reset` and `step` API."""
 
 import threading
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from trainables.common.seeding import SEED_LIMIT
 
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 Play = Callable[[Callable[..., Any], int], tuple[Any, ...]]
-SECONDS_TO_LEAVE = 30.0
-_LEAVE = object()
+MAX_UNWIND_SECONDS = 30.0
+_ABANDON = object()
 
 
 class Abandoned(BaseException):
-    """Unwinds a game that is no longer wanted. A simulator's `except Exception` lets it pass."""
+    """Unwinds an abandoned game. A simulator's `except Exception` does not catch it."""
 
 
 class CallingEnv(gym.Env[Any, Any]):
@@ -35,54 +35,53 @@ class CallingEnv(gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        observation, _, terminated, truncated, _ = self._game.begin(
-            int(self.np_random.integers(SEED_LIMIT))
-        )
+        game_seed = int(self.np_random.integers(SEED_LIMIT))
+        observation, _, terminated, truncated, _ = self._game.start(game_seed)
         if terminated or truncated:
             raise RuntimeError("play returned without having called its agent")
         return observation, {}
 
     def step(self, action: Any) -> Outcome:
-        return self._game.answer(action)
+        return self._game.act(action)
 
     def close(self) -> None:
-        self._game.leave()
+        self._game.abandon()
 
 
 class _Game:
-    """Only one of the two threads runs at a time."""
+    """Passes control between the caller's thread and the game's, so that only one runs."""
 
-    __slots__ = ("_actions", "_outcomes", "_play", "_thread")  # so no checkpoint looks inside
+    __slots__ = ("_actions", "_outcomes", "_play", "_thread")  # hides them from checkpoints
 
     def __init__(self, play: Play) -> None:
         self._play = play
         self._thread: threading.Thread | None = None
 
-    def begin(self, seed: int) -> Outcome:
-        self.leave()
+    def start(self, seed: int) -> Outcome:
+        self.abandon()
         self._actions: SimpleQueue[Any] = SimpleQueue()
         self._outcomes: SimpleQueue[Outcome | BaseException] = SimpleQueue()
         arguments = (self._play, seed, self._actions, self._outcomes)
         self._thread = threading.Thread(target=_run, args=arguments, daemon=True)
         self._thread.start()
-        return self._outcome()
+        return self._next_outcome()
 
-    def answer(self, action: Any) -> Outcome:
+    def act(self, action: Any) -> Outcome:
         if self._thread is None:
-            raise gym.error.ResetNeeded("no game is going on. Call reset")
+            raise gym.error.ResetNeeded("no game is running. Call reset")
         self._actions.put(action)
-        return self._outcome()
+        return self._next_outcome()
 
-    def leave(self) -> None:
+    def abandon(self) -> None:
         if self._thread is not None:
-            self._actions.put(_LEAVE)
-            self._thread.join(SECONDS_TO_LEAVE)
+            self._actions.put(_ABANDON)
+            self._thread.join(MAX_UNWIND_SECONDS)
             self._thread = None
 
-    def _outcome(self) -> Outcome:
+    def _next_outcome(self) -> Outcome:
         outcome = self._outcomes.get()
         if isinstance(outcome, BaseException) or outcome[2] or outcome[3]:
-            self.leave()
+            self.abandon()
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome
@@ -91,8 +90,8 @@ class _Game:
 def _run(play: Play, seed: int, actions: SimpleQueue[Any], outcomes: SimpleQueue[Any]) -> None:
     def agent(observation: Any, reward: float = 0.0) -> Any:
         outcomes.put((observation, reward, False, False, {}))
-        if (action := actions.get()) is _LEAVE:
-            actions.put(_LEAVE)  # for a simulator that swallows this, and asks again
+        if (action := actions.get()) is _ABANDON:
+            actions.put(_ABANDON)  # in case the simulator swallows the exception and calls again
             raise Abandoned
         return action
 

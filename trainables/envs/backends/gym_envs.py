@@ -1,4 +1,4 @@
-"""Any Gymnasium environment."""
+"""Steps copies of a plain Gymnasium environment."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -7,33 +7,24 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common.data import Array, Step
+from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
-from trainables.envs.building.wrapping import build
-from trainables.envs.schedules import apply_schedules
+from trainables.envs.building.wrapping import make_preprocessed
+from trainables.envs.schedules import ScheduleClock
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.spaces.validation import ObservationError
 from trainables.envs.state.action_log import ActionLog
 from trainables.envs.state.history import History
 from trainables.envs.wrappers import normalizers
-from trainables.envs.wrappers.normalizers import Moments, Statistics
+from trainables.envs.wrappers.layers import time_limit
 from trainables.envs.wrappers.rewards import RewardTap
 
-Cell = tuple[int, ...]
 
+class GymEnvs(Envs):
+    """Uses a plain loop, as `SyncVectorEnv` adds more to a step than a small environment costs."""
 
-class GymEnvs:
-    """Steps its copies one after another.
-
-    Gymnasium's own vector environments cost more for a step than a small environment does.
-    """
-
-    def __init__(self, make: EnvFactory, seeds: Array, progress_per_step: float | None) -> None:
-        self._make, self._seeds, config = make, seeds, make.config
-        self._schedules, self._pace, self._time = (
-            config.schedules if progress_per_step else None,
-            progress_per_step or 0.0,
-            0,
-        )
+    def __init__(self, factory: EnvFactory, seeds: Array, clock: ScheduleClock) -> None:
+        self._factory, self._seeds, self._clock, self._time = factory, seeds, clock, 0
         self._envs: dict[Cell, gym.Env[Any, Any]] = {}
         self._taps: dict[Cell, RewardTap] = {}
         try:
@@ -43,15 +34,14 @@ class GymEnvs:
             self.close()
             raise
         self._histories: dict[Cell, History] = {}
-        self._log = ActionLog(seeds.shape)
-        first = self.first()
-        self.spaces, sight, actions = interface_of(
-            first.observation_space, first.action_space, config
+        self._log, first = ActionLog(seeds.shape), self.first()
+        self.spaces, observations, actions = interface_of(
+            first.observation_space, first.action_space, factory.config
         )
-        self._encode, self._decode = sight.encode, actions.decode
+        self._encode, self._decode = observations.encode, actions.decode
         self.action_space, self.horizon = first.action_space, time_limit(first)
-        self._shape, self._dtype = (*seeds.shape, *sight.shape), self.spaces.dtype
-        self._unreported = np.full(seeds.shape, np.nan)
+        self._shape, self._dtype = (*seeds.shape, *observations.shape), self.spaces.dtype
+        self._no_success = np.full(seeds.shape, np.nan)
 
     def first(self) -> gym.Env[Any, Any]:
         return self._envs[0, 0]
@@ -62,45 +52,45 @@ class GymEnvs:
             outcome = env.reset(seed=int(self._seeds[cell]))
             if not (isinstance(outcome, tuple) and len(outcome) == 2):
                 raise TypeError("reset must return (observation, info), as in Gymnasium's API")
-            first = self._encode(outcome[0])
-            if first.size != observation[cell].size:  # NumPy would stretch it in silence
+            encoded = self._encode(outcome[0])
+            if encoded.size != observation[cell].size:  # NumPy would silently broadcast it
                 raise ValueError(f"reset gave {outcome[0]!r}, not one of {env.observation_space}")
-            observation[cell] = first
+            observation[cell] = encoded
         return observation
 
     def step(self, actions: Array) -> Step:
         grid = self._seeds.shape
         successor = np.empty(self._shape, self._dtype)
-        reward, terminal, ended = np.empty(grid), np.zeros(grid, bool), np.zeros(grid, bool)
+        reward, terminal, over = np.empty(grid), np.zeros(grid, bool), np.zeros(grid, bool)
         finished = []
         if self._histories:
             self._log.add(actions)
         for cell, env in self._envs.items():
-            seen, earned, terminated, truncated, info = env.step(self._decode(actions[cell]))
+            raw, earned, terminated, truncated, info = env.step(self._decode(actions[cell]))
             try:
-                successor[cell] = self._encode(seen)
+                successor[cell] = self._encode(raw)
             except ObservationError:
                 if not terminated:
                     raise
-                successor[cell] = 0  # nothing is learned from what follows a true end
+                successor[cell] = 0  # no target reads the observation of a terminal state
             reward[cell] = earned.item() if isinstance(earned, np.ndarray) else earned
             if terminated or truncated:
-                terminal[cell], ended[cell] = bool(terminated), True
+                terminal[cell], over[cell] = bool(terminated), True
                 finished.append((cell, info.get("is_success", np.nan)))
-        if self._schedules:
-            self._time += 1
-            for cell in self._envs:
-                self._follow(cell, self._time)
-        own_reward = reward.copy() if self._taps else reward
+        self._time += 1
+        if self._clock.schedules:
+            for env in self._envs.values():
+                self._clock.apply(env, self._time)
+        unclipped = reward.copy() if self._taps else reward
         for cell, tap in self._taps.items():
-            own_reward[cell] = tap.take_reward()
-        observation, success = successor, self._unreported
+            unclipped[cell] = tap.take_reward()
+        observation, success = successor, self._no_success
         if finished:
             observation, success = successor.copy(), success.copy()
             for cell, succeeded in finished:
                 success[cell] = succeeded
                 observation[cell] = self._next_episode(cell)
-        return Step(observation, successor, own_reward, reward, terminal, ended, success)
+        return Step(observation, successor, unclipped, reward, terminal, over, success)
 
     def keep_history(self) -> None:
         self._histories = {cell: History(env) for cell, env in self._envs.items()}
@@ -111,77 +101,67 @@ class GymEnvs:
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         self._log.load_state_dict(saved["log"])
-        self._time = saved["time"] if self._schedules else 0
+        self._time = saved["time"]
         observation, restarted = last.copy(), np.zeros(self._seeds.shape, bool)
-        for cell, own in zip(list(self._envs), saved["copies"], strict=True):
-            if not self._bring_back(cell, own, last[cell]):
-                self._histories[cell].move_on(own)
-                self._follow(cell, self._time)
+        for cell, state in zip(list(self._envs), saved["copies"], strict=True):
+            if not self._restore(cell, state, last[cell]):
+                self._histories[cell].skip_episode(state)
+                self._clock.apply(self._envs[cell], self._time)
                 observation[cell], restarted[cell] = self._next_episode(cell), True
         for tap in self._taps.values():
             tap.take_reward()
         return observation, restarted
 
-    def moments(self) -> Sequence[list[Moments]]:
+    def moments(self) -> Sequence[list[normalizers.Moments]]:
         return [normalizers.moments_of(env) for env in self._envs.values()]
 
-    def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        for env, own in zip(self._envs.values(), statistics, strict=True):
-            normalizers.load_statistics(env, own, frozen)
+    def load_statistics(self, statistics: Sequence[normalizers.Statistics], frozen: bool) -> None:
+        for env, entry in zip(self._envs.values(), statistics, strict=True):
+            normalizers.load_statistics(env, entry, frozen)
 
     def close(self) -> None:
         for env in self._envs.values():
             env.close()
 
     def _build(self, cell: Cell) -> None:
-        self._envs[cell], tap = build(self._make)
+        self._envs[cell], tap = make_preprocessed(self._factory)
         if tap is not None:
             self._taps[cell] = tap
-        self._follow(cell, self._time)
-
-    def _follow(self, cell: Cell, time: int) -> None:
-        if self._schedules:
-            apply_schedules(self._envs[cell], self._schedules, time * self._pace)
-
-    def _taken_again(self, cell: Cell, logged: list[Array]) -> Iterator[Any]:
-        """The episode's actions, each with the schedules as they stood."""
-        for time, actions in enumerate(logged, self._time - len(logged)):
-            self._follow(cell, time)
-            yield self._decode(actions[cell])
-        self._follow(cell, self._time)
+        self._clock.apply(self._envs[cell], self._time)
 
     def _next_episode(self, cell: Cell) -> Array:
         if self._histories:
-            self._histories[cell].note_start()
+            self._histories[cell].record_start()
             self._log.begin(cell)
         return self._encode(self._envs[cell].reset()[0])
 
-    def _bring_back(self, cell: Cell, saved: dict[str, Any], last: Array) -> bool:
-        def is_last(seen: Any) -> bool:
-            """With None, nothing has happened since the first reset."""
-            return seen is None or np.array_equal(self._encode(seen).astype(last.dtype), last)
+    def _restore(self, cell: Cell, saved: dict[str, Any], last: Array) -> bool:
+        """Tries replaying the episode, then setting attributes. Returns whether either worked."""
+
+        def is_last(raw: Any) -> bool:  # None means that nothing followed the first reset
+            return raw is None or np.array_equal(self._encode(raw).astype(last.dtype), last)
 
         if (logged := self._log.last(int(self._log.ages[cell]))) is not None:
-            self._follow(cell, self._time - len(logged))
-            if self._histories[cell].play_again(saved, self._taken_again(cell, logged), is_last):
+            self._clock.apply(self._envs[cell], self._time - len(logged))
+            if self._histories[cell].replay(saved, self._logged_actions(cell, logged), is_last):
                 return True
         if saved["digest"] is None:
             return False
-        if self._set_afresh(cell).set_attributes(saved):
+        if self._rebuild(cell).set_attributes(saved):
             return True
-        self._set_afresh(cell)
+        self._rebuild(cell)
         return False
 
-    def _set_afresh(self, cell: Cell) -> History:
+    def _logged_actions(self, cell: Cell, logged: list[Array]) -> Iterator[Any]:
+        """Yields the episode's actions, with the schedules set as they were at each."""
+        for time, actions in enumerate(logged, self._time - len(logged)):
+            self._clock.apply(self._envs[cell], time)
+            yield self._decode(actions[cell])
+        self._clock.apply(self._envs[cell], self._time)
+
+    def _rebuild(self, cell: Cell) -> History:
         self._envs[cell].close()
         self._build(cell)
         self._envs[cell].reset(seed=int(self._seeds[cell]))
         self._histories[cell] = History(self._envs[cell])
         return self._histories[cell]
-
-
-def time_limit(env: gym.Env[Any, Any]) -> int | None:
-    try:
-        return int(env.get_wrapper_attr("_max_episode_steps"))
-    except (AttributeError, TypeError):
-        return None

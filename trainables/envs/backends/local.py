@@ -1,4 +1,4 @@
-"""Builds a grid of any kind of environment in this process."""
+"""Picks the backend for an environment, and builds a grid of copies in this process."""
 
 from trainables.common.data import Array
 from trainables.common.settings import SettingError
@@ -9,6 +9,7 @@ from trainables.envs.backends.vector import VectorEnvs
 from trainables.envs.base import Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.config import EnvConfig
+from trainables.envs.schedules import ScheduleClock
 
 ONE_AT_A_TIME = "a machine can hold one open copy of this environment. Remove it."
 
@@ -16,17 +17,12 @@ ONE_AT_A_TIME = "a machine can hold one open copy of this environment. Remove it
 def local_envs(
     config: EnvConfig, seeds: Array, threads: int, progress_per_step: float | None
 ) -> Envs:
-    """Without `progress_per_step`, schedules stay at their end values."""
-    make = EnvFactory(config)
-    kind = make.kind()
+    factory, clock = EnvFactory(config), ScheduleClock(config.schedules, progress_per_step)
+    kind = factory.kind()
     if config.copies == "one_per_machine" and seeds.size > 1 and kind != "vector":
         raise SettingError(("n_envs",), ONE_AT_A_TIME)
-    if atari.is_atari(make.source):
-        return atari.AtariEnvs(make.source, config, seeds, threads)
-    if kind == "single":
-        return GymEnvs(make, seeds, progress_per_step)
-    return (
-        MultiAgentEnvs(make, seeds, progress_per_step)
-        if kind == "team"
-        else VectorEnvs(make, seeds, progress_per_step)
-    )
+    if atari.is_atari(factory.source):
+        return atari.AtariEnvs(factory.source, config, seeds, threads)
+    backend = {"single": GymEnvs, "vector": VectorEnvs, "multi_agent": MultiAgentEnvs}[kind]
+    envs: Envs = backend(factory, seeds, clock)
+    return envs

@@ -1,4 +1,4 @@
-"""A PettingZoo environment as the agents who learn have it. The others act within its steps."""
+"""Presents a PettingZoo environment to the team that learns. Other agents act inside `step`."""
 
 import re
 from collections import defaultdict
@@ -7,57 +7,45 @@ from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from trainables.common.settings import SettingError, suggest
 from trainables.envs.building.lookup import find_code
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
 from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
+from trainables.envs.wrappers.layers import time_limit
 
 Agent = Any
 ByAgent = dict[Agent, Any]
 MAX_STEPS_WITHOUT_THE_TEAM = 10_000
 
 
-def team_of(agent: Agent) -> str:
-    """`tiger` for `tiger_3`."""
-    return re.sub(r"[_\- ]?\d+$", "", str(agent)) or str(agent)
-
-
-def members(agents: Sequence[Agent], team: Sequence[str] | None) -> list[Agent]:
-    teams = {team_of(agent) for agent in agents}
-    for name in set(team or ()) - teams - set(map(str, agents)):
-        raise SettingError(("team",), f"there is no team or agent '{name}'. {suggest(name, teams)}")
-    return [one for one in agents if not team or team_of(one) in team or str(one) in team]
-
-
 class MultiAgentEnv:
-    """Has PettingZoo's parallel API. Its episode is over once none of its agents is left."""
+    """Has PettingZoo's parallel API. An episode is over once none of the team's agents is left."""
 
     def __init__(self, base_env: Any, config: EnvConfig) -> None:
         if config.from_pixels:
             message = "would show every agent the same picture. Let the environment give each one."
             raise SettingError(("from_pixels",), message)
-        self.base_env, self._repeats = base_env, config.frame_skip or 1
-        self.possible_agents = members(base_env.possible_agents, config.team)
-        seen, self.single_action_space = shared_spaces(base_env, self.possible_agents)
-        self._seats = {agent: AgentPreprocessor(seen, config) for agent in self.possible_agents}
-        self.single_observation_space = self._seats[self.possible_agents[0]].space
+        self.base_env, self._frame_skip = base_env, config.frame_skip or 1
+        self.possible_agents = team = _team_members(base_env.possible_agents, config.team)
+        observation_space, self.single_action_space = shared_spaces(base_env, team)
+        self._preprocess = {agent: AgentPreprocessor(observation_space, config) for agent in team}
+        self.single_observation_space = self._preprocess[team[0]].space
         self.metadata = getattr(base_env, "metadata", {})
         cycles = getattr(getattr(base_env, "unwrapped", base_env), "max_cycles", None)
-        self.horizon = -(-cycles // self._repeats) if isinstance(cycles, int) else None
+        self.horizon = -(-cycles // self._frame_skip) if isinstance(cycles, int) else None
         self.others: Callable[[Agent, Any], Any] = (
-            find_code(config.others, ("others",)) if config.others else self._at_random
+            find_code(config.others, ("others",)) if config.others else self._random_action
         )
         self.agents: list[Agent] = []
         self.returns: dict[Agent, float] = defaultdict(float)
-        """Of this episode so far, for the other agents too."""
-        copies: dict[int, Any] = {}  # agents that share a space share its copy
-        self._dice = {
-            a: deepcopy(base_env.action_space(a), copies) for a in base_env.possible_agents
-        }
-        self._seen: ByAgent = {}
-        self._earned: dict[Agent, float] = defaultdict(float)
+        """Each agent's return in this episode so far, whether or not it is in the team."""
+        # Copied in one call, so that agents who share a space share its copy and its generator.
+        self._samplers = deepcopy({a: base_env.action_space(a) for a in base_env.possible_agents})
+        self._latest: ByAgent = {}
+        self._step_rewards: dict[Agent, float] = defaultdict(float)
         apply_schedules(base_env, config.schedules, 1.0)
 
     def observation_space(self, agent: Agent) -> gym.Space[Any]:
@@ -68,46 +56,46 @@ class MultiAgentEnv:
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[ByAgent, ByAgent]:
         if seed is not None:
-            for number, dice in enumerate({id(one): one for one in self._dice.values()}.values()):
-                dice.seed(seed + number)
-        self._seen, infos = self.base_env.reset(seed=seed, options=options)
+            for number, space in enumerate({id(s): s for s in self._samplers.values()}.values()):
+                space.seed(seed + number)
+        self._latest, infos = self.base_env.reset(seed=seed, options=options)
         self.returns.clear()
-        for seat in self._seats.values():
-            seat.taken = False
+        for preprocessor in self._preprocess.values():
+            preprocessor.in_episode = False
         for _ in range(MAX_STEPS_WITHOUT_THE_TEAM):
-            if self._present() or not self.base_env.agents:
+            if self._alive() or not self.base_env.agents:
                 break
-            self._advance({})
-        self.agents = self._present()
+            self._step_base_env({})
+        self.agents = self._alive()
         if not self.agents:
             raise RuntimeError("an episode had none of the team's agents in it")
-        return {agent: self._seats[agent].show(self._seen[agent]) for agent in self.agents}, infos
+        return self._observations(self.agents), infos
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        """Each has the agents who acted. The observations have those who have just come too."""
+        """The results cover the agents who acted. The observations also cover new arrivals."""
         playing = acted = self.agents
         terminated, truncated, infos = {}, {}, {}
-        self._earned.clear()
-        for _ in range(self._repeats):
-            ends, cuts, told = self._advance(actions)
+        self._step_rewards.clear()
+        for _ in range(self._frame_skip):
+            terminations, truncations, frame_infos = self._step_base_env(actions)
             left = set(self.base_env.agents)
             for agent in playing:
-                cut = truncated[agent] = bool(cuts.get(agent))
-                terminated[agent] = bool(ends.get(agent)) or not (cut or agent in left)
-                infos[agent] = told.get(agent, {})
+                cut = truncated[agent] = bool(truncations.get(agent))
+                terminated[agent] = bool(terminations.get(agent)) or not (cut or agent in left)
+                infos[agent] = frame_infos.get(agent, {})
             playing = [agent for agent in playing if not (terminated[agent] or truncated[agent])]
-            if not playing or any(agent not in actions for agent in self._present()):
+            if not playing or any(agent not in actions for agent in self._alive()):
                 break
-        self.agents = playing + [agent for agent in self._present() if agent not in terminated]
-        shown = {a: self._seats[a].show(self._seen[a]) for a in dict.fromkeys(acted + self.agents)}
+        self.agents = playing + [agent for agent in self._alive() if agent not in terminated]
+        observations = self._observations(acted + self.agents)
         for agent in set(acted) - set(playing):
-            self._seats[agent].taken = False
-        rewards = {agent: self._earned[agent] for agent in acted}
-        return shown, rewards, terminated, truncated, infos
+            self._preprocess[agent].in_episode = False
+        rewards = {agent: self._step_rewards[agent] for agent in acted}
+        return observations, rewards, terminated, truncated, infos
 
     def score(self) -> float:
-        """The last step's part of the episode's return, which is the mean of the agents' own."""
-        return sum(self._earned[one] for one in self.possible_agents) / len(self.possible_agents)
+        """The team's mean reward in the last step. These sum to the episode's return."""
+        return sum(self._step_rewards[a] for a in self.possible_agents) / len(self.possible_agents)
 
     def render(self) -> Any:
         return self.base_env.render()
@@ -115,31 +103,71 @@ class MultiAgentEnv:
     def close(self) -> None:
         self.base_env.close()
 
-    def _present(self) -> list[Agent]:
-        return [agent for agent in self.base_env.agents if agent in self._seats]
+    def _alive(self) -> list[Agent]:
+        return [agent for agent in self.base_env.agents if agent in self._preprocess]
 
-    def _advance(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent]:
+    def _observations(self, agents: list[Agent]) -> ByAgent:
+        return {a: self._preprocess[a](self._latest[a]) for a in dict.fromkeys(agents)}
+
+    def _step_base_env(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent]:
         joint = {}
         for agent in self.base_env.agents:
-            # One of the team that died and came back within a step has not been asked yet.
-            act = self._at_random if agent in self._seats else self.others
-            joint[agent] = actions[agent] if agent in actions else act(agent, self._seen[agent])
-        seen, rewards, ends, cuts, infos = self.base_env.step(joint)
-        self._seen = self._seen | seen  # one who has died may be shown nothing
+            # A team member that respawned during skipped frames has no action yet.
+            act = self._random_action if agent in self._preprocess else self.others
+            joint[agent] = actions[agent] if agent in actions else act(agent, self._latest[agent])
+        observations, rewards, terminations, truncations, infos = self.base_env.step(joint)
+        self._latest = self._latest | observations  # an agent that died may get no observation
         for agent, reward in rewards.items():
             self.returns[agent] += float(reward)
-            self._earned[agent] += float(reward)
-        return ends, cuts, infos
+            self._step_rewards[agent] += float(reward)
+        return terminations, truncations, infos
 
-    def _at_random(self, agent: Agent, observation: Any) -> Any:
-        return self._dice[agent].sample()
+    def _random_action(self, agent: Agent, observation: Any) -> Any:
+        return self._samplers[agent].sample()
+
+
+class _TeamOfOne:
+    """Gives a Gymnasium environment the API of `MultiAgentEnv`, with one agent named None."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self.horizon, self.agents = env, time_limit(env), [None]
+
+    def reset(self, seed: int | None = None) -> tuple[ByAgent, ByAgent]:
+        self.agents = [None]
+        return {None: self._env.reset(seed=seed)[0]}, {}
+
+    def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
+        observation, reward, terminated, truncated, info = self._env.step(actions[None])
+        self.agents = [] if terminated or truncated else [None]
+        self._reward = float(np.asarray(reward).item())
+        outcome = (observation, self._reward, bool(terminated), bool(truncated), info)
+        return tuple({None: value} for value in outcome)
+
+    def score(self) -> float:
+        return self._reward
+
+
+def as_multi_agent(env: Any) -> MultiAgentEnv | _TeamOfOne:
+    """Lets one loop play both kinds of environment."""
+    return env if isinstance(env, MultiAgentEnv) else _TeamOfOne(env)
+
+
+def team_of(agent: Agent) -> str:
+    """`tiger` for `tiger_3`."""
+    return re.sub(r"[_\- ]?\d+$", "", str(agent)) or str(agent)
+
+
+def _team_members(agents: Sequence[Agent], team: Sequence[str] | None) -> list[Agent]:
+    teams = {team_of(agent) for agent in agents}
+    for name in set(team or ()) - teams - set(map(str, agents)):
+        raise SettingError(("team",), f"there is no team or agent '{name}'. {suggest(name, teams)}")
+    return [agent for agent in agents if not team or team_of(agent) in team or str(agent) in team]
 
 
 def shared_spaces(base_env: Any, agents: Sequence[Agent]) -> tuple[gym.Space[Any], gym.Space[Any]]:
-    first, *rest = ((base_env.observation_space(one), base_env.action_space(one)) for one in agents)
-    if any(
-        one is not own and one != own for pair in rest for one, own in zip(pair, first, strict=True)
-    ):
+    """The observation space and action space, which must be the same for all `agents`."""
+    first, *rest = ((base_env.observation_space(a), base_env.action_space(a)) for a in agents)
+    if any(spaces != first for spaces in rest):
         teams = ", ".join(dict.fromkeys(map(team_of, base_env.possible_agents)))
         raise SettingError(
             ("team",),
@@ -150,6 +178,6 @@ def shared_spaces(base_env: Any, agents: Sequence[Agent]) -> tuple[gym.Space[Any
 
 
 def succeeded(infos: ByAgent) -> bool | None:
-    """By the infos of an episode's last step, if any tells."""
-    told = [info["is_success"] for info in infos.values() if "is_success" in info]
-    return all(told) if told else None
+    """Whether all agents that report `is_success` succeeded, or None if none reports it."""
+    reported = [info["is_success"] for info in infos.values() if "is_success" in info]
+    return all(reported) if reported else None

@@ -1,6 +1,5 @@
-"""Copies of a PettingZoo environment, with a lane for each agent who learns."""
+"""Steps copies of a PettingZoo environment, with one slot in the batch for each learning agent."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,74 +7,66 @@ import numpy as np
 from trainables.common import seeding
 from trainables.common.data import Array, Games, Step, with_agent_slots
 from trainables.envs.backends.multi_agent import ByAgent, MultiAgentEnv, succeeded
+from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.building.wrapping import make_wrapped
-from trainables.envs.schedules import apply_schedules
+from trainables.envs.schedules import ScheduleClock
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.state.action_log import ActionLog
-from trainables.envs.wrappers.normalizers import Moments, Statistics
-
-Cell = tuple[int, ...]
 
 
-class MultiAgentEnvs:
-    """Every episode has its own seed, so the seed and its actions bring it back."""
+class MultiAgentEnvs(Envs):
+    """Seeds every episode, so that its seed and its actions are enough to restore it."""
 
-    def __init__(self, make: EnvFactory, seeds: Array, progress_per_step: float | None) -> None:
-        config, self._seeds = make.config, seeds
-        self._teams = {
-            c: MultiAgentEnv(make_wrapped(make), config) for c in np.ndindex(seeds.shape)
-        }
-        first = self._teams[0, 0]
+    def __init__(self, factory: EnvFactory, seeds: Array, clock: ScheduleClock) -> None:
+        config, self._seeds, self._clock, self._time = factory.config, seeds, clock, 0
+        cells = np.ndindex(seeds.shape)
+        self._envs = {cell: MultiAgentEnv(make_wrapped(factory), config) for cell in cells}
+        first = self._envs[0, 0]
         self.action_space, self.horizon = first.single_action_space, first.horizon
-        spaces, sight, actions = interface_of(
+        spaces, observations, actions = interface_of(
             first.single_observation_space, self.action_space, config
         )
-        self._lanes = {agent: lane for lane, agent in enumerate(first.possible_agents)}
-        self.spaces = with_agent_slots(spaces, len(self._lanes))
-        self._encode, self._decode = sight.encode, actions.decode
-        self._grid = (*seeds.shape, len(self._lanes))
-        self._schedules, self._pace, self._time = (
-            progress_per_step and config.schedules,
-            progress_per_step or 0.0,
-            0,
-        )
+        self._slots = {agent: slot for slot, agent in enumerate(first.possible_agents)}
+        self.spaces = with_agent_slots(spaces, len(self._slots))
+        self._encode, self._decode = observations.encode, actions.decode
+        self._grid = (*seeds.shape, len(self._slots))
         self._episodes = np.zeros(seeds.shape, np.int64)
         self._log: ActionLog | None = None
 
     def reset(self) -> Array:
-        observation = self._blank()
-        for cell in self._teams:
-            self._begin(cell, self._time, observation[cell])
-        return _side_by_side(observation)
+        observation = self._empty_observations()
+        for cell in self._envs:
+            self._start_episode(cell, self._time, observation[cell])
+        return _merge_agent_axis(observation)
 
     def step(self, actions: Array) -> Step:
         actions = actions.reshape(*self._grid, *actions.shape[2:])
-        successor, reward = self._blank(), np.zeros(self._grid)
-        live, terminal, ended = np.zeros(self._grid, bool), *np.ones((2, *self._grid), bool)
+        successor, reward = self._empty_observations(), np.zeros(self._grid)
+        live, terminal, over = np.zeros(self._grid, bool), *np.ones((2, *self._grid), bool)
         shape = self._seeds.shape
         games = Games(np.zeros(shape), np.zeros(shape, bool), np.full(shape, np.nan))
         if self._log:
             self._log.add(actions)
         self._time += 1
-        for cell, team in self._teams.items():
-            seen, rewards, ends, cuts, infos = self._act(cell, actions[cell], self._time)
-            self._fill(successor[cell], seen)
+        for cell, env in self._envs.items():
+            raw, rewards, terminated, truncated, infos = self._act(cell, actions[cell], self._time)
+            self._fill(successor[cell], raw)
             for agent, earned in rewards.items():
-                at = (*cell, self._lanes[agent])
-                live[at], reward[at], terminal[at] = True, earned, ends[agent]
-                ended[at] = ends[agent] or cuts[agent]
-            games.reward[cell], games.episode_over[cell] = team.score(), not team.agents
-            if not team.agents and (success := succeeded(infos)) is not None:
+                slot = (*cell, self._slots[agent])
+                live[slot], reward[slot], terminal[slot] = True, earned, terminated[agent]
+                over[slot] = terminated[agent] or truncated[agent]
+            games.reward[cell], games.episode_over[cell] = env.score(), not env.agents
+            if not env.agents and (success := succeeded(infos)) is not None:
                 games.success[cell] = success
         observation = successor.copy() if games.episode_over.any() else successor
         for cell in zip(*games.episode_over.nonzero(), strict=True):
             self._next_episode(cell, observation[cell])
-        shown, after, reward, terminal, ended, live = map(
-            _side_by_side, (observation, successor, reward, terminal, ended, live)
+        observation, successor, reward, terminal, over, live = map(
+            _merge_agent_axis, (observation, successor, reward, terminal, over, live)
         )
-        unreported = np.full(reward.shape, np.nan)
-        return Step(shown, after, reward, reward, terminal, ended, unreported, live, games)
+        no_success = np.full(reward.shape, np.nan)
+        return Step(observation, successor, reward, reward, terminal, over, no_success, live, games)
 
     def keep_history(self) -> None:
         self._log = ActionLog(self._seeds.shape)
@@ -88,70 +79,58 @@ class MultiAgentEnvs:
         assert self._log
         self._log.load_state_dict(saved["log"])
         self._episodes, self._time = saved["episodes"], saved["time"]
-        observation, restarted = self._blank(), np.zeros(self._grid, bool)
+        observation, restarted = self._empty_observations(), np.zeros(self._grid, bool)
         last = last.reshape(observation.shape)
-        for cell in self._teams:
+        for cell in self._envs:
             logged = self._log.last(int(self._log.ages[cell]))
-            back = logged is not None and self._play_again(cell, logged, observation[cell])
-            if not (back and np.array_equal(observation[cell], last[cell])):
+            replayed = logged is not None and self._replay(cell, logged, observation[cell])
+            if not (replayed and np.array_equal(observation[cell], last[cell])):
                 self._next_episode(cell, observation[cell])
                 restarted[cell] = True
-        return _side_by_side(observation), _side_by_side(restarted)
-
-    def moments(self) -> Sequence[list[Moments]]:
-        return []
-
-    def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        """It takes none of Gymnasium's wrappers."""
+        return _merge_agent_axis(observation), _merge_agent_axis(restarted)
 
     def close(self) -> None:
-        for team in self._teams.values():
-            team.close()
+        for env in self._envs.values():
+            env.close()
 
-    def _blank(self) -> Array:
+    def _empty_observations(self) -> Array:
         return np.empty((*self._grid, *self.spaces.observation_shape), self.spaces.dtype)
 
-    def _fill(self, lanes: Array, seen: ByAgent) -> None:
-        """An empty lane shows another's observation, which keeps running statistics true."""
-        encoded = {self._lanes[agent]: self._encode(one) for agent, one in seen.items()}
-        if len(encoded) < len(lanes):
-            lanes[:] = next(iter(encoded.values()))
-        for lane, one in encoded.items():
-            lanes[lane] = one
+    def _fill(self, slots: Array, observations: ByAgent) -> None:
+        """An absent agent's slot copies another's, so that it does not skew running statistics."""
+        encoded = {self._slots[agent]: self._encode(raw) for agent, raw in observations.items()}
+        if len(encoded) < len(slots):
+            slots[:] = next(iter(encoded.values()))
+        for slot, observation in encoded.items():
+            slots[slot] = observation
 
-    def _follow(self, cell: Cell, time: int) -> None:
-        apply_schedules(self._teams[cell].base_env, self._schedules or None, time * self._pace)
+    def _start_episode(self, cell: Cell, time: int, slots: Array) -> None:
+        env, seed, episode = self._envs[cell], int(self._seeds[cell]), int(self._episodes[cell])
+        self._clock.apply(env.base_env, time)
+        self._fill(slots, env.reset(seeding.derive(seed, "game", episode) if episode else seed)[0])
 
-    def _begin(self, cell: Cell, time: int, lanes: Array) -> None:
-        seed, episode = int(self._seeds[cell]), int(self._episodes[cell])
-        self._follow(cell, time)
-        seen, _ = self._teams[cell].reset(
-            seeding.derive(seed, "game", episode) if episode else seed
-        )
-        self._fill(lanes, seen)
-
-    def _next_episode(self, cell: Cell, lanes: Array) -> None:
+    def _next_episode(self, cell: Cell, slots: Array) -> None:
         self._episodes[cell] += 1
         if self._log:
             self._log.begin(cell)
-        self._begin(cell, self._time, lanes)
+        self._start_episode(cell, self._time, slots)
 
     def _act(self, cell: Cell, actions: Array, time: int) -> tuple[ByAgent, ...]:
-        team = self._teams[cell]
-        outcome = team.step({a: self._decode(actions[self._lanes[a]]) for a in team.agents})
-        self._follow(cell, time)
+        env = self._envs[cell]
+        outcome = env.step({a: self._decode(actions[self._slots[a]]) for a in env.agents})
+        self._clock.apply(env.base_env, time)
         return outcome
 
-    def _play_again(self, cell: Cell, logged: list[Array], lanes: Array) -> bool:
-        began = self._time - len(logged)
-        self._begin(cell, began, lanes)
-        for time, actions in enumerate(logged, began + 1):
-            self._fill(lanes, self._act(cell, actions[cell], time)[0])
-            if not self._teams[cell].agents:
+    def _replay(self, cell: Cell, logged: list[Array], slots: Array) -> bool:
+        start = self._time - len(logged)
+        self._start_episode(cell, start, slots)
+        for time, actions in enumerate(logged, start + 1):
+            self._fill(slots, self._act(cell, actions[cell], time)[0])
+            if not self._envs[cell].agents:
                 return False
         return True
 
 
-def _side_by_side(values: Array) -> Array:
-    """From `[seed, copy, agent, ...]` to `[seed, lane, ...]`."""
+def _merge_agent_axis(values: Array) -> Array:
+    """Reshapes `[seed, copy, agent, ...]` to `[seed, slot, ...]`."""
     return values.reshape(len(values), -1, *values.shape[3:])

@@ -1,4 +1,4 @@
-"""A user's own vector environment, such as one base_env with many robots in it."""
+"""Adapts a user's own Gymnasium `VectorEnv`, such as one simulation with many robots in it."""
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
@@ -12,245 +12,223 @@ from gymnasium.vector.utils import batch_space, iterate
 from trainables.common import seeding
 from trainables.common.data import Array, Games, Step, with_agent_slots
 from trainables.common.settings import SettingError
+from trainables.envs.base import Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.building.wrapping import make_wrapped
-from trainables.envs.schedules import apply_schedules
+from trainables.envs.schedules import ScheduleClock, apply_schedules
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.wrappers import normalizers
 from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
-from trainables.envs.wrappers.normalizers import Moments, Statistics
-from trainables.envs.wrappers.rewards import OWN_REWARD, tap_vector, with_tapped_copies
+from trainables.envs.wrappers.rewards import OWN_REWARD, tap_sub_envs, tap_vector
 
-NOT_FOR_VECTORS = ("from_pixels", "frame_skip", "processes")
-SAME_STEP = AutoresetMode.SAME_STEP
-LAST_OBSERVATIONS = ("final_obs", "final_observation", "terminal_observation")
+UNSUPPORTED_OPTIONS = ("from_pixels", "frame_skip", "processes")
+FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observation")
+SAME_STEP, NEXT_STEP = AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP
 
 
 class SubEnvStep(NamedTuple):
-    """One copy's step. One that only restarts it is not `live`."""
+    """One sub-environment's part of a `Step`. A step that only resets it is not `live`."""
 
     observation: Any
     successor: Any
     reward: float
     learning_reward: float
     terminal: bool
-    ended: bool
+    episode_over: bool
     success: float
     live: bool
 
 
 class VectorAdapter:
-    """Makes Gymnasium's three ways of restarting a copy look alike."""
+    """Hides the differences between Gymnasium's three autoreset modes."""
 
-    def __init__(self, make: EnvFactory) -> None:
-        for key in (key for key in NOT_FOR_VECTORS if getattr(make.config, key)):
-            raise SettingError(
-                (key,), "a vector environment must do this for its own copies. Remove it."
-            )
-        self.env = env = with_tapped_copies(make_wrapped(make))
-        self._own_rewards = tap_vector(env)
-        self._tells_last, self._declared = False, "autoreset_mode" in env.metadata
+    def __init__(self, factory: EnvFactory) -> None:
+        for key in (key for key in UNSUPPORTED_OPTIONS if getattr(factory.config, key)):
+            message = "a vector environment must do this for its own copies. Remove it."
+            raise SettingError((key,), message)
+        self.env = env = tap_sub_envs(make_wrapped(factory))
+        self._take_unclipped = tap_vector(env)
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", NEXT_STEP))
+        self._mode_declared, self._gives_final = "autoreset_mode" in env.metadata, False
         self._first_limits, self._later_limits = set[int](), set[int]()
-        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self.seats = [
-            AgentPreprocessor(env.single_observation_space, make.config)
-            for _ in range(env.num_envs)
-        ]
-        self._batch = batch_space(env.single_observation_space, env.num_envs)
-        apply_schedules(env, make.config.schedules, 1.0)
+        space, self.size = env.single_observation_space, env.num_envs
+        self._preprocessors = [AgentPreprocessor(space, factory.config) for _ in range(self.size)]
+        self.observation_space = self._preprocessors[0].space
+        self._batch_space = batch_space(space, self.size)
+        apply_schedules(env, factory.config.schedules, 1.0)
 
     def reset(self, seed: int | None) -> list[Any]:
-        for seat in self.seats:
-            seat.taken = False
-        self._steps, self._last_ends = 0, np.zeros(len(self.seats), int)
-        seen = iterate(self._batch, self.env.reset(seed=seed)[0])
-        if self._own_rewards:
-            self._own_rewards()
-        return [seat.show(one) for seat, one in zip(self.seats, seen, strict=True)]
+        for preprocessor in self._preprocessors:
+            preprocessor.in_episode = False
+        self._steps, self._last_ends = 0, np.zeros(self.size, int)
+        observations = iterate(self._batch_space, self.env.reset(seed=seed)[0])
+        if self._take_unclipped:
+            self._take_unclipped()
+        return [p(raw) for p, raw in zip(self._preprocessors, observations, strict=True)]
 
     def step(self, actions: list[Any]) -> list[SubEnvStep]:
-        """Copies that are given no action take the first one's."""
-        space, count = self.env.single_action_space, len(self.seats)
-        actions = actions + actions[:1] * (count - len(actions))
-        # For want of a last observation, a time limit bootstraps from the one before it.
-        lacking = not self._tells_last and (self._mode == SAME_STEP or not self._declared)
-        before = [deepcopy(seat.seen) for seat in self.seats] if lacking else []
-        seen, rewards, ends, cuts, info = self.env.step(np.array(actions, space.dtype))
-        own = self._own_rewards() if self._own_rewards else rewards
-        over = np.logical_or(ends, cuts)
-        last = next((info[key] for key in LAST_OBSERVATIONS if key in info), None)
-        if last is not None and over.any():
-            self._tells_last = True
-        if (
-            not self._declared
-            and self._mode != SAME_STEP
-            and self._restarts_at_once(own, over, cuts)
-        ):
+        """Sub-environments beyond the given `actions` repeat the first one."""
+        padded = actions + actions[:1] * (self.size - len(actions))
+        # Without a final observation, a time limit bootstraps from the one before it.
+        needed = not self._gives_final and (self._mode == SAME_STEP or not self._mode_declared)
+        previous = [deepcopy(p.source.observation) for p in self._preprocessors] if needed else []
+        batch, rewards, terminated, truncated, info = self.env.step(
+            np.array(padded, self.env.single_action_space.dtype)
+        )
+        unclipped = self._take_unclipped() if self._take_unclipped else rewards
+        over = np.logical_or(terminated, truncated)
+        finals = next((info[key] for key in FINAL_OBSERVATION_KEYS if key in info), None)
+        self._gives_final |= finals is not None and bool(over.any())
+        undecided = not self._mode_declared and self._mode != SAME_STEP
+        if undecided and self._detect_same_step(unclipped, over, truncated):
             self._mode = SAME_STEP
-            for seat, start in zip(self.seats, before, strict=False):
-                if not seat.taken:
-                    seat.show(start)
+            for process, first in zip(self._preprocessors, previous, strict=False):
+                if not process.in_episode:
+                    process(first)
         if self._mode == AutoresetMode.DISABLED and over.any():
-            last = deepcopy(list(iterate(self._batch, seen)))
-            seen, _ = self.env.reset(options={"reset_mask": over})
-        told = info.get("final_info", info)
-        turns = []
-        for at, (seat, one) in enumerate(zip(self.seats, iterate(self._batch, seen), strict=True)):
-            live, restarts = seat.taken, over[at] and self._mode != AutoresetMode.NEXT_STEP
-            final = one
-            if restarts and last is not None and last[at] is not None:
-                final = last[at]
-            elif restarts and before and not ends[at]:
-                final = before[at]
-            successor = seat.show(final)
-            seat.taken = not (live and over[at])
-            shown = seat.show(one) if restarts else successor
-            known = over[at] and "is_success" in told and told.get("_is_success", over)[at]
-            success = float(told["is_success"][at]) if known else np.nan
-            outcome = own[at], rewards[at], bool(ends[at]), over[at], success, live
-            turns.append(SubEnvStep(shown, successor, *outcome))
-        return turns
+            finals = deepcopy(list(iterate(self._batch_space, batch)))
+            batch, _ = self.env.reset(options={"reset_mask": over})
+        info, steps = info.get("final_info", info), []
+        pairs = zip(self._preprocessors, iterate(self._batch_space, batch), strict=True)
+        for i, (process, raw) in enumerate(pairs):
+            live, was_reset, final = process.in_episode, over[i] and self._mode != NEXT_STEP, raw
+            if was_reset and finals is not None and finals[i] is not None:
+                final = finals[i]
+            elif was_reset and previous and not terminated[i]:
+                final = previous[i]
+            successor = process(final)
+            process.in_episode = not (live and over[i])
+            observation = process(raw) if was_reset else successor
+            reported = over[i] and "is_success" in info and info.get("_is_success", over)[i]
+            success = float(info["is_success"][i]) if reported else np.nan
+            outcome = unclipped[i], rewards[i], bool(terminated[i]), over[i], success, live
+            steps.append(SubEnvStep(observation, successor, *outcome))
+        return steps
 
-    def _restarts_at_once(self, rewards: Array, over: Array, cuts: Array) -> bool:
-        """A step that only restarts a copy earns and ends nothing, and delays its time limit."""
+    def _detect_same_step(self, rewards: Array, over: Array, truncated: Array) -> bool:
+        """In next-step mode, a resetting step earns and ends nothing, and delays the time limit."""
         self._steps += 1
-        for last_end in self._last_ends[np.asarray(cuts, bool)]:
+        for last_end in self._last_ends[np.asarray(truncated, bool)]:
             (self._later_limits if last_end else self._first_limits).add(self._steps - last_end)
         self._last_ends[np.asarray(over, bool)] = self._steps
         undelayed = len(self._first_limits) == 1 and self._later_limits == self._first_limits
-        restarting = [not seat.taken for seat in self.seats]
-        return self._tells_last or undelayed or bool(np.logical_or(rewards, over)[restarting].any())
+        resetting = [not preprocessor.in_episode for preprocessor in self._preprocessors]
+        return self._gives_final or undelayed or bool(np.logical_or(rewards, over)[resetting].any())
 
 
-class VectorEnvs:
-    """Each seed gets as many scenes as its copies fill."""
+class VectorEnvs(Envs):
+    """Gives each seed as many vector environments as its copies need.
 
-    def __init__(self, make: EnvFactory, seeds: Array, progress_per_step: float | None) -> None:
-        first = VectorAdapter(make)
-        self._seeds, self.size = seeds, len(first.seats)
-        cells = [(s, at) for s in range(len(seeds)) for at in range(0, seeds.shape[1], self.size)]
-        self._scenes = {cell: first if cell == (0, 0) else VectorAdapter(make) for cell in cells}
-        self.action_space: gym.Space[Any] = first.env.single_action_space
-        self.horizon: int | None = None
-        spaces, sight, actions = interface_of(first.seats[0].space, self.action_space, make.config)
-        self.spaces, self._encode, self._decode = (
-            with_agent_slots(spaces, 1),
-            sight.encode,
-            actions.decode,
+    A resume restarts their episodes, since sub-environments have no common start to replay from.
+    """
+
+    def __init__(self, factory: EnvFactory, seeds: Array, clock: ScheduleClock) -> None:
+        first = VectorAdapter(factory)
+        self._seeds, self._clock, self._time, self.copies_per_instance = seeds, clock, 0, first.size
+        cells = [(s, i) for s in range(len(seeds)) for i in range(0, seeds.shape[1], first.size)]
+        self._vectors = {c: first if c == (0, 0) else VectorAdapter(factory) for c in cells}
+        self.action_space = first.env.single_action_space
+        spaces, observations, actions = interface_of(
+            first.observation_space, self.action_space, factory.config
         )
-        self._schedules, self._pace, self._time = (
-            progress_per_step and make.config.schedules,
-            progress_per_step or 0.0,
-            0,
-        )
+        self.spaces = with_agent_slots(spaces, 1)
+        self._encode, self._decode = observations.encode, actions.decode
 
     def first(self) -> gym.Env[Any, Any]:
-        return SubEnv(self._scenes[0, 0])
+        return SubEnv(self._vectors[0, 0])
 
     def reset(self) -> Array:
-        self._follow()
-        seen: list[Any] = []
-        for cell, base_env in self._scenes.items():
+        observations: list[Any] = []
+        for cell, vector in self._vectors.items():
+            self._clock.apply(vector.env, self._time)
             seed = int(self._seeds[cell])
             seed = seeding.derive(seed, "restart", self._time) if self._time else seed
-            seen += base_env.reset(seed)[: self._seeds.shape[1] - cell[1]]
-        return self._encoded(seen)
+            observations += vector.reset(seed)[: self._seeds.shape[1] - cell[1]]
+        return self._encode_all(observations)
 
     def step(self, actions: Array) -> Step:
-        turns: list[SubEnvStep] = []
-        for (seed, at), base_env in self._scenes.items():
-            own = [self._decode(action) for action in actions[seed, at : at + self.size]]
-            turns += base_env.step(own)[: len(own)]
+        steps: list[SubEnvStep] = []
         self._time += 1
-        self._follow()
-        shown, successors, *rest = zip(*turns, strict=True)
+        for (seed, start), vector in self._vectors.items():
+            decoded = list(map(self._decode, actions[seed, start : start + vector.size]))
+            steps += vector.step(decoded)[: len(decoded)]
+            self._clock.apply(vector.env, self._time)
+        observations, successors, *rest = zip(*steps, strict=True)
         grids = (np.reshape(values, self._seeds.shape) for values in rest)
-        reward, learned, terminal, ended, success, live = grids
-        games = Games(reward := reward * live, ended & live, success)
-        seen = self._encoded(shown), self._encoded(successors)
-        return Step(
-            *seen, reward, learned * live, terminal | ~live, ended | ~live, success, live, games
-        )
-
-    def keep_history(self) -> None:
-        """Its copies have no common start from which they could be played again."""
+        reward, learning_reward, terminal, over, success, live = grids
+        games = Games(reward * live, over & live, success)
+        encoded = self._encode_all(observations), self._encode_all(successors)
+        masked = games.reward, learning_reward * live, terminal | ~live, over | ~live
+        return Step(*encoded, *masked, success, live, games)
 
     def state_dict(self) -> dict[str, Any]:
         return {"time": self._time, "moments": self.moments()}
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         self._time = saved["time"]
-        for base_env, moments in zip(self._scenes.values(), saved.get("moments", ()), strict=False):
-            if self._time:  # or the first observations would count twice
-                normalizers.load_moments(base_env.env, moments)
+        if self._time:  # or the first observations would count twice
+            for vector, moments in zip(self._vectors.values(), saved["moments"], strict=False):
+                normalizers.load_moments(vector.env, moments)
         return self.reset(), np.full(self._seeds.shape, self._time > 0)
 
-    def moments(self) -> Sequence[list[Moments]]:
-        return [normalizers.moments_of(SubEnv(base_env)) for base_env in self._scenes.values()]
+    def moments(self) -> Sequence[list[normalizers.Moments]]:
+        return [normalizers.moments_of(SubEnv(vector)) for vector in self._vectors.values()]
 
-    def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        for (seed, at), base_env in self._scenes.items():
-            normalizers.load_statistics(
-                SubEnv(base_env), statistics[seed * self._seeds.shape[1] + at], frozen
-            )
+    def load_statistics(self, statistics: Sequence[normalizers.Statistics], frozen: bool) -> None:
+        for (seed, start), vector in self._vectors.items():
+            entry = statistics[seed * self._seeds.shape[1] + start]
+            normalizers.load_statistics(SubEnv(vector), entry, frozen)
 
     def close(self) -> None:
-        for base_env in self._scenes.values():
-            base_env.env.close()
+        for vector in self._vectors.values():
+            vector.env.close()
 
-    def _follow(self) -> None:
-        for base_env in self._scenes.values():
-            apply_schedules(base_env.env, self._schedules or None, self._time * self._pace)
-
-    def _encoded(self, seen: Any) -> Array:
-        flat = np.array([self._encode(one) for one in seen], self.spaces.dtype)
+    def _encode_all(self, observations: Sequence[Any]) -> Array:
+        flat = np.array(list(map(self._encode, observations)), self.spaces.dtype)
         return flat.reshape(*self._seeds.shape, *self.spaces.observation_shape)
 
 
 class SubEnv(gym.Env[Any, Any]):
-    """A vector environment as a single one: its first copy, unless `take_seat` names another."""
+    """One sub-environment of a vector as a plain `Env`: the first, until `select` picks another."""
 
-    def __init__(self, base_env: VectorAdapter, learning: bool = False) -> None:
-        self._learning, self.size = learning, len(base_env.seats)
-        self._seat, self._count = 0, 1
-        self._scene, self.base_env, self.metadata = base_env, base_env.env, base_env.env.metadata
-        self.observation_space = base_env.seats[0].space
-        self.action_space = base_env.env.single_action_space
-        base = base_env.env.unwrapped
+    def __init__(self, vector: VectorAdapter, learning: bool = False) -> None:
+        self._vector, self._learning, self._index, self._count = vector, learning, 0, 1
+        self.base_env, self.metadata, self.size = vector.env, vector.env.metadata, vector.size
+        self.observation_space = vector.observation_space
+        self.action_space = vector.env.single_action_space
+        base = vector.env.unwrapped
         for name in ("compute_reward", "compute_terminated"):
-            for owner in (base, *(one.unwrapped for one in getattr(base, "envs", ())[:1])):
+            for owner in (base, *(env.unwrapped for env in getattr(base, "envs", ())[:1])):
                 if hasattr(owner, name):
                     setattr(self, name, getattr(owner, name))
 
-    def take_seat(self, seat: int, count: int, others: Callable[[Any, Hashable], Any]) -> None:
-        """`others` acts for the rest of the first `count` copies, with a key for each episode."""
-        self._seat, self._count, self._others = seat, count, others
+    def select(self, index: int, count: int, others: Callable[[Any, Hashable], Any]) -> None:
+        """`others(observation, episode_key)` acts for the rest of the first `count` copies."""
+        self._index, self._count, self._others = index, count, others
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        self._views = [(seen, 0) for seen in self._scene.reset(seed)]
-        return self._views[self._seat][0], {}
+        self._observations, self._episodes = self._vector.reset(seed), np.zeros(self.size, int)
+        return self._observations[self._index], {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         actions = [
-            action if at == self._seat else self._others(seen, (at, ends))
-            for at, (seen, ends) in enumerate(self._views[: self._count])
+            action if i == self._index else self._others(observation, (i, self._episodes[i]))
+            for i, observation in enumerate(self._observations[: self._count])
         ]
-        turns = self._scene.step(actions)
-        self._views = [
-            (turn.observation, ends + bool(turn.ended or not turn.live))
-            for turn, (_, ends) in zip(turns, self._views, strict=True)
-        ]
-        turn = turns[self._seat]
-        info: dict[str, Any] = {} if np.isnan(turn.success) else {"is_success": bool(turn.success)}
-        cut = bool(turn.ended and not turn.terminal)
+        steps = self._vector.step(actions)
+        self._observations = [step.observation for step in steps]
+        self._episodes += [bool(step.episode_over or not step.live) for step in steps]
+        step = steps[self._index]
+        info: dict[str, Any] = {} if np.isnan(step.success) else {"is_success": bool(step.success)}
         if self._learning:
-            info[OWN_REWARD] = float(turn.reward)
-        reward = turn.learning_reward if self._learning else turn.reward
-        return turn.successor, float(reward), turn.terminal, cut, info
+            info[OWN_REWARD] = float(step.reward)
+        reward = step.learning_reward if self._learning else step.reward
+        truncated = bool(step.episode_over and not step.terminal)
+        return step.successor, float(reward), step.terminal, truncated, info
 
     def render(self) -> Any:
-        frames = self._scene.env.render()
-        return frames[self._seat] if isinstance(frames, tuple | list) else frames
+        frames = self.base_env.render()
+        return frames[self._index] if isinstance(frames, tuple | list) else frames
 
     def close(self) -> None:
-        self._scene.env.close()
+        self.base_env.close()

@@ -1,4 +1,4 @@
-"""Calls what a study's `env` names, and tells which kind of environment came of it."""
+"""Instantiates the environment that a study names, and detects its kind."""
 
 import inspect
 from collections.abc import Callable
@@ -9,57 +9,56 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from trainables.common.settings import SettingError, install
 from trainables.envs.building.lookup import empty_command_line, find_env
-from trainables.envs.building.one_per_machine import when_free
+from trainables.envs.building.one_per_machine import build_exclusively
 from trainables.envs.config import EnvConfig
 from trainables.envs.variables import expand, redacting
 
-Kind = Literal["single", "vector", "team"]
+Kind = Literal["single", "vector", "multi_agent"]
 
 
 class EnvFactory:
-    """Each call gives a new environment, without its wrappers."""
+    """Each call returns a new environment, without the study's wrappers."""
 
     def __init__(self, config: EnvConfig, render: bool = False) -> None:
         self.config, self.source = config, find_env(config.id)
         self.render = render or bool(config.from_pixels)
-        self._ready: list[Any] = []
+        self._spare: list[Any] = []
 
     def __call__(self) -> Any:
-        if self._ready:
-            return self._ready.pop()
+        if self._spare:
+            return self._spare.pop()
         with redacting(self.config.kwargs):
             limited = self.config.copies == "one_per_machine"
-            return when_free(self._make) if limited else self._make()
+            return build_exclusively(self._make) if limited else self._make()
 
     @empty_command_line()
     def _make(self) -> Any:
         kwargs = expand(self.config.kwargs, ("kwargs",))
-        if self.render and _takes_a_render_mode(self.source):
+        if self.render and _accepts_render_mode(self.source):
             kwargs["render_mode"] = "rgb_array"
         if isinstance(self.source, EnvSpec):
             return gym.make(self.source, disable_env_checker=True, **kwargs)
-        return _up_to_date(self.source(**kwargs), self.config.id)
+        return _to_supported_api(self.source(**kwargs), self.config.id)
 
     def kind(self) -> Kind:
-        """The environment that it makes to find out is the next that it gives."""
+        """May build an environment to find out, which the next call then returns."""
         kind: Kind = "single"
         if not isinstance(self.source, EnvSpec):
-            self._ready.append(env := self())
+            self._spare.append(env := self())
             if not isinstance(env, gym.Env):
-                kind = "vector" if isinstance(env, gym.vector.VectorEnv) else "team"
+                kind = "vector" if isinstance(env, gym.vector.VectorEnv) else "multi_agent"
         for key in ("team", "others"):
-            if kind != "team" and getattr(self.config, key) is not None:
+            if kind != "multi_agent" and getattr(self.config, key) is not None:
                 raise SettingError((key,), "applies to PettingZoo environments only. Remove it.")
         return kind
 
 
-def _up_to_date(env: Any, name: str) -> Any:
+def _to_supported_api(env: Any, name: str) -> Any:
     if isinstance(env, gym.Env | gym.vector.VectorEnv):
         return env
     if hasattr(env, "agent_iter"):
-        raise SettingError(
-            ("id",), f"'{name}' has PettingZoo's turn-based API. Name its parallel_env."
-        )
+        message = f"'{name}' has PettingZoo's turn-based API. Name its parallel_env."
+        raise SettingError(("id",), message)
     if hasattr(env, "possible_agents"):
         return env
     if type(getattr(env, "action_space", None)).__module__.startswith("gym."):
@@ -78,7 +77,7 @@ def _from_old_gym(env: Any) -> Any:
         message = f"it is written for the old Gym, which needs Shimmy: {install('gym')}"
         raise SettingError(("id",), message) from None
     base = getattr(env, "unwrapped", env)
-    # Gym 0.26 was the first without a seed method, and the first whose step gives five values.
+    # Gym 0.26 was the first without a seed method, and the first whose step returns five values.
     if not hasattr(base, "seed") and "seed" in inspect.signature(base.reset).parameters:
         return shims.GymV26CompatibilityV0(env=env)
     if not hasattr(env, "seed"):
@@ -86,11 +85,10 @@ def _from_old_gym(env: Any) -> Any:
     return shims.GymV21CompatibilityV0(env=env)
 
 
-def _takes_a_render_mode(source: EnvSpec | Callable[..., Any]) -> bool:
+def _accepts_render_mode(source: EnvSpec | Callable[..., Any]) -> bool:
     if isinstance(source, EnvSpec):
         entry = source.entry_point
-        return entry is not None and _takes_a_render_mode(
-            load_env_creator(entry) if isinstance(entry, str) else entry
-        )
-    taken = inspect.signature(source).parameters.values()
-    return any(one.name == "render_mode" or one.kind is one.VAR_KEYWORD for one in taken)
+        creator = load_env_creator(entry) if isinstance(entry, str) else entry
+        return creator is not None and _accepts_render_mode(creator)
+    parameters = inspect.signature(source).parameters.values()
+    return any(p.name == "render_mode" or p.kind is p.VAR_KEYWORD for p in parameters)

@@ -1,9 +1,10 @@
-"""Finds what a study names: a Gymnasium id, or a user's `module:attribute`."""
+"""Resolves the names in a study: Gymnasium ids, wrappers, and a user's `module:attribute`."""
 
 import importlib
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,14 +22,14 @@ from trainables.envs.config import EnvConfig
 gym.register_envs(ale_py)
 gym.register_envs(bundled)
 
-
 USAGE_ERROR = 2  # the status with which argparse and Click exit
+BUILTIN_MODULES = ("gymnasium.", "ale_py.", bundled.__name__)
 
 
 @contextmanager
 def empty_command_line() -> Iterator[None]:
-    """For code that parses arguments, which would otherwise get ours, or those of a worker."""
-    whole, sys.argv = sys.argv, sys.argv[:1]
+    """Hides our arguments from user code that parses `sys.argv`."""
+    argv, sys.argv = sys.argv, sys.argv[:1]
     try:
         yield
     except SystemExit as error:
@@ -37,7 +38,7 @@ def empty_command_line() -> Iterator[None]:
         message = "it needs command-line arguments, and gets none here. Give them defaults"
         raise RuntimeError(message) from error
     finally:
-        sys.argv = whole
+        sys.argv = argv
 
 
 def find_code(name: str, path: KeyPath) -> Callable[..., Any]:
@@ -46,10 +47,9 @@ def find_code(name: str, path: KeyPath) -> Callable[..., Any]:
     if not module_name:
         raise SettingError(path, f"must be module:attribute, not '{name}'.")
     module = _import(module_name, path)
-    if (found := _attribute(module, attribute)) is None:
-        own = [name for name, value in vars(module).items() if callable(value)]
-        message = f"'{module_name}' has no class or function '{attribute}'."
-        raise SettingError(path, f"{message} {suggest(attribute, own)}")
+    if (found := _get_callable(module, attribute)) is None:
+        hint = suggest(attribute, (key for key, value in vars(module).items() if callable(value)))
+        raise SettingError(path, f"'{module_name}' has no class or function '{attribute}'. {hint}")
     return found
 
 
@@ -57,11 +57,10 @@ def find_env(name: str) -> EnvSpec | Callable[..., Any]:
     """A registered environment, or the class or function that makes one."""
     module_name, _, attribute = name.rpartition(":")
     if module_name:
-        found = _attribute(_import(module_name, ("id",)), attribute)
-        if found is not None:
+        if (found := _get_callable(_import(module_name, ("id",)), attribute)) is not None:
             return found
     elif name not in gym.registry and (module := registrar(name)):
-        _import(module, ("id",), own=False)
+        _import(module, ("id",), user_code=False)
     try:
         namespace, bare, version = parse_env_id(attribute)
         if version is None and (latest := find_highest_version(namespace, bare)) is not None:
@@ -77,52 +76,50 @@ def find_env(name: str) -> EnvSpec | Callable[..., Any]:
 
 
 def find_wrapper(name: str, position: int) -> Callable[..., Any]:
-    """`module:attribute`, a dotted path, or the bare name of one of Gymnasium's wrappers."""
+    """Accepts `module:attribute`, a dotted path, or the name of one of Gymnasium's wrappers."""
     path = ("wrappers", position)
     module_name, _, attribute = name.rpartition(":" if ":" in name else ".")
-    own = module_name.partition(".")[0] != "gymnasium"
-    module = _import(module_name, path, own) if module_name else gym.wrappers
-    found = _attribute(module, attribute)
-    if found is None:
-        mend = suggest(attribute, (n for n in dir(module) if not n.startswith("_")))
-        raise SettingError(path, f"'{module.__name__}' has no wrapper '{attribute}'. {mend}")
+    user_code = module_name.partition(".")[0] != "gymnasium"
+    module = _import(module_name, path, user_code) if module_name else gym.wrappers
+    if (found := _get_callable(module, attribute)) is None:
+        hint = suggest(attribute, (key for key in dir(module) if not key.startswith("_")))
+        raise SettingError(path, f"'{module.__name__}' has no wrapper '{attribute}'. {hint}")
     return found
 
 
 def is_builtin(config: EnvConfig) -> bool:
+    """Whether the environment and its wrappers all come from Gymnasium, ALE or this package."""
     source = find_env(config.id)
     modules = [str(source.entry_point) if isinstance(source, EnvSpec) else ""]
     for position, wrapper in enumerate(config.wrappers):
         modules.append(getattr(find_wrapper(wrapper.id, position), "__module__", ""))
-    return all(
-        module.startswith(("gymnasium.", "ale_py.", "trainables.envs.bundled"))
-        for module in modules
-    )
+    return all(module.startswith(BUILTIN_MODULES) for module in modules)
 
 
-def _attribute(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
-    found: object = module
-    for part in dotted.split("."):
-        found = getattr(found, part, None)
-    return found if callable(found) else None
+def _get_callable(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
+    with suppress(AttributeError):
+        found: object = attrgetter(dotted)(module)
+        return found if callable(found) else None
+    return None
 
 
-def _import(name: str, path: KeyPath, own: bool = True) -> ModuleType:
-    """What is not the user's `own` is never looked for in their folders, or in a study's."""
-    folders = list(import_paths()) if own else []
+def _import(name: str, path: KeyPath, user_code: bool = True) -> ModuleType:
+    """Searches the study's folders only for `user_code`, so that no file can shadow a library."""
+    folders = list(import_paths()) if user_code else []
     sys.path.extend(folder for folder in folders if folder not in sys.path)
     sys.path[:0] = folders
     try:
         with empty_command_line():
+            # Not `pkgutil.resolve_name`, which refuses the modules of my-env.py and 2048.py.
             return importlib.import_module(name)
     except Exception as error:
-        if lacking := missing_extra(error):
-            raise SettingError(path, lacking) from error
-        missing = isinstance(error, ModuleNotFoundError) and error.name == name.split(".")[0]
-        mend = f" Install it, or put {name.split('.')[0]}.py beside the study file." * missing
+        if message := missing_extra(error):
+            raise SettingError(path, message) from error
+        message = f"cannot import '{name}' ({type(error).__name__}: {error})."
         if name.endswith(".py"):
-            mend = f" Name the module, {Path(name).stem}, without folder or .py."
-        message = f"cannot import '{name}' ({type(error).__name__}: {error}).{mend}"
+            message += f" Name the module, {Path(name).stem}, without folder or .py."
+        elif isinstance(error, ModuleNotFoundError) and error.name == name.split(".")[0]:
+            message += f" Install it, or put {error.name}.py beside the study file."
         raise SettingError(path, message) from error
     finally:
         for folder in folders:

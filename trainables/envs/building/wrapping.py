@@ -1,4 +1,4 @@
-"""Builds one Gymnasium environment with its wrappers."""
+"""Applies a study's wrappers and preprocessing to an environment."""
 
 from contextlib import suppress
 from typing import Any
@@ -12,31 +12,30 @@ from trainables.envs.building.lookup import empty_command_line, find_wrapper
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
 from trainables.envs.variables import expand, redacting
-from trainables.envs.wrappers.preprocessing import preprocessed
+from trainables.envs.wrappers.preprocessing import add_preprocessing
 from trainables.envs.wrappers.rewards import FOR_LEARNING_ONLY, RewardTap, tap_single
 
 
-def build(make: EnvFactory) -> tuple[gym.Env[Any, Any], RewardTap | None]:
-    tap = tap_single(env := make_wrapped(make))
-    apply_schedules(
-        env, make.config.schedules or {}, 1.0
-    )  # which is the task, for all but training
-    if make.render:
-        _make_it_render(env, make.config)
-    return preprocessed(env, make.config), tap
+def make_preprocessed(factory: EnvFactory) -> tuple[gym.Env[Any, Any], RewardTap | None]:
+    """Builds a Gymnasium environment with all its layers, and the tap of its unclipped rewards."""
+    tap = tap_single(env := make_wrapped(factory))
+    apply_schedules(env, factory.config.schedules, 1.0)  # only training starts them from 0
+    if factory.render:
+        _enable_rendering(env, factory.config)
+    return add_preprocessing(env, factory.config), tap
 
 
 @empty_command_line()
-def make_wrapped(make: EnvFactory) -> Any:
-    """An environment of any kind, within the study's wrappers."""
-    env, config = make(), make.config
+def make_wrapped(factory: EnvFactory) -> Any:
+    """Builds an environment of any kind inside the study's wrappers."""
+    env, config = factory(), factory.config
     tap = None
     for position, wrapper in enumerate(config.wrappers):
         wrap = find_wrapper(wrapper.id, position)
         options = expand(wrapper.kwargs, ("wrappers", position, "kwargs"))
         if tap is None and wrap in FOR_LEARNING_ONLY and isinstance(env, gym.Env):
             env = tap = RewardTap(env)
-        if isinstance(options.get("shape"), list):  # Gymnasium insists on what YAML cannot spell
+        if isinstance(options.get("shape"), list):  # Gymnasium needs a tuple, which YAML lacks
             options["shape"] = tuple(options["shape"])
         try:
             with redacting(wrapper.kwargs):
@@ -50,15 +49,15 @@ def make_wrapped(make: EnvFactory) -> Any:
 
 
 def add_learning_wrappers(env: gym.Env[Any, Any], config: EnvConfig) -> gym.Env[Any, Any]:
-    """Within those of the study's wrappers that only clip or scale rewards."""
+    """Adds those of the study's wrappers that only clip or scale rewards."""
     for position, wrapper in enumerate(config.wrappers):
         if (wrap := find_wrapper(wrapper.id, position)) in FOR_LEARNING_ONLY:
             env = wrap(env, **expand(wrapper.kwargs, ("wrappers", position, "kwargs")))
     return env
 
 
-def _make_it_render(env: gym.Env[Any, Any], config: EnvConfig) -> None:
-    """One that is not told how to render may do so all the same."""
+def _enable_rendering(env: gym.Env[Any, Any], config: EnvConfig) -> None:
+    """Sets `render_mode` afterwards, for an environment whose constructor does not take one."""
     env.unwrapped.render_mode = "rgb_array"
     if config.sequential and not config.from_pixels:
         return  # a reset would use up the first episode

@@ -1,4 +1,4 @@
-"""Two small environments of our own. Importing this registers them."""
+"""The two bundled environments. Importing this package registers them."""
 
 import gymnasium as gym
 

@@ -1,4 +1,4 @@
-"""Trading a few assets on a table of prices."""
+"""An environment for trading a few assets on a table of prices."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +17,8 @@ HOLD, BUY, SELL = range(3)
 class Portfolio(gym.Env[Array, Array]):
     """Each asset has an equal share of the wealth, which is either in it or in cash.
 
-    It shows the last `window` changes of each price in per cent, and which assets are held. The
-    reward is the growth of the wealth, as a hundred times its logarithm.
+    The observation is the last `window` changes of each price in per cent, and which assets are
+    held. The reward is 100 times the log return.
     """
 
     def __init__(
@@ -31,7 +31,7 @@ class Portfolio(gym.Env[Array, Array]):
         fee: float = 0.001,
     ) -> None:
         if not (len(span) == 2 and 0 <= span[0] < span[1] <= 1):
-            raise ValueError("span must be two rising shares of the rows, such as [0, 0.8]")
+            raise ValueError("span must be two increasing fractions of the rows, such as [0, 0.8]")
         if min(window, length) < 1 or not 0 <= fee < 1:
             raise ValueError("window and length must be at least 1, and fee from 0 to below 1")
         table = generated_prices() if prices is None else read_prices(Path(prices), columns)
@@ -50,15 +50,15 @@ class Portfolio(gym.Env[Array, Array]):
         self._day = int(self.np_random.integers(self._window, latest, endpoint=True))
         self._last_day = self._day + self._max_episode_steps
         self._held = np.zeros(self._changes.shape[1], bool)
-        return self._seen(), {}
+        return self._observation(), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         held = np.where(action == HOLD, self._held, action == BUY)
         shares = (1 - self.fee * (held != self._held)) * (1 + held * self._changes[self._day])
         self._held, self._day = held, self._day + 1
         reward = 100 * float(np.log(shares.mean()))
-        return self._seen(), reward, False, self._day == self._last_day, {}
+        return self._observation(), reward, False, self._day == self._last_day, {}
 
-    def _seen(self) -> Array:
+    def _observation(self) -> Array:
         recent = 100 * self._changes[self._day - self._window : self._day]
         return np.concatenate([recent.ravel(), self._held], dtype=np.float32)

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Dict
 from trainables.common.data import Array
 
 LINK, TURN, SIDE = 0.5, 0.2, 256  # metres; radians in a step; pixels
-Seen = dict[str, Array]
+Observation = dict[str, Array]
 
 
 class GoalReacher(gym.Env[Any, Array]):
@@ -25,17 +25,17 @@ class GoalReacher(gym.Env[Any, Array]):
         self.observation_space = Dict({key: Box(-1, 1, (size,)) for key, size in sizes.items()})
         self.action_space = Box(-1, 1, (2,))
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Seen, Any]:
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Observation, Any]:
         super().reset(seed=seed)
-        self._angles, elsewhere = self.np_random.uniform(-np.pi, np.pi, (2, 2))
-        self._goal = _joints(elsewhere)[-1]
-        return self._seen(), {}
+        self._angles, goal_angles = self.np_random.uniform(-np.pi, np.pi, (2, 2))
+        self._goal = _joints(goal_angles)[-1]
+        return self._observation(), {}
 
-    def step(self, action: Array) -> tuple[Seen, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._angles = self._angles + TURN * np.clip(action, -1, 1)
-        seen = self._seen()
-        reward = float(self.compute_reward(seen["achieved_goal"], seen["desired_goal"], {}))
-        return seen, reward, False, False, {"is_success": reward == 0}
+        parts = self._observation()
+        reward = float(self.compute_reward(parts["achieved_goal"], parts["desired_goal"], {}))
+        return parts, reward, False, False, {"is_success": reward == 0}
 
     def compute_reward(self, achieved_goal: Array, desired_goal: Array, info: Any) -> Array:
         distance = np.linalg.norm(achieved_goal - desired_goal, axis=-1)
@@ -45,23 +45,23 @@ class GoalReacher(gym.Env[Any, Array]):
         from PIL import Image, ImageDraw
 
         picture, scale = Image.new("RGB", (SIDE, SIDE), "white"), 0.45 * SIDE
-        goal, *arm = (SIDE / 2 + scale * at for at in (self._goal, *_joints(self._angles)))
+        goal, *arm = (SIDE / 2 + scale * xy for xy in (self._goal, *_joints(self._angles)))
         pen, radius = ImageDraw.Draw(picture), scale * self.tolerance
         pen.ellipse([*(goal - radius), *(goal + radius)], "seagreen")
         pen.line([tuple(joint) for joint in arm], "navy", 5, "curve")
         return np.asarray(picture)
 
-    def _seen(self) -> Seen:
-        seen = {
+    def _observation(self) -> Observation:
+        parts = {
             "observation": np.concatenate([np.cos(self._angles), np.sin(self._angles)]),
             "achieved_goal": _joints(self._angles)[-1],
             "desired_goal": self._goal,
         }
-        return {key: value.astype(np.float32) for key, value in seen.items()}
+        return {key: value.astype(np.float32) for key, value in parts.items()}
 
 
 def _joints(angles: Array) -> Array:
-    """Where the shoulder, the elbow and the tip are."""
+    """The positions of the shoulder, the elbow and the tip."""
     headings = np.cumsum(angles)
     links = LINK * np.stack([np.cos(headings), np.sin(headings)], 1)
     return np.cumsum([np.zeros(2), *links], 0)

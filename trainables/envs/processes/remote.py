@@ -1,60 +1,118 @@
-"""One copy of a Gymnasium environment, in a process of its own."""
+"""Proxies for an object, and for a Gymnasium environment, that live in a worker process."""
 
+import contextlib
+import subprocess
+import sys
+from collections.abc import Callable
+from multiprocessing import Pipe
 from operator import attrgetter, methodcaller
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from trainables.envs.processes.subproc import RemoteObject
-from trainables.envs.state import global_random
+from trainables.common import code_paths
+from trainables.envs.state.global_random import seed_globals
+
+MAX_CLOSE_SECONDS = 10.0
+WORKER_MAIN = f"import sys; sys.path[:] = sys.argv[2:]; import {__package__}.worker as w; w.serve()"
+
+
+class RemoteObject:
+    """Calls `build(*arguments)` in a new process. The result must have a `close` method.
+
+    `multiprocessing` does not start the process, because it would run the user's main script again.
+    """
+
+    def __init__(self, build: Callable[..., Any], *arguments: Any, wait: bool = True) -> None:
+        """Without `wait`, the first `receive` waits for the object to be built."""
+        self.connection, child_end = Pipe()
+        with child_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", WORKER_MAIN, str(child_end.fileno()), *sys.path],
+                pass_fds=[child_end.fileno()],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,  # it must survive Ctrl-C, for the last checkpoint
+            )
+        try:
+            self.connection.send(code_paths.import_paths())
+            self.send(build, *arguments)
+            if wait:
+                self.receive()
+        except BaseException:
+            self.close()
+            raise
+
+    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Returns `function(the object, *arguments)`."""
+        self.send(function, *arguments)
+        return self.receive()
+
+    def send(self, function: Callable[..., Any], *arguments: Any) -> None:
+        with contextlib.suppress(OSError):  # `receive` reports a dead process
+            self.connection.send((function, arguments))
+
+    def receive(self) -> Any:
+        try:
+            error, value = self.connection.recv()
+        except (EOFError, OSError):
+            status = self._process.wait()
+            raise RuntimeError(f"an environment's process died with status {status}") from None
+        if error is not None:
+            raise error
+        return value
+
+    def close(self) -> None:
+        self.connection.close()
+        try:
+            self._process.wait(MAX_CLOSE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
 
 
 class RemoteEnv(gym.Env[Any, Any]):
-    """Of `info`, only numbers, text and arrays come back."""
+    """Only the numbers, strings and arrays in `info` are sent back."""
 
-    def __init__(self, hosted: RemoteObject) -> None:
-        self.hosted = hosted
-        told = attrgetter("observation_space", "action_space", "metadata", "render_mode")
-        self.observation_space, self.action_space, self.metadata, self.render_mode = hosted(told)
+    def __init__(self, remote: RemoteObject) -> None:
+        self.remote = remote
+        fields = attrgetter("observation_space", "action_space", "metadata", "render_mode")
+        self.observation_space, self.action_space, self.metadata, self.render_mode = remote(fields)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self.hosted(_reset, seed, options)
+        return self.remote(_reset, seed, options)
 
     def step(self, action: Any) -> Any:
-        return self.hosted(_step, action)
+        return self.remote(_step, action)
 
     def render(self) -> Any:
-        return self._call("render")
+        return self.remote(methodcaller("render"))
 
     def has_wrapper_attr(self, name: str) -> bool:
-        return bool(self._call("has_wrapper_attr", name))
+        return bool(self.remote(methodcaller("has_wrapper_attr", name)))
 
     def get_wrapper_attr(self, name: str) -> Any:
-        return self._call("get_wrapper_attr", name)
+        return self.remote(methodcaller("get_wrapper_attr", name))
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        return bool(self.hosted(methodcaller("set_wrapper_attr", name, value, force=force)))
+        return bool(self.remote(methodcaller("set_wrapper_attr", name, value, force=force)))
 
     def close(self) -> None:
-        self.hosted.close()
-
-    def _call(self, name: str, *arguments: Any) -> Any:
-        return self.hosted(methodcaller(name, *arguments))
+        self.remote.close()
 
 
 def _reset(env: gym.Env[Any, Any], seed: int | None, options: Any) -> tuple[Any, dict[str, Any]]:
     if seed is not None:
-        global_random.set_states(global_random.GlobalRandom(seed, "process").states)
-    seen, info = env.reset(seed=seed, options=options)
-    return seen, _plain(info)
+        seed_globals(seed, "process")
+    observation, info = env.reset(seed=seed, options=options)
+    return observation, _plain_values(info)
 
 
 def _step(env: gym.Env[Any, Any], action: Any) -> tuple[Any, ...]:
     *outcome, info = env.step(action)
-    return *outcome, _plain(info)
+    return *outcome, _plain_values(info)
 
 
-def _plain(info: dict[str, Any]) -> dict[str, Any]:
+def _plain_values(info: dict[str, Any]) -> dict[str, Any]:
     kinds = (int, float, str, np.generic, np.ndarray)
     return {key: value for key, value in info.items() if isinstance(value, kinds)}

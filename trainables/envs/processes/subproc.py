@@ -1,138 +1,73 @@
-"""A grid of environments shared out among processes, which step at the same time."""
+"""Splits a grid of environments among worker processes, which step in parallel."""
 
-import contextlib
-import subprocess
-import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
-from multiprocessing import Pipe
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from trainables.common import code_paths
 from trainables.common.data import Array, Games, Step
+from trainables.envs.backends.local import local_envs
+from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
+from trainables.envs.goals import EnvGoalRules
+from trainables.envs.processes.remote import RemoteObject
+from trainables.envs.state import global_random
 from trainables.envs.wrappers.normalizers import Moments, Statistics
 
-SECONDS_TO_CLOSE = 10.0
-START = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from trainables.envs.processes.worker import serve; serve()"
-)
 
-
-class Process:
-    """Not one of `multiprocessing`, which would run the user's main script again."""
-
-    def __init__(self) -> None:
-        self._line, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", START, str(theirs.fileno()), *sys.path],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C must leave it there for the checkpoint
-            )
-
-    def ask(self, *request: Any) -> None:
-        with contextlib.suppress(OSError):  # `answer` tells of it
-            self._line.send(request)
-
-    def answer(self) -> Any:
-        try:
-            error, value = self._line.recv()
-        except (EOFError, OSError):
-            status = self._process.wait()
-            raise RuntimeError(f"an environment's process died with status {status}") from None
-        if error is not None:
-            raise error
-        return value
-
-    def call(self, *request: Any) -> Any:
-        self.ask(*request)
-        return self.answer()
-
-    def hang_up(self) -> None:
-        self._line.close()
-
-    def end(self) -> None:
-        try:
-            self._process.wait(SECONDS_TO_CLOSE)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-
-
-class RemoteObject:
-    """What `build(*arguments)` makes, in a process of its own. It must have `close`."""
-
-    def __init__(self, build: Callable[..., Any], *arguments: Any) -> None:
-        self._process = Process()
-        try:
-            self._process.call("host", code_paths.import_paths(), build, *arguments)
-        except BaseException:
-            self.close()
-            raise
-
-    def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """`function` is given the thing itself first."""
-        return self._process.call("apply", function, *arguments)
-
-    def close(self) -> None:
-        self._process.hang_up()
-        self._process.end()
-
-
-class SubprocEnvs:
-    """It is its own `GoalRules`, which its first copy answers."""
+class SubprocEnvs(Envs):
+    """Also implements `GoalRules`, by asking its first copy."""
 
     def __init__(self, config: EnvConfig, seeds: Array, progress_per_step: float | None) -> None:
+        self._config, self._progress_per_step = config, progress_per_step
         self._n_seeds, row = len(seeds), seeds.reshape(1, -1)
         if not config.exclusive:
             count = row.size if config.processes is True else min(row.size, config.processes or 1)
-            self._start(config, np.array_split(row, count, 1), progress_per_step)
+            self._start(np.array_split(row, count, 1))
             return
-        self._start(config, [row[:, :1]], progress_per_step)
-        if row.size > 1:  # the first has told how many copies a vector environment holds
+        self._start([row[:, :1]])  # shows how many copies one instance holds
+        if row.size > 1:
             self.close()
-            firsts = range(0, seeds.shape[1], self.size)
-            scenes = [own[None, at : at + self.size] for own in seeds for at in firsts]
-            self._start(config, scenes, progress_per_step)
+            size = self.copies_per_instance
+            self._start([s[None, i : i + size] for s in seeds for i in range(0, len(s), size)])
 
-    def _start(
-        self, config: EnvConfig, shares: list[Array], progress_per_step: float | None
-    ) -> None:
-        self._processes = [Process() for _ in shares]
+    def _start(self, shards: list[Array]) -> None:
+        self._workers = [
+            RemoteObject(_Shard, self._config, seeds, self._progress_per_step, wait=False)
+            for seeds in shards
+        ]
         try:
-            orders = (
-                (code_paths.import_paths(), config, share, progress_per_step) for share in shares
-            )
-            self.spaces, self.action_space, self.horizon, self.size = self._call("build", orders)[0]
+            for worker in self._workers:
+                worker.receive()
+            fields = attrgetter("spaces", "action_space", "horizon", "copies_per_instance")
+            found = self.call_on_first(fields)
         except BaseException:
             self.close()
             raise
-        self._cells = list(pairwise(np.cumsum([0, *(share.size for share in shares)])))
-        self._bounds = [first * self.spaces.agents for first, _ in self._cells[1:]]
+        self.spaces, self.action_space, self.horizon, self.copies_per_instance = found
+        self._copy_ranges = list(pairwise(np.cumsum([0, *(seeds.size for seeds in shards)])))
+        self._first_slots = [start * self.spaces.agents for start, _ in self._copy_ranges[1:]]
 
     def rewards(self, achieved: Array, desired: Array) -> Array:
-        return np.asarray(self._processes[0].call("judge", "rewards", achieved, desired))
+        return np.asarray(self._workers[0](_Shard.call_goal_rule, "rewards", achieved, desired))
 
     def terminals(self, achieved: Array, desired: Array) -> Array:
-        return np.asarray(self._processes[0].call("judge", "terminals", achieved, desired))
+        return np.asarray(self._workers[0](_Shard.call_goal_rule, "terminals", achieved, desired))
 
-    def on_first(self, function: Callable[[Any], None]) -> None:
-        """Calls `function` with the first process's share of the grid."""
-        self._processes[0].call("apply", function)
+    def call_on_first(self, function: Callable[[Any], Any]) -> Any:
+        """Calls `function` with the first worker's environments, in that worker."""
+        return self._workers[0](_Shard.apply, function)
 
     def reset(self) -> Array:
-        return self._joined(self._call("reset"))
+        return self._join(self._call("reset"))
 
     def step(self, actions: Array) -> Step:
-        steps = self._call("step", ((share,) for share in self._shares(actions)))
-        *fields, games = zip(*steps, strict=True)
-        joined: list[Any] = [None if own[0] is None else self._joined(own) for own in fields]
-        joined.append(games[0] and Games(*map(self._joined, zip(*games, strict=True))))
+        *fields, games = zip(*self._call("step", zip(self._split(actions))), strict=True)
+        joined: list[Any] = [None if parts[0] is None else self._join(parts) for parts in fields]
+        joined.append(games[0] and Games(*map(self._join, zip(*games, strict=True))))
         return Step(*joined)
 
     def keep_history(self) -> None:
@@ -142,33 +77,62 @@ class SubprocEnvs:
         return {"processes": self._call("state_dict")}
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        each = saved.get("processes") or [{"envs": saved}]  # of a copy that had no process yet
-        answers = self._call("load_state_dict", zip(each, self._shares(last), strict=True))
-        observation, restarted = map(self._joined, zip(*answers, strict=True))
+        # A copy that ran in the training's own process may since have been found to need another.
+        states = saved.get("processes") or [{"envs": saved}]
+        results = self._call("load_state_dict", zip(states, self._split(last), strict=True))
+        observation, restarted = map(self._join, zip(*results, strict=True))
         return observation, restarted
 
     def moments(self) -> Sequence[list[Moments]]:
-        return [copy for share in self._call("moments") for copy in share]
+        return [copy for shard in self._call("moments") for copy in shard]
 
     def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        self._call(
-            "load_statistics", ((statistics[first:stop], frozen) for first, stop in self._cells)
-        )
+        self._call("load_statistics", ((statistics[i:j], frozen) for i, j in self._copy_ranges))
 
     def close(self) -> None:
-        for process in self._processes:
-            process.hang_up()
-        for process in self._processes:
-            process.end()
+        for worker in self._workers:  # so that all shut down in parallel
+            worker.connection.close()
+        for worker in self._workers:
+            worker.close()
 
-    def _call(self, name: str, arguments: Iterable[Sequence[Any]] | None = None) -> list[Any]:
-        each = arguments or [()] * len(self._processes)
-        for process, own in zip(self._processes, each, strict=True):
-            process.ask(name, *own)
-        return [process.answer() for process in self._processes]
+    def _call(self, method: str, arguments: Iterable[Sequence[Any]] | None = None) -> list[Any]:
+        for worker, own in zip(self._workers, arguments or [()] * len(self._workers), strict=True):
+            worker.send(_Shard.call, method, *own)
+        return [worker.receive() for worker in self._workers]
 
-    def _shares(self, values: Array) -> list[Array]:
-        return np.split(values.reshape(1, -1, *values.shape[2:]), self._bounds, 1)
+    def _split(self, values: Array) -> list[Array]:
+        return np.split(values.reshape(1, -1, *values.shape[2:]), self._first_slots, 1)
 
-    def _joined(self, shares: Sequence[Array]) -> Array:
-        return np.concatenate(shares, 1).reshape(self._n_seeds, -1, *shares[0].shape[2:])
+    def _join(self, parts: Sequence[Array]) -> Array:
+        return np.concatenate(parts, 1).reshape(self._n_seeds, -1, *parts[0].shape[2:])
+
+
+class _Shard:
+    """One worker's part of the grid. Its state includes that process's global generators."""
+
+    def __init__(self, config: EnvConfig, seeds: Array, progress_per_step: float | None) -> None:
+        global_random.seed_globals(int(seeds[0, 0]), "process")
+        self._envs: Any = local_envs(config, seeds, 1, progress_per_step)
+        self.close = self._envs.close
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        return getattr(self if hasattr(self, method) else self._envs, method)(*arguments)
+
+    def apply(self, function: Callable[[Any], Any]) -> Any:
+        return function(self._envs)
+
+    def call_goal_rule(self, name: str, achieved: Array, desired: Array) -> Any:
+        return getattr(self._goal_rules, name)(achieved, desired)
+
+    @cached_property
+    def _goal_rules(self) -> EnvGoalRules:
+        return EnvGoalRules(self._envs.first)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"envs": self._envs.state_dict(), "global": global_random.states()}
+
+    def load_state_dict(self, saved: dict[str, Any], last: Array) -> Any:
+        result = self._envs.load_state_dict(saved["envs"], last)
+        if "global" in saved:
+            global_random.set_states(saved["global"])
+        return result

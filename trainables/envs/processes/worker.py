@@ -1,4 +1,4 @@
-"""The far end of a `spread.Process`."""
+"""The main loop of a worker process, which builds one object and then runs calls on it."""
 
 import contextlib
 import os
@@ -7,83 +7,41 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from functools import cached_property
 from multiprocessing.connection import Connection
 from typing import Any
 
 from trainables.common import code_paths
-from trainables.common.data import Array
-from trainables.envs.backends.local import local_envs
-from trainables.envs.config import EnvConfig
-from trainables.envs.goals import EnvGoalRules
-from trainables.envs.state import global_random
+from trainables.envs.state.global_random import seed_globals
 
-SECONDS_TO_OUTLIVE = 5.0
-
-
-class Server:
-    envs: Any
-    """A grid, or what is `spread.Hosted`."""
-
-    def build(
-        self, paths: list[str], config: EnvConfig, seeds: Array, progress_per_step: float | None
-    ) -> Any:
-        code_paths.set_import_paths(paths)
-        global_random.set_states(global_random.GlobalRandom(int(seeds[0, 0]), "process").states)
-        self.envs = local_envs(config, seeds, 1, progress_per_step)
-        return (
-            self.envs.spaces,
-            self.envs.action_space,
-            self.envs.horizon,
-            getattr(self.envs, "size", 1),
-        )
-
-    def host(self, paths: list[str], build: Callable[..., Any], *arguments: Any) -> None:
-        code_paths.set_import_paths(paths)
-        global_random.set_states(global_random.GlobalRandom(0, "process").states)
-        self.envs = build(*arguments)
-
-    def apply(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return function(self.envs, *arguments)
-
-    def judge(self, name: str, achieved: Array, desired: Array) -> Any:
-        return getattr(self._rules, name)(achieved, desired)
-
-    @cached_property
-    def _rules(self) -> EnvGoalRules:
-        return EnvGoalRules(self.envs.first)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"envs": self.envs.state_dict(), "global": global_random.states()}
-
-    def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        outcome: tuple[Array, Array] = self.envs.load_state_dict(saved["envs"], last)
-        if "global" in saved:
-            global_random.set_states(saved["global"])
-        return outcome
+ORPHAN_GRACE_SECONDS = 5.0
 
 
 def serve() -> None:
-    """Until the line closes."""
-    line, server = Connection(int(sys.argv[1])), Server()
-    os.set_inheritable(line.fileno(), False)  # or a simulator's own process would hold it open
-    threading.Thread(target=_end_as_an_orphan, args=[os.getppid()], daemon=True).start()
+    """Answers each request with `(error, result)` until the parent closes the connection."""
+    connection = Connection(int(sys.argv[1]))
+    os.set_inheritable(connection.fileno(), False)  # or a simulator's child would hold it open
+    threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
+    target: Any = None
     with contextlib.suppress(EOFError, OSError):
+        code_paths.set_import_paths(connection.recv())
+        seed_globals(0, "process")
         while True:
-            name, *arguments = line.recv()
+            function, arguments = connection.recv()
             try:
-                method = getattr(server, name, None) or getattr(server.envs, name)
-                answer: Any = None, method(*arguments)
+                if target is None:
+                    target, answer = function(*arguments), (None, None)
+                else:
+                    answer = None, function(target, *arguments)
             except Exception as error:
-                answer = _sendable(error), None
-            line.send(answer)
-    if hasattr(server, "envs"):
-        server.envs.close()
+                connection.send((_picklable(error), None))
+            else:
+                connection.send(answer)
+    if target is not None:
+        target.close()
 
 
-def _sendable(error: Exception) -> Exception:
-    """A user's own kind of exception may be unknown at the other end."""
+def _picklable(error: Exception) -> Exception:
+    """Replaces an exception of the user's own class, which the parent may not be able to load."""
     trace = traceback.format_exc()
     try:
         pickle.loads(pickle.dumps(error))
@@ -95,9 +53,9 @@ def _sendable(error: Exception) -> Exception:
     return sent
 
 
-def _end_as_an_orphan(parent: int) -> None:
-    """A simulator that hangs in a step would never see the line close."""
+def _exit_when_orphaned(parent: int) -> None:
+    """A simulator that hangs in a step would never notice that the connection has closed."""
     while os.getppid() == parent:
         time.sleep(1)
-    time.sleep(SECONDS_TO_OUTLIVE)
+    time.sleep(ORPHAN_GRACE_SECONDS)
     os._exit(1)

@@ -1,4 +1,4 @@
-"""From the few forms of action that learners give to those of Gymnasium's spaces."""
+"""Converts actions between Gymnasium's spaces and learners' indices or vectors in [-1, 1]."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,13 +16,13 @@ class ActionCodec(NamedTuple):
     size: int
     decode: Callable[[Any], Any]
     encode: Callable[[Any], Any]
-    """To the nearest that a learner can give."""
+    """Maps an action of the environment to the nearest that a learner can give."""
     branches: tuple[int, ...] = ()
 
 
 def action_codec(space: gym.Space[Any], table: list[list[float]] | None) -> ActionCodec:
     if table:
-        rows = [_row(space, row, number) for number, row in enumerate(table)]
+        rows = [_table_action(space, row, number) for number, row in enumerate(table)]
 
         def nearest(action: Any) -> Any:
             return np.square(np.subtract(table, np.ravel(action))).sum(1).argmin()
@@ -31,15 +31,12 @@ def action_codec(space: gym.Space[Any], table: list[list[float]] | None) -> Acti
     if isinstance(space, Discrete):
         start = int(space.start)
         return ActionCodec(
-            True,
-            int(space.n),
-            lambda one: int(one) + start,
-            lambda one: np.int64(one).item() - start,
+            True, int(space.n), lambda a: int(a) + start, lambda a: np.int64(a).item() - start
         )
     if isinstance(space, MultiDiscrete):
-        return _several(space, space.nvec, space.start)
+        return _multi_discrete(space, space.nvec, space.start)
     if isinstance(space, MultiBinary):
-        return _several(space, np.full(space.shape, 2), np.zeros(space.shape, int))
+        return _multi_discrete(space, np.full(space.shape, 2), np.zeros(space.shape, int))
     if isinstance(space, Box) and np.issubdtype(space.dtype, np.floating):
         return _continuous(space)
     raise SettingError(
@@ -49,15 +46,15 @@ def action_codec(space: gym.Space[Any], table: list[list[float]] | None) -> Acti
     )
 
 
-def _row(space: gym.Space[Any], row: list[float], number: int) -> Any:
+def _table_action(space: gym.Space[Any], row: list[float], number: int) -> Any:
     if space.shape is not None and len(row) == np.prod(space.shape):
         action = np.array(row).astype(space.dtype).reshape(space.shape)[()]
         if np.allclose(np.ravel(action), row, rtol=1e-3) and space.contains(action):
             return action
-    raise SettingError(("action_table", number), f"{row} is no action of {space}. Make it one.")
+    raise SettingError(("action_table", number), f"{row} is no action of {space}. Correct the row.")
 
 
-def _several(space: gym.Space[Any], sizes: Array, starts: Array) -> ActionCodec:
+def _multi_discrete(space: gym.Space[Any], sizes: Array, starts: Array) -> ActionCodec:
     def decode(action: Array) -> Array:
         return np.asarray(action.reshape(sizes.shape) + starts, space.dtype)
 
@@ -76,11 +73,11 @@ def _continuous(space: Box) -> ActionCodec:
     middle, radius = high / 2 + low / 2, high / 2 - low / 2
 
     def decode(action: Array) -> Array:
-        inside: Array = np.minimum(np.maximum(middle + radius * action, low), high)
-        return inside.astype(space.dtype).reshape(space.shape)
+        clipped: Array = np.minimum(np.maximum(middle + radius * action, low), high)
+        return clipped.astype(space.dtype).reshape(space.shape)
 
     def encode(action: Any) -> Array:
-        share = (np.reshape(action, low.size) - middle) / np.where(radius > 0, radius, 1)
-        return np.asarray(share.clip(-1, 1), np.float32)
+        scaled = (np.reshape(action, low.size) - middle) / np.where(radius > 0, radius, 1)
+        return np.asarray(scaled.clip(-1, 1), np.float32)
 
     return ActionCodec(False, low.size, decode, encode)

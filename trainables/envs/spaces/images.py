@@ -1,4 +1,4 @@
-"""Which of Gymnasium's spaces are images, and where in an observation they lie."""
+"""Recognises image spaces, and addresses the parts of nested observations."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,21 +10,22 @@ from gymnasium.spaces import Box, Dict, MultiBinary, Tuple
 
 from trainables.common.data import Array, Grid
 
-SMALLEST_GREY_IMAGE = 36  # a smaller two-dimensional array is taken for a table of features
+MIN_GREY_SIDE = 36  # a smaller two-dimensional array is taken for a table of features
 Place = tuple[str | int, ...]
+"""The keys that lead to one part of a nested `Dict` or `Tuple`."""
 
 
 class Layout(NamedTuple):
     shape: tuple[int, ...]
     """`[channels, height, width]`"""
-    arrange: Callable[[Any], Array]
+    channels_first: Callable[[Any], Array]
 
 
 def image_layout(space: gym.Space[Any]) -> Layout | None:
     if not (isinstance(space, Box) and space.dtype == np.uint8 and space.high.max() == 255):
         return None
     shape = tuple(map(int, space.shape))
-    if len(shape) == 2 and min(shape) >= SMALLEST_GREY_IMAGE:
+    if len(shape) == 2 and min(shape) >= MIN_GREY_SIDE:
         return Layout((1, *shape), lambda image: np.asarray(image)[None])
     if len(shape) == 3 and shape[2] < shape[0]:
         return Layout((shape[2], *shape[:2]), lambda image: np.transpose(image, (2, 0, 1)))
@@ -37,13 +38,14 @@ def image_layout(space: gym.Space[Any]) -> Layout | None:
 
 
 def largest_grid(space: gym.Space[Any], starts: dict[Place, int]) -> Grid | None:
-    """Of arrays with rows and columns. `starts` tells where in the vector each part begins."""
+    """The largest part with rows and columns. `starts` has the offset of each flattened part."""
     grids = []
     for place, part in leaves(space):
         if isinstance(part, Box | MultiBinary) and 2 <= len(part.shape) <= 4:
             *before, a, b, c = (1, *map(int, part.shape))
-            last = len(part.shape) > 2 and (c < a or a == b != c)
-            shape = (math.prod(before), a, b, c) if last else (math.prod(before) * a, b, c, 1)
+            channels_last = len(part.shape) > 2 and (c < a or a == b != c)
+            frames = math.prod(before)
+            shape = (frames, a, b, c) if channels_last else (frames * a, b, c, 1)
             grids.append(Grid(starts[place], *shape))
     return max(grids, key=lambda grid: math.prod(grid.image), default=None)
 
@@ -60,19 +62,19 @@ def leaves(space: gym.Space[Any], place: Place = ()) -> Iterator[tuple[Place, gy
         yield place, space
 
 
-def part_at(whole: Any, place: Place) -> Any:
+def part_at(nested: Any, place: Place) -> Any:
     for key in place:
-        whole = whole[key]
-    return whole
+        nested = nested[key]
+    return nested
 
 
-def with_part(whole: Any, place: Place, part: Any) -> Any:
+def with_part(nested: Any, place: Place, part: Any) -> Any:
     """A copy of a space or an observation, with `part` at `place`."""
     if not place:
         return part
-    key, inner = place[0], with_part(whole[place[0]], place[1:], part)
+    key, inner = place[0], with_part(nested[place[0]], place[1:], part)
     if isinstance(key, str):
-        items = [(name, inner if name == key else one) for name, one in whole.items()]
-        return Dict(items) if isinstance(whole, Dict) else dict(items)
-    parts = tuple(inner if index == key else one for index, one in enumerate(whole))
-    return Tuple(parts) if isinstance(whole, Tuple) else parts
+        items = [(name, inner if name == key else item) for name, item in nested.items()]
+        return Dict(items) if isinstance(nested, Dict) else dict(items)
+    parts = tuple(inner if index == key else item for index, item in enumerate(nested))
+    return Tuple(parts) if isinstance(nested, Tuple) else parts

@@ -1,4 +1,4 @@
-"""Notices observations that would reach a learner as something other than they are."""
+"""Detects observations that encoding would corrupt, because they do not fit their space."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,44 +8,44 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from trainables.common.data import Array
-from trainables.envs.spaces.images import Place
+from trainables.envs.spaces.images import Place, image_layout
 
 Encode = Callable[[Any], Array]
 
 MIN_LOSS = 1e-3
-FAINT = 2.0  # below it, cutting off a fraction leaves next to nothing
-MAX_FAINT_LOSSES = 16
-MAX_WRAPPED_PIXELS = 0.1  # noise may push a few beyond 255
-LOOK_EVERY = 16  # observations of another dtype, while nothing is amiss
+SMALL_VALUE = 2.0  # below this, truncating to an integer leaves almost no information
+MAX_SMALL_LOSSES = 16
+MAX_OVERFLOWING_PIXELS = 0.1  # as a fraction: noise may push a few beyond 255
+CHECK_INTERVAL = 16  # in observations of another dtype, while none looks wrong
 
 
 class ObservationError(ValueError):
-    """The environment's observations are not what its space says, in a way that loses them."""
+    """An observation does not fit its space, in a way that loses its information."""
 
 
 def name_of(place: Place) -> str:
     return "observation" + "".join(f"[{key!r}]" for key in place)
 
 
-def checked(encode: Encode, space: gym.Space[Any], place: Place, image: bool = False) -> Encode:
-    """`encode`, for a part of an observation that is one-hot encoded or cast to its dtype."""
+def validated(encode: Encode, space: gym.Space[Any], place: Place = ()) -> Encode:
+    """Adds a check to `encode` if it one-hot encodes its input or casts it to integers."""
     check: Callable[[Any], None]
     if isinstance(space, Discrete | MultiDiscrete):
-        check = _codes(space, place)
+        check = _range_check(space, place)
     elif isinstance(space, Box | MultiBinary) and np.dtype(space.dtype).kind != "f":
-        check = _Casts(np.dtype(space.dtype), place, image)
+        check = _CastCheck(np.dtype(space.dtype), place, bool(image_layout(space)))
     else:
         return encode
 
-    def checking(value: Any) -> Array:
+    def check_and_encode(value: Any) -> Array:
         check(value)
         return encode(value)
 
-    return checking
+    return check_and_encode
 
 
-def _codes(space: Discrete | MultiDiscrete, place: Place) -> Callable[[Any], None]:
-    """Gymnasium would take a code outside its space for another code."""
+def _range_check(space: Discrete | MultiDiscrete, place: Place) -> Callable[[Any], None]:
+    """Gymnasium's one-hot encoding would silently turn a code outside the space into another."""
     single = isinstance(space, Discrete)
     sizes = space.n if isinstance(space, Discrete) else space.nvec
     low, high = np.ravel(space.start).tolist(), np.ravel(space.start + sizes.astype(int)).tolist()
@@ -63,43 +63,43 @@ def _codes(space: Discrete | MultiDiscrete, place: Place) -> Callable[[Any], Non
     return check
 
 
-class _Casts:
-    """Cutting 127.5 to 127 is harmless, so a loss counts only where all values are faint.
+class _CastCheck:
+    """Refuses overflow, and truncation where all values are small: 127.5 to 127 is harmless.
 
     An image is judged as a whole, and a vector entry by entry.
     """
 
     def __init__(self, dtype: np.dtype[Any], place: Place, image: bool) -> None:
         self._dtype, self._place, self._image = dtype, place, image
-        self._faint: Any = 0
-        self._strong: Any = False
-        self._skipped = 0
+        self._small_losses: Any = 0
+        self._has_large_values: Any = False
+        self._to_skip = 0
 
     def __call__(self, value: Any) -> None:
         if getattr(value, "dtype", None) is self._dtype:
             return
-        if self._skipped:
-            self._skipped -= 1
+        if self._to_skip:
+            self._to_skip -= 1
             return
         given = np.ravel(value)
         with np.errstate(invalid="ignore"):
             cast = given.astype(self._dtype)
-        lost, size = np.abs(cast - given.astype(float)), np.abs(given.astype(float))
-        wrapped, lossy = ~(lost <= 1), lost > MIN_LOSS
+        loss, size = np.abs(cast - given.astype(float)), np.abs(given.astype(float))
+        overflows, lossy = ~(loss <= 1), loss > MIN_LOSS
         if self._image:
             lossy, size = lossy.any(), size.max()
-        self._strong |= lossy & (size >= FAINT)
-        faint = lossy & ~self._strong
-        self._faint = self._faint + faint
-        if wrapped.mean() > MAX_WRAPPED_PIXELS * self._image:
-            at = wrapped.argmax()
-        elif np.max(self._faint * faint) >= MAX_FAINT_LOSSES:
-            at = (lost * faint).argmax()
+        self._has_large_values |= lossy & (size >= SMALL_VALUE)
+        small = lossy & ~self._has_large_values
+        self._small_losses = self._small_losses + small
+        if overflows.mean() > MAX_OVERFLOWING_PIXELS * self._image:
+            index = overflows.argmax()
+        elif np.max(self._small_losses * small) >= MAX_SMALL_LOSSES:
+            index = (loss * small).argmax()
         else:
-            self._skipped = 0 if faint.any() else LOOK_EVERY - 1
+            self._to_skip = 0 if small.any() else CHECK_INTERVAL - 1
             return
-        mend = "Give whole pixel values from 0 to 255, or declare" if self._image else "Declare"
+        fix = "Give whole pixel values from 0 to 255, or declare" if self._image else "Declare"
         raise ObservationError(
             f"the values of the {name_of(self._place)} do not survive its declared {self._dtype}: "
-            f"{given[at]:.4g} becomes {cast[at]}. {mend} a Box of float32."
+            f"{given[index]:.4g} becomes {cast[index]}. {fix} a Box of float32."
         )

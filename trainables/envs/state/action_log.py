@@ -1,4 +1,4 @@
-"""The actions since each environment last began from a known state, to play them again."""
+"""Logs the actions since each copy was last in a known state, so that a resume can replay them."""
 
 from collections import deque
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from trainables.common.data import Array
 
-MAX_STEPS = 100_000  # a longer episode would take too long to play again
+MAX_STEPS = 100_000  # a longer episode would take too long to replay
 
 
 class ActionLog:
@@ -18,7 +18,7 @@ class ActionLog:
 
     @property
     def ages(self) -> Array:
-        """The steps of each environment since its `begin`."""
+        """The number of steps that each copy has taken since its `begin`."""
         return self._time - self._began
 
     def add(self, actions: Array) -> None:
@@ -31,9 +31,9 @@ class ActionLog:
             self._actions.popleft()
 
     def last(self, count: int) -> list[Array] | None:
-        """None where they reach further back than is kept."""
-        held = len(self._actions)
-        return list(self._actions)[held - count :] if count <= held else None
+        """The latest `count` actions, or None if the log does not reach back that far."""
+        length = len(self._actions)
+        return list(self._actions)[length - count :] if count <= length else None
 
     def state_dict(self) -> dict[str, Any]:
         return {"ages": self.ages, "actions": np.array(self._actions)}

@@ -1,8 +1,7 @@
-"""Python values as plain data and back, which unlike pickle can neither name nor run any code.
+"""Converts attributes to plain data and back. Unlike pickle, loading can never run code.
 
-Numbers, text, arrays, generators and containers of them are made anew. An object is only ever
-filled in where one already stands. Whatever holds state out of sight, as a simulator written in C
-does, is `opaque`.
+Numbers, strings, arrays, random generators and containers of them are rebuilt. Other objects are
+only updated in place, never created. State that cannot be read, as in a C simulator, is `opaque`.
 """
 
 import enum
@@ -27,18 +26,18 @@ STATELESS = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType),
     *(np.dtype, np.ufunc, PurePath, range, EnvSpec),
 )
-PLAIN_NEW: Any = object.__new__  # a class with any other may have a part in C
+PLAIN_NEW: Any = object.__new__  # a class with another `__new__` may keep state in C
 MAX_DEPTH, MAX_ITEMS = 8, 50_000
 
 
 class Capture:
-    """One pass over some values. `opaque` then tells whether anything in them was out of sight."""
+    """Converts values to plain data. `opaque` is set once any of them had unreadable state."""
 
     def __init__(self, elsewhere: list[Any]) -> None:
-        """Objects that are captured `elsewhere` are passed over."""
+        """Skips the objects that are captured `elsewhere`."""
         self.opaque = False
-        self._seen = {id(each) for each in elsewhere}
-        self._room = MAX_ITEMS
+        self._seen = {id(item) for item in elsewhere}
+        self._items_left = MAX_ITEMS
 
     def __call__(self, value: Any, depth: int = 0) -> Any:
         kind = type(value)
@@ -61,6 +60,9 @@ class Capture:
         self.opaque = True
         return {"same": None}
 
+    def fields(self, attributes: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+        return {name: self(value, depth) for name, value in attributes.items()}
+
     def _container(self, value: Any, depth: int) -> dict[str, Any] | None:
         kind = type(value)
         if kind in (*SEQUENCES.values(), deque) and self._has_room(value):
@@ -73,15 +75,15 @@ class Capture:
         if plain and hasattr(value, "__dict__") and self._has_room(vars(value)):
             self._seen.add(id(value))
             before, self.opaque = self.opaque, False
-            fields = {name: self(each, depth) for name, each in vars(value).items()}
-            # What stands beside a connection, such as its port, belongs to this process.
-            whole, self.opaque = not self.opaque, self.opaque or before
-            return {"object": fields} if whole else None
+            fields = self.fields(vars(value), depth)
+            # The other fields of a connection, such as its port, only suit this process.
+            readable, self.opaque = not self.opaque, self.opaque or before
+            return {"object": fields} if readable else None
         return None
 
     def _has_room(self, items: Any) -> bool:
-        fits = len(items) <= self._room
-        self._room -= len(items) * fits
+        fits = len(items) <= self._items_left
+        self._items_left -= len(items) * fits
         return fits
 
 
@@ -97,8 +99,8 @@ def is_generator(saved: Any) -> bool:
     return isinstance(saved, dict) and any(key.endswith("generator") for key in saved)
 
 
-def revived(saved: Any, current: Any) -> Any:
-    """The value that was captured as `saved`, for the place where `current` now stands."""
+def rebuild(saved: Any, current: Any) -> Any:
+    """Rebuilds a captured value, reusing the objects in `current`, which it is to replace."""
     match saved:
         case np.ndarray():
             return saved.copy()
@@ -135,29 +137,30 @@ def revived(saved: Any, current: Any) -> Any:
 
 
 def fill(owner: Any, fields: dict[str, Any]) -> None:
-    """What is right already stays as it is, and with it whatever it shares with other values."""
-    own = vars(owner)
+    """Sets the attributes that differ. Equal ones stay, so that shared references survive."""
+    attributes = vars(owner)
     for name, saved in fields.items():
-        if name not in own or digest(Capture([owner])(own[name])) != digest(saved):
-            own[name] = revived(saved, own.get(name))
+        if name not in attributes or digest(Capture([owner])(attributes[name])) != digest(saved):
+            attributes[name] = rebuild(saved, attributes.get(name))
 
 
 def _items(saved: list[Any], current: Any) -> list[Any]:
-    standing = iter(current if isinstance(current, list | tuple | deque) else ())
-    return [revived(item, next(standing, None)) for item in saved]
+    existing = iter(current if isinstance(current, list | tuple | deque) else ())
+    return [rebuild(item, next(existing, None)) for item in saved]
 
 
 def _mapping(pairs: list[Any], current: Any) -> dict[Any, Any]:
-    standing = current if isinstance(current, dict) else {}
-    fresh = standing.copy()  # keeps a defaultdict's factory
+    existing = current if isinstance(current, dict) else {}
+    fresh = existing.copy()  # keeps a defaultdict's factory
     fresh.clear()
     for saved_key, saved in pairs:
-        key = revived(saved_key, None)
-        fresh[key] = revived(saved, standing.get(key))
+        key = rebuild(saved_key, None)
+        fresh[key] = rebuild(saved, existing.get(key))
     return fresh
 
 
 def digest(saved: Any, running: int = 0) -> int:
+    """A checksum of captured data."""
     if isinstance(saved, np.ndarray):
         kind = zlib.crc32(f"{saved.dtype}{saved.shape}".encode(), running)
         return zlib.crc32(saved.tobytes(), kind)

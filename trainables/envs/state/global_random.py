@@ -1,4 +1,4 @@
-"""Makes environments that draw from `random` or `numpy.random` repeat too."""
+"""Makes environments reproducible that draw from the global `random` or `numpy.random`."""
 
 import contextlib
 import random
@@ -14,21 +14,23 @@ def states() -> Sequence[Any]:
     return random.getstate(), np.random.get_state()
 
 
-def set_states(both: Sequence[Any]) -> None:
-    (version, words, gauss), numpy_state = both
+def set_states(saved: Sequence[Any]) -> None:
+    (version, words, gauss), numpy_state = saved
     random.setstate((version, tuple(words), gauss))
     np.random.set_state(tuple(numpy_state))
 
 
+def seed_globals(seed: int, purpose: str) -> None:
+    set_states(GlobalRandom(seed, purpose).states)
+
+
 class GlobalRandom:
-    """A private state for the global generators, which is theirs only within `lent`."""
+    """A private state of the global generators, which is swapped in within `active`."""
 
     def __init__(self, seed: int, purpose: str) -> None:
-        own = seeding.derive(seed, f"global {purpose}")
-        self.states: Sequence[Any] = (
-            random.Random(own).getstate(),
-            np.random.RandomState(own).get_state(),
-        )
+        derived = seeding.derive(seed, f"global {purpose}")
+        python, numpy = random.Random(derived), np.random.RandomState(derived)
+        self.states: Sequence[Any] = (python.getstate(), numpy.get_state())
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:

@@ -1,8 +1,7 @@
-"""What it takes to bring a new Gymnasium environment to where another one stands.
+"""Saves and restores one Gymnasium environment, for which Gymnasium has no API.
 
-Gymnasium has no way to save one. So the episode in progress is played again from its start, which
-rebuilds what a simulator keeps out of sight, and then the attributes that are plain data are set,
-which brings back what outlives an episode. Attributes that never changed are neither kept nor set.
+Restoring replays the current episode from its start, which rebuilds a simulator's hidden state.
+It then sets the plain attributes that have changed, which restores what outlives an episode.
 """
 
 import contextlib
@@ -15,92 +14,89 @@ from trainables.envs.state import attributes, global_random
 from trainables.envs.state.attributes import GENERATORS, SCALARS, Capture, digest
 from trainables.envs.wrappers.rewards import InsertedTap
 
+SMALL_TYPES = frozenset((*SCALARS, *GENERATORS))
 Layers = list[dict[str, Any]]
 """Captured attributes, for each wrapper from the outside in, and last for the environment."""
 
 
 class History:
-    """Of an environment that has just had its first reset."""
+    """Tracks an environment's state. Create it right after the first reset."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self._env, self._chain = env, [env]
         while isinstance(env, gym.Wrapper):
             self._chain.append(env := env.env)
-        self._layers = [one for one in self._chain if not isinstance(one, InsertedTap)]
-        self._first = [
+        self._layers = [layer for layer in self._chain if not isinstance(layer, InsertedTap)]
+        self._initial_digests = [
             {name: digest(value) for name, value in layer.items()} for layer in self._capture()[0]
         ]
         self._start: dict[str, Any] | None = None
         # Gymnasium's own environments draw from no global generator.
-        self._careless = not all(
-            type(one).__module__.startswith("gymnasium.") for one in self._layers
+        self._may_use_globals = not all(
+            type(layer).__module__.startswith("gymnasium.") for layer in self._layers
         )
 
-    def note_start(self) -> None:
-        """Just before a reset. An environment's arrays are left out, as they may be large."""
+    def record_start(self) -> None:
+        """Records the state just before a reset, less the base environment's large values."""
         capture, (*wrappers, base) = Capture(self._chain), self._layers
-        layers = [{name: capture(value) for name, value in vars(one).items()} for one in wrappers]
-        light = (i for i in vars(base).items() if type(i[1]) in SCALARS or type(i[1]) in GENERATORS)
-        layers.append({name: capture(value) for name, value in light})
-        self._start = {"layers": layers, "global": self._careless and global_random.states()}
+        small = {name: value for name, value in vars(base).items() if type(value) in SMALL_TYPES}
+        layers = [capture.fields(fields) for fields in (*map(vars, wrappers), small)]
+        self._start = {"layers": layers, "global": self._may_use_globals and global_random.states()}
 
     def state_dict(self) -> dict[str, Any]:
         layers, opaque = self._capture()
         start = self._start and self._start | {"layers": self._changed(self._start["layers"])}
-        whole = None if opaque else digest(layers)
-        return {"start": start, "layers": self._changed(layers), "digest": whole}
+        checksum = None if opaque else digest(layers)
+        return {"start": start, "layers": self._changed(layers), "digest": checksum}
 
-    def play_again(
+    def replay(
         self,
         saved: dict[str, Any],
         actions: Iterable[Any],
         is_last: Callable[[Any], bool],
         reset: dict[str, Any] | None = None,
     ) -> bool:
-        """Whether `actions` led to the observation that the saved environment gave last."""
+        """Replays `actions`, and returns whether they led to the last saved observation."""
         try:
-            seen = None
+            observation = None
             if start := saved["start"]:
                 self._fill(start["layers"])
                 if start["global"]:
                     global_random.set_states(start["global"])
-                seen, _ = self._env.reset(**reset or {})
+                observation, _ = self._env.reset(**reset or {})
             for action in actions:
-                seen, _, terminated, truncated, _ = self._env.step(action)
+                observation, _, terminated, truncated, _ = self._env.step(action)
                 if terminated or truncated:
                     return False
-            if not is_last(seen):
+            if not is_last(observation):
                 return False
             self._fill(saved["layers"])
-        except Exception:  # as when an action is illegal where the episode went this time
+        except Exception:  # such as an action that is illegal because the episode went another way
             return False
         self._start = start
         return True
 
     def set_attributes(self, saved: dict[str, Any]) -> bool:
-        """Whether that alone made the environment what it was."""
+        """Sets the saved attributes, and returns whether that restored the whole state."""
         with contextlib.suppress(Exception):
             self._fill(saved["layers"])
             self._start = saved["start"]
             return bool(digest(self._capture()[0]) == saved["digest"])
         return False
 
-    def move_on(self, saved: dict[str, Any]) -> None:
-        """For an episode that is lost: the wrappers keep their statistics, and no start repeats."""
+    def skip_episode(self, saved: dict[str, Any]) -> None:
+        """Restores only wrappers and generators, so that no earlier episode repeats."""
         *wrappers, base = saved["layers"]
         self._fill([*wrappers, {k: v for k, v in base.items() if attributes.is_generator(v)}])
 
     def _capture(self) -> tuple[Layers, bool]:
         capture = Capture(self._chain)
-        layers = [
-            {name: capture(value) for name, value in vars(one).items()} for one in self._layers
-        ]
-        return layers, capture.opaque
+        return [capture.fields(vars(layer)) for layer in self._layers], capture.opaque
 
     def _changed(self, layers: Layers) -> Layers:
         return [
-            {name: value for name, value in layer.items() if first.get(name) != digest(value)}
-            for layer, first in zip(layers, self._first, strict=True)
+            {name: value for name, value in layer.items() if initial.get(name) != digest(value)}
+            for layer, initial in zip(layers, self._initial_digests, strict=True)
         ]
 
     def _fill(self, layers: Layers) -> None:

@@ -1,7 +1,7 @@
-"""The statistics of Gymnasium's `NormalizeObservation`, which belong to a policy's weights.
+"""Saves and loads the statistics of Gymnasium's `NormalizeObservation` with a policy's weights.
 
-Where no wrapper above it changes observations, it is the `LAST`. A policy then does its work, and
-so needs no environment of ours. Any other is frozen where it sits.
+If no wrapper above it changes observations, it is the `LAST` one: the policy then normalises raw
+observations itself, and needs no environment of ours. Any other is frozen in place.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,23 +14,23 @@ from gymnasium import wrappers
 from gymnasium.wrappers.utils import RunningMeanStd
 
 from trainables.common.data import Array, IncompatibleWeights
-from trainables.envs.wrappers.layers import OF_COPIES, copies_have, layers_of
+from trainables.envs.wrappers.layers import GYM_VECTORS, layers_of, sub_envs_have
 from trainables.envs.wrappers.preprocessing import FrameSkip
 
 PREFIX = "normalizer."
 LAST = f"{PREFIX}last"
 NORMALIZERS = (wrappers.NormalizeObservation, wrappers.vector.NormalizeObservation)
-LEAVE_OBSERVATIONS = (
+KEEP_OBSERVATIONS = (
     *(gym.RewardWrapper, gym.ActionWrapper, wrappers.NormalizeReward, FrameSkip),
     *(wrappers.TimeLimit, wrappers.RecordEpisodeStatistics),
     *(wrappers.OrderEnforcing, wrappers.PassiveEnvChecker),
     *(gym.vector.VectorRewardWrapper, gym.vector.VectorActionWrapper),
     *(wrappers.vector.NormalizeReward, wrappers.vector.RecordEpisodeStatistics),
 )
-ADOPTED_COUNT = 10_000.0  # what statistics that came with weights count for, beside new values
+LOADED_COUNT = 10_000.0  # the sample count given to statistics that came with weights
 
 Statistics = Mapping[str, Array]
-"""Named as among the weights, with a row for each seed. The outermost wrapper is number 0."""
+"""Keyed as in a weights file, with a row for each seed. The outermost wrapper is number 0."""
 
 
 class Moments(NamedTuple):
@@ -38,23 +38,23 @@ class Moments(NamedTuple):
     var: Array
     samples: float
     last_epsilon: float | None = None
-    """The wrapper's own, if it is the last."""
+    """The wrapper's epsilon, if it is the last wrapper."""
 
 
 def moments_of(env: Any) -> list[Moments]:
     found = []
     for layer in _normalizers(env):
-        each = layer.get_attr("obs_rms") if isinstance(layer, OF_COPIES) else [layer.obs_rms]
+        parts = layer.get_attr("obs_rms") if isinstance(layer, GYM_VECTORS) else [layer.obs_rms]
         epsilon = layer.epsilon if _is_last(layer, env) else None
-        found.append(_pooled([Moments(one.mean, one.var, one.count, epsilon) for one in each]))
+        found.append(_pool([Moments(rms.mean, rms.var, rms.count, epsilon) for rms in parts]))
     return found
 
 
 def statistics_of(copies: Sequence[list[Moments]], seeds: int, last: bool) -> dict[str, Array]:
-    """Of each seed's copies together. Without `last`, every wrapper is to be frozen in place."""
-    share, statistics = len(copies) // seeds, dict[str, Array]()
+    """Pools the moments of each seed's copies. Without `last`, all wrappers stay in place."""
+    per_seed, statistics = len(copies) // seeds, dict[str, Array]()
     for number, layer in enumerate(zip(*copies, strict=False)):
-        rows = [_pooled(layer[at : at + share]) for at in range(0, len(layer), share)]
+        rows = [_pool(layer[start : start + per_seed]) for start in range(0, len(layer), per_seed)]
         mean, var = np.array([row.mean for row in rows]), np.array([row.var for row in rows])
         statistics |= {f"{PREFIX}{number}.mean": mean, f"{PREFIX}{number}.var": var}
         if last and (epsilon := rows[0].last_epsilon):
@@ -71,72 +71,68 @@ def for_seed(statistics: Statistics, row: int) -> dict[str, Array]:
     return {name: rows[[row % len(rows)]] for name, rows in statistics.items()}
 
 
-def normalize(seen: Array, statistics: Statistics) -> Array:
-    """The work of the last wrapper, on `[seed, lane, size]` observations."""
+def normalize(observations: Array, statistics: Statistics) -> Array:
+    """Does the last wrapper's normalisation, on `[seed, slot, size]` observations."""
     if f"{LAST}.mean" not in statistics:
-        return seen
-    return np.asarray(
-        (seen - statistics[f"{LAST}.mean"][:, None]) / statistics[f"{LAST}.std"][:, None]
-    )
+        return observations
+    mean, std = (statistics[f"{LAST}.{name}"][:, None] for name in ("mean", "std"))
+    return np.asarray((observations - mean) / std)
 
 
 def load_statistics(env: Any, statistics: Statistics, frozen: bool) -> None:
-    """One seed's. Unless `frozen`, they are a start for training, and left out if they misfit."""
+    """Sets one seed's statistics. Unless `frozen`, they are skipped if their shapes do not fit."""
     if not statistics:
         return
     layers, means = _normalizers(env), list[Array]()
     while (mean := statistics.get(f"{PREFIX}{len(means)}.mean")) is not None:
         means.append(mean[0])
-    if [one.mean.shape for one in moments_of(env)] != [mean.shape for mean in means]:
+    if [found.mean.shape for found in moments_of(env)] != [mean.shape for mean in means]:
         if frozen:
             raise IncompatibleWeights(
                 "it was trained with a NormalizeObservation that the environment lacks"
             )
         return
     for number, (layer, mean) in enumerate(zip(layers, means, strict=True)):
-        moments = Moments(mean, statistics[f"{PREFIX}{number}.var"][0], ADOPTED_COUNT)
-        _set(layer, moments, frozen)
+        moments = Moments(mean, statistics[f"{PREFIX}{number}.var"][0], LOADED_COUNT)
+        _set_moments(layer, moments, frozen)
     if frozen and f"{LAST}.mean" in statistics:
         layers[0].observation = layers[0].observations = partial(np.array, dtype=np.float32)
 
 
 def load_moments(env: Any, saved: Sequence[Sequence[Any]]) -> None:
-    """From `moments_of`."""
+    """Loads what `moments_of` returned."""
     for layer, moments in zip(_normalizers(env), saved, strict=False):
-        _set(layer, Moments(*moments), frozen=False)
+        _set_moments(layer, Moments(*moments), frozen=False)
 
 
 def _normalizers(env: Any) -> list[Any]:
-    """A vector environment stands for those of its copies."""
+    """The normalising layers. A vector environment represents those of its sub-environments."""
     return [
         layer
         for layer in layers_of(env)
         if isinstance(layer, NORMALIZERS)
-        or (copies_have(layer, "obs_rms") and copies_have(layer, "update_running_mean"))
+        or (sub_envs_have(layer, "obs_rms") and sub_envs_have(layer, "update_running_mean"))
     ]
 
 
 def _is_last(layer: Any, env: Any) -> bool:
     above = (layers := layers_of(env))[: layers.index(layer)]
-    wrapping = (one for one in above if isinstance(one, gym.Wrapper | gym.vector.VectorWrapper))
+    outer = (item for item in above if isinstance(item, gym.Wrapper | gym.vector.VectorWrapper))
     return (
         type(layer) in NORMALIZERS
-        and all(isinstance(one, LEAVE_OBSERVATIONS) for one in wrapping)
+        and all(isinstance(item, KEEP_OBSERVATIONS) for item in outer)
         and layer.obs_rms.mean.shape == env.observation_space.shape
     )
 
 
-def _set(layer: Any, moments: Moments, frozen: bool) -> None:
+def _set_moments(layer: Any, moments: Moments, frozen: bool) -> None:
     def running() -> RunningMeanStd:
-        one = RunningMeanStd()  # type: ignore[no-untyped-call]
-        one.mean, one.var, one.count = (
-            np.array(moments.mean),
-            np.array(moments.var),
-            moments.samples,
-        )
-        return one
+        rms = RunningMeanStd()  # type: ignore[no-untyped-call]
+        rms.mean, rms.var = np.array(moments.mean), np.array(moments.var)
+        rms.count = moments.samples
+        return rms
 
-    if isinstance(layer, OF_COPIES):
+    if isinstance(layer, GYM_VECTORS):
         layer.set_attr("obs_rms", [running() for _ in range(layer.num_envs)])
         if frozen:
             layer.set_attr("update_running_mean", False)
@@ -146,8 +142,8 @@ def _set(layer: Any, moments: Moments, frozen: bool) -> None:
             layer.update_running_mean = False
 
 
-def _pooled(each: Sequence[Moments]) -> Moments:
-    means, variances, samples, _ = (np.array(part, float) for part in zip(*each, strict=True))
+def _pool(parts: Sequence[Moments]) -> Moments:
+    means, variances, samples, _ = (np.array(part, float) for part in zip(*parts, strict=True))
     mean = np.average(means, 0, samples)
     var = np.average(variances + np.square(means - mean), 0, samples)
-    return Moments(np.asarray(mean), np.asarray(var), float(samples.sum()), each[0].last_epsilon)
+    return Moments(np.asarray(mean), np.asarray(var), float(samples.sum()), parts[0].last_epsilon)

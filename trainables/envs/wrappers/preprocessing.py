@@ -1,4 +1,4 @@
-"""Preprocessing for any environment: skipped frames, and images resized, blended and stacked."""
+"""Frame skipping, and resizing, blending and stacking of images, for any environment."""
 
 from copy import deepcopy
 from typing import Any, SupportsFloat
@@ -13,24 +13,24 @@ from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
 from trainables.envs.spaces.images import Place, image_layout, leaves, part_at, with_part
 
-BLEND = (1, 2, 4, 8)  # oldest first
+BLEND = (1, 2, 4, 8)  # the weights of blended frames, oldest first
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
-OF_IMAGES = ("screen_size", "grayscale", "frame_blend")
+IMAGE_OPTIONS = ("screen_size", "grayscale", "frame_blend")
 Env = gym.Env[Any, Any]
 Outcome = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
 
-def preprocessed(env: Env, config: EnvConfig) -> Env:
+def add_preprocessing(env: Env, config: EnvConfig) -> Env:
     if (config.frame_skip or 1) > 1:
         env = FrameSkip(env, config.frame_skip or 1)
     if config.from_pixels:
         env = AddRenderObservation(env)
-    asked, stack = [key for key in OF_IMAGES if getattr(config, key)], config.frame_stack or 1
+    options, stack = [key for key in IMAGE_OPTIONS if getattr(config, key)], config.frame_stack or 1
     if any(image_layout(part) for _, part in leaves(env.observation_space)):
-        return Screen(env, config) if asked or stack > 1 else env
-    if asked:
+        return ImagePreprocessing(env, config) if options or stack > 1 else env
+    if options:
         raise SettingError(
-            (asked[0],),
+            (options[0],),
             f"needs images, and '{config.id}' shows none. Add from_pixels: true to learn from "
             "what it renders, or remove it.",
         )
@@ -40,8 +40,8 @@ def preprocessed(env: Env, config: EnvConfig) -> Env:
     return FrameStackObservation(copying, stack, padding_type="zero")
 
 
-def blended(frames: Array) -> Array:
-    """Along the first axis, each frame from the fourth on, averaged with the three before it."""
+def blend(frames: Array) -> Array:
+    """Averages each frame from the fourth on with the three before it, along the first axis."""
     count = len(frames) - len(BLEND) + 1
     total = sum(frames[i : i + count] * np.uint16(weight) for i, weight in enumerate(BLEND))
     return np.asarray((total + sum(BLEND) // 2) // sum(BLEND), np.uint8)
@@ -55,15 +55,15 @@ class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> Outcome:
         total = 0.0
         for _ in range(self._times):
-            seen, reward, terminated, truncated, info = self.env.step(action)
+            observation, reward, terminated, truncated, info = self.env.step(action)
             total += np.asarray(reward).item()
             if terminated or truncated:
                 break
-        return seen, total, terminated, truncated, info
+        return observation, total, terminated, truncated, info
 
 
-class Screen(gym.ObservationWrapper[Any, Any, Any]):
-    """Each image becomes `[frame, height, width, channel]`, with zeros before its episode."""
+class ImagePreprocessing(gym.ObservationWrapper[Any, Any, Any]):
+    """Turns each image into `[frame, height, width, channel]`, zero-padded after a reset."""
 
     def __init__(self, env: Env, config: EnvConfig) -> None:
         super().__init__(env)
@@ -74,7 +74,7 @@ class Screen(gym.ObservationWrapper[Any, Any, Any]):
         space = env.observation_space
         for place, part in leaves(space):
             if layout := image_layout(part):
-                self._arrange[place] = layout.arrange
+                self._arrange[place] = layout.channels_first
                 frame = self._frame(np.zeros(layout.shape, np.uint8))
                 kept = stack + (len(BLEND) - 1) * bool(self._blend)
                 self._recent[place] = np.zeros((kept, *frame.shape), np.uint8)
@@ -92,13 +92,13 @@ class Screen(gym.ObservationWrapper[Any, Any, Any]):
         for place, arrange in self._arrange.items():
             frame = self._frame(arrange(part_at(observation, place)))
             frames = self._recent[place] = np.concatenate([self._recent[place][1:], frame[None]])
-            shown = blended(frames) if self._blend else frames.copy()
-            observation = with_part(observation, place, shown)
+            stack = blend(frames) if self._blend else frames.copy()
+            observation = with_part(observation, place, stack)
         return observation
 
     def _frame(self, planes: Array) -> Array:
         if self._size:
-            from PIL import Image  # here, so that training without it needs no more than it must
+            from PIL import Image  # imported late, as only resizing needs it
 
             size, area = self._size[::-1], Image.Resampling.BOX
             planes = np.array([Image.fromarray(plane).resize(size, area) for plane in planes])

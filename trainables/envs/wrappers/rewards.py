@@ -1,4 +1,4 @@
-"""`ClipReward` and `NormalizeReward` are for learning. Returns are of the rewards beneath them."""
+"""Records the rewards beneath `ClipReward` and `NormalizeReward`, which must not affect returns."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +10,16 @@ from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorRewardWrapper
 
 from trainables.common.data import Array
-from trainables.envs.wrappers.layers import copies_have, layers_of
+from trainables.envs.wrappers.layers import layers_of, sub_envs_have
 
 FOR_LEARNING_ONLY = (wrappers.ClipReward, wrappers.NormalizeReward)
-OF_VECTORS = (wrappers.vector.ClipReward, wrappers.vector.NormalizeReward)
+VECTOR_FOR_LEARNING_ONLY = (wrappers.vector.ClipReward, wrappers.vector.NormalizeReward)
 OWN_REWARD = "own_reward"
-"""The key of `info` that has it, in an environment that gives the reward to learn from."""
+"""The `info` key of the unclipped reward, where `step` returns the reward for learning."""
 
 
 class RewardTap(gym.RewardWrapper[Any, Any]):
-    """Notes the rewards that pass through it."""
+    """Sums the rewards that pass through it, until `take_reward` is called."""
 
     _total = 0.0
 
@@ -33,7 +33,7 @@ class RewardTap(gym.RewardWrapper[Any, Any]):
 
 
 class InsertedTap(RewardTap):
-    """Among a factory's own wrappers. Checkpoints do not count it as a layer."""
+    """A tap among the user's own wrappers. Checkpoints do not count it as a layer."""
 
 
 class VectorTap(VectorRewardWrapper):
@@ -49,7 +49,7 @@ class VectorTap(VectorRewardWrapper):
 
 
 class OwnReward(gym.Wrapper[Any, Any, Any, Any]):
-    """Gives the tap's reward in place of the wrappers', or with `learning`, in `info`."""
+    """Returns the tap's reward in place of the wrappers', or with `learning` adds it to `info`."""
 
     def __init__(self, env: gym.Env[Any, Any], tap: RewardTap, learning: bool) -> None:
         super().__init__(env)
@@ -57,15 +57,15 @@ class OwnReward(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         self._tap.take_reward()  # a wrapper may have stepped in its reset
-        seen, reward, terminated, truncated, info = self.env.step(action)
-        own = self._tap.take_reward()
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        raw = self._tap.take_reward()
         if self._learning:
-            return seen, reward, terminated, truncated, info | {OWN_REWARD: own}
-        return seen, own, terminated, truncated, info
+            return observation, reward, terminated, truncated, info | {OWN_REWARD: raw}
+        return observation, raw, terminated, truncated, info
 
 
 def tap_single(env: gym.Env[Any, Any]) -> RewardTap | None:
-    """Beneath the innermost of those wrappers, if there is any."""
+    """Puts a tap beneath the innermost clipping or normalising wrapper, if there is one."""
     for layer in reversed(layers_of(env)):
         if isinstance(layer, FOR_LEARNING_ONLY):
             if not isinstance(layer.env, RewardTap):
@@ -75,37 +75,37 @@ def tap_single(env: gym.Env[Any, Any]) -> RewardTap | None:
 
 
 def tap_vector(env: Any) -> Callable[[], Any] | None:
-    """What gives each copy's own reward since its last call. For after `with_tapped_copies`."""
+    """Returns a function that takes each sub-environment's reward. Call `tap_sub_envs` first."""
     *outer, base = layers_of(env)
-    if copies_have(base, "take_reward"):
+    if sub_envs_have(base, "take_reward"):
         return partial(base.call, "take_reward")
     for layer in reversed(outer):
-        if isinstance(layer, OF_VECTORS):
+        if isinstance(layer, VECTOR_FOR_LEARNING_ONLY):
             layer.env = tap = VectorTap(layer.env)
             return tap.take_rewards
     return None
 
 
-def with_tapped_copies(env: Any) -> Any:
-    """Copies in other processes are out of reach, so those that need a tap are made anew."""
+def tap_sub_envs(env: Any) -> Any:
+    """Taps a vector's sub-environments. Those in other processes must be rebuilt for that."""
     *outer, base = layers_of(env)
     if isinstance(base, SyncVectorEnv):
         for copy in base.envs:
             tap_single(copy)
     if not isinstance(base, AsyncVectorEnv):
         return env
-    told = " ".join(base.call("__str__"))
-    if not any(kind.__name__ in told for kind in FOR_LEARNING_ONLY):
+    descriptions = " ".join(base.call("__str__"))
+    if not any(kind.__name__ in descriptions for kind in FOR_LEARNING_ONLY):
         return env
     kept = ("shared_memory", "copy", "context", "daemon", "worker", "observation_mode")
     options = {name: getattr(base, name) for name in (*kept, "autoreset_mode")}
     base.close()
-    base = AsyncVectorEnv([partial(_tapped, make) for make in base.env_fns], **options)
+    base = AsyncVectorEnv([partial(_make_tapped, make) for make in base.env_fns], **options)
     if outer:
         outer[-1].env = base
     return env if outer else base
 
 
-def _tapped(make: Callable[[], gym.Env[Any, Any]]) -> gym.Env[Any, Any]:
+def _make_tapped(make: Callable[[], gym.Env[Any, Any]]) -> gym.Env[Any, Any]:
     tap_single(env := make())
     return env

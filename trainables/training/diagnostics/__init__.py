@@ -1,1 +1,1 @@
-"""Finds an environment's faults and costs before training, by random play."""
+"""Finds an environment's faults, limits and costs before training, by taking random actions."""

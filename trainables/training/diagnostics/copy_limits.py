@@ -1,7 +1,7 @@
-"""Finds out, by an episode of random steps, what an environment's copies need.
+"""Detects an environment's `copies` and `sequential` settings, by comparing random episodes.
 
-A trace has a row for each step, and a column for each number of the observation, the reward and
-the end. Only a column that repeats on fresh copies is evidence, so chance is taken for no fault.
+A trace has a row for each step, and a column for each observed number, the reward and the end.
+Only columns that repeat on fresh copies count as evidence, so noise is not mistaken for a limit.
 """
 
 import gc
@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -19,76 +19,71 @@ import numpy as np
 
 from trainables.common.code_paths import import_paths
 from trainables.common.data import Array
-from trainables.envs.backends.multi_agent import MultiAgentEnv
+from trainables.envs.backends.multi_agent import as_multi_agent
 from trainables.envs.building.lookup import is_builtin
 from trainables.envs.config import EnvConfig
-from trainables.envs.processes.subproc import RemoteObject
+from trainables.envs.processes.remote import RemoteObject
 from trainables.envs.single import make_env, spaces_of
 from trainables.envs.spaces.observations import observation_encoder
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
+from trainables.training.diagnostics.random_rollout import DRIFT, TRACE_SECONDS
 
-MIN_STEPS, MAX_STEPS, MAX_SECONDS = 5, 2_000, 0.25  # of a trace
-USUAL_STEPS, MAX_VALUES = 24, 1_000_000  # it has more steps only until an episode has ended
-DRIFT = 0.02  # a physics engine's second run may, after a while, begin to differ by so little
-MIN_TRIES, MAX_TRIES = 2, 5  # in all of which a fault must show. The most are for noisy copies
+MIN_STEPS, USUAL_STEPS = 5, 24
+MAX_STEPS, MAX_VALUES = 2_000, 1_000_000  # a trace is longer than usual only until an episode ends
+MIN_TRIES, MAX_TRIES = 2, 5  # a limit must show in every try. Noisy environments get the most
 OTHER_SEEDS = 8
-MIN_PATIENCE_SECONDS = 5.0  # with a second copy that waits for the first to close
+MIN_TIMEOUT_SECONDS = 5.0  # for a second copy that blocks until the first is closed
 
-_findings: dict[str, dict[str, Any]] = {}
-"""Versions of an environment that differ only in numbers are tried once."""
+_detected: dict[str, dict[str, Any]] = {}
 
 
-def surveyed(config: EnvConfig) -> EnvConfig:
-    """With `copies` and `sequential`, unless it is sound. Errors are for others to report."""
+def with_copy_limits(config: EnvConfig) -> EnvConfig:
+    """Sets `copies` and `sequential` if they are needed. Other checks report any error."""
     if config.copies or is_builtin(config):
         return config
     plain = config.model_copy(update={"copies": "many"})
-    kind = _kind(plain)
+    key = _cache_key(plain)
     try:
-        if kind not in _findings and config.processes:
-            with closing(RemoteObject(_Survey, plain)) as hosted:
-                _findings[kind] = hosted(_Survey.findings)
-        elif kind not in _findings:
-            _findings[kind] = _Survey(plain).findings()
+        if key not in _detected and config.processes:
+            with closing(RemoteObject(_Detector, plain)) as remote:
+                _detected[key] = remote(_Detector.detect)
+        elif key not in _detected:
+            _detected[key] = _Detector(plain).detect()
     except (Exception, SystemExit):
         return config
-    found = dict(_findings[kind])
-    if config.sequential is not None:
-        found.pop("sequential", None)
+    found = {name: value for name, value in _detected[key].items() if getattr(config, name) is None}
     return plain.model_copy(update=found) if found else config
 
 
-def _kind(config: EnvConfig) -> str:
-    """A number may be a switch, so it counts whether it is 0."""
+def _cache_key(config: EnvConfig) -> str:
+    """Versions that differ only in numbers share a key, but 0 is kept apart: it may be a switch."""
 
     def is_zero(number: str) -> bool:
         return not float(number)
 
-    keys = json.loads(config.model_dump_json(), parse_float=is_zero, parse_int=is_zero)
-    return repr((keys, import_paths()))
+    settings = json.loads(config.model_dump_json(), parse_float=is_zero, parse_int=is_zero)
+    return repr((settings, import_paths()))
 
 
 class _Copy:
-    """Takes the same actions after each reset, and has global generators of its own."""
+    """Takes the same actions after each reset, with its own state of the global generators."""
 
     def __init__(self, config: EnvConfig, number: int) -> None:
-        self._number = number
         with GlobalRandom(number, "survey").active():
-            self._env: Any = make_env(config)
+            env = make_env(config)
+        self._number, self._base, self._env = number, env, as_multi_agent(env)
         try:
-            # Spaces that a class shares hold generators, which are as harmless as the global ones.
-            base = getattr(self._env, "unwrapped", None)
+            # Class-level spaces share a generator, which is as harmless as the global ones.
+            unwrapped = getattr(env, "unwrapped", None)
             for name in ("observation_space", "action_space"):
                 with suppress(Exception):
-                    setattr(base, name, deepcopy(getattr(base, name)))
-            seen, taken = spaces_of(self._env)
-            self._encode, self._dice = (
-                observation_encoder(seen, flatten=True).encode,
-                deepcopy(taken),
-            )
-            at_rest = normalizers.statistics_of([normalizers.moments_of(self._env)], 1, last=False)
-            normalizers.load_statistics(self._env, at_rest, frozen=True)
+                    setattr(unwrapped, name, deepcopy(getattr(unwrapped, name)))
+            observation_space, action_space = spaces_of(env)
+            self._sampler = deepcopy(action_space)
+            self._encode = observation_encoder(observation_space, flatten=True).encode
+            initial = normalizers.statistics_of([normalizers.moments_of(env)], 1, last=False)
+            normalizers.load_statistics(env, initial, frozen=True)
         except Exception:
             self.close()
             raise
@@ -96,87 +91,87 @@ class _Copy:
     def reset(self, seed: int | None) -> Array:
         if seed is not None:
             self._random = GlobalRandom(seed, "survey")
-        self._dice.seed(self._number)
+        self._sampler.seed(self._number)
         with self._random.active():
-            return self._row(self._env.reset(seed=seed)[0], 0.0, False)
+            return self._row(self._env.reset(seed)[0], 0.0)
 
     def step(self) -> Array:
-        env = self._env
         with self._random.active():
-            if isinstance(env, MultiAgentEnv):
-                seen = env.step({agent: self._dice.sample() for agent in env.agents})[0]
-                row = self._row(seen, env.score(), not env.agents)
-            else:
-                seen, reward, terminated, truncated, _ = env.step(self._dice.sample())
-                row = self._row(seen, np.asarray(reward).item(), terminated or truncated)
-            if row[-1]:
-                env.reset()
+            observations = self._env.step({a: self._sampler.sample() for a in self._env.agents})[0]
+            row = self._row(observations, self._env.score())
+            if not self._env.agents:
+                self._env.reset()
         return row
 
     def trace(self, seed: int | None, steps: int) -> Array:
         return np.array([self.reset(seed), *(self.step() for _ in range(steps))])
 
     def close(self) -> None:
-        self._env.close()
-        del self._env
+        self._base.close()
+        del self._base, self._env  # some simulators release their licence only in `__del__`
 
-    def _row(self, seen: Any, reward: float, ended: bool) -> Array:
-        one = next(iter(seen.values())) if isinstance(self._env, MultiAgentEnv) else seen
-        return np.append(self._encode(one), [reward, ended]).astype(np.float32)
+    def _row(self, observations: dict[Any, Any], reward: float) -> Array:
+        first = self._encode(next(iter(observations.values())))
+        return np.append(first, [reward, not self._env.agents]).astype(np.float32)
 
 
-class _CopyApart:
+class _RemoteCopy:
     def __init__(self, config: EnvConfig, number: int) -> None:
-        hosted = RemoteObject(_Copy, config, number)
-        self.reset, self.step = partial(hosted, _Copy.reset), partial(hosted, _Copy.step)
-        self.trace, self.close = partial(hosted, _Copy.trace), hosted.close
+        remote = RemoteObject(_Copy, config, number)
+        self.reset, self.step = partial(remote, _Copy.reset), partial(remote, _Copy.step)
+        self.trace, self.close = partial(remote, _Copy.trace), remote.close
 
 
-class _Survey:
+Opener = Callable[[EnvConfig, int], Any]
+
+
+class _Detector:
+    """Compares traces with a reference, which is that of a fresh copy with no other one open."""
+
     def __init__(self, config: EnvConfig) -> None:
-        self._config = config
-        self._open: Callable[[EnvConfig, int], Any] = _Copy
-        began = time.perf_counter()
+        self._config, started = config, time.perf_counter()
+        self._open: Opener = _Copy
         with closing(_Copy(config, 0)) as copy:
-            rows, stop = [copy.reset(0)], time.perf_counter() + MAX_SECONDS
-            most = max(USUAL_STEPS, min(MAX_STEPS, MAX_VALUES // rows[0].size))
-            while len(rows) <= MIN_STEPS or (len(rows) <= most and time.perf_counter() < stop):
+            rows, deadline = [copy.reset(0)], time.perf_counter() + TRACE_SECONDS
+            limit = max(USUAL_STEPS, min(MAX_STEPS, MAX_VALUES // rows[0].size))
+            while len(rows) <= MIN_STEPS or (len(rows) <= limit and time.perf_counter() < deadline):
                 rows.append(copy.step())
-                most = USUAL_STEPS if rows[-1][-1] else most
-        self._alone, self._steps = np.array(rows), len(rows) - 1
-        self._patience = MIN_PATIENCE_SECONDS + 5 * (time.perf_counter() - began)
+                limit = USUAL_STEPS if rows[-1][-1] else limit
+        self._reference, self._steps = np.array(rows), len(rows) - 1
+        self._timeout = MIN_TIMEOUT_SECONDS + 5 * (time.perf_counter() - started)
 
-    def findings(self) -> dict[str, Any]:
+    def detect(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         try:
-            clash = self._clashes(_Copy, MAX_TRIES)
-        except (Exception, SystemExit):  # not even alone: a process can hold one copy, ever
-            clash, self._open = True, _CopyApart
-        if clash:
-            everywhere = self._clashes(_CopyApart, MIN_TRIES)
-            found["copies"] = "one_per_machine" if everywhere else "one_per_process"
+            conflict = self._conflicts(_Copy, MAX_TRIES)
+        except (Exception, SystemExit):  # a process can build only one copy in its lifetime
+            conflict, self._open = True, _RemoteCopy
+        if conflict:
+            across_processes = self._conflicts(_RemoteCopy, MIN_TRIES)
+            found["copies"] = "one_per_machine" if across_processes else "one_per_process"
         with suppress(Exception):
-            found |= {"sequential": True} if self._is_sequential() else {}
+            if self._is_sequential():
+                found["sequential"] = True
         return found
 
     def close(self) -> None:
-        """No copy outlives the test that it is for."""
+        """`RemoteObject` needs this method. Each test closes its own copies."""
 
-    def _clashes(self, open_other: Callable[[EnvConfig, int], Any], tries: int) -> bool:
-        """Whether a second copy changes what the first does, or cannot be had."""
-        suspect, errors = np.ones(self._alone.shape[1], bool), 0
+    def _conflicts(self, open_other: Opener, tries: int) -> bool:
+        """Whether a second copy cannot be opened, or changes what the first does."""
+        suspect, errors = np.ones(self._reference.shape[1], bool), 0
         for attempt in range(1, tries + 1):
             try:
-                with _limited(self._patience * (1 if open_other is _Copy else 3)):
-                    suspect &= ~self._repeats(self._beside(open_other))
+                with _time_limit(self._timeout * (1 if open_other is _Copy else 3)):
+                    suspect &= ~self._matches(self._trace_beside(open_other))
             except (Exception, SystemExit) as error:
                 errors += MIN_TRIES if isinstance(error, TimeoutError) else 1
             if not suspect.any():
                 return False
             if errors:
-                gc.collect()  # what the error's frames held may be a licence
-                self._fresh(1)  # raises if the other copy fails by itself
-            repeats = self._repeats(self._fresh(0))
+                gc.collect()  # the error's frames may hold a licence
+                self._fresh_trace(1)  # raises if the second copy fails even alone
+            repeats = self._matches(self._fresh_trace(0))
             if errors >= MIN_TRIES or (repeats.all() and attempt >= MIN_TRIES):
                 return True
             suspect &= repeats
@@ -184,69 +179,69 @@ class _Survey:
                 return False
         return bool(suspect.any())
 
-    def _beside(self, open_other: Callable[[EnvConfig, int], Any]) -> Array:
-        """The first copy's trace, while another comes, plays and goes."""
-        with closing(self._open(self._config, 0)) as first, ExitStack() as visit:
+    def _trace_beside(self, open_other: Opener) -> Array:
+        """The trace of one copy, while another is opened, stepped and closed."""
+        with closing(self._open(self._config, 0)) as first:
             rows = [first.reset(0), first.step()]
-            other = visit.enter_context(closing(open_other(self._config, 1)))
-            other.reset(1)
-            while len(rows) < self._steps:
-                rows.append(first.step())
-                other.step()
-            visit.close()
+            with closing(open_other(self._config, 1)) as other:
+                other.reset(1)
+                while len(rows) < self._steps:
+                    rows.append(first.step())
+                    other.step()
             return np.array([*rows, first.step()])
 
     def _is_sequential(self) -> bool:
-        """Whether a used copy plays a seed otherwise, or only a reset without a seed moves on."""
-        suspect = np.ones(self._alone.shape[1], bool)
+        """Whether a used copy plays a seed differently, or only an unseeded reset moves on."""
+        suspect = np.ones(self._reference.shape[1], bool)
         for attempt in range(1, MAX_TRIES + 1):
             with closing(self._open(self._config, 0)) as copy:
-                repeats = self._repeats(copy.trace(0, self._steps))
-                differs = self._departs(copy.trace(0, self._steps), repeats)
+                repeats = self._matches(copy.trace(0, self._steps))
+                differs = self._first_differences(copy.trace(0, self._steps), repeats)
                 if not differs.any():
-                    firsts = (copy.reset(seed)[None] for seed in range(1, OTHER_SEEDS + 1))
-                    if all(self._repeats(first).all() for first in firsts):
-                        differs = ~self._repeats(copy.reset(None)[None])
+                    starts = (copy.reset(seed)[None] for seed in range(1, OTHER_SEEDS + 1))
+                    if all(self._matches(start).all() for start in starts):
+                        differs = ~self._matches(copy.reset(None)[None])
             suspect &= repeats & differs
             if not suspect.any() or (repeats.all() and attempt >= MIN_TRIES):
                 break
         return bool(suspect.any())
 
-    def _departs(self, trace: Array, columns: Array) -> Array:
-        """Those of `columns` in which it leaves the first trace, at the first step that any does.
+    def _first_differences(self, trace: Array, columns: Array) -> Array:
+        """Which of `columns` differ from the reference, at the first step where any does.
 
-        A drift is no other episode. Nor is one that only ends elsewhere, as when a clock runs on.
+        Neither drift nor a different end, as from a clock that runs on, makes another episode.
         """
-        for step, (row, first) in enumerate(zip(trace, self._alone, strict=True)):
-            if row[-1] != first[-1]:
+        for step, (row, expected) in enumerate(zip(trace, self._reference, strict=True)):
+            if row[-1] != expected[-1]:
                 break
-            if (columns & ~_close(row, first)).any():
-                return columns & ~_close(row, first, DRIFT if step > MIN_STEPS else 1e-6)
+            if (columns & ~_close(row, expected)).any():
+                return columns & ~_close(row, expected, DRIFT if step > MIN_STEPS else 1e-6)
         return np.zeros_like(columns)
 
-    def _fresh(self, number: int) -> Array:
+    def _fresh_trace(self, number: int) -> Array:
         with closing(self._open(self._config, number)) as copy:
             return np.asarray(copy.trace(number, self._steps))
 
-    def _repeats(self, trace: Array) -> Array:
-        """By column, whether it is how the first trace begins."""
-        return np.asarray(_close(trace, self._alone[: len(trace)]).all(0))
+    def _matches(self, trace: Array) -> Array:
+        """For each column, whether the reference begins with `trace`."""
+        return np.asarray(_close(trace, self._reference[: len(trace)]).all(0))
 
 
-def _close(values: Array, others: Array, within: float = 1e-6) -> Array:
-    return np.isclose(values, others, within, within, equal_nan=True)
+def _close(values: Array, others: Array, tolerance: float = 1e-6) -> Array:
+    return np.isclose(values, others, tolerance, tolerance, equal_nan=True)
 
 
 @contextmanager
-def _limited(seconds: float) -> Iterator[None]:
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Raises `TimeoutError` in its block. Signals, and so the limit, need the main thread."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
 
-    def give_up(*_: object) -> None:
+    def time_out(*_: object) -> None:
         raise TimeoutError
 
-    handler = signal.signal(signal.SIGALRM, give_up)
+    handler = signal.signal(signal.SIGALRM, time_out)
     timer = signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         yield

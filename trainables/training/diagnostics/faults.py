@@ -1,35 +1,47 @@
-"""Finds an environment's faults by playing it, one copy at a time. For a forked process only."""
+"""Finds an environment's faults by random rollouts, with one copy open at a time.
 
+It patches NumPy and reseeds the global generators, so it must run in a forked process.
+"""
+
+import gc
 import math
+import pickle
+import re
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from trainables import envs
 from trainables.common.forked import Parent
+from trainables.envs import goal_rules
 from trainables.envs.backends.gym_envs import GymEnvs
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
 from trainables.envs.spaces.validation import ObservationError
 from trainables.envs.state import global_random
+from trainables.envs.state.attributes import GENERATORS
+from trainables.envs.wrappers.layers import time_limits
 from trainables.training.diagnostics import inspection
-from trainables.training.diagnostics.copy_limits import DRIFT
-from trainables.training.diagnostics.random_rollout import NotFinite, Play, generator_states
+from trainables.training.diagnostics.random_rollout import (
+    BUILD_SECONDS,
+    DRIFT,
+    EPISODE_SECONDS,
+    NotFinite,
+    Rollout,
+    open_copy,
+)
 
-BUILDING_SECONDS = 20.0
-PLAYING_SECONDS = 3.0  # after which a step or a reset is given up
-MAX_SECONDS = 8.0  # no further copy is built that would take the whole beyond this
-EPISODE_SECONDS, NEEDED_EPISODE_SECONDS = 0.4, 2.0
-MIN_ENDLESS_STEPS = 20_000
-MIN_COMPARED_STEPS = 20
-LARGE_OBSERVATION = 2_000.0
-UNBOUNDED_ACTION = 1e12
+STEP_SECONDS = 3.0  # a step or a reset that takes longer counts as hung
+MAX_SECONDS = 8.0  # no further copy is built that would take the total beyond this
+REQUIRED_EPISODE_SECONDS = 2.0  # how long to wait for an episode that the objective needs
+MIN_ENDLESS_STEPS, MIN_COMPARED_STEPS = 20_000, 20
+LARGE_OBSERVATION, UNBOUNDED_ACTION = 2_000.0, 1e12
+SEEDING_FIX = "Draw from self.np_random, after super().reset(seed=seed)."
 
 Kind = Literal["refusal", "raised", "warning", "note", "large", "unseeded", "fixed seed", "alike"]
 
@@ -37,241 +49,239 @@ Kind = Literal["refusal", "raised", "warning", "note", "large", "unseeded", "fix
 class Finding(NamedTuple):
     kind: Kind
     text: str
-    """Follows the environment's name."""
+    """The rest of a sentence that begins with the environment's name."""
 
 
 class Requirements(NamedTuple):
-    """What a study asks of an environment."""
+    """What a study needs from an environment."""
 
     episode_within: int = 0
-    """The steps of one copy's training, where the score is made of its episodes."""
+    """How many steps each copy trains for, if the score needs training episodes to end."""
     success: bool = False
     hindsight: bool = False
     trained_on: bool = True
 
 
-class Examination:
+class FaultFinder:
+    """Sends each `Finding` to `parent` at once, so that a later hang or crash cannot lose it."""
+
     def __init__(self, config: EnvConfig, needs: Requirements, parent: Parent) -> None:
-        # Two round an image's values before they can be judged, and one hides its generators.
-        left_out = dict.fromkeys(("grayscale", "frame_blend", "processes"))
-        self._config = config.model_copy(update=left_out)
-        self._needs, self._parent, self._began = needs, parent, time.monotonic()
-        self._building_seconds = 0.0
+        # The first two round pixels before they are validated, and processes hide generators.
+        disabled = dict.fromkeys(("grayscale", "frame_blend", "processes"))
+        self._config, self._needs, self._parent = config.model_copy(update=disabled), needs, parent
+        self._started, self._build_seconds = time.monotonic(), 0.0
 
     def run(self) -> None:
-        _keep_generators()
-        first, used = Play(), Play()
+        _keep_generators_alive()
+        first, reused = Rollout(), Rollout()
         try:
-            with self._copy(0) as copy:
-                start, counts = global_random.states(), _counts(copy)
-                drawn = self._drawn(first, copy)
-                self._judge(first, copy)
-                self._parent.allow(PLAYING_SECONDS)
-                with suppress(Exception):  # training never resets within an episode
-                    if counts:
-                        copy.load_state_dict(counts, first.start)
-                    global_random.set_states(start)
-                    used.begin(copy)
+            with self._open(0) as envs:
+                random_states, initial_state = global_random.states(), _initial_state(envs)
+                generators = _generators_used(first, envs)
+                self._check_first_steps(first, envs)
+                self._check_episodes_end(first, envs.horizon)
+                self._parent.allow(STEP_SECONDS)
+                with suppress(Exception):  # training never resets in mid-episode
+                    if initial_state:
+                        envs.load_state_dict(initial_state, first.first_observation)
+                    global_random.set_states(random_states)
+                    reused.start(envs)
         except Exception as error:
-            self._parent.allow(BUILDING_SECONDS)
             self._explain(error, first.steps)
             return
-        if self._needs.success and first.returns and not first.tells_of_success:
-            self._name_the_keys()
-        if first.departure(used) is not None and not self._repeats(first, used):
+        if self._needs.success and first.returns and not first.reports_success:
+            self._report_missing_success()
+        if first.first_difference(reused) is not None and not self._check_repeats(first, reused):
             return
         if self._needs.trained_on and len(first.trace) > MIN_COMPARED_STEPS and self._has_time():
-            self._try_another_seed(first, drawn)
+            self._check_another_seed(first, generators)
 
-    def _tell(self, kind: Kind, text: str) -> None:
+    def _report(self, kind: Kind, text: str) -> None:
         self._parent.tell(Finding(kind, text))
 
     def _has_time(self) -> bool:
-        return time.monotonic() - self._began + self._building_seconds < MAX_SECONDS
+        return time.monotonic() - self._started + self._build_seconds < MAX_SECONDS
 
     @contextmanager
-    def _copy(self, seed: int) -> Iterator[Envs]:
-        self._parent.allow(BUILDING_SECONDS)
-        began = time.monotonic()
-        global_random.set_states(global_random.GlobalRandom(seed, "probe").states)
-        with closing(envs.make_envs(self._config, [seed], 1, "probe")) as copy:
-            self._building_seconds = time.monotonic() - began
-            self._parent.allow(PLAYING_SECONDS + self._building_seconds)
-            yield copy
+    def _open(self, seed: int) -> Iterator[Envs]:
+        self._parent.allow(BUILD_SECONDS)
+        started = time.monotonic()
+        global_random.seed_globals(seed, "probe")
+        with open_copy(self._config, seed) as envs:
+            self._build_seconds = time.monotonic() - started
+            self._parent.allow(STEP_SECONDS + self._build_seconds)
+            yield envs
 
-    def _drawn(self, play: Play, copy: Envs) -> set[bytes]:
-        """Plays, and returns the states of the generators that the play has drawn from."""
-        before = generator_states()
-        play.begin(copy)
-        return {state for _, state in generator_states() - before}
-
-    def _judge(self, play: Play, copy: Envs) -> None:
-        if not self._config.action_table and _is_unbounded(copy.action_space):
-            self._tell(
+    def _check_first_steps(self, rollout: Rollout, envs: Envs) -> None:
+        if not self._config.action_table and _is_unbounded(envs.action_space):
+            self._report(
                 "refusal",
-                f"has actions of {copy.action_space}, which are as good as unbounded. "
+                f"has actions of {envs.action_space}, which are as good as unbounded. "
                 "Give the Box the low and high between which useful actions lie.",
             )
-        limits = inspection.time_limits(copy.first()) if isinstance(copy, GymEnvs) else []
+        limits = time_limits(envs.first()) if isinstance(envs, GymEnvs) else []
         if limits and limits[0] > min(limits):
-            self._tell(
+            self._report(
                 "warning",
                 f"has a TimeLimit of {limits[0]:,} steps around one of {min(limits):,}, which "
                 "ends its episodes first. Give gym.make the max_episode_steps that you mean.",
             )
-        if not all(math.isfinite(reward) for _, reward, _ in play.trace):
-            self._tell("warning", "gave a reward that is not finite. A trial that gets one fails.")
-        if play.vectors and (size := np.abs(play.vectors).mean(0).max()) >= LARGE_OBSERVATION:
-            self._tell("large", f"has observations of around {size:,.0f}")
-        if self._needs.hindsight and _ignores_the_goal(copy, play):
-            self._tell(
+        if not all(math.isfinite(step.reward) for step in rollout.trace):
+            self._report("warning", "gave a reward that is not finite, which would fail a trial.")
+        if rollout.vectors and (size := np.abs(rollout.vectors).mean(0).max()) >= LARGE_OBSERVATION:
+            self._report("large", f"has observations of around {size:,.0f}")
+        if self._needs.hindsight and _ignores_the_goal(envs, rollout):
+            self._report(
                 "refusal",
                 "cannot be trained with hindsight: its reward does not depend on desired_goal. "
                 "Make compute_reward use the goal that it is given, or remove hindsight.",
             )
-        self._wait_for_an_end(play, copy.horizon)
 
-    def _wait_for_an_end(self, play: Play, horizon: int | None) -> None:
-        within = self._needs.episode_within * (horizon is None)
-        seconds = NEEDED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
-        self._parent.allow(seconds + PLAYING_SECONDS)
-        play.finish_episodes(max(within, MIN_ENDLESS_STEPS), seconds)
-        if within and play.steps * 3 > MIN_ENDLESS_STEPS:  # only a busy machine kept it from more
-            self._parent.allow(2 * seconds + PLAYING_SECONDS)
-            play.finish_episodes(MIN_ENDLESS_STEPS, 2 * seconds)
-        if play.returns or not (within or (self._needs.success and horizon is None)):
+    def _check_episodes_end(self, rollout: Rollout, horizon: int | None) -> None:
+        within = self._needs.episode_within if horizon is None else 0
+        seconds = REQUIRED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
+        self._parent.allow(seconds + STEP_SECONDS)
+        rollout.finish_episodes(max(within, MIN_ENDLESS_STEPS), seconds)
+        if within and rollout.steps * 3 > MIN_ENDLESS_STEPS:  # the machine may only be busy
+            self._parent.allow(2 * seconds + STEP_SECONDS)
+            rollout.finish_episodes(MIN_ENDLESS_STEPS, 2 * seconds)
+        if rollout.returns or not (within or (self._needs.success and horizon is None)):
             return
-        seen = f"has no time limit, and no episode ended in {play.steps:,} random steps."
-        if play.steps < min(within or MIN_ENDLESS_STEPS, MIN_ENDLESS_STEPS):
-            self._tell("note", seen)
-            return
-        self._tell(
-            "warning",
-            f"{seen} A trial in which none ends has no score. Add the wrapper TimeLimit, "
-            "or set objective: eval_return with eval.max_steps.",
-        )
+        fact = f"has no time limit, and no episode ended in {rollout.steps:,} random steps."
+        if rollout.steps < min(within or MIN_ENDLESS_STEPS, MIN_ENDLESS_STEPS):
+            self._report("note", fact)
+        else:
+            self._report(
+                "warning",
+                f"{fact} A trial in which none ends has no score. Add the wrapper TimeLimit, "
+                "or set objective: eval_return with eval.max_steps.",
+            )
 
     def _explain(self, error: Exception, steps: int) -> None:
+        self._parent.allow(BUILD_SECONDS)
         if isinstance(error, NotFinite):
-            entry, value = error.args
+            entry, value = inspection.entry_name(self._config, error.args[0]), str(error.args[1])
             when = f"in step {steps:,}" if steps else "at its first reset"
-            self._tell(
+            self._report(
                 "refusal",
-                f"gave an observation that is not finite {when}: "
-                f"{inspection.entry_name(self._config, entry)} "
-                f"is {str(value).replace('nan', 'NaN')}. "
-                "Give that entry a number, such as 0 where it has none yet.",
+                f"gave an observation that is not finite {when}: {entry} is "
+                f"{value.replace('nan', 'NaN')}. Give that entry a number, such as 0.",
             )
         elif isinstance(error, ObservationError):
-            self._tell("refusal", f"cannot be learned from: {error}")
+            self._report("refusal", f"cannot be learned from: {error}")
         elif (size := inspection.reward_size(self._config)) > 1:
-            self._tell(
+            self._report(
                 "refusal",
                 f"gives a reward of {size} entries, and a reward must be one number. "
                 "Add a wrapper that weighs them, such as a gymnasium.RewardWrapper.",
             )
         elif steps:
-            self._tell(
-                "warning",
-                f"raised {described(error)} after {steps:,} random steps. "
-                "A trial in which it does so fails.",
-            )
+            fact = f"raised {describe_error(error)} after {steps:,} random steps"
+            self._report("warning", f"{fact}, which would fail a trial.")
         else:
-            self._tell("raised", described(error))
+            self._report("raised", describe_error(error))
 
-    def _name_the_keys(self) -> None:
-        self._parent.allow(BUILDING_SECONDS)
-        keys = (
-            inspection.info_keys(self._config, NEEDED_EPISODE_SECONDS) if self._has_time() else None
-        )
+    def _report_missing_success(self) -> None:
+        self._parent.allow(BUILD_SECONDS)
+        keys = None
+        if self._has_time():
+            keys = inspection.info_keys(self._config, REQUIRED_EPISODE_SECONDS)
         has = "" if keys is None else f" Its info has {', '.join(keys) or 'no keys'}."
-        self._tell(
+        self._report(
             "warning",
             f"ended its episodes without info['is_success'], which success_rate counts.{has} "
             "Unless it gives that on success, no trial has a score: add the key, or change "
             "the objective.",
         )
 
-    def _repeats(self, first: Play, used: Play) -> bool:
-        """Tells why a used copy played differently. False if no seed makes it repeat.
+    def _check_repeats(self, first: Rollout, reused: Rollout) -> bool:
+        """Finds why a used copy played its seed differently. Returns whether fresh copies repeat.
 
-        One that takes the next day or level at each reset does so by design, and is let be.
+        A copy that also differs after one extra reset takes a new day or level by design.
         """
-        for resets in (2, 1):
+        for extra_reset in (True, False):
             if not self._has_time():
                 return False
-            with self._copy(0) as copy:
-                start, fresh = global_random.states(), Play()
-                if resets == 2:
-                    copy.reset()
-                    global_random.set_states(start)
-                fresh.begin(copy)
-            if first.departure(fresh) is None:
-                break
+            with self._open(0) as envs:
+                random_states = global_random.states()
+                if extra_reset:
+                    envs.reset()
+                    global_random.set_states(random_states)
+                if first.first_difference(Rollout().start(envs)) is None:
+                    break
         else:
-            self._tell(
-                "unseeded",
-                "does not repeat: one seed gave two different episodes, so no training can be "
-                "repeated exactly. Draw from self.np_random, after super().reset(seed=seed).",
-            )
+            fact = "does not repeat: one seed gave two different episodes"
+            self._report("unseeded", f"{fact}, so no training can be repeated. {SEEDING_FIX}")
             return False
-        at = first.departure(used) or 0
-        slight = DRIFT if at > MIN_COMPARED_STEPS else 1e-5
-        alike = np.allclose(first.trace[at], used.trace[at], slight, slight)
-        apart = self._config.copies == "one_per_process"  # its global generators have moved on
-        if resets == 2 and not (alike or apart):
-            self._tell(
+        step = first.first_difference(reused) or 0
+        tolerance = DRIFT if step > MIN_COMPARED_STEPS else 1e-5
+        close = np.allclose(first.trace[step], reused.trace[step], tolerance, tolerance)
+        remote = self._config.copies == "one_per_process"  # its global generators have moved on
+        if extra_reset and not (close or remote):
+            self._report(
                 "warning",
                 "keeps something from one episode to the next: a used copy, reset with the same "
-                f"seed, does not play as a fresh one does, from step {at:,} on. "
+                f"seed, does not play as a fresh one does, from step {step:,} on. "
                 "Unless that is meant, make reset set everything that step changes.",
             )
         return True
 
-    def _try_another_seed(self, first: Play, drawn: set[bytes]) -> None:
-        with self._copy(1) as copy:
-            also_drawn = self._drawn(other := Play(), copy)
-        if first.departure(other) is not None or len(other.trace) <= MIN_COMPARED_STEPS:
+    def _check_another_seed(self, first: Rollout, generators: set[bytes]) -> None:
+        with self._open(1) as envs:
+            other_generators = _generators_used(other := Rollout(), envs)
+        if first.first_difference(other) is not None or len(other.trace) <= MIN_COMPARED_STEPS:
             return
-        if drawn & also_drawn:
-            self._tell(
-                "fixed seed",
-                "seeds its own generator with a constant, so different seeds give the same "
-                "episodes. Draw from self.np_random, after super().reset(seed=seed).",
-            )
+        if generators & other_generators:
+            fact = "seeds its generator with a constant, so different seeds give the same episodes"
+            self._report("fixed seed", f"{fact}. {SEEDING_FIX}")
         elif np.any(np.mod(first.vectors, 1)) and not self._config.sequential:
-            # Whole numbers are a table's or a maze's, which is seldom meant to have chance.
-            self._tell("alike", "gives the same episodes with different seeds.")
+            # Whole numbers suggest a table or a maze, which is seldom meant to be random.
+            self._report("alike", "gives the same episodes with different seeds.")
 
 
-def described(error: Exception) -> str:
-    last = traceback.extract_tb(error.__traceback__)[-1]
-    cause = f"{type(error).__name__}: {error} ({last.filename}:{last.lineno})"
-    mend = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
-    return cause + mend * ("expected 5, got 4" in cause)
+def describe_error(error: Exception) -> str:
+    """Names the line that raised `error`. A worker process puts its traceback in a note."""
+    trace = "".join(traceback.format_exception(error))
+    file, line = re.findall(r'File "(.+)", line (\d+)', trace)[-1]
+    cause = f"{type(error).__name__}: {error} ({file}:{line})"
+    hint = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
+    return cause + hint if "expected 5, got 4" in cause else cause
 
 
-def _counts(copy: Envs) -> dict[str, Any] | None:
-    """Teams and vector environments derive the seed of a reset from how far they have come."""
-    if not copy.spaces.idles:
+def _initial_state(envs: Envs) -> dict[str, Any] | None:
+    """Multi-agent and vector backends seed each reset from a counter, which must be rewound."""
+    if not envs.spaces.idles:
         return None
-    copy.keep_history()
-    return deepcopy(copy.state_dict())
+    envs.keep_history()
+    return deepcopy(envs.state_dict())
 
 
-def _keep_generators() -> None:
-    """So that one which lives only within `reset` can be found afterwards."""
+def _keep_generators_alive() -> None:
+    """Patches `default_rng`, so that a generator that is local to `reset` can be found later."""
     make, kept = np.random.default_rng, []
 
-    def keeping(seed: Any = None) -> np.random.Generator:
+    def default_rng(seed: Any = None) -> np.random.Generator:
         kept.append(make(seed))
         return kept[-1]
 
-    np.random.default_rng = keeping
+    np.random.default_rng = default_rng
+
+
+def _generators_used(rollout: Rollout, envs: Envs) -> set[bytes]:
+    """Starts `rollout`, and returns the final states of the generators that it drew from."""
+
+    def states() -> set[tuple[int, bytes]]:  # `gc` lists only objects made since the fork
+        generators = (item for item in gc.get_objects() if type(item) in GENERATORS)
+        found = {(id(generator), pickle.dumps(generator)) for generator in generators}
+        return found | {(0, pickle.dumps(state)) for state in global_random.states()}
+
+    before = states()
+    rollout.start(envs)
+    return {state for _, state in states() - before}
 
 
 def _is_unbounded(space: Any) -> bool:
-    """People say "no limit" with the largest number of some type, or with 1e20."""
+    """People write "no limit" as the largest number of some type, or as 1e20."""
     if not isinstance(space, Box):
         return False
     bounds = np.abs([space.low, space.high], dtype=float)
@@ -279,16 +289,16 @@ def _is_unbounded(space: Any) -> bool:
     return bool((largest | (bounds >= UNBOUNDED_ACTION)).any())
 
 
-def _ignores_the_goal(copy: Envs, play: Play) -> bool:
-    """Whether the goals that were achieved are judged alike against near and far ones."""
-    if not (places := copy.spaces.goal):
+def _ignores_the_goal(envs: Envs, rollout: Rollout) -> bool:
+    """Whether the achieved goals get the same rewards and ends, whichever goal was desired."""
+    if not (goal := envs.spaces.goal):
         return False
-    rules, seen = envs.goal_rules(copy), np.array(play.vectors)
-    achieved, desired = (seen[:, at : at + places.size] for at in places[:2])
+    rules, vectors = goal_rules(envs), np.array(rollout.vectors)
+    achieved, desired = (vectors[:, start : start + goal.size] for start in goal[:2])
 
-    def verdicts(goals: Any) -> Any:
+    def outcomes(goals: Any) -> Any:
         return rules.rewards(achieved, goals), rules.terminals(achieved, goals)
 
-    reached, others = verdicts(achieved), (desired, achieved[::-1], np.roll(achieved, 1, 0))
-    telling = any(not np.array_equal(achieved, goals) for goals in others)
-    return telling and all(np.array_equal(reached, verdicts(goals)) for goals in others)
+    reached, others = outcomes(achieved), (desired, achieved[::-1], np.roll(achieved, 1, 0))
+    informative = any(not np.array_equal(achieved, goals) for goals in others)
+    return informative and all(np.array_equal(reached, outcomes(goals)) for goals in others)

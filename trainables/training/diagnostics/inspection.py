@@ -1,6 +1,6 @@
-"""Looks beneath our own layers for the cause of a fault that a random play has shown.
+"""Looks beneath our own wrappers for the details of a fault that a rollout has shown.
 
-Each function opens one more copy of the environment, so the played one must be closed.
+Each function opens another copy of the environment, so the rollout's copy must be closed first.
 """
 
 import time
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from trainables.envs.backends.multi_agent import MultiAgentEnv
@@ -21,57 +20,44 @@ from trainables.envs.spaces.validation import name_of
 
 
 def entry_name(config: EnvConfig, entry: int) -> str:
-    """Such as `observation['arm'][2]`, for an entry of the flat observation."""
+    """Names an entry of the flat observation, such as `observation['arm'][2]`."""
     with suppress(Exception), closing(make_env(config)) as env:
         space = spaces_of(env)[0]
         starts = observation_encoder(space, bool(config.flatten)).starts or {(): 0}
-        place = max((at for at in starts if starts[at] <= entry), key=starts.__getitem__)
+        place = max((key for key in starts if starts[key] <= entry), key=starts.__getitem__)
         index = np.unravel_index(entry - starts[place], dict(leaves(space))[place].shape or (1,))
         return f"{name_of(place)}[{', '.join(map(str, index))}]"
     return f"entry {entry} of the observation"
 
 
 def reward_size(config: EnvConfig) -> int:
-    """The entries of one step's reward, or 1 if that cannot be told."""
-    with suppress(Exception), closing(make_env(_unskipped(config))) as env:
-        return int(np.size(next(_outcomes(env))[0]))
+    """The number of entries in one step's reward, or 1 if that cannot be found."""
+    with suppress(Exception):
+        for reward, _, _ in _raw_steps(config):
+            return int(np.size(reward))
     return 1
 
 
 def info_keys(config: EnvConfig, seconds: float) -> list[str] | None:
-    """At an episode's end, if one comes in time."""
-    stop = time.monotonic() + seconds
-    with suppress(Exception), closing(make_env(_unskipped(config))) as env:
-        info = next(info for _, over, info in _outcomes(env) if over or time.monotonic() > stop)
-        return [key for key in map(str, info.get("final_info", info)) if not key.startswith("_")]
+    """The keys of `info` at an episode's end, or after `seconds` if none ends."""
+    deadline = time.monotonic() + seconds
+    with suppress(Exception):
+        for _, over, info in _raw_steps(config):
+            if over or time.monotonic() > deadline:
+                return [key for key in map(str, info.get("final_info", info)) if key[:1] != "_"]
     return None
 
 
-def time_limits(env: Any) -> list[int]:
-    """Outermost first."""
-    limits = []
-    while isinstance(env, gym.Wrapper):
-        if isinstance(env, gym.wrappers.TimeLimit):
-            limits.append(env._max_episode_steps)
-        env = env.env
-    return limits
-
-
-def _unskipped(config: EnvConfig) -> EnvConfig:
-    """Skipping frames adds rewards up."""
-    return config.model_copy(update={"frame_skip": None})
-
-
-def _outcomes(env: Any) -> Iterator[tuple[Any, bool, dict[str, Any]]]:
-    """The reward, the end and the info of each random step, for one copy or agent."""
-    base_env = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
-    base_env.reset(seed=0)
-    while True:
-        if isinstance(env, MultiAgentEnv):
-            actions = {agent: base_env.action_space(agent).sample() for agent in base_env.agents}
-            _, rewards, _, _, infos = base_env.step(actions)
-            yield next(iter(rewards.values())), not base_env.agents, next(iter(infos.values()), {})
-            continue
-        _, reward, terminated, truncated, info = base_env.step(base_env.action_space.sample())
-        own = reward[0] if isinstance(base_env, gym.vector.VectorEnv) else reward
-        yield own, bool(np.any(terminated) or np.any(truncated)), info
+def _raw_steps(config: EnvConfig) -> Iterator[tuple[Any, bool, dict[str, Any]]]:
+    """Yields the reward, end and info of one copy or agent, without frame skipping's sums."""
+    with closing(make_env(config.model_copy(update={"frame_skip": None}))) as env:
+        base = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
+        base.reset(seed=0)
+        while isinstance(env, MultiAgentEnv):
+            actions = {agent: base.action_space(agent).sample() for agent in base.agents}
+            _, rewards, _, _, infos = base.step(actions)
+            yield next(iter(rewards.values())), not base.agents, next(iter(infos.values()), {})
+        while True:
+            _, reward, terminated, truncated, info = base.step(base.action_space.sample())
+            over = bool(np.any(terminated) or np.any(truncated))
+            yield reward[0] if isinstance(env, SubEnv) else reward, over, info

@@ -1,100 +1,103 @@
-"""Plays one copy of an environment at random, as training would, and keeps a trace of it."""
+"""Steps one copy of an environment with random actions, and records a trace to compare."""
 
-import gc
 import math
-import pickle
-import random
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
 from trainables.common.data import Array, Spaces, Step, random_actions
+from trainables.envs import make_envs
 from trainables.envs.base import Envs
-from trainables.envs.state import global_random
+from trainables.envs.config import EnvConfig
 
-MAX_TRACED_STEPS = 300
-TRACED_SECONDS = 0.25
-GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
+BUILD_SECONDS, EPISODE_SECONDS = 20.0, 0.4
+MAX_TRACED_STEPS, TRACE_SECONDS = 300, 0.25
+DRIFT = 0.02  # how far a physics engine's second run may drift from its first
 
 
 class NotFinite(Exception):
-    """Its arguments are the entry of the flat observation, and the value there."""
+    """Its arguments are an index into the flat observation, and the value there."""
 
 
-class _Dice(np.random.Generator):
-    """Of a type of its own, so that it is not taken for one of the environment's generators."""
+class _OwnGenerator(np.random.Generator):
+    """A separate type, so that it is not mistaken for one of the environment's generators."""
 
 
-@dataclass
-class Play:
-    """Every play takes the same actions."""
+class TracedStep(NamedTuple):
+    checksum: float
+    """A weighted sum of the observation."""
+    reward: float
+    episode_over: bool
 
-    trace: list[tuple[float, float, bool]] = field(default_factory=list)
-    """For the reset and the first steps: a digest of the observation, the reward, and any end."""
-    vectors: list[Array] = field(default_factory=list)
-    """The traced observations of the first lane, unless they are images."""
-    steps: int = 0
-    returns: list[float] = field(default_factory=list)
-    tells_of_success: bool = False
 
-    def begin(self, envs: Envs, steps: int = MAX_TRACED_STEPS) -> None:
+def open_copy(config: EnvConfig, seed: int = 0, copies: int = 1) -> "closing[Envs]":
+    return closing(make_envs(config, [seed], copies, "probe"))
+
+
+class Rollout:
+    """Every rollout takes the same actions, so that two traces can be compared."""
+
+    def __init__(self) -> None:
+        self.trace: list[TracedStep] = []
+        """The reset, and the first steps."""
+        self.vectors: list[Array] = []
+        """The traced observations of the first agent, unless they are images."""
+        self.returns: list[float] = []
+        self.steps, self.reports_success, self._return = 0, False, 0.0
+
+    def start(self, envs: Envs, steps: int = MAX_TRACED_STEPS) -> "Rollout":
+        """Resets `envs`, and traces up to `steps` steps."""
         self._envs, self._actions = envs, _actions(envs.spaces)
-        seen, stop = envs.reset(), time.monotonic() + TRACED_SECONDS
-        self.start, self._earned = seen.copy(), 0.0
-        self._weights = _Dice(np.random.PCG64(1)).uniform(1, 2, seen.shape)
-        self._note(seen, 0.0, False)
-        while self.steps < steps and (time.monotonic() < stop or not self.steps):
+        self.first_observation = first = envs.reset().copy()
+        deadline = time.monotonic() + TRACE_SECONDS
+        self._weights = _OwnGenerator(np.random.PCG64(1)).uniform(1, 2, first.shape)
+        self._record(first, 0.0, False)
+        while self.steps < steps and (time.monotonic() < deadline or not self.steps):
             step = self._step()
-            _refuse_not_finite(step.successor)
-            self._note(
-                step.observation, float(step.reward.sum()), bool(step.scored.episode_over.any())
-            )
+            over = bool(step.scored.episode_over.any())
+            self._record(step.observation, float(step.reward.sum()), over)
+        return self
 
     def finish_episodes(self, steps: float, seconds: float, episodes: int = 1) -> None:
-        stop = time.monotonic() + seconds
-        while len(self.returns) < episodes and self.steps < steps and time.monotonic() < stop:
-            _refuse_not_finite(self._step().successor)
+        """Goes on without tracing, until one of the three totals is reached."""
+        deadline = time.monotonic() + seconds
+        while len(self.returns) < episodes and self.steps < steps and time.monotonic() < deadline:
+            self._step()
 
-    def departure(self, other: "Play") -> int | None:
-        """The first step at which the two differ."""
+    def first_difference(self, other: "Rollout") -> int | None:
+        """The first step at which the traces differ. Two NaNs count as equal."""
         pairs = enumerate(zip(self.trace, other.trace, strict=False))
-        return next((at for at, (one, own) in pairs if repr(one) != repr(own)), None)
+        return next((step for step, (a, b) in pairs if repr(a) != repr(b)), None)
 
     def _step(self) -> Step:
         step = self._envs.step(next(self._actions))
         self.steps += 1
-        self._earned += float(step.scored.reward[0, 0])
+        _require_finite(step.successor)
+        self._return += float(step.scored.reward[0, 0])
         if step.scored.episode_over[0, 0]:
-            self.returns.append(self._earned)
-            self._earned = 0.0
-            self.tells_of_success |= not math.isnan(step.scored.success[0, 0])
+            self.returns.append(self._return)
+            self._return = 0.0
+            self.reports_success |= not math.isnan(step.scored.success[0, 0])
         return step
 
-    def _note(self, seen: Array, reward: float, ended: bool) -> None:
-        _refuse_not_finite(seen)
-        self.trace.append((float((seen * self._weights).sum()), reward, ended))
-        if seen.ndim == 3:
-            self.vectors.append(seen[0, 0].copy())
+    def _record(self, observation: Array, reward: float, over: bool) -> None:
+        _require_finite(observation)
+        self.trace.append(TracedStep(float((observation * self._weights).sum()), reward, over))
+        if observation.ndim == 3:
+            self.vectors.append(observation[0, 0].copy())
 
 
 def _actions(spaces: Spaces) -> Iterator[Array]:
-    dice, block = _Dice(np.random.PCG64(0)), 256
+    generator, block = _OwnGenerator(np.random.PCG64(0)), 256
     while True:
-        drawn = random_actions(spaces, dice, block * spaces.agents)
+        drawn = random_actions(spaces, generator, block * spaces.agents)
         yield from drawn.reshape(block, 1, spaces.agents, *spaces.action_shape)
 
 
-def _refuse_not_finite(seen: Array) -> None:
-    if seen.ndim == 3 and not np.isfinite(seen).all():
-        place = tuple(np.argwhere(~np.isfinite(seen))[0])
-        raise NotFinite(int(place[-1]), float(seen[place]))
-
-
-def generator_states() -> set[tuple[int, bytes]]:
-    """Of the global generators, and of those that were made since the process was forked."""
-    made: list[Any] = [one for one in gc.get_objects() if type(one) in GENERATORS]
-    states = {(id(one), pickle.dumps(one)) for one in made}
-    return states | {(0, pickle.dumps(state)) for state in global_random.states()}
+def _require_finite(observation: Array) -> None:
+    if observation.ndim == 3 and not np.isfinite(observation).all():
+        index = tuple(np.argwhere(~np.isfinite(observation))[0])
+        raise NotFinite(int(index[-1]), float(observation[index]))

@@ -1,8 +1,7 @@
-"""What sets versions of an environment apart, as the same random actions on each show it."""
+"""Compares versions of a searched environment, by taking the same random actions in each."""
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 from statistics import fmean, variance
 
 import numpy as np
@@ -10,79 +9,80 @@ import numpy as np
 from trainables.common.data import Array
 from trainables.common.forked import Parent, forked
 from trainables.common.isolation import isolated
-from trainables.envs import make_envs
 from trainables.envs.config import EnvConfig
-from trainables.envs.state import global_random
-from trainables.training.diagnostics.faults import BUILDING_SECONDS, EPISODE_SECONDS
-from trainables.training.diagnostics.random_rollout import Play
+from trainables.envs.state.global_random import seed_globals
+from trainables.training.diagnostics.random_rollout import (
+    BUILD_SECONDS,
+    EPISODE_SECONDS,
+    Rollout,
+    open_copy,
+)
 
 MIN_EPISODES, MAX_EPISODES = 8, 100
-MIN_STANDARD_ERRORS, MIN_SHARE = 6, 0.1  # of a gap between returns
+MIN_STANDARD_ERRORS, MIN_RELATIVE_GAP = 6, 0.1  # for two mean returns to count as different
 
 
 @isolated
 def rewards_differ(versions: Sequence[EnvConfig]) -> bool:
-    """Whether the same play earns more in one than in another."""
+    """Whether the same actions earn more in one version than in another."""
 
     def compare(parent: Parent) -> None:
-        first = _played(versions[0], parent, MAX_EPISODES)
-        others = [_played(version, parent, MAX_EPISODES) for version in versions[1:]]
-        for differ in (_rewards_differ, _returns_differ):
+        first, *others = (_roll_out(version, parent, MAX_EPISODES) for version in versions)
+        for differ in (_step_rewards_differ, _returns_differ):
             if any(differ(first, other) for other in others):
-                again = _played(versions[0], parent, MAX_EPISODES)
-                parent.tell(not differ(first, again))  # or it was chance
+                repeat = _roll_out(versions[0], parent, MAX_EPISODES)
+                parent.tell(not differ(first, repeat))  # otherwise it was noise
 
-    return any(forked(compare, BUILDING_SECONDS))
+    return any(forked(compare, BUILD_SECONDS))
 
 
 @isolated
 def only_observations_differ(versions: Sequence[EnvConfig], by_degree: bool) -> bool:
-    """Whether the task is the same in all, and the observations are not.
+    """Whether all versions have the same task, and show it differently.
 
-    What differs `by_degree`, such as noise, makes it harder, unless it only changes their units.
+    An option that varies `by_degree`, such as noise, changes the task unless it only rescales.
     """
 
     def compare(parent: Parent) -> None:
-        first, *others = plays = [_played(version, parent) for version in versions]
-        steps = min(len(play.trace) for play in plays)
-        outcomes = {tuple(step[1:] for step in play.trace[1:steps]) for play in plays}
+        first, *others = rollouts = [_roll_out(version, parent) for version in versions]
+        steps = min(len(rollout.trace) for rollout in rollouts)
+        outcomes = {tuple(step[1:] for step in rollout.trace[1:steps]) for rollout in rollouts}
         rewards, ends = np.transpose(next(iter(outcomes)))
-        telling = len(set(rewards)) > 1 or len(set(np.diff(np.flatnonzero(ends)))) > 1
-        if len(outcomes) == 1 and telling and any(first.departure(o) is not None for o in others):
+        informative = len(set(rewards)) > 1 or len(set(np.diff(np.flatnonzero(ends)))) > 1
+        shown_differently = any(first.first_difference(other) is not None for other in others)
+        if len(outcomes) == 1 and informative and shown_differently:
             parent.tell(not by_degree or all(_is_rescaled(first, o, steps) for o in others))
 
-    return any(forked(compare, BUILDING_SECONDS))
+    return any(forked(compare, BUILD_SECONDS))
 
 
-def _played(version: EnvConfig, parent: Parent, episodes: int = 0) -> Play:
-    parent.allow(BUILDING_SECONDS)
-    global_random.set_states(global_random.GlobalRandom(0, "probe").states)
-    with closing(make_envs(version.model_copy(update={"processes": None}), [0], 1, "probe")) as env:
-        (play := Play()).begin(env)
-        play.finish_episodes(math.inf, EPISODE_SECONDS, episodes)
-    return play
+def _roll_out(version: EnvConfig, parent: Parent, episodes: int = 0) -> Rollout:
+    parent.allow(BUILD_SECONDS)
+    seed_globals(0, "probe")
+    with open_copy(version.model_copy(update={"processes": None})) as env:
+        rollout = Rollout().start(env)
+        rollout.finish_episodes(math.inf, EPISODE_SECONDS, episodes)
+    return rollout
 
 
-def _rewards_differ(one: Play, other: Play) -> bool:
-    """At a step up to which all else was the same."""
-    at = one.departure(other)
-    return at is not None and one.trace[at][::2] == other.trace[at][::2]
+def _step_rewards_differ(a: Rollout, b: Rollout) -> bool:
+    """Whether the first difference between two rollouts is in the reward alone."""
+    step = a.first_difference(b)
+    return step is not None and a.trace[step]._replace(reward=0) == b.trace[step]._replace(reward=0)
 
 
-def _returns_differ(*plays: Play) -> bool:
-    count = min(len(play.returns) for play in plays)
+def _returns_differ(*rollouts: Rollout) -> bool:
+    count = min(len(rollout.returns) for rollout in rollouts)
     if count < MIN_EPISODES:
         return False
-    one, other = (play.returns[:count] for play in plays)
-    error = math.sqrt((variance(one) + variance(other)) / count)
-    return abs(fmean(one) - fmean(other)) > max(
-        MIN_STANDARD_ERRORS * error, MIN_SHARE * abs(fmean(one))
-    )
+    a, b = (rollout.returns[:count] for rollout in rollouts)
+    gap, error = abs(fmean(a) - fmean(b)), math.sqrt((variance(a) + variance(b)) / count)
+    return gap > max(MIN_STANDARD_ERRORS * error, MIN_RELATIVE_GAP * abs(fmean(a)))
 
 
-def _is_rescaled(one: Play, other: Play, steps: int) -> bool:
-    def standardized(play: Play) -> Array:
-        seen = np.array(play.vectors[:steps], float)
-        return np.asarray((seen - seen.mean(0)) / np.maximum(seen.std(0), 1e-12))
+def _is_rescaled(a: Rollout, b: Rollout, steps: int) -> bool:
+    def standardized(rollout: Rollout) -> Array:
+        vectors = np.array(rollout.vectors[:steps], float)
+        return np.asarray((vectors - vectors.mean(0)) / np.maximum(vectors.std(0), 1e-12))
 
-    return bool(one.vectors) and np.allclose(standardized(one), standardized(other), atol=1e-3)
+    return bool(a.vectors) and np.allclose(standardized(a), standardized(b), atol=1e-3)

@@ -10,7 +10,8 @@ from contextlib import suppress
 from trainables.common import isolation
 from trainables.common.isolation import TimedOut, UserCodeFailed
 from trainables.config import TrainingConfig
-from trainables.training.probe import BuildError, Probed, builds_now, probe
+from trainables.training.diagnostics.env_info import BuildError
+from trainables.training.probe import Probed, builds_now, probe
 
 MIN_SECONDS = 5.0
 TIMEOUT_FACTOR = 3  # times the slowest probe so far

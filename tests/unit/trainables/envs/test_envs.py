@@ -32,7 +32,13 @@ def test_a_time_limit_gives_the_true_last_observation_and_no_extra_step():
         ("toys:ToyRegistered-v0", 3),
         ({"id": "CartPole-v1", "wrappers": ["toys:Scaled", "toys.Scaled"]}, 4),
         ({"id": "CartPole", "wrappers": [{"id": "toys:Scaled", "kwargs": {"factor": 7}}]}, 7),
-        ({"id": "CartPole-v1", "wrappers": [{"ClipReward": {"max_reward": 0.5}}]}, 1),
+        (
+            {
+                "id": "CartPole-v1",
+                "wrappers": [{"id": "ClipReward", "kwargs": {"max_reward": 0.5}}],
+            },
+            1,
+        ),
         ({"id": "CartPole-v1", "kwargs": {"sutton_barto_reward": True}}, 0),
     ],
 )
@@ -108,7 +114,7 @@ def test_atari_training_reports_games_and_replays_the_true_last_frames():
 
 
 def test_clipping_is_for_learning_and_other_wrappers_make_the_environment():
-    wrappers = ["toys:Scaled", {"ClipReward": {"max_reward": 1}}]
+    wrappers = ["toys:Scaled", {"id": "ClipReward", "kwargs": {"max_reward": 1}}]
     steps = steps_of(envs(toy("Constant", reward=5) | {"wrappers": wrappers}), [0, 0])
     assert [(step.reward.item(), step.learning_reward.item()) for step in steps] == [(10, 1)] * 2
 
@@ -116,8 +122,8 @@ def test_clipping_is_for_learning_and_other_wrappers_make_the_environment():
 @pytest.mark.parametrize(
     ("wrapper", "shape"),
     [
-        ({"FrameStackObservation": {"stack_size": 2}}, (6, 8, 9)),
-        ({"ReshapeObservation": {"shape": [6, 12, 3]}}, (3, 6, 12)),
+        ({"id": "FrameStackObservation", "kwargs": {"stack_size": 2}}, (6, 8, 9)),
+        ({"id": "ReshapeObservation", "kwargs": {"shape": [6, 12, 3]}}, (3, 6, 12)),
     ],
 )
 def test_wrapped_images_stay_images(wrapper, shape):

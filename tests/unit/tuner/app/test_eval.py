@@ -37,7 +37,12 @@ def train(cli, write):
     ("algorithm", "env", "params"),
     [
         ("sac", SWING, {"normalize_observations": True}),
-        ("td3", SWING | {"wrappers": [{"ClipReward": {"min_reward": -1, "max_reward": 0}}]}, {}),
+        (
+            "td3",
+            SWING
+            | {"wrappers": [{"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 0}}]},
+            {},
+        ),
         ("dqn", SWING | {"action_table": [-2, 0, 2]}, {"recurrent": {"length": 3, "width": 8}}),
         ("dqn", "toys:Riddle", PICTURES),
         ("dqn", "toys:Dials", {"dueling": True}),
