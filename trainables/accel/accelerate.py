@@ -1,4 +1,4 @@
-"""Where and how a learner's functions run: the device, the threads, and compilation."""
+"""Chooses a learner's device and threads, and compiles its functions."""
 
 import contextlib
 import time
@@ -14,7 +14,7 @@ from trainables.accel.native import library
 from trainables.accel.native.program import Program
 
 Runner = Callable[[int], None]
-"""Runs a function so many times in a row."""
+"""Runs a function the given number of times."""
 
 NO_COMPILER = "No C++ compiler was found, so updates run eagerly. Install g++ or clang for speed."
 
@@ -32,7 +32,7 @@ class Accelerator:
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
-        """The settings under which all training and acting runs."""
+        """Applies PyTorch's global settings for training and acting."""
         torch.set_num_threads(self.threads)
         with contextlib.ExitStack() as undo:
             torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
@@ -45,14 +45,14 @@ class Accelerator:
             yield
 
     def bind(self, function: Callable[[], None], changed: Sequence[Tensor]) -> Runner:
-        """`function`, compiled if that was asked for and works. It writes to `changed` alone."""
+        """Compiles `function` if that is on and works. It must write only to `changed`."""
         if self.compiling:
             started, on_gpu = time.perf_counter(), self.device.type == "cuda"
             try:
                 if on_gpu:
                     return cuda_graph.capture(function, changed)
                 return Program(function, library.load(self._compiler))
-            except Exception as error:  # a broken toolchain must not cost the trial
+            except Exception as error:  # a broken toolchain must not fail the trial
                 what = "Capturing a CUDA graph" if on_gpu else "Compiling"
                 cause = f"{type(error).__name__}: {error}".splitlines()[0]
                 self._fall_back(f"{what} failed, so updates run eagerly ({cause}).")

@@ -8,18 +8,18 @@ from torch import Tensor
 
 WARM_UPS = 3  # cuBLAS and cuDNN set themselves up at their first calls, which cannot be captured
 
-# PyTorch may leave its allocators half-way into a capture that failed, so none is tried after one.
+# A failed capture may leave PyTorch's allocators in a bad state, so no other is tried after it.
 _failures: list[str] = []
 
 
 @cache
 def _stream() -> torch.cuda.Stream:
-    """One for the process: cuBLAS keeps a workspace for every stream that it has ever seen."""
+    """The process's only capture stream, because cuBLAS keeps a workspace for each stream."""
     return torch.cuda.Stream()
 
 
 def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable[[int], None]:
-    """`changed` are the tensors that `function` writes. They are left as they were found."""
+    """`changed` are the tensors that `function` writes. Capturing leaves them unchanged."""
     if _failures:
         raise RuntimeError(f"an earlier capture in this process failed with {_failures[0]}")
     saved = [tensor.clone() for tensor in changed]

@@ -1,4 +1,4 @@
-"""Moving arrays to a device without waiting for it, and what a trial may keep there."""
+"""Copies arrays to a device asynchronously, and decides whether replay fits there."""
 
 import numpy as np
 import torch
@@ -6,16 +6,16 @@ from torch import Tensor
 
 from trainables.common.data import Array
 
-SHARE_OF_FREE = 0.5  # where a trial's part is not given, so that those after it find room too
-REPLAY_SHARE = 0.75  # of a trial's part of the card. The rest is for networks and batches
+SHARE_OF_FREE = 0.5  # if a trial has no stated share, this leaves room for later trials
+REPLAY_SHARE = 0.75  # of a trial's share of the GPU. The rest is for networks and batches
 
 
 def upload(values: Array, device: torch.device) -> Tensor:
-    return _sendable(values, device).to(device, non_blocking=True)
+    return _pinned(values, device).to(device, non_blocking=True)
 
 
-def _sendable(values: Array, device: torch.device) -> Tensor:
-    """A copy in pinned memory, which PyTorch keeps until the GPU has read it."""
+def _pinned(values: Array, device: torch.device) -> Tensor:
+    """For a GPU, copies into pinned memory, which PyTorch keeps until the GPU has read it."""
     tensor = torch.from_numpy(np.ascontiguousarray(values))
     return tensor.pin_memory() if device.type == "cuda" else tensor
 
@@ -23,8 +23,8 @@ def _sendable(values: Array, device: torch.device) -> Tensor:
 class DeviceArray:
     """A tensor at a fixed address that arrays are copied into.
 
-    Compiled code reads fixed addresses. And the last bits of a BLAS result can depend on its
-    inputs' alignment, which NumPy leaves to chance and PyTorch does not.
+    Compiled code reads fixed addresses. Also, the last bits of a BLAS result can depend on its
+    inputs' alignment, which PyTorch guarantees and NumPy does not.
     """
 
     def __init__(self, like: Array | Tensor, device: torch.device) -> None:
@@ -38,15 +38,15 @@ class DeviceArray:
         elif self._view is not None:
             self._view[...] = values
         else:
-            self.tensor.copy_(_sendable(np.asarray(values), self.tensor.device), non_blocking=True)
+            self.tensor.copy_(_pinned(np.asarray(values), self.tensor.device), non_blocking=True)
 
     def get(self) -> Array:
-        """Valid until the tensor next changes. On a GPU this waits for all work so far."""
+        """The result is valid until the tensor changes. On a GPU this synchronises."""
         return self.tensor.cpu().numpy() if self._view is None else self._view
 
 
 def has_room_for_replay(device: torch.device, size: int, share: float | None) -> bool:
-    """Whether `size` bytes fit in this trial's `share` of a GPU, and in what is free of it."""
+    """Whether `size` bytes fit in this trial's `share` of a GPU, and in its free memory."""
     if device.type != "cuda":
         return False
     free, total = torch.cuda.mem_get_info(device)

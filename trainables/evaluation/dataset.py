@@ -14,7 +14,7 @@ Columns = dict[str, Array]
 
 
 def bytes_per_step(player: Player) -> int:
-    """Roughly."""
+    """An estimate of a dataset's size for each transition."""
     spaces = player.interface.spaces
     return 2 * np.zeros(spaces.observation_shape, spaces.dtype).nbytes + 24 * spaces.n_actions
 
@@ -23,16 +23,16 @@ def gather(
     player: Player, played: Iterable[PlayedStep], steps: int, labelled: bool = True
 ) -> Columns:
     decode, columns = player.interface.actions.decode, Columns()
-    for index, move in enumerate(_episode_by_episode(played, steps)):
+    for index, transition in enumerate(_episode_by_episode(played, steps)):
         row = {
-            "observations": move.observation,
-            "actions": decode(move.action),
-            "rewards": move.reward,
-            "next_observations": move.successor,
-            "terminations": move.terminated,
-            "truncations": move.truncated,
-            "q_values": player.values(move.shown, move.action) if labelled else None,
-            "greedy_actions": decode(move.greedy),
+            "observations": transition.observation,
+            "actions": decode(transition.action),
+            "rewards": transition.reward,
+            "next_observations": transition.successor,
+            "terminations": transition.terminated,
+            "truncations": transition.truncated,
+            "q_values": player.values(transition.shown, transition.action) if labelled else None,
+            "greedy_actions": decode(transition.greedy),
         }
         for name, value in ((name, value) for name, value in row.items() if value is not None):
             if index == 0:
@@ -42,12 +42,12 @@ def gather(
 
 
 def _episode_by_episode(played: Iterable[PlayedStep], steps: int) -> Iterator[Transition]:
-    """The first `steps` moves, each agent's episode in one piece. Unfinished ones are truncated."""
+    """The first `steps` transitions, grouped by episode. Unfinished episodes are truncated."""
     unfinished: dict[Any, list[Transition]] = defaultdict(list)
-    moves = (pair for one in played for pair in one.transitions.items())
-    for _, (agent, move) in zip(range(steps), moves, strict=False):
-        unfinished[agent].append(move)
-        if move.terminated or move.truncated:
+    pairs = (pair for one in played for pair in one.transitions.items())
+    for _, (agent, transition) in zip(range(steps), pairs, strict=False):
+        unfinished[agent].append(transition)
+        if transition.terminated or transition.truncated:
             yield from unfinished.pop(agent)
     for *earlier, last in unfinished.values():
         yield from (*earlier, last._replace(truncated=True))

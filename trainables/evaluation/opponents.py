@@ -1,4 +1,4 @@
-"""Seats two policies in one PettingZoo environment."""
+"""Plays one policy against another in a PettingZoo environment."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from trainables.policy import Policy
 
 
 def with_one_team(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig:
-    """`config`, with a team that leaves some agents over.
+    """`config`, with a team that leaves some agents for an opponent.
 
     A policy that played every agent takes the first team, or else the first half of the agents.
     """
@@ -23,7 +23,7 @@ def with_one_team(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig
 
 
 class Opponent:
-    """Plays all who are not in the team, and sees with its own preprocessing."""
+    """Plays every agent outside the team, with its own policy's preprocessing."""
 
     def __init__(self, policy: Policy, team: MultiAgentEnv) -> None:
         self._policy, self._team = policy, team
@@ -31,28 +31,28 @@ class Opponent:
             one for one in team.base_env.possible_agents if one not in team.possible_agents
         ]
         seen, taken = shared_spaces(team.base_env, self._agents)
-        self._seats = {
+        self._preprocessors = {
             agent: AgentPreprocessor(seen, policy.config.first_env) for agent in self._agents
         }
-        shown = self._seats[self._agents[0]].space
+        shown = self._preprocessors[self._agents[0]].space
         if (shown.shape, taken) != (policy.spaces[0].shape, policy.spaces[1]):
             raise IncompatibleWeights(
                 f"it cannot play {self._agents[0]}, who has other observations or actions"
             )
         self._repeats = policy.config.first_env.frame_skip or 1
-        self._held: dict[Agent, list[Any]] = {}
+        self._repeating: dict[Agent, list[Any]] = {}
         team.others = self._act
 
     def end_episode(self) -> float:
         """Returns the mean of its agents' returns."""
         self._policy.reset()
-        self._held.clear()
-        for seat in self._seats.values():
-            seat.in_episode = False
+        self._repeating.clear()
+        for preprocessor in self._preprocessors.values():
+            preprocessor.in_episode = False
         return sum(self._team.returns[agent] for agent in self._agents) / len(self._agents)
 
     def _act(self, agent: Agent, observation: Any) -> Any:
-        if not self._held.get(agent):
-            action = self._policy(self._seats[agent](observation), agent)
-            self._held[agent] = [action] * self._repeats
-        return self._held[agent].pop()
+        if not self._repeating.get(agent):
+            action = self._policy(self._preprocessors[agent](observation), agent)
+            self._repeating[agent] = [action] * self._repeats
+        return self._repeating[agent].pop()

@@ -1,4 +1,4 @@
-"""A policy at play, a step at a time, from the starts that evaluation has."""
+"""Plays a policy one step at a time, from the same initial states as evaluation."""
 
 from collections.abc import Generator, Iterator
 from itertools import count
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from trainables.common import seeding
 from trainables.common.data import Array
-from trainables.config import EvalConfig, TrainingConfig
+from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import Agent, as_multi_agent, succeeded
 from trainables.envs.backends.vector import SubEnv
 from trainables.envs.single import PlayableEnv
@@ -19,7 +19,7 @@ MAX_EPISODE_STEPS = 1_000_000
 
 
 class Transition(NamedTuple):
-    """One agent's step. Observations and actions are as the learner has them."""
+    """One agent's step. Observations and actions are in the learner's encoding."""
 
     observation: Array
     shown: Array
@@ -32,26 +32,20 @@ class Transition(NamedTuple):
 
 
 class PlayedStep(NamedTuple):
-    """One step of the environment. An agent that is alone is called None."""
+    """One step of the environment. The agent of a single-agent environment is `None`."""
 
     transitions: dict[Agent, Transition]
     reward: float
     episode_over: bool
     success: bool | None
     cut: bool = False
-    """Whether it ended only because of `step_limit`."""
+    """Whether the episode ended only because of `step_limit`."""
 
 
 def step_limit(config: TrainingConfig, horizon: int | None) -> int:
-    """Where an episode is cut that may never end. It is the same for all trials of a study."""
+    """The step at which an endless episode is cut. It is the same for all trials of a study."""
     longest = min(max(config.steps, ENDLESS_EPISODE_STEPS), MAX_EPISODE_STEPS)
     return config.eval.max_steps or horizon or longest
-
-
-def episode_seed(seed: int, episode: int, wanted: EvalConfig) -> int:
-    """What the environment of an evaluation's `episode`-th episode is seeded with."""
-    copy = episode % (wanted.n_envs or MAX_COPIES)
-    return seeding.derive(seed, purpose_of(episode - copy), copy)
 
 
 def purpose_of(first_episode: int) -> str:
@@ -61,62 +55,63 @@ def purpose_of(first_episode: int) -> str:
 def rollout(
     player: Player, env: PlayableEnv, epsilon: float, seed: int | None = None
 ) -> Generator[PlayedStep, None, None]:
-    """Episode after episode, until it is closed. Till then the global generators are the game's.
+    """Plays episodes until it is closed, and has the global generators until then.
 
-    The starts are those of `seed`, by default the player's own.
+    The initial states are those of `seed`, by default the player's.
     """
     seed = player.config.seed if seed is None else seed
     with player.active(), GlobalRandom(seed, "playing").active():
-        yield from bare_rounds(player, env, epsilon, seed)
+        yield from play_steps(player, env, epsilon, seed)
 
 
-def bare_rounds(
-    player: Player, env: PlayableEnv, epsilon: float, seed: int
-) -> Iterator[PlayedStep]:
-    """As `rounds`, for a caller that sees to the global generators."""
+def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> Iterator[PlayedStep]:
+    """Like `rollout`, for a caller that sets the global generators itself."""
     config, decode = player.config, player.interface.actions.decode
     team = as_multi_agent(env)
-    most, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
+    limit, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
     sequential = (config.eval_env or config.first_env).sequential
     for episode in count():
-        first = _take_seat(env, player, episode) if isinstance(env, SubEnv) else episode
-        start = episode_seed(seed, first, config.eval)
+        first = _select_sub_env(env, player, episode) if isinstance(env, SubEnv) else episode
+        copy = first % (config.eval.n_envs or MAX_COPIES)
+        start = seeding.derive(seed, purpose_of(first - copy), copy)  # as in `Evaluation`
         seen, _ = team.reset(None if sequential and episode else start)
         player.reset()
-        for number in range(1, most + 1):
+        for number in range(1, limit + 1):
             decided = {agent: player.decide(seen[agent], agent) for agent in team.agents}
             actions = {
-                agent: player.random_action(generator) if generator.random() < epsilon else own
-                for agent, (*_, own) in decided.items()
+                agent: player.random_action(generator) if generator.random() < epsilon else greedy
+                for agent, (*_, greedy) in decided.items()
             }
             seen, rewards, ends, cuts, infos = team.step(
                 {agent: decode(action) for agent, action in actions.items()}
             )
-            moves = {
+            transitions = {
                 agent: Transition(
                     *decision,
                     actions[agent],
                     rewards[agent],
                     player.encoded(seen[agent]),
                     ends[agent],
-                    cuts[agent] or (number == most and not ends[agent]),
+                    cuts[agent] or (number == limit and not ends[agent]),
                 )
                 for agent, decision in decided.items()
             }
-            cut = number == most and bool(team.agents)
-            yield PlayedStep(moves, team.score(), cut or not team.agents, succeeded(infos), cut)
+            cut = number == limit and bool(team.agents)
+            yield PlayedStep(
+                transitions, team.score(), cut or not team.agents, succeeded(infos), cut
+            )
             if not team.agents:
                 break
             if any(info.get("life_lost") for info in infos.values()):
                 player.reset()
 
 
-def _take_seat(env: SubEnv, player: Player, episode: int) -> int:
-    """Selects the copy that plays `episode`."""
-    wanted = player.config.eval
-    together = wanted.n_envs or MAX_COPIES
-    copy = episode % together
-    seat, left = copy % env.size, wanted.episodes - (episode - copy)
-    playing = min(together, left) if copy < left else together
-    env.select(seat, min(env.size, playing - (copy - seat)), player)
-    return episode - seat
+def _select_sub_env(env: SubEnv, player: Player, episode: int) -> int:
+    """Selects the sub-environment that plays `episode`, and returns the vector's first episode."""
+    settings = player.config.eval
+    copies = settings.n_envs or MAX_COPIES
+    copy = episode % copies
+    index, left = copy % env.size, settings.episodes - (episode - copy)
+    playing = min(copies, left) if copy < left else copies
+    env.select(index, min(env.size, playing - (copy - index)), player)
+    return episode - index

@@ -1,4 +1,4 @@
-"""The returns that count as 0 and 1 for a task whose study does not say."""
+"""The default `score_range` of a task: the returns that count as 0 and 1."""
 
 from contextlib import closing
 
@@ -17,22 +17,22 @@ EPISODES = 10
 
 
 def score_range(env: EnvConfig) -> tuple[float, float]:
-    """From a random policy's return to the one that Gymnasium calls solved.
+    """From a random policy's return to Gymnasium's `reward_threshold`.
 
-    Where it names none, the width is a guess from the size of the rewards. The return itself says
-    nothing of that where gains and losses cancel, or where a random policy falls over at once.
+    Without a threshold, the width is estimated from the size of the rewards. The return would
+    mislead where gains and losses cancel, or where a random policy's episodes end at once.
     """
     rewards, horizon = _random_rewards(env)
     low, solved = float(f"{rewards.sum() / EPISODES:.6g}"), _threshold(env)
     if solved is not None and solved > low:
         return low, solved
-    at_stake = np.abs(rewards).sum() / EPISODES
-    for_lasting = np.median(rewards) * horizon - low if horizon and np.median(rewards) > 0 else 0
-    return low, low + (float(f"{max(at_stake, for_lasting):.6g}") or 1)
+    absolute = np.abs(rewards).sum() / EPISODES
+    survival = np.median(rewards) * horizon - low if horizon and np.median(rewards) > 0 else 0
+    return low, low + (float(f"{max(absolute, survival):.6g}") or 1)
 
 
 def is_estimated(env: EnvConfig, ends: tuple[float, float]) -> bool:
-    """Of a range from `score_range`."""
+    """Whether `score_range` had no threshold for the upper end of this range."""
     return ends[1] != _threshold(env)
 
 
@@ -43,10 +43,7 @@ def _threshold(env: EnvConfig) -> float | None:
 
 
 def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
-    """Those of all the episodes, and the time limit.
-
-    Always from the same seed, so that every trial and study has the same scale.
-    """
+    """A random policy's rewards and the time limit. The seed is fixed, so all studies agree."""
     purpose, rewards = "score range", []
     copies = 1 if env.exclusive or env.sequential else EPISODES
     random, left = seeding.generator(0, purpose), np.full((1, copies), EPISODES // copies)

@@ -1,4 +1,4 @@
-"""Makes a program pass over memory less often, with the same results."""
+"""Fuses instructions, so that a program makes fewer passes over memory for the same results."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ def _without_unused(program: list[Instruction]) -> list[Instruction]:
 
 
 def _with_epilogues(program: list[Instruction]) -> list[Instruction]:
-    """Lets each product take over the bias, ReLU or ReLU's gradient that its result goes to."""
+    """Fuses into each product the bias, ReLU or ReLU gradient that follows it."""
     program = list(program)
     uses = {id(instruction): touched(instruction) for instruction in program}
     for position, product in enumerate(program):
@@ -49,10 +49,10 @@ def _with_epilogues(program: list[Instruction]) -> list[Instruction]:
             if not (users and isinstance(user := program[users[0]], Pointwise)):
                 break
             (step,) = user.steps
-            # The step is to run early, so nothing on the way may bear on it.
-            on_the_way = [view for one in program[position : users[0]] for view in one.writes()]
-            ready = not _buffers(step.inputs[1:]) & _buffers(on_the_way)
-            # A formula writes its first input or a new tensor, so its result is free to move too.
+            # The step would run earlier, so no instruction in between may write its inputs.
+            between = [view for one in program[position : users[0]] for view in one.writes()]
+            ready = not _buffers(step.inputs[1:]) & _buffers(between)
+            # A formula writes its first input or a new tensor, so its write can move too.
             sole = step.out.buffer is result or len(users) == 1
             if not (ready and sole and _absorb(product, step)):
                 break
@@ -98,19 +98,19 @@ def _as_laid_out(view: View, like: View, c: View) -> View | None:
 
 
 def _is(view: View, value: float) -> bool:
-    """For the arguments that ATen takes as plain numbers, and that so can never change."""
+    """Compares a scalar argument of an ATen operation, which is a constant."""
     return bool(view.axes([]).tensor() == value)
 
 
 def _written_in_place(program: list[Instruction]) -> list[Instruction]:
-    """Lets a layer's weight gradient go straight to its place in the network's flat gradient."""
+    """Writes each layer's weight gradient directly into the network's flat gradient."""
     users = Counter(buffer for instruction in program for buffer in touched(instruction))
-    makers = {one.c.view.buffer: one for one in program if isinstance(one, Product)}
+    producers = {one.c.view.buffer: one for one in program if isinstance(one, Product)}
     kept = []
     for instruction in program:
         if isinstance(instruction, Pointwise) and instruction.joins:
             ((_, place, (part,)),) = instruction.steps
-            product = makers.get(part.buffer)
+            product = producers.get(part.buffer)
             if product and users[part.buffer] == 2 and _redirect(product, part, place):
                 continue
         kept.append(instruction)
@@ -129,7 +129,7 @@ def _redirect(product: Product, part: View, place: View) -> bool:
 
 
 def _chained(program: list[Instruction]) -> list[Instruction]:
-    """Joins neighbouring formulas of one shape, so that Adam's, for one, are a single pass."""
+    """Chains adjacent formulas of one shape. Adam's step, for example, becomes a single pass."""
     chained: list[Instruction] = []
     for instruction in program:
         last = chained[-1] if chained else None
@@ -141,7 +141,7 @@ def _chained(program: list[Instruction]) -> list[Instruction]:
         chained.append(instruction)
     users = Counter(buffer for instruction in chained for buffer in touched(instruction))
     for chain in (one for one in chained if isinstance(one, Pointwise)):
-        chain.passing = {b for b in _buffers(chain.writes()) if b.temporary and users[b] == 1}
+        chain.internal = {b for b in _buffers(chain.writes()) if b.temporary and users[b] == 1}
     return chained
 
 
@@ -149,7 +149,7 @@ def _may_chain(chain: Pointwise) -> bool:
     operands = chain.operands()
     if chain.steps[-1].out.shape != operands[0].shape or len(operands) > MAX_OPERANDS:
         return False
-    # Between formulas a value is a float, so one that is cut to an integer ends the chain.
+    # Between formulas a value is a float, so a cast to an integer ends the chain.
     if chain.steps[-2].out.dtype == torch.int64:
         return False
     # Seen through a second view, a buffer would be read before all of it was written.

@@ -1,4 +1,4 @@
-"""What a program is made of. `fields` gives the words of the matching struct in `kernels/`."""
+"""A program's instructions. `fields` gives the words of the matching struct in `kernels/`."""
 
 import ctypes
 from collections.abc import Callable, Sequence
@@ -15,11 +15,11 @@ from trainables.common.data import Array
 
 MAX_OPERANDS, MAX_AXES, MAX_INPUTS = 24, 6, 4
 TYPES = {torch.float32: 0, torch.uint8: 1, torch.bool: 1, torch.int64: 2}
-SHORTEST_ROW = 8  # below this, striding along a longer axis beats starting on row after row
+MIN_ROW_LENGTH = 8  # for shorter rows, it is faster to stride along a longer axis
 
 
 class Linker:
-    """Gives addresses to kernels and to arrays, which live as long as it does."""
+    """Finds the addresses of kernels, and keeps alive the arrays that instructions point to."""
 
     def __init__(self, library: ctypes.CDLL) -> None:
         self._library = library
@@ -44,23 +44,23 @@ class Step(NamedTuple):
 
 @dataclass
 class Pointwise:
-    """Formulas over views of one shape."""
+    """A chain of elementwise formulas over views of one shape."""
 
     steps: list[Step]
-    passing: set[Buffer] = field(default_factory=set)
+    internal: set[Buffer] = field(default_factory=set)
     """Buffers that only these steps use, and that therefore need no memory."""
     joins: bool = False
-    """A copy into a part of a new tensor, of which nothing else writes that part."""
+    """Whether it copies one input of a `cat` or `stack` into the result."""
     kernel = "pointwise"
 
     def operands(self) -> list[View]:
         return list(dict.fromkeys(v for step in self.steps for v in (step.out, *step.inputs)))
 
     def reads(self) -> list[View]:
-        return [v for step in self.steps for v in step.inputs if v.buffer not in self.passing]
+        return [v for step in self.steps for v in step.inputs if v.buffer not in self.internal]
 
     def writes(self) -> list[View]:
-        return [step.out for step in self.steps if step.out.buffer not in self.passing]
+        return [step.out for step in self.steps if step.out.buffer not in self.internal]
 
     def fields(self, link: Linker) -> list[int]:
         operands, steps = self.operands(), []
@@ -73,7 +73,7 @@ class Pointwise:
             formula = link.function(f"formula_{step.formula}")
             steps.append([formula, *map(operands.index, (step.out, *inputs))])
 
-        in_memory = [view for view in operands if view.buffer not in self.passing]
+        in_memory = [view for view in operands if view.buffer not in self.internal]
         layouts = dict(zip(in_memory, _innermost_first(in_memory, self.steps[-1].out), strict=True))
         sizes = layouts[in_memory[0]].shape
         spare = MAX_AXES - len(sizes)
@@ -90,7 +90,7 @@ def _innermost_first(views: Sequence[View], leader: View) -> list[View]:
     views = merged([view.axes(order) for view in views])
     sizes = views[0].shape
     order = list(reversed(range(len(sizes))))
-    if sizes and sizes[-1] < SHORTEST_ROW:
+    if sizes and sizes[-1] < MIN_ROW_LENGTH:
         order.sort(key=lambda axis: sizes[axis] != max(sizes))
     return [view.axes(order) for view in views]
 
@@ -188,7 +188,7 @@ class Reduction:
 
 @dataclass
 class Indexing:
-    """Entry `i` pairs with the place `index[i]` along `axis` of the table, at `i` on the others."""
+    """A gather or scatter: entry `i` is at `index[i]` along `axis`, and at `i` on the others."""
 
     kernel: str
     table: View
@@ -237,7 +237,7 @@ class LayerNorm:
 
 
 @dataclass
-class LeftToTorch:
+class TorchFallback:
     """An operation with no kernel here. It costs a call from Python and a copy of its result."""
 
     call: Call
@@ -269,4 +269,4 @@ def _real(value: Any) -> Any:
     return [_real(item) for item in value] if isinstance(value, list) else value
 
 
-Instruction = Pointwise | Product | Reduction | Indexing | LayerNorm | LeftToTorch
+Instruction = Pointwise | Product | Reduction | Indexing | LayerNorm | TorchFallback

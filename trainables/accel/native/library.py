@@ -21,13 +21,13 @@ FLAGS = (
     # These let loops be vectorised. Unlike -ffast-math, they keep NaN and the order of sums.
     *("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast"),
 )
-# Compilers and architectures spell it differently. The last takes the compiler's default.
-FOR_THIS_PROCESSOR = (
+# The flag for this processor depends on the compiler and architecture. The first that works wins.
+NATIVE_FLAGS = (
     ("-march=native", "-mprefer-vector-width=512"),
     ("-mcpu=native",),
     (),
 )
-SECONDS_TO_WAIT = 60  # for another worker's build, before making one too
+SECONDS_TO_WAIT = 60  # for another worker's build, before starting a second one
 
 
 class BuildError(RuntimeError):
@@ -35,7 +35,7 @@ class BuildError(RuntimeError):
 
 
 def find_compiler() -> tuple[str, ...] | None:
-    """The command, which in `CXX` may have several words, as `ccache g++` has."""
+    """The compiler's command. `CXX` may have several words, such as `ccache g++`."""
     given = os.environ.get("CXX", "").strip()
     commands = [[given], given.split()] if given else [["g++"], ["clang++"], ["c++"]]
     found = ((shutil.which(name), options) for name, *options in commands)
@@ -63,22 +63,22 @@ def load(compiler: tuple[str, ...]) -> ctypes.CDLL:
 
 
 def _command(compiler: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """How to call the compiler, and the macros that tell its version and the processor's kind."""
-    for target in FOR_THIS_PROCESSOR:
+    """The full command, and the macros that identify the compiler and the processor."""
+    for target in NATIVE_FLAGS:
         asked = _run([*compiler, *target, "-dM", "-E", "-x", "c++", os.devnull])
         if asked.returncode == 0:
             return [*compiler, *target, *FLAGS], sorted(asked.stdout.splitlines())
-    raise BuildError(_complaint(asked))
+    raise BuildError(_error_line(asked))
 
 
 def _load_or_build(command: list[str], path: Path) -> ctypes.CDLL:
-    if not _is_whole(path):
+    if not _is_intact(path):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        # The lock only spares work. What makes sharing safe is that a file appears whole.
+        # The lock only avoids duplicate builds. The atomic write makes sharing safe.
         with contextlib.ExitStack() as held:
             with contextlib.suppress(Timeout, NotImplementedError):
                 held.enter_context(FileLock(path.with_suffix(".lock"), timeout=SECONDS_TO_WAIT))
-            if not _is_whole(path):
+            if not _is_intact(path):
                 _build(command, path)
     library = ctypes.CDLL(str(path.absolute()))
     library.run.argtypes = (ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
@@ -90,13 +90,13 @@ def _build(command: list[str], path: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="tuner-build-") as folder:
         built = _run([*command, str(SOURCES / "kernels.cpp"), "-o", str(Path(folder, path.name))])
         if built.returncode:
-            raise BuildError(_complaint(built))
+            raise BuildError(_error_line(built))
         code = Path(folder, path.name).read_bytes()
     atomic.write_atomically(path, code + hashlib.sha256(code).digest(), f".{uuid.uuid4().hex}")
 
 
-def _is_whole(path: Path) -> bool:
-    """Loading a library that was cut short kills the process, so each ends in its own digest."""
+def _is_intact(path: Path) -> bool:
+    """Loading a truncated library would crash, so each library ends with its own digest."""
     content = path.read_bytes() if path.exists() else b""
     return hashlib.sha256(content[:-32]).digest() == content[-32:]
 
@@ -105,6 +105,6 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
 
 
-def _complaint(outcome: subprocess.CompletedProcess[str]) -> str:
+def _error_line(outcome: subprocess.CompletedProcess[str]) -> str:
     lines = outcome.stderr.splitlines() or [f"{outcome.args[0]} exited with {outcome.returncode}"]
     return next((line for line in lines if "error" in line), lines[0])

@@ -1,4 +1,4 @@
-"""From ATen operations to instructions. Where a rule gives None, PyTorch runs the operation."""
+"""Lowers ATen operations to instructions. If a rule returns None, PyTorch runs the operation."""
 
 import ctypes
 import math
@@ -16,10 +16,10 @@ from trainables.accel.native.instructions import (
     Indexing,
     Instruction,
     LayerNorm,
-    LeftToTorch,
     Pointwise,
     Reduction,
     Step,
+    TorchFallback,
 )
 from trainables.accel.native.record import Call, views_in
 from trainables.accel.native.views import Buffer, View, temporary
@@ -34,7 +34,7 @@ def lower(call: Call, library: ctypes.CDLL) -> Sequence[Instruction]:
     if all(view is None or view.numel == 0 for view in call.results):
         return []
     lowered: Lowered = None
-    if all(view.numel for view in LeftToTorch(call).reads()):
+    if all(view.numel for view in TorchFallback(call).reads()):
         if call.name in RULES:
             lowered = RULES[call.name](call)
         elif call.name in FILLS:
@@ -43,12 +43,12 @@ def lower(call: Call, library: ctypes.CDLL) -> Sequence[Instruction]:
             lowered = _formula(call.name, call.out, *call.arguments.values())
         elif hasattr(library, f"reduce_{call.name}"):
             lowered = _reduce(call)
-    return [LeftToTorch(call)] if lowered is None else lowered
+    return [TorchFallback(call)] if lowered is None else lowered
 
 
 @lru_cache(maxsize=256)
 def _constant(text: str) -> View:
-    """Keyed by text, since 0.0 equals -0.0."""
+    """The cache is keyed by text, because 0.0 equals -0.0."""
     storage = torch.tensor(float(text), dtype=FLOAT).untyped_storage()
     return View(Buffer(4, temporary=False, storage=storage), FLOAT, 0, (), ())
 

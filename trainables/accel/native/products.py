@@ -15,7 +15,7 @@ from trainables.accel.native.instructions import (
 from trainables.accel.native.record import Call, views_in
 from trainables.accel.native.views import View, temporary
 
-# The kernel has one thread. Where a trial has more, PyTorch's are worth their cost from here on.
+# The kernel has one thread. If a trial has more, PyTorch is faster above this size.
 MIN_THREADED_MULTIPLICATIONS = 4_000_000
 MIN_CONVOLUTION_THREADS = 4  # PyTorch's convolutions are slower on two threads than these on one
 CHANNELS_LAST = (0, 2, 3, 1)
@@ -23,7 +23,7 @@ CHANNELS_LAST = (0, 2, 3, 1)
 
 def bmm(call: Call) -> Sequence[Instruction] | None:
     a, b = call.arguments.values()
-    return _if_fit(call, [Product(Matrix(a), Matrix(b), Matrix(call.out))])
+    return _if_supported(call, [Product(Matrix(a), Matrix(b), Matrix(call.out))])
 
 
 def convolution(call: Call) -> Sequence[Instruction] | None:
@@ -34,7 +34,7 @@ def convolution(call: Call) -> Sequence[Instruction] | None:
     product = Product(_patches(images, call.out, call), _by_filter(weight).transposed(), maps)
     if bias is not None:
         product.bias = Matrix(bias.broadcast(maps.view.shape), maps.n_rows)
-    return _if_fit(call, [product])
+    return _if_supported(call, [product])
 
 
 def convolution_backward(call: Call) -> Sequence[Instruction] | None:
@@ -56,10 +56,10 @@ def convolution_backward(call: Call) -> Sequence[Instruction] | None:
     if of_images is not None:
         patches = _patches(of_images, slope, call)
         lowered.append(Product(slopes, _by_filter(weight), patches, accumulate=True))
-    return _if_fit(call, lowered) if slopes.is_strided() else None
+    return _if_supported(call, lowered) if slopes.is_strided() else None
 
 
-def _if_fit(call: Call, lowered: list[Instruction]) -> Sequence[Instruction] | None:
+def _if_supported(call: Call, lowered: list[Instruction]) -> Sequence[Instruction] | None:
     if any(view.dtype != torch.float32 for view in views_in(call.results)):
         return None
     threaded = torch.get_num_threads() >= (2 if call.name == "bmm" else MIN_CONVOLUTION_THREADS)
@@ -90,7 +90,7 @@ def _by_filter(weight: View) -> Matrix:
 
 
 def _patches(images: View, maps: View, call: Call) -> Matrix:
-    """A row for each place of the filter, with the pixels under it. No pixel is copied."""
+    """An im2col view: a row of pixels for each position of the filter. Nothing is copied."""
     image, channel, down, across = images.strides
     _, channels, *size = call.arguments["weight"].shape
     stride = call.arguments["stride"]

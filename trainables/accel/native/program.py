@@ -1,4 +1,4 @@
-"""A recorded function, laid out in memory and ready to run."""
+"""A compiled function: its instructions, with memory allocated and addresses linked."""
 
 import ctypes
 from collections import defaultdict
@@ -9,16 +9,16 @@ from itertools import groupby
 import torch
 
 from trainables.accel.native.fuse import fuse, touched
-from trainables.accel.native.instructions import Instruction, LeftToTorch, Linker, Product
+from trainables.accel.native.instructions import Instruction, Linker, Product, TorchFallback
 from trainables.accel.native.lower import lower
 from trainables.accel.native.record import record
 from trainables.accel.native.tiling import tiled
 
-MAX_MULTIPLICATIONS_A_CALL = 10**9  # a few hundredths of a second: signals wait for a call to end
+MAX_MULTIPLICATIONS_PER_CALL = 10**9  # a few hundredths of a second: signals wait for a call to end
 
 
 class Program:
-    """Calling it does what calling `function` that many times would, to the same tensors."""
+    """`program(n)` has the same effect as `n` calls of `function`."""
 
     def __init__(self, function: Callable[[], None], library: ctypes.CDLL) -> None:
         lowered = [one for call in record(function) for one in lower(call, library)]
@@ -26,17 +26,17 @@ class Program:
         self.instructions = [
             tiled(one, lanes) if isinstance(one, Product) else one for one in fuse(lowered)
         ]
-        _lay_out(self.instructions)
+        _allocate(self.instructions)
         products = (one for one in self.instructions if isinstance(one, Product))
         work = sum(one.c.view.numel * one.b.rows.numel for one in products)
-        self._most_at_once = max(1, MAX_MULTIPLICATIONS_A_CALL // max(work, 1))
+        self._max_repeats = max(1, MAX_MULTIPLICATIONS_PER_CALL // max(work, 1))
         self._link = link = Linker(library)
         self._parts: list[Callable[[], object]] = []
         self._repeat: Callable[[int], bool] | None = None
-        for _, group in groupby(self.instructions, lambda one: isinstance(one, LeftToTorch)):
+        for _, group in groupby(self.instructions, lambda one: isinstance(one, TorchFallback)):
             words = []
             for one in group:
-                if isinstance(one, LeftToTorch):
+                if isinstance(one, TorchFallback):
                     self._parts.append(one.bound())
                 else:
                     words.append(link.array([link.function(one.kernel), *one.fields(link)]))
@@ -47,18 +47,18 @@ class Program:
                     self._repeat = run
 
     def __call__(self, times: int = 1) -> None:
-        most = self._most_at_once
-        if self._repeat is not None and times <= most:
+        limit = self._max_repeats
+        if self._repeat is not None and times <= limit:
             in_range = self._repeat(times)
         elif self._repeat is not None:
-            in_range = all(self._repeat(min(most, left)) for left in range(times, 0, -most))
+            in_range = all(self._repeat(min(limit, left)) for left in range(times, 0, -limit))
         else:
             in_range = all(part() is not False for _ in range(times) for part in self._parts)
         if not in_range:
             raise IndexError("an index is out of range")
 
 
-def _lay_out(program: list[Instruction]) -> None:
+def _allocate(program: list[Instruction]) -> None:
     """Gives each temporary the memory that was freed last, as that is likeliest to be cached."""
     uses = [[buffer for buffer in touched(one) if buffer.temporary] for one in program]
     last_use = {buffer: position for position, used in enumerate(uses) for buffer in used}

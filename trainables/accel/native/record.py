@@ -1,4 +1,4 @@
-"""Notes the ATen operations of one call, gradients included, without changing any state."""
+"""Records the ATen operations of one call, gradients included, without changing any state."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,7 +11,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from trainables.accel.native.views import Buffer, View
 
-CANNOT_REPEAT = {Tag.data_dependent_output, Tag.dynamic_output_shape, Tag.nondeterministic_seeded}
+UNREPEATABLE_TAGS = {
+    Tag.data_dependent_output,
+    Tag.dynamic_output_shape,
+    Tag.nondeterministic_seeded,
+}
 
 
 class NotRecordable(TypeError):
@@ -21,7 +25,7 @@ class NotRecordable(TypeError):
 class Call(NamedTuple):
     op: OpOverload
     arguments: dict[str, Any]
-    """All of them, in the schema's order, with views for tensors."""
+    """Every argument, in the schema's order, with views in place of tensors."""
     results: list[View | None]
     in_place: bool
 
@@ -71,7 +75,7 @@ class _Recorder(TorchDispatchMode):
             return op(*args, **kwargs)
         schema = op._schema.arguments
         written = [i for i, a in enumerate(schema) if a.alias_info and a.alias_info.is_write]
-        if CANNOT_REPEAT.intersection(op.tags):
+        if UNREPEATABLE_TAGS.intersection(op.tags):
             raise NotRecordable(f"{op} reads a tensor's value or draws a random one")
         if written and (written != [0] or not isinstance(args[0], Tensor)):
             raise NotRecordable(f"{op} writes to other tensors than its first")
@@ -88,7 +92,7 @@ class _Recorder(TorchDispatchMode):
         if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
             raise NotRecordable(f"{op} gives something other than tensors")
         storages = [tensor.untyped_storage() for tensor in tensors if tensor is not None]
-        if not all(storage in self._buffers for storage in storages):  # else a view in disguise
+        if not all(storage in self._buffers for storage in storages):  # otherwise it is a view
             for storage in storages:
                 self._buffers.setdefault(storage, Buffer(storage.nbytes(), temporary=True))
             self.calls.append(Call(op, arguments, self._described(tensors), in_place=False))

@@ -1,4 +1,4 @@
-"""Chooses how the matrix kernel goes about a product.
+"""Chooses the matrix kernel's method and tile depth for a product.
 
 The number of batches plays no part, so a seed is rounded the same alone as among others.
 """
@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from trainables.accel.native.instructions import Method, Product
 
-MAX_ROWS_IN_PLACE = 12  # with more, packing `b` pays
+MAX_ROWS_IN_PLACE = 12  # with more rows, packing `b` is faster
 MAX_DOT_COLUMNS = 3
 DEPTH = 512
 PACKED = 32768  # floats of `b` at a time. kernels/product.h has room for these and for padding
 
 
 def tiled(product: Product, lanes: int) -> Product:
-    """This product or its transpose, whichever is quicker, with its method and depth."""
+    """Returns the faster of the product and its transpose, with its method and depth set."""
     flipped = replace(
         product,
         a=product.b.transposed(),
@@ -29,19 +29,19 @@ def tiled(product: Product, lanes: int) -> Product:
 def _planned(product: Product, lanes: int) -> Product:
     height, shared, width = _sizes(product)
     by_rows = product.b.columns.stride() == 1
-    method, most = Method.PACKING, DEPTH
+    method, limit = Method.PACKING, DEPTH
     if width <= MAX_DOT_COLUMNS and shared >= 2 * lanes and product.a.columns.stride() == 1:
-        method, most = Method.DOT_PRODUCTS, PACKED
+        method, limit = Method.DOT_PRODUCTS, PACKED
     elif by_rows and height <= MAX_ROWS_IN_PLACE:
-        method, most = Method.IN_PLACE, 64 if shared * width > 4 * PACKED else DEPTH
+        method, limit = Method.IN_PLACE, 64 if shared * width > 4 * PACKED else DEPTH
     elif by_rows and height <= 64:  # the time goes to reading `b`, so take its rows whole
-        most = min(DEPTH, max(64, PACKED // width))
-    passes = -(-shared // most)
+        limit = min(DEPTH, max(64, PACKED // width))
+    passes = -(-shared // limit)
     return replace(product, method=method, depth=-(-shared // passes))
 
 
 def _cycles(product: Product, lanes: int) -> float:
-    """Roughly: to multiply, to pack `b`, and to store `c` after each pass."""
+    """Estimates the cycles to multiply, to pack `b`, and to store `c` after each pass."""
     height, shared, width = _sizes(product)
     if product.method == Method.DOT_PRODUCTS:
         return width * (shared + height * (shared / lanes + 8))

@@ -15,9 +15,9 @@ from trainables.common.data import Array
 class Buffer:
     size: int
     temporary: bool
-    """Made within the recorded function, so that nothing outside can read it."""
+    """Whether the recorded function made it, so that nothing outside can read it."""
     storage: torch.UntypedStorage | None = None
-    """A temporary gets this when the program is laid out."""
+    """A temporary has none until the program allocates it."""
 
 
 class View(NamedTuple):
@@ -42,7 +42,7 @@ class View(NamedTuple):
         return empty.set_(self.buffer.storage, self.offset, self.shape, self.strides)
 
     def axes(self, order: Iterable[int]) -> "View":
-        """Only these axes, in this order."""
+        """A view of only these axes, in this order."""
         order = list(order)
         return self._replace(
             shape=tuple(self.shape[axis] for axis in order),
@@ -67,7 +67,7 @@ class View(NamedTuple):
         return None if len(flat.shape) > 1 else (*flat.strides, 1)[0]
 
     def offsets(self) -> Array:
-        """Of every element from the first, in row-major order."""
+        """Every element's offset from the first, in row-major order."""
         offsets = np.zeros(1, np.int64)
         for size, stride in zip(self.shape, self.strides, strict=True):
             offsets = np.add.outer(offsets, np.arange(size) * stride).ravel()
@@ -80,13 +80,13 @@ class View(NamedTuple):
 
 
 def temporary(shape: tuple[int, ...]) -> View:
-    """Fresh, contiguous floats."""
+    """A new, contiguous float32 temporary."""
     strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
     return View(Buffer(4 * math.prod(shape), temporary=True), torch.float32, 0, shape, strides)
 
 
 def merged(views: Sequence[View]) -> list[View]:
-    """Views of one shape, with each two axes made one where all of the layouts allow it."""
+    """Merges adjacent axes of same-shaped views, wherever all of their layouts allow it."""
     sizes: list[int] = []
     strides: list[list[int]] = []
     for axis, size in enumerate(views[0].shape):

@@ -1,1 +1,1 @@
-"""A trained policy as an ONNX model, and the proof that the two act alike."""
+"""Exports a trained policy as an ONNX model, and verifies that the two act alike."""

@@ -1,7 +1,6 @@
-"""`Policy.__call__` on batches and in tensors alone, so that it can be traced.
+"""`Policy.__call__` for batches, in tensor operations only, so that it can be traced.
 
-The scaling and the network are the learner's own. Only what a policy does in NumPy, before and
-after them, is said again here.
+It uses the learner's scaling and network, and reimplements the NumPy code before and after them.
 """
 
 from typing import Any
@@ -24,7 +23,7 @@ class NotExportable(ValueError):
 
 
 class Actor(torch.nn.Module):
-    """From each part of an observation, and any memory, to the action and the next memory."""
+    """Maps an observation's parts, and any memory, to the action and the next memory."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
@@ -52,13 +51,12 @@ class Actor(torch.nn.Module):
             if not (self._last and name.startswith((normalizers.LAST, f"{normalizers.PREFIX}0.")))
         }
         """The statistics of each `NormalizeObservation` that comes before the model's inputs."""
-        self.remembers = max(self._learner.params.sequence_length - 1, 0)
-        """The earlier observations that the network reads."""
+        self.memory_length = max(self._learner.params.sequence_length - 1, 0)
+        """How many earlier observations a recurrent network reads."""
 
-    def blank_memory(self, batch: int) -> Array:
-        """What an episode starts with."""
+    def initial_memory(self, batch: int) -> Array:
         spaces = self._policy.interface.spaces
-        return np.zeros((batch, self.remembers, *spaces.observation_shape), spaces.dtype)
+        return np.zeros((batch, self.memory_length, *spaces.observation_shape), spaces.dtype)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         seen = self._encoded(dict(zip(self.parts, inputs, strict=False)))
@@ -69,20 +67,22 @@ class Actor(torch.nn.Module):
         scaled = self._learner.inputs(self._learner.state, seen.unsqueeze(0))
         outputs = self._learner.policy(scaled)[0]
         spaces = self._policy.interface.spaces
-        action = self._chosen(outputs) if spaces.discrete else self._squashed(outputs)
-        return (action, seen[:, 1:]) if self.remembers else (action,)
+        action = (
+            self._discrete_action(outputs) if spaces.discrete else self._continuous_action(outputs)
+        )
+        return (action, seen[:, 1:]) if self.memory_length else (action,)
 
     def _encoded(self, given: dict[Place, Tensor]) -> Tensor:
-        """As `Sight.encode`: the images, with their channels first, and then the other parts."""
-        sight, spaces = self._policy.interface.observations, self._policy.interface.spaces
-        plain = list(sight.starts or ()) if spaces.image else list(given)
-        images = [_arranged(self.parts[at], x) for at, x in given.items() if at not in plain]
+        """Encodes as the policy does: the images, channels first, and then the other parts."""
+        encoder, spaces = self._policy.interface.observations, self._policy.interface.spaces
+        plain = list(encoder.starts or ()) if spaces.image else list(given)
+        images = [_channels_first(self.parts[at], x) for at, x in given.items() if at not in plain]
         if spaces.pixels:
             return torch.cat(images, 1)
         features = [_flattened(self.parts[at], given[at]) for at in plain]
         return torch.cat([*(image.flatten(1).float() for image in images), *features], 1)
 
-    def _chosen(self, outputs: Tensor) -> Tensor:
+    def _discrete_action(self, outputs: Tensor) -> Tensor:
         actions, space = self._policy.interface.actions, self._policy.spaces[1]
         # A dueling head's value comes first, and is the same for every action.
         advantages = outputs[:, outputs.shape[1] - actions.size :]
@@ -94,7 +94,7 @@ class Actor(torch.nn.Module):
         firsts = torch.from_numpy(actions.decode(np.zeros(len(heads), int)))
         return (chosen.reshape(-1, *firsts.shape) + firsts.long()).to(firsts.dtype)
 
-    def _squashed(self, outputs: Tensor) -> Tensor:
+    def _continuous_action(self, outputs: Tensor) -> Tensor:
         actions = self._policy.interface.actions
         low, middle, high = (
             torch.from_numpy(actions.decode(np.full(actions.size, at))) for at in (-1.0, 0.0, 1.0)
@@ -104,12 +104,12 @@ class Actor(torch.nn.Module):
 
 
 def name_of(place: Place) -> str:
-    """The parts of a `Dict` go by their keys, so that an observation is the model's inputs."""
+    """Inputs are named by a `Dict`'s keys, so that an observation can be passed as it is."""
     named = place if place and isinstance(place[0], str) else ("observation", *place)
     return ".".join(map(str, named))
 
 
-def _arranged(space: gym.Space[Any], image: Tensor) -> Tensor:
+def _channels_first(space: gym.Space[Any], image: Tensor) -> Tensor:
     layout, shape = image_layout(space), space.shape or ()
     assert layout is not None
     if len(shape) > 2 and shape[-1] < shape[-3]:

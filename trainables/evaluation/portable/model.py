@@ -17,18 +17,18 @@ OPSET = 18
 EXAMPLES = 3  # a batch of one would be taken for a constant
 
 
-def export_model(actor: Actor, facts: dict[str, str]) -> bytes:
-    """A whole model, weights included, with `facts` as its metadata."""
+def export_model(actor: Actor, metadata: dict[str, str]) -> bytes:
+    """Returns the serialised model, weights included."""
     inputs = [name_of(place) for place in actor.parts]
     examples = [np.zeros((EXAMPLES, *(p.shape or ())), p.dtype) for p in actor.parts.values()]
-    outputs = [_unused("action", inputs)]
-    if actor.remembers:
-        outputs.append(_unused("next_memory", inputs))
-        inputs.append(_unused("memory", inputs))
-        examples.append(actor.blank_memory(EXAMPLES))
+    outputs = [_unique("action", inputs)]
+    if actor.memory_length:
+        outputs.append(_unique("next_memory", inputs))
+        inputs.append(_unique("memory", inputs))
+        examples.append(actor.initial_memory(EXAMPLES))
     file = io.BytesIO()
     # The TorchScript exporter is deprecated and says so, but needs no onnxscript and no compiling.
-    with warnings.catch_warnings(action="ignore"), torch.no_grad(), _Plainly():
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), _ExportableCalls():
         tensors = tuple(map(torch.from_numpy, examples))
         actor(*tensors)  # binds the network to its weights, which is no part of the graph
         torch.onnx.export(
@@ -43,21 +43,23 @@ def export_model(actor: Actor, facts: dict[str, str]) -> bytes:
         )
     model = onnx.load_from_string(file.getvalue())
     model.producer_name, model.producer_version = "rl-tuner", ""
-    onnx.helper.set_model_props(model, facts | {k: json.dumps(v) for k, v in actor.frozen.items()})
+    onnx.helper.set_model_props(
+        model, metadata | {k: json.dumps(v) for k, v in actor.frozen.items()}
+    )
     return bytes(model.SerializeToString())
 
 
-class _Plainly(TorchFunctionMode):
-    """Respells the two calls that the exporter mistranslates."""
+class _ExportableCalls(TorchFunctionMode):
+    """Rewrites the two calls that the exporter mistranslates."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.Tensor.movedim:  # ONNX counts no axis from the end
+        if func is torch.Tensor.movedim:  # ONNX takes no negative axis
             args = (args[0], *(axis % args[0].dim() for axis in args[1:]))
-        elif func is F.layer_norm:  # a traced size is no constant
+        elif func is F.layer_norm:  # the size must be a constant, not traced
             args = (args[0], [int(size) for size in args[1]], *args[2:])
         return func(*args, **kwargs or {})
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    """An observation may well hold the last action."""
-    return _unused(f"{name}_", taken) if name in taken else name
+def _unique(name: str, taken: list[str]) -> str:
+    """Avoids the names of an observation's parts, one of which may be `action`."""
+    return _unique(f"{name}_", taken) if name in taken else name

@@ -1,4 +1,4 @@
-"""Runs a model in ONNX Runtime beside the policy that it was made of."""
+"""Compares an exported model, in ONNX Runtime, with the policy that it came from."""
 
 import os
 from collections.abc import Hashable
@@ -16,8 +16,8 @@ from trainables.evaluation.playing import rollout
 from trainables.evaluation.portable.actor import Actor
 from trainables.policy import Decision, Player, Policy
 
-LANES, LENGTH = 4, 16
-EPSILON = 0.5  # so that the observations are not only those of one groove
+BATCH, LENGTH = 4, 16
+EPSILON = 0.5  # random actions make the observations vary
 TOLERANCE = 1e-4
 """As a share of an action's half range, or of the largest Q-value."""
 
@@ -40,23 +40,23 @@ class Verification(NamedTuple):
 
 
 def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Verification:
-    """On observations from play, in a batch of lanes and alone. Raises `OutputMismatch`."""
+    """Compares actions on real observations, batched and singly. Raises `OutputMismatch`."""
     session, seen = _session(model), _observations(policy, env)
     inputs, outputs = (list(map(_port, p)) for p in (session.get_inputs(), session.get_outputs()))
     largest = 0.0
-    for lanes in (LANES, 1):
+    for batch_size in (BATCH, 1):
         policy.reset()
-        memory = [actor.blank_memory(lanes)] if actor.remembers else []
+        memory = [actor.initial_memory(batch_size)] if actor.memory_length else []
         for step in range(LENGTH):
-            batch = seen[step::LENGTH][:lanes]
+            batch = seen[step::LENGTH][:batch_size]
             parts = [
                 np.array([part_at(one, place) for one in batch], part.dtype)
                 for place, part in actor.parts.items()
             ]
             given = {port.name: part for port, part in zip(inputs, parts + memory, strict=True)}
             actions, *memory = session.run(None, given)
-            for lane, (one, action) in enumerate(zip(batch, actions, strict=True)):
-                decision = policy.decide(one, lane)
+            for row, (one, action) in enumerate(zip(batch, actions, strict=True)):
+                decision = policy.decide(one, row)
                 difference = _difference(policy, decision, action)
                 if not difference <= TOLERANCE:
                     ours = policy.interface.actions.decode(decision.greedy)
@@ -66,7 +66,7 @@ def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Veri
 
 
 def _difference(policy: Policy, ours: Decision, action: Array) -> float:
-    """Rounding may tip a choice between actions of equal value, so those go by their values."""
+    """Discrete actions are compared by their Q-values, because rounding may break a tie."""
     actions, space = policy.interface.actions, policy.spaces[1]
     if np.shape(action) != space.shape or not space.contains(action):
         return np.inf
@@ -81,8 +81,8 @@ def _difference(policy: Policy, ours: Decision, action: Array) -> float:
     return 0.0 if same else float(np.abs(lost).max() / max(np.abs(values).max(), 1e-30))
 
 
-class _Witness(Player):
-    """Plays as a policy does, and keeps the observations as the environment gave them."""
+class _RecordingPlayer(Player):
+    """Plays a policy, and keeps the raw observations."""
 
     def __init__(self, policy: Policy) -> None:
         super().__init__(policy.config, policy.spaces, policy)
@@ -94,16 +94,16 @@ class _Witness(Player):
 
 
 def _observations(policy: Policy, env: PlayableEnv) -> list[Any]:
-    witness = _Witness(policy)
-    with closing(rollout(witness, env, EPSILON)) as played:
-        for _ in islice(played, LANES * LENGTH):
-            if len(witness.seen) >= LANES * LENGTH:
+    recorder = _RecordingPlayer(policy)
+    with closing(rollout(recorder, env, EPSILON)) as played:
+        for _ in islice(played, BATCH * LENGTH):
+            if len(recorder.seen) >= BATCH * LENGTH:
                 break
-    return witness.seen[: LANES * LENGTH]
+    return recorder.seen[: BATCH * LENGTH]
 
 
 def _session(model: bytes) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as it starts: later, an event has been sent
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # before the import, which would send an event
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

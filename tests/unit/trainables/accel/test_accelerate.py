@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from building import learner, needs_compiler, random_batch, trained, training
 from trainables.accel import accelerate
-from trainables.accel.native.instructions import LeftToTorch
+from trainables.accel.native.instructions import TorchFallback
 from trainables.common.data import Batch
 from trainables.training import loop
 
@@ -46,7 +46,7 @@ def test_compiled_matches_eager_and_never_returns_to_python(algorithm, options):
     assert_close(compiled.outputs(seen), eager.outputs(seen), rtol=1e-3, atol=1e-4)
     assert compiled.accelerator.compiling, compiled.accelerator.notices
     programs = [*compiled._updaters.values(), *(one.run for one in compiled._policies.values())]
-    assert not [one for p in programs for one in p.instructions if isinstance(one, LeftToTorch)]
+    assert not [one for p in programs for one in p.instructions if isinstance(one, TorchFallback)]
 
 
 @pytest.mark.parametrize("compile", [False, pytest.param(True, marks=needs_compiler)])

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from building import needs_compiler
 from trainables.accel.native import library
-from trainables.accel.native.instructions import LeftToTorch, Pointwise, Product
+from trainables.accel.native.instructions import Pointwise, Product, TorchFallback
 from trainables.accel.native.program import Program
 from trainables.accel.native.record import NotRecordable
 from trainables.networks.layers import ACTIVATIONS
@@ -37,7 +37,7 @@ def compiled(function):
 
 
 def left_to_torch(program):
-    return [one.call.name for one in program.instructions if isinstance(one, LeftToTorch)]
+    return [one.call.name for one in program.instructions if isinstance(one, TorchFallback)]
 
 
 def normal(*shape, seed=0):
@@ -197,7 +197,7 @@ def test_a_product_goes_straight_into_a_concatenation_only_if_nothing_else_needs
 
 
 def test_a_long_repeat_returns_to_python_now_and_then_so_that_signals_are_heard(monkeypatch):
-    monkeypatch.setattr("trainables.accel.native.program.MAX_MULTIPLICATIONS_A_CALL", 3 * 8)
+    monkeypatch.setattr("trainables.accel.native.program.MAX_MULTIPLICATIONS_PER_CALL", 3 * 8)
     total, ones, calls = torch.zeros(1, 2, 2), torch.ones(1, 2, 2), []
     program = compiled(lambda: total.add_(torch.bmm(ones, ones)))
     program._repeat = lambda times, run=program._repeat: calls.append(times) or run(times)
@@ -254,7 +254,7 @@ def test_a_layer_is_one_instruction_and_so_is_a_chain_of_formulas():
 
     program = agree(function, normal(2, 8, 4), normal(2, 4, 32), normal(2, 1, 32))
     assert [type(one) for one in program.instructions] == [Product, Pointwise]
-    assert len(program.instructions[1].passing) == 3
+    assert len(program.instructions[1].internal) == 3
 
 
 def test_recording_changes_nothing_and_each_run_starts_its_temporaries_afresh():

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from building import ON_CPU, needs_compiler
 from disturbing import disturbed, undisturbed
 from trainables.accel import accelerate
-from trainables.accel.native.instructions import LeftToTorch
+from trainables.accel.native.instructions import TorchFallback
 from trainables.algorithms import ALGORITHMS
 from trainables.config import TrainingConfig
 from trainables.networks.bodies import BODIES
@@ -131,7 +131,9 @@ def holds(tmp_path, ticking, monkeypatch):
         config = TrainingConfig.model_validate(settings)
         _, file = plain = undisturbed(config)
         assert disturbed(config, tmp_path, ticks=37 // config.first_env.n_envs) == (plain, 0)
-        left = [i.call.name for p in programs for i in p.instructions if isinstance(i, LeftToTorch)]
+        left = [
+            i.call.name for p in programs for i in p.instructions if isinstance(i, TorchFallback)
+        ]
         assert (bool(programs), set(left)) == (True, set())
         both, alone = load(file), weights(settings | {"seed": 1, "seeds": 1})
         assert_close({k: v[1:] for k, v in both.items()}, alone, rtol=0, atol=1e-5)

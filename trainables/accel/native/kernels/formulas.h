@@ -1,5 +1,5 @@
 // Elementwise operations. Each has the name of ATen's, whose arguments are a, b, c and d in order,
-// so one more line here takes one more operation off PyTorch's hands. All pass NaN on as it does.
+// so one line here compiles one more operation. All propagate NaN as PyTorch does.
 #pragma once
 #include "common.h"
 

@@ -3,7 +3,7 @@
 #include "common.h"
 #include "formulas.h"
 
-constexpr int MOST_OPERANDS = 24, MOST_AXES = 6;  // as in instructions.py
+constexpr int MAX_OPERANDS = 24, MAX_AXES = 6;  // as in instructions.py
 constexpr int BLOCK = 256, LARGE = 32768;
 
 enum Type : i64 { FLOAT, BYTE, INTEGER };
@@ -12,7 +12,7 @@ struct Operand {
   char* data;
   Type type;
   i64 loaded, stored;      // neither, for a value that only passes from one formula to the next
-  i64 strides[MOST_AXES];  // in bytes, innermost first
+  i64 strides[MAX_AXES];  // in bytes, innermost first
 };
 
 struct Step {
@@ -21,7 +21,7 @@ struct Step {
 };
 
 struct Pointwise {
-  i64 sizes[MOST_AXES];
+  i64 sizes[MAX_AXES];
   i64 n_operands;
   const Operand* operands;
   i64 n_steps;
@@ -53,13 +53,13 @@ EXPORT bool pointwise(const Pointwise& p) {
   static constexpr decltype(&fetch<float>) FETCH[] = {fetch<float>, fetch<unsigned char>,
                                                       fetch<i64>};
   static constexpr decltype(&put<float>) PUT[] = {put<float>, put<unsigned char>, put<i64>};
-  alignas(64) float scratch[MOST_OPERANDS][BLOCK];
-  char* rows[MOST_OPERANDS];
-  const char* repeated[MOST_OPERANDS];  // the single value that a scratch block is filled with
-  float* blocks[MOST_OPERANDS];
+  alignas(64) float scratch[MAX_OPERANDS][BLOCK];
+  char* rows[MAX_OPERANDS];
+  const char* repeated[MAX_OPERANDS];  // the single value that a scratch block is filled with
+  float* blocks[MAX_OPERANDS];
   for (i64 o = 0; o < p.n_operands; ++o) rows[o] = p.operands[o].data, repeated[o] = nullptr;
 
-  for (i64 index[MOST_AXES] = {};;) {
+  for (i64 index[MAX_AXES] = {};;) {
     for (i64 first = 0; first < p.sizes[0]; first += BLOCK) {
       const i64 count = least(BLOCK, p.sizes[0] - first);
       const i64 padded = (count + LANES - 1) / LANES * LANES;
@@ -90,7 +90,7 @@ EXPORT bool pointwise(const Pointwise& p) {
       }
     }
     for (int axis = 1;; ++axis) {
-      if (axis == MOST_AXES) return true;
+      if (axis == MAX_AXES) return true;
       if (p.sizes[axis] == 1) continue;
       const bool wraps = ++index[axis] == p.sizes[axis];
       const i64 move = wraps ? 1 - p.sizes[axis] : 1;
