@@ -49,7 +49,7 @@ class Checkpoints:
             name = self._write(f"state-{training.steps}", state, written)
         except OSError:
             with contextlib.suppress(OSError):  # on a full disk, the journal needs the room
-                self._store.remove(self._path(one) for one in written)
+                self._store.remove([self._path(one) for one in written])
             raise
         self._remember(name, pieces)
         return name
@@ -64,7 +64,7 @@ class Checkpoints:
         self._remember(name, pieces)
         return restarted
 
-    def tidy(self) -> None:
+    def remove_stale(self) -> None:
         """Removes what the latest checkpoints do not need. The journal must name them by now."""
         needed = {self._path(name) for names in self._needed for name in names}
         self._store.remove(self._store.sizes(self._folder).keys() - needed)
