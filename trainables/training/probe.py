@@ -23,7 +23,6 @@ from trainables.training.diagnostics import memory
 from trainables.training.diagnostics.env_info import EnvInfo, env_info
 from trainables.training.diagnostics.random_rollout import open_copy
 from trainables.training.replay_building import replay_bytes
-from trainables.training.weights import read_weights
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
@@ -53,6 +52,8 @@ class Probed:
     """False if building the environment crashed or hung. `config` is then unchanged."""
     copy_bytes: int = 0
     """The memory of one copy of the environment."""
+    warning: str | None = None
+    """Says which part of `start_from` is not used."""
 
     @property
     def memory_bytes(self) -> int:
@@ -181,9 +182,8 @@ def _probe_one(config: TrainingConfig) -> Probed:
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
     if config.whole_trainer and config.scored_by_evaluation and not hasattr(code, "act"):
         raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
-    if config.start_from:
-        _check_start_from(resolved, config.start_from, spaces)
-    return Probed(resolved, spaces, prefilled=_prefill_size(resolved), copy_bytes=info.copy_bytes)
+    warning, rows = transfer.check(resolved, spaces), _prefill_size(resolved)
+    return Probed(resolved, spaces, prefilled=rows, copy_bytes=info.copy_bytes, warning=warning)
 
 
 def _resolve_eval_env(eval_env: EnvConfig, trained: EnvInfo) -> EnvConfig:
@@ -222,15 +222,6 @@ def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, code: object =
             f"{'discrete' if spaces.discrete else 'continuous'}. Use {' or '.join(fitting)}"
             f"{'' if spaces.discrete else ', or give env an action_table'}.",
         )
-
-
-def _check_start_from(config: TrainingConfig, file: str, spaces: Spaces) -> None:
-    saved = read_weights(file, transfer.KEY)
-    if isinstance(config.params, OwnCodeParams):
-        transfer.own_state(saved, config.algorithm)
-    else:
-        names = ALGORITHMS[config.algorithm].networks
-        transfer.matches(saved, dict(zip(names, config.params.networks(spaces), strict=False)))
 
 
 def _prefill_size(config: TrainingConfig) -> int:

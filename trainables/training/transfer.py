@@ -1,5 +1,6 @@
 """Initialises a learner from saved weights, which may be from a task with other dimensions."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -10,15 +11,23 @@ from pydantic import TypeAdapter
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.base import Learner
+from trainables.algorithms.params import Params
 from trainables.common.data import Array, Spaces
 from trainables.common.settings import SettingError
+from trainables.config import TrainingConfig
 from trainables.networks.convolutions import Convolutions
 from trainables.networks.network import Network
 from trainables.own.learner import OwnLearner
 from trainables.training import migrations
-from trainables.training.weights import Saved
+from trainables.training.weights import Saved, read_weights
 
 KEY = ("start_from",)
+SHAPE_KEYS = (
+    *("net_arch", "network", "layer_norm", "conv_layers", "features_dim"),
+    *("dueling", "noisy", "recurrent", "critic_action_layer"),
+)
+FUNCTION_KEYS = ("activation_fn", "normalize_observations", "pixel_scale")
+"""Params that change what the same weights compute."""
 
 
 def start_from(saved: Saved, learner: Learner[Any]) -> None:
@@ -26,18 +35,41 @@ def start_from(saved: Saved, learner: Learner[Any]) -> None:
     if isinstance(learner, OwnLearner):
         learner.load_weights(own_state(saved, learner.params.name))
         return
-    built = learner.params.networks(learner.task.spaces)
-    networks = dict(zip(learner.networks, built, strict=False))
-    for name, ranges in matches(saved, networks).items():
+    networks = _networks(type(learner), learner.params, learner.task.spaces)
+    for name, ranges in _matches(saved, networks).items():
         rows = learner.state[name].view(len(learner.task.seeds), -1, networks[name].size)
         source = torch.tensor(saved.tensors[name][0])
         source = source.view(-1, _saved_networks(saved, networks)[name].size)
-        for copy in range(rows.shape[1]):  # saved_layers may be more critics or fewer
+        for copy in range(rows.shape[1]):  # the file may have more critics or fewer
             for into, out_of in ranges:
                 rows[:, copy, into] = source[copy % len(source), out_of].to(rows.device)
         if (target := learner.state.get(f"{name}_target")) is not None:
             target.copy_(learner.state[name])
     learner.scaling.load_statistics(learner.state, saved.row(0))
+
+
+def check(config: TrainingConfig, spaces: Spaces) -> str | None:
+    """Raises `SettingError` if `start_from` gives nothing, and warns if it gives only a part."""
+    if not config.start_from:
+        return None
+    saved = read_weights(config.start_from, KEY)
+    if config.algorithm not in ALGORITHMS:
+        own_state(saved, config.algorithm)
+        return None
+    networks = _networks(ALGORITHMS[config.algorithm], config.params, spaces)
+    found, afresh = _matches(saved, networks), []
+    for name, network in networks.items():
+        if missing := (total := len(list(_layers(network)))) - len(found.get(name, ())):
+            afresh.append(f"{missing} of {total} in '{name}'")
+    before, now = saved.about.get("params", {}), config.params.model_dump(mode="json")
+    keys = (k for k in FUNCTION_KEYS + SHAPE_KEYS * bool(afresh) if k in now and k in before)
+    changed = ", ".join(f"{k}: {json.dumps(before[k])}" for k in keys if before[k] != now[k])
+    fix = f"They were trained with {changed}. To use them as they are, set the same in params."
+    if not afresh:
+        return f"The weights of start_from will act differently here. {fix}" if changed else None
+    fix = fix if changed else "They are of another task or algorithm, so allow steps to relearn."
+    layers = " and ".join(afresh)
+    return f"Layers that do not fit the weights of start_from start afresh: {layers}. {fix}"
 
 
 def own_state(saved: Saved, algorithm: str) -> dict[str, Array]:
@@ -46,7 +78,7 @@ def own_state(saved: Saved, algorithm: str) -> dict[str, Array]:
     return saved.row(0)
 
 
-def matches(saved: Saved, networks: dict[str, Network]) -> dict[str, list[tuple[slice, slice]]]:
+def _matches(saved: Saved, networks: dict[str, Network]) -> dict[str, list[tuple[slice, slice]]]:
     """By network, the new and the saved slice of each layer with the same position and shape."""
     found = {}
     for name, network in _saved_networks(saved, networks).items():
@@ -68,8 +100,11 @@ def _saved_networks(saved: Saved, networks: dict[str, Network]) -> dict[str, Net
         return migrations.assumed_networks(saved.tensors, networks)
     kind = ALGORITHMS[saved.about["algorithm"]]
     spaces = TypeAdapter(Spaces).validate_python(saved.about["spaces"])
-    built = kind.params_type.model_validate(saved.about["params"]).networks(spaces)
-    return dict(zip(kind.networks, built, strict=False))
+    return _networks(kind, kind.params_type.model_validate(saved.about["params"]), spaces)
+
+
+def _networks(kind: type[Learner[Any]], params: Params, spaces: Spaces) -> dict[str, Network]:
+    return dict(zip(kind.networks, params.networks(spaces), strict=False))
 
 
 def _layers(network: Network) -> Iterator[tuple[tuple[Any, ...], slice]]:

@@ -46,8 +46,8 @@ def findings_of(study: Study) -> Findings:
 def no_update_errors(
     configs: Sequence[TrainingConfig], alone: bool = True
 ) -> Iterator[SettingError]:
-    """A configuration that is trained `alone` may be a smoke test, or evaluate given weights."""
-    intended = alone and (configs[0].start_from or configs[0].steps <= MAX_SMOKE_STEPS)
+    """A configuration that is trained `alone` for a few steps may be a smoke test."""
+    intended = alone and configs[0].steps <= MAX_SMOKE_STEPS
     if not intended and all(causes := list(map(untrainable.without_updates, configs))):
         cause = causes[0]
         yield SettingError(("steps",), f"{cause}. Raise steps, or lower params.learning_starts.")

@@ -1,7 +1,7 @@
 """Warnings about settings that train, but probably not as their author intended."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.dqn import DQNParams
@@ -33,6 +33,8 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
             alone = all(config == baseline for config in faulty)
             whose = "In the baseline" if alone else "In some trials"
             yield f"{'In training' if faulty == trained else whose}, {fault(faulty[0])}."
+    partly_started = [one.warning for probed in seen for one in probed.tasks or [probed]]
+    yield from islice(filter(None, partly_started), 1)
     spaces = seen[0].spaces
     if spaces.grid and spaces.grid.is_large and all(_flattens(config) for config in configs):
         channels, height, width = spaces.grid.image
