@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import torch
-from pydantic import BeforeValidator, Discriminator, SerializeAsAny, Tag
+from pydantic import Discriminator, Tag
 from torch import Tensor
 
 from trainables.accel.device import upload
@@ -16,8 +16,7 @@ from trainables.algorithms.params import OffPolicyParams
 from trainables.common import seeding
 from trainables.common.data import Array, Batch, Spaces
 from trainables.common.settings import Count, Natural, NonNegative, Positive, SettingError, Settings
-from trainables.networks.bodies import DEFAULT, AnyBody, parse_body
-from trainables.networks.bodies.base import Body
+from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
 
 FOR_TARGET, FOR_FIT, FOR_ACTOR = PASSES = range(3)
@@ -38,12 +37,15 @@ def _net_arch_form(value: Any) -> str:
     return "<mapping>" if isinstance(value, dict | SplitArch) else "<list>"
 
 
-def _parse_bodies(value: Any) -> Any:
-    if isinstance(value, dict) and value.keys() & {"pi", "qf", "actor", "critic"}:
-        return SplitBody.model_validate(value)
-    return parse_body(value)
+def _network_form(value: Any) -> str:
+    split = isinstance(value, dict) and value.keys() & {"pi", "qf", "actor", "critic"}
+    return "<split>" if split or isinstance(value, SplitBody) else "<shared>"
 
 
+Bodies = Annotated[
+    Annotated[AnyBody, Tag("<shared>")] | Annotated[SplitBody, Tag("<split>")],
+    Discriminator(_network_form),
+]
 NetArch = Annotated[
     Annotated[list[Count], Tag("<list>")] | Annotated[SplitArch, Tag("<mapping>")],
     Discriminator(_net_arch_form),
@@ -55,7 +57,7 @@ class ActorCriticParams(OffPolicyParams):
     outputs_per_action: ClassVar[int] = 1
 
     net_arch: NetArch | None = None
-    network: Annotated[SerializeAsAny[Body | SplitBody], BeforeValidator(_parse_bodies)] = DEFAULT
+    network: Bodies = DEFAULT
     n_critics: Count = 2
     critic_action_layer: Natural = 0
     actor_learning_rate: Positive | None = None

@@ -26,6 +26,8 @@ from trainables.networks.recurrent import Recurrence
 
 
 class DQNParams(EpsilonParams):
+    per_row = EpsilonParams.per_row | {"target_update_interval"}
+
     learning_rate: Positive = 1e-4
     max_grad_norm: Positive | None = 10.0
     batch_size: Count = 32

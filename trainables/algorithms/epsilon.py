@@ -24,6 +24,9 @@ Rows = Annotated[list[list[NonNegative]] | None, BeforeValidator(as_rows)]
 
 
 class EpsilonParams(OffPolicyParams):
+    per_row = OffPolicyParams.per_row | {"exploration_initial_eps", "exploration_final_eps"}
+    per_row |= {"exploration_schedule", "exploration_fraction", "exploration_decay"}
+
     exploration_schedule: Schedule = "linear"
     exploration_fraction: Share = 0.1
     exploration_decay: PositiveFraction = 0.995

@@ -3,10 +3,9 @@
 from typing import Annotated
 
 import torch
-from pydantic import BeforeValidator, SerializeAsAny
 from torch import Tensor
 
-from trainables.common.settings import BelowOne, Positive, Settings, named
+from trainables.common.settings import BelowOne, OneOf, Positive, Settings
 
 State = dict[str, Tensor]
 RateAndEpsilon = tuple[Tensor, Tensor | float]
@@ -84,9 +83,7 @@ class RMSprop(Optimiser):
 
 
 OPTIMISERS: dict[str, type[Optimiser]] = {"adam": Adam, "rmsprop": RMSprop}
-AnyOptimiser = Annotated[
-    SerializeAsAny[Optimiser], BeforeValidator(lambda value: named(value, OPTIMISERS, "adam"))
-]
+AnyOptimiser = Annotated[Optimiser, OneOf(OPTIMISERS, "adam")]
 
 
 def with_grad(weights: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The base classes of `params`: for any algorithm, for a learner, and for an off-policy one."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
@@ -79,6 +79,14 @@ class Params(Settings):
     for an unknown schedule, such as that of a user's trainer: one update for each vector step.
     """
 
+    per_row: ClassVar[set[str]] = set()
+    """The fields that change no tensor's shape, no operation and no update's timing."""
+
+    @property
+    def pack_key(self) -> str:
+        """The fields that must match for runs to be rows of one model: all but `per_row`."""
+        return self.model_dump_json(exclude=self.per_row)
+
     def resolve(self, spaces: Spaces) -> Self:
         """These params, with the defaults that depend on the environment filled in."""
         return self
@@ -115,6 +123,9 @@ class Params(Settings):
 
 class LearnerParams(NetworkParams, Params):
     """Names, meanings and defaults are those of Stable-Baselines3 wherever it has them."""
+
+    per_row = {"learning_rate", "adam_eps", "gamma", "reward_scale"}
+    per_row |= {"lr_schedule", "lr_final_fraction", "lr_step_fraction", "lr_step_factor"}
 
     learning_rate: Positive
     lr_schedule: Annotated[Literal["constant", "linear", "step"], AnyCase] = "constant"
@@ -159,6 +170,8 @@ class LearnerParams(NetworkParams, Params):
 
 
 class OffPolicyParams(LearnerParams):
+    per_row = LearnerParams.per_row | {"tau"}
+
     buffer_size: Count = 1_000_000
     replay: ReplayParams = ReplayParams()
     hindsight: Annotated[HindsightParams | None, Switch] = None

@@ -46,6 +46,7 @@ def _target_entropy(value: Any) -> float | str:
 
 class SACParams(ActorCriticParams):
     outputs_per_action = 2
+    per_row = ActorCriticParams.per_row | {"target_entropy"}
 
     learning_rate: Positive = 3e-4
     target_update_interval: Count = 1

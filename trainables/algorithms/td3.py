@@ -33,6 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 class TD3Params(ActorCriticParams):
     vector_net_arch = [400, 300]
+    per_row = ActorCriticParams.per_row | {"noise_std", "target_policy_noise", "target_noise_clip"}
 
     preset: Annotated[Literal["original_ddpg", "retuned_ddpg"] | None, Switch, AnyCase] = None
     learning_rate: Positive = 1e-3

@@ -2,10 +2,24 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import InitErrorDetails, PydanticCustomError, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    model_validator,
+)
+from pydantic_core import (
+    CoreSchema,
+    InitErrorDetails,
+    PydanticCustomError,
+    ValidationError,
+    core_schema,
+)
 
 KeyPath = tuple[str | int, ...]
 
@@ -58,19 +72,17 @@ class Settings(BaseModel):
     @model_validator(mode="wrap")
     @classmethod
     def _expand_and_explain(cls, data: Any, handler: Any) -> Any:
+        """Adds the nearest known key to each error from `extra="forbid"`."""
         try:
             return handler(cls._expand(data))
         except ValidationError as error:
-            unknown, others = [], []
+            problems = []
             for found in error.errors():
-                if found["type"] in ("extra_forbidden", "invalid_key") and len(found["loc"]) == 1:
-                    key = str(found["loc"][0])
-                    unknown.append(((key,), cls._explain_unknown(key), found["input"]))
-                else:
-                    others.append((found["loc"], found["msg"], found["input"]))
-            if not unknown:
-                raise
-            raise validation_error(cls.__name__, [*unknown, *others]) from None
+                path, message = found["loc"], found["msg"]
+                if found["type"] in ("extra_forbidden", "invalid_key"):
+                    path, message = (str(path[0]),), cls._explain_unknown(str(path[0]))
+                problems.append((path, message, found["input"]))
+            raise validation_error(cls.__name__, problems) from None
 
 
 def validation_error(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -> ValidationError:
@@ -84,17 +96,35 @@ def validation_error(title: str, problems: Iterable[tuple[KeyPath, str, Any]]) -
     return ValidationError.from_exception_data(title, details)
 
 
-def named(value: Any, kinds: Mapping[str, type[Settings]], default: str) -> Any:
-    """Parses a section that is a name, or a mapping with `name` and that kind's options."""
-    if isinstance(value, Settings):
-        return value
-    if isinstance(value, list):
-        raise ValueError(f"takes one name. To search over several, write {{choice: {value}}}")
-    options = value if isinstance(value, dict) else {"name": value}
-    name = str(options.get("name", default)).lower()
-    if name not in kinds:
-        raise ValueError(f"'{name}' is not available. {suggest(name, kinds)}")
-    return kinds[name].model_validate(options | {"name": name})
+@dataclass(frozen=True, eq=False)
+class OneOf:
+    """Annotates a section that is a name, or a mapping with `name` and that kind's options.
+
+    Its schema is a union of `kinds`, discriminated by name.
+    """
+
+    kinds: Mapping[str, type[Settings]]
+    default: str
+
+    def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        def tag(value: Any) -> str:
+            return f"<{value['name'] if isinstance(value, dict) else value.name}>"
+
+        members = {f"<{name}>": handler.generate_schema(kind) for name, kind in self.kinds.items()}
+        union = core_schema.tagged_union_schema(members, tag)
+        return core_schema.no_info_before_validator_function(self, union)
+
+    def __call__(self, value: Any) -> Any:
+        """Expands the short form, and explains an unknown name."""
+        if isinstance(value, Settings):
+            return value
+        if isinstance(value, list):
+            raise ValueError(f"takes one name. To search over several, write {{choice: {value}}}")
+        options = value if isinstance(value, dict) else {"name": value}
+        name = str(options.get("name", self.default)).lower()
+        if name not in self.kinds:
+            raise ValueError(f"'{name}' is not available. {suggest(name, self.kinds)}")
+        return options | {"name": name}
 
 
 def switch(value: Any) -> Any:

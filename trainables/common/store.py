@@ -2,11 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from trainables.common.atomic import sync
@@ -15,23 +15,11 @@ S3_OPTIONS = ("endpoint_override", "scheme", "region")
 SECONDS_TO_CONNECT, SECONDS_TO_ANSWER = 5, 30
 
 
-class Files(Protocol):
-    """Files by name, at most one folder deep. Every failure is an `OSError`."""
+class Store:
+    """Files by name, at most one folder deep, through `pyarrow.fs`. Every failure is an `OSError`.
 
-    def write(self, name: str, content: bytes) -> None:
-        """The content is durable once this returns. Until then it may be partial."""
-
-    def read(self, name: str) -> bytes:
-        """Raises `FileNotFoundError` only if the store itself exists."""
-
-    def sizes(self, folder: str = "") -> dict[str, int]:
-        """The size in bytes of every file in `folder` and below it, by name."""
-
-    def remove(self, names: Iterable[str]) -> None: ...
-
-
-class Store(Files):
-    """Files through `pyarrow.fs`. In S3, folders exist only as prefixes of the files' names."""
+    In S3, folders exist only as prefixes of the files' names.
+    """
 
     def __init__(self, address: str) -> None:
         self._url = url = urlsplit(address) if is_s3(address) else None
@@ -49,6 +37,7 @@ class Store(Files):
             self._root.mkdir(parents=True, exist_ok=True)
 
     def write(self, name: str, content: bytes) -> None:
+        """The content is durable once this returns. Until then it may be partial."""
         path = self._root / name
         if self._local and path.parent != self._root:
             path.parent.mkdir(exist_ok=True)  # never the root: a node without it does not share it
@@ -58,13 +47,14 @@ class Store(Files):
             sync(path)
 
     def read(self, name: str) -> bytes:
+        """Raises `FileNotFoundError` only if the store itself exists."""
         if self._local and not self._root.is_dir():
             raise OSError(f"{self._root} is not there")  # as when its disk is not mounted
         with self._filesystem.open_input_file(str(self._root / name)) as file:
             return bytes(file.read())
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        """Follows no link, because callers remove the files that this lists."""
+        """The size of each file under `folder`. It follows no link, as callers remove the files."""
         from pyarrow.fs import FileSelector
 
         path, sizes = self._root / folder, {}
@@ -79,7 +69,7 @@ class Store(Files):
                 sizes |= self.sizes(name)
         return sizes
 
-    def remove(self, names: Iterable[str]) -> None:
+    def remove(self, names: Collection[str]) -> None:
         for path in (self._root / name for name in names):
             with suppress(FileNotFoundError):
                 self._filesystem.delete_file(str(path))
@@ -96,27 +86,20 @@ class Store(Files):
 
 
 class Relayed:
-    """Uses a store directly if this node can reach it, and otherwise through another node."""
+    """Has `Store`'s methods. They run here if this node reaches the store, and else on another."""
 
     def __init__(self, address: str, marker: str, remote_call: Callable[..., Any]) -> None:
         self._address, self._marker, self._remote_call = address, marker, remote_call
 
     @cached_property
     def _call(self) -> Callable[..., Any]:
-        unreachable = why_unreachable(self._address, self._marker)
-        return partial(self._remote_call if unreachable else call, self._address)
+        return self._remote_call if why_unreachable(self._address, self._marker) else call
 
-    def write(self, name: str, content: bytes) -> None:
-        self._call("write", name, content)
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._call, self._address, method)
 
-    def read(self, name: str) -> bytes:
-        return bytes(self._call("read", name))
 
-    def sizes(self, folder: str = "") -> dict[str, int]:
-        return dict(self._call("sizes", folder))
-
-    def remove(self, names: Iterable[str]) -> None:
-        self._call("remove", list(names))
+Files = Store | Relayed
 
 
 def is_s3(address: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from trainables.common.data import Array
+from trainables.config import TrainingConfig
 from trainables.networks.network import Network
 
 CHECKPOINT_VERSION = 2
@@ -38,6 +39,11 @@ def weights_description(metadata: Mapping[str, str]) -> dict[str, Any] | None:
     if "about" in metadata:
         return dict(json.loads(metadata["about"]))
     return {} if "format" in metadata else None
+
+
+def with_flat_observations(config: TrainingConfig) -> TrainingConfig:
+    """The weights of study formats 1 and 2 take the images and text in a Dict as plain numbers."""
+    return config.model_copy(update={"env": config.first_env.model_copy(update={"flatten": True})})
 
 
 def assumed_networks(tensors: dict[str, Array], networks: dict[str, Network]) -> dict[str, Network]:

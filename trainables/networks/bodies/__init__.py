@@ -1,10 +1,8 @@
 """The families of hidden layers. Each is one file that owns its options."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BeforeValidator, SerializeAsAny
-
-from trainables.common.settings import named
+from trainables.common.settings import OneOf
 from trainables.networks.bodies.base import Body
 from trainables.networks.bodies.concat import Concat
 from trainables.networks.bodies.d2rl import D2RL
@@ -22,10 +20,4 @@ BODIES: dict[str, type[Body]] = {
     "siren": Siren,
 }
 DEFAULT = MLP(name="mlp")
-
-
-def parse_body(value: Any) -> Any:
-    return named(value, BODIES, DEFAULT.name)
-
-
-AnyBody = Annotated[SerializeAsAny[Body], BeforeValidator(parse_body)]
+AnyBody = Annotated[Body, OneOf(BODIES, DEFAULT.name)]

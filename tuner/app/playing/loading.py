@@ -13,6 +13,7 @@ from trainables.common.data import IncompatibleWeights
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.policy import Policy
+from trainables.training import migrations
 from trainables.training.probe import probe
 from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError

@@ -3,19 +3,14 @@
 It must never flag a valid file, so it accepts whatever only `check` can decide.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.epsilon import as_rows
-from trainables.algorithms.optimiser import OPTIMISERS
-from trainables.common.settings import Settings, listed, switch
+from trainables.common.settings import OneOf, Settings, listed, switch
 from trainables.config import TrainingConfig
-from trainables.networks.bodies import BODIES
-from tuner.schedule import SCHEDULERS
-from tuner.search import SEARCHERS
 from tuner.space.distributions import RANGES
 from tuner.study.schema.descriptions import meanings, without_markup
 from tuner.study.schema.settings import SearchSettings
@@ -27,13 +22,6 @@ SWITCH: Schema = {"type": ["boolean", "null"]}
 # YAML 1.2 reads 100_000 as text, and YAML 1.1 does so with 1e-4.
 NUMBER_AS_TEXT = TEXT | {"pattern": r"^[-+]?[0-9_]*\.?[0-9][0-9_]*\.?([eE][-+]?[0-9]+)?$"}
 DURATION = TEXT | {"pattern": r"^( *[0-9]+(\.[0-9]+)? *[smhdSMHD])+ *$"}
-KINDS: dict[str, Mapping[str, type[Settings]]] = {
-    "SearcherConfig": SEARCHERS,
-    "SchedulerConfig": SCHEDULERS,
-    "Optimiser": OPTIMISERS,
-    "Body": BODIES,
-}
-"""The models that stand for a name, or for a mapping with the options of that name."""
 # pydantic leaves bounds under its own names where they follow a validator.
 BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 FIXED = ("SearchSettings", "TrainingConfig", "ConfirmConfig", "EvalConfig", "Resources")
@@ -41,17 +29,13 @@ FIXED = ("SearchSettings", "TrainingConfig", "ConfirmConfig", "EvalConfig", "Res
 
 def json_schema() -> Schema:
     params = {name: kind.params_type for name, kind in ALGORITHMS.items()}
-    kinds = [model for by_name in KINDS.values() for model in by_name.values()]
-    models: set[type[Settings]] = {TrainingConfig, SearchSettings, *params.values(), *kinds}
+    models: set[type[Settings]] = {TrainingConfig, SearchSettings, *params.values()}
     parts = models_json_schema(
         [(m, "validation") for m in models], schema_generator=_StudyFileSchema
     )
     sections = parts[1]["$defs"]
     for name, section in sections.items():
         _finish(section, name)
-    for name, by_name in KINDS.items():
-        mappings = [_one_kind(key, sections[model.__name__]) for key, model in by_name.items()]
-        sections[name] = {"anyOf": [_names(list(by_name)), *mappings]}
     for name in ("EnvConfig", "TaskConfig", *(model.__name__ for model in params.values())):
         words = meanings()["env" if name.endswith("Config") else "params"]
         for key, value in _mapping_of(sections[name])["properties"].items():
@@ -97,6 +81,9 @@ class _StudyFileSchema(GenerateJsonSchema):
 
     def function_before_schema(self, schema: Any) -> Schema:
         inner, function = super().function_before_schema(schema), schema["function"]["function"]
+        if isinstance(function, OneOf):
+            names = list(function.kinds)
+            return _either(_names(names), *map(_one_kind, names, inner["anyOf"]))
         if function is switch:
             return _either(inner, SWITCH, _names(["none"]))
         if function is as_rows:
@@ -106,6 +93,7 @@ class _StudyFileSchema(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> Schema:
         own = super().model_schema(schema)
         own.pop("description", None)
+        own["required"] = [key for key in own.get("required", ()) if key != "name"]
         own["short"] = schema["cls"]._expand.__func__ is not vars(Settings)["_expand"].__func__
         return own
 
@@ -178,8 +166,7 @@ def _distribution() -> Schema:
 
 
 def _one_kind(name: str, section: Schema) -> Schema:
-    named = {"name": _searchable(_names([name]))}
-    return section | {"properties": section["properties"] | named, "required": []}
+    return {"allOf": [section], "properties": {"name": _searchable(_names([name]))}}
 
 
 def _names(names: list[Any]) -> Schema:

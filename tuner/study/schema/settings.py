@@ -5,18 +5,18 @@ from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, SerializeAsAny, field_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator
 
 from trainables.common.settings import (
     AnyCase,
     Count,
+    OneOf,
     Positive,
     SettingError,
     Settings,
     Switch,
     install,
     listed,
-    named,
     suggest,
 )
 from trainables.common.store import S3_OPTIONS, is_s3
@@ -41,6 +41,8 @@ def _seconds(value: Any) -> Any:
 
 
 Duration = Annotated[Positive, BeforeValidator(_seconds)]
+AnySearcher = Annotated[SearcherConfig, OneOf(SEARCHERS, "tpe")]
+AnyScheduler = Annotated[SchedulerConfig, OneOf(SCHEDULERS, "asha")]
 
 
 def _storage(address: str) -> str:
@@ -74,8 +76,8 @@ class SearchSettings(Settings):
     name: str
     trials: Count = 20
     time_limit: Duration | None = None
-    search: SerializeAsAny[SearcherConfig] = SEARCHERS["tpe"](name="tpe")
-    scheduler: SerializeAsAny[SchedulerConfig] = SCHEDULERS["asha"](name="asha")
+    search: AnySearcher = SEARCHERS["tpe"](name="tpe")
+    scheduler: AnyScheduler = SCHEDULERS["asha"](name="asha")
     baseline: dict[str, Any] | None = {}
     """None for no baseline."""
     confirm: ConfirmConfig | None = ConfirmConfig()
@@ -113,16 +115,6 @@ class SearchSettings(Settings):
         ):
             raise ValueError("must be the name of one folder, with no slash. Use --out for a path")
         return str(value)
-
-    @field_validator("search", mode="before")
-    @classmethod
-    def _searcher(cls, value: Any) -> Any:
-        return named(value, SEARCHERS, "tpe")
-
-    @field_validator("scheduler", mode="before")
-    @classmethod
-    def _scheduler(cls, value: Any) -> Any:
-        return named(value, SCHEDULERS, "asha")
 
     @field_validator("baseline", mode="before")
     @classmethod
