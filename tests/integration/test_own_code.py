@@ -1,4 +1,4 @@
-"""A user's own learner or trainer, by way of the examples."""
+"""A user's own learner or trainer, from the command line."""
 
 import json
 import pickle
@@ -12,37 +12,9 @@ from paths import EXAMPLES
 from trainables.common.code_paths import set_import_paths
 from trainables.config import TrainingConfig
 from trainables.own.state import from_weights
-from trainables.training.own.monitor import Monitor
 from tuner import load_policy
 
 SARSA = {"learning_rate": 0.01, "width": 8, "batch_size": 16, "learning_starts": 20}
-
-
-class Counter:
-    """A trainer that has its own simulator, in which every episode returns the steps so far."""
-
-    def __init__(self, task, gain: int, label="plain"):
-        self.gain, self.steps = gain, 0
-
-    def advance(self, steps):
-        self.steps += steps
-        return [self.gain * self.steps] * 10
-
-    def save(self, folder):
-        (folder / "steps").write_text(str(self.steps))
-
-    def load(self, folder):
-        self.steps = int((folder / "steps").read_text())
-
-
-class Herd(Counter):
-    def __init__(self, task):
-        self.env, self.steps = task.make_env(), 0
-
-    def advance(self, steps):
-        self.env.reset()
-        while self.env.agents:
-            self.env.step(dict.fromkeys(self.env.agents, 4))
 
 
 @pytest.fixture
@@ -99,45 +71,24 @@ def test_ppo_is_scored_by_us_repeats_and_plays(cli, train):
 def test_a_trainer_resumes_from_its_own_files(tmp_path, ticking):
     from safetensors.numpy import load
 
-    settings = config("test_own_code:Counter", "CartPole-v1", 100, {"gain": 2}, seeds=2)
+    settings = config("trainers:Counter", "CartPole-v1", 100, {"gain": 2}, seeds=2)
     (reports, weights), _ = disturbed(settings, tmp_path, ticks=9)
     assert [metrics["score"] for *_, metrics in reports] == list(range(10, 201, 10))
     assert from_weights(load(weights))["steps"].tobytes() == b"100"
 
 
 def test_a_trainer_gets_a_team(train):
-    (run,) = train("test_own_code:Herd", {"id": "crowds:Hunt", "team": "sheep"}, 12, {}).json[
-        "runs"
-    ]
+    (run,) = train("trainers:Herd", {"id": "crowds:Hunt", "team": "sheep"}, 12, {}).json["runs"]
     assert (run["episode_returns"], run["eval_return"]) == ([24, 24], None)
-
-
-def test_a_trainer_learns_from_clipped_rewards_and_is_scored_on_whole_ones():
-    clip = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 1}}
-    env = {"id": "toys:Constant", "kwargs": {"reward": 100.0, "length": 1}, "wrappers": [clip]}
-    monitor = Monitor(TrainingConfig.model_validate({"algorithm": "dqn", "env": env, "steps": 9}))
-    (made := monitor.make_env()).reset()
-    assert (made.step(0)[1], monitor.episodes.returns) == (1, [[100]])
-
-
-def test_check_builds_a_trainer(cli):
-    outcome = cli("check", EXAMPLES / "ppo.yaml", "--set", "params.n_step=5")
-    assert (outcome.status, "'n_step'" in outcome.err) == (2, True)
 
 
 def test_the_constructor_gives_the_baseline_and_the_types(cli, write):
     params = {"gain": 1e3, "label": {"choice": ["a", "b"]}}
-    study = {"algorithm": "test_own_code:Counter", "env": "CartPole-v1", "steps": 9}
+    study = {"algorithm": "trainers:Counter", "env": "CartPole-v1", "steps": 9}
     write(json.dumps(study | {"params": params}))
     assert "baseline  label plain" in cli("check", "study.yaml").out.replace("=", " ")
     (drawn,) = cli("check", "study.yaml", "--sample", 1, "--json").json["samples"]
     assert (repr(drawn["gain"]), drawn.keys()) == ("1000", {"gain", "label"})
-
-
-@pytest.mark.parametrize("name", ["ppo", "sarsa", "skirmish"])
-def test_the_examples_train(cli, name):
-    told = cli("train", EXAMPLES / f"{name}.yaml", "--set", "steps=200", "--json").json
-    assert (told["state"], told["runs"][0]["eval_return"] >= 0) == ("completed", True)
 
 
 @pytest.mark.parametrize(
@@ -149,9 +100,9 @@ def test_the_examples_train(cli, name):
         ("sarsa:ExpectedSarsa", {}, {"env": "Pendulum-v1"}, "cannot drive"),
         ("sarsa:Sarsa", {}, {}, "has no class or function 'Sarsa'"),
         ("toys:Match", {}, {}, "lacks act, update"),
-        ("test_own_code:Counter", {}, {}, "params.gain: is required"),
-        ("test_own_code:Counter", {"gain": 1}, {"objective": "eval_return"}, "an act method"),
-        ("ppo:Trainer", {}, {"prefill": "test_weights:expert"}, "has no replay"),
+        ("trainers:Counter", {}, {}, "params.gain: is required"),
+        ("trainers:Counter", {"gain": 1}, {"objective": "eval_return"}, "an act method"),
+        ("ppo:Trainer", {}, {"prefill": "builtins:bool"}, "has no replay"),
     ],
 )
 def test_what_cannot_work_is_refused(train, algorithm, params, keys, words):

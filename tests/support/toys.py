@@ -240,6 +240,14 @@ class Bits(gym.Env):
         return self.look(), reward, reward == 0, self.time == self.size, {"is_success": reward == 0}
 
 
+def bits_with_a_camera():
+    def look(seen):
+        return seen | {"a camera": np.uint8(60 * seen["observation"]).repeat(4).reshape(4, 4, 1)}
+
+    space = Dict(Bits().observation_space.spaces | {"a camera": Box(0, 255, (4, 4, 1), np.uint8)})
+    return gym.wrappers.TransformObservation(Bits(), look, space)
+
+
 class NeedsInfo(Bits):
     def compute_reward(self, achieved_goal, desired_goal, info):
         return info["distance"]

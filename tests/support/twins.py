@@ -1,9 +1,13 @@
-"""Learners' twins, made of `torch.nn` and `torch.optim`."""
+"""Learners' twins, made of `torch.nn` and `torch.optim`, and updates to check by hand."""
 
+import numpy as np
 import torch
 from torch import nn
 
 from building import random_batch
+from trainables.common.data import Batch, Step
+
+ZEROS = np.zeros((1, 20_000, 3), np.float32)
 
 
 def twin(weights, inputs, outputs):
@@ -43,3 +47,15 @@ def values(critics, seen, action):
 def constant_output(weights, *outputs):
     weights.zero_()
     weights[0, -len(outputs) :] = torch.tensor(outputs)
+
+
+def one_sample(model, action):
+    """Learns from a reward of 1 with a discount of a half."""
+    one, seen = np.ones((1, 1), np.float32), ZEROS[:, :1]
+    model.learn(Batch(seen, np.asarray(action)[None, None], one, one / 2, seen, one), 0)
+    return model.take_averages()
+
+
+def ending(ended):
+    flags = np.array(ended)
+    return Step(None, None, None, None, flags, flags, None)

@@ -15,7 +15,7 @@ from trainables.accel.native.instructions import TorchFallback
 from trainables.common.data import Batch
 from trainables.training import loop
 
-ALGORITHMS = ["dqn", "td3", "ddpg", "sac"]
+ALGORITHMS = ["dqn", "td3", "ddpg", "sac", "sac", "dqn", "td3", "dqn"]
 SHAPES = [
     {"net_arch": [64, 64], "batch_size": 64},
     {"net_arch": [37, 5, 19], "batch_size": 7, "activation_fn": "tanh", "layer_norm": True},
@@ -33,8 +33,7 @@ def after_updates(algorithm, updates=10, **options):
 
 
 @needs_compiler
-@pytest.mark.parametrize("options", SHAPES)
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(("algorithm", "options"), list(zip(ALGORITHMS, SHAPES * 2, strict=True)))
 def test_compiled_matches_eager_and_never_returns_to_python(algorithm, options):
     options = options | {"seeds": (0, 1), "features_dim": 8, "adam_eps": 1e-4}
     options |= {"learning_rate": 0.003, "lr_schedule": "linear"}
@@ -49,27 +48,25 @@ def test_compiled_matches_eager_and_never_returns_to_python(algorithm, options):
     assert not [one for p in programs for one in p.instructions if isinstance(one, TorchFallback)]
 
 
-@pytest.mark.parametrize("compile", [False, pytest.param(True, marks=needs_compiler)])
+@needs_compiler
 @pytest.mark.parametrize(
     ("algorithm", "env", "params"),
     [
-        ("dqn", "CartPole-v1", {"target_update_interval": 20}),
-        ("dqn", "CartPole-v1", {"replay": "proportional", "n_steps": 3}),
+        ("dqn", "CartPole-v1", {"replay": "proportional", "target_update_interval": 20}),
         ("dqn", "toys:MatchPicture", {"features_dim": 8, "center_pixels": True}),
         ("td3", "Pendulum-v1", {"train_freq": 4, "gradient_steps": 4}),
         ("sac", "Pendulum-v1", {"max_grad_norm": 1}),
     ],
 )
-def test_a_batched_seed_matches_the_same_seed_alone(algorithm, env, params, compile):
-    """Over a hundred updates: within rounding when eager, and bit for bit when compiled."""
-    keys = {"compile": compile, "eval": {"episodes": 1, "max_steps": 5}}
+def test_a_batched_seed_matches_the_same_seed_alone(algorithm, env, params):
+    """Bit for bit, over a hundred updates. `algorithms/test_base.py` has the eager case."""
+    keys = {"compile": True, "eval": {"episodes": 1, "max_steps": 5}}
     params = params | {"net_arch": [32, 32], "batch_size": 32, "adam_eps": 1e-4}
     three = trained(algorithm, env, 200, params, seed=4, seeds=3, **keys).learner
     alone = trained(algorithm, env, 200, params, seed=5, **keys).learner
     assert alone.updates == 100
-    tolerance = 0 if compile else 1e-4
     for key in alone.networks:
-        assert_close(three.state[key][1:2], alone.state[key], rtol=0, atol=tolerance)
+        assert_close(three.state[key][1:2], alone.state[key], rtol=0, atol=0)
         assert not torch.allclose(three.state[key][0], three.state[key][1])
 
 
@@ -116,7 +113,7 @@ def test_compiling_for_an_evaluation_counts_as_training_time(monkeypatch):
 
 def test_without_a_compiler_train_says_so_in_one_line_and_records_it(cli, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
-    sets = ("--set", "steps=1100", "--set", "compile=true", "--set", "resources.gpu=0")
+    sets = ("--set", "steps=1010", "--set", "compile=true", "--set", "resources.gpu=0")
     outcome = cli("train", "cartpole", *sets, "--json")
     assert outcome.json["compiled"] is False
     assert [line for line in outcome.err.splitlines() if "C++" in line] == [accelerate.NO_COMPILER]

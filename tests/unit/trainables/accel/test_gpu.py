@@ -26,11 +26,7 @@ CASES = [
     ("dqn", "CartPole-v1", {"n_steps": 3}),
     (
         "dqn",
-        {
-            "id": "PongNoFrameskip-v4",
-            "screen_size": 12,
-            "kwargs": {"max_num_frames_per_episode": 90},
-        },
+        {"id": "toys:Lamp", "frame_stack": 2},
         {"features_dim": 8, "center_pixels": True, "buffer_size": 64},
     ),
     ("td3", "Pendulum-v1", {"train_freq": 4, "gradient_steps": 4}),
@@ -105,9 +101,9 @@ def test_the_loop_reads_nothing_from_the_device_but_actions(monkeypatch, algorit
 
 @pytest.mark.parametrize(("algorithm", "env", "params"), CASES)
 def test_replay_as_tensors_trains_as_replay_as_arrays_does(monkeypatch, algorithm, env, params):
-    host = trained(algorithm, env, 140, params, **BRIEFLY)
+    host = trained(algorithm, env, 108, params, **BRIEFLY)
     monkeypatch.setattr(replay_building, "has_room_for_replay", lambda *_: True)
-    moved = trained(algorithm, env, 140, params, **BRIEFLY)
+    moved = trained(algorithm, env, 108, params, **BRIEFLY)
     assert isinstance(moved.loop.replay.sample(4, 0)[1].observation, torch.Tensor)
     assert_close(moved.learner.state, host.learner.state, rtol=0, atol=0)
 

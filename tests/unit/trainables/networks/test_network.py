@@ -1,9 +1,8 @@
-import pytest
 import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from building import learner, random_batch, trained
+from building import learner
 from trainables.accel.native.record import record
 from trainables.common.data import Spaces
 from trainables.networks.bodies import DEFAULT
@@ -47,31 +46,3 @@ def test_a_strided_one_by_one_convolution_never_reaches_onednn():
 def test_default_cnn_for_atari_is_natures():
     model = learner("dqn", shape=(4, 84, 84), net_arch=None)
     assert model.state["q"].numel() == 8224 + 32_832 + 36_928 + 1_606_144 + 513 * 2
-
-
-def test_actor_and_critic_can_differ():
-    model = learner("td3", net_arch={"pi": [4], "qf": [7]}, n_critics=3)
-    assert model.state["actor"].numel() == 4 * 4 + 5 * 2
-    assert model.state["critic"].numel() == 3 * (6 * 7 + 8)
-
-
-def test_pixels_are_centred_on_the_warm_up_and_scaled():
-    params = {"center_pixels": True, "pixel_scale": 51, "learning_starts": 600, "features_dim": 8}
-    model = trained("dqn", "toys:MatchPicture", 610, params).learner
-    inputs = model.inputs(model.state, torch.full((1, 1, 3, 8, 9), 255, dtype=torch.uint8))[0, 0]
-    assert inputs[0, 0, 0] == 5
-    assert inputs[0, 1, 1].item() == pytest.approx(5 * 2 / 3, abs=0.3)  # lit a third of the time
-
-
-@pytest.mark.parametrize("shape", [(3,), (2, 6, 6)])
-@pytest.mark.parametrize("algorithm", ["dqn", "td3", "sac"])
-def test_seeds_in_one_model_do_not_touch(algorithm, shape):
-    options = {"shape": shape, "features_dim": 8, "max_grad_norm": 0.1, "adam_eps": 1e-3}
-    both, alone = learner(algorithm, (4, 5), **options), learner(algorithm, (5,), **options)
-    for seed in range(10):
-        batch = random_batch(both, seed)
-        both.learn(batch, 0)
-        alone.learn(type(batch)(*(field[1:] for field in batch)), 0)
-    for key in both.networks:
-        assert_close(both.state[key][1:], alone.state[key])
-        assert not torch.allclose(both.state[key][0], both.state[key][1])

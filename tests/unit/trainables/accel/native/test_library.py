@@ -1,16 +1,15 @@
 """Building the kernels once, in a folder that workers share."""
 
 import shlex
-import subprocess
-import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from building import needs_compiler
 from trainables.accel.native import library
+from trainables.common.atomic import write_atomically
 
 pytestmark = needs_compiler
-LOAD = "from trainables.accel.native import library as l; print(l.load(l.find_compiler()).lanes())"
 
 
 @pytest.fixture
@@ -20,7 +19,7 @@ def builds(tmp_path, write, monkeypatch):
     script = f"""#!/bin/sh
 for last; do :; done
 case "$*" in
-  *kernels.cpp*) echo >> {tmp_path}/builds; sleep 0.3
+  *kernels.cpp*) echo >> {tmp_path}/builds; sleep 0.05
                  exec {shlex.join(library.find_compiler())} -shared -fPIC {source} -o "$last";;
   *) echo "#define PROCESSOR $PROCESSOR";;
 esac
@@ -32,9 +31,10 @@ esac
 
 
 def load_in_workers(count=1):
-    command = [sys.executable, "-c", LOAD]
-    workers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(count)]
-    assert [worker.communicate()[0] for worker in workers] == ["3\n"] * count
+    """Each thread has a lock of its own, as a process would."""
+    with ThreadPoolExecutor(count) as workers:
+        loaded = workers.map(library.load.__wrapped__, [library.find_compiler()] * count)
+        assert [one.lanes() for one in loaded] == [3] * count
 
 
 def test_workers_that_start_together_build_once_and_later_ones_not_at_all(builds):
@@ -54,7 +54,7 @@ def test_another_processor_gets_its_own_build(builds, monkeypatch):
 def test_a_library_cut_short_is_built_again(builds, kept):
     load_in_workers()
     (path,) = library.cache_folder().glob("*.so")
-    path.write_bytes(path.read_bytes()[:kept])
+    write_atomically(path, path.read_bytes()[:kept])  # the old file is still mapped
     load_in_workers()
     assert builds() == 2
 

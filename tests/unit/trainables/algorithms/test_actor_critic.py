@@ -1,4 +1,4 @@
-"""Each update against a sum done by hand, and a twin made of `torch.nn` and `torch.optim`."""
+"""TD3's and SAC's updates and exploration, by hand or against a twin made of `torch.nn`."""
 
 import copy
 
@@ -7,27 +7,24 @@ import pytest
 import torch
 from torch import nn
 from torch.distributions import Normal, TanhTransform
-from torch.nn.functional import huber_loss
 from torch.testing import assert_close
 
-from building import learner, random_batch
+from building import learner
+from trainables.algorithms.td3 import TD3Params
 from trainables.common.data import Batch
-from twins import constant_output, flat, follow, learn, step, twin, values
-
-
-@pytest.mark.parametrize(
-    ("double", "expected"), [(False, (4.5 + 0.125) / 2), (True, (2.5 + 0.125) / 2)]
+from trainables.common.settings import SettingError
+from twins import (
+    ZEROS,
+    constant_output,
+    ending,
+    flat,
+    follow,
+    learn,
+    one_sample,
+    step,
+    twin,
+    values,
 )
-def test_dqn_loss_by_hand(double, expected):
-    model = learner("dqn", batch_size=2, double=double)
-    constant_output(model.state["q"], 1.0, 2.0)
-    constant_output(model.state["q_target"], 10.0, 6.0)
-    seen = np.zeros((1, 2, 3), np.float32)
-    reward, discount = np.float32([[1, 2.5]]), np.float32([[0.5, 0]])
-    # Targets: 1 + 0.5 * 10 (double: 6) against 1, and 2.5 against 2.
-    model.learn(Batch(seen, np.array([[0, 1]]), reward, discount, seen, np.float32([[1, 1]])), 0)
-    assert model.take_averages() == pytest.approx({"loss": expected, "mean_max_q": 2})
-    assert model.errors().tolist() == [[3 if double else 5, 0.5]]
 
 
 @pytest.mark.parametrize(
@@ -45,33 +42,6 @@ def test_critic_loss_by_hand(algorithm, params, weight):
     # The target is 1 + 0.5 * min(10, 6) = 4.
     assert model.take_averages()["loss"] == pytest.approx(weight * (3**2 + 2**2))
     assert model.errors().item() == 2.5
-
-
-@pytest.mark.parametrize("dueling", [False, True])
-@pytest.mark.parametrize("double", [False, True])
-def test_dqn_follows_its_twin(double, dueling):
-    options = {"learning_rate": 0.05, "max_grad_norm": 0.3, "adam_eps": 0.01}
-    model = learner("dqn", double=double, dueling=dueling, **options)
-    model.state["q_target"].neg_()
-    online, target = (twin(model.state[key][0], 3, 2 + dueling) for key in ("q", "q_target"))
-    optimiser = torch.optim.Adam(online.parameters(), 0.05, eps=0.01)
-
-    def q(network, seen):
-        out = network(seen)
-        return out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True) if dueling else out
-
-    for seed in range(5):
-        seen, action, reward, discount, after, weight = learn(model, seed)
-        choice = q(online if double else target, after).argmax(1)
-        goal = (reward + discount * q(target, after)[range(6), choice]).detach()
-        optimiser.zero_grad()
-        (
-            weight * huber_loss(q(online, seen)[range(6), action], goal, reduction="none")
-        ).mean().backward()
-        nn.utils.clip_grad_norm_(online.parameters(), 0.3)
-        optimiser.step()
-    assert_close(model.state["q"], flat(online))
-    assert model.greedy(seen[None].numpy())[0].tolist() == q(online, seen).argmax(1).tolist()
 
 
 @pytest.mark.parametrize(
@@ -142,33 +112,6 @@ def test_sac_follows_its_twin(ent_coef, start, interval):
         assert model.state["log_temperature"].item() == pytest.approx(log_alpha.item(), abs=1e-5)
 
 
-@pytest.mark.parametrize("tau", [1.0, 0.25])
-def test_dqn_target_moves_by_tau_at_its_interval_in_transitions(tau):
-    model = learner("dqn", tau=tau, target_update_interval=12)
-    model.state["q"].fill_(8)
-    model.state["q_target"].zero_()
-    model.after_step(vector_steps=2, n_envs=4)
-    assert (model.state["q_target"] == 0).all()
-    model.after_step(vector_steps=3, n_envs=4)
-    assert (model.state["q_target"] == 8 * tau).all()
-
-
-@pytest.mark.parametrize(("schedule", "rate"), [("constant", 0.1), ("linear", 0.04)])
-def test_first_adam_step_is_the_scheduled_learning_rate(schedule, rate):
-    model = learner("dqn", learning_rate=0.1, lr_schedule=schedule, lr_final_fraction=0.2)
-    before = model.state["q"].clone()
-    model.learn(random_batch(model), steps=750)
-    assert (model.state["q"] - before).abs().max().item() == pytest.approx(rate, rel=1e-4)
-
-
-@pytest.mark.parametrize(("steps", "epsilon"), [(0, 1), (250, 0.6), (500, 0.2), (900, 0.2)])
-def test_epsilon_falls_linearly(steps, epsilon):
-    model = learner("dqn", exploration_fraction=0.5, exploration_final_eps=0.2)
-    constant_output(model.state["q"], 0.0, 1.0)
-    actions = model.explore(np.zeros((1, 20_000, 3), np.float32), steps)
-    assert (actions == 0).mean() == pytest.approx(epsilon / 2, abs=0.015)
-
-
 def test_td3_and_sac_explore_with_their_own_noise():
     seen = np.zeros((1, 20_000, 3), np.float32)
     td3, sac = learner("td3", noise_std=0.2), learner("sac")
@@ -178,3 +121,83 @@ def test_td3_and_sac_explore_with_their_own_noise():
     assert sac.explore(seen, 0).std() == pytest.approx(np.exp(-3), rel=0.03)
     assert not td3.greedy(seen).any()
     assert not sac.greedy(seen).any()
+
+
+def test_ornstein_uhlenbeck_noise_drifts_and_starts_anew_with_each_episode():
+    model = learner("td3", noise_type="ornstein_uhlenbeck", noise_theta=1, noise_dt=0.25)
+    constant_output(model.state["actor"], 0.0, 0.0)
+    first = model.explore(ZEROS, 0)[0, :, 0]
+    model.observe(None, ending([np.arange(20_000) < 10_000]))
+    second = model.explore(ZEROS, 0)[0, :, 0]
+    assert first.std() == pytest.approx(0.05, rel=0.03)
+    slopes = [
+        np.polyfit(*pair, 1)[0]
+        for pair in zip(np.split(first, 2), np.split(second, 2), strict=True)
+    ]
+    assert slopes == pytest.approx([0, 0.75], abs=0.03)
+
+
+def test_presets_fill_in_what_is_not_given():
+    original = learner("ddpg", preset="original_ddpg", tau=0.5, net_arch=None)
+    assert [p.shape for p in original.critic.parameters[::2]] == [(3, 400), (402, 300), (300, 1)]
+    assert (original.params.tau, original.params.critic_weight_decay) == (0.5, 0.01)
+    with pytest.raises(SettingError, match="linear in the action"):
+        learner("ddpg", preset="original_ddpg", net_arch=[8])
+
+
+def test_presets_have_their_papers_values():
+    def read(preset):
+        params = TD3Params(preset=preset)
+        noise = (params.noise_type, params.noise_std, params.noise_dt)
+        rest = (params.actor_learning_rate, params.tau, params.batch_size, params.output_init)
+        return params.n_critics, params.policy_delay, *noise, *rest
+
+    assert read("original_ddpg") == (1, 1, "ornstein_uhlenbeck", 0.2, 1, 1e-4, 1e-3, 64, 3e-3)
+    assert read("retuned_ddpg") == (1, 1, "normal", 0.1, 0.01, None, 0.005, 100, None)
+
+
+def critics_at(model, online, lagging):
+    for key, output in (("critic", online), ("critic_target", lagging)):
+        for critic in model.state[key].chunk(2, 1):
+            constant_output(critic, output)
+
+
+@pytest.mark.parametrize(
+    ("params", "loss"),
+    [
+        ({}, 2**2),
+        ({"target_network": False}, 1),
+        ({"functional_regularization": 0.5}, 1 + 0.5 * 6**2),
+    ],
+)
+@pytest.mark.parametrize(
+    ("algorithm", "own", "critics"), [("td3", {}, 2), ("sac", {"ent_coef": 0}, 1)]
+)
+def test_which_critic_bootstraps(algorithm, own, critics, params, loss):
+    model = learner(algorithm, batch_size=1, **own, **params)
+    critics_at(model, 4.0, 10.0)
+    assert one_sample(model, np.zeros(2, np.float32))["loss"] == critics * loss
+
+
+def test_noise_is_added_to_sacs_target():
+    model = learner("sac", batch_size=1, ent_coef=0, target_value_noise=3)
+    critics_at(model, 6.0, 10.0)
+    one_sample(model, np.zeros(2, np.float32))
+    assert 0 < model.errors().item() == pytest.approx(3 * model.state["value_noise"].abs().item())
+
+
+def test_sacs_target_is_averaged_over_perturbed_actions():
+    options = {"target_perturbations": 5, "target_perturbation_std": 2, "net_arch": []}
+    model = learner("sac", batch_size=1, ent_coef=0, n_critics=1, **options)
+    constant_output(model.state["actor"], 0.0, 0.0, -20.0, -20.0)
+    constant_output(model.state["critic"], 1.0)
+    constant_output(model.state["critic_target"], 2.0, 0.0, 0.0)  # twice the first of the action
+    one_sample(model, np.zeros(2, np.float32))
+    nearby = (2 * model.state["noise"][0, 2:, 0, 0]).clamp(-1, 1)
+    assert model.errors().item() == pytest.approx(nearby.mean().abs().item(), abs=1e-5)
+
+
+def test_actor_and_critic_can_differ():
+    model = learner("td3", net_arch={"pi": [4], "qf": [7]}, n_critics=3)
+    assert model.state["actor"].numel() == 4 * 4 + 5 * 2
+    assert model.state["critic"].numel() == 3 * (6 * 7 + 8)

@@ -37,77 +37,102 @@ FEES = {"fee": {"start": 0, "end": 0.01}}
 NARROWING = {"tolerance": {"start": 1, "end": 0.1, "shape": "exponential"}}
 WOLVES = {"id": "crowds:Hunt", "team": "wolf"}
 BOUNTY = {"bounty": {"start": 0.5, "end": 2}}
-EXPLORING = {"exploration_fraction": 1}
 
-# The algorithm, the environment, the option, and other keys that it is tried among.
-OPTIONS = [
-    ("dqn", POLE, {"optimizer": {"name": "adam", "beta1": 0.5}}, {}),
-    ("dqn", POLE, {"optimizer": {"name": "rmsprop", "eps": 1e-3}}, {}),
-    (
-        "sac",
-        SWING,
-        {"optimizer": {"name": "rmsprop", "centered": True, "momentum": 0.5, "eps": 0.1}},
-        {},
+# An algorithm, an environment, the options to test together, and keys that they are tried among.
+OPTIONS = {
+    "dqn": (
+        POLE,
+        {
+            "optimizer": {"name": "adam", "beta1": 0.5},
+            "lr_schedule": "step",
+            "exploration_schedule": "exponential",
+            "loss": "squared",
+            "noisy": True,
+            "random_action_weights": [1, 5],
+        },
+        {"exploration_fraction": 1, "double": True, "dueling": True, "network": "spectral"},
     ),
-    ("dqn", POLE, {"lr_schedule": "step"}, {}),
-    ("dqn", POLE, {"exploration_schedule": "exponential"}, EXPLORING),
-    ("dqn", POLE, {"exploration_schedule": "multiplicative"}, {"exploration_decay": 0.7}),
-    ("dqn", POLE, {"loss": "squared"}, {}),
-    ("dqn", POLE, {"noisy": True}, {"double": True, "dueling": True, "network": "spectral"}),
-    ("dqn", "toys:MatchPicture", {"ortho_init": True}, PICTURES),
-    ("dqn", POLE, {"random_action_weights": [1, 5]}, {}),
-    ("dqn", "toys:Dials", {"dueling": True}, {"double": True, "log_q_values": True}),
-    ("dqn", SWING | {"action_table": [-2, 0, 2]}, {"n_steps": 2}, {}),
-    (
-        "dqn",
+    "dqn with memory": (
         {"id": POLE, "n_envs": 2},
-        {"recurrent": {"length": 3, "width": 4}},
-        {"n_steps": 2, "replay": "rank"},
+        {
+            "optimizer": {"name": "rmsprop", "eps": 1e-3},
+            "exploration_schedule": "multiplicative",
+            "recurrent": {"length": 3, "width": 4},
+            "normalize_observations": True,
+            "network": {"dropout": 0.2},
+        },
+        {"exploration_decay": 0.1, "n_steps": 2, "replay": "rank"},
     ),
-    (
-        "dqn",
+    "dqn on images": (
         "toys:MatchPicture",
-        {"recurrent": True},
+        {"ortho_init": True, "normalize_observations": True},
+        PICTURES,
+    ),
+    "dqn on images with memory": (
+        "toys:MatchPicture",
+        {"recurrent": {"length": 2, "width": 4}},
         PICTURES | {"center_pixels": True, "noisy": True},
     ),
-    ("dqn", BITS, {"hindsight": "future"}, {"replay": "proportional", "n_steps": 2}),
-    ("td3", SLIDERS, {"hindsight": "final"}, {"normalize_observations": True}),
-    (
-        "sac",
-        SLIDERS | {"n_envs": 2},
-        {"hindsight": {"name": "episode", "k": 2}},
-        {"replay": "rank"},
-    ),
-    ("dqn", POLE, {"normalize_observations": True}, {"recurrent": {"length": 2}}),
-    ("dqn", "toys:MatchPicture", {"normalize_observations": True}, PICTURES),
-    ("sac", SWING, {"normalize_rewards": True}, {}),
-    ("sac", SWING, {"reward_scale": 5}, {}),
-    ("td3", SWING, {"noise_type": "ornstein_uhlenbeck"}, {}),
-    ("td3", SWING, {"actor_learning_rate": 0.01}, {}),
-    ("td3", SWING, {"critic_learning_rate": 0.01}, {}),
-    ("td3", SLIDERS, {"train_freq": [2, "episode"]}, {"gradient_steps": -1}),
-    (
-        "dqn",
+    "dqn with a table": (SWING | {"action_table": [-2, 0, 2]}, {"n_steps": 2}, {}),
+    "dqn on tasks": (
         [POLE, "toys:Dials"],
-        {"train_freq": [1, "episode"]},
-        {"gradient_steps": 2, "log_q_values": True},
+        {"train_freq": [1, "episode"], "dueling": True},
+        {"gradient_steps": 2, "log_q_values": True, "double": True},
     ),
-    ("ddpg", SWING, {"preset": "original_ddpg"}, {}),
-    ("td3", SWING, {"preset": "retuned_ddpg"}, {}),
-    ("sac", SWING, {"critic_action_layer": 1}, {"network": "d2rl"}),
-    ("sac", SWING, {"weight_decay": 0.1}, {"network": {"name": "fourier", "learned": False}}),
-    ("sac", SWING, {"ent_coef_learning_rate": 0.05}, {}),
-    ("sac", SWING, {"target_network": False}, {}),
-    ("td3", SWING, {"target_network": False}, {}),
-    ("sac", SWING, {"target_value_noise": 1}, {}),
-    ("sac", SWING, {"target_perturbations": 3}, {"gradient_steps": 2}),
-    ("sac", SWING, {"functional_regularization": 0.5}, {}),
-    ("td3", SWING, {"functional_regularization": 0.5}, {"network": {"dropout": 0.1}}),
-    ("dqn", POLE, {"network": {"dropout": 0.2}}, {}),
-    ("td3", SWING, {"network": {"pi": {"dropout": 0.2}}}, {}),
-    ("sac", SWING, {"network": {"pi": {"dropout": 0.2}}}, {}),
-    ("sac", SWING, {"network": {"qf": {"dropout": 0.2}}}, {}),
-    ("sac", SWING, {"network": {"pi": "siren", "qf": {"layer_norm": True}}}, {}),
+    "dqn with goals": (BITS, {"hindsight": "future"}, {"replay": "proportional", "n_steps": 2}),
+    "td3": (
+        SWING,
+        {
+            "noise_type": "ornstein_uhlenbeck",
+            "actor_learning_rate": 0.01,
+            "critic_learning_rate": 0.01,
+            "functional_regularization": 0.5,
+            "network": {"pi": {"dropout": 0.2}},
+        },
+        {},
+    ),
+    "td3 with goals": (
+        SLIDERS,
+        {"hindsight": "final", "train_freq": [2, "episode"], "target_network": False},
+        {"gradient_steps": -1, "normalize_observations": True},
+    ),
+    "td3 as retuned": (SWING, {"preset": "retuned_ddpg"}, {}),
+    "ddpg": (SWING, {"preset": "original_ddpg"}, {}),
+    "sac": (
+        SWING,
+        {
+            "optimizer": {"name": "rmsprop", "centered": True, "momentum": 0.5, "eps": 0.1},
+            "normalize_rewards": True,
+            "reward_scale": 5,
+            "critic_action_layer": 1,
+            "ent_coef_learning_rate": 0.05,
+            "functional_regularization": 0.5,
+            "network": {"pi": {"name": "siren", "dropout": 0.2}, "qf": {"layer_norm": True}},
+        },
+        {},
+    ),
+    "sac with goals": (
+        SLIDERS | {"n_envs": 2},
+        {
+            "hindsight": {"name": "episode", "k": 2},
+            "weight_decay": 0.1,
+            "target_network": False,
+            "target_value_noise": 1,
+            "target_perturbations": 3,
+        },
+        {
+            "replay": "rank",
+            "gradient_steps": 2,
+            "network": {"name": "fourier", "learned": False, "dropout": 0.2},
+        },
+    ),
+}
+SAMPLERS = ["uniform", *PRIORITISED]
+# Each of them once. The drills try every combination.
+COVERING = list(zip(itertools.cycle(ALGORITHMS), BODIES, itertools.cycle(SAMPLERS)))
+COMBINATIONS = [
+    pytest.param(*one, marks=() if one in COVERING else pytest.mark.drill)
+    for one in itertools.product(ALGORITHMS, BODIES, SAMPLERS)
 ]
 
 
@@ -136,17 +161,14 @@ def holds(tmp_path, ticking, monkeypatch):
         ]
         assert (bool(programs), set(left)) == (True, set())
         both, alone = load(file), weights(settings | {"seed": 1, "seeds": 1})
-        assert_close({k: v[1:] for k, v in both.items()}, alone, rtol=0, atol=1e-5)
+        assert_close({k: v[1:] for k, v in both.items()}, alone, rtol=0, atol=0)
         assert_close(both, weights(settings | {"compile": False}), rtol=1e-3, atol=1e-3)
         return both
 
     return holds
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "network", "replay"),
-    list(itertools.product(ALGORITHMS, BODIES, ["uniform", *PRIORITISED])),
-)
+@pytest.mark.parametrize(("algorithm", "network", "replay"), COMBINATIONS)
 def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, network, replay):
     env = POLE if ALGORITHMS[algorithm].discrete else SWING
     settings = study(algorithm, env, {"network": network, "replay": replay})
@@ -164,7 +186,7 @@ def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, networ
         ("td3", SWING | {"schedules": {"g": {"start": 1, "end": 10}}}, {}),
         ("sac", {"id": "tuner/GoalReacher-v0", "schedules": NARROWING}, {"hindsight": "future"}),
         ("dqn", {"id": "toys:Riddle"}, {"recurrent": {"length": 2, "width": 4}}),
-        ("dqn", {"id": "test_pixels:with_a_camera"}, {"hindsight": "future", "replay": "rank"}),
+        ("dqn", {"id": "toys:bits_with_a_camera"}, {"hindsight": "future", "replay": "rank"}),
         ("dqn", {"id": "minigrid:MiniGrid-Empty-5x5-v0", "kwargs": {"max_steps": 9}}, {}),
         ("dqn", {"id": "crowds:Hunt", "team": "wolf", "n_envs": 2}, {"n_steps": 2}),
         ("dqn", WOLVES | {"frame_stack": 2, "frame_skip": 2}, {"replay": "rank"}),
@@ -183,22 +205,18 @@ def test_every_kind_of_environment(holds, algorithm, env, params):
     assert not all(trained[key].equal(untrained[key]) for key in trained)
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "env", "option", "among"),
-    OPTIONS,
-    ids=[f"{algorithm} {json.dumps(option)}" for algorithm, _, option, _ in OPTIONS],
-)
-def test_every_option_makes_a_difference_and_can_be_searched(
-    holds, write, algorithm, env, option, among
-):
-    on, off = holds(study(algorithm, env, among | option)), weights(study(algorithm, env, among))
-    assert not all(on[key].equal(off[key]) for key in off)
+@pytest.mark.parametrize("case", OPTIONS)
+def test_every_option_makes_a_difference_and_can_be_searched(holds, write, case):
+    algorithm, (env, options, among) = case.split()[0], OPTIONS[case]
+    on = holds(study(algorithm, env, among | options))
+    for left_out in options:
+        others = {key: value for key, value in options.items() if key != left_out}
+        off = weights(study(algorithm, env, among | others) | {"seeds": 1})
+        assert not all(on[key][:1].equal(off[key]) for key in off), left_out
 
-    ((key, value),) = option.items()
-    searched = study(algorithm, env, among | {key: {"choice": [value]}})
-    template = load_study(str(write(json.dumps(searched))), ()).template
-    (drawn,) = template.sample(1, 0)
-    fixed = TrainingConfig.model_validate(study(algorithm, env, among | option))
-    assert getattr(drawn.config.params, key) == getattr(fixed.params, key)
+    searched = study(algorithm, env, among | {k: {"choice": [v]} for k, v in options.items()})
+    (drawn,) = load_study(str(write(json.dumps(searched))), ()).template.sample(1, 0)
+    fixed = TrainingConfig.model_validate(study(algorithm, env, among | options))
+    assert all(getattr(drawn.config.params, key) == getattr(fixed.params, key) for key in options)
     exported = load_study(str(write(json.dumps(as_written(drawn.config)))), ())
     assert exported.baseline.config.params == drawn.config.params

@@ -18,17 +18,19 @@ from trainables.networks.layers import ACTIVATIONS
 
 pytestmark = needs_compiler
 NAN, INF = float("nan"), float("inf")
+FORCED_LANES = [pytest.param(lanes, marks=pytest.mark.drill) for lanes in (4, 8, 16)]
 sizes = st.sampled_from([1, 2, 3, 5, 7, 8, 13, 16, 31, 64, 70, 129, 300])
 
 
-@pytest.fixture(scope="module", autouse=True, params=[4, 8, 16])
+@pytest.fixture(scope="module", autouse=True, params=[None, *FORCED_LANES])
 def lanes(request):
-    """The vector widths of NEON, AVX2 and AVX-512, whichever this processor has."""
+    """This processor's vector width. The drills also build those of NEON, AVX2 and AVX-512."""
+    torch.set_num_threads(1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(library, "FLAGS", (*library.FLAGS, f"-DFORCED_LANES={request.param}"))
-        patch.setattr(library, "load", cache(library.load.__wrapped__))
-        assert library.load(library.find_compiler()).lanes() == request.param
-        torch.set_num_threads(1)
+        if request.param:
+            patch.setattr(library, "FLAGS", (*library.FLAGS, f"-DFORCED_LANES={request.param}"))
+            patch.setattr(library, "load", cache(library.load.__wrapped__))
+            assert library.load(library.find_compiler()).lanes() == request.param
         yield
 
 
