@@ -33,7 +33,9 @@ def home(tmp_path_factory):
     (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(folder))
-        patch.setenv("TUNER_CACHE_DIR", str(folder / "cache"))
+        # xdist's workers share the cache, so that the C++ kernels are compiled once.
+        shared = folder.parents[1] if "PYTEST_XDIST_WORKER" in os.environ else folder
+        patch.setenv("TUNER_CACHE_DIR", str(shared / "cache"))
         yield folder
 
 

@@ -13,12 +13,12 @@ from trainables.common.data import IncompatibleWeights
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.policy import Policy
-from trainables.training import migrations
+from trainables.training.migrations import with_flat_observations
 from trainables.training.probe import probe
 from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError
 from tuner.engine.stored_code import choose_for_playing, use_code_of
-from tuner.results import files, migrations
+from tuner.results import files
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
@@ -62,7 +62,7 @@ def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy
             try:
                 return trial.id, Policy(probed.config, weights)
             except IncompatibleWeights:
-                return trial.id, Policy(migrations.with_flat_observations(config), weights)
+                return trial.id, Policy(with_flat_observations(config), weights)
     except (SettingError, IncompatibleWeights) as error:
         raise InputError(f"{record.folder}: trial {trial.id} cannot be played. {error}") from None
 
