@@ -26,6 +26,7 @@ from trainables.envs.config import TaskConfig
 from trainables.networks.bodies import BODIES
 from tuner.cli import app
 from tuner.report.documents import status_document, trial_document
+from tuner.results import events
 from tuner.results.reader import read_record
 from tuner.schedule import SCHEDULERS
 from tuner.search import SEARCHERS
@@ -210,6 +211,17 @@ def show_json() -> str:
     return json_block({k: v for k, v in trial.items() if k not in status["trials"][0]})
 
 
+def journal_events() -> str:
+    def fields(kind: type[events.Event]) -> str:
+        names = [field.encode_name for field in msgspec.structs.fields(kind)]
+        return ", ".join(f"`{name}`" for name in names if name not in ("time", "seq"))
+
+    rows = [(f"`{events.name_of(k)}`", fields(k), first_paragraph(k)) for k in events.KINDS]
+    return f"The current format is {events.FORMAT}.\n\n" + table(
+        ("event", "fields", "meaning"), rows
+    )
+
+
 BLOCKS = {
     "commands": commands,
     "studies": studies,
@@ -224,6 +236,7 @@ BLOCKS = {
     "functions": functions,
     "status_json": status_json,
     "show_json": show_json,
+    "journal_events": journal_events,
 }
 
 
