@@ -31,7 +31,7 @@ from tuner.results.reader import read_record
 from tuner.schedule import SCHEDULERS
 from tuner.search import SEARCHERS
 from tuner.study.file.bundled import bundled_studies
-from tuner.study.schema.descriptions import meanings
+from tuner.study.schema.descriptions import descriptions
 
 DOCS = Path(__file__).parent
 EXAMPLE_STUDY = DOCS.parent / "tests/data/format_2"
@@ -75,7 +75,7 @@ def choices(annotation: Any) -> Iterator[str]:
 
 def description(section: str, model: type[BaseModel], key: str) -> str:
     names = list(choices(model.model_fields[key].annotation)) if key != "train_freq" else []
-    return code_names(meanings()[section][key]) + (f" ({', '.join(names)})" if names else "")
+    return code_names(descriptions()[section][key]) + (f" ({', '.join(names)})" if names else "")
 
 
 def options_by_name(kinds: Mapping[str, type[BaseModel]], *shared: str) -> str:
@@ -129,7 +129,7 @@ def extras() -> str:
 
 
 def study_keys() -> str:
-    rows = [(f"`{key}`", *about) for key, about in meanings()["study"].items()]
+    rows = [(f"`{key}`", *about) for key, about in descriptions()["study"].items()]
     return table(("key", "default", "meaning"), rows)
 
 
@@ -154,7 +154,7 @@ def params() -> str:
         return "; ".join(f"{', '.join(who)} {value or 'off'}" for value, who in by_value.items())
 
     groups = defaultdict(list)
-    for key in meanings()["params"]:
+    for key in descriptions()["params"]:
         groups[tuple(name for name in models if key in models[name].model_fields)].append(key)
     sections = []
     for names, keys in groups.items():

@@ -27,7 +27,7 @@ RISING = toy("Constant", length=1) | {"schedules": {"reward": {"start": 0, "end"
 def train(cli, write):
     def train(env, out="out", params=(), algorithm="dqn", steps=300, **keys):
         study = {"algorithm": algorithm, "env": env, "steps": steps, "params": SMALL | dict(params)}
-        write(json.dumps(study | {"compile": False} | keys))
+        write(json.dumps(study | {"compile": False, "objective": "last_10_average_returns"} | keys))
         return cli("train", "study.yaml", "--out", out, "--json")
 
     return train

@@ -74,7 +74,7 @@ class Proposer:
                 yield search.name, point
             return
         yield from (("warm", point) for point in study.earlier.winners)
-        tried = ranked(trials, self._rungs, study.earlier.points)
+        tried = ranked(trials, study.objective, self._rungs, study.earlier.points)
         for _ in range(MAX_MODELLED_DRAWS):
             if (point := self._searcher.suggest(tried, generator)) is not None:
                 yield "modelled", point

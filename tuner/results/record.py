@@ -121,6 +121,8 @@ class StudyRecord(StudyFolder):
         run.apply(event)
         if run.state == "running":  # nearly every event
             return
+        if isinstance(event, events.Ended):
+            run.ended_at = event.time - self.started - self._idle
         if isinstance(event, events.Promoted | events.Requeued | events.Lost) and run.of is None:
             self.repeated_steps += run.unsaved_steps * run.models
         elif isinstance(event, events.Ended) and not self._may_continue(run):

@@ -41,6 +41,8 @@ class TrialRecord:
     reason: str | None = None
     rung: int | None = None
     """Where the scheduler pruned or paused it."""
+    ended_at: float | None = None
+    """When it last ended, on the clock of `StudyRecord.seconds`."""
     traceback: str | None = None
     interrupted: bool = False
     """Whether it is paused because the study stopped, and not by the scheduler."""

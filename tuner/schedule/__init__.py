@@ -1,4 +1,4 @@
-"""Schedulers stop trials that are behind. Each is one file that owns its options."""
+"""Schedulers prune trials that are behind. To add one, write its file and list it here."""
 
 from tuner.schedule.asha import ASHAConfig
 from tuner.schedule.base import SchedulerConfig

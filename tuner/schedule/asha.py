@@ -1,14 +1,13 @@
-"""Asynchronous successive halving (Li et al. 2020), in the form that stops trials."""
+"""Asynchronous successive halving (Li et al. 2020), in its stopping and its promotion form."""
 
 import math
+from itertools import count
 from typing import Annotated
 
 from pydantic import Field
 
 from trainables.common.settings import Count, Real
-from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
-from tuner.schedule.halving import Halving
-from tuner.schedule.promotion import Promotion
+from tuner.schedule.base import Scheduler, SchedulerConfig, SchedulerContext
 
 
 class ASHAConfig(SchedulerConfig):
@@ -16,33 +15,73 @@ class ASHAConfig(SchedulerConfig):
     reduction_factor: Annotated[Real, Field(ge=1.1)] = 3
     pause: bool = False
 
-    def build(self, timeline: Timeline) -> Scheduler:
-        return (Promotion if self.pause else ASHA)(
-            timeline, self.grace_steps, self.reduction_factor
-        )
+    def build(self, context: SchedulerContext) -> Scheduler:
+        return (PausingASHA if self.pause else ASHA)(context, self)
 
 
-class ASHA(Halving):
-    """At each rung a trial goes on only if it is among the best 1 in `factor` seen there so far.
+class ASHA(Scheduler):
+    """Prunes a trial unless it is among the best 1 in `reduction_factor` at the rung so far.
 
-    A trial that none has beaten goes on. Ties further down share the places that better trials
-    leave, in order of arrival. Ray's own ASHA keeps those too, so all Pong trials at -21 survive.
+    An unbeaten trial continues. Other ties share the remaining places in order of arrival.
+    Ray's ASHA keeps all ties, so there every Pong trial at -21 survives.
     """
 
-    def __init__(self, timeline: Timeline, grace_steps: int | None, factor: float) -> None:
-        super().__init__(timeline, grace_steps, factor)
+    def __init__(self, context: SchedulerContext, config: ASHAConfig) -> None:
+        super().__init__(context)
+        self._factor, first = config.reduction_factor, self._first_rung(config.grace_steps)
+        self._place_rungs(first * self._factor**power for power in count())
         self._seen: dict[int, list[tuple[float, bool]]] = {rung: [] for rung in self.rungs}
 
-    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
-        seen = self._seen[rung]
-        places = math.ceil((len(seen) + 1) / self.factor)
-        better = sum(other > score for other, _ in seen)
-        tied = sum(other == score and went_on for other, went_on in seen)
-        goes_on = protected or not better or better + tied < places
-        seen.append((score, goes_on))
-        if goes_on:
+    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+        seen, key = self._seen[rung], self._key(score)
+        places = math.ceil((len(seen) + 1) / self._factor)
+        better = sum(other > key for other, _ in seen)
+        tied = sum(other == key and continued for other, continued in seen)
+        continues = protected or not better or better + tied < places
+        seen.append((key, continues))
+        if continues:
             return None
         return (
-            f"{standing(score)} at the rung of {rung:,} steps, where only the best {places} of "
-            f"{len(seen)} go on ({better} scored higher, {tied} with the same came first)"
+            f"where only the best {places} of {len(seen)} continue "
+            f"({better} scored better, {tied} with the same score came first)"
         )
+
+    def chance_to_pass(self, rung: int) -> float:
+        return 1 / self._factor
+
+
+class PausingASHA(ASHA):
+    """Pauses trials until they are promoted, so the first to reach a rung have no advantage."""
+
+    stopped_state = "paused"
+
+    def __init__(self, context: SchedulerContext, config: ASHAConfig) -> None:
+        super().__init__(context, config)
+        self._keys: dict[int, dict[int, float]] = {rung: {} for rung in self.rungs}
+        self._paused_at: dict[int, int] = {}
+
+    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+        self._keys[rung][trial] = self._key(score)
+        if protected or trial in self._best(rung, round_up=False):
+            return None
+        self._paused_at[trial] = rung
+        return f"not among the best one in {self._factor:g} of the {len(self._keys[rung])} there"
+
+    def promote(self, no_more_trials: bool) -> int | None:
+        # At the end, lower rungs go first, so that each is decided with all of its trials in.
+        for rung in self.rungs if no_more_trials else reversed(self.rungs):
+            for trial in self._best(rung, round_up=no_more_trials):
+                if self._paused_at.get(trial) == rung:
+                    del self._paused_at[trial]
+                    return trial
+        return None
+
+    def promoted(self, trial: int) -> None:
+        self._paused_at.pop(trial, None)
+
+    def _best(self, rung: int, round_up: bool) -> list[int]:
+        keys = self._keys[rung]
+        places = (math.ceil if round_up else math.floor)(len(keys) / self._factor)
+        ranked = sorted(keys, key=lambda trial: -keys[trial])
+        unbeaten = sum(key == keys[ranked[0]] for key in keys.values())
+        return ranked[: max(places, unbeaten)] if places else []

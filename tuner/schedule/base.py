@@ -1,56 +1,60 @@
-"""What a scheduler is. The base class is the one that never prunes."""
+"""The base class of schedulers, which places rungs and never prunes.
+
+A rung is a step count at which trials are compared with each other.
+"""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from trainables.common.objective import Objective
 from trainables.common.settings import Settings
 
 DEFAULT_GRACE = 1 / 6  # of the steps that are left once learning has started
-MIN_SAVING = 0.2  # of a trial's steps: a later rung throws away a result that is nearly paid for
+MIN_SAVING = 0.2  # the share of a trial's steps that pruning at a rung must save
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """A study's trials on the scheduler's clock, which is environment steps."""
-
+class SchedulerContext:
+    objective: Objective
     steps: int
     report_every: int
     first_updates: list[int]
-    """When learning starts, across the space, in rising order."""
+    """The steps at which learning starts, across the search space, in ascending order."""
 
 
 class Scheduler:
     stopped_state: Literal["pruned", "paused"] = "pruned"
 
-    def __init__(self, timeline: Timeline) -> None:
-        self.steps, self._report_every = timeline.steps, timeline.report_every
-        self._starts = [s for s in timeline.first_updates if s < self.steps] or [self.steps]
+    def __init__(self, context: SchedulerContext) -> None:
+        self.steps, self._report_every = context.steps, context.report_every
+        self._key = context.objective.key
+        self._starts = [s for s in context.first_updates if s < self.steps] or [self.steps]
         self.rungs: list[int] = []
         self.warnings: list[str] = []
 
     def should_prune(
         self, rung: int, score: float | None, protected: bool, trial: int = 0
     ) -> str | None:
-        """Record a trial at one of `rungs`. Returns why it must stop, or None.
+        """Records a trial's score at a rung. Returns why the trial must stop, or None.
 
-        Having no score is no evidence, as a long episode may be a good one. Such a trial goes on,
-        and takes no other's place.
+        A trial with no score yet continues and is not counted, as a long episode may be a good one.
         """
         if score is None or math.isnan(score):
             return None
-        return self._judge(rung, score, protected, trial)
+        reason = self._reason_to_stop(rung, score, protected, trial)
+        return reason and f"its score was {score:.4g} at the rung of {rung:,} steps, {reason}"
 
-    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
         return None
 
-    def promote(self, last_call: bool) -> int | None:
-        """A paused trial that is to go on. At the last call no other trial is to come."""
+    def promote(self, no_more_trials: bool) -> int | None:
+        """The next paused trial to continue, if there is one."""
         return None
 
     def promoted(self, trial: int) -> None:
-        """Takes note of a promotion that an earlier driver made."""
+        """Replays a promotion from the journal."""
 
     def chance_to_pass(self, rung: int) -> float:
         return 1.0
@@ -63,7 +67,7 @@ class Scheduler:
             taken, chance = stop, chance * (stop in self.rungs and self.chance_to_pass(stop))
         return total
 
-    def first_rung(self, grace_steps: int | None) -> float:
+    def _first_rung(self, grace_steps: int | None) -> float:
         first, last = self._starts[0], self._starts[-1]
         if grace_steps and grace_steps <= first < self.steps:
             self.warnings.append(
@@ -77,15 +81,15 @@ class Scheduler:
             )
         return grace_steps or last + (self.steps - last) * DEFAULT_GRACE
 
-    def place_rungs(self, rising: Iterable[float]) -> None:
-        for rung in rising:
+    def _place_rungs(self, ascending: Iterable[float]) -> None:
+        for rung in ascending:
             if self._too_late(rung):
                 break
             if rung > self._starts[0] and (at := self._next_report(rung)) not in self.rungs:
                 self.rungs.append(at)
 
     def _next_report(self, rung: float) -> int:
-        """A trial is judged when it reports, so rungs move up to there."""
+        """A trial can be pruned only when it reports, so rungs are rounded up to a report."""
         return math.ceil(rung / self._report_every) * self._report_every
 
     def _too_late(self, rung: float) -> bool:
@@ -95,9 +99,5 @@ class Scheduler:
 class SchedulerConfig(Settings):
     name: str
 
-    def build(self, timeline: Timeline) -> Scheduler:
-        return Scheduler(timeline)
-
-
-def standing(score: float) -> str:
-    return f"its score was {score:.4g}"
+    def build(self, context: SchedulerContext) -> Scheduler:
+        return Scheduler(context)

@@ -1,10 +1,10 @@
-"""The median stopping rule (Golovin et al. 2017), on the score at each of a few rungs."""
+"""The median stopping rule (Golovin et al. 2017), applied at a few evenly spaced rungs."""
 
 import math
 from statistics import median
 
 from trainables.common.settings import Count
-from tuner.schedule.base import Scheduler, SchedulerConfig, Timeline, standing
+from tuner.schedule.base import Scheduler, SchedulerConfig, SchedulerContext
 
 MAX_RUNGS = 8
 
@@ -13,30 +13,28 @@ class MedianConfig(SchedulerConfig):
     grace_steps: Count | None = None
     min_trials: Count = 3
 
-    def build(self, timeline: Timeline) -> Scheduler:
-        return Median(timeline, self.grace_steps, self.min_trials)
+    def build(self, context: SchedulerContext) -> Scheduler:
+        return Median(context, self)
 
 
 class Median(Scheduler):
-    """Stops a trial that is below the median of all who were at the rung before it."""
+    """Prunes a trial that is worse than the median of those that reached the rung before it."""
 
-    def __init__(self, timeline: Timeline, grace_steps: int | None, min_trials: int) -> None:
-        super().__init__(timeline)
-        first = self.first_rung(grace_steps)
-        self.place_rungs(first + (self.steps - first) * i / MAX_RUNGS for i in range(MAX_RUNGS))
-        self._min_trials = min_trials
-        self._seen: dict[int, list[float]] = {rung: [] for rung in self.rungs}
+    def __init__(self, context: SchedulerContext, config: MedianConfig) -> None:
+        super().__init__(context)
+        self._min_trials, first = config.min_trials, self._first_rung(config.grace_steps)
+        self._place_rungs(first + (self.steps - first) * i / MAX_RUNGS for i in range(MAX_RUNGS))
+        self._scores: dict[int, list[float]] = {rung: [] for rung in self.rungs}
 
-    def _judge(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
-        before = list(self._seen[rung])
-        self._seen[rung].append(score)
-        if protected or len(before) < self._min_trials or score >= (middle := median(before)):
+    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+        earlier = list(self._scores[rung])
+        self._scores[rung].append(score)
+        if protected or len(earlier) < self._min_trials:
             return None
-        return (
-            f"{standing(score)} at the rung of {rung:,} steps, below the median of "
-            f"{middle:.4g} of the {len(before)} before it"
-        )
+        if self._key(score) >= self._key(middle := median(earlier)):
+            return None
+        return f"worse than the median of {middle:.4g} of the {len(earlier)} before it"
 
     def chance_to_pass(self, rung: int) -> float:
-        """Roughly: those who pass a rung are judged at the next against their like."""
+        """An estimate: after the first rung, survivors are compared mostly with each other."""
         return 0.5 if rung == self.rungs[0] else math.sqrt(0.5)

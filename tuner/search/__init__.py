@@ -1,4 +1,4 @@
-"""Searchers choose the next configuration. Each is one file that owns its options."""
+"""Searchers choose the next configuration. To add one, write its file and list it here."""
 
 from tuner.search.base import SearcherConfig
 from tuner.search.grid import GridConfig

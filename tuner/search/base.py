@@ -1,4 +1,4 @@
-"""What a searcher is."""
+"""The interface of a searcher, and the base classes of its settings."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Protocol
@@ -17,15 +17,15 @@ class Tried(NamedTuple):
 
 class Searcher(Protocol):
     def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
-        """The next point, given those tried so far, oldest first. None asks for a random one.
+        """The next point, or None for a random one. `tried` is ordered oldest first.
 
-        A searcher keeps no history of its own: the journal holds all that it is told.
+        A searcher keeps no history of its own, so a resumed study has no searcher state to restore.
         """
 
 
 class SearcherConfig(Settings):
     exhaustive: ClassVar[bool] = False
-    """It walks through the whole space, and None from it means that the walk is over."""
+    """Whether the searcher enumerates the space. Its `suggest` then returns None when done."""
 
     name: str
 
@@ -33,11 +33,11 @@ class SearcherConfig(Settings):
         raise NotImplementedError
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
-        """What keeps it from searching this space on this machine."""
+        """Errors that keep the searcher from searching this space on this machine."""
         return []
 
     def random_trials(self, trials: int) -> int:
-        """How many of `trials` come before it models anything."""
+        """How many of `trials` are drawn at random before the searcher fits a model."""
         return trials
 
 

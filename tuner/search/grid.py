@@ -1,4 +1,4 @@
-"""Every combination of a space's choices and stepped ranges, once."""
+"""Grid search: tries every combination of a space's choices and stepped ranges once."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,16 +18,13 @@ class GridConfig(SearcherConfig):
         return Grid(tree)
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
-        mend = "a grid takes only choices and stepped or integer ranges. Add a step, or use choice."
-        return [
-            SettingError(each.path, mend)
-            for each in all_ranges(tree)
-            if not each.distribution.count
-        ]
+        message = "a grid takes only choices and stepped ranges. Add a step, or use choice."
+        continuous = (each for each in all_ranges(tree) if not each.distribution.count)
+        return [SettingError(each.path, message) for each in continuous]
 
 
 class Grid:
-    """Starts from the first point again in a new process, where what was tried is passed over."""
+    """After a resume the grid starts again, and the engine skips the points already tried."""
 
     def __init__(self, tree: dict[str, Any]) -> None:
         self._points = _points(list(dimensions(tree)))
@@ -44,7 +41,7 @@ def size(tree: Any) -> int:
 
 
 def _points(axes: list[Range | Choice]) -> Iterator[Point]:
-    """Lazily, since a grid may be far larger than `trials`."""
+    """Generates the points lazily, because a grid may be far larger than `trials`."""
     if not axes:
         yield {}
         return

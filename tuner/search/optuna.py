@@ -1,5 +1,6 @@
-"""Optuna's multivariate TPE, told the history afresh for each proposal."""
+"""Optuna's multivariate TPE, fitted to the history anew for each suggestion."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,10 +10,10 @@ import numpy as np
 
 from trainables.common.settings import SettingError, install
 from tuner.search.base import ModelConfig, Searcher, Tried
-from tuner.search.history import abridged
-from tuner.space.space import Point, Range, dimensions
+from tuner.search.history import subsample
+from tuner.space.space import Choice, Point, Range, all_dimensions, point_of
 
-LEADING_SHARE, MAX_LEADERS = 0.1, 25  # Optuna's own
+GOOD_SHARE, MAX_GOOD = 0.1, 25  # Optuna's defaults for how many trials TPE treats as good
 
 
 class OptunaConfig(ModelConfig):
@@ -26,52 +27,40 @@ class OptunaConfig(ModelConfig):
 
 class Optuna:
     def __init__(self, tree: dict[str, Any], random_starts: int) -> None:
-        import optuna
+        from optuna import distributions, logging
 
-        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        logging.set_verbosity(logging.ERROR)
         self._tree, self._random_starts = tree, random_starts
-        self._distributions = _distributions(tree)
+        self._distributions = {
+            one.label: distributions.FloatDistribution(0, 1)
+            if isinstance(one, Range)
+            else distributions.CategoricalDistribution(range(len(one.options)))
+            for one in all_dimensions(tree)
+        }
 
     def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         import optuna
 
         if len(tried) < self._random_starts:
             return None
-        leaders = min(int(np.ceil(LEADING_SHARE * len(tried))), MAX_LEADERS)
-        with warnings.catch_warnings(action="ignore"):  # it calls these options experimental
+        good = min(math.ceil(GOOD_SHARE * len(tried)), MAX_GOOD)
+        with warnings.catch_warnings(action="ignore"):  # Optuna calls these options experimental
             sampler = optuna.samplers.TPESampler(
                 n_startup_trials=0,
                 seed=int(generator.integers(2**31)),
-                gamma=lambda told: min(leaders, told),
+                gamma=lambda count: min(good, count),
                 multivariate=True,
                 group=True,
             )
         study = optuna.create_study(sampler=sampler)
-        for point, rank in abridged(tried, leaders, generator):
+        for point, rank in subsample(tried, good, generator):
             used = {label: self._distributions[label] for label in point}
             study.add_trial(optuna.trial.create_trial(params=point, distributions=used, value=rank))
-        return _suggest(study.ask(), self._tree)
+        trial = study.ask()
 
+        def pick(one: Range | Choice) -> float:
+            if isinstance(one, Range):
+                return trial.suggest_float(one.label, 0, 1)
+            return trial.suggest_categorical(one.label, range(len(one.options)))
 
-def _distributions(tree: Any) -> dict[str, Any]:
-    from optuna.distributions import CategoricalDistribution, FloatDistribution
-
-    found: dict[str, Any] = {}
-    for each in dimensions(tree):
-        if isinstance(each, Range):
-            found[each.label] = FloatDistribution(0, 1)
-        else:
-            found[each.label] = CategoricalDistribution(range(len(each.options)))
-            found |= _distributions(each.options)
-    return found
-
-
-def _suggest(trial: Any, tree: Any) -> Point:
-    point: Point = {}
-    for each in dimensions(tree):
-        if isinstance(each, Range):
-            point[each.label] = trial.suggest_float(each.label, 0, 1)
-        else:
-            index = trial.suggest_categorical(each.label, range(len(each.options)))
-            point |= {each.label: index} | _suggest(trial, each.options[index])
-    return point
+        return point_of(self._tree, pick)

@@ -1,4 +1,4 @@
-"""Random search."""
+"""Random search: the engine draws a random point whenever a searcher suggests none."""
 
 from collections.abc import Sequence
 from typing import Any

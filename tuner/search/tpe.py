@@ -1,4 +1,4 @@
-"""hyperopt's tree of Parzen estimators, told the history afresh for each proposal."""
+"""hyperopt's tree-structured Parzen estimator, fitted to the history anew for each suggestion."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from tuner.search.base import ModelConfig, Searcher, Tried
-from tuner.search.history import abridged
-from tuner.space.space import Choice, Point, Range, dimensions
+from tuner.search.history import subsample
+from tuner.space.space import Choice, Point, Range, all_dimensions, dimensions
 
-# hyperopt models the best ceil(GAMMA * sqrt(n)) trials. Its own 0.25 makes that a single trial
-# up to n = 16, and one noisy return is too little to go by.
+# TPE treats the best ceil(GAMMA * sqrt(n)) trials as good. hyperopt's default of 0.25 makes that a
+# single trial up to n = 16, and one return is too noisy for that.
 GAMMA = 0.5
-MAX_LEADERS = 25  # hyperopt's own limit on them
+MAX_GOOD = 25  # hyperopt's own limit
 
 
 class TPEConfig(ModelConfig):
@@ -27,19 +27,21 @@ class TPE:
 
         self._domain = Domain(lambda _: 0.0, _expression(tree))
         self._random_starts = random_starts
-        self._scales = _scales(tree)
+        choices = (one for one in all_dimensions(tree) if isinstance(one, Choice))
+        self._ordinals = {one.label: len(one.options) for one in choices if one.is_ordinal}
+        """The choices that are modelled as ranges, each with its number of options."""
 
     def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         from hyperopt import tpe
 
         if len(tried) < self._random_starts:
             return None
-        leaders = min(math.ceil(GAMMA * math.sqrt(len(tried))), MAX_LEADERS)
-        told = abridged(tried, leaders, generator)
-        gamma = (leaders - 0.5) / math.sqrt(len(told))  # parts the leaders from the rest just there
-        history = _History([self._document(key, *trial) for key, trial in enumerate(told)])
+        good = min(math.ceil(GAMMA * math.sqrt(len(tried))), MAX_GOOD)
+        sample = subsample(tried, good, generator)
+        gamma = (good - 0.5) / math.sqrt(len(sample))  # makes hyperopt split at exactly `good`
+        history = _History([self._document(key, *trial) for key, trial in enumerate(sample)])
         (proposal,) = tpe.suggest(
-            [len(told)],
+            [len(sample)],
             self._domain,
             history,
             int(generator.integers(2**31)),
@@ -48,13 +50,13 @@ class TPE:
             verbose=False,
         )
         point = {label: values[0].item() for label, values in proposal["vals"].items() if values}
-        on_scales = ((label, size) for label, size in self._scales.items() if label in point)
-        return point | {label: min(int(point[label] * size), size - 1) for label, size in on_scales}
+        ordinals = ((label, size) for label, size in self._ordinals.items() if label in point)
+        return point | {label: min(int(point[label] * size), size - 1) for label, size in ordinals}
 
     def _document(self, key: int, point: Point, rank: int) -> dict[str, Any]:
-        """TPE only sorts by loss, so a rank serves as one."""
-        on_scales = ((label, size) for label, size in self._scales.items() if label in point)
-        point = point | {label: (point[label] + 0.5) / size for label, size in on_scales}
+        """A trial in hyperopt's format. TPE only sorts by loss, so the rank serves as the loss."""
+        ordinals = ((label, size) for label, size in self._ordinals.items() if label in point)
+        point = point | {label: (point[label] + 0.5) / size for label, size in ordinals}
         values = {label: [point[label]] if label in point else [] for label in self._domain.params}
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}
@@ -71,22 +73,12 @@ class _History:
         return miscs
 
 
-def _scales(tree: Any) -> dict[str, int]:
-    """The choices that are modelled as ranges, with the number of their options."""
-    sizes: dict[str, int] = {}
-    for choice in (one for one in dimensions(tree) if isinstance(one, Choice)):
-        sizes |= (
-            {choice.label: len(choice.options)} if choice.is_a_scale else _scales(choice.options)
-        )
-    return sizes
-
-
 def _expression(tree: Any) -> list[Any]:
     from hyperopt import hp
 
     return [
         hp.uniform(dimension.label, 0, 1)
-        if isinstance(dimension, Range) or dimension.is_a_scale
+        if isinstance(dimension, Range) or dimension.is_ordinal
         else hp.choice(dimension.label, [_expression(option) for option in dimension.options])
         for dimension in dimensions(tree)
     ]

@@ -27,7 +27,7 @@ class Numeric:
         raise NotImplementedError
 
     def unit_of(self, value: float) -> float | None:
-        """None for a value that cannot be drawn."""
+        """The inverse of `value_at`, or None for a value that cannot be drawn."""
         raise NotImplementedError
 
     def unit_at(self, index: int) -> float:
@@ -111,16 +111,16 @@ class Stepped(Numeric):
 
 @dataclass(frozen=True)
 class Normal(Numeric):
-    """Unbounded, so it cannot be validated up front: an invalid draw is drawn again."""
+    """A normal has no ends to validate before the search, so an invalid draw is drawn again."""
 
-    shape: NormalDist
+    normal: NormalDist
     extremes = (0.5, 0.5 + FRACTIONAL / 100)
 
     def value_at(self, unit: float) -> float:
-        return self.shape.inv_cdf(min(max(unit, 1e-9), 1 - 1e-9))
+        return self.normal.inv_cdf(min(max(unit, 1e-9), 1 - 1e-9))
 
     def unit_of(self, value: float) -> float | None:
-        return self.shape.cdf(value)
+        return self.normal.cdf(value)
 
 
 @dataclass(frozen=True)

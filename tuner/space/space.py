@@ -2,7 +2,7 @@
 
 import difflib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from types import MappingProxyType
@@ -34,7 +34,7 @@ class Choice:
     path: KeyPath = ()
 
     @property
-    def is_a_scale(self) -> bool:
+    def is_ordinal(self) -> bool:
         """Whether the options are four or more sorted numbers, which a searcher can interpolate."""
         numbers = [option for option in self.options if type(option) in (int, float)]
         in_order = numbers in (sorted(numbers), sorted(numbers, reverse=True))
@@ -139,7 +139,7 @@ def ties(tree: Any) -> Iterator[SameAs]:
             yield from ties(child)
 
 
-def options_around(dimension: Range | Choice) -> Point:
+def enclosing_options(dimension: Range | Choice) -> Point:
     """The options of enclosing choices that must be taken for `dimension` to be drawn."""
     path = dimension.path
     return {dotted(path[:at]): int(path[at + 1]) for at in _choice_positions(path)}
@@ -158,9 +158,10 @@ def _choice_positions(path: KeyPath) -> list[int]:
     return [at for at, (key, index) in pairs if key == "choice" and isinstance(index, int)]
 
 
-def exclude_each_other(one: Range | Choice, other: Range | Choice) -> bool:
-    taken = options_around(one)
-    return any(taken.get(label, index) != index for label, index in options_around(other).items())
+def are_exclusive(one: Range | Choice, other: Range | Choice) -> bool:
+    """Whether the two lie in different options of one choice, so that no trial draws both."""
+    first, second = enclosing_options(one), enclosing_options(other)
+    return any(first.get(label, index) != index for label, index in second.items())
 
 
 def active_ranges(tree: Any, point: Point) -> list[Range]:
@@ -177,15 +178,23 @@ def varies(tree: Any) -> bool:
     return is_searched(tree) or any(ties(tree))
 
 
-def draw(tree: Any, generator: np.random.Generator) -> Point:
+def point_of(tree: Any, pick: Callable[[Range | Choice], float]) -> Point:
+    """Calls `pick` for each distribution, and within a choice only for the picked option's."""
     point: Point = {}
     for dimension in dimensions(tree):
-        if isinstance(dimension, Range):
-            point[dimension.label] = generator.random()
-        else:
-            index = int(generator.integers(len(dimension.options)))
-            point |= {dimension.label: index} | draw(dimension.options[index], generator)
+        point[dimension.label] = picked = pick(dimension)
+        if isinstance(dimension, Choice):
+            point |= point_of(dimension.options[int(picked)], pick)
     return point
+
+
+def draw(tree: Any, generator: np.random.Generator) -> Point:
+    def pick(one: Range | Choice) -> float:
+        if isinstance(one, Range):
+            return generator.random()
+        return int(generator.integers(len(one.options)))
+
+    return point_of(tree, pick)
 
 
 def corners(tree: Any) -> Iterator[Point]:
@@ -232,15 +241,11 @@ def _locate(tree: Any, values: Any) -> Point | None:
 
 def _is_short_form(written: Any, value: Any) -> bool:
     """Whether validation may have expanded `written` to `value`, as in `ReLU` or `replay: rank`."""
-
-    def plain(name: str) -> str:
-        return name.lower().replace("_", "")
-
     if value is None or written is True:  # a section that is switched off or on
         return written in (False, "none") if value is None else isinstance(value, dict)
     if isinstance(value, dict):
         value = value.get("name", value.get("id"))
-    return isinstance(written, str) and isinstance(value, str) and plain(written) == plain(value)
+    return isinstance(written, str) and isinstance(value, str) and written.lower() == value.lower()
 
 
 def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:

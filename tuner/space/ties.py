@@ -30,6 +30,7 @@ def resolve(values: dict[str, Any]) -> Any:
 
 
 def problems(tree: dict[str, Any]) -> Iterator[SettingError]:
+    """An error for each tie that follows a missing key or is part of a cycle."""
     options = tree["algorithm"].options if "algorithm" in tree else []
 
     def targets(tie: SameAs) -> list[Any]:
@@ -41,7 +42,7 @@ def problems(tree: dict[str, Any]) -> Iterator[SettingError]:
             reached += [one for one in ties(targets(other)) if one not in reached]
         if not targets(tie):
             name = dotted(tie.key)
-            yield SettingError(tie.path, f"follows {name}, which the study does not set. Add that.")
+            yield SettingError(tie.path, f"follows {name}, which the study does not set. Add it.")
         elif tie in reached:
             yield SettingError(tie.path, "follows itself. Give one of the tied keys a value.")
 

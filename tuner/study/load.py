@@ -22,6 +22,7 @@ from tuner.core.key_paths import value_at
 from tuner.results import trust
 from tuner.space import space, ties
 from tuner.study.checks.env_versions import (
+    is_scored_during_a_curriculum,
     shared_eval_env,
     shared_score_ranges,
     unfair_option_errors,
@@ -31,7 +32,7 @@ from tuner.study.checks.unused_keys import unused_dimensions
 from tuner.study.configs import algorithm_choice
 from tuner.study.configs.baseline import nest
 from tuner.study.configs.template import Template, changes_the_task
-from tuner.study.configs.warm_start import Earlier, read_earlier
+from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.bundled import bundled_studies
 from tuner.study.file.document import Document, read_document
 from tuner.study.file.problems import problems_of
@@ -41,6 +42,7 @@ from tuner.study.study import Study
 
 T = TypeVar("T")
 SEARCHABLE = ("env", "params")
+EVAL = "eval_return"
 
 
 def load_study(
@@ -71,6 +73,10 @@ def load_study(
                 f"{', '.join(version[1])}, so that the easiest version cannot win. "
                 "For another version, give eval_env."
             )
+    wants_default = "objective" not in data and (stored is None or stored.get("objective") == EVAL)
+    if wants_default and any(is_scored_during_a_curriculum(one.config) for one in study.extremes):
+        with suppress(InputError):  # as above
+            study = _revalidated(study, data | {"objective": EVAL})
     if stored is not None:
         return study
     if problems := list(unfair_option_errors(study, written)):
@@ -82,7 +88,9 @@ def _revalidated(study: Study, data: dict[str, Any]) -> Study:
     return study_of(replace(study.document, data=data), study.import_paths)
 
 
-def study_of(document: Document, import_paths: list[Path], earlier: Earlier | None = None) -> Study:
+def study_of(
+    document: Document, import_paths: list[Path], earlier: WarmStart | None = None
+) -> Study:
     """Validates `document`. `earlier` replaces the folders that `warm_start` names."""
     problems: list[SettingError] = []
     data = {
@@ -111,7 +119,7 @@ def study_of(document: Document, import_paths: list[Path], earlier: Earlier | No
         problems += settings.search.problems(template.tree)
     if settings and not problems and earlier is None:
         folders, beside = settings.warm_start, document.path.resolve().parent
-        earlier = _attempt(lambda: read_earlier(folders, beside, template.locate), problems)
+        earlier = _attempt(lambda: read_warm_start(folders, beside, template.locate), problems)
     if settings:
         problems += settings.missing_extras()
     if problems or document.parsed.faults or not settings or not earlier:
@@ -190,7 +198,7 @@ def _template(document: Document, keys: set[str], problems: list[SettingError]) 
     if bad_ties := list(ties.problems(tree)):
         raise document.error(problems + bad_ties)
     if (fixed | tree).get("eval_env") is not None and changes_the_task(tree):
-        fixed.setdefault("objective", "eval_return")  # training returns would favour easy settings
+        fixed.setdefault("objective", EVAL)  # training returns would favour easy settings
     return Template(resolve_sources(fixed, document.path.resolve().parent, problems), tree)
 
 

@@ -7,7 +7,7 @@ from trainables.common.settings import SettingError
 from trainables.training.probe import Probed
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
-from tuner.schedule.base import Scheduler, Timeline
+from tuner.schedule.base import Scheduler, SchedulerContext
 from tuner.study.checks.preflight import findings_of, no_update_errors
 from tuner.study.checks.warnings import search_warnings, training_warnings
 from tuner.study.study import Study
@@ -39,7 +39,8 @@ def plan_search(study: Study) -> Plan:
     seen = study.extremes + drawn
     _refuse_without_updates(study, seen, alone=False)
     starts = sorted(probed.config.first_update for probed in seen)
-    scheduler = study.settings.scheduler.build(Timeline(common.steps, common.report_every, starts))
+    context = SchedulerContext(study.objective, common.steps, common.report_every, starts)
+    scheduler = study.settings.scheduler.build(context)
     full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
     return Plan(
         scheduler,

@@ -15,7 +15,7 @@ from trainables.config import Resources
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
 from tuner.study.checks.preflight import checked
-from tuner.study.configs.warm_start import Earlier, read_earlier
+from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.document import Document, overridden
 from tuner.study.file.dotted_keys import keys_of
 from tuner.study.file.problems import problems_of
@@ -28,6 +28,10 @@ CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb
 CHANGEABLE_IN_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
 
 
+class _Changes(SearchSettings):
+    resources: Resources = Resources()
+
+
 def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any]:
     """The new values of the keys that `overrides` name, as the journal spells them."""
     document = _document(record, overrides)
@@ -36,9 +40,9 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
     message = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
     if refused := [SettingError((key,), message) for key in keys if key not in allowed]:
         raise document.error(refused)
-    given = {key: document.data[key] for key in keys if key != "resources"}
+    given = {key: document.data[key] for key in keys}
     try:
-        settings = SearchSettings.model_validate(given | {"name": record.study["name"]})
+        settings = _Changes.model_validate(given | {"name": record.study["name"]})
     except ValidationError as error:
         raise document.error(problems_of(error)) from None
     changes = settings.model_dump(mode="json", include=set(given))
@@ -48,7 +52,7 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
     if "confirm" in changes:
         changes["confirm"] = changes["confirm"] or False
     if "resources" in keys:
-        changes["resources"] = _resources(document)
+        changes["resources"] = settings.resources.model_dump(exclude_none=True)
     return changes
 
 
@@ -62,7 +66,7 @@ def reload_study(
     earlier = None
     if record.earlier is not None:
         points = [(point, share) for point, share in record.earlier["points"]]
-        earlier = Earlier(points, record.earlier["winners"])
+        earlier = WarmStart(points, record.earlier["winners"])
     study = study_of(document, import_paths or record.import_paths, earlier)
     grown = replace(study, settings=study.settings.model_copy(update={"trials": data["trials"]}))
     return grown, plan_search(study)
@@ -77,17 +81,17 @@ def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
     document = _document(record, ())
     document.data.update(deepcopy(changes))
     paths = [*named_import_paths(record, changes), *record.original_paths()]
-    study = checked(study_of(document, paths, Earlier()), [])
+    study = checked(study_of(document, paths, WarmStart()), [])
     with suppress(SettingError):  # no trial has ended
         folders = [str(record.folder.resolve())] if record.is_search else []
-        return replace(study, earlier=read_earlier(folders, Path(), study.template.locate))
+        return replace(study, earlier=read_warm_start(folders, Path(), study.template.locate))
     return study
 
 
 def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = None) -> list[str]:
     """The changes to a study's file since it began, as overrides. Refuses a different study."""
     now = study.resolved()
-    # Resolved anew, since this version may have keys that the first did not write.
+    # The stored study is resolved again, which fills in any default that it lacks.
     then = reload_study(record, {}, import_paths)[0].resolved() if record.is_search else {}
     free = {*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH, "name", "compile", "warm_start"}
     if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
@@ -103,11 +107,3 @@ def _document(record: StudyRecord, overrides: Sequence[str]) -> Document:
     document = overridden(record.folder / "study.yaml", deepcopy(record.study), overrides)
     document.places[()] = str(record.folder)
     return document
-
-
-def _resources(document: Document) -> dict[str, Any]:
-    try:
-        return Resources.model_validate(document.data["resources"]).model_dump(exclude_none=True)
-    except ValidationError as error:
-        within = [SettingError(("resources", *p.path), p.message) for p in problems_of(error)]
-        raise document.error(within) from None

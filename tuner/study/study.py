@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from trainables.common import seeding
+from trainables.common.objective import Objective
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.search import grid
 from tuner.space import space
 from tuner.study.configs.template import Template
-from tuner.study.configs.warm_start import Earlier
+from tuner.study.configs.warm_start import WarmStart
 from tuner.study.file.document import Document
 from tuner.study.schema.settings import SearchSettings
 
@@ -39,7 +40,7 @@ class Study:
     import_paths: list[Path]
     code_folders: list[Path]
     """Those of `import_paths` in which the modules that the study names were found."""
-    earlier: Earlier
+    earlier: WarmStart
     document: Document
     findings: Findings | None = None
     """None for a study that has already begun, which is not checked again."""
@@ -48,6 +49,10 @@ class Study:
     def common(self) -> TrainingConfig:
         """A configuration to read the keys from that every trial shares."""
         return self.extremes[0].config
+
+    @property
+    def objective(self) -> Objective:
+        return Objective(self.common.objective)
 
     @cached_property
     def trials(self) -> int:

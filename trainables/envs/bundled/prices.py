@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from trainables.common.data import Array
+from trainables.common.text import decode_text
 from trainables.envs.bundled.dates import lines_by_date, looks_like_a_date
 
 TIME_HEADINGS = ("year", "month", "day", "date", "(date|open|close)?.?time(.?stamp)?|unix|epoch")
@@ -21,7 +21,6 @@ NOT_PRICES = re.compile("|".join(("", *TIME_HEADINGS, r"step|index|unnamed: \d+|
 CLOSES = (r"adj(usted)?[ ._]*close", "close/last|close|schluss(kurs)?", "last|price|zuletzt")
 """The headings of an asset's closing price, best first."""
 INTRADAY = r"(adj[ ._]*)?(open|high|low)|er\w+ffnung|hoch|tief"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DAYS, ASSETS, VOLATILITY, MOMENTUM = 5000, 3, 0.01, 0.5
 
 
@@ -77,7 +76,7 @@ def _parse(path: Path, content: bytes, wanted: tuple[str, ...]) -> Array:
 
 def _read_cells(path: Path, content: bytes) -> tuple[pd.DataFrame, str]:
     """The non-empty rows as strings, indexed by line number, and the separator."""
-    text = str(from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best() or "")
+    text = decode_text(content)
     if not (lines := [line.strip() for line in text.splitlines() if line.strip(",; \t")]):
         raise ValueError(f"{path} is empty or no text. Save it as CSV, with a column an asset")
     # Under a heading without a comma, the commas of 101,5 are decimal marks.

@@ -6,7 +6,6 @@ from tuner.report.analysis.importance import Importance, importance_at
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.analysis.parameters import Parameter, parameters_of
 from tuner.report.analysis.stages import Stage, stages_of
-from tuner.report.analysis.timeline import Timeline, read_timeline
 
 
 class Analysis:
@@ -14,8 +13,9 @@ class Analysis:
         self.outcome, self.record = outcome, outcome.record
 
     @cached_property
-    def timeline(self) -> Timeline:
-        return read_timeline(self.record)
+    def rungs(self) -> list[int]:
+        """Only those that stopped a trial, because placing the rest needs the training code."""
+        return sorted({trial.rung for trial in self.record.trials if trial.rung})
 
     @cached_property
     def parameters(self) -> list[Parameter]:
@@ -23,7 +23,7 @@ class Analysis:
 
     @cached_property
     def stages(self) -> list[Stage]:
-        return stages_of(self.record, self.timeline.rungs) if self.parameters else []
+        return stages_of(self.record, self.rungs) if self.parameters else []
 
     @cached_property
     def importance(self) -> list[Importance]:

@@ -47,8 +47,7 @@ class Importance:
 
 
 def importance_at(stage: Stage, parameters: Sequence[Parameter]) -> Importance:
-    trials = [*stage.scores, *stage.diverged]
-    count = len(trials)
+    trials, count = list(stage.sort_keys), len(stage.sort_keys)
 
     def without_shares(reason: str) -> Importance:
         return Importance(stage.steps, count, stage.survivors, [], refusal=reason)
@@ -59,7 +58,7 @@ def importance_at(stage: Stage, parameters: Sequence[Parameter]) -> Importance:
     width = sum(block.shape[1] for block in blocks)
     if count < (needed := width + max(width, SPARE_TRIALS)):
         return without_shares(f"Too few trials: at least {needed} need a score here.")
-    ranks = _ranks([stage.scores.get(trial, -np.inf) for trial in trials])
+    ranks = _ranks(list(stage.sort_keys.values()))
     if np.ptp(ranks) == 0:
         return without_shares("All trials have the same score here.")
     total, _ = _fit([], ranks)

@@ -42,7 +42,7 @@ class Outcome:
 
     @property
     def objective(self) -> str:
-        return str(self.record.study["objective"])
+        return self.record.objective.metric
 
     @property
     def objective_in_words(self) -> str:

@@ -12,16 +12,16 @@ MAX_RUNGS = 3
 class Stage:
     steps: int
     scores: dict[int, float]
-    """By trial."""
-    diverged: list[int]
-    """The trials that passed the previous rung and diverged before this stage."""
+    """By trial, worst first."""
+    sort_keys: dict[int, float]
+    """Also for the trials that diverged since the previous rung, which rank last."""
     survivors: bool
     """Whether an earlier rung has pruned some trials."""
 
 
 def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
     """Up to `MAX_RUNGS` rungs and the final step, without those where no trial has a score."""
-    end, stages = record.study["steps"], []
+    end, key, stages = record.study["steps"], record.objective.key, []
     shown = rungs if len(rungs) <= MAX_RUNGS else [rungs[0], rungs[len(rungs) // 2], rungs[-1]]
     for steps in (*shown, end):
         before = max((rung for rung in rungs if rung < steps), default=-1)
@@ -30,13 +30,11 @@ def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
             for trial in record.trials
             if (score := trial.outcome if steps == end else _score_at(trial, steps)) is not None
         }
-        diverged = [
-            trial.id
-            for trial in record.trials
-            if trial.state == "diverged" and trial.id not in scores and before <= trial.steps
-        ]
+        scores = dict(sorted(scores.items(), key=lambda item: key(item[1])))
+        diverged = (t.id for t in record.trials if t.state == "diverged" and before <= t.steps)
+        sort_keys = {trial: key(scores.get(trial)) for trial in (*scores, *diverged)}
         if scores:
-            stages.append(Stage(steps, scores, diverged, before > 0))
+            stages.append(Stage(steps, scores, sort_keys, before > 0))
     return stages
 
 

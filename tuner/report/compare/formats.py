@@ -7,13 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from rich.cells import cell_len
-
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
 from tuner.report.compare.comparison import Column
-from tuner.report.text.summary import aligned
 
+# pandas lays out the tables, but escapes no Markdown and only part of LaTeX.
 # An underscore within a word needs no escape, nor does a bracket unless a link could follow.
 MARKDOWN_SYNTAX = re.compile(
     r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(\[:]|:(?=//)|(?<=www)\.|^[#+-](?=[ #])"
@@ -39,22 +37,16 @@ LATEX = str.maketrans(
 
 
 def as_markdown(outcomes: Sequence[Outcome]) -> str:
+    from pandas import DataFrame  # slow to import, and every command loads this module
+
     table = comparison.table(outcomes)
-    rows = zip(*map(_markdown_column, table.columns), strict=True)
+    frame = DataFrame({one.heading: list(map(_markdown, one.cells)) for one in table.columns})
+    alignment = ["right" if column.numeric else "left" for column in table.columns]
     notes = [f"**Warning:** {_markdown(warning)}" for warning in table.warnings]
     notes += map(_markdown, table.notes)
-    parts = [
-        _markdown(table.caption),
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
-        "\n".join(f"- {note}" for note in notes),
-    ]
+    body = frame.to_markdown(index=False, disable_numparse=True, colalign=alignment)
+    parts = [_markdown(table.caption), body, "\n".join(f"- {note}" for note in notes)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _markdown_column(column: Column) -> list[str]:
-    cells = [_markdown(cell) for cell in (column.heading, *column.cells)]
-    heading, *body = aligned(cells, left=not column.numeric)
-    return [heading, "-" * (cell_len(heading) - 1) + (":" if column.numeric else "-"), *body]
 
 
 def _markdown(text: str) -> str:
@@ -82,11 +74,10 @@ def _csv_cell(value: Any) -> Any:
 
 
 def as_latex(outcomes: Sequence[Outcome]) -> str:
+    from pandas import DataFrame
+
     table = comparison.table(outcomes)
-    heading, *rows = (
-        f"    {' & '.join(row)} \\\\"
-        for row in zip(*map(_latex_column, table.columns), strict=True)
-    )
+    frame = DataFrame({_latex(one.heading): _latex_cells(one) for one in table.columns})
     notes = [rf"\textbf{{Warning:}} {_latex(warning)}" for warning in table.warnings]
     notes += map(_latex, table.notes)
     alignment = "".join("r" if column.numeric else "l" for column in table.columns)
@@ -96,13 +87,7 @@ def as_latex(outcomes: Sequence[Outcome]) -> str:
         r"  \centering",
         rf"  \caption{{{_latex(f'Tuning results. {table.caption}'.strip())}}}",
         r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"  \begin{{tabular}}{{{alignment}}}",
-        r"    \toprule",
-        heading,
-        r"    \midrule",
-        *rows,
-        r"    \bottomrule",
-        r"  \end{tabular}}",
+        frame.to_latex(index=False, column_format=alignment, escape=False).rstrip() + "}",
         r"  \par\smallskip\raggedright\footnotesize",
         *(rf"  {note}\par" for note in notes),
         r"\end{table}",
@@ -110,11 +95,9 @@ def as_latex(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_column(column: Column) -> list[str]:
+def _latex_cells(column: Column) -> list[str]:
     cells = ["--" if cell == comparison.NOTHING else _latex(cell) for cell in column.cells]
-    if column.numeric:
-        cells = [re.sub(r"(?<!e)-(?=\d)", "$-$", cell) for cell in cells]
-    return [_latex(column.heading), *cells]
+    return [re.sub(r"(?<!e)-(?=\d)", "$-$", cell) for cell in cells] if column.numeric else cells
 
 
 def _latex(text: str) -> str:

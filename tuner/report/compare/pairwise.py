@@ -31,15 +31,12 @@ class Match:
     second: str
     mean: float
     interval: list[float] | None
-
-    @property
-    def verdict(self) -> str:
-        low, high = self.interval or (0, 0)
-        return BETTER if low > 0 else WORSE if high < 0 else SAME
+    verdict: str
 
     def reversed(self) -> "Match":
         interval = self.interval and [-self.interval[1], -self.interval[0]]
-        return Match(self.second, self.first, -self.mean, interval)
+        verdict = {BETTER: WORSE, WORSE: BETTER}.get(self.verdict, SAME)
+        return Match(self.second, self.first, -self.mean, interval, verdict)
 
     def __str__(self) -> str:
         link = "from" if self.verdict == SAME else "than"
@@ -51,16 +48,18 @@ class Match:
 
 
 def matches(outcomes: Sequence[Outcome]) -> list[Match]:
-    """Every pair that shares a task, with the higher mean first, starting with the best study."""
+    """Every pair that shares a task, with the better mean first, starting with the best study."""
     scored = [(one, scores) for one in outcomes if len(scores := _fresh_scores(one)) > 1]
-    scored.sort(key=lambda pair: -fmean(pair[1]))
+    scored.sort(key=lambda pair: -pair[0].record.objective.key(fmean(pair[1])))
     ranges = {one.label: seen_range(one.record) for one, _ in scored if len(scored) > 1}
     found = []
     for (first, ahead), (second, behind) in combinations(scored, 2):
         if (first.objective, task_of(first)) == (second.objective, task_of(second)):
             ends = (*ranges[first.label], *ranges[second.label])
             gap = difference(ahead, behind, (min(ends), max(ends)))
-            found.append(Match(first.label, second.label, **gap))
+            lead = min(map(first.record.objective.key, gap["interval"] or [0]))
+            verdict = BETTER if lead > 0 else SAME
+            found.append(Match(first.label, second.label, gap["mean"], gap["interval"], verdict))
     return found
 
 
@@ -68,7 +67,7 @@ def matches_of(one: Outcome, found: Sequence[Match]) -> list[Match]:
     """The matches of `one`, each with it as `first`, starting with the strongest other study."""
     own = [match for match in found if match.first == one.label]
     own += [match.reversed() for match in found if match.second == one.label]
-    return sorted(own, key=lambda match: match.mean)
+    return sorted(own, key=lambda match: one.record.objective.key(match.mean))
 
 
 def task_of(one: Outcome) -> str:
@@ -90,7 +89,7 @@ def task_of(one: Outcome) -> str:
 def _fresh_scores(one: Outcome) -> list[float]:
     record = one.record
     if found := record.confirmed:
-        missing = omitted_seeds(found)
-        return [*found["scores"], *([seen_range(record)[0]] * missing if missing else ())]
+        worst = min(seen_range(record), key=record.objective.key)
+        return [*found["scores"], *[worst] * omitted_seeds(found)]
     runs = one.winner.runs if one.winner and not record.is_search else None
     return [score for run in runs or () if (score := run.get(one.objective)) is not None]

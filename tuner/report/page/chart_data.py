@@ -1,6 +1,8 @@
 """The data that `assets/charts.js` draws."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -8,6 +10,7 @@ from tuner.core import words
 from tuner.report.analysis.analysis import Analysis
 from tuner.report.analysis.outcome import Outcome, Score, baseline_of
 from tuner.report.page.axes import axis
+from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 MAX_TOTAL_POINTS, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
@@ -20,7 +23,7 @@ def study_data(analysis: Analysis) -> dict[str, Any]:
     winner, baseline = outcome.winner, baseline_of(record) if record.is_search else None
     title = "winner" if record.confirmed else "leader" if record.is_search else "training"
     contenders = [_contender(outcome, title), _contender(outcome, "baseline", of_baseline=True)]
-    crowded = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
+    large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
     return {
         "objective": outcome.objective_in_words,
         "steps": record.study["steps"],
@@ -30,10 +33,10 @@ def study_data(analysis: Analysis) -> dict[str, Any]:
         "contenders": [one for one in contenders if one],
         "states": [trial.state for trial in record.trials],
         "curves": _curves(record.trials, [one.id for one in (winner, baseline) if one]),
-        "rungs": analysis.timeline.rungs,
-        "progress": [_progress(analysis)],
+        "rungs": analysis.rungs,
+        "progress": [_progress(record)],
         "axes": [axis(parameter, len(record.trials)) for parameter in analysis.parameters],
-        "stage": max(crowded, default=0),
+        "stage": max(large, default=0),
         "stages": [
             {
                 "steps": stage.steps,
@@ -52,7 +55,7 @@ def comparison_data(studies: Sequence[Analysis]) -> dict[str, Any]:
     return {
         "objective": objectives.pop() if len(objectives) == 1 else "score",
         "contenders": [one | {"study": index} for index, one in enumerate(contenders) if one],
-        "progress": [_progress(study) | {"name": study.outcome.label} for study in studies],
+        "progress": [_progress(study.record) | {"name": study.outcome.label} for study in studies],
     }
 
 
@@ -83,15 +86,18 @@ def _downsampled(points: Points, limit: int) -> Points:
     return [points[round(index * (len(points) - 1) / (limit - 1))] for index in range(limit)]
 
 
-def _progress(analysis: Analysis) -> dict[str, Any]:
+def _progress(record: StudyRecord) -> dict[str, Any]:
     """Completed trials in the order in which they ended. Other trials' scores are not final."""
-    ended = analysis.timeline.ended
-    done = [trial for trial in analysis.record.trials if trial.outcome is not None]
-    done.sort(key=lambda trial: ended[trial.id])
+    ended = {one.id: one.ended_at for one in record.trials if one.ended_at is not None}
+    trials = sorted(
+        (i for i in ended if record.trials[i].outcome is not None), key=ended.__getitem__
+    )
+    scores = [record.trials[trial].score for trial in trials]
     return {
-        "trials": [trial.id for trial in done],
-        "seconds": [_rounded(ended[trial.id]) for trial in done],
-        "scores": [trial.score for trial in done],
+        "trials": trials,
+        "seconds": [_rounded(ended[trial]) for trial in trials],
+        "scores": scores,
+        "best": list(accumulate(scores, partial(max, key=record.objective.key))),
         "end": max(ended.values(), default=0),
     }
 

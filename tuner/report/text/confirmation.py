@@ -4,6 +4,7 @@ from typing import Any
 
 from tuner.core import words
 from tuner.report.analysis.outcome import OBJECTIVES
+from tuner.report.compare.pairwise import Match
 from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 
@@ -36,7 +37,8 @@ def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
     rows |= {OBJECTIVES[key]: result[key] for key in ALWAYS_SHOWN}
     return [
         f"  {name:<24} mean {words.number(row['mean'])}, interquartile mean "
-        f"{words.number(row['iqm'])}{_interval(row)}"
+        f"{words.number(row['iqm'])}"
+        + (f", {words.interval(row['interval'])}" if row["interval"] else "")
         for name, row in rows.items()
         if row and row["mean"] is not None
     ]
@@ -45,11 +47,10 @@ def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
 def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str]:
     lines = []
     if gap := evidence["difference"]:
-        link = "from" if evidence["verdict"] == "indistinguishable" else "than"
-        lines.append(
-            f"The winner is {evidence['verdict']} {link} the baseline: "
-            f"a difference of {words.number(gap['mean'])}{_interval(gap)}."
+        match = Match(
+            "The winner", "the baseline", gap["mean"], gap["interval"], evidence["verdict"]
         )
+        lines.append(str(match))
     elif evidence["verdict"]:
         lines.append("What the search found is no better than the baseline.")
     elif evidence["baseline"] and not evidence["failed_seeds"]:
@@ -67,10 +68,6 @@ def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str
         else:
             lines.append(f"It was chosen over {trials} on one fresh seed, too few to be sure.")
     return lines
-
-
-def _interval(result: dict[str, Any]) -> str:
-    return f", {words.interval(result['interval'])}" if result["interval"] else ""
 
 
 def _failures(result: dict[str, Any]) -> str:

@@ -43,7 +43,7 @@ def make_console(stderr: bool = False) -> Console:
 def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) -> Segments:
     """Searched keys get a column each, as far as `width` allows.
 
-    Laid out here, because rich's `Table` takes over a second for a thousand rows.
+    Laid out here, because rich's `Table` takes two to three seconds for a thousand rows.
     """
     best = record.best()
     columns = {
@@ -60,7 +60,7 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
         columns[words.visible_line(key)] = list(map(words.visible_line, values))
     shown: list[list[str]] = []
     for heading, cells in columns.items():
-        column = aligned([heading, *cells], left=heading == "state")
+        column = _aligned([heading, *cells], left=heading == "state")
         width -= cell_len(column[0]) + 2
         if width < -2 and len(shown) >= always:
             break
@@ -72,7 +72,7 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     return Segments(segments)
 
 
-def aligned(cells: list[str], left: bool) -> list[str]:
+def _aligned(cells: list[str], left: bool) -> list[str]:
     lengths = [cell_len(cell) for cell in cells]
     longest = max(lengths)
     gaps = (" " * (longest - length) for length in lengths)

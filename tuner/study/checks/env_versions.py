@@ -1,7 +1,7 @@
-"""Keeps the easiest version of an environment from winning when its options are searched.
+"""Keeps the easiest version of an environment from winning, when its options vary.
 
-All trials are scored on the baseline's version. Where that is impossible, options that change the
-rewards are refused.
+If options are searched, all trials are scored on the baseline's version. Where that is impossible,
+options that change the rewards are refused.
 """
 
 from collections.abc import Callable, Iterator
@@ -51,6 +51,11 @@ def shared_eval_env(
         elif path:
             value_at(env, path[:-1])[path[-1]] = {"same_as": name}
     return (env, fixed) if fixed else None
+
+
+def is_scored_during_a_curriculum(config: TrainingConfig) -> bool:
+    """Training returns follow `env.schedules`, whereas evaluation always has their end values."""
+    return not config.scored_by_evaluation and any(env.schedules for env in config.envs)
 
 
 def shared_score_ranges(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -51,7 +51,7 @@ def unused_dimensions(study: Study) -> Iterator[tuple[KeyPath, str]]:
 
     kinds = {(p.spaces, p.spaces.agents): p.spaces for e in study.extremes for p in e.tasks or [e]}
     for each in space.all_dimensions(inner):
-        key, taken = _key(each), space.options_around(each)
+        key, taken = _key(each), space.enclosing_options(each)
         if key in followed or any(each.path[: len(path)] == path for path in dropped):
             continue
         points = (tuple((point | taken).items()) for point in tried)

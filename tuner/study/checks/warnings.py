@@ -11,6 +11,7 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.search.base import ModelConfig
 from tuner.space import space
+from tuner.study.checks.env_versions import is_scored_during_a_curriculum
 from tuner.study.checks.unused_keys import unused_key_warnings
 from tuner.study.configs import algorithm_choice, untrainable
 from tuner.study.configs.baseline import nest, unsearched_key_warnings
@@ -35,6 +36,11 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
             yield f"{'In training' if faulty == trained else whose}, {fault(faulty[0])}."
     partly_started = [one.warning for probed in seen for one in probed.tasks or [probed]]
     yield from islice(filter(None, partly_started), 1)
+    if study.common.target_score is not None and any(map(is_scored_during_a_curriculum, configs)):
+        yield (
+            f"target_score may be reached on an easier task, as {study.common.objective} is "
+            "measured while env.schedules change it. Set objective: eval_return."
+        )
     spaces = seen[0].spaces
     if spaces.grid and spaces.grid.is_large and all(_flattens(config) for config in configs):
         channels, height, width = spaces.grid.image
@@ -119,7 +125,7 @@ def _alias_warnings(study: Study) -> Iterator[str]:
     found = {e.path: e for e in space.all_dimensions(tree) if not document.is_overridden(e.path)}
     for paths in document.parsed.aliased:
         for one, other in combinations([found[path] for path in paths if path in found], 2):
-            if not space.exclude_each_other(one, other):
+            if not space.are_exclusive(one, other):
                 yield (
                     f"{one.label} and {other.label} share a distribution, and each key draws its "
                     f"own value. For one value, write {{same_as: {one.label}}} for the second."

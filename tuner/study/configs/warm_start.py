@@ -7,6 +7,7 @@ from typing import Any
 
 from trainables.common.settings import SettingError
 from tuner.core.errors import InputError
+from tuner.results.ranking import by_progress
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -14,11 +15,11 @@ from tuner.space import space
 
 
 @dataclass(frozen=True)
-class Earlier:
+class WarmStart:
     points: list[tuple[space.Point, float]] = field(default_factory=list)
-    """Each with the share of its own study that did better."""
+    """Each with its quantile in its own study, where 0 is the best."""
     winners: list[space.Point] = field(default_factory=list)
-    """Each study's best that lies in the space, to be tried first."""
+    """Each study's best point that lies in the space. These are tried first."""
     folders: list[Path] = field(default_factory=list)
 
     @property
@@ -27,11 +28,11 @@ class Earlier:
         return {"points": self.points, "winners": self.winners}
 
 
-def read_earlier(
+def read_warm_start(
     folders: Sequence[str], beside: Path, locate: Callable[[dict[str, Any]], space.Point | None]
-) -> Earlier:
+) -> WarmStart:
     """Looks for each folder beside the study file, and then in the working directory."""
-    earlier = Earlier()
+    earlier = WarmStart()
     for name in folders:
         folder = Path(name).expanduser()
         try:
@@ -54,13 +55,6 @@ def read_earlier(
 
 
 def _best_first(record: StudyRecord) -> list[TrialRecord]:
-    """The winner, then by how far a trial got, and then by its score there."""
-    winner = record.best()
-
-    def rank_key(trial: TrialRecord) -> tuple[Any, ...]:
-        if trial.score is None or trial.state in ("failed", "diverged"):
-            return False, -1, 0.0
-        return trial is winner, min(trial.steps, trial.config["steps"]), trial.score
-
-    ended = (t for t in record.trials if t.state in ("completed", "pruned", "failed", "diverged"))
-    return sorted(ended, key=rank_key, reverse=True)
+    ended = (trial for trial in record.trials if trial.has_outcome or trial.state == "pruned")
+    winner, objective = record.best(), record.objective
+    return sorted(ended, key=lambda one: (one is winner, by_progress(one, objective)), reverse=True)

@@ -6,16 +6,15 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from charset_normalizer import from_bytes
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from trainables.common.settings import KeyPath
+from trainables.common.text import decode_text
 from tuner.core.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_be", "utf_16_le", "cp1252"]
 MAX_VALUES = 100_000
 MAX_DEPTH = 20
 MAX_TABS_REPORTED = 20
@@ -47,7 +46,7 @@ class Parsed:
 
 
 def parse(source: bytes | str, name: str) -> Parsed:
-    text = source if isinstance(source, str) else _decoded(source)
+    text = source if isinstance(source, str) else decode_text(source)
     parsed, yaml = Parsed(), YAML(typ="safe", pure=True)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -72,10 +71,6 @@ def parse(source: bytes | str, name: str) -> Parsed:
 
 def refusal(name: str, faults: list[tuple[int, str]]) -> InputError:
     return InputError("\n".join(f"{name}:{line}: {text}" for line, text in sorted(faults)))
-
-
-def _decoded(source: bytes) -> str:
-    return str(from_bytes(source, cp_isolation=ENCODINGS, threshold=1).best() or "")
 
 
 def _compose(text: str, parsed: Parsed) -> Node | None:

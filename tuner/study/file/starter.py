@@ -14,7 +14,7 @@ from trainables.envs.backends import atari
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
 from tuner.study.file.document import read_document
-from tuner.study.schema.descriptions import meanings, without_markup
+from tuner.study.schema.descriptions import descriptions, without_markup
 
 TRIALS = 30
 WIDE = 10  # observations of this size, such as Hopper's, need larger networks and more steps
@@ -61,12 +61,12 @@ def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) 
 
 def commented(study: dict[str, Any], heading: list[str]) -> str:
     """`study` as YAML, with one line and one comment for each key."""
-    comments = {key: without_markup(text) for key, (_, text) in meanings()["study"].items()}
+    comments = {key: without_markup(text) for key, (_, text) in descriptions()["study"].items()}
     ordered = dict(sorted(study.items(), key=lambda item: item[0] == "params"))
     root = _block(ordered, comments | SHORT_COMMENTS)
     for key in ("env", "params"):
         if isinstance(study.get(key), dict) and study[key]:
-            root[key] = _block(study[key], meanings()[key])
+            root[key] = _block(study[key], descriptions()[key])
             del root.ca.items[key]
     root.yaml_set_start_comment("\n".join(heading))
     root.yaml_set_comment_before_after_key("params", before=f"\n{ABOUT_PARAMS}")

@@ -9,7 +9,7 @@ from tuner.study.file.document import read_document
 
 
 @cache
-def meanings() -> dict[str, Any]:
+def descriptions() -> dict[str, Any]:
     return read_document(Path(__file__).with_suffix(".yaml")).data
 
 

@@ -12,7 +12,7 @@ from trainables.algorithms.epsilon import as_rows
 from trainables.common.settings import OneOf, Settings, listed, switch
 from trainables.config import TrainingConfig
 from tuner.space.distributions import RANGES
-from tuner.study.schema.descriptions import meanings, without_markup
+from tuner.study.schema.descriptions import descriptions, without_markup
 from tuner.study.schema.settings import SearchSettings
 
 Schema = dict[str, Any]
@@ -37,7 +37,7 @@ def json_schema() -> Schema:
     for name, section in sections.items():
         _finish(section, name)
     for name in ("EnvConfig", "TaskConfig", *(model.__name__ for model in params.values())):
-        words = meanings()["env" if name.endswith("Config") else "params"]
+        words = descriptions()["env" if name.endswith("Config") else "params"]
         for key, value in _mapping_of(sections[name])["properties"].items():
             value["description"] = words[key]
     keys = (
@@ -147,7 +147,7 @@ def _described(keys: Schema) -> Schema:
         key: {name: value for name, value in keys[key].items() if name != "default"}
         | {"description": without_markup(meaning), "markdownDescription": meaning}
         | ({"x-default": default} if default else {})
-        for key, (default, meaning) in meanings()["study"].items()
+        for key, (default, meaning) in descriptions()["study"].items()
     }
 
 

@@ -108,13 +108,10 @@ class SearchSettings(Settings):
     @field_validator("name", mode="before")
     @classmethod
     def _names_one_folder(cls, value: Any) -> str:
-        if (
-            value is None
-            or str(value).strip(". ") == ""
-            or re.search(r"[/\\\x00-\x1f]", str(value))
-        ):
+        name = "" if value is None else str(value)
+        if not name.strip(". ") or re.search(r"[/\\\x00-\x1f]", name):
             raise ValueError("must be the name of one folder, with no slash. Use --out for a path")
-        return str(value)
+        return name
 
     @field_validator("baseline", mode="before")
     @classmethod

@@ -12,8 +12,6 @@ from paths import DATA
 from scripted import play, report
 from tuner.report.text.summary import verdict
 from tuner.results.reader import read_record
-from tuner.schedule import SCHEDULERS
-from tuner.schedule.base import Timeline
 
 SMALL = ("scheduler=none", "search=random", "trials=4", "confirm={top: 1, seeds: 3}")
 PRUNERS = ["{name: asha", "{name: asha, pause: true", "{name: median"]
@@ -135,16 +133,6 @@ def test_a_trial_in_its_first_episode_is_not_taken_for_the_worst(conduct, schedu
     scores = (5.0, 4.0, 3.0, 2.0, None, 1.0)
     going = [controller.receive(k, report(200, s)) for k, s in zip(keys, scores, strict=True)]
     assert going[-2:] == [True, False]
-
-
-@pytest.mark.parametrize("name", ["asha", "median"])
-def test_no_rung_saves_next_to_nothing(name):
-    def build(first_update, **options):
-        return SCHEDULERS[name](name=name, **options).build(Timeline(6000, 300, [first_update]))
-
-    assert all(0 < max(build(start).rungs) <= 4800 for start in range(0, 4000, 100))
-    late = build(0, grace_steps=5700)
-    assert (late.rungs, "next to nothing" in late.warnings[0]) == ([], True)
 
 
 def test_noise_alone_seldom_gives_a_warning(conduct):

@@ -66,7 +66,7 @@ def test_a_long_outage_stops_the_study_and_resume_finishes_it(conduct, clock):
     assert 300 < clock[0] - started < 400
     *done, last = record.trials
     assert (len(done), last.state, last.checkpoints[-1]) == (2, "paused", "state-200")
-    assert len(ranked(record.trials, [], [])) == len(ranked(done, [], []))
+    assert len(ranked(record.trials, record.objective, [])) == len(done)
     assert gist(endure(resumed(record.folder), clock, lambda *_: None)) == gist(whole)
 
 

@@ -1,6 +1,9 @@
-"""Loading a study file, mostly through `tuner check`."""
+"""Loading a study file, directly and through `tuner check`."""
 
 import pytest
+
+from tuner.core.errors import InputError
+from tuner.study.load import load_study
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"
 PARAMS = HEAD + "params:\n  "
@@ -85,19 +88,19 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(
         (BOMB, None, "aliases"),
     ],
 )
-def test_bad_input_is_refused_with_line_cause_and_fix(cli, write, text, line, words):
-    write(text)
-    outcome = cli("check", "study.yaml", "--json")
-    assert (outcome.status, outcome.out) == (2, "")
-    (message,) = outcome.err.splitlines()
-    assert message.startswith(f"study.yaml:{line or ''}")
+def test_bad_input_is_refused_with_line_cause_and_fix(write, text, line, words):
+    with pytest.raises(InputError) as refusal:
+        load_study(path := str(write(text)))
+    (message,) = str(refusal.value).splitlines()
+    assert message.startswith(f"{path}:{line or ''}")
     assert words in message
 
 
 def test_all_errors_are_reported_together(cli, write):
     write(PARAMS + "gama: 1\n  tau: 2\n  n_steps: {int: [3, 1]}\ntrials: 0")
-    lines = [line.split(":")[1] for line in cli("check", "study.yaml").err.splitlines()]
-    assert lines == ["5", "6", "7", "8"]
+    outcome = cli("check", "study.yaml", "--json")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert [line.split(":")[1] for line in outcome.err.splitlines()] == ["5", "6", "7", "8"]
 
 
 def test_a_bad_key_hides_no_error_of_the_baseline(cli, write):
@@ -116,7 +119,7 @@ def test_faults_of_the_yaml_come_with_the_other_errors(cli, write):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [(HEAD + "#" * 10**6, "over 1 MB"), (HEAD + "a: " + "[" * 3000 + "]" * 3000, "nested deeper")],
+    [(HEAD + "#" * 10**6, "over 1 MB"), (HEAD + "a: " + "[" * 600 + "]" * 600, "nested deeper")],
     ids=["large", "deep"],
 )
 def test_a_file_past_the_limits_is_refused(cli, write, text, words):

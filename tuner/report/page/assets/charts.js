@@ -3,19 +3,19 @@
 const PALETTE = ["#2459d6", "#d9730d", "#16916b", "#b5449b", "#6b55c9", "#8a6d1b", "#1798b8"];
 const STATES = ["pruned", "paused", "pending", "completed", "running", "failed", "diverged"];
 const FIGURE_SPACE = "\u2007";
-const OF_TRIALS = { hoverinfo: "none" };
+const OWN_TOOLTIP = { hoverinfo: "none" };
 
-// Plotly reads a label as a kind of HTML, links included.
-const literal = (text) =>
+// Plotly interprets HTML in labels, including links.
+const escapeHtml = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-const label = (text, most = 32) => literal(clipped(text, most));
-const titled = (text) => ({ title: { text: literal(text), standoff: 10, font: { size: 13 } } });
-const paint = (one) =>
+const label = (text, limit = 32) => escapeHtml(clipped(text, limit));
+const titled = (text) => ({ title: { text: escapeHtml(text), standoff: 10, font: { size: 13 } } });
+const colourOf = (one) =>
   "study" in one ? PALETTE[one.study % PALETTE.length] : colour(one.baseline ? "baseline" : "winner");
-const crowding = (count) => Math.min(0.75, Math.max(0.16, 3.5 / Math.sqrt(count)));
+const opacityFor = (count) => Math.min(0.75, Math.max(0.16, 3.5 / Math.sqrt(count)));
 
-// The winner and the baseline, as they stand out in a chart of all trials.
-function foremost() {
+// The marker styles of the winner and the baseline, in a chart of all trials.
+function highlighted() {
   const both = [
     { trial: data.baseline, name: "baseline", color: colour("baseline"), symbol: "diamond", size: 11 },
     { trial: data.winner, name: data.title, color: colour("winner"), symbol: "star", size: 16 },
@@ -26,10 +26,10 @@ function foremost() {
 
 function dots(trials, x, y) {
   const color = trials.map((trial) => colour(data.states[trial]));
-  const marker = { color, size: trials.length > 200 ? 5 : 8, opacity: crowding(trials.length) + 0.2 };
-  const marked = foremost().filter(({ trial }) => trials.includes(trial));
+  const marker = { color, size: trials.length > 200 ? 5 : 8, opacity: opacityFor(trials.length) + 0.2 };
+  const marked = highlighted().filter(({ trial }) => trials.includes(trial));
   return [
-    { x, y, customdata: trials, mode: "markers", marker, showlegend: false, ...OF_TRIALS },
+    { x, y, customdata: trials, mode: "markers", marker, showlegend: false, ...OWN_TOOLTIP },
     ...marked.map(({ trial, name, ...marker }) => ({
       x: [x[trials.indexOf(trial)]],
       y: [y[trials.indexOf(trial)]],
@@ -37,7 +37,7 @@ function dots(trials, x, y) {
       name,
       mode: "markers",
       marker: { ...marker, line: { color: "white", width: 1 } },
-      ...OF_TRIALS,
+      ...OWN_TOOLTIP,
     })),
   ];
 }
@@ -46,7 +46,7 @@ function curves() {
   const joined = (trials, pick) => trials.flatMap((trial) => [...pick(trial), null]);
   const lines = (trials, name, color, width, opacity) => {
     const last = (part) => trials.map((trial) => data.curves[trial][part].at(-1));
-    const shared = { legendgroup: name, ...OF_TRIALS };
+    const shared = { legendgroup: name, ...OWN_TOOLTIP };
     const symbol = ["failed", "diverged"].includes(data.states[trials[0]]) ? "x" : "circle";
     return [
       {
@@ -70,12 +70,12 @@ function curves() {
     ];
   };
   const scored = [...data.states.keys()].filter((trial) => data.curves[trial][0].length);
-  const marked = foremost().filter(({ trial }) => scored.includes(trial));
+  const marked = highlighted().filter(({ trial }) => scored.includes(trial));
   const others = scored.filter((trial) => !marked.some((one) => one.trial === trial));
   const traces = STATES.flatMap((state) => {
     const own = others.filter((trial) => data.states[trial] === state);
     const name = `${state} (${own.length})`;
-    return own.length ? lines(own, name, colour(state), 1.2, crowding(others.length)) : [];
+    return own.length ? lines(own, name, colour(state), 1.2, opacityFor(others.length)) : [];
   });
   for (const { trial, name, color } of marked) {
     traces.push(...lines([trial], `${name} (trial ${trial})`, color, 3, 1));
@@ -98,16 +98,15 @@ function progress() {
   const traces = data.progress.flatMap((one, study) => {
     if (!one.scores.length) return [];
     const x = one.seconds.map((seconds) => seconds / unit);
-    let most = -Infinity;
-    const best = one.scores.map((score) => (most = Math.max(most, score)));
+    const { best } = one;
     const alone = !("name" in one);
     const stairs = {
       x: [...x, one.end / unit],
-      y: [...best, most],
+      y: [...best, best.at(-1)],
       name: alone ? "best so far" : label(one.name),
       mode: alone ? "lines" : "lines+markers",
       marker: { size: [...best.map((score, i) => (score === best[i - 1] ? 0 : 7)), 0], opacity: 1 },
-      line: { shape: "hv", width: 2.5, color: alone ? colour("ink") : paint({ study }) },
+      line: { shape: "hv", width: 2.5, color: alone ? colour("ink") : colourOf({ study }) },
       hoverinfo: alone ? "skip" : "x+y",
     };
     return alone ? [stairs, ...dots(one.trials, x, one.scores)] : [stairs];
@@ -124,12 +123,12 @@ function bands() {
       x: [...steps, ...[...steps].reverse()],
       y: [...high, ...[...low].reverse()],
       fill: "toself",
-      fillcolor: faded(paint(one), 0.16),
+      fillcolor: faded(colourOf(one), 0.16),
       line: { width: 0 },
       hoverinfo: "skip",
       showlegend: false,
     };
-    const line = { color: paint(one), width: 2.5, dash: "study" in one && !one.confirmed ? "dot" : "solid" };
+    const line = { color: colourOf(one), width: 2.5, dash: "study" in one && !one.confirmed ? "dot" : "solid" };
     return [band, { x: steps, y: mean, name: label(one.name), line, hoverinfo: "x+y" }].map(
       (trace) => ({ ...trace, ...shared }),
     );
@@ -141,9 +140,9 @@ function bands() {
 function intervals(element) {
   element.style.height = `${Math.max(270, 52 * data.contenders.length)}px`;
   const traces = data.contenders.flatMap((one, row) => {
-    const color = paint(one);
+    const color = colourOf(one);
     const [low, high] = one.interval ?? [one.mean, one.mean];
-    const reach = { symmetric: false, array: [high - one.mean], arrayminus: [one.mean - low] };
+    const errors = { symmetric: false, array: [high - one.mean], arrayminus: [one.mean - low] };
     return [
       {
         x: one.scores,
@@ -160,7 +159,7 @@ function intervals(element) {
         textfont: { color },
         mode: "markers+text",
         marker: { color, size: 12, symbol: one.confirmed ? "circle" : "circle-open" },
-        error_x: { visible: Boolean(one.interval), ...reach, color, thickness: 2, width: 5 },
+        error_x: { visible: Boolean(one.interval), ...errors, color, thickness: 2, width: 5 },
         cliponaxis: false,
         hoverinfo: "x",
       },
@@ -183,7 +182,7 @@ function rows(names) {
 function importance(element) {
   const { shares } = data.stages[element.dataset.stage];
   const y = [...shares.keys()];
-  const most = Math.max(...data.stages.flatMap((one) => one.shares.flatMap((own) => own.slice(1))));
+  const largest = Math.max(...data.stages.flatMap((one) => one.shares.flatMap((own) => own.slice(1))));
   const percent = (share) => `<b>${`${Math.round(100 * share)}%`.padStart(4, FIGURE_SPACE)}</b>`;
   element.style.height = `${56 + 30 * shares.length}px`;
   const traces = [
@@ -202,7 +201,7 @@ function importance(element) {
       marker: { symbol: "line-ns-open", size: 16, color: colour("ink"), line: { width: 1.5 } },
     },
   ];
-  const xaxis = { tickformat: ".0%", range: [0, 1.05 * most || 1], fixedrange: true };
+  const xaxis = { tickformat: ".0%", range: [0, 1.05 * largest || 1], fixedrange: true };
   const yaxis = rows(shares.map(([name]) => name));
   yaxis.ticktext = yaxis.ticktext.map((name, row) => `${name} ${percent(shares[row][1])}`);
   return [traces, { xaxis, yaxis, showlegend: false, hovermode: false }];

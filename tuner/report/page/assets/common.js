@@ -5,7 +5,7 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 const faded = (hex, alpha) => hex + Math.round(255 * alpha).toString(16).padStart(2, "0");
-const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const clipped = (text, limit) => (text.length > limit ? `${text.slice(0, limit - 1)}…` : text);
 
 // The reader's stage, sorting and filters. They survive a reload if the browser allows storage.
 const view = { stage: null, sort: null, brushes: {}, paused: false };
@@ -14,7 +14,7 @@ try {
   if (data.reload) Object.assign(view, JSON.parse(sessionStorage.getItem(VIEW_KEY)));
 } catch {}
 
-function keepView() {
+function saveView() {
   try {
     sessionStorage.setItem(VIEW_KEY, JSON.stringify(view));
   } catch {}

@@ -29,16 +29,15 @@ function drawParallel(element) {
   const width = Math.floor(sides + gap * data.axes.length);
   const svg = svgElement(element, "svg", { width, height });
 
-  const scores = axes.at(-1).places;
-  const worstFirst = [...stage.trials].sort((a, b) => scores[a] - scores[b]);
-  const marked = new Map(foremost().map(({ trial, color }) => [trial, color]));
+  const worstFirst = stage.trials;
+  const marked = new Map(highlighted().map(({ trial, color }) => [trial, color]));
   const lines = worstFirst.map((trial, rank) => {
-    const merit = ((rank + 1) / worstFirst.length) ** 2;
+    const darkness = ((rank + 1) / worstFirst.length) ** 2;
     const line = svgElement(svg, "polyline", {
       points: axes.map((axis, i) => `${x(i).toFixed(1)},${y(place(axis, trial)).toFixed(1)}`),
-      stroke: marked.get(trial) ?? `hsl(168 ${15 + 60 * merit}% ${78 - 54 * merit}%)`,
+      stroke: marked.get(trial) ?? `hsl(168 ${15 + 60 * darkness}% ${78 - 54 * darkness}%)`,
       "stroke-width": marked.has(trial) ? 3.5 : 1.4,
-      "stroke-opacity": marked.has(trial) ? 1 : crowding(worstFirst.length) + 0.15,
+      "stroke-opacity": marked.has(trial) ? 1 : opacityFor(worstFirst.length) + 0.15,
     });
     line.onpointermove = (event) => showTrial(trial, event);
     line.onpointerleave = hideTrial;

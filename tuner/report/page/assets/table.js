@@ -34,7 +34,7 @@ function filterTable(passes) {
 
 function goToTrial(trial) {
   hideTrial();
-  for (const row of tableRows) row.classList.toggle("sought", row === rowOf(trial));
+  for (const row of tableRows) row.classList.toggle("selected", row === rowOf(trial));
   rowOf(trial).hidden = false;
   rowOf(trial).scrollIntoView({ block: "center" });
 }

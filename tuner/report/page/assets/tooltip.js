@@ -32,7 +32,7 @@ function followPointer(element) {
   element.on("plotly_unhover", hideTrial);
   element.on("plotly_click", onTrial(goToTrial));
   if (element.dataset.chart !== "curves") return;
-  // Drawn over the chart: to restyle a trace would redraw a thousand curves.
+  // The hovered curve is drawn over the chart, because restyling a trace redraws all curves.
   const line = svgElement(svgElement(element, "svg", { class: "traced" }), "polyline", {});
   const trace = (trial, _, { xaxis, yaxis }) => {
     const [steps, scores] = data.curves[trial];

@@ -24,8 +24,8 @@ def clear(found):
     return {one.name for one in found.shares if one.share > one.chance}
 
 
-def of_scores(scores, *parameters, diverged=()):
-    return importance_at(Stage(1000, scores, list(diverged), False), parameters)
+def of_scores(scores, *parameters):
+    return importance_at(Stage(1000, scores, scores, False), parameters)
 
 
 def test_a_peak_on_a_log_scale_and_a_category_are_found():

@@ -141,7 +141,7 @@ def test_names_stay_text_in_latex(cli, study):
     name = (
         r"{[}a\_b{]} 5\% \& \$\textbackslash{}input\{x\} \#\textasciitilde{}\textasciicircum{}-{}-"
     )
-    assert rf"    {name} & not confirmed & -- & $-$3.5$^\dagger$ & " in out
+    assert rf"{name} & not confirmed & -- & $-$3.5$^\dagger$ & " in out
     assert out.isascii()
 
 

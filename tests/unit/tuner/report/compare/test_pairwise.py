@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 from scripted import play
+from trainables.common.objective import Objective
+from tuner.report.compare.comparison import outcomes_of
+from tuner.report.compare.pairwise import matches
+from tuner.results.reader import read_record
 
 SMALL = ("trials=1", "scheduler=none", "search=random", "confirm={seeds: 3}")
 
@@ -67,3 +71,11 @@ def test_a_task_is_what_a_return_means(cli, study):
 
     assert compared("env.n_envs=2", "env.wrappers=[NormalizeReward, RecordEpisodeStatistics]")
     assert not compared(*(f"env.schedules.gravity={{start: 1, end: {end}}}" for end in (2, 20)))
+
+
+def test_with_a_minimised_objective_the_lower_mean_is_better(study):
+    records = [read_record(study(*one)) for one in (("high", 490), ("low", 100))]
+    for record in records:
+        record.objective = Objective(record.objective.metric, maximize=False)
+    (match,) = matches(outcomes_of(records))
+    assert (match.first, match.verdict, match.mean) == ("low", "better", -390)

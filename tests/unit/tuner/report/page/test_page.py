@@ -11,10 +11,12 @@ import scripted
 from paths import DATA
 from reported import body_of, completed, crowd, data_of, pruned, write_journal
 from trainables.common import atomic
+from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.report.analysis.analysis import Analysis
 from tuner.report.analysis.outcome import outcome_of
 from tuner.report.page import page as render_page
+from tuner.report.page.render import _environment
 from tuner.results.reader import read_record
 
 CONFIRMED = ("confirm={top: 2, seeds: 3}", "baseline={gamma: 0.1}")
@@ -22,6 +24,14 @@ CONFIRMED = ("confirm={top: 2, seeds: 3}", "baseline={gamma: 0.1}")
 
 def noisy(config, steps):
     return 100 * config["params"]["gamma"] * steps / 1000 + config["seed"] % 7
+
+
+@pytest.fixture(autouse=True)
+def scripts(monkeypatch):
+    """Leaves the megabytes of JavaScript out of the pages, and returns them."""
+    inlined = _environment().globals["scripts"]
+    monkeypatch.setitem(_environment().globals, "scripts", ["// none"])
+    return inlined
 
 
 @pytest.fixture
@@ -46,7 +56,7 @@ def test_the_verdict_comes_first_and_rests_on_the_fresh_seeds(conduct, page):
     assert re.findall(r'<section id="(\w+)"', body) == order.split()
     assert headline(body) == f"Trial {found['trial']} is better than the baseline"
     figures = [found["mean"], found["baseline"]["mean"], found["difference"]["mean"]]
-    shown = re.findall(r'"figure">\+?(.*?)<', body)
+    shown = re.findall(r'"value">\+?(.*?)<', body)
     assert shown[:4] == [words.number(one) for one in (*figures, record.best().score)]
     low, high = map(words.number, found["interval"])
     assert f"95% interval {low} to {high}" in body
@@ -126,7 +136,16 @@ def test_time_before_a_resume_is_left_out(conduct, page, clock):
 def test_cost_counts_what_pruning_saved(page, tmp_path):
     body = body_of(page(write_journal(tmp_path / "s", [completed(1), pruned(1)], keys={})))
     cost = body[body.index('id="cost"') :]
-    assert re.findall(r'"figure">(.*?)<', cost)[1:] == ["1,200", "2", "40%"]
+    assert re.findall(r'"value">(.*?)<', cost)[1:] == ["1,200", "2", "40%"]
+
+
+def test_a_minimised_objective_turns_every_ranking_round(tmp_path):
+    trials = [completed(score, x=score) for score in (2, 3, 1)]
+    record = read_record(write_journal(tmp_path / "s", trials, keys={"x": {"int": [1, 3]}}))
+    record.objective = Objective(record.objective.metric, maximize=False)
+    data = data_of(render_page([Analysis(outcome_of(record))]))
+    assert (data["winner"], data["progress"][0]["best"]) == (2, [2, 2, 1])
+    assert data["stages"][0]["trials"] == [1, 0, 2]
 
 
 def test_names_and_tracebacks_stay_text(page, tmp_path):
@@ -139,12 +158,12 @@ def test_names_and_tracebacks_stay_text(page, tmp_path):
     assert data_of(written)["axes"][0]["name"] == markup
 
 
-def test_a_thousand_trials_fit_in_ten_megabytes(tmp_path):
+def test_a_thousand_trials_fit_in_seven_megabytes(tmp_path, scripts):
     record = read_record(write_journal(tmp_path / "s", list(crowd(1000, reports=5))))
     for trial in record.trials:
         trial.curve = [(steps, steps / 7) for steps in range(10, trial.steps + 1, 10)]
     written = render_page([Analysis(outcome_of(record))])
-    assert len(written.encode()) < 7e6
+    assert len("".join([written, *scripts]).encode()) < 7e6
     assert written.count("<tr data-trial") == 1000
     data = data_of(written)
     assert sum(len(steps) for steps, _ in data["curves"]) < 41_000

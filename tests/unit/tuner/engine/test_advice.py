@@ -1,0 +1,50 @@
+"""The warnings about a search that has ended."""
+
+import pytest
+
+from scripted import play, search
+from shortcuts import shortcuts  # noqa: F401
+
+
+def warnings_of(record):
+    return " ".join(record.warnings)
+
+
+@pytest.mark.parametrize(
+    ("gamma", "score", "said"),
+    [
+        ("{uniform: [0.2, 0.6]}", lambda g: g * (g < 0.9), "gamma, 0.5"),
+        ("{one_minus: {loguniform: [0.1, 0.5]}}", lambda g: g * (g < 0.95), "bound 0.9 "),
+        ("{uniform: [0.2, 0.6]}", lambda g: -abs(g - 0.4), ""),
+        ("{uniform: [0, 0.6]}", lambda g: -g, ""),  # there is nothing below 0
+    ],
+)
+def test_it_warns_of_a_winner_on_a_bound_that_could_be_moved(conduct, gamma, score, said):
+    controller = conduct("trials=20", f"params.gamma={gamma}", "scheduler=none")
+    text = warnings_of(search(controller, lambda params: score(params["gamma"])))
+    assert said in text
+    assert ("widen the range" in text) == bool(said)
+
+
+@pytest.mark.parametrize("misleading", [True, False])
+def test_it_warns_when_early_ranks_do_not_predict_final_ones(conduct, misleading):
+    def score(config, steps):
+        return peak(config["params"]["gamma"]) * (-1 if misleading and steps > 200 else 1)
+
+    def peak(gamma):
+        return -abs(gamma - 0.4)
+
+    record = play(conduct("trials=20", "search=random"), score)
+    assert ("Early ranks do not predict" in warnings_of(record)) == misleading
+
+
+def test_it_warns_of_a_budget_too_small_to_model_anything(conduct, clock):
+    assert "too few for TPE" in conduct("trials=4").warnings[0]
+    moving = "params.target_update_interval=50"
+    assert conduct(moving, "trials=4", "search=random").warnings == conduct(moving).warnings == []
+
+    def wait(config, steps):
+        clock[0] += steps / 100
+
+    record = play(conduct("time_limit=35s", "scheduler=none"), lambda *_: 1.0, wait)
+    assert "before TPE could model anything" in warnings_of(record)

@@ -1,0 +1,54 @@
+"""How a time limit steers a search away from slow configurations."""
+
+import pytest
+
+from scripted import play
+from shortcuts import shortcuts  # noqa: F401
+
+
+@pytest.mark.parametrize("searcher", ["tpe", "random"])
+def test_under_a_time_limit_huge_trials_are_passed_over_and_none_is_cut(conduct, clock, searcher):
+    """Large batches score best here, and take up to a third of the whole limit."""
+
+    def seconds(params):
+        return 4 + params["batch_size"] / 10
+
+    def wait(config, steps):
+        clock[0] += seconds(config["params"]) * steps / 1000
+
+    sets = ("trials=1000", "scheduler=none", "time_limit=20m", f"search={searcher}")
+    controller = conduct(*sets, "params.batch_size={logint: [16, 4096]}")
+    record = play(controller, lambda config, _: config["params"]["batch_size"], wait)
+    assert {trial.state for trial in record.trials} == {"completed"}
+    assert 1150 < record.seconds <= 1200
+    assert len(record.trials) > 20
+    assert 50 < max(seconds(trial.config["params"]) for trial in record.trials[6:]) < 90
+
+
+def test_under_a_time_limit_random_starts_end_after_a_quarter_of_it(conduct, clock):
+    def wait(_, steps):
+        clock[0] += steps / 100
+
+    record = play(conduct("trials=1000", "scheduler=none", "time_limit=245s"), lambda *_: 1, wait)
+    assert [trial.origin for trial in record.trials].index("modelled") == 7
+
+
+def test_with_time_for_every_trial_none_is_passed_over(conduct, clock):
+    def wait(config, steps):
+        clock[0] += config["params"]["batch_size"] / 7 * steps / 1000
+
+    sets = ("scheduler=none", "time_limit=1h", "search=random")
+    controller = conduct(*sets, "params.batch_size={choice: [32, 64, 2048]}")
+    trials = play(controller, lambda *_: 1.0, wait).trials
+    assert [trial.searched["batch_size"] for trial in trials].count(2048) > 1
+    assert controller.notices == []
+
+
+def test_under_a_time_limit_what_costs_more_is_tried_less_often(conduct, clock):
+    def wait(config, steps):
+        clock[0] += config["params"]["batch_size"] / 16 * steps / 1000
+
+    sets = ("trials=1000", "scheduler=none", "time_limit=6m", "search=random")
+    controller = conduct(*sets, "params.batch_size={choice: [64, 256]}")
+    sizes = [trial.searched["batch_size"] for trial in play(controller, lambda *_: 1, wait).trials]
+    assert sizes.count(64) > 2.5 * sizes.count(256) > 0
