@@ -6,14 +6,14 @@ names below.
 
 from typing import TYPE_CHECKING, Any
 
-from tuner.api import load_trials, run_study
+from tuner.api import load_curves, load_trials, run_study
 from tuner.app.policies import load_policy
 from tuner.core.errors import TunerError
 
 if TYPE_CHECKING:
     from trainables.envs.backends.calling import CallingEnv
 
-__all__ = ["CallingEnv", "TunerError", "load_policy", "load_trials", "run_study"]
+__all__ = ["CallingEnv", "TunerError", "load_curves", "load_policy", "load_trials", "run_study"]
 
 
 def __getattr__(name: str) -> Any:

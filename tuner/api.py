@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from tuner.core.errors import InputError, TunerError
 from tuner.report.documents import status_document
-from tuner.results.reader import read_record
+from tuner.results.reader import read_curves, read_record
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -74,6 +74,15 @@ def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
     table = table.astype(dict.fromkeys(metrics, float))
     table.attrs.update(status.items())
     return table
+
+
+def load_curves(folder: str | os.PathLike[str]) -> "DataFrame":
+    """A row for each report of each trial's seeds: `trial`, `seed`, `steps` and the metrics."""
+    import pandas
+
+    keys, rows = ["trial", "seed", "steps"], list(read_curves(Path(folder).expanduser()))
+    table = pandas.DataFrame(rows, columns=None if rows else [*keys, "score"])
+    return table.astype({name: float for name in table.columns if name not in keys})
 
 
 def _hashable(value: Any) -> Any:

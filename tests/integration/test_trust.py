@@ -17,7 +17,7 @@ from projects import PAID, STUDY, journal_data, project, rewrite, stopped, tuner
 from trainables.envs.building import lookup
 from tuner import load_policy
 from tuner.core.errors import InputError
-from tuner.results import trust
+from tuner.results import migrations, trust
 from tuner.results.recorder import Recorder
 from tuner.results.version import digest
 
@@ -169,14 +169,15 @@ def test_an_older_folder_is_trusted_only_where_and_when_it_was_written(
         events = journal_data(folder)
         events[0]["format"] = 3
         kept = (one | {"time": time.time() - age} for one in events if one["event"] != "code")
-        rewrite(folder, kept)
+        lines = (json.dumps({k: v for k, v in one.items() if k != "seq"}) + "\n" for one in kept)
+        Path(folder, "journal.jsonl").write_text("".join(lines))
 
     with as_another_user():
         tuner("train", "study.yaml", "--out=out")
     as_format_3("out", age=60)  # as if it had just been unpacked
     assert is_refused(tuner("eval", "out"))
     as_format_3("out", age=0)
-    monkeypatch.setattr(trust, "MAX_SECONDS_TO_WRITE", 30)
+    monkeypatch.setattr(migrations, "MAX_SECONDS_TO_WRITE", 30)
     assert is_refused(tuner("eval", shutil.copytree("out", "copy")))
     assert tuner("eval", "out").status == 0
     assert tuner("eval", shutil.move("out", "moved")).status == 0

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from trainables.common.objective import Objective
 from tuner.core.clock import Clock
 from tuner.engine.confirm.confirmation import Confirmation
 from tuner.results import events
@@ -30,17 +31,30 @@ class InMemory(Recorder):
         self._write(events.Ended(trial.key, "completed", ""))
 
 
-def confirmed(observe, trials=20, full_trials=20, untrained=None):
-    """At the default sizes. `observe(trial)` is a seed's score, and trial 0 is the baseline."""
+def searched(observe, trials, untrained=None, maximize=True):
+    """`observe(trial)` is a seed's score, and trial 0 is the baseline."""
     recorder = InMemory()
+    recorder.record.objective = Objective("score", maximize)
     for number in range(trials):
         config = {"seed": number, "seeds": 1, "steps": 1000}
         trial = recorder.add_trial(config, {}, "random" if number else "baseline", None)
         recorder.complete(trial, observe(number), untrained)
+    return recorder
+
+
+def confirmed(observe, trials=20, full_trials=20, untrained=None):
+    return confirm(searched(observe, trials, untrained), observe, full_trials, untrained)
+
+
+def confirm(recorder, observe, full_trials=20, untrained=None):
+    """At the default sizes. A run fails where `observe` gives None."""
     confirmation = Confirmation(ConfirmConfig(), recorder, Clock(0), 1, lambda _: None)
     confirmation.begin(full_trials)
     while run := confirmation.next():
-        recorder.complete(run, observe(run.of), untrained)
+        if (score := observe(run.of)) is None:
+            recorder._write(events.Ended(run.key, "failed", ""))
+        else:
+            recorder.complete(run, score, untrained)
     confirmation.conclude()
     return recorder.record
 

@@ -6,6 +6,6 @@ class TunerError(Exception):
 
 
 class InputError(TunerError):
-    """Bad input. The message gives the place, the cause and the mend, a line for each problem."""
+    """Bad input. The message gives the place, the cause and the fix, a line for each problem."""
 
     exit_status = 2

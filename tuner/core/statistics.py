@@ -1,8 +1,8 @@
-"""Figures from a few seeds.
+"""Means and confidence intervals from a few seeds.
 
-Student's interval knows only how the seeds that were drawn vary. In RL a configuration often
-reaches a ceiling on most seeds and collapses on a few, or fails on most and learns on a few, and a
-handful of seeds miss those. So each end also allows for seeds that were not drawn.
+Student's interval reflects only the seeds that were drawn. In RL a configuration often reaches a
+ceiling on most seeds and collapses on a few, or the reverse, and a small sample misses those few.
+So each end of an interval is widened to allow for seeds that were not drawn.
 """
 
 import math
@@ -25,12 +25,12 @@ def t_quantile(share: float, freedom: float) -> float:
 
 
 def unseen_share(count: int) -> float:
-    """The share of all seeds that `count` of them miss one time in twenty, up to a quarter."""
+    """The largest share of seeds that a sample of `count` misses 5% of the time, up to a cap."""
     return min(MAX_UNSEEN_SHARE, 1 - math.pow(1 - CONFIDENCE, 1 / count))
 
 
 def summary(values: Sequence[float], seen: Range) -> dict[str, Any] | None:
-    """The mean, the mean of the middle half, and an interval for the mean."""
+    """The mean, its confidence interval, and the interquartile mean."""
     if not values:
         return None
     count, mean, cut, interval = len(values), fmean(values), len(values) // 4, None
@@ -40,7 +40,7 @@ def summary(values: Sequence[float], seen: Range) -> dict[str, Any] | None:
 
 
 def difference(first: Sequence[float], second: Sequence[float], seen: Range) -> dict[str, Any]:
-    """Of the means of two or more scores each. Welch's interval takes the place of Student's."""
+    """The difference of two samples' means, with Welch's interval. Each needs two scores."""
     gap, squares = fmean(first) - fmean(second), variance(first) / len(first)
     total = squares + variance(second) / len(second)
     share = squares / total if total else 1.0
@@ -51,7 +51,7 @@ def difference(first: Sequence[float], second: Sequence[float], seen: Range) -> 
 
 
 def clear_gap(samples: Sequence[Sequence[float]]) -> float:
-    """How far apart the means of such equally long samples must be to tell them apart."""
+    """The least significant difference between the means of these equally long samples."""
     count = len(samples[0])
     if count < 2:
         return math.inf
@@ -69,7 +69,7 @@ def _unseen(values: Sequence[float], seen: Range) -> tuple[float, float]:
 def _around(
     centre: float, squared_error: float, freedom: float, down: float, up: float
 ) -> list[float] | None:
-    """None in place of an interval of no width: no number of seeds gives certainty."""
+    """The interval, or None if it has no width, which would claim certainty."""
     reach = t_quantile((1 + CONFIDENCE) / 2, freedom) * math.sqrt(squared_error)
     low, high = centre - math.hypot(reach, down), centre + math.hypot(reach, up)
     return [low, high] if low < high else None

@@ -1,12 +1,12 @@
 """Warnings about a search that has ended. Each rests on evidence, and names its fix."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
 from trainables.common.settings import SettingError
 from tuner.core import words
+from tuner.results.ranking import by_progress
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
@@ -38,12 +38,12 @@ def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
     leaders = [
         t for t in record.best_trials()[:LEADERS_ADVISED] if t.point and t.origin != "baseline"
     ]
-    found = {str(trial.id): list(_on_bounds(study, trial, record.trials)) for trial in leaders}
+    found = {str(trial.id): list(_on_bounds(study, trial, record)) for trial in leaders}
     return {trial: lines for trial, lines in found.items() if lines}
 
 
-def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) -> Iterator[str]:
-    tree, point = study.template.tree, trial.point or {}
+def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterator[str]:
+    tree, point, trials = study.template.tree, trial.point or {}, record.trials
     ranges = list(space.active_ranges(tree, point))
     for each in ranges:
         unit, shape = point[each.label], each.distribution
@@ -54,7 +54,7 @@ def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) 
         beyond = shape.beyond(end)
         if beyond is None or not (near or shape.value_at(unit) == shape.value_at(end)):
             continue
-        if _chance_of_trend(trials, each.label, end) > MAX_CHANCE / len(ranges):
+        if _chance_of_trend(record, each.label, end) > MAX_CHANCE / len(ranges):
             continue  # some key of any winner lies near a bound by luck
         try:  # a bound that is the key's own limit, as 1 is for n_steps, cannot be moved
             study.template.configure(space.realise(tree, point, {each.label: beyond}))
@@ -68,24 +68,22 @@ def _on_bounds(study: Study, trial: TrialRecord, trials: Sequence[TrialRecord]) 
         )
 
 
-def _chance_of_trend(trials: Sequence[TrialRecord], label: str, end: float) -> float:
+def _chance_of_trend(record: StudyRecord, label: str, end: float) -> float:
     """That trials would rank so much better towards this end if the key did not matter."""
     tried = [
-        (-abs(trial.point[label] - end), merit)
-        for trial in trials
-        if trial.point and label in trial.point and (merit := _merit(trial))
+        (-abs(trial.point[label] - end), by_progress(trial, record.objective))
+        for trial in record.trials
+        if trial.point and label in trial.point and _is_evidence(trial)
     ]
     places = {merit: place for place, merit in enumerate(sorted({merit for _, merit in tried}))}
     return _kendall([(near, places[merit]) for near, merit in tried], "greater")[1]
 
 
-def _merit(trial: TrialRecord) -> tuple[float, float] | None:
-    """By how far a trial got, then by its score: scores after unequal steps differ."""
-    if trial.state == "diverged":
-        return 0, 0
-    if trial.state == "failed" or trial.smoothed_score is None:
-        return None
-    return math.inf if trial.state == "completed" else trial.steps, trial.smoothed_score
+def _is_evidence(trial: TrialRecord) -> bool:
+    """Divergence counts against a configuration. A failure may have another cause."""
+    return trial.state == "diverged" or (
+        trial.state != "failed" and trial.smoothed_score is not None
+    )
 
 
 def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
 import msgspec
+from tenacity import retry, stop_after_attempt, wait_fixed
 
 from tuner.core.errors import InputError
 from tuner.results.events import FORMAT, Event, Reported
 from tuner.results.journal_lines import decode, encode, salvage, verified_seq
 
-LOCK_TRIES = 5
 FILE_NAME = "journal.jsonl"
 STATED_FORMAT = re.compile(rb'\{"event": "\w+", (?:"time": [^,]+, )?"format": (\d+)')
 E = TypeVar("E", bound=Event)
@@ -38,9 +38,13 @@ class Journal:
         path = self._path = folder / FILE_NAME
         self._files: list[FileIO] = []
         self._open(path)
-        if not self._try_lock():
+        try:
+            self._lock()
+        except BlockingIOError:
             self._file.close()
-            raise InputError(f"{folder}: this study is still running. Wait for it, or stop it.")
+            raise InputError(
+                f"{folder}: this study is still running. Wait for it, or stop it."
+            ) from None
         self._length, self._seq, last = 0, 0, b"\n"
         with path.open("rb") as file:
             for last in _whole_lines(file):
@@ -60,13 +64,10 @@ class Journal:
         self._files.append(self._file)
         _open_files.add(self._file)
 
-    def _try_lock(self) -> bool:
-        for _ in range(LOCK_TRIES):  # a reader holds it for an instant
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return True
-            time.sleep(0.05)
-        return False
+    @retry(stop=stop_after_attempt(5), wait=wait_fixed(0.05), reraise=True)
+    def _lock(self) -> None:
+        """Retried, because a reader holds the lock for an instant."""
+        fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def append(self, event: E) -> E:
         """Writes the whole event, or on a full disk none of it. Returns it as a reader finds it."""

@@ -52,7 +52,8 @@ def infer_format(event: Event | None) -> int:
 def _upgrade_study(study: dict[str, Any]) -> dict[str, Any]:
     """Searched keys and the baseline were stored as typed, in spellings that are now refused."""
     algorithm = study.get("algorithm")
-    study = _respell(study, "", built_in=not isinstance(algorithm, str) or ":" not in algorithm)
+    built_in = not isinstance(algorithm, str) or ":" not in algorithm
+    study = dict(_respell(study, "", built_in))
     if isinstance(algorithm, dict) and "choice" in algorithm:
         study["algorithm"] = {"choice": [_upgrade_algorithm(one) for one in algorithm["choice"]]}
     return study

@@ -34,13 +34,15 @@ def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
     return record
 
 
-def read_curves(record: StudyRecord) -> Iterator[dict[str, Any]]:
-    """The rows of `load_curves`, in the order of the reports."""
-    for event in recovery.recovered_events(record.folder):
-        # A running study may have added trials since `record` was read.
-        if isinstance(event, Reported) and event.run in range(len(record.trials)):
-            seeds: list[Any] = record.find(event.run).seeds
-            if (per_seed := event.seed_metrics()) is None or len(seeds) == 1:
-                per_seed, seeds = [event.metrics], seeds if len(seeds) == 1 else [None]
-            for seed, metrics in zip(seeds, per_seed, strict=True):
-                yield {"trial": event.run, "seed": seed, "steps": event.steps} | metrics
+def read_curves(folder: Path) -> Iterator[dict[str, Any]]:
+    """The rows of `load_curves`. A mean over seeds, where that is all there is, has no `seed`."""
+    record = read_record(folder)
+    trials, objective = record.trials, record.objective.metric
+    for event in recovery.recovered_events(folder):
+        # A running study may have added trials in the meantime.
+        if isinstance(event, Reported) and isinstance(event.run, int) and event.run < len(trials):
+            seeds, per_seed = trials[event.run].seeds, event.seed_metrics() or [event.metrics]
+            for index, own in enumerate(per_seed):
+                seed = seeds[index] if len(per_seed) == len(seeds) else None
+                row = {"trial": event.run, "seed": seed, "steps": event.steps} | event.metrics | own
+                yield row | {"score": own.get(objective, row["score"])}

@@ -25,6 +25,7 @@ class ConfirmationPlan:
     """The seeds that give the reported score."""
     first_run: int
     concluded: bool = False
+    evidence: dict[str, Any] | None = None
 
 
 class StudyRecord(StudyFolder):
@@ -42,7 +43,9 @@ class StudyRecord(StudyFolder):
         self.trials: list[TrialRecord] = []
         self.confirmation_runs: list[TrialRecord] = []
         """The runs of all its confirmations."""
+        self.confirmations: list[ConfirmationPlan] = []
         self.confirmation: ConfirmationPlan | None = None
+        """The last of them, unless the search has continued since."""
         self.evidence: dict[str, Any] | None = None
         """The result of the latest confirmation that gave a score, or else of the latest one."""
         self.searched = self.cut_short = False
@@ -56,8 +59,8 @@ class StudyRecord(StudyFolder):
 
     def apply(self, event: events.Event) -> None:
         match event:
-            case events.TrialAdded(run, config, searched, origin, point, built):
-                self.trials.append(TrialRecord(run, config, searched, origin, point, built=built))
+            case events.TrialAdded(key, config, searched, origin, point, built):
+                self.trials.append(TrialRecord(key, config, searched, origin, point, built=built))
             case events.RunEvent():
                 self._apply_to_run(self.find(event.run), event)
             case events.Changed():
@@ -85,13 +88,14 @@ class StudyRecord(StudyFolder):
                 self.confirmation = ConfirmationPlan(
                     candidates, baseline, choosing, publishing, len(self.confirmation_runs)
                 )
+                self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
                 self.confirmation_runs.append(self._new_confirmation_run(event))
             case events.ConfirmationExtended() if self.confirmation:
                 self.confirmation.concluded = False
                 _reopen_out_of_time(self.confirmation_runs)
             case events.Confirmed() if self.confirmation:
-                self.confirmation.concluded = True
+                self.confirmation.concluded, self.confirmation.evidence = True, event.evidence
                 if len(event.evidence["scores"]) > 1 or not self.confirmed:
                     self.evidence = event.evidence
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:

@@ -1,7 +1,8 @@
 """Asks a study's driver to stop through its folder, which works from any machine that has it."""
 
-import time
 from pathlib import Path
+
+from tenacity import RetryError, retry, retry_if_result, stop_after_delay, wait_fixed
 
 from tuner.core.errors import TunerError
 from tuner.results import journal
@@ -15,14 +16,18 @@ def stop(folder: Path) -> bool:
     """Waits for the driver to save and exit. Returns whether one was running."""
     if read_record(folder).state != "running":
         return False
-    deadline = time.monotonic() + SECONDS_TO_STOP
-    while journal.is_being_written(folder):
-        if time.monotonic() > deadline:
-            raise TunerError(f"{folder}: its driver does not answer. Kill it; `resume` will work.")
-        (folder / REQUEST).touch()
-        time.sleep(0.2)
+    try:
+        _request_until_stopped(folder)
+    except RetryError:
+        raise TunerError(f"{folder}: its driver does not answer. Kill it, then resume.") from None
     forget_request(folder)
     return True
+
+
+@retry(retry=retry_if_result(bool), stop=stop_after_delay(SECONDS_TO_STOP), wait=wait_fixed(0.2))
+def _request_until_stopped(folder: Path) -> bool:
+    (folder / REQUEST).touch()
+    return journal.is_being_written(folder)
 
 
 def is_requested(folder: Path) -> bool:

@@ -50,7 +50,7 @@ def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Pa
         names = sorted(one.stem.removeprefix("weights-") for one in path.parent.glob("weights-*"))
         there = f"It has {', '.join(names)}" if names else "Only a study with save_weights has any"
         raise InputError(f"{record.folder}: trial {trial.id} saved no '{saved}'. {there}.")
-    cause = "are kept for the leading trials only, once they have ended"
+    cause = "are kept only for the best trials, once they have ended"
     raise InputError(f"{path}: is not there, as weights {cause}. {how_to_retrain(path)}")
 
 

@@ -112,10 +112,14 @@ class Confirmation:
             for seed in plan.choosing:
                 if (run := runs.get((one, seed))) is None or not run.has_outcome:
                     break
-                own.append(_final_score(run))
-        outcomes = {one: _final_score(self._record.trials[one]) for one in plan.candidates}
+                own.append(self._final_key(run))
+        outcomes = {one: self._final_key(self._record.trials[one]) for one in plan.candidates}
         searched = {one: score for one, score in outcomes.items() if score is not None}
         return standing(scores, len(plan.choosing), searched)
+
+    def _final_key(self, run: TrialRecord) -> float | None:
+        score = run.smoothed_score if run.state == "completed" else None
+        return None if score is None else self._record.objective.key(score)
 
     def _wanted(self) -> Iterator[tuple[TrialRecord, int, str]]:
         if (plan := self._open_plan()) is None:
@@ -152,10 +156,6 @@ class Confirmation:
             if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
                 used.add(seed)
                 yield seed
-
-
-def _final_score(run: TrialRecord) -> float | None:
-    return run.smoothed_score if run.state == "completed" else None
 
 
 def _announcement(

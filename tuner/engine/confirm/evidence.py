@@ -1,8 +1,9 @@
-"""What a confirmation found, as the journal keeps it and `status --json` gives it."""
+"""The result of a confirmation, as the journal stores it and `status --json` shows it."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
 from tuner.engine.confirm.race import Standing
@@ -19,49 +20,52 @@ def evidence(record: StudyRecord, standing: Standing) -> dict[str, Any]:
     ended = [run for run in record.confirmation_runs[plan.first_run :] if run.has_outcome]
     ranges = {name: seen_range(record, name) for name in ("score", *METRICS)}
 
-    def figures(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
+    def scores_of(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
         runs = [run for run in ended if (run.of, run.origin) == (trial, purpose)]
-        return {"trial": trial} | _figures(runs, ranges, metrics)
+        return {"trial": trial} | _summarize(runs, ranges, metrics, record.objective)
 
-    found = figures(winner, "publishing")
+    found = scores_of(winner, "publishing")
     found["candidates"] = [
-        figures(one, "choosing", ()) | {"dropped": one not in standing.left}
+        scores_of(one, "choosing", ()) | {"dropped": one not in standing.left}
         for one in plan.candidates
     ]
     found |= {"range": list(ranges["score"]), "baseline": None, "difference": None, "verdict": None}
     if plan.baseline == winner:
         found["verdict"] = NO_BETTER if len(record.trials) > 1 else None
     elif plan.baseline is not None:
-        found["baseline"] = figures(plan.baseline, "publishing")
-        found |= _against(found, found["baseline"], ranges["score"])
+        found["baseline"] = scores_of(plan.baseline, "publishing")
+        found |= _compare(found, found["baseline"], ranges["score"], record.objective)
     published = [run for run in ended if run.origin == "publishing" and run.of == winner]
-    return found | {"caveats": _caveats(found) + _on_cut_episodes(published) + record.caveats}
+    caveats = _on_seeds(found, record.objective) + _on_cut_episodes(published) + record.caveats
+    return found | {"caveats": caveats + _on_earlier_confirmations(record)}
 
 
-def _against(winner: dict[str, Any], baseline: dict[str, Any], seen: Range) -> dict[str, Any]:
-    others = baseline["scores"] or [seen[0]] * len(baseline["failed_seeds"])
+def _compare(
+    winner: dict[str, Any], baseline: dict[str, Any], seen: Range, objective: Objective
+) -> dict[str, Any]:
+    others = baseline["scores"] or [min(seen, key=objective.key)] * len(baseline["failed_seeds"])
     if min(len(winner["scores"]), len(others)) < 2:
         return {}
     gap = difference(winner["scores"], others, seen)
-    ahead = gap["interval"] and gap["interval"][0] > 0
+    ahead = gap["interval"] and min(map(objective.key, gap["interval"])) > 0
     return {
         "difference": gap if gap["interval"] else None,
-        "verdict": BETTER if ahead else SAME if gap["mean"] > 0 else NO_BETTER,
+        "verdict": BETTER if ahead else SAME if objective.key(gap["mean"]) > 0 else NO_BETTER,
     }
 
 
-def _caveats(found: dict[str, Any]) -> list[str]:
-    caveats, lowest = [], words.number(found["range"][0])
+def _on_seeds(found: dict[str, Any], objective: Objective) -> list[str]:
+    caveats, worst = [], words.number(min(found["range"], key=objective.key))
     for whose, own in (("winner", found), ("baseline", found["baseline"])):
         if own and (failed := len(own["failed_seeds"])):
             caveats.append(
                 f"The {whose} is unreliable: {failed} of its {len(own['seeds']) or failed} fresh "
-                f"seeds failed, diverged or had no score. Each counts as {lowest}, the low end of "
+                f"seeds failed, diverged or had no score. Each counts as {worst}, the worst of "
                 "the study's scores."
             )
     if len(found["scores"]) > 1 and found["interval"] is None:
         caveats.append(
-            f"Every run of the study scored {lowest}, so nothing shows how far another seed might "
+            f"Every run of the study scored {worst}, so nothing shows how far another seed might "
             "differ, and there is no interval."
         )
     return caveats
@@ -73,17 +77,42 @@ def _on_cut_episodes(runs: Sequence[TrialRecord]) -> list[str]:
     return [f"The greedy evaluation cut {episodes} short, over the winner's seeds."] if cut else []
 
 
-def _figures(
-    runs: Sequence[TrialRecord], ranges: dict[str, Range], metrics: Sequence[str]
+def _on_earlier_confirmations(record: StudyRecord) -> list[str]:
+    """Confirming until the result pleases would bias it, so a result names those it replaces."""
+    results = (plan.evidence for plan in record.confirmations[:-1] if plan.evidence)
+    earlier = [_describe(one) for one in results if one["seeds"] or one["failed_seeds"]]
+    if not earlier:
+        return []
+    return [
+        f"This replaces {words.counted(len(earlier), 'earlier confirmation')}: "
+        f"{'; '.join(earlier)}. Report them all, as picking one would bias the score."
+    ]
+
+
+def _describe(found: dict[str, Any]) -> str:
+    seeds, failed = {*found["seeds"], *found["failed_seeds"]}, len(found["failed_seeds"])
+    score = "had no score" if found["mean"] is None else f"scored {words.number(found['mean'])}"
+    notes = [f"trial {found['trial']} {score} on {words.counted(len(seeds), 'seed')}"]
+    notes += [f"of which {failed} failed"] * bool(failed)
+    if verdict := found["verdict"]:
+        notes.append(f"{verdict} {'from' if verdict == SAME else 'than'} the baseline")
+    return ", ".join(notes)
+
+
+def _summarize(
+    runs: Sequence[TrialRecord],
+    ranges: dict[str, Range],
+    metrics: Sequence[str],
+    objective: Objective,
 ) -> dict[str, Any]:
-    """A run without an outcome counts as the low end. With no outcome at all there is no figure."""
+    """A run with no outcome counts as the range's worst end. If none has one, there is no score."""
 
     def values(name: str) -> list[float]:
         own = [None if run.outcome is None else run.metrics.get(name) for run in runs]
         if all(value is None for value in own):
             return []
         return [
-            ranges[name][0] if value is None else value
+            min(ranges[name], key=objective.key) if value is None else value
             for run, value in zip(runs, own, strict=True)
             if value is not None or run.outcome is None
         ]

@@ -1,4 +1,4 @@
-"""Chooses among candidates a seed at a time, dropping those that are clearly behind."""
+"""Chooses among candidates one seed at a time, dropping those that are clearly behind."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -7,21 +7,21 @@ from typing import NamedTuple
 from tuner.core.statistics import clear_gap
 
 Scores = Sequence[float | None]
-"""On the first, second and later seeds. None stands for a run that failed or had no score."""
+"""The `Objective.key` of each seed's score, or None for a run that failed or had no score."""
 
 
 class Standing(NamedTuple):
     left: list[int]
-    """The candidates not dropped, best first."""
+    """The candidates that have not been dropped, best first."""
     decided: bool
 
 
 def standing(scores: Mapping[int, Scores], seeds: int, searched: Mapping[int, float]) -> Standing:
     """`scores` has the candidates in the order that breaks ties.
 
-    Fresh seeds alone drop a candidate. Among those that they cannot tell apart, its `searched`
-    score counts as one seed more: on one or two seeds, ignoring it picks worse than the search.
-    Only seeds that all who are left have finished count, so the order of arrival decides nothing.
+    Only fresh seeds can drop a candidate. Among the rest, the `searched` score counts as one more
+    seed, because one or two fresh seeds alone pick worse than the search did. A seed counts once
+    every remaining candidate has finished it, so the order in which runs end does not matter.
     """
     left, count = list(scores), 0
     ranked = left

@@ -63,6 +63,7 @@ def _replay_all(replay: Replay) -> list[Event]:
                 _replay_event(replay, entry)
             except (Unrecoverable, AttributeError, LookupError, TypeError, ValueError):
                 replay.unfinished.append(f"all that came after event {len(replay.out)}")
+                _restore_changes(replay)
                 break
     else:
         replay.place = len(replay.entries)
@@ -92,8 +93,12 @@ def _restore_at_end(replay: Replay) -> None:
     for trial in record.trials if record.searched and has_gap else ():
         if trial.interrupted and not trial.redo:  # the lost line is an earlier `Recovered`
             replay.doubts.setdefault(trial.key, Redo())
-    may_be_lost = has_gap or len(record.trials) > record.study.get("trials", 1)
-    if may_be_lost and replay.of_kind(events.Reopened) and (changes := from_files.changes(record)):
+    if has_gap or len(record.trials) > record.study.get("trials", 1):
+        _restore_changes(replay)
+
+
+def _restore_changes(replay: Replay) -> None:
+    if replay.of_kind(events.Reopened) and (changes := from_files.changes(replay.record)):
         replay.restore("what resume changed, from study.yaml", events.Changed(changes))
 
 

@@ -111,7 +111,7 @@ def test_an_old_confirmation_keeps_its_verdict_and_a_half_done_one_finishes(tmp_
         verdict(read_record(folder))
     )
     lines = (folder / "journal.jsonl").read_text().splitlines(keepends=True)
-    cut = max(i for i, line in enumerate(lines) if json.loads(line)["event"] == "confirmation_run")
+    cut = max(i for i, line in enumerate(lines) if json.loads(line)["event"] == "retrial")
     (folder / "journal.jsonl").write_text("".join(lines[: cut + 1]))
     record = play(scripted.resumed(folder), lambda *_: 9.0, stops=(400, 1000))
     assert record.state == "finished"

@@ -119,6 +119,12 @@ def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(conduct, 
     whole, _ = finish(shutil.copytree(folder, tmp_path / "whole"))
     for what, copy in damaged_in_turn(folder, tmp_path / "copy"):
         assert gist(finish(copy)[0]) == gist(whole), what
+    for kind in ("reopened", "searching", "changed"):
+        lines = [line for line in lines_of(folder) if json.loads(line)["event"] != kind]
+        assert gist(finish(copy_with(folder, lines, tmp_path / "copy"))[0]) == gist(whole), kind
+    lines = [line for line in lines_of(folder) if b'"trial": 1, "config"' not in line]
+    shutil.rmtree(copy_with(folder, lines, tmp_path / "copy") / "trials/0001")
+    assert gist(finish(tmp_path / "copy")[0]) == gist(whole)
 
 
 def test_a_zeroed_block_of_several_lines_is_recovered_too(conduct, tmp_path):
