@@ -1,5 +1,6 @@
 """Running a study from Python, and its trials as a table."""
 
+import contextlib
 import json
 import os
 import signal
@@ -11,9 +12,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tuner.app.session import Session
 from tuner.core.errors import InputError, TunerError
+from tuner.engine.stop_requests import StopRequests
 from tuner.report.documents import status_document
+from tuner.report.text.display import ConsoleDisplay
 from tuner.results.reader import read_curves, read_record
+from tuner.results.trust import consent
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,6 +33,7 @@ def run_study(
     out: str | os.PathLike[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     address: str | None = None,
+    local: bool = False,
     resume: bool = False,
     quiet: bool = False,
     trust: bool = False,
@@ -36,19 +42,27 @@ def run_study(
 
     `study` is a file, the name of a bundled study, or what a file would hold. `overrides` has
     dotted keys, as `--set` has. Raises `TunerError` for bad input, or if no trial can win.
+    With `local` it runs in this process, one trial at a time, without Ray.
     `trust` lets it run the code and pickles of a study's folder that you did not write.
     """
-    options = [f"--set={key}={_json(value)}" for key, value in (overrides or {}).items()]
-    options += [] if out is None else [f"--out={Path(out).expanduser()}"]
-    options += (
-        [f"--address={address}"] * bool(address) + ["--resume"] * resume + ["--trust"] * trust
-    )
+    sets = [f"{key}={_json(value)}" for key, value in (overrides or {}).items()]
+    folder = None if out is None else Path(out).expanduser()
     with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
         if isinstance(study, Mapping):
             written = Path(scratch, "study.yaml")
             written.write_text(_json(_beside_the_caller(study)), encoding="utf-8")
             study = written
-        return load_trials(_run([*options, "--", os.fspath(study)], Path(scratch), quiet))
+        if local:
+            session = Session(ConsoleDisplay(True, quiet), _Interrupts(), address, local)
+            try:
+                with consent(trust):
+                    return load_trials(_run_here(session, os.fspath(study), folder, sets, resume))
+            except InputError as error:
+                raise InputError(str(error).replace(f"{scratch}{os.sep}", "")) from None
+        options = [f"--set={one}" for one in sets] + [f"--out={folder}"] * bool(folder)
+        options += [f"--address={address}"] * bool(address)
+        options += ["--resume"] * resume + ["--trust"] * trust
+        return load_trials(_run_in_child([*options, "--", os.fspath(study)], Path(scratch), quiet))
 
 
 def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
@@ -112,8 +126,36 @@ def _json(value: Any) -> str:
     return json.dumps(value, default=plain, indent=1, ensure_ascii=False)
 
 
-def _run(arguments: list[str], scratch: Path, quiet: bool) -> str:
-    """In a process of its own, which keeps Ray's switches and signal handlers out of ours."""
+class _Interrupts(StopRequests):
+    """Takes Ctrl-C, or a notebook's stop button, as a request to save and stop."""
+
+    def listen(self) -> None:
+        with contextlib.suppress(ValueError):  # only the main thread has signals
+            signal.signal(signal.SIGINT, self.on_signal)
+
+
+def _run_here(
+    session: Session, study: str, out: Path | None, sets: list[str], resume: bool
+) -> Path:
+    from tuner.app.in_process import as_a_new_process
+    from tuner.app.run import run
+
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        with as_a_new_process():
+            outcome = run(session, study, out, sets, resume)
+    finally:
+        with contextlib.suppress(ValueError, TypeError):  # or C code set it, and it is None
+            signal.signal(signal.SIGINT, handler)
+    session.display.conclude(outcome.record, outcome.stopped)
+    outcome.raise_if_failed()
+    if stopped := outcome.stopped:
+        raise KeyboardInterrupt if stopped.number == signal.SIGINT else TunerError(str(stopped))
+    return outcome.record.folder
+
+
+def _run_in_child(arguments: list[str], scratch: Path, quiet: bool) -> str:
+    """A process of its own keeps Ray's switches and signal handlers out of the caller's."""
     command = [sys.executable, "-m", "tuner", "run", "--json", *arguments]
     said: deque[str] = deque(maxlen=LINES_OF_AN_ERROR)
     with (

@@ -16,15 +16,12 @@ import pytest
 from paths import DATA
 from projects import EDITS, PAID, SIMULATOR, STUDY, journal_data, project, rewrite, stopped, tuner  # noqa: F401
 from trainables.common import file_use
-from trainables.config import TrainingConfig
 from trainables.training.checkpoint import Checkpoints
 from trainables.worker import workplace
-from trainables.worker.runner import Trial
 from tuner import load_policy
-from tuner.cli import training
-from tuner.cli.conducting import Session
 from tuner.engine import versioning
-from tuner.executors.sizing import Node, Sizing
+from tuner.engine.controller import StudyController
+from tuner.executors.base import Action
 from tuner.results import files
 from tuner.results.code_copy import build_view, within
 from tuner.results.reader import read_record
@@ -43,29 +40,17 @@ def returns(folder):
 
 
 @pytest.fixture
-def without_ray(monkeypatch):
-    """One worker in this process. What is appended to the result is called at each message."""
-    watchers = []
+def watchers(monkeypatch):
+    """What is appended to the result is called whenever a run has sent messages."""
+    watchers, on_messages = [], StudyController.on_messages
 
-    def conduct(session, recorder, address, needs, begin, new=False):
-        controller = begin(Sizing(Node(1, 0, 1), 1))
-        workplace.forget(["mine"])
-        file_use.watch()
-        while controller.wants_more and (orders := controller.next_trial()):
-            workplace.enter(orders["working_dir"], orders["import_paths"], orders["view"])
-            config, key = TrainingConfig.model_validate(orders["training"]), orders["trial"]
-            trial = Trial(config, None, orders.get("reported_steps", 0))
-            controller.started(key)
-            while controller.receive(key, trial.advance() | {"used": workplace.files_used()}):
-                for watch in watchers:
-                    watch(controller.record)
-        if controller.wants_more:  # it would wait for the failures to pass
-            controller.stop("interrupted", "by the test")
-        else:
-            controller.finish()
-        session.close(controller.record)
+    def watched(controller, run, messages):
+        if (action := on_messages(controller, run, messages)) is Action.CONTINUE:
+            for watch in watchers:
+                watch(controller.record)
+        return action
 
-    monkeypatch.setattr(Session, "conduct", conduct)
+    monkeypatch.setattr(StudyController, "on_messages", watched)
     return watchers
 
 
@@ -131,35 +116,36 @@ def test_the_weights_that_a_training_started_from_are_part_of_its_version(tuner,
     assert "as they were in training" in tuner("eval", "out").out
 
 
-def test_with_no_score_yet_a_fix_is_taken(tuner, without_ray, write):
+def test_with_no_score_yet_a_fix_is_taken(tuner, write, monkeypatch):
+    monkeypatch.setattr("tuner.engine.failures.MAX_SECONDS_IF_NOTHING_HAS_WORKED", 0)
     write(SEARCH, "project/study.yaml")
     broken = SIMULATOR.replace("late = 0", "late = 1 / (self.total < 3)")
     Path("mine/sim.py").write_text(broken)
-    tuner("run", "study.yaml", "--out=out")
+    tuner("run", "study.yaml", "--local", "--out=out")
     Path("mine/sim.py").write_text(SIMULATOR)
-    assert "takes your code as it is now" in tuner("resume", "out").err
+    assert "takes your code as it is now" in tuner("resume", "out", "--local").err
     assert returns("out") == {PAID}
     assert next(Path("out").glob("code-*/mine/sim.py")).read_text() == SIMULATOR
 
 
 @pytest.mark.parametrize("name", ["mine/sim.py", "seam.txt"])
-def test_an_edit_while_a_search_runs_reaches_no_trial(tuner, without_ray, project, write, name):
+def test_an_edit_while_a_search_runs_reaches_no_trial(tuner, watchers, project, write, name):
     write(SEARCH, "project/study.yaml")
     edit = ["cp", write(EDITS[name], "edited"), project / name]  # not by this watched process
-    without_ray.append(lambda record: len(record.trials) == 1 and subprocess.run(edit, check=True))
-    outcome = tuner("run", "study.yaml", "--out=out")
+    watchers.append(lambda record: len(record.trials) == 1 and subprocess.run(edit, check=True))
+    outcome = tuner("run", "study.yaml", "--local", "--out=out")
     assert (outcome.status, outcome.out.count(f"{name}. It goes on")) == (0, 1), outcome.out
     assert [trial.score for trial in read_record(Path("out")).trials] == [PAID] * 3
     assert returns("out") == {PAID}
 
 
 def test_confirm_uses_the_stored_copy_and_its_runs_stand_in_for_lost_weights(
-    tuner, without_ray, write
+    tuner, watchers, write
 ):
     write(SEARCH, "project/study.yaml")
-    tuner("run", "study.yaml", "--out=out", "--set=trials=1")
+    tuner("run", "study.yaml", "--local", "--out=out", "--set=trials=1")
     Path("data/ore.txt").write_text(EDITS["data/ore.txt"])
-    assert "data/ore.txt. It goes on" in tuner("confirm", "out", "--seeds=2").err
+    assert "data/ore.txt. It goes on" in tuner("confirm", "out", "--local", "--seeds=2").err
     assert returns("out") == {PAID}
     seeds = [run.seeds[0] for run in read_record(Path("out")).confirmation_runs]
     assert tuner("eval", "out", "--seed", seeds[0], "--json").json["seed"] == seeds[0]
@@ -167,9 +153,9 @@ def test_confirm_uses_the_stored_copy_and_its_runs_stand_in_for_lost_weights(
     assert tuner("eval", "out", "--json").json["seed"] == seeds[-1]
 
 
-def test_an_edit_while_a_training_runs_does_not_reach_it(tuner, project, write, monkeypatch):
+def test_an_edit_while_a_training_runs_does_not_reach_it(tuner, project, write, watchers):
     edit = ["cp", write("-1000", "edited"), project / "seam.txt"]
-    monkeypatch.setattr(training, "_line", lambda *_: subprocess.run(edit, check=True))
+    watchers.append(lambda record: record.trials[0].steps and subprocess.run(edit, check=True))
     assert tuner("train", "study.yaml", "--out=out", "--json").json["score"] == PAID
     assert returns("out") == {PAID}
 
@@ -184,12 +170,12 @@ def test_a_checkpoint_that_cannot_be_read_stops_a_training_resumably(tuner, stop
     assert "from its checkpoint" in tuner("resume", "out").out
 
 
-def test_new_code_begins_a_warm_study_beside_the_old_one(tuner, without_ray, write):
+def test_new_code_begins_a_warm_study_beside_the_old_one(tuner, watchers, write):
     write(SEARCH, "project/study.yaml")
-    tuner("run", "study.yaml", "--out=out")
+    tuner("run", "study.yaml", "--local", "--out=out")
     before = {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
     Path("mine/sim.py").write_text(EDITS["mine/sim.py"])
-    assert tuner("resume", "out", "--new-code", "--json").json["folder"] == "out-2"
+    assert tuner("resume", "out", "--local", "--new-code", "--json").json["folder"] == "out-2"
     assert returns("out-2") == {PAID - 2}
     assert read_record(Path("out-2")).earlier["points"]
     assert before == {path: path.read_bytes() for path in before}
@@ -285,15 +271,15 @@ def test_nothing_that_code_writes_beside_the_stored_copy_is_lost(write, tmp_path
     assert [path.read_text() for path in log.parent.glob("*.tuner-code-*")] == ["written from C"]
 
 
-def test_a_file_that_is_known_is_not_examined_again(tuner, without_ray, write, monkeypatch):
+def test_a_file_that_is_known_is_not_examined_again(tuner, watchers, write, monkeypatch):
     """Every worker tells of each file of a data set that it reads."""
     write(SEARCH, "project/study.yaml")
     examined = []
-    without_ray.append(lambda _: file_use.watch())
+    watchers.append(lambda _: file_use.watch())
     monkeypatch.setattr(
         discovery, "is_credential", lambda path, imported: examined.append(path.name)
     )
-    tuner("run", "study.yaml", "--out=out")
+    tuner("run", "study.yaml", "--local", "--out=out")
     assert examined.count("seam.txt") == 1
 
 

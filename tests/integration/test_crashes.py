@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from types import SimpleNamespace
 
 import psutil
@@ -27,6 +28,8 @@ from processes import (
 )
 from tuner.results.reader import read_record
 
+FILES = ("episodes.csv", "weights.safetensors")
+
 
 @pytest.fixture
 def project(tmp_path):
@@ -34,35 +37,28 @@ def project(tmp_path):
 
 
 @pytest.mark.xdist_group("ray")
-def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move(
-    project, tmp_path, cli
+def test_a_search_outlives_kills_and_a_move_on_either_executor_with_the_same_results(
+    project, tmp_path, cli, monkeypatch
 ):
-    out = project / "out"
-    with started(project, "run", "study.yaml", "--out", "out") as driver:
+    out, study = project / "out", ("run", "study.yaml", "--set=trials=5")
+    without_ray = tmp_path / "without_ray"
+    without_ray.mkdir()
+    (without_ray / "ray.py").write_text("raise ImportError('Ray is not installed')")
+    path = os.pathsep.join([str(without_ray), os.getenv("PYTHONPATH", "")])
+    with started(project, *study, "--local", "--out=out", PYTHONPATH=path) as driver:
+        after_a_new_checkpoint(out)
+        assert "still running" in cli("resume", out).err
+        driver.kill()
+
+    with started(tmp_path, "resume", out) as driver:  # from another folder
         after_a_new_checkpoint(out)
         family = driver.children(recursive=True)
         driver.kill()
     assert_all_end(family)
     assert read_record(out).state == "interrupted"
-
-    with started(tmp_path, "resume", out) as driver:  # from another folder
-        after_a_new_checkpoint(out)
-        assert "still running" in tuner(tmp_path, "resume", out).stderr
-        os.killpg(driver.pid, signal.SIGTERM)
-        assert driver.wait(60) == 143
     assert "resumes from its checkpoint at step" in (tmp_path / "log").read_text()
-    paused = [trial for trial in read_record(out).trials if trial.state == "paused" and trial.steps]
-    assert paused
-    assert all(trial.saved_steps >= trial.steps for trial in paused)
 
-    with started(tmp_path, "resume", out) as driver:  # as SLURM and systemd signal
-        after_a_new_checkpoint(out)
-        for process in (family := [driver, *driver.children(recursive=True)]):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.terminate()
-        assert driver.wait(60) == 143, (tmp_path / "log").read_text()
-    assert_all_end(family)
-
+    shutil.copytree(project, tmp_path / "twin", ignore=shutil.ignore_patterns("out"))
     moved = out.rename(tmp_path / "moved")  # away from the code, of which it has a copy
     shutil.copytree(project / "data", tmp_path / "data")
     shutil.rmtree(project)
@@ -74,21 +70,39 @@ def test_a_search_outlives_a_kill_a_signal_to_its_group_a_lost_worker_and_a_move
             return titled(driver, *(f"ray::trial {number} " for number in ids))
 
         wait_for(a_worker_has_saved)[0].kill()
-        assert driver.wait(200) == 0, (tmp_path / "log").read_text()
-    record = read_record(moved)
-    assert [trial.state for trial in record.trials] == ["completed"] * 3
-    *_, lost = events(moved, "lost")
-    assert "The actor" in lost["cause"]
-    assert record.trials[lost["trial"]].restorations[-1]["steps"] > 0
+        *_, lost = wait_for(lambda: events(moved, "lost"))
+        assert "The actor" in lost["cause"]
+        restored = len(events(moved, "restored"))
+        wait_for(lambda: len(events(moved, "restored")) > restored)
+        after_a_new_checkpoint(moved)
+        for process in (family := [driver, *driver.children(recursive=True)]):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.terminate()  # as SLURM and systemd do
+        assert driver.wait(60) == 143, (tmp_path / "log").read_text()
+    assert_all_end(family)
+    assert read_record(moved).trials[lost["trial"]].restorations[-1]["steps"] > 0
+
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    assert cli("resume", moved, "--local", "--json").json["state"] == "finished"
     assert not list(moved.glob("checkpoints*"))
-    for trial in range(3):
-        assert_equals_an_undisturbed_training(cli, moved, trial)
+    monkeypatch.chdir(tmp_path / "twin")
+    cli(*study, *QUICK, "--local", "--out=out")
+    assert results(moved) == results(tmp_path / "twin/out")
+
+
+def results(folder):
+    return [
+        (t.searched, t.seeds, t.state, t.curve, [(own / name).read_bytes() for name in FILES])
+        for t in read_record(folder).trials
+        for own in [folder / f"trials/{t.id:04d}"]
+    ]
 
 
 def test_train_goes_on_in_its_folder_however_it_was_stopped(project, cli, monkeypatch):
     out, command = project / "out", ("train", "study.yaml", "--out", "out", "--set", "steps=2000")
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would pass on its own; `cli` puts it back
-    for how, status in (("SIGKILL", -9), ("SIGINT", 130), ("SIGHUP", 129), ("stop", 143)):
+    for how, status in (("SIGINT", 130), ("SIGHUP", 129), ("stop", 143)):
         with started(project, *command) as process:
             after_a_new_checkpoint(out)
             if how == "stop":
@@ -97,11 +111,11 @@ def test_train_goes_on_in_its_folder_however_it_was_stopped(project, cli, monkey
                 process.send_signal(signal.Signals[how])
             assert process.wait(30) == status
         (trial,) = read_record(out).trials
-        assert how == "SIGKILL" or trial.saved_steps >= trial.steps
+        assert trial.saved_steps >= trial.steps
     monkeypatch.chdir(project)
     assert "with other seed" in cli(*command, "--seed", 1).err
     finished = cli("resume", out, "--json").json
-    assert (finished["steps"], len(read_record(out).trials[0].restorations)) == (2000, 4)
+    assert (finished["steps"], len(read_record(out).trials[0].restorations)) == (2000, 3)
     assert cli(*command, "--json").json["runs"] == finished["runs"]
     assert_equals_an_undisturbed_training(cli, out, 0)
 
@@ -129,7 +143,7 @@ def test_a_worker_whose_simulator_will_not_close_ends_itself(monkeypatch):
     monkeypatch.setattr(os, "_exit", lambda _: ended.set())
     trial = SimpleNamespace(close=lambda: ended.wait(30))
     tune.Worker.cleanup(
-        SimpleNamespace(_trial=trial, _over=threading.Event(), _collect_garbage=list)
+        SimpleNamespace(_runner=trial, _over=threading.Event(), _collect_garbage=list)
     )
     assert ended.is_set()
 

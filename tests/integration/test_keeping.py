@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from scripted import gist, play, report, resumed, saved
+from scripted import ended, gist, play, report, resumed, saved
+from trainables.common.messages import Weights
 from tuner.core.clock import TIME_IS_UP
 from tuner.core.errors import InputError
 from tuner.engine.checkpoints import CheckpointManager
@@ -19,14 +20,14 @@ def gamma(config, _):
     return config["params"]["gamma"]
 
 
-def checkpoint_of(orders, name="state-100"):
-    return Path(orders["keeping"]["address"], orders["keeping"]["folder"], name)
+def checkpoint_of(job, name="state-100"):
+    return Path(job.checkpoints.address, job.checkpoints.folder, name)
 
 
-def save(controller, orders):
-    (path := checkpoint_of(orders)).parent.mkdir(parents=True, exist_ok=True)
+def save(controller, job):
+    (path := checkpoint_of(job)).parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"kept")
-    controller.receive(orders["trial"], report(100, 1.0) | saved(100))
+    controller.receive(job.run, report(100, 1.0) + saved(100))
     return path
 
 
@@ -34,7 +35,7 @@ def save(controller, orders):
 def stored(conduct, tmp_path):
     """A stopped study's folder, and its one checkpoint under `storage`."""
     controller = conduct(f"storage={tmp_path / 'storage'}", "trials=2")
-    path = save(controller, controller.next_trial())
+    path = save(controller, controller.next_job())
     controller.stop("interrupted", "stopped")
     return controller.record.folder, path
 
@@ -47,11 +48,11 @@ def test_nothing_done_to_a_copy_touches_the_originals_checkpoints(stored, tmp_pa
         assert cli("clean", copy, "--checkpoints").status == 0
     else:
         controller = resumed(copy, *[deed] * ("=" in deed))
-        own = checkpoint_of(controller.next_trial())
+        own = checkpoint_of(controller.next_job())
         assert (own != path, own.read_bytes()) == (True, b"kept")
         controller.receive(0, report(1000, 1.0, last=True))
         assert (play(controller, gamma).state, own.exists()) == ("finished", False)
-    assert (checkpoint_of(resumed(folder).next_trial()), path.read_bytes()) == (path, b"kept")
+    assert (checkpoint_of(resumed(folder).next_job()), path.read_bytes()) == (path, b"kept")
 
 
 def test_a_folder_of_the_released_version_is_told_from_its_copy(stored, tmp_path):
@@ -88,9 +89,9 @@ def test_an_empty_mount_point_is_not_taken_for_lost_checkpoints(stored, tmp_path
 def test_more_time_continues_the_trials_that_the_limit_ended(conduct, clock):
     sets = ("search=random", "scheduler=none", "trials=2")
     controller = conduct(*sets, "time_limit=100s", max_concurrent=2)
-    paths = [save(controller, controller.next_trial()) for _ in range(2)]
+    paths = [save(controller, controller.next_job()) for _ in range(2)]
     clock[0] += 100
-    controller.receive(0, {"end": {"state": "pruned", "reason": TIME_IS_UP}})
+    controller.receive(0, ended("pruned", TIME_IS_UP))
     controller.finish()
     folder = controller.record.folder
     assert (read_record(folder).state, resumed(folder)) == ("finished", None)
@@ -107,11 +108,11 @@ def test_more_time_continues_a_confirmation_that_the_limit_ended(conduct, clock)
 
     sets = ("search=random", "scheduler=none", "trials=3", "confirm={top: 2, seeds: 2}")
     controller = conduct(*sets, "time_limit=1h")
-    while controller.wants_more and (orders := controller.next_trial()):
-        wait(orders["training"], 0)
+    while controller.wants_more and (job := controller.next_job()):
+        wait(job.config, 0)
         for steps in (200, 600, 1000) if controller.wants_more else ():
-            score = gamma(orders["training"], steps)
-            controller.receive(orders["trial"], report(steps, score, steps == 1000))
+            score = gamma(job.config, steps)
+            controller.receive(job.run, report(steps, score, steps == 1000))
     controller.finish()
     assert controller.record.confirmed is None
     record = play(resumed(controller.record.folder, "time_limit=1h"), gamma)
@@ -136,10 +137,10 @@ def test_the_winner_by_smoothed_score_has_weights_and_so_do_its_runs(conduct, cl
 
 def test_weights_sent_before_an_evaluation_outlast_other_trials_and_its_failure(conduct):
     controller = conduct("search=random", "scheduler=none", "baseline=false")
-    controller.next_trial()
-    controller.receive(0, report(900, -1.0) | {"trained": b"first"})
+    controller.next_job()
+    controller.receive(0, [*report(900, -1.0), Weights(b"first")])
     for key in range(1, 9):
-        controller.next_trial()
+        controller.next_job()
         controller.receive(key, report(1000, 1.0, last=True))
     controller.stop("interrupted", "stopped")
     recorder = Recorder.take(controller.record.folder)

@@ -1,19 +1,19 @@
-"""Real studies on a real Ray, each in a process of its own."""
+"""Real studies on a real Ray."""
 
 import ipaddress
 import json
+import os
 import re
 import shutil
 import signal
-import sys
 import urllib.error
 import urllib.request
+from pathlib import Path
 
-import psutil
 import pytest
 
 from paths import SUPPORT
-from processes import assert_all_end, tuner, wait_for
+from processes import assert_all_end, started, tuner, wait_for
 from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.xdist_group("ray")
@@ -104,50 +104,41 @@ def test_a_traced_study_connects_to_loopback_only(study):
     assert [address for address in addresses if not address.is_loopback] == []
 
 
-def assert_retrains_exactly(record):
-    """The winner, and the last trial, which ran in a worker that had been used before."""
+def assert_retrains_exactly(record, cli):
+    """The winner, and the last trial, which ran in a process that had run others before."""
     best, last = record.best(), record.trials[-1]
-    again = json.loads(tuner(record.folder, "train", "best.yaml", "--json").stdout)
+    again = cli("train", record.folder / "best.yaml", "--json").json
     assert again["runs"][0]["last_10_average_returns"] == best.score
     assert again["compiled"] == best.config["compile"]
     weights = (record.folder / f"trials/{best.id:04d}/weights.safetensors").read_bytes()
-    assert (
-        record.folder / again["folder"] / "trials/0000/weights.safetensors"
-    ).read_bytes() == weights
-    again = json.loads(
-        tuner(record.folder, "train", f"trials/{last.id:04d}/config.yaml", "--json").stdout
-    )
-    assert (
-        read_record(record.folder / again["folder"]).trials[0].curve[: len(last.curve)]
-        == last.curve
-    )
+    assert Path(again["folder"], "trials/0000/weights.safetensors").read_bytes() == weights
+    again = cli("train", record.folder / f"trials/{last.id:04d}/config.yaml", "--json").json
+    assert read_record(Path(again["folder"])).trials[0].curve[: len(last.curve)] == last.curve
 
 
-def test_the_export_retrains_exactly(study):
-    assert_retrains_exactly(study[2])
+def test_the_export_retrains_exactly(study, cli):
+    assert_retrains_exactly(study[2], cli)
 
 
-def test_the_published_figure_is_what_its_seeds_give_and_confirm_adds_another(study, tmp_path):
-    confirmed, folder = study[2].confirmed, shutil.copytree(study[2].folder, tmp_path / "moved")
-    again = tuner(folder, "train", "best.yaml", "--seed", confirmed["seeds"][0], "--json")
-    assert json.loads(again.stdout)["score"] == confirmed["scores"][0]
-    outcome = tuner(tmp_path, "confirm", "moved", "--seeds", 3, "--json")
-    assert outcome.returncode == 0, outcome.stderr
-    status = json.loads(outcome.stdout)
+def test_the_published_score_is_what_its_seeds_give_and_confirm_adds_another(study, cli):
+    confirmed, folder = study[2].confirmed, shutil.copytree(study[2].folder, "moved")
+    again = cli("train", f"{folder}/best.yaml", "--seed", confirmed["seeds"][0], "--json")
+    assert again.json["score"] == confirmed["scores"][0]
+    status = cli("confirm", folder, "--seeds", 3, "--local", "--json").json
     assert (status["state"], len(status["trials"])) == ("finished", 6)
     assert len(set(status["best"]["confirmed"]["seeds"]) - set(confirmed["seeds"])) == 3
 
 
-def test_a_compiled_export_retrains_exactly(write, tmp_path):
+def test_a_compiled_export_retrains_exactly(write, cli):
     write(STUDY.format(compile="true"))
     paused = ("--set", "scheduler={name: asha, pause: true, reduction_factor: 1.5}")
-    outcome = tuner(tmp_path, "run", "study.yaml", "--json", "--set", "trials=3", *paused)
-    record = read_record(tmp_path / json.loads(outcome.stdout)["folder"])
+    status = cli("run", "study.yaml", "--local", "--json", "--set", "trials=3", *paused).json
+    record = read_record(Path(status["folder"]))
     assert record.best().config["compile"] == bool(shutil.which("g++"))
-    assert_retrains_exactly(record)
+    assert_retrains_exactly(record, cli)
 
 
-def test_bad_trials_do_not_stop_the_search(write, tmp_path):
+def test_bad_trials_do_not_stop_the_search(write, tmp_path, cli):
     write(FAULTY, "project/study.yaml")
     shutil.copy(SUPPORT / "toys.py", tmp_path / "project")
     outcome = tuner(tmp_path, "run", "project/study.yaml", "--json")
@@ -163,9 +154,7 @@ def test_bad_trials_do_not_stop_the_search(write, tmp_path):
     }
     assert "died 3 times" in trials["exit"]["reason"]
     assert "hung" in trials["hang"]["reason"]
-    assert (
-        "the simulator broke" in tuner(tmp_path, "show", "runs/study", trials["raise"]["id"]).stdout
-    )
+    assert "the simulator broke" in cli("show", "runs/study", trials["raise"]["id"]).out
     assert "Traceback" not in outcome.stderr
 
 
@@ -174,17 +163,8 @@ def running(write, tmp_path):
     """A study too long to finish."""
     write(STUDY.format(compile="false") + "scheduler: {name: asha, grace_steps: 5000}")
     sets = ["--set", "steps=1e7", "--set", "trials=1000", "--set", "resources.cpu=0.5"]
-    with (tmp_path / "log").open("w") as log:
-        process = psutil.Popen(
-            [sys.executable, "-m", "tuner", "run", "study.yaml", "--out", "out", *sets],
-            cwd=tmp_path,
-            stdout=log,
-            stderr=log,
-        )
-    yield process
-    if process.poll() is None:
-        process.terminate()
-        process.wait(60)
+    with started(tmp_path, "run", "study.yaml", "--out", "out", *sets) as process:
+        yield process
 
 
 def test_watching_and_stopping_a_study(running, tmp_path, home):
@@ -215,7 +195,7 @@ def test_watching_and_stopping_a_study(running, tmp_path, home):
     ]
     assert {c.laddr.ip.removeprefix("::ffff:") for c in listening} == {"127.0.0.1"}
 
-    running.send_signal(signal.SIGTERM)
+    os.killpg(running.pid, signal.SIGTERM)
     assert running.wait(60) == 143
     record = read_record(tmp_path / "out")
     assert (record.state, record.trials[0].state) == ("interrupted", "paused")

@@ -6,10 +6,6 @@ from pathlib import Path
 import pytest
 import safetensors.numpy
 
-from building import ON_CPU
-from trainables.config import TrainingConfig
-from trainables.worker.runner import Trial
-
 TASKS = """
 algorithm: dqn
 steps: 200
@@ -80,14 +76,3 @@ def test_a_searched_reward_is_scored_on_eval_env_or_warned_of(cli, write):
     assert "with the baseline's env.kwargs.quality" in cli("check", write(REWARD)).err
     chosen = ("--set", "objective=last_10_average_returns")
     assert "Set objective: eval_return" in cli("check", write(REWARD), *fixed, *chosen).err
-
-
-def test_a_promoted_trial_reports_only_what_is_new_and_ends_as_an_unpaused_one():
-    settings = {"algorithm": "dqn", "env": "CartPole-v1", "steps": 400} | ON_CPU
-    config = TrainingConfig.model_validate(settings)
-    whole, promoted = (
-        [trial.advance() for _ in range(20)] for trial in (Trial(config), Trial(config, None, 100))
-    )
-    assert promoted[:5] == [{}] * 5
-    assert [message["episodes"] for message in promoted[5:]] == [m["episodes"] for m in whole[5:]]
-    assert promoted[-1]["weights"] == whole[-1]["weights"]

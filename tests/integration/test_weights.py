@@ -13,7 +13,6 @@ from building import ON_CPU, toy, training
 from disturbing import disturbed, undisturbed
 from paths import DATA
 from trainables.config import TrainingConfig
-from trainables.worker.runner import Trial
 from tuner import load_policy
 
 SMALL = {"net_arch": [16, 12], "batch_size": 16, "train_freq": 1, "learning_rate": 0.01}
@@ -121,14 +120,6 @@ def test_prefilled_rewards_are_clipped_as_the_others_are():
     run = training("dqn", env, 9, prefill={"expert": "builtins:bool", "steps": 20})
     run.advance()
     assert set(run.loop.replay.sample(200, 0.0)[1].reward.ravel()) == {1}
-
-
-def test_a_target_that_was_reported_before_a_crash_still_ends_the_trial():
-    study = {"algorithm": "dqn", "env": RISING, "steps": 200, "target_score": 30}
-    trial = Trial(TrainingConfig.model_validate(study | ON_CPU), reported_steps=70)
-    while "end" not in (message := trial.advance()):
-        assert "report" not in message
-    assert (message["end"]["state"], trial.training.steps) == ("completed", 70)
 
 
 @pytest.mark.parametrize("source", ["data.npz", "out", {"expert": "test_weights:expert"}])

@@ -52,11 +52,16 @@ def answer(folder, *arguments):
 
 
 @contextlib.contextmanager
-def started(folder, *arguments):
+def started(folder, *arguments, **variables):
     """In a process group of its own. Its output is added to `folder/log`."""
     with (folder / "log").open("a") as log:
         process = psutil.Popen(
-            [*TUNER, *map(str, arguments)], cwd=folder, stdout=log, stderr=log, process_group=0
+            [*TUNER, *map(str, arguments)],
+            cwd=folder,
+            env=os.environ | variables,
+            stdout=log,
+            stderr=log,
+            process_group=0,
         )
     try:
         yield process

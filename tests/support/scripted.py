@@ -2,9 +2,12 @@
 
 import time
 
+from trainables.common.messages import Checkpointed, Ended, Report, Weights
 from tuner.engine import resuming
 from tuner.engine.controller import StudyController
-from tuner.engine.triage import CONTROL
+from tuner.engine.failures import HEALTH_CHECK
+from tuner.engine.stages import Stages
+from tuner.executors.base import Action
 from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.load import load_study
@@ -24,23 +27,32 @@ params:
 """
 
 
+class Controller(StudyController):
+    @classmethod
+    def of(cls, study, plan, recorder, max_concurrent=1):
+        notices = []
+        stages = Stages.of_study(study, plan, recorder, notices.append, time.time(), max_concurrent)
+        new = cls(recorder, stages, notices.append)
+        new.study, new.plan, new.notices, new.warnings = study, plan, notices, plan.warnings
+        return new
+
+    def receive(self, run, messages):
+        """Returns whether the run continues."""
+        return self.on_messages(run, messages) is Action.CONTINUE
+
+
 def controller_for(path, overrides=(), max_concurrent=1):
-    """It has `notices`, and the `warnings` of its plan."""
-    study, notices = load_study(str(path), overrides), []
+    study = load_study(str(path), overrides)
     folder = path.parent / f"out-{len(list(path.parent.iterdir()))}"
     folder.mkdir()
     plan = plan_search(study)
     recorder = Recorder.create(folder, study.resolved(), [], study.earlier.found)
-    controller = StudyController.of_study(
-        study, plan, recorder, notices.append, time.time(), max_concurrent
-    )
-    controller.study, controller.notices, controller.warnings = study, notices, plan.warnings
-    return controller
+    return Controller.of(study, plan, recorder, max_concurrent)
 
 
 def resumed(folder, *overrides):
     """The controller of a `tuner resume`, or None if nothing is left to do."""
-    recorder, notices = Recorder.take(folder), []
+    recorder = Recorder.take(folder)
     changes = resuming.with_implied_changes(
         recorder.record, read_changes(recorder.record, overrides)
     )
@@ -48,30 +60,31 @@ def resumed(folder, *overrides):
         return recorder.close()
     study, plan = reload_study(recorder.record, changes)
     resuming.reopen(recorder, changes)
-    controller = StudyController.of_study(study, plan, recorder, notices.append, time.time())
-    controller.study, controller.plan, controller.notices = study, plan, notices
-    return controller
+    return Controller.of(study, plan, recorder)
 
 
-def report(steps, score, last=False):
+def report(steps, score, last=False, episodes=([],), **fields):
     metrics = {"score": score, "last_10_average_returns": score}
     metrics["eval_return"] = 2 * score if last and score is not None else None
-    message = {"steps": steps, "seconds": 1.0, "metrics": metrics, "compiled": False}
-    end = {"end": {"state": "completed", "reason": "done"}, "weights": b"w"} if last else {}
-    return {"report": message, "episodes": [[]]} | end
+    message = Report(steps, 1.0, metrics, [metrics] * len(episodes), list(episodes), **fields)
+    return [message, Weights(b"w"), Ended("completed", "done")] if last else [message]
 
 
-def fail(controller, key, **end):
-    """Twice, and each time with a control run that works, which makes the failure its own."""
+def ended(state, reason="", traceback=None):
+    return [Ended(state, reason, traceback)]
+
+
+def fail(controller, run, **end):
+    """Twice, each time followed by a health check that passes, so that the fault is its own."""
     for again in (True, False):
-        controller.receive(key, {"end": {"state": "failed", "reason": ""} | end})
-        assert controller.next_trial()["trial"] == CONTROL
-        controller.receive(CONTROL, report(1000, 0.0))
-        assert not again or controller.next_trial()["trial"] == key
+        controller.receive(run, ended("failed", **end))
+        assert controller.next_job().run == HEALTH_CHECK
+        controller.receive(HEALTH_CHECK, report(1000, 0.0))
+        assert not again or controller.next_job().run == run
 
 
 def saved(steps):
-    return {"checkpoint": {"name": f"state-{steps}", "steps": steps, "seconds": 0.1}}
+    return [Checkpointed(f"state-{steps}", steps, 0.1)]
 
 
 def gist(record):
@@ -84,26 +97,24 @@ def gist(record):
 
 def play(controller, score, wait=lambda config, steps: None, stops=(200, 600, 1000)):
     """One worker. `score(config, steps)` may also give the state that a trial ends in."""
-    while controller.wants_more and (orders := controller.next_trial()):
-        key, config, before = orders["trial"], orders["training"], 0
-        controller.started(key)
-        if key == CONTROL:
-            controller.receive(key, report(stops[-1], 0.0))
+    while controller.wants_more and (job := controller.next_job()):
+        config, before = job.config, 0
+        controller.on_started(job.run)
+        if job.run == HEALTH_CHECK:
+            controller.receive(job.run, report(stops[-1], 0.0))
             continue
         for steps in stops:
             wait(config, steps - before)
             before = steps
-            if steps <= orders["reported_steps"] and steps < stops[-1]:
+            if steps <= job.reported_steps and steps < stops[-1]:
                 continue
             value = score(config, steps)
             if isinstance(value, str):
-                message = {"end": {"state": value, "reason": "scripted"}}
+                messages = ended(value, "scripted")
             else:
-                message = report(steps, value, steps == stops[-1])
-                message["episodes"] *= config["seeds"]
-                if steps <= orders["reported_steps"]:
-                    del message["report"]
-            if not controller.receive(key, message):
+                messages = report(steps, value, steps == stops[-1], [[]] * config["seeds"])
+                messages = messages[steps <= job.reported_steps :]
+            if not controller.receive(job.run, messages):
                 break
     controller.finish()
     return read_record(controller.record.folder)

@@ -47,6 +47,11 @@ def watch() -> None:
     _seen.clear()
 
 
+def stop() -> None:
+    global _use
+    _use = None
+
+
 def take() -> FileUse:
     """Returns what was recorded since the last call."""
     global _use

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import ray
 import torch
@@ -20,15 +20,17 @@ from ray.util.metrics import Gauge
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trainables.common import file_use, store, versions
-from trainables.config import TrainingConfig
+from trainables.common.messages import Blocked, Ended, Report, RunId, find
 from trainables.training.own import heartbeat
 from trainables.worker import workplace
+from trainables.worker.job import Job
 from trainables.worker.leaks import Leaks
-from trainables.worker.runner import CheckpointConfig, Trial
+from trainables.worker.runner import JobRunner
 
+T = TypeVar("T")
 SECONDS_TO_CLOSE = 60.0
-SECONDS_BETWEEN_PULSES = 0.5
-PULSES = b"tuner pulses"
+SECONDS_BETWEEN_HEARTBEATS = 0.5
+HEARTBEATS = b"tuner heartbeats"
 GAUGES = {
     "score": "A trial's objective",
     "last_10_average_returns": "Mean return of a trial's last 10 episodes",
@@ -39,21 +41,27 @@ GAUGES = {
 
 
 @dataclass(frozen=True, repr=False)
-class Parcel:
-    """Closed to Tune, which would average each number in a result and print it, weights too."""
+class Opaque(Generic[T]):
+    """Hides a value from Ray Tune, which would otherwise average and log everything in it."""
 
-    content: dict[str, Any]
+    value: T
+
+
+@dataclass(frozen=True)
+class Driver:
+    """What a worker needs to know of the driver's node."""
+
+    versions: dict[str, str]
+    relay: tuple[str, str] | None = None
+    """A file that shows whether the storage is in reach, and a node from which it is."""
 
 
 class Outgrown(Exception):
-    """Tune reuses no worker that has raised. The trial has not begun, and gets a new one."""
+    """Tune reuses no worker that has raised. The job has not begun, and gets a new worker."""
 
 
 class Worker(tune.Trainable):
-    """Runs one trial after another: a reused worker starts a trial 40 times sooner than a new one.
-
-    The `orders` in its config are those of `StudyController.next_trial`.
-    """
+    """Runs one job after another: a reused worker starts 40 times sooner than a new one."""
 
     def setup(self, config: dict[str, Any]) -> None:
         # Ray's handler raises SystemExit within the trial, which would pass for the trial's fault.
@@ -64,39 +72,37 @@ class Worker(tune.Trainable):
         }
         self._modules_frozen, self._leaks, self._outgrown = 0, Leaks(), False
         file_use.watch()
-        self._begin(config["orders"].content)
+        self._begin(*config["job"].value)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
         self._outgrown = self._leaks.outgrown()
-        self._begin(new_config["orders"].content)
+        self._begin(*new_config["job"].value)
         return True
 
     def step(self) -> dict[str, Any]:
         if self._outgrown:
             raise Outgrown
         if self._mismatch:
-            return {"message": Parcel({"stalled": {"reason": f"its node {self._mismatch}"}})}
+            return {"messages": Opaque([Blocked(f"its node {self._mismatch}")])}
         # Ray fixes an actor's name when it starts, but shows its process title as it changes.
         setproctitle(f"ray::{self._status}")
-        message = self._trial.advance()
-        if used := workplace.files_used():
-            message = message | {"used": used}
-        if report := message.get("report"):
-            self._publish(report["metrics"] | {"steps": report["steps"]})
-        return {"message": Parcel(message), "done": "end" in message}
+        messages = self._runner.advance()
+        if report := find(Report, messages):
+            self._publish(report.metrics | {"steps": report.steps})
+        return {"messages": Opaque(messages), "done": find(Ended, messages) is not None}
 
     def suspend(self) -> None:
-        self._trial.suspend()
+        self._runner.suspend()
 
     def cleanup(self) -> None:
         # The driver does not watch this, and a simulator that hangs here would hold the next trial.
         last_resort = threading.Timer(SECONDS_TO_CLOSE, os._exit, [1])
         last_resort.start()
-        self._trial.close()
+        self._runner.close()
         last_resort.cancel()
         self._over.set()
-        self._trial.training = None
+        self._runner.training = None
         self._collect_garbage()
         torch.cuda.empty_cache()
 
@@ -111,25 +117,22 @@ class Worker(tune.Trainable):
             self._modules_frozen = len(sys.modules)
             gc.freeze()
 
-    def _begin(self, orders: dict[str, Any]) -> None:
-        workplace.enter(orders["working_dir"], orders["import_paths"], orders.get("view"))
-        config = TrainingConfig.model_validate(orders["training"])
-        keeping, files = (
-            CheckpointConfig(**orders["keeping"]) if "keeping" in orders else None,
-            None,
-        )
-        if keeping and (relay := orders.get("relay")):
-            files = store.Relayed(keeping.address, relay["marker"], partial(_on, relay["node"]))
-        deadline, reported = orders.get("deadline"), orders.get("reported_steps", 0)
-        self._trial = Trial(config, deadline, reported, keeping, files, orders.get("built", True))
-        self._mismatch = versions.mismatch(versions.of_this_node(), orders.get("versions", {}))
+    def _begin(self, job: Job, driver: Driver) -> None:
+        if job.workplace:
+            workplace.enter(job.workplace)
+        files = None
+        if job.checkpoints and driver.relay:
+            marker, node = driver.relay
+            files = store.Relayed(job.checkpoints.address, marker, partial(_call_store_on, node))
+        self._runner = JobRunner(job, files)
+        self._mismatch = versions.mismatch(versions.of_this_node(), driver.versions)
         self._over = threading.Event()
-        if config.whole_trainer:
-            watched = (orders["trial"], self._over)
-            threading.Thread(target=_tell_of_steps, args=watched, daemon=True).start()
-        study = orders["study"].encode("ascii", "backslashreplace").decode()  # all that Ray takes
-        self._tags = {"study": study, "trial": str(orders["trial"])}
-        self._status = f"trial {orders['trial']} starting ({study})"
+        if self._runner.has_own_trainer:
+            watched = (job.run, self._over)
+            threading.Thread(target=_send_heartbeats, args=watched, daemon=True).start()
+        study = job.study.encode("ascii", "backslashreplace").decode()  # all that Ray takes
+        self._tags = {"study": study, "trial": str(job.run)}
+        self._status = f"trial {job.run} starting ({study})"
 
     def _publish(self, result: dict[str, Any]) -> None:
         score = "none yet" if result["score"] is None else f"{result['score']:.4g}"
@@ -141,26 +144,25 @@ class Worker(tune.Trainable):
                 gauge.set(result[name], self._tags)
 
 
-def last_step(trial: int | str) -> float:
+def last_step(run: RunId) -> float:
     """For the driver: when a user's trainer was last seen to step, in seconds since the epoch."""
-    return float(internal_kv._internal_kv_get(_pulse_key(trial), namespace=PULSES) or 0)
+    return float(internal_kv._internal_kv_get(_heartbeat_key(run), namespace=HEARTBEATS) or 0)
 
 
-def _tell_of_steps(trial: int | str, over: threading.Event) -> None:
-    """Beside Tune, which hears nothing until a trainer's `advance` returns."""
-    key, seen = _pulse_key(trial), heartbeat.steps
-    with suppress(ray.exceptions.RayError, RuntimeError):  # Ray is going
-        while not over.wait(SECONDS_BETWEEN_PULSES):
+def _send_heartbeats(run: RunId, over: threading.Event) -> None:
+    """Goes around Tune, which hears nothing until a trainer's `advance` returns."""
+    key, seen = _heartbeat_key(run), heartbeat.steps
+    with suppress(ray.exceptions.RayError, RuntimeError):  # Ray is shutting down
+        while not over.wait(SECONDS_BETWEEN_HEARTBEATS):
             if seen != (seen := heartbeat.steps):
-                internal_kv._internal_kv_put(key, str(time.time()), namespace=PULSES)
+                internal_kv._internal_kv_put(key, str(time.time()), namespace=HEARTBEATS)
 
 
-def _pulse_key(trial: int | str) -> bytes:
-    return f"{ray.get_runtime_context().get_job_id()} {trial}".encode()
+def _heartbeat_key(run: RunId) -> bytes:
+    return f"{ray.get_runtime_context().get_job_id()} {run}".encode()
 
 
-def _on(node: str, *arguments: Any) -> Any:
-    """`store.call` on that node."""
+def _call_store_on(node: str, *arguments: Any) -> Any:
     there = NodeAffinitySchedulingStrategy(node, soft=False)
     try:
         return ray.get(_store_call.options(scheduling_strategy=there).remote(*arguments))

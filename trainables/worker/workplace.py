@@ -14,21 +14,10 @@ from trainables.common import file_use
 from trainables.common.code_paths import set_import_paths
 from trainables.common.file_use import FileUse, fingerprint
 from trainables.common.isolation import isolated
+from trainables.worker.job import View, Workplace
 
 MANIFEST, FILES = "tuner-workspace.json", "files"
 HELD = ".held-by-tuner"
-
-
-class View(NamedTuple):
-    """A mirror of the file system, in which the code and data are as the study stored them."""
-
-    path: Path
-    roots: Sequence[Path]
-    """The original folders of `modules`."""
-    modules: Sequence[str]
-
-    def of(self, original: Path) -> Path:
-        return self.path / original.relative_to("/")
 
 
 _view: View | None = None
@@ -36,13 +25,14 @@ _mirror: tuple[Path, Path] | None = None
 """The folder that the code seems to lie in, and the one that stands for it."""
 
 
-def enter(working_dir: str, import_paths: Sequence[str], view: View | None = None) -> None:
-    """For a worker. All are paths of the driver's machine."""
+def enter(workplace: Workplace) -> None:
+    """For a worker, which may be on another machine than the driver."""
+    working_dir, import_paths, view = workplace
     sent = _sent() if view and not view.path.exists() else None
     mirror = (sent.root, _held(sent.folder)) if sent else None if view else _original_and_copy()
-    import_from(list(map(Path, import_paths)), view, mirror)
+    import_from(import_paths, view, mirror)
     with contextlib.suppress(OSError):  # a study that names no file needs no such folder
-        os.chdir(_here(Path(working_dir)))
+        os.chdir(_here(working_dir))
 
 
 def enter_as_driver(working_dir: Path, import_paths: Sequence[Path], view: View | None) -> None:

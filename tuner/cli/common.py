@@ -12,7 +12,6 @@ import typer
 
 from tuner.cli.streams import outlive_readers
 from tuner.core import words
-from tuner.results.record import StudyRecord
 from tuner.study.file.bundled import bundled_studies
 
 
@@ -84,19 +83,3 @@ def print_next(command: str, study: str | Path, overrides: Sequence[str] = ()) -
 
 def print_error(text: str) -> None:
     print(text, file=sys.stderr)
-
-
-def enter_working_dir(record: StudyRecord) -> None:
-    """So that the study's relative paths mean what they meant when it began."""
-    if (origin := record.working_dir) != Path.cwd():
-        record.folder = record.folder.resolve()
-        os.chdir(origin)
-
-
-def give_up(record: StudyRecord, stop: Callable[[str, str], None], error: OSError) -> str:
-    """Stops a study whose folder cannot be written, if even that can be noted. Returns why."""
-    cause = f"{error.filename or record.folder}: {error.strerror or error}"
-    with contextlib.suppress(OSError, ValueError):  # the journal may be full too, or closed
-        stop("interrupted", cause)
-    again = words.command("resume", record.folder)
-    return f"{cause}. All that was recorded is kept. Once that is mended: {again}"

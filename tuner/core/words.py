@@ -70,7 +70,7 @@ def counted(count: int, noun: str) -> str:
 
 def command(*arguments: object) -> str:
     """A command for the user to type next. It starts the program the way that this process did."""
-    if Path(sys.argv[0]).name != "__main__.py":
+    if Path(sys.argv[0]).name == "tuner":
         return " ".join([runnable(sys.argv[0]), *(shlex.quote(str(a)) for a in arguments)])
     return f"{runnable(sys.executable, 'python')} -m tuner {shlex.join(map(str, arguments))}"
 

@@ -4,9 +4,9 @@ import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from trainables.common.store import Store, is_s3
+from trainables.worker.job import CheckpointConfig
 from tuner.core import words
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
@@ -36,15 +36,9 @@ class CheckpointManager:
                 "Check the address and your rights to it, or give another with --set storage=..."
             ) from None
 
-    def keeping(self, trial: TrialRecord, at_steps: Sequence[int] = ()) -> dict[str, Any]:
-        """The fields of a `trainables.worker.runner.CheckpointConfig`."""
-        return {
-            "address": self.address,
-            "folder": _folder(trial),
-            "names": list(trial.checkpoints),
-            "every": self._record.study.get("checkpoint_every"),
-            "at_steps": list(at_steps),
-        }
+    def config(self, trial: TrialRecord, at_steps: Sequence[int] = ()) -> CheckpointConfig:
+        every = self._record.study.get("checkpoint_every")
+        return CheckpointConfig(self.address, _folder(trial), trial.checkpoints, every, at_steps)
 
     def drop(self, trial: TrialRecord) -> None:
         with contextlib.suppress(OSError):  # `sweep` tries again

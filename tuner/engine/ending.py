@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tuner.core.clock import TIME_IS_UP
+from tuner.results.events import StopState
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -14,13 +15,13 @@ FAILURES_TO_GIVE_UP, UNSCORED_TO_GIVE_UP = 5, 3
 class Halt(NamedTuple):
     """A stop after which `resume` goes on."""
 
-    state: str
+    state: StopState
     reason: str
     traceback: str | None = None
 
 
-def fail_fast_trial(record: StudyRecord, first_trial: int) -> Halt | None:
-    """Of a search whose first trials, counted from `first_trial`, show that none can win."""
+def fail_fast(record: StudyRecord, first_trial: int) -> Halt | None:
+    """Stops a search whose first trials, counted from `first_trial`, show that none can win."""
     trials = record.trials
     completed = [trial for trial in trials if trial.state == "completed"]
     if len(completed) >= UNSCORED_TO_GIVE_UP and all(trial.score is None for trial in trials):

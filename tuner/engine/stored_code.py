@@ -7,18 +7,19 @@ from contextlib import contextmanager
 import gymnasium as gym
 
 from trainables.worker import workplace
+from trainables.worker.job import View
 from tuner.results.code_copy import build_view
 from tuner.results.record import StudyRecord
 from tuner.results.sources import sources
 from tuner.results.version import absolute, listed
 
 
-def view_of(record: StudyRecord) -> workplace.View:
+def view_of(record: StudyRecord) -> View:
     version, working_dir = record.version, record.working_dir
     found = {name: version.stored(record.code_copy, name) for name in version.files}
     stored = {absolute(working_dir, name): path for name, path in found.items() if path}
     roots = [absolute(working_dir, root) for root in version.roots]
-    return workplace.View(build_view(stored, [working_dir, *roots]), roots, version.modules)
+    return View(build_view(stored, [working_dir, *roots]), roots, version.modules)
 
 
 def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
@@ -42,7 +43,7 @@ def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
 
 def use_code_of(record: StudyRecord) -> None:
     roots = [absolute(record.working_dir, root) for root in record.version.roots]
-    view = workplace.View(record.view, roots, record.version.modules) if record.view else None
+    view = View(record.view, roots, record.version.modules) if record.view else None
     workplace.import_from(record.original_paths(), view)
 
 

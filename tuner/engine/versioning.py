@@ -13,22 +13,23 @@ from typing import Any
 
 from trainables.common import atomic, file_use
 from trainables.common.file_use import FileUse
+from trainables.common.messages import Checkpointed, Ended, Message, Report, RunId, Weights, find
 from trainables.config import TrainingConfig
 from trainables.worker import workplace
+from trainables.worker.job import View, Workplace
 from tuner.core import words
 from tuner.core.errors import InputError, TunerError
 from tuner.engine.stored_code import view_of
 from tuner.results import trust
 from tuner.results.code_copy import place_in_copy
 from tuner.results.recorder import Recorder
-from tuner.results.trial_record import Key
 from tuner.results.version import File, Version, absolute, digest, listed
 from tuner.study.inputs.discovery import Inputs, files_used_in_a_step
 from tuner.study.inputs.file_tree import named_paths
 
 MAX_COPY_BYTES, MAX_COPY_FILES = 100 * 2**20, 20_000
 EDITED = "a file that it reads was changed"
-RESULTS = {"report", "checkpoint", "trained", "end"}
+RESULTS = (Report, Checkpointed, Weights, Ended)
 
 
 class StudyCode:
@@ -38,7 +39,7 @@ class StudyCode:
         self._notify, self._since = notify, since
         self._working_dir = self._record.working_dir
         self._paths: list[Path] = []
-        self._view: workplace.View | None = None
+        self._view: View | None = None
         self._restored = self._renewing = self._unsaved = False
         self._changed: list[str] = []
         self._read: set[str] = set()
@@ -46,7 +47,7 @@ class StudyCode:
         self._bypassed: set[str] = set()
         """Read at their original paths even from within a view."""
         self._frozen: frozenset[str] = frozenset()
-        self._frozen_for: dict[Key, frozenset[str]] = {}
+        self._frozen_for: dict[RunId, frozenset[str]] = {}
 
     @property
     def import_paths(self) -> list[Path]:
@@ -118,18 +119,17 @@ class StudyCode:
             self._copy(files)
         self._unsaved = False
 
-    def place(self, key: Key) -> dict[str, Any]:
-        """The arguments of `workplace.enter` for a trial that is about to start."""
+    def workplace(self, key: RunId) -> Workplace:
+        """Where a run that is about to start finds the code."""
         self._check(self._record.version.files)
         self._frozen_for[key] = self._frozen
-        paths = list(map(str, self._paths))
-        return {"working_dir": str(self._working_dir), "import_paths": paths, "view": self._view}
+        return Workplace(self._working_dir, self._paths, self._view)
 
-    def accepts(self, key: Key, message: dict[str, Any]) -> bool:
-        """Whether a trial's message stands. If not, it must go on from its last checkpoint."""
-        if used := message.get("used"):
+    def accepts(self, key: RunId, messages: Sequence[Message]) -> bool:
+        """Whether a run's messages are valid. If not, it must go back to its last checkpoint."""
+        if used := find(FileUse, messages):
             self._adopt(used)
-        if used or message.keys() & RESULTS:
+        if used or any(isinstance(one, RESULTS) for one in messages):
             self._check(self._read)
         exposed = self._frozen.intersection(self._changed) - self._frozen_for.get(key, frozenset())
         if not exposed:

@@ -145,21 +145,6 @@ class Recorder:
     def lose(self, trial: TrialRecord, cause: str, counts: bool) -> None:
         self._write(events.Lost(trial.key, cause, counts))
 
-    def report(self, trial: TrialRecord, message: dict[str, Any]) -> None:
-        """Records a worker's message."""
-        if "restored" in message:
-            self.add_restoration(trial, **message["restored"])
-        for name, weights in message.get("saved", {}).items():
-            self.save_weights(trial, weights, name)
-        if "report" in message:
-            self.add_report(trial, **message["report"], episodes=message["episodes"])
-        if "checkpoint" in message:
-            self.add_checkpoint(trial, **message["checkpoint"])
-        if weights := message.get("weights") or message.get("trained"):
-            self.save_weights(trial, weights)
-        if "end" in message:
-            self.end(trial, **message["end"])
-
     def add_report(
         self,
         trial: TrialRecord,

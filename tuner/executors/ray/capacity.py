@@ -29,18 +29,18 @@ class Capacity:
     def __init__(self, trial: Node, notify: Callable[[str], None]) -> None:
         self._trial, self._notify = trial, notify
         self._key = ray.get_runtime_context().get_job_id().encode()
-        self._looked, self._at_once = -math.inf, 1
+        self._looked, self._max_concurrent = -math.inf, 1
 
-    def max_concurrent(self, under_way: int) -> int:
+    def limit(self, num_running: int) -> int:
         if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
             self._looked = time.monotonic()
             room = sum(node.holds(self._trial) for node in live_nodes().values())
             if room:
-                self._post(under_way / room)
+                self._post(num_running / room)
             else:
                 self._notify("No node can hold a trial now. The study waits for one to join.")
-            self._at_once = fair_share(room, self._others())
-        return self._at_once
+            self._max_concurrent = fair_share(room, self._others())
+        return self._max_concurrent
 
     def leave(self) -> None:
         internal_kv._internal_kv_del(self._key, namespace=STUDIES)

@@ -29,15 +29,14 @@ class Preflight:
         self._looked = -math.inf
 
     @property
-    def relay(self) -> dict[str, str]:
-        """For a worker: the file by which it knows the storage, and the node that has it anyway."""
-        return {"marker": self._marker, "node": ray.get_runtime_context().get_node_id()}
+    def relay(self) -> tuple[str, str]:
+        return self._marker, ray.get_runtime_context().get_node_id()
 
     def check_first_nodes(self, storage_is_required: bool) -> None:
         self._check(SECONDS_TO_ANSWER, storage_is_required)
 
     def check_late_nodes(self) -> None:
-        """Waits for none, so it is to be called often."""
+        """Does not wait for answers, so call it often."""
         if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
             self._looked = time.monotonic()
             self._check(0, storage_is_required=False)
@@ -52,7 +51,7 @@ class Preflight:
             key = self._asked.pop(answer)
             with contextlib.suppress(ray.exceptions.RayError):  # a node may leave at any time
                 theirs, cause = ray.get(answer)
-                self._judge(key, theirs, cause, storage_is_required)
+                self._compare(key, theirs, cause, storage_is_required)
 
     def _ask(self, node: str) -> Any:
         def ask(address: str, marker: str) -> Any:  # nested, so that Ray sends it whole
@@ -70,7 +69,7 @@ class Preflight:
         task: Any = ray.remote(num_cpus=0, max_retries=0)(ask)
         return task.options(scheduling_strategy=there).remote(self._address, self._marker)
 
-    def _judge(self, key: str, theirs: dict[str, str], cause: str | None, required: bool) -> None:
+    def _compare(self, key: str, theirs: dict[str, str], cause: str | None, required: bool) -> None:
         hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes()}
         node = f"the node {hosts[key]} ({key[:8]})"
         if differing := versions.mismatch(theirs, versions.of_this_node()):

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -12,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tuner.core import words
+from tuner.core.clock import Clock
 from tuner.report.text.summary import trial_counts, trial_table
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
@@ -21,29 +21,12 @@ SECONDS_BETWEEN_LINES = 30
 ROWS_KEPT_FREE = 8  # for the dashboard's address above the table, and the bar below it
 
 
-class Notices:
-    """Prints each notice once, however many trials give it."""
-
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._printed: set[str] = set()
-
-    def __call__(self, notice: str) -> None:
-        if notice not in self._printed:
-            self._printed.add(notice)
-            self._console.print(notice, style="yellow", soft_wrap=True)
-
-
 class Progress:
     def __init__(
-        self,
-        console: Console,
-        record: StudyRecord,
-        steps_left: Callable[[], float],
-        seconds_allowed: Callable[[], float | None],
+        self, console: Console, record: StudyRecord, steps_left: Callable[[], float], clock: Clock
     ) -> None:
         self._console, self._record = console, record
-        self._steps_left, self._seconds_allowed = steps_left, seconds_allowed
+        self._steps_left, self._clock = steps_left, clock
         self._started = self._last_line = time.monotonic()
         self._last_frame = 0.0
         self._announced = {
@@ -60,10 +43,10 @@ class Progress:
                 redirect_stderr=False,
             )
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> Callable[[], None]:
         if self._live:
             self._live.start()
-        return self
+        return self.refresh
 
     def __exit__(self, *_: object) -> None:
         if self._live:
@@ -113,7 +96,8 @@ class Progress:
         """The share of the time that has passed, and a line that says so."""
         elapsed = time.monotonic() - self._started
         done, left = sum(one.steps for one in self._runs()) - self._steps_before, self._steps_left()
-        estimates = [elapsed * left / done if done else None, self._seconds_allowed()]
+        allowed = self._clock.deadline and max(0.0, self._clock.left())
+        estimates = [elapsed * left / done if done else None, allowed]
         seconds = min((estimate for estimate in estimates if estimate is not None), default=None)
         share = 0.0 if seconds is None else elapsed / (elapsed + seconds)
         remaining = "" if seconds is None else f", about {words.duration(seconds)} left"

@@ -3,7 +3,6 @@
 import gc
 import sys
 import weakref
-from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -15,21 +14,18 @@ from ray.tune.utils import flatten_dict
 
 import trainables.worker.tune
 from trainables.common import versions
+from trainables.common.messages import Weights, find
 from trainables.worker import leaks
-from trainables.worker.tune import Parcel, Worker
-from tuner.executors.ray.executor import Helm, launch
+from trainables.worker.job import CheckpointConfig, Job
+from trainables.worker.tune import Driver, Opaque, Worker
+from tuner.executors.ray.executor import RayExecutor
 from tuner.executors.sizing import Node, Sizing
 
-ORDERS = {
-    "study": "small",
-    "trial": 0,
-    "training": {"algorithm": "dqn", "env": "CartPole-v1", "steps": 20},
-    "working_dir": str(Path.cwd()),
-    "import_paths": [],
-    "keeping": {"address": "nowhere", "folder": "trial-0"},
-    "deadline": None,
-    "reported_steps": 0,
-}
+JOB = Job(
+    {"algorithm": "dqn", "env": "CartPole-v1", "steps": 20},
+    checkpoints=CheckpointConfig("nowhere", "trial-0"),
+)
+CONFIG = {"job": Opaque((JOB, Driver({})))}
 
 
 @pytest.fixture(autouse=True)
@@ -42,11 +38,9 @@ def launched(monkeypatch):
     """The `TuneConfig` of a search."""
     monkeypatch.setenv("TUNE_MAX_PENDING_TRIALS_PG", "2")
     monkeypatch.setattr(tune, "Tuner", Mock())
-    monkeypatch.setattr(
-        "tuner.executors.ray.executor.Capacity", lambda *_: Mock(max_concurrent=lambda _: 2)
-    )
-    controller = Mock(under_way=0, next_trial=lambda: ORDERS)
-    launch(controller, Sizing(Node(1, 0, 1), 2), [], lambda: Helm.GO_ON, print)
+    monkeypatch.setattr("tuner.executors.ray.executor.Capacity", lambda *_: Mock(limit=lambda _: 2))
+    controller = Mock(num_running=0, must_leave=False, next_job=lambda: JOB)
+    RayExecutor(Sizing(Node(1, 0, 1), 2), print).run(controller, Mock())
     return tune.Tuner.call_args.kwargs["tune_config"]
 
 
@@ -93,17 +87,17 @@ def worker(monkeypatch):
     monkeypatch.setattr(trainables.worker.tune, "Gauge", Mock())
     monkeypatch.setattr(trainables.worker.tune, "setproctitle", Mock())
     worker = Worker.__new__(Worker)  # its constructor asks Ray where it is
-    worker.setup({"orders": Parcel(ORDERS)})
+    worker.setup(CONFIG)
     yield worker
     gc.unfreeze()
 
 
-def test_tune_sees_into_neither_orders_nor_messages(launched, worker):
+def test_tune_sees_into_neither_jobs_nor_messages(launched, worker):
     config = launched.search_alg.suggest("any")
-    assert config["orders"].content.items() >= ORDERS.items()
+    assert config["job"].value[0] == JOB
     while not (result := worker.step())["done"]:
         pass
-    assert len(result["message"].content["weights"]) > 10_000
+    assert len(find(Weights, result["messages"].value).content) > 10_000
     assert len(repr(flatten_dict(result | {"config": config}))) < 300
 
 
@@ -114,9 +108,9 @@ def test_a_worker_frees_each_trial_without_walking_through_its_libraries(worker)
 
     for _ in range(3):
         worker.step()
-        worker._trial.training.cycle = Cycle()
-        cycle = weakref.ref(worker._trial.training.cycle)
-        worker.reset_config({"orders": Parcel(ORDERS)})
+        worker._runner.training.cycle = Cycle()
+        cycle = weakref.ref(worker._runner.training.cycle)
+        worker.reset_config(CONFIG)
         assert cycle() is None
         assert len(gc.get_objects()) < 10_000
     held = Cycle()
@@ -130,7 +124,7 @@ def test_a_worker_frees_each_trial_without_walking_through_its_libraries(worker)
 def test_a_worker_that_has_outgrown_its_share_takes_no_other_trial(worker, monkeypatch):
     def after_a_trial(megabytes):
         monkeypatch.setattr(leaks, "_resident_bytes", lambda: megabytes * 10**6)
-        worker.reset_config({"orders": Parcel(ORDERS)})
+        worker.reset_config(CONFIG)
         return worker.step()
 
     for megabytes in (594, 785, 890):
@@ -141,6 +135,6 @@ def test_a_worker_that_has_outgrown_its_share_takes_no_other_trial(worker, monke
 
 def test_a_worker_with_other_versions_trains_nothing_and_names_both(worker):
     ours = versions.of_this_node()
-    worker.reset_config({"orders": Parcel(ORDERS | {"versions": ours | {"torch": "1.0"}})})
-    said = worker.step()["message"].content["stalled"]["reason"]
+    worker.reset_config({"job": Opaque((JOB, Driver(ours | {"torch": "1.0"})))})
+    said = worker.step()["messages"].value[0].reason
     assert f"torch {ours['torch']}, and the driver has 1.0" in said

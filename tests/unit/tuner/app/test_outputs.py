@@ -141,8 +141,8 @@ def test_watching_keeps_one_backup(cli, conduct, write, monkeypatch, name):
     controller, turns = conduct("trials=3"), iter(range(3))
 
     def train_a_trial(_):
-        key = controller.next_trial()["trial"]
-        controller.started(key)
+        key = controller.next_job().run
+        controller.on_started(key)
         controller.receive(key, scripted.report(1000, float(key), last=True))
         if next(turns) == 2:
             controller.finish()

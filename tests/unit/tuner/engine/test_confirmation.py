@@ -9,14 +9,14 @@ from scipy import stats
 
 import synthetic
 from paths import DATA
-from scripted import play, report
+from scripted import Controller, play, report
 from tuner.core.clock import Clock
 from tuner.core.errors import InputError
 from tuner.core.statistics import difference, summary
 from tuner.engine.confirm.confirmation import Confirmation
 from tuner.engine.confirm.race import standing
 from tuner.engine.confirm.request import read_request
-from tuner.engine.controller import StudyController
+from tuner.engine.stages import Stages
 from tuner.report.text.summary import verdict
 from tuner.results import files
 from tuner.results.events import FORMAT
@@ -47,7 +47,9 @@ def confirm_again(folder, score, **sizes):
     if sizes:
         confirmation.begin(10)
     return play(
-        StudyController(recorder, clock, print, None, confirmation), score, stops=(400, 1000)
+        Controller(recorder, Stages(recorder, clock, print, None, confirmation), print),
+        score,
+        stops=(400, 1000),
     )
 
 
@@ -116,14 +118,14 @@ def test_a_dropped_candidates_runs_are_stopped_and_all_stages_run_in_parallel(co
         *ALL_COMPLETE, "baseline=false", "confirm={top: 2, seeds: 3}", max_concurrent=6
     )
     for _ in range(2):
-        wave = list(iter(controller.next_trial, None))
+        wave = list(iter(controller.next_job, None))
         assert len(wave) == 6
         assert controller.wants_more
-        for orders in wave[: 6 if isinstance(wave[0]["trial"], int) else 4]:
-            score = noisy(peak, 1e-4)(orders["training"], 0)
-            controller.receive(orders["trial"], report(1000, score, last=True))
-    assert not controller.receive(wave[5]["trial"], report(200, 0.0))
-    assert len(list(iter(controller.next_trial, None))) == 3
+        for job in wave[: 6 if isinstance(wave[0].run, int) else 4]:
+            score = noisy(peak, 1e-4)(job.config, 0)
+            controller.receive(job.run, report(1000, score, last=True))
+    assert not controller.receive(wave[5].run, report(200, 0.0))
+    assert len(list(iter(controller.next_job, None))) == 3
 
 
 def test_the_race_waits_for_whole_rounds_and_ties_go_to_the_searchs_order():

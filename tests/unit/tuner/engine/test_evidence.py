@@ -98,7 +98,7 @@ def test_what_was_found_in_the_environment_is_among_the_caveats(conduct):
 def test_episodes_that_evaluation_cut_are_among_the_caveats(conduct, monkeypatch):
     def cut(*arguments):
         message = report(*arguments)
-        message["report"]["metrics"]["eval_cut_episodes"] = 2.0
+        message[0].metrics["eval_cut_episodes"] = 2.0
         return message
 
     monkeypatch.setattr(scripted, "report", cut)
@@ -129,7 +129,7 @@ def test_no_trial_is_pruned_while_nothing_tells_them_apart(conduct, scheduler, e
 @pytest.mark.parametrize("scheduler", PRUNERS)
 def test_a_trial_in_its_first_episode_is_not_taken_for_the_worst(conduct, scheduler):
     controller = conduct(f"scheduler={scheduler}, grace_steps: 200}}", "search=random")
-    keys = [controller.next_trial()["trial"] for _ in range(6)]
+    keys = [controller.next_job().run for _ in range(6)]
     scores = (5.0, 4.0, 3.0, 2.0, None, 1.0)
     going = [controller.receive(k, report(200, s)) for k, s in zip(keys, scores, strict=True)]
     assert going[-2:] == [True, False]

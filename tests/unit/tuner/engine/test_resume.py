@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 
 from paths import DATA
-from scripted import gist, play, report, resumed, saved
+from scripted import ended, gist, play, report, resumed, saved
+from trainables.common.messages import Restored, Suspended
 from tuner.core.errors import InputError
 from tuner.engine import resuming
 from tuner.engine.confirm.request import read_request
@@ -82,9 +83,9 @@ def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(conduct, 
 )
 def test_the_journal_alone_gives_the_same_study(conduct, text):
     def first_trials(controller):
-        orders = [controller.next_trial() for _ in range(4)]
+        jobs = [controller.next_job() for _ in range(4)]
         controller.stop("interrupted", "stopped")
-        return [each["training"] for each in orders], controller.study.resolved()
+        return [each.config for each in jobs], controller.study.resolved()
 
     stopped = conduct("name=same", "compile=false", text=text)
     stopped.stop("interrupted", "stopped")
@@ -125,11 +126,12 @@ def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming
 
 def test_a_failure_while_stopping_is_not_the_trials_own(conduct):
     controller = conduct()
-    controller.next_trial()
+    controller.next_job()
     controller.receive(0, saved(100))
-    assert not controller.receive(0, {"end": {"state": "failed", "reason": "EOF"}}, stopping=True)
-    controller.stop("interrupted", "stopped")
-    assert resumed(controller.record.folder).next_trial()["keeping"]["names"] == ["state-100"]
+    controller._stops.on_signal(signal.SIGINT, None)
+    assert not controller.receive(0, ended("failed", "EOF"))
+    controller.finish()
+    assert resumed(controller.record.folder).next_job().checkpoints.names == ("state-100",)
 
 
 def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(conduct, clock):
@@ -143,10 +145,10 @@ def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(conduct, 
 
 def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
     controller = conduct()
-    controller.next_trial(), controller.next_trial()
+    controller.next_job(), controller.next_job()
     for steps in (100, 200, 300):
-        controller.receive(0, report(steps, 1.0) | saved(steps))
-    assert not controller.receive(0, saved(350) | {"suspended": True})
+        controller.receive(0, report(steps, 1.0) + saved(steps))
+    assert not controller.receive(0, [*saved(350), Suspended()])
     controller.stop("interrupted", "stopped")
     again = resumed(controller.record.folder)
     said = "\n".join(resumption_lines(again.record, again.plan.scheduler.rungs))
@@ -157,12 +159,12 @@ def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
         "1 has no checkpoint",
     ):
         assert part in said
-    orders = again.next_trial()
-    assert (orders["keeping"]["names"], orders["reported_steps"]) == (
-        ["state-300", "state-350"],
+    job = again.next_job()
+    assert (job.checkpoints.names, job.reported_steps) == (
+        ("state-300", "state-350"),
         300,
     )
-    again.receive(0, {"restored": {"steps": 350, "restarted": 2, "problem": None}})
+    again.receive(0, [Restored(350, 2, None)])
     assert "2 episodes restarted" in again.notices[-1]
     record = read_record(again.record.folder)
     assert trial_document(record, record.trials[0])["restorations"][0]["restarted"] == 2
@@ -170,15 +172,15 @@ def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
 
 def test_episodes_that_the_journal_never_had_are_not_counted_twice(conduct):
     controller = conduct()
-    controller.next_trial()
-    controller.receive(0, report(100, 1.0) | {"episodes": [[(50, 1.0)]]})
+    controller.next_job()
+    controller.receive(0, report(100, 1.0, episodes=[[(50, 1.0)]]))
     controller.stop("interrupted", "stopped")
     folder = controller.record.folder / "trials/0000"
     with (folder / files.EPISODES).open("a") as file:
         file.write("0,150,2.0\n0,19")
     again = resumed(controller.record.folder)
-    again.next_trial()
-    again.receive(0, report(200, 1.0) | {"episodes": [[(150, 2.0), (190, 3.0)]]})
+    again.next_job()
+    again.receive(0, report(200, 1.0, episodes=[[(150, 2.0), (190, 3.0)]]))
     assert files.read_returns(folder, [0]) == [[1.0, 2.0, 3.0]]
 
 
@@ -301,8 +303,8 @@ def with_files(conduct):
     """A study whose trials 0 to 3 each have a checkpoint's file."""
     controller, paths = conduct(), []
     for _ in range(4):
-        keeping = controller.next_trial()["keeping"]
-        paths.append(Path(keeping["address"], keeping["folder"], "state-1"))
+        place = controller.next_job().checkpoints
+        paths.append(Path(place.address, place.folder, "state-1"))
         paths[-1].parent.mkdir(parents=True)
         paths[-1].write_bytes(b"x" * 1000)
     controller.receive(3, saved(1))
@@ -324,10 +326,8 @@ def test_finished_and_pruned_trials_drop_their_checkpoints(with_files):
 def test_checkpoints_move_to_a_new_storage(with_files, tmp_path):
     controller, paths = with_files
     controller.stop("interrupted", "stopped")
-    keeping = resumed(controller.record.folder, f"storage={tmp_path / 'new'}").next_trial()[
-        "keeping"
-    ]
-    assert Path(keeping["address"], "trial-3/state-1").read_bytes() == b"x" * 1000
+    place = resumed(controller.record.folder, f"storage={tmp_path / 'new'}").next_job().checkpoints
+    assert Path(place.address, "trial-3/state-1").read_bytes() == b"x" * 1000
     assert not paths[3].exists()
 
 

@@ -14,7 +14,7 @@ from rich.console import Console
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
-from scripted import fail, report, search
+from scripted import ended, fail, report, search
 from tuner.report.text.progress import Progress
 from tuner.report.text.summary import trial_table, verdict
 from tuner.results.reader import read_record
@@ -44,17 +44,17 @@ def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(conduct):
     controller = conduct(
         "params.gamma={uniform: [0, 0.5]}", "params.tau={uniform: [0.1, 0.2]}", "baseline.tau=0.7"
     )
-    baseline, other = controller.next_trial(), controller.next_trial()
-    params = baseline["training"]["params"]
+    baseline, other = controller.next_job(), controller.next_job()
+    params = baseline.config["params"]
     assert (params["gamma"], params["tau"], params["learning_starts"]) == (0.99, 0.7, 0)
-    assert controller.receive(other["trial"], report(200, 5.0))
-    assert controller.receive(baseline["trial"], report(200, 1.0))
-    assert not controller.receive(controller.next_trial()["trial"], report(200, 2.0))
+    assert controller.receive(other.run, report(200, 5.0))
+    assert controller.receive(baseline.run, report(200, 1.0))
+    assert not controller.receive(controller.next_job().run, report(200, 2.0))
 
 
 def test_fixed_values_stay_in_the_baseline_and_it_can_be_left_out(conduct):
-    fixed = conduct("baseline.learning_starts=9").next_trial()
-    assert fixed["training"]["params"]["learning_starts"] == 0
+    fixed = conduct("baseline.learning_starts=9").next_job()
+    assert fixed.config["params"]["learning_starts"] == 0
     assert search(conduct("baseline=false"), lambda _: 0.0).trials[0].origin == "random"
 
 
@@ -101,13 +101,13 @@ def test_who_can_win(conduct):
     controller = conduct("scheduler=none")
     record = controller.record
     for _ in range(5):
-        controller.next_trial()
+        controller.next_job()
     controller.receive(0, report(1000, None, last=True))
     assert record.best() is None
     controller.receive(1, report(200, 9.0))
     fail(controller, 1)
     for trial, state, score in ((2, "diverged", 9.0), (3, "pruned", 5.0)):
-        controller.receive(trial, report(200, score) | {"end": {"state": state, "reason": ""}})
+        controller.receive(trial, report(200, score) + ended(state))
     assert record.best().id == 3
     assert "provisional" in "".join(verdict(record))
     controller.receive(4, report(1000, -3.0, last=True))
@@ -123,11 +123,11 @@ def test_a_study_without_a_score_has_failed(conduct):
 
 def test_reaching_the_time_limit_is_finishing(conduct, monkeypatch):
     controller = conduct("time_limit=1h30m")
-    config = controller.next_trial()
+    config = controller.next_job()
     controller.receive(0, report(200, 1.0))
-    assert config["deadline"] == pytest.approx(time.time() + 5400, abs=60)
-    monkeypatch.setattr(time, "time", lambda: config["deadline"] + 10)
-    assert controller.overdue
+    assert config.deadline == pytest.approx(time.time() + 5400, abs=60)
+    monkeypatch.setattr(time, "time", lambda: config.deadline + 10)
+    assert controller.must_leave
     record = search(controller, pytest.fail)
     assert (record.state, [trial.state for trial in record.trials]) == ("finished", ["pruned"])
     assert "Provisional" in (record.folder / "best.yaml").read_text()
@@ -139,11 +139,11 @@ def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(conduct, monkeypa
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     console = Console(file=screen, force_terminal=terminal, width=100, _environ={"TERM": "xterm"})
     with Progress(
-        console, controller.record, controller.steps_left, controller.seconds_allowed
-    ) as view:
-        controller.receive(controller.next_trial()["trial"], report(1000, 12.5, last=True))
+        console, controller.record, controller.steps_left, controller.stages.clock
+    ) as refresh:
+        controller.receive(controller.next_job().run, report(1000, 12.5, last=True))
         clock[0] += 60
-        view.refresh()
+        refresh()
     text = screen.getvalue()
     assert "25%, 1m00s so far, about 3m00s left" in text
     assert "12.5" in text
@@ -164,9 +164,8 @@ def test_the_table_drops_the_searched_keys_that_do_not_fit(conduct):
 
 
 def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
-    controller, message = conduct(), report(200, 1.0)
-    message["report"]["compile_seconds"] = 0.75
-    controller.receive(controller.next_trial()["trial"], message)
+    controller, message = conduct(), report(200, 1.0, compile_seconds=0.75)
+    controller.receive(controller.next_job().run, message)
     fail(controller, 0, traceback="no file named \udcff")
     (trial,) = read_record(controller.record.folder).trials
     assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
@@ -199,8 +198,8 @@ def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
 def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
     controller, looked_at = conduct("scheduler=none", "search=random", "trials=20"), set()
     for number in range(19):
-        controller.receive(controller.next_trial()["trial"], report(1000, number % 7, last=True))
-    controller.next_trial()
+        controller.receive(controller.next_job().run, report(1000, number % 7, last=True))
+    controller.next_job()
     score = property(lambda trial: looked_at.add(trial.id) or trial.metrics["score"])
     monkeypatch.setattr(TrialRecord, "score", score)
     controller.receive(19, report(1000, 6, last=True))
@@ -214,8 +213,8 @@ def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
     tracemalloc.start()
     try:
         for _ in range(21):
-            message = report(1000, 1.0, last=True) | {"episodes": [[(1, 2.0)] * 2000]}
-            controller.receive(controller.next_trial()["trial"], message)
+            message = report(1000, 1.0, last=True, episodes=[[(1, 2.0)] * 2000])
+            controller.receive(controller.next_job().run, message)
             gc.collect()
             held.append(tracemalloc.get_traced_memory()[0])
     finally:
@@ -225,7 +224,7 @@ def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
 
 def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduct, tmp_path):
     controller, threads = conduct("scheduler=none"), set(threading.enumerate())
-    controller.next_trial()
+    controller.next_job()
     for steps, score in ((100, None), (200, 1.5), (300, -2.0)):
         controller.receive(0, report(steps, score))
     assert set(threading.enumerate()) <= threads

@@ -4,9 +4,11 @@ import time
 
 import pytest
 
-from scripted import gist, play, report, resumed, saved
+from scripted import ended, gist, play, report, resumed, saved
+from trainables.common.messages import Blocked, Heartbeat
 from tuner.engine import watchdog
-from tuner.engine.triage import CONTROL
+from tuner.engine.failures import HEALTH_CHECK
+from tuner.executors.base import Action
 from tuner.results.reader import read_record
 from tuner.search.history import ranked
 
@@ -21,17 +23,17 @@ def endure(controller, clock, fault):
     """One worker, a second for each report. `fault(config, steps)` may give a reason to fail."""
     while controller.wants_more:
         clock[0] += 1
-        if (orders := controller.next_trial()) is None:
+        if (job := controller.next_job()) is None:
             continue
-        key, config = orders["trial"], orders["training"]
-        controller.started(key)
+        key, config = job.run, job.config
+        controller.on_started(key)
         for steps in (200, 600, 1000):
-            if steps <= orders.get("reported_steps", 0):
+            if steps <= job.reported_steps:
                 continue
             clock[0] += 1
-            message = report(steps, gamma(config), steps == 1000) | saved(steps)
+            message = report(steps, gamma(config), steps == 1000) + saved(steps)
             if reason := fault(config, steps):
-                message = {"end": {"state": "failed", "reason": reason, "traceback": "there"}}
+                message = ended("failed", reason, "there")
             if not controller.receive(key, message):
                 break
     controller.finish()
@@ -111,38 +113,38 @@ def test_a_study_whose_first_trials_end_with_no_score_stops(conduct):
 
 def test_a_checkpoint_out_of_reach_is_waited_for_and_never_given_up(conduct, clock):
     controller, tries = conduct("trials=1"), 0
-    controller.next_trial()
-    controller.receive(0, report(200, 1.0) | saved(200))
-    controller.lost(0, "it died")
+    controller.next_job()
+    controller.receive(0, report(200, 1.0) + saved(200))
+    controller.on_lost(0, "it died")
     while controller.wants_more:
         clock[0] += 1
-        if orders := controller.next_trial():
-            assert orders["keeping"]["names"] == ["state-200"]
-            tries += not controller.receive(0, {"stalled": {"reason": "OSError: no answer"}})
+        if job := controller.next_job():
+            assert job.checkpoints.names == ("state-200",)
+            tries += not controller.receive(0, [Blocked("OSError: no answer")])
     controller.finish()
     assert (controller.record.state, 5 < tries < 20) == ("interrupted", True)
-    assert resumed(controller.record.folder).next_trial()["keeping"]["names"] == ["state-200"]
+    assert resumed(controller.record.folder).next_job().checkpoints.names == ("state-200",)
 
 
-def pass_a_control(controller):
-    assert controller.next_trial()["trial"] == CONTROL
-    assert not controller.receive(CONTROL, report(200, 1.0))
+def pass_a_health_check(controller):
+    assert controller.next_job().run == HEALTH_CHECK
+    assert not controller.receive(HEALTH_CHECK, report(200, 1.0))
 
 
 def test_a_lost_worker_is_retried_from_its_checkpoint_until_the_trial_seems_to_blame(conduct):
     controller = conduct()
-    controller.next_trial()
+    controller.next_job()
     for steps in (100, 200, 300):
-        controller.receive(0, report(steps, 1.0) | saved(steps))
+        controller.receive(0, report(steps, 1.0) + saved(steps))
         for blameless in (False, True, False):
-            controller.lost(0, "it died", blameless)
-            orders = controller.next_trial()
-            assert (orders["trial"], orders["keeping"]["names"][-1]) == (0, f"state-{steps}")
-    controller.lost(0, "it died")
-    pass_a_control(controller)
+            controller.on_lost(0, "it died", blameless)
+            job = controller.next_job()
+            assert (job.run, job.checkpoints.names[-1]) == (0, f"state-{steps}")
+    controller.on_lost(0, "it died")
+    pass_a_health_check(controller)
     (trial,) = read_record(controller.record.folder).trials
     assert (trial.state, trial.traceback) == ("failed", "it died")
-    assert controller.next_trial()["trial"] == 1
+    assert controller.next_job().run == 1
 
 
 @pytest.fixture
@@ -152,7 +154,9 @@ def until_hung(monkeypatch, clock):
     def wait(controller, last_step=lambda _: 0.0, most=10_000):
         for second in range(1, most):
             clock[0] += 1
-            if hung := controller.end_hung(last_step):
+            if hung := [run for run, to in controller.poll(last_step).items() if to is Action.KILL]:
+                for run in hung:
+                    controller.on_killed(run)
                 return second, hung
         return None
 
@@ -163,47 +167,49 @@ def until_hung(monkeypatch, clock):
 def test_a_given_timeout_holds_for_a_trainer_too_but_not_for_a_save(conduct, clock, until_hung):
     controller = conduct("step_timeout=10s")
     for _ in range(4):
-        controller.started(controller.next_trial()["trial"])
-    for key, message in enumerate([report(100, 1.0), {"long": True}, {"slow": True}]):
+        controller.on_started(controller.next_job().run)
+    for key, message in enumerate(
+        [report(100, 1.0), [Heartbeat(own_trainer=True)], [Heartbeat(slow=True)]]
+    ):
         controller.receive(key, message)
     clock[0] += 3600  # the driver was away
     assert until_hung(controller) == (10, [0, 1])
-    pass_a_control(controller)
+    pass_a_health_check(controller)
     assert all("step_timeout" in trial.reason for trial in controller.record.trials[:2])
     assert until_hung(controller) == (290, [2, 3])
 
 
 def test_a_trainer_that_steps_within_one_long_call_is_not_hung(conduct, clock, until_hung):
     controller, stops_at = conduct("step_timeout=10s"), clock[0] + 500
-    controller.next_trial()
-    controller.receive(0, {"long": True})
+    controller.next_job()
+    controller.receive(0, [Heartbeat(own_trainer=True)])
     assert until_hung(controller, lambda _: min(clock[0], stops_at)) == (511, [0])
 
 
 def test_without_a_timeout_a_silent_trial_goes_on_with_a_longer_wait_twice(conduct, until_hung):
     controller, waits = conduct(), []
     for _ in range(3):
-        orders = controller.next_trial()
-        assert (orders["trial"], orders["keeping"]["names"][-1:]) == (
+        job = controller.next_job()
+        assert (job.run, job.checkpoints.names[-1:]) == (
             0,
-            ["state-100"][: len(waits)],
+            ("state-100",)[: len(waits)],
         )
-        controller.receive(0, report(100, 1.0) | saved(100))
+        controller.receive(0, report(100, 1.0) + saved(100))
         waits.append(until_hung(controller)[0])
-    pass_a_control(controller)
+    pass_a_health_check(controller)
     assert (waits, controller.record.trials[0].state) == ([61, 241, 961], "failed")
 
 
 def test_without_a_timeout_a_slow_simulator_earns_patience(monkeypatch):
     def seconds_until_hung(first_silence):
         dog = watchdog.Watchdog(None)
-        dog.heard(0, {"slow": True})
+        dog.heard(0, Heartbeat(slow=True))
         for second in range(10_000):
             now[0] += 1
             if dog.hung():
                 return second - first_silence
             if second == first_silence:
-                dog.heard(0, {})
+                dog.heard(0)
         return None
 
     now = [0.0]

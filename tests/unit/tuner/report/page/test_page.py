@@ -88,8 +88,8 @@ def test_a_study_is_reported_before_it_has_anything_to_show(conduct, page):
     controller = conduct()
     folder = controller.record.folder
     assert headline(page(folder)) == "No trial has started yet"
-    key = controller.next_trial()["trial"]
-    controller.started(key)
+    key = controller.next_job().run
+    controller.on_started(key)
     assert headline(page(folder)) == "No trial has a score yet"
     controller.receive(key, scripted.report(200, 3.0))
     written = page(folder)

@@ -5,7 +5,9 @@ import re
 import pytest
 
 from reported import completed, write_journal
-from tuner.report.text.progress import Notices, Progress
+from tuner.core.clock import Clock
+from tuner.report.text.display import ConsoleDisplay
+from tuner.report.text.progress import Progress
 from tuner.report.text.summary import make_console
 from tuner.results.reader import read_record
 
@@ -36,9 +38,9 @@ def test_a_running_studys_view(folder, capsys, monkeypatch, terminal):
         monkeypatch.setenv(name, value)
     record, console = read_record(folder), make_console()
     trials, record.trials = record.trials, []
-    with Progress(console, record, lambda: 0, lambda: None) as progress:
+    with Progress(console, record, lambda: 0, Clock(0)) as refresh:
         record.trials = trials
-        progress.refresh()
+        refresh()
     assert_is_text(capsys.readouterr().out)
-    Notices(console)(ODD)
+    ConsoleDisplay().notify(ODD)
     assert_is_text(capsys.readouterr().out)

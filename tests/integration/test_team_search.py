@@ -2,12 +2,8 @@
 
 import shutil
 
-import pytest
-
 from paths import ROOT
-from processes import answer, put_toys_in
-
-pytestmark = pytest.mark.xdist_group("ray")
+from processes import put_toys_in
 
 TEAM = """
 algorithm: {choice: [dqn, 'sarsa:ExpectedSarsa']}
@@ -35,8 +31,8 @@ def test_a_team_with_processes_prefill_and_an_own_learner_is_searched_and_grown(
     write(TEAM)
     sets = ("prefill=null", "algorithm=dqn", "env.processes=0")
     assert cli("train", "study.yaml", "--out", "taught", *(f"--set={s}" for s in sets)).status == 0
-    answer(tmp_path, "run", "study.yaml", "--out", "out")
-    trials = answer(tmp_path, "resume", "out", "--set", "trials=9")["trials"]
+    assert cli("run", "study.yaml", "--local", "--out", "out").status == 0
+    trials = cli("resume", "out", "--local", "--set", "trials=9", "--json").json["trials"]
     assert [trial["searched"]["algorithm"] for trial in trials] == ["dqn", "sarsa:ExpectedSarsa"]
     assert {(trial["state"], len(trial["seeds"])) for trial in trials} == {("completed", 2)}
     assert len(list(tmp_path.glob("out/trials/*/weights-score-0.safetensors"))) == len(trials)

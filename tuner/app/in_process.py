@@ -1,0 +1,44 @@
+"""Lets a study run inside a user's own program or notebook."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+import torch
+
+from trainables.common import file_use
+from trainables.training import dry_run, probe
+from trainables.worker import workplace
+
+
+@contextlib.contextmanager
+def as_a_new_process() -> Iterator[None]:
+    """The study sees the user's code as it is on disk, and leaves the caller's state as it was."""
+    modules, path, threads = dict(sys.modules), list(sys.path), torch.get_num_threads()
+    for module in (probe, dry_run):
+        for cached in (one for one in vars(module).values() if hasattr(one, "cache_clear")):
+            cached.cache_clear()
+    workplace.forget(_edited_packages())
+    try:
+        with contextlib.chdir(Path.cwd()):
+            yield
+    finally:
+        file_use.stop()
+        workplace.import_from([], None)
+        sys.path[:] = path
+        sys.modules.update(modules)
+        torch.set_num_threads(threads)
+
+
+def _edited_packages() -> list[str]:
+    """Those with a module that may have been edited after this process imported it."""
+    started, edited = psutil.Process().create_time(), set()
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.endswith(".py") and file_use.is_user_file(file):
+            with contextlib.suppress(OSError):
+                if Path(file).stat().st_mtime > started:
+                    edited.add(name.partition(".")[0])
+    return sorted(edited - {"__main__"})

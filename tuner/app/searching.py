@@ -1,0 +1,80 @@
+"""Starts a search in a new folder, or continues one."""
+
+from pathlib import Path
+from typing import Any
+
+from tuner.app.outcome import Outcome
+from tuner.app.session import Needs, Session
+from tuner.core import words
+from tuner.engine import resuming
+from tuner.engine.controller import StudyController
+from tuner.engine.stages import Stages
+from tuner.engine.versioning import StudyCode
+from tuner.executors.base import Executor
+from tuner.report.text.resumption import resumption_lines
+from tuner.results import files
+from tuner.results.recorder import Recorder
+from tuner.study.plan import Plan, plan_search, refuse_replay_too_large
+from tuner.study.reload import reload_study
+from tuner.study.study import Study
+
+
+def start_search(session: Session, study: Study, out: Path | None) -> Outcome:
+    if session.address is None:
+        refuse_replay_too_large(study, study.extremes)
+    plan = plan_search(study)
+    for warning in plan.warnings:
+        session.display.warn(warning)
+    folder = files.new_study_folder(out, study.settings.name)
+    resolved = study.resolved() | {"compile": plan.compile}
+    found = {"caveats": plan.caveats, "repeatable": plan.repeatable}
+    recorder = Recorder.create(folder, resolved, study.code_folders, study.earlier.found, **found)
+    code = StudyCode(recorder, session.display.notify, session.started)
+    code.begin(study.import_paths, study.common)
+
+    def begin(executor: Executor) -> StudyController:
+        session.display.say(
+            f"{study.settings.name}: {words.counted(study.trials, 'trial')} of up to "
+            f"{study.common.steps:,} steps, {min(executor.max_concurrent, study.trials)} at a "
+            f"time {executor.placement}. Results go to {folder}"
+        )
+        return _controller(session, executor, recorder, code, study, plan)
+
+    return session.drive(recorder, _needs(study, plan), begin, new=True)
+
+
+def continue_search(
+    session: Session, recorder: Recorder, code: StudyCode, changes: dict[str, Any]
+) -> Outcome:
+    with code.loading():
+        study, plan = reload_study(recorder.record, changes, code.import_paths)
+    code.verify(study.common)
+
+    def begin(executor: Executor) -> StudyController:
+        resuming.reopen(recorder, changes)
+        code.save()
+        controller = _controller(session, executor, recorder, code, study, plan)
+        session.display.say(*resumption_lines(recorder.record, plan.scheduler.rungs))
+        return controller
+
+    return session.drive(recorder, _needs(study, plan), begin)
+
+
+def _needs(study: Study, plan: Plan) -> Needs:
+    settings = study.settings
+    return Needs(study.common, plan.memory_bytes, settings.storage, settings.step_timeout)
+
+
+def _controller(
+    session: Session,
+    executor: Executor,
+    recorder: Recorder,
+    code: StudyCode,
+    study: Study,
+    plan: Plan,
+) -> StudyController:
+    notify = session.display.notify
+    stages = Stages.of_study(
+        study, plan, recorder, notify, session.started, executor.max_concurrent
+    )
+    return StudyController(recorder, stages, notify, session.stops, code)

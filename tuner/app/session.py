@@ -1,0 +1,160 @@
+"""What `run`, `resume`, `confirm` and `train` share: a controller, run on an executor."""
+
+import contextlib
+import os
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tuner.app.callbacks import Display
+from tuner.app.outcome import Outcome
+from tuner.core import words
+from tuner.core.errors import InputError, TunerError
+from tuner.engine import resuming
+from tuner.engine.stop_requests import Stopped, StopRequests
+from tuner.launchers.on_head import IN_A_JOB, STARTED
+from tuner.results.record import StudyRecord
+from tuner.results.recorder import Recorder
+
+if TYPE_CHECKING:
+    from trainables.config import TrainingConfig
+    from tuner.engine.controller import StudyController
+    from tuner.executors.base import Executor
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a study asks of its executor."""
+
+    config: "TrainingConfig"
+    """That of any of its trials."""
+    memory_bytes: int
+    storage: str | None
+    step_timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Session:
+    """Where a command runs its jobs, and how it talks with its user."""
+
+    display: Display
+    stops: StopRequests = field(default_factory=StopRequests)
+    address: str | None = None
+    """The Ray cluster to join. By default, a private one is started."""
+    local: bool = False
+    """Whether to run jobs in this process, without Ray."""
+    started: float = field(default_factory=lambda: time.time())
+    """When the time limit began."""
+    launched_in: Path = field(default_factory=Path.cwd)
+
+    def __post_init__(self) -> None:
+        if self.local and self.address:
+            raise InputError("--local runs without Ray, so it takes no --address. Give only one.")
+
+    def isolating(self) -> contextlib.AbstractContextManager[None]:
+        """Keeps a user's code out of the driver of a study on Ray."""
+        from trainables.common.isolation import isolating
+
+        return isolating(not self.local)
+
+    def drive(
+        self,
+        recorder: Recorder,
+        needs: Needs,
+        begin: Callable[["Executor"], "StudyController"],
+        new: bool = False,
+    ) -> Outcome:
+        """Runs the controller that `begin` makes once the executor is ready.
+
+        A study that cannot begin is left as it was, or removed if it is `new`.
+        """
+        from tuner.engine.checkpoints import CheckpointManager
+
+        record = recorder.record
+        checkpoints = CheckpointManager(record, needs.storage)
+        self.stops.watch(record.folder)
+        with contextlib.ExitStack() as stack:
+            stack.callback(recorder.close)
+            try:
+                checkpoints.open()
+                executor = self._open_executor(stack, record, needs, checkpoints.address)
+            except BaseException as error:
+                checkpoints.sweep()
+                if new and isinstance(error, Exception):
+                    recorder.discard()
+                raise
+            controller = begin(executor)
+            resuming.apply_changes(recorder, {})
+            self._run(controller, executor)
+        return Outcome(record, self.stops.request, controller.halt)
+
+    def _open_executor(
+        self, stack: contextlib.ExitStack, record: StudyRecord, needs: Needs, storage: str
+    ) -> "Executor":
+        if self.local:
+            from tuner.executors.local import LocalExecutor
+
+            return LocalExecutor(kills_hung_runs=needs.step_timeout is not None)
+        from tuner.executors.ray.connection import connect
+        from tuner.executors.ray.workspace import Workspace
+        from tuner.executors.sizing import local_node, size_trials
+
+        address, config, packed = self.address, needs.config, None
+        if address is None:  # so as to refuse before Ray starts
+            size_trials([local_node(config.resources)], config.resources, needs.memory_bytes)
+        else:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tuner-")))
+            packed = Workspace.of(record).pack(scratch, self.display.say)
+        self.stops.raise_if_requested()
+        self.display.say(f"Joining Ray at {address}..." if address else "Starting Ray...")
+        try:
+            # Workers import from where Ray was started, and a study's folder must not choose that.
+            with contextlib.chdir(self.launched_in):
+                cluster = stack.enter_context(connect(address, packed))
+        except BaseException as error:
+            if getattr(error, "code", None) == signal.SIGTERM:  # how Ray's own handler exits
+                raise Stopped(signal.SIGTERM) from None
+            raise
+        self.stops.listen()
+        from tuner.executors.ray.executor import RayExecutor
+
+        envs = (*config.envs, config.eval_env)
+        one_a_node = any(env and env.copies == "one_per_machine" for env in envs)
+        sizing = size_trials(cluster.nodes, config.resources, needs.memory_bytes, one_a_node)
+        executor = RayExecutor(sizing, self.display.notify)
+        if address is not None:
+            executor.check_nodes(storage, storage_is_required=needs.storage is not None)
+        self.stops.raise_if_requested()
+        if cluster.dashboard and not os.getenv(IN_A_JOB):
+            self.display.say(f"Dashboard: {cluster.dashboard}/#/cluster")
+            if cluster.needs_token:
+                ray = words.runnable(Path(sys.executable).with_name("ray"))
+                self.display.say(f"To log in, paste what this prints: {ray} get-auth-token")
+        return executor
+
+    def _run(self, controller: "StudyController", executor: "Executor") -> None:
+        record = controller.record
+        if os.getenv(IN_A_JOB):
+            self.display.say(STARTED)
+        with self.display.progress(record, controller.steps_left, controller.stages.clock) as show:
+            try:
+                with self.stops.enforced():
+                    executor.run(controller, show)
+                controller.finish()
+            except OSError as error:
+                cause = f"{error.filename or record.folder}: {error.strerror or error}"
+                with contextlib.suppress(OSError, ValueError):  # the journal may be full too
+                    controller.stop("interrupted", cause)
+                again = words.command("resume", record.folder)
+                kept = f"{cause}. All that was recorded is kept. Once that is fixed: {again}"
+                raise TunerError(kept) from None
+            except Exception as error:
+                request = self.stops.request
+                controller.stop("interrupted", str(request or f"{type(error).__name__}: {error}"))
+                if not request:  # or else Ray had the signal too
+                    raise

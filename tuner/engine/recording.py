@@ -1,0 +1,48 @@
+"""Turns a worker's messages into journal events."""
+
+from collections.abc import Callable
+
+from trainables.common.messages import (
+    Checkpointed,
+    Ended,
+    Message,
+    Notice,
+    Report,
+    Resolved,
+    Restored,
+    Weights,
+)
+from tuner.report.text.resumption import restoration_notice
+from tuner.results.recorder import Recorder
+from tuner.results.tensorboard import TensorBoardWriter
+from tuner.results.trial_record import TrialRecord
+from tuner.space import space
+
+
+class MessageRecorder:
+    def __init__(self, recorder: Recorder, notify: Callable[[str], None]) -> None:
+        self._recorder, self._notify = recorder, notify
+        self._boards = TensorBoardWriter() if recorder.record.is_search else None
+
+    def record(self, run: TrialRecord, message: Message) -> None:
+        """Leaves out a failure, as the controller first finds out whose fault it is."""
+        recorder = self._recorder
+        match message:
+            case Resolved(config):
+                recorder.resolve(run, {key: space.escape(value) for key, value in config.items()})
+            case Restored(steps, restarted, problem):
+                recorder.add_restoration(run, steps, restarted, problem)
+                if notice := restoration_notice(run):
+                    self._notify(notice)
+            case Report():
+                recorder.add_report(run, **vars(message))
+                if self._boards:
+                    self._boards.write(recorder.folder_of(run), run.steps, run.metrics)
+            case Weights(content, milestone):
+                recorder.save_weights(run, content, milestone)
+            case Checkpointed(name, steps, seconds):
+                recorder.add_checkpoint(run, name, steps, seconds)
+            case Notice(text):
+                self._notify(text)
+            case Ended(state, reason) if state != "failed":
+                recorder.end(run, state, reason)

@@ -1,0 +1,125 @@
+"""A study's stages: the search, and then the confirmation of its best trials."""
+
+from collections.abc import Callable, Iterable
+from typing import Self
+
+from tuner.core.clock import TIME_IS_UP, Clock
+from tuner.engine import ending
+from tuner.engine.confirm.confirmation import NO_ROOM, Confirmation
+from tuner.engine.ending import Halt
+from tuner.engine.search import Search
+from tuner.results.events import End, StopState
+from tuner.results.recorder import Recorder
+from tuner.results.trial_record import TrialRecord
+from tuner.study.plan import Plan
+from tuner.study.schema.confirm import ConfirmConfig
+from tuner.study.study import Study
+
+
+class Stages:
+    def __init__(
+        self,
+        recorder: Recorder,
+        clock: Clock,
+        notify: Callable[[str], None],
+        search: Search | None = None,
+        confirmation: Confirmation | None = None,
+    ) -> None:
+        """Without a search, `confirmation` must have begun."""
+        self.clock, self._recorder, self._record = clock, recorder, recorder.record
+        self._notify, self._search, self._confirmation = notify, search, confirmation
+
+    @classmethod
+    def of_study(
+        cls,
+        study: Study,
+        plan: Plan,
+        recorder: Recorder,
+        notify: Callable[[str], None],
+        started: float,
+        max_concurrent: int = 1,
+    ) -> Self:
+        """Continues from wherever the journal ends."""
+        record, wanted = recorder.record, study.settings.confirm
+        clock = Clock(started, study.settings.time_limit or float("inf"))
+        search = confirmation = None
+        if not record.searched:
+            search = Search(study, plan, recorder, clock, max_concurrent, notify)
+        elif record.in_doubt:  # its replay ends each trial whose pruning the journal has lost
+            Search(study, plan, recorder, clock, max_concurrent, notify)
+        if wanted or record.confirmation:
+            config = wanted or ConfirmConfig()
+            confirmation = Confirmation(config, recorder, clock, max_concurrent, notify)
+        if confirmation and not (search or record.confirmation):
+            confirmation.begin(record.full_trials)
+        return cls(recorder, clock, notify, search, confirmation)
+
+    @property
+    def searching(self) -> bool:
+        return self._search is not None
+
+    @property
+    def pauses_at(self) -> list[int]:
+        return self._search.pauses_at if self._search else []
+
+    def interrupted(self) -> list[TrialRecord]:
+        """The runs of the current stage that were stopped with the study."""
+        if self._search:
+            return [trial for trial in self._record.trials if trial.interrupted]
+        return self._confirmation.interrupted() if self._confirmation else []
+
+    def next_run(self, idle: bool) -> TrialRecord | Halt | None:
+        """`idle` says that nothing is running, so that waiting will change nothing."""
+        if self._search:
+            if (trial := self._search.next(idle)) or not idle:
+                return trial
+            if halt := ending.all_failed(self._record):
+                return halt
+            full_trials = self._search.full_trials()
+            self._end_search()
+            if self._confirmation:
+                self._confirmation.begin(full_trials)
+        return self._confirmation.next() if self._confirmation else None
+
+    def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
+        stage = self._search or self._confirmation
+        is_its_stage = self.searching == (run.of is None)
+        end = stage.should_prune(run, previous_steps) if stage and is_its_stage else None
+        return run.resolve_end(end)
+
+    def reserve_time(self) -> None:
+        """Keeps the end of the time limit for confirmation, by the latest timings."""
+        if self._search and self._confirmation and self.clock.deadline is not None:
+            needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
+            self._search.reserved_seconds = needed
+
+    def steps_left(self, running: Iterable[TrialRecord]) -> float:
+        """How many more steps the study can be expected to take."""
+        steps = self._record.study["steps"]
+        if self._search:
+            left, full_trials = self._search.steps_left(), self._search.full_trials()
+        else:
+            left, full_trials = sum(steps - run.steps for run in running), 0
+        runs = self._confirmation.runs_left(full_trials) if self._confirmation else 0
+        return float(left + runs * steps)
+
+    def conclude(self, unfinished: Iterable[TrialRecord]) -> tuple[StopState, str | None]:
+        """Ends both stages, and returns the study's final state and its reason."""
+        for run in unfinished:
+            self._recorder.end(run, "pruned", TIME_IS_UP)
+        if self._search and self._confirmation:
+            self._notify(NO_ROOM)
+        self._end_search()
+        if self._confirmation:
+            self._confirmation.conclude()
+        out_of_time = self.clock.left() <= 0 or self._record.cut_short
+        if self._record.best() is None:
+            return "failed", ending.why_no_winner(self._record, out_of_time)
+        if not self._record.searched:
+            return "interrupted", "the search was stopped before its end"
+        return "finished", TIME_IS_UP if out_of_time else None
+
+    def _end_search(self) -> None:
+        if self._search:
+            self._search.close()
+            self._search = None

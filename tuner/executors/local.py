@@ -1,0 +1,119 @@
+"""Runs jobs one at a time in the calling process, without Ray."""
+
+import gc
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from trainables.common import file_use
+from trainables.common.messages import Message, RunId
+from trainables.training.own import heartbeat
+from trainables.worker.job import Job
+from trainables.worker.runner import JobRunner
+from tuner.executors.base import Action, Controller
+
+SECONDS_BETWEEN_POLLS = 0.2
+ABORT_SIGNAL = signal.SIGVTALRM  # simulators and job schedulers use SIGALRM and SIGUSR1
+
+
+class LocalExecutor:
+    max_concurrent, placement = 1, "in this process"
+
+    def __init__(self, kills_hung_runs: bool = False) -> None:
+        """By default a silent run is left alone, as it may be at a breakpoint."""
+        self._kills_hung_runs = kills_hung_runs
+
+    def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
+        file_use.watch()  # from the start, as in a new worker
+        with _Watcher(controller, self._kills_hung_runs).watching() as watcher:
+            while controller.wants_more and not controller.must_leave:
+                if job := controller.next_job():
+                    _run_job(job, controller, watcher, on_tick)
+                    gc.collect()  # frees its replay before the next job allocates one
+                elif controller.wants_more:
+                    on_tick()
+                    time.sleep(SECONDS_BETWEEN_POLLS)
+
+
+def _run_job(
+    job: Job, controller: Controller, watcher: "_Watcher", on_tick: Callable[[], None]
+) -> None:
+    controller.on_started(job.run)
+    with closing(JobRunner(job)) as runner:
+        while not controller.must_leave:
+            if controller.poll(watcher.last_step).get(job.run) is Action.SUSPEND:
+                runner.suspend()
+            if (messages := watcher.advance(runner)) is None:
+                if not controller.must_leave:
+                    controller.on_killed(job.run)
+                return
+            action = controller.on_messages(job.run, messages)
+            on_tick()
+            if action is Action.STOP:
+                return
+
+
+class _Aborted(BaseException):
+    """Not an `Exception`, so that neither the runner nor a user's code takes it for a failure."""
+
+
+class _Watcher:
+    """Polls the controller from a thread during a call, and aborts the call with a signal.
+
+    Python handles signals in the main thread only, so a study in another one cannot be aborted.
+    """
+
+    def __init__(self, controller: Controller, kills_hung_runs: bool) -> None:
+        self._controller, self._kills_hung_runs = controller, kills_hung_runs
+        self._lock = threading.Lock()
+        self._in_call = False
+        self._steps, self._stepped_at = heartbeat.steps, 0.0
+
+    @contextmanager
+    def watching(self) -> Iterator["_Watcher"]:
+        if threading.current_thread() is not threading.main_thread():
+            yield self
+            return
+        over, handler = threading.Event(), signal.signal(ABORT_SIGNAL, self._abort)
+        thread = threading.Thread(target=self._watch, args=[over], daemon=True)
+        thread.start()
+        try:
+            yield self
+        finally:
+            over.set()
+            thread.join()
+            signal.signal(ABORT_SIGNAL, handler)
+
+    def advance(self, runner: JobRunner) -> list[Message] | None:
+        """Returns None if the call was aborted."""
+        try:
+            try:
+                self._in_call = True
+                return runner.advance()
+            finally:
+                self._in_call = False
+                with self._lock:  # waits for a poll, so that one thread has the controller
+                    pass
+        except _Aborted:
+            return None
+
+    def last_step(self, _run: RunId) -> float:
+        if heartbeat.steps != self._steps:
+            self._steps, self._stepped_at = heartbeat.steps, time.time()
+        return self._stepped_at
+
+    def _watch(self, over: threading.Event) -> None:
+        while not over.wait(SECONDS_BETWEEN_POLLS):
+            with self._lock:
+                if self._in_call:
+                    self.last_step(0)
+                    hung = Action.KILL in self._controller.poll(self.last_step).values()
+                    if (hung and self._kills_hung_runs) or self._controller.must_leave:
+                        signal.pthread_kill(threading.main_thread().ident or 0, ABORT_SIGNAL)
+
+    def _abort(self, _number: int, _frame: object) -> None:
+        if self._in_call:
+            self._in_call = False
+            raise _Aborted
