@@ -54,7 +54,6 @@ def test_a_value_that_crashes_or_hangs_is_left_to_its_own_trial(load, tmp_path, 
     assert {one.config.env.kwargs["mode"] for one in study.extremes} == {"sound"}
     assert not at(study, bad).built
     assert study.code_folders == [tmp_path]
-    assert study.code_folders == [tmp_path]
     assert str(os.getpid()) not in (tmp_path / "importers").read_text().split()
     assert "hazards" not in sys.modules
 

@@ -16,6 +16,17 @@ env:
   - {id: 'toys:Scripted', kwargs: {quality: 300}, score_range: [100, 500]}
   - {id: 'toys:Scripted', kwargs: {quality: -1, length: 5}, score_range: [-4, 0], n_envs: 2}
 """
+SPARSE = """
+algorithm: dqn
+steps: 40
+resources: {gpu: 0}
+params: {net_arch: [4], learning_starts: 20}
+objective: eval_return
+eval: {every: 40, episodes: 1}
+env:
+  - {id: 'toys:Scripted', kwargs: {quality: 300}, score_range: [100, 500]}
+  - {id: 'streaks:Streak', kwargs: {prize: %s}}
+"""
 REWARD = """
 algorithm: dqn
 steps: 200
@@ -53,6 +64,13 @@ def test_without_a_range_random_play_is_0_and_solved_is_1_and_the_export_repeats
         cli("train", Path(trained["folder"], "best.yaml"), "--json").json["score"]
         == trained["score"]
     )
+
+
+def test_a_task_whose_random_return_is_near_0_counts_but_does_not_decide_alone(cli, write):
+    runs = [cli("train", write(SPARSE % prize), "--json").json for prize in (-100, 1, 100)]
+    scores = [run["score"] for run in runs]
+    assert 0 < scores[0] < scores[1] < scores[2] < 1
+    assert cli("train", Path(runs[2]["folder"], "best.yaml"), "--json").json["score"] == scores[2]
 
 
 @pytest.mark.parametrize(

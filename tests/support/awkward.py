@@ -209,6 +209,16 @@ class Forgetful(gym.vector.VectorWrapper):
         return *super().step(actions)[:4], {}
 
 
+class ReusedBuffer(Plain):
+    """Writes every observation, which is the time, into one array."""
+
+    buffer = np.zeros(2, np.float32)
+
+    def look(self):
+        self.buffer[:] = self.time
+        return self.buffer
+
+
 class Doubled(gym.RewardWrapper):
     def reward(self, reward):
         return 2 * reward + 3

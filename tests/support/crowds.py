@@ -106,11 +106,15 @@ class Meeting(Constant):
 
 
 class Crashing(Constant):
-    def __init__(self, hard):
+    """Fails after so many good steps of an episode: with an error, or `hard` with its process."""
+
+    def __init__(self, hard=False, after=0):
         super().__init__()
-        self.hard = hard
+        self.hard, self.after = hard, after
 
     def step(self, action):
+        if self.time < self.after:
+            return super().step(action)
         if self.hard:
             os._exit(7)
         raise ZeroDivisionError("no gravity")

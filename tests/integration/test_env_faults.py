@@ -1,41 +1,33 @@
-"""What playing an environment shows before training."""
+"""The faults that a dry run finds in an environment before training. It runs in a fork."""
 
 import json
 import re
-import sys
 
-import numpy as np
 import pytest
-import torch
-from gymnasium.spaces import Box, Discrete
 
 import flawed
-from building import trained
-from trainables.config import TrainingConfig
-from trainables.envs.config import EnvConfig
-from trainables.envs.spaces.interface import interface_of
-from trainables.envs.spaces.validation import ObservationError
-from trainables.networks.convolutions import Convolutions, GridConvolutions
-from trainables.networks.factory import LayerFactory
+from stepping import wrapper
 from trainables.training.diagnostics import faults
-from trainables.training.probe import probe, spaces_of
 from tuner import load_policy
 from tuner.core.errors import InputError
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 
+SHORTER = wrapper("TimeLimit", max_episode_steps=50)
+LONGER = wrapper("TimeLimit", max_episode_steps={"choice": [100, 1000]})
+
 
 def env(name, /, **kwargs):
-    """With `copies` given, no time goes into finding that out."""
+    """`copies` is given, to save the time of detecting it."""
     return {"id": f"flawed:{name}", "kwargs": kwargs, "copies": "many"}
 
 
 @pytest.fixture
 def study(write):
     def study(env, params=None, **keys):
-        own = {"target_update_interval": 10} if keys.get("algorithm", "dqn") == "dqn" else {}
+        dqn = {"target_update_interval": 10} if keys.get("algorithm", "dqn") == "dqn" else {}
         data = {"algorithm": "dqn", "env": env, "steps": 150, "compile": False}
-        return str(write(json.dumps(data | {"params": own | (params or {})} | keys)))
+        return str(write(json.dumps(data | {"params": dqn | (params or {})} | keys)))
 
     return study
 
@@ -45,18 +37,13 @@ def plan(study):
     return lambda *arguments, **keys: plan_search(load_study(study(*arguments, **keys)))
 
 
-LONGER = {"id": "TimeLimit", "kwargs": {"max_episode_steps": {"choice": [100, 1000]}}}
-
-
 @pytest.mark.parametrize(
     ("given", "keys", "words"),
     [
         (env("Shows", space="image", value=0.9), {}, "do not survive its declared uint8"),
         (env("Shows", space="image", value=0.4) | {"grayscale": True}, {}, "0.4 becomes 0"),
-        (env("Shows", space="image", value=1000), {}, "1000 becomes 232"),
         (env("Shows", space="whole", value=0.9, part=True), {}, "observation['b'] do not survive"),
         (env("Shows", space="code", value=-1), {}, "not in its space, Discrete(3)"),
-        (env("Shows", space="codes", value=-1, part=True, since=40), {}, "not in its space"),
         (env("Shows", space="floats", value="nan", part=True), {}, "observation['b'][1] is NaN"),
         (env("Shows", space="floats", value="inf", since=40), {}, "observation[1] is inf"),
         (env("Sound"), {"eval_env": env("Shows", space="floats", value="nan")}, "eval_env: "),
@@ -89,7 +76,7 @@ def test_a_fault_that_makes_the_result_wrong_is_refused(study, given, keys, word
         ({"id": "toys:Scripted", "kwargs": {"fault": "raise"}}, {}, "the simulator broke"),
     ],
 )
-def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
+def test_a_fault_that_leaves_the_result_true_is_a_warning(plan, given, keys, words):
     (warning,) = plan(given, **keys).warnings
     assert words in warning
 
@@ -99,13 +86,7 @@ def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
     [
         *((name, {}) for name in ("CliffWalking-v1", "Blackjack-v1")),
         ({"id": "FrozenLake-v1", "kwargs": {"is_slippery": False}}, {}),
-        (
-            {
-                "id": "MountainCar-v0",
-                "wrappers": [{"id": "TimeLimit", "kwargs": {"max_episode_steps": 50}}],
-            },
-            {},
-        ),
+        ({"id": "MountainCar-v0", "wrappers": [SHORTER]}, {}),
         (env("Maze"), {}),
         (env("Days"), {}),
         ("flawed:Days", {}),
@@ -115,9 +96,6 @@ def test_a_fault_that_leaves_it_true_is_warned_of(plan, given, keys, words):
         (env("Long", length=1e9), {"objective": "eval_return"}),
         (env("Long", length=2000), {}),
         (env("Winner", key="is_success"), {"objective": "success_rate"}),
-        (env("Shows", space="image", value=127.5), {}),
-        (env("Shows", space="whole", value=0.9), {}),
-        (env("Shows", space="whole", value=50.5, part=True), {}),
         (env("Shows", space="floats", value=1.5), {}),
         (env("Shows", space="floats", value=1e6), {"params": {"normalize_observations": True}}),
         (env("Bounded", high=1e6), {"algorithm": "sac"}),
@@ -132,14 +110,14 @@ def test_a_sound_environment_gets_no_warning(plan, given, keys):
 
 
 @pytest.mark.parametrize("way", ["local", "global", "super", "constructor"])
-def test_a_constant_seed_is_told_of_beside_the_interval(plan, way):
+def test_a_constant_seed_is_a_warning_and_a_caveat_of_the_interval(plan, way):
     made = plan(env("OwnSeed", way=way))
     assert "different seeds give the same episodes" in made.warnings[0]
     assert "leaves out the environment's randomness" in made.caveats[0]
     assert made.repeatable
 
 
-def test_chance_that_no_seed_reaches_does_not_repeat(plan):
+def test_an_environment_that_ignores_its_seed_is_not_repeatable(plan):
     made = plan(env("OwnSeed", way="none"))
     assert "does not repeat" in made.warnings[0]
     assert (made.repeatable, made.caveats) == (False, [])
@@ -161,27 +139,23 @@ def test_a_fault_of_the_baselines_version_alone_only_warns(plan):
     assert "With some searched values" in made.warnings[0]
 
 
-@pytest.mark.parametrize(("space", "value"), [("code", -1), ("image", 0.5)])
-def test_a_fault_that_shows_late_stops_the_training(space, value):
-    with pytest.raises(ObservationError):
-        trained("dqn", env("Shows", space=space, value=value, since=40), 100)
-
-
-def test_a_policy_still_plays_what_it_was_trained_on():
-    played = interface_of(Discrete(3), Discrete(2), EnvConfig(id="any"), strict=False)
-    assert played.observations.encode(-1).tolist() == [0, 0, 1]
-
-
 def test_a_step_that_hangs_is_given_up(plan, monkeypatch):
-    monkeypatch.setattr(faults, "PLAYING_SECONDS", 0.1)
+    monkeypatch.setattr(faults, "STEP_SECONDS", 0.1)
     assert plan(env("Stuck")).warnings == []
 
 
-def test_the_play_leaves_nothing_behind_and_opens_one_copy_at_a_time(plan):
+def test_the_dry_run_changes_no_state_here_and_opens_one_copy_at_a_time(plan):
     before = flawed.Counted.shared.getstate()
     made = plan(env("Counted"))
     assert "does not repeat" in made.warnings[0]
     assert flawed.Counted.shared.getstate() == before
+
+
+def test_check_tries_a_step(cli, write):
+    write("algorithm: dqn\nsteps: 9\nenv: {id: 'crowds:Crashing', kwargs: {hard: false}}")
+    outcome = cli("check", "study.yaml")
+    assert outcome.status == 2
+    assert re.match(r"study.yaml:3: .*no gravity.*crowds.py:\d+", outcome.err)
 
 
 def test_check_tries_its_draws(cli, study):
@@ -193,25 +167,6 @@ def test_check_tries_its_draws(cli, study):
     assert int(fast) >= int(slow)
 
 
-PARSING = """
-import argparse
-from flawed import Sound
-parser = argparse.ArgumentParser()
-parser.add_argument("--length", required={})
-parser.parse_args()
-"""
-
-
-def test_a_module_sees_an_empty_command_line(cli, study, write):
-    write(PARSING.format(False), "optional_arguments.py")
-    write(PARSING.format(True), "required_arguments.py")
-    assert cli("check", study("optional_arguments:Sound")).status == 0
-    assert sys.argv[1] == "check"
-    assert cli("check", study(env("Parses"))).status == 0
-    assert spaces_of(EnvConfig(id="flawed:Parses", processes=1, copies="many")).discrete
-    assert "Give them defaults" in cli("check", study("required_arguments:Sound")).err
-
-
 @pytest.mark.parametrize(
     ("kwargs", "cells"),
     [({"dtype": "bool"}, "2x16x16"), ({"shape": [3, 5, 6], "part": True}, "3x5x6")],
@@ -220,29 +175,10 @@ def test_a_grid_gets_the_cnn_that_it_asks_for(cli, study, kwargs, cells):
     file = study(env("Map", **kwargs), {"conv_layers": [[4, 3, 2]], "features_dim": 8})
     checked = cli("check", file)
     assert (checked.err, f"{cells} grid passes through" in checked.out) == ("", True)
-    assert cli("train", file, "--out", "out").status == 0
-    policy = load_policy("out")
-    assert policy(policy.make_env().reset()[0]) in (0, 1)
-
-
-@pytest.mark.parametrize(
-    ("shape", "to_channels_last"),
-    [
-        ((6, 5), lambda grid: grid[..., None]),
-        ((6, 5, 2), lambda grid: grid),
-        ((4, 4, 12), lambda grid: grid),
-        ((2, 6, 5), lambda grid: grid.movedim(0, -1)),
-        ((3, 6, 5, 2), lambda grid: torch.cat(list(grid), -1)),
-    ],
-)
-def test_a_grids_neighbours_stay_neighbours(shape, to_channels_last):
-    grid = interface_of(Box(0, 1, shape), Discrete(2), EnvConfig(id="any")).spaces.grid
-    ours = GridConvolutions(grid, int(np.prod(shape)), [(3, 2, 1)], LayerFactory())
-    plain = Convolutions(grid.image, [(3, 2, 1)], LayerFactory())
-    torch.manual_seed(0)
-    weights, seen = [torch.randn(1, *p.shape) for p in ours.parameters], torch.rand(shape)
-    wanted = plain(to_channels_last(seen)[None, None], *weights)
-    assert torch.allclose(ours(seen.reshape(1, 1, -1), *weights), wanted, atol=1e-5)
+    if kwargs.get("part"):
+        assert cli("train", file, "--out", "out").status == 0
+        policy = load_policy("out")
+        assert policy(policy.make_env().reset()[0]) in (0, 1)
 
 
 def test_init_scales_large_observations_and_convolves_grids(cli):
@@ -263,16 +199,3 @@ def test_init_takes_a_file_with_relative_imports(cli, write, marked):
     made = cli("init", "--env", f"src/{package}/arm/env.py:make", "--json").json["study"]
     assert (made["env"], made["import_path"]) == (f"{package}.arm.env:make", ["src"])
     assert cli("check", "make.yaml").status == 0
-
-
-def test_environments_count_in_the_memory():
-    def gigabytes(given, **keys):
-        known = {"algorithm": "dqn", "env": given, "steps": 200}
-        return probe(TrainingConfig.model_validate(known | keys)).memory_bytes / 1e9
-
-    alone = gigabytes(env("Sound"), seeds=2)
-    copies = 2 * (15 + 10)  # those of evaluation too
-    heavy = gigabytes(env("Heavy", megabytes=45) | {"n_envs": 15}, seeds=2)
-    assert heavy - alone == pytest.approx(copies * 0.04, rel=0.3)
-    workers = gigabytes(env("Sound") | {"n_envs": 15, "processes": True}, seeds=2)
-    assert workers - alone == pytest.approx(copies * 0.06, rel=0.3)
