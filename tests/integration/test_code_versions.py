@@ -60,7 +60,7 @@ def test_a_training_goes_on_with_the_stored_copy_and_names_what_changed(tuner, s
     Path(name).write_text(EDITS[name])
     shifts = len(Path("shifts.csv").read_text())
     outcome = tuner("resume", "out")
-    assert (outcome.status, f": {name}. It goes on with" in outcome.err) == (0, True), outcome
+    assert (outcome.status, f": {name}. It continues with" in outcome.err) == (0, True), outcome
     assert returns("out") == {PAID}
     assert len(Path("shifts.csv").read_text()) > shifts
     assert f"# Changed since the study began: {name}." in Path("out/best.yaml").read_text()
@@ -134,7 +134,7 @@ def test_an_edit_while_a_search_runs_reaches_no_trial(tuner, watchers, project, 
     edit = ["cp", write(EDITS[name], "edited"), project / name]  # not by this watched process
     watchers.append(lambda record: len(record.trials) == 1 and subprocess.run(edit, check=True))
     outcome = tuner("run", "study.yaml", "--local", "--out=out")
-    assert (outcome.status, outcome.out.count(f"{name}. It goes on")) == (0, 1), outcome.out
+    assert (outcome.status, outcome.out.count(f"{name}. It continues")) == (0, 1), outcome.out
     assert [trial.score for trial in read_record(Path("out")).trials] == [PAID] * 3
     assert returns("out") == {PAID}
 
@@ -145,7 +145,7 @@ def test_confirm_uses_the_stored_copy_and_its_runs_stand_in_for_lost_weights(
     write(SEARCH, "project/study.yaml")
     tuner("run", "study.yaml", "--local", "--out=out", "--set=trials=1")
     Path("data/ore.txt").write_text(EDITS["data/ore.txt"])
-    assert "data/ore.txt. It goes on" in tuner("confirm", "out", "--local", "--seeds=2").err
+    assert "data/ore.txt. It continues" in tuner("confirm", "out", "--local", "--seeds=2").err
     assert returns("out") == {PAID}
     seeds = [run.seeds[0] for run in read_record(Path("out")).confirmation_runs]
     assert tuner("eval", "out", "--seed", seeds[0], "--json").json["seed"] == seeds[0]
@@ -201,7 +201,7 @@ def test_an_older_folder_is_compared_with_its_copy(tuner, project, monkeypatch):
     Path("slide.py").write_text("raise ImportError('edited')")
     workplace.forget(["slide"])
     outcome = tuner("resume", "stopped/dqn", "--trust")
-    assert (outcome.status, "slide.py. It goes on" in outcome.err) == (0, True), outcome
+    assert (outcome.status, "slide.py. It continues" in outcome.err) == (0, True), outcome
 
 
 def test_an_export_tells_of_other_libraries_and_of_an_environment_that_does_not_repeat(

@@ -15,7 +15,7 @@ class Leaks:
         self._when_new, self._first_trial = _resident_bytes(), True
 
     def outgrown(self) -> bool:
-        """To be asked after each trial. What a new worker would hold too does not count."""
+        """Call it after each job. Memory that a new worker would hold too does not count."""
         held, first, self._first_trial = _resident_bytes(), self._first_trial, False
         if first and (torch.cuda.is_initialized() or held < self._when_new + PROCESS_BYTES):
             self._when_new = held  # with the libraries that its trials load
@@ -23,7 +23,7 @@ class Leaks:
 
 
 def _resident_bytes() -> int:
-    """With the simulators that it has left running."""
+    """Includes the simulators that this process has left running."""
     total, own = 0, psutil.Process()
     for process in (own, *own.children(recursive=True)):
         with suppress(psutil.Error):

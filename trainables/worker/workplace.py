@@ -1,4 +1,4 @@
-"""Gives a worker the user's code and data: where they lie, or else a copy of them."""
+"""Gives a worker the user's code and data: the originals, or else a copy."""
 
 import contextlib
 import json
@@ -50,7 +50,7 @@ def _import_from_when_isolated(import_paths: Sequence[Path], view: View) -> None
 def import_from(
     import_paths: Sequence[Path], view: View | None, sent: tuple[Path, Path] | None = None
 ) -> None:
-    """What was imported from another version is imported again."""
+    """Sets the import paths, and forgets the modules of any other version."""
     global _view, _mirror
     originals = [str(_original(Path(entry))) if entry else entry for entry in sys.path]
     _mirror = sent or (view and (Path("/"), view.path))
@@ -63,7 +63,7 @@ def import_from(
 
 
 def forget(modules: Sequence[str]) -> None:
-    """So that these top-level modules of the user's are imported again."""
+    """Removes these top-level modules of the user's, so that they are imported again."""
     for name, module in list(sys.modules.items()):
         known = getattr(module, "__dict__", {})
         if name.partition(".")[0] in modules and file_use.is_user_file(known.get("__file__") or ""):
@@ -71,7 +71,7 @@ def forget(modules: Sequence[str]) -> None:
 
 
 def files_used() -> FileUse:
-    """What the user's code has newly used, by the paths of the originals."""
+    """The files that the user's code has used since the last call, by their original paths."""
     use = file_use.take()
     sets = (use.modules, use.read, use.relative, use.written)
     modules, read, relative, written = ({str(_original(Path(p))) for p in one} for one in sets)

@@ -14,9 +14,9 @@ from tuner.study.study import Study
 
 NEAR = 0.05  # of a range, on its own scale
 NEAR_IF_OUTERMOST = 0.15  # for a trial that no other went beyond
-LEADERS_ADVISED = 10
+MAX_TRIALS_ADVISED = 10
 MIN_TO_CORRELATE = 4
-MAX_CHANCE = 0.05  # that noise alone gives a study such a warning
+MAX_P_VALUE = 0.05
 
 
 def on_the_search(
@@ -34,11 +34,11 @@ def on_the_search(
 
 
 def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
-    """For each trial that confirmation might make the winner."""
-    leaders = [
-        t for t in record.best_trials()[:LEADERS_ADVISED] if t.point and t.origin != "baseline"
+    """Warnings about ranges, for each trial that confirmation might make the winner."""
+    best = [
+        t for t in record.best_trials()[:MAX_TRIALS_ADVISED] if t.point and t.origin != "baseline"
     ]
-    found = {str(trial.id): list(_on_bounds(study, trial, record)) for trial in leaders}
+    found = {str(trial.id): list(_on_bounds(study, trial, record)) for trial in best}
     return {trial: lines for trial, lines in found.items() if lines}
 
 
@@ -54,7 +54,7 @@ def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterato
         beyond = shape.beyond(end)
         if beyond is None or not (near or shape.value_at(unit) == shape.value_at(end)):
             continue
-        if _chance_of_trend(record, each.label, end) > MAX_CHANCE / len(ranges):
+        if _p_value_of_trend(record, each.label, end) > MAX_P_VALUE / len(ranges):
             continue  # some key of any winner lies near a bound by luck
         try:  # a bound that is the key's own limit, as 1 is for n_steps, cannot be moved
             study.template.configure(space.realise(tree, point, {each.label: beyond}))
@@ -68,15 +68,18 @@ def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterato
         )
 
 
-def _chance_of_trend(record: StudyRecord, label: str, end: float) -> float:
-    """That trials would rank so much better towards this end if the key did not matter."""
+def _p_value_of_trend(record: StudyRecord, label: str, end: float) -> float:
+    """Tests whether trials rank better towards this end of the key's range."""
     tried = [
         (-abs(trial.point[label] - end), by_progress(trial, record.objective))
         for trial in record.trials
         if trial.point and label in trial.point and _is_evidence(trial)
     ]
-    places = {merit: place for place, merit in enumerate(sorted({merit for _, merit in tried}))}
-    return _kendall([(near, places[merit]) for near, merit in tried], "greater")[1]
+    places = {
+        rank_key: place
+        for place, rank_key in enumerate(sorted({rank_key for _, rank_key in tried}))
+    }
+    return _kendall([(near, places[rank_key]) for near, rank_key in tried], "greater")[1]
 
 
 def _is_evidence(trial: TrialRecord) -> bool:
@@ -95,8 +98,8 @@ def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
         known = [(early, late) for early, late in pairs if early is not None and late is not None]
         if len(known) < MIN_TO_CORRELATE:
             continue
-        tau, chance = _kendall(known, "less")
-        if chance <= MAX_CHANCE:
+        tau, p_value = _kendall(known, "less")
+        if p_value <= MAX_P_VALUE:
             yield (
                 f"Early ranks do not predict final ones: scores at {rungs[0]:,} and {later:,} "
                 f"steps have a rank correlation of {tau:.2f} over {len(known)} trials, so pruning "

@@ -1,4 +1,4 @@
-"""The driver's side of a study's checkpoints: where they lie, and when they may go."""
+"""Decides where a study's checkpoints are stored, and removes those that no run needs."""
 
 import contextlib
 import os
@@ -14,7 +14,7 @@ from tuner.results.trial_record import UNFINISHED, TrialRecord
 
 
 class CheckpointManager:
-    """Removes files only in the folder's own place, which for a copy is not the journal's."""
+    """A copy of a study's folder has its own place in `storage`, and removes files only there."""
 
     def __init__(self, record: StudyRecord, storage: str | None) -> None:
         self._record = record
@@ -23,7 +23,7 @@ class CheckpointManager:
         self._journalled = _address(record, record.study.get("storage"), record.place)
 
     def open(self) -> None:
-        """Finds out at the start what would otherwise show at the first checkpoint."""
+        """Checks the storage now, as a fault would otherwise show only at the first checkpoint."""
         if self._record.study.get("storage") and any(one.checkpoints for one in self._all()):
             self._refuse_if_out_of_reach()
         try:
@@ -45,7 +45,7 @@ class CheckpointManager:
             self._store.remove(self._store.sizes(_folder(trial)))
 
     def spare(self, unfinished_too: bool = False) -> dict[str, int]:
-        """The sizes of the files from which no trial will go on."""
+        """The sizes of the files from which no trial will continue."""
         trials = () if unfinished_too else self._all()
         needed = {
             _folder(trial) for trial in trials if trial.state in UNFINISHED or trial.checkpoints
@@ -95,7 +95,7 @@ def _folder(trial: TrialRecord) -> str:
 
 
 def _address(record: StudyRecord, storage: str | None, place: str) -> str:
-    """A place of the study's own, so that nothing else there is ever taken for a checkpoint."""
+    """Each study has its own folder, so that no other file is ever taken for a checkpoint."""
     if storage is None:
         return str(record.folder.resolve() / f"checkpoints-{record.id}")
     own = f"checkpoints-{place}"

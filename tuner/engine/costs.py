@@ -10,14 +10,14 @@ from trainables.training.probe import Probed, Work
 from tuner.results.trial_record import TrialRecord
 
 # Seconds for a trial, a step, an update, a multiplication and a weight, on one common core.
-GUESS = np.array([0.1, 50e-6, 60e-6, 1.3e-10, 3e-9])
-TRUST_IN_GUESS = 0.05  # beside a trial's 1: enough to settle what the trials leave open
-REMEMBERED = 64
+PRIOR_SECONDS = np.array([0.1, 50e-6, 60e-6, 1.3e-10, 3e-9])
+PRIOR_WEIGHT = 0.05  # a trial has weight 1, so the prior decides only what the trials leave open
+MAX_TRIALS_MODELLED = 64
 
 
 class Costs:
     def __init__(self) -> None:
-        self._followed: deque[tuple[TrialRecord, Work, int]] = deque(maxlen=REMEMBERED)
+        self._followed: deque[tuple[TrialRecord, Work, int]] = deque(maxlen=MAX_TRIALS_MODELLED)
 
     @property
     def measured(self) -> bool:
@@ -27,8 +27,8 @@ class Costs:
         self._followed.append((trial, probed.work, probed.config.first_update))
 
     def model(self) -> Callable[[Probed], float]:
-        """The seconds of a full trial: a sum over `GUESS`, rescaled to the times seen."""
-        prices = GUESS * self._scales()
+        """Predicts the seconds of a full trial: the prior, rescaled to the times seen."""
+        prices = PRIOR_SECONDS * self._scales()
         return lambda probed: float(prices @ (1, *probed.work))
 
     def _scales(self) -> Array | float:
@@ -40,11 +40,13 @@ class Costs:
                 steps = trial.config["steps"]
                 learning = max(0, trial.steps - first) / max(1, steps - first)
                 shares = np.array([1, trial.steps / steps, learning, learning, learning])
-                rows.append(GUESS * shares * (1, *work) / wall)  # so that errors are relative
+                rows.append(
+                    PRIOR_SECONDS * shares * (1, *work) / wall
+                )  # so that errors are relative
         if not rows:
             return 1.0
         overall = 1 / np.median(np.sum(rows, 1))
-        fitted = np.vstack([np.array(rows) * overall, TRUST_IN_GUESS * np.eye(len(GUESS))])
-        wanted = [1.0] * len(rows) + [TRUST_IN_GUESS] * len(GUESS)
+        fitted = np.vstack([np.array(rows) * overall, PRIOR_WEIGHT * np.eye(len(PRIOR_SECONDS))])
+        wanted = [1.0] * len(rows) + [PRIOR_WEIGHT] * len(PRIOR_SECONDS)
         scales: Array = overall * nnls(fitted, wanted)[0]
         return scales

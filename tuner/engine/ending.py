@@ -9,11 +9,11 @@ from tuner.results.events import StopState
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
-FAILURES_TO_GIVE_UP, UNSCORED_TO_GIVE_UP = 5, 3
+MAX_FIRST_FAILURES, MAX_UNSCORED = 5, 3
 
 
 class Halt(NamedTuple):
-    """A stop after which `resume` goes on."""
+    """A stop after which `resume` continues."""
 
     state: StopState
     reason: str
@@ -24,12 +24,12 @@ def fail_fast(record: StudyRecord, first_trial: int) -> Halt | None:
     """Stops a search whose first trials, counted from `first_trial`, show that none can win."""
     trials = record.trials
     completed = [trial for trial in trials if trial.state == "completed"]
-    if len(completed) >= UNSCORED_TO_GIVE_UP and all(trial.score is None for trial in trials):
+    if len(completed) >= MAX_UNSCORED and all(trial.score is None for trial in trials):
         return Halt("failed", _why_no_score(record))
-    first = trials[first_trial:][:FAILURES_TO_GIVE_UP]
-    if completed or len(first) < FAILURES_TO_GIVE_UP or not _failed_alike(first):
+    first = trials[first_trial:][:MAX_FIRST_FAILURES]
+    if completed or len(first) < MAX_FIRST_FAILURES or not _failed_alike(first):
         return None
-    same = f"the first {FAILURES_TO_GIVE_UP} trials all failed the same way"
+    same = f"the first {MAX_FIRST_FAILURES} trials all failed the same way"
     return Halt("failed", f"{same}: {first[0].reason}", first[0].traceback)
 
 
@@ -59,6 +59,6 @@ def _why_no_score(record: StudyRecord) -> str:
 
 
 def _failed_alike(trials: Sequence[TrialRecord]) -> bool:
-    """Numbers aside, as they may differ with the configuration."""
+    """Ignores numbers in the reasons, as they may differ with the configuration."""
     reasons = {re.sub(r"\d+", "", trial.reason or "") for trial in trials}
     return len(reasons) == 1 and all(trial.state == "failed" for trial in trials)

@@ -19,7 +19,7 @@ from tuner.study.configs.template import MAX_DRAWS
 from tuner.study.study import Study
 
 MAX_MODELLED_DRAWS, MAX_NEIGHBOURS = 10, 40
-MAX_TOO_DEAR = 60  # to ask after each may mean building an environment, while the study waits
+MAX_TOO_SLOW = 60  # pricing a point may build an environment, while the study waits
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Proposer:
         self.expect(study.trials)
 
     def expect(self, trials: int) -> None:
-        """How many trials there will be, which decides how many are random."""
+        """Sets how many trials there will be, which decides how many are random."""
         search, tree = self._study.settings.search, self._study.template.tree
         self._searcher = search.build(tree, trials) if space.is_searched(tree) else Random()
 
@@ -45,8 +45,8 @@ class Proposer:
         self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]
     ) -> Proposal | None:
         """The configuration to follow `trials`, or None when the space holds no such one."""
-        study, too_dear, dear = self._study, 0, list[space.Point]()
-        for origin, point in self._candidates(trials, dear):
+        study, skipped, too_slow = self._study, 0, list[space.Point]()
+        for origin, point in self._candidates(trials, too_slow):
             probed = study.baseline if point is None else study.template.at(point)
             if probed is None or (key := _digest(probed.config.as_study())) in self._tried:
                 continue
@@ -56,15 +56,15 @@ class Proposer:
                     probed, origin, point or study.template.locate(probed.config.as_study())
                 )
             if origin == "modelled" and point:
-                dear.append(point)
-            elif (too_dear := too_dear + 1) == MAX_TOO_DEAR:
+                too_slow.append(point)
+            elif (skipped := skipped + 1) == MAX_TOO_SLOW:
                 break
         return None
 
     def _candidates(
-        self, trials: Sequence[TrialRecord], dear: Sequence[space.Point]
+        self, trials: Sequence[TrialRecord], too_slow: Sequence[space.Point]
     ) -> Iterator[tuple[str, space.Point | None]]:
-        """The caller adds to `dear` each modelled point that it cannot afford."""
+        """The caller adds to `too_slow` each modelled point that it cannot afford."""
         study, search = self._study, self._study.settings.search
         if study.baseline is not None and not trials:
             yield "baseline", None
@@ -78,19 +78,19 @@ class Proposer:
         for _ in range(MAX_MODELLED_DRAWS):
             if (point := self._searcher.suggest(tried, generator)) is not None:
                 yield "modelled", point
-        yield from (("modelled", point) for point in self._neighbours(list(dear), generator))
+        yield from (("modelled", point) for point in self._neighbours(list(too_slow), generator))
         for _ in range(MAX_DRAWS):
             yield "random", space.draw(study.template.tree, generator)
 
     def _neighbours(
-        self, dear: Sequence[space.Point], generator: np.random.Generator
+        self, too_slow: Sequence[space.Point], generator: np.random.Generator
     ) -> Iterator[space.Point]:
-        """These with a key drawn anew, then with ever more, to keep most of what the model knows.
+        """Redraws one key of each point, then ever more, to keep most of what the model knows.
 
-        Otherwise a search whose leaders are slow would be a random one from there on.
+        Otherwise a search whose best trials are slow would be a random one from there on.
         """
         template = self._study.template
-        for turn, point in zip(range(MAX_NEIGHBOURS), cycle(dear), strict=False):
+        for turn, point in zip(range(MAX_NEIGHBOURS), cycle(too_slow), strict=False):
             other = space.draw(template.tree, generator)
             changed = generator.permutation(list(point))[: 1 + turn // MAX_MODELLED_DRAWS]
             mixed = other | {label: at for label, at in point.items() if label not in changed}
@@ -100,7 +100,7 @@ class Proposer:
 
 
 def _digest(config: dict[str, Any]) -> bytes:
-    """To twelve digits, as a value may come back from the unit interval changed in its last."""
+    """Rounds to twelve digits, as a round trip through the unit interval may change the last."""
     text = json.dumps([config[key] for key in ("algorithm", "env", "params")], sort_keys=True)
     rounded = json.loads(text, parse_float=lambda number: f"{float(number):.12g}")
     return hashlib.sha256(repr(rounded).encode()).digest()

@@ -9,7 +9,7 @@ from tuner.results.recorder import Recorder
 
 
 def with_implied_changes(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
-    """`changes`, and what follows from them."""
+    """A study that grows is confirmed again, at least as thoroughly as before."""
     confirm, grows = record.study.get("confirm"), _grows(record, changes)
     if record.searched and not grows and changes.get("confirm", confirm) != confirm:
         again = words.command("confirm", record.folder)
@@ -28,14 +28,14 @@ def reopen(recorder: Recorder, changes: dict[str, Any]) -> None:
     record = recorder.record
     stopped_early = record.state == "failed" and not record.searched
     recorder.reopen()
-    # A search that goes on may find new leaders, so what was confirmed before no longer holds.
+    # A search that continues may find better trials, so its confirmation no longer holds.
     if _grows(record, changes) if record.searched else record.confirmation:
         recorder.search_again()
     elif record.confirmation and _confirms_further(record, changes):
         recorder.extend_confirmation()
     apply_changes(recorder, changes)
     for trial in record.trials if stopped_early else ():
-        if trial.state == "failed":  # by a fault that they shared, which may be mended now
+        if trial.state == "failed":  # their shared fault may be fixed by now
             recorder.requeue(trial)
 
 
@@ -64,7 +64,7 @@ def _grows(record: StudyRecord, changes: dict[str, Any]) -> bool:
 
 
 def _confirms_further(record: StudyRecord, changes: dict[str, Any]) -> bool:
-    """More time for a confirmation that the limit ended, or left no room for."""
+    """Whether there is more time for a confirmation that the limit ended or left no room for."""
     if "time_limit" not in changes or not (record.study.get("confirm") and record.best()):
         return False
     return record.confirmation is None or any(run.out_of_time for run in record.confirmation_runs)

@@ -11,7 +11,7 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.core.clock import TIME_IS_UP, Clock
 from tuner.engine import advice
-from tuner.engine.costs import REMEMBERED, Costs
+from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
 from tuner.engine.proposals import Proposer
 from tuner.results.events import End, Promoted, Reported
 from tuner.results.journal import read_events
@@ -21,8 +21,8 @@ from tuner.space.space import unescape
 from tuner.study.plan import Plan
 from tuner.study.study import Study, as_written
 
-MAX_OF_A_STUDY = 1 / 15  # for one trial, unless half of the space costs more
-RANDOM_SHARE = 1 / 4  # of a time limit, as it is of the trials
+MAX_SHARE_PER_TRIAL = 1 / 15  # of the time limit, unless half of the space costs more
+RANDOM_SHARE = 1 / 4  # of the time limit, for random trials before the searcher models any
 
 
 class Search:
@@ -37,26 +37,26 @@ class Search:
     ) -> None:
         self._study, self._plan, self._scheduler = study, plan, plan.scheduler
         self._recorder, self._trials = recorder, recorder.record.trials
-        self._clock, self._at_once, self._notify = clock, max_concurrent, notify
+        self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
         self._proposer = Proposer(study, plan.scheduler.rungs, self._trials)
         self._costs = Costs()
         study.template.prober.trials_are_running = True
         self._first_updates: dict[int, int] = {}
         self._wanted = study.trials
         self._cut_short = False
-        self._too_dear = False
+        self._skipped_slow = False
         self.reserved_seconds = 0.0
         """The end of the time limit, which is kept for confirmation."""
         self._all_random = clock.deadline is not None and not study.settings.search.exhaustive
         if self._trials:
-            self._catch_up()
+            self._replay_journal()
 
     @property
     def pauses_at(self) -> list[int]:
         return self._scheduler.rungs if self._scheduler.stopped_state == "paused" else []
 
     def next(self, idle: bool) -> TrialRecord | None:
-        """`idle` says that no trial is under way, so that nothing will change by waiting."""
+        """`idle` says that no trial is running, so that waiting will change nothing."""
         if self._seconds_left() <= 0:
             self._cut_short = self._cut_short or len(self._trials) < self._wanted
             return None
@@ -67,7 +67,7 @@ class Search:
         return self._promoted(last_call=True) if idle else None
 
     def should_prune(self, trial: TrialRecord, previous_steps: int) -> End | None:
-        """How a trial that has just reported must end, or None if it goes on."""
+        """How a trial that has just reported must end, or None if it continues."""
         if end := self._at_rungs(trial, previous_steps, trial.steps):
             return end
         if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
@@ -79,14 +79,16 @@ class Search:
         scheduler = self._scheduler
         left = (self._wanted - len(self._trials)) * scheduler.expected_steps(0)
         for trial in (trial for trial in self._trials if trial.state in ACTIVE_STATES):
-            whole = trial.origin == "baseline"
+            never_pruned = trial.origin == "baseline"
             left += (
-                scheduler.steps - trial.steps if whole else scheduler.expected_steps(trial.steps)
+                scheduler.steps - trial.steps
+                if never_pruned
+                else scheduler.expected_steps(trial.steps)
             )
         return left
 
     def full_trials(self) -> float:
-        """What the search is worth, done and to come, in trainings of one seed to the end."""
+        """The search's whole cost, past and expected, in full trainings of one seed."""
         steps = sum(trial.steps for trial in self._trials) + self.steps_left()
         return steps / self._scheduler.steps * self._study.common.seeds
 
@@ -108,49 +110,52 @@ class Search:
         # A rung that comes before this trial has begun to learn says nothing about it.
         after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
-            level = trial.smoothed_score_at(steps)
+            score = trial.smoothed_score_at(steps)
             if reason := self._scheduler.should_prune(
-                rung, level, trial.origin == "baseline", trial.id
+                rung, score, trial.origin == "baseline", trial.id
             ):
                 return End(self._scheduler.stopped_state, reason, rung)
         return None
 
-    def _catch_up(self) -> None:
+    def _replay_journal(self) -> None:
         """Shows the scheduler every report again, in the order in which they came."""
         for trial in self._trials:
             config = TrainingConfig.model_validate(unescape(trial.config))
             self._first_updates[trial.id] = config.first_update
             if trial.origin == "recovered":  # from its config.yaml, which has no point
                 trial.point = self._study.template.locate(config.as_study())
-            if self._clock.deadline is not None and trial.id >= len(self._trials) - REMEMBERED:
+            if (
+                self._clock.deadline is not None
+                and trial.id >= len(self._trials) - MAX_TRIALS_MODELLED
+            ):
                 with suppress(SettingError):
                     self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
-        verdicts: dict[int, End | None] = {}
+        decisions: dict[int, End | None] = {}
         for event in read_events(self._recorder.record.folder):
             match event:
                 case Reported(run=int(number)) if event.steps < self._scheduler.steps:
                     trial = self._trials[number]
-                    verdicts[number] = self._at_rungs(trial, steps[number], event.steps)
+                    decisions[number] = self._at_rungs(trial, steps[number], event.steps)
                     steps[number] = event.steps
                 case Promoted(run=int(number)):
                     self._scheduler.promoted(number)
-                    verdicts[number] = None
-        for number, verdict in verdicts.items():
+                    decisions[number] = None
+        for number, decision in decisions.items():
             trial = self._trials[number]
-            if verdict and trial.interrupted and trial.steps == steps[number]:
-                # The driver died between the report and its verdict.
-                self._recorder.end(trial, *verdict)
-            elif not verdict and trial.state == "paused" and not trial.interrupted:
-                self._recorder.promote(trial)  # only an earlier version would pause it there
+            if decision and trial.interrupted and trial.steps == steps[number]:
+                # The driver died between the report and its decision.
+                self._recorder.end(trial, *decision)
+            elif not decision and trial.state == "paused" and not trial.interrupted:
+                self._recorder.promote(trial)  # the scheduler would not pause it there now
 
     def _new(self) -> TrialRecord | None:
-        number, self._too_dear = len(self._trials), False
+        number, self._skipped_slow = len(self._trials), False
         if self._all_random and self._clock.left() < (1 - RANDOM_SHARE) * self._clock.limit:
             self._all_random = False
             self._proposer.expect(min(self._wanted, round(number / RANDOM_SHARE)))
         proposal = self._proposer.suggest(self._trials, self._affordable())
-        if proposal is None and self._too_dear:
+        if proposal is None and self._skipped_slow:
             self._cut_short = True
             self._notify(f"The time left is too short for another trial, so there are {number}.")
         elif proposal is None:
@@ -172,7 +177,7 @@ class Search:
     def _promoted(self, last_call: bool) -> TrialRecord | None:
         while (number := self._scheduler.promote(last_call)) is not None:
             trial = self._trials[number]
-            if trial.state != "paused":  # given up when the search ended before
+            if trial.state != "paused":  # pruned when the search ended earlier
                 continue
             if trial.full_wall - trial.wall <= self._seconds_left():
                 self._recorder.promote(trial)
@@ -186,22 +191,22 @@ class Search:
         seconds, left = self._costs.model(), self._seconds_left()
         usual = [seconds(probed) for probed in self._plan.drawn]
         needed = fmean(usual) * self.steps_left() / self._scheduler.steps
-        share = max(median(usual), self._clock.limit * self._at_once * MAX_OF_A_STUDY)
+        share = max(median(usual), self._clock.limit * self._max_concurrent * MAX_SHARE_PER_TRIAL)
         cheap = sorted(usual)[len(usual) // 4]
-        if needed <= left * self._at_once or self._study.settings.search.exhaustive:
+        if needed <= left * self._max_concurrent or self._study.settings.search.exhaustive:
             share = cheap = math.inf  # there is time for every trial, or a grid is to be covered
-        dice = seeding.generator(self._study.common.seed, "thrift", len(self._trials))
+        generator = seeding.generator(self._study.common.seed, "thrift", len(self._trials))
 
         def affordable(probed: Probed) -> bool:
             cost = seconds(probed)
-            # Until a trial has reported, a time is only a guess.
+            # Until a trial has reported, the cost model is only a guess.
             too_late = self._costs.measured and cost > left
-            # One that costs twice as much is tried half as often, so each region gets equal time.
-            too_slow = cost > share or cost * dice.random() > cheap
+            # Twice the cost is tried half as often, so each region of the space gets equal time.
+            too_slow = cost > share or cost * generator.random() > cheap
             if too_slow and not too_late:
-                self._notify("To fit more trials in the time limit, the slowest are passed over.")
+                self._notify("To fit more trials in the time limit, the slowest are skipped.")
             fits = not (too_late or too_slow)
-            self._too_dear = self._too_dear or not fits
+            self._skipped_slow = self._skipped_slow or not fits
             return fits
 
         return affordable

@@ -34,18 +34,18 @@ RESULTS = (Report, Checkpointed, Weights, Ended)
 
 class StudyCode:
     def __init__(self, recorder: Recorder, notify: Callable[[str], None], since: float) -> None:
-        """What is modified after `since` is taken for an output, unless it was known before."""
+        """A file modified after `since` counts as an output, unless it was known before."""
         self._recorder, self._record = recorder, recorder.record
         self._notify, self._since = notify, since
         self._working_dir = self._record.working_dir
         self._paths: list[Path] = []
         self._view: View | None = None
-        self._restored = self._renewing = self._unsaved = False
+        self._restored = self._takes_new_code = self._unsaved = False
         self._changed: list[str] = []
         self._read: set[str] = set()
         self._sizes: dict[str, int] = {}
         self._bypassed: set[str] = set()
-        """Read at their original paths even from within a view."""
+        """Files that the code reads at their original paths, even from within a view."""
         self._frozen: frozenset[str] = frozenset()
         self._frozen_for: dict[RunId, frozenset[str]] = {}
 
@@ -54,10 +54,10 @@ class StudyCode:
         return [self._view.of(path) if self._view else path for path in self._paths]
 
     def begin(self, paths: Sequence[Path], config: TrainingConfig | None) -> None:
-        """For a new study, which is taken back if this fails. `config` is tried for a step."""
+        """Stores a new study's version, or else discards the study. `config` is run for a step."""
         self._paths = list(paths)
         try:
-            self._survey(config, Version())
+            self._discover(config, Version())
             self.save()
         except OSError as error:
             self._recorder.discard()
@@ -76,8 +76,8 @@ class StudyCode:
         self._changed = record.version.changed(self._working_dir)
         self._paths = record.original_paths(first_paths)
         edited = any(absolute(self._working_dir, name).exists() for name in self._changed)
-        self._renewing = not self._has_scores() and (edited or self._found_in(first_paths))
-        if self._renewing:
+        self._takes_new_code = not self._has_scores() and (edited or self._found_in(first_paths))
+        if self._takes_new_code:
             self._paths, self._changed = [*first_paths, *record.original_paths()], []
             workplace.forget(record.version.modules)
         self._enter()
@@ -92,9 +92,9 @@ class StudyCode:
             raise
 
     def verify(self, config: TrainingConfig) -> None:
-        """Once the study is loaded. It shows whether the code reads around its copy."""
-        if self._renewing:
-            self._survey(config, Version())
+        """Checks that the code does not bypass its copy. Call it once the study is loaded."""
+        if self._takes_new_code:
+            self._discover(config, Version())
             self._notify("No trial has a score yet, so the study takes your code as it is now.")
         elif self._view:
             used, version = files_used_in_a_step(config), self._record.version
@@ -103,16 +103,16 @@ class StudyCode:
                 version.update(outputs=outputs)
                 self._changed, self._unsaved = version.changed(self._working_dir), True
             self._refuse_if_lost()
-            self._tell(self._changed)
+            self._report_changes(self._changed)
         elif not self._record.version.journalled:
-            self._survey(config, self._record.version)
+            self._discover(config, self._record.version)
         self._unsaved = self._unsaved or not self._record.version.journalled
 
     def save(self) -> None:
-        """Once the study is open for writing."""
+        """Journals and copies the version. Call it once the study is open for writing."""
         version = self._record.version
         if self._unsaved and (version.files or version.roots):
-            if self._renewing:
+            if self._takes_new_code:
                 shutil.rmtree(self._record.code_copy, ignore_errors=True)
             files, outputs = dict(version.files), sorted(version.outputs)
             self._recorder.note_code(roots=version.roots, files=files, outputs=outputs)
@@ -144,14 +144,14 @@ class StudyCode:
             raise InputError(self._no_copy(lost))
 
     def _has_scores(self) -> bool:
-        """Those of failed trials count, as they may go on from their checkpoints."""
+        """Failed trials count too, as they may continue from their checkpoints."""
         return any(score is not None for trial in self._record.trials for _, score in trial.curve)
 
     def _found_in(self, folders: Sequence[Path]) -> bool:
         names = [name + end for name in self._record.version.modules for end in ("", ".py")]
         return any((folder / name).exists() for folder in folders for name in names)
 
-    def _survey(self, config: TrainingConfig | None, known: Version) -> None:
+    def _discover(self, config: TrainingConfig | None, known: Version) -> None:
         homes = [path for path in self._record.own_code_folders if path.exists()]
         inputs = Inputs.of(self._record.study, homes, self._since, config)
         base = inputs.roots[0] if inputs.roots else self._working_dir
@@ -161,7 +161,7 @@ class StudyCode:
         version.update(**self._additions(inputs))
 
     def _adopt(self, used: FileUse) -> None:
-        """What a trial turns out to read joins the version, and what it writes leaves it."""
+        """Adds the files that a run reads to the version, and removes those that it writes."""
         version = self._record.version
         if not version.roots:
             return  # the study runs no code of the user's
@@ -237,7 +237,7 @@ class StudyCode:
         stale = any(name not in self._frozen and self._stored(name) for name in self._changed)
         if stale or self._frozen & self._record.version.outputs:
             self._enter()
-        self._tell(new)
+        self._report_changes(new)
 
     def _enter(self) -> None:
         record = self._record
@@ -264,11 +264,11 @@ class StudyCode:
             f"back what the trials so far read, or start anew with them as a warm start: {anew}"
         )
 
-    def _tell(self, changed: list[str]) -> None:
+    def _report_changes(self, changed: list[str]) -> None:
         anew = words.command("resume", self._record.folder, "--new-code")
         if stored := [name for name in changed if self._stored(name)]:
             self._notify(
-                f"Changed or gone since the study began: {listed(stored)}. It goes on with its "
+                f"Changed or gone since the study began: {listed(stored)}. It continues with its "
                 f"stored copy. For a study of the new version: {anew}"
             )
         if unsure := [n for n in changed if n not in stored and n not in self._lost()]:

@@ -68,7 +68,7 @@ def size_trials(
 
 
 def fair_share(room: int, others: Sequence[float]) -> int:
-    """Of `room` for trials, beside studies that use these parts of it. What they leave is free."""
+    """How many of `room` trials a study may run, beside studies that use these fractions of it."""
     return max(1, room // (len(others) + 1), math.floor(room * (1 - sum(others)) + 1e-9))
 
 

@@ -1,4 +1,4 @@
-"""The stage after the search: which retraining comes next, and what they all add up to."""
+"""The stage after the search: retrains the best trials on fresh seeds, and picks the winner."""
 
 from collections.abc import Callable, Iterator
 from itertools import count, islice
@@ -14,14 +14,14 @@ from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
 from tuner.study.schema.confirm import ConfirmConfig, Sizes
 
-NO_ROOM = "The time limit leaves no room to retrain the leaders on fresh seeds."
+NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh seeds."
 # Runs vary in length, and workers that sat idle may have to start again.
 SLACK, SECONDS_TO_START = 1.1, 5.0
 RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
 
 
 class Confirmation:
-    """Keeps no state of its own. All is read from the record, so one that was stopped goes on."""
+    """Reads all its state from the record, so a confirmation that was stopped continues."""
 
     def __init__(
         self,
@@ -32,10 +32,10 @@ class Confirmation:
         notify: Callable[[str], None],
     ) -> None:
         self._config, self._recorder, self._record = config, recorder, recorder.record
-        self._clock, self._at_once, self._notify = clock, max_concurrent, notify
+        self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
 
     def seconds_to_reserve(self, full_trials: float) -> float:
-        """Nothing, while no trial has completed or if not even the least can be done in time."""
+        """Zero while no trial has completed, or if even the smallest confirmation cannot fit."""
         if not any(trial.state == "completed" for trial in self._record.best_trials()):
             return 0.0
         needs = [self._seconds(sizes) for sizes in self._config.options(full_trials)]
@@ -85,7 +85,7 @@ class Confirmation:
         return None
 
     def runs_left(self, full_trials: float) -> int:
-        """Those that have not begun, if no more candidates are dropped."""
+        """How many runs have yet to begin, if no more candidates are dropped."""
         if plan := self._open_plan():
             published = 0 if self._standing(plan).decided else 1 + (plan.baseline is not None)
             return published * len(plan.publishing) + sum(1 for _ in self._wanted())
@@ -126,7 +126,7 @@ class Confirmation:
             return
         (left, decided), runs = self._standing(plan), self._runs(plan)
         if decided:
-            # The winner comes first, so that it has its figure if the time runs out.
+            # The winner comes first, so that it has its score if the time runs out.
             published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
             wanted = [(one, seed, "publishing") for one in published for seed in plan.publishing]
         else:
@@ -137,17 +137,17 @@ class Confirmation:
                 yield self._record.trials[one], seed, purpose
 
     def _candidates(self, sizes: Sizes) -> list[TrialRecord]:
-        """Best in the search first. A pruned trial is one only while none has completed."""
-        leaders = self._record.best_trials()
-        fit = [trial for trial in leaders if trial.state == "completed"] or leaders
-        baseline = [t for t in fit[sizes.top :] if t.origin == "baseline" and sizes.baseline]
-        return fit[: sizes.top] + baseline
+        """Best first. A pruned trial is a candidate only while none has completed."""
+        best = self._record.best_trials()
+        eligible = [trial for trial in best if trial.state == "completed"] or best
+        baseline = [t for t in eligible[sizes.top :] if t.origin == "baseline" and sizes.baseline]
+        return eligible[: sizes.top] + baseline
 
     def _seconds(self, sizes: Sizes) -> float:
         chosen = self._candidates(sizes)
         sizes = sizes._replace(baseline=any(one.origin == "baseline" for one in chosen))
         each = [one.full_wall for one in sorted(chosen, key=lambda one: one.origin == "baseline")]
-        return sizes.seconds(each, self._at_once) * SLACK + SECONDS_TO_START
+        return sizes.seconds(each, self._max_concurrent) * SLACK + SECONDS_TO_START
 
     def _fresh_seeds(self) -> Iterator[int]:
         record = self._record

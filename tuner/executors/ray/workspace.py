@@ -35,7 +35,7 @@ class Workspace:
 
     @classmethod
     def of(cls, record: StudyRecord) -> "Workspace":
-        """For a driver. What has changed since the study began is sent as it was stored."""
+        """A driver's workspace. A file that changed since the study began is sent as stored."""
         version, working_dir = record.version, record.working_dir
         changed, inputs = set(version.changed(working_dir)), dict[Path, Path | None]()
         for name, file in version.files.items():
@@ -54,7 +54,7 @@ class Workspace:
         """A zip file in `folder`, or None if there is nothing to send."""
         tree = FileTree([*self.code_folders, self.working_dir])
         files = self._files(tree, also, notify)
-        self._tell_what_stays(tree, files, notify)
+        self._report_left_out(tree, files, notify)
         if not files:
             return None
         root = Path(os.path.commonpath([self.working_dir, *(file.parent for file in files)]))
@@ -116,7 +116,7 @@ class Workspace:
                 fitting[path], room = source, room - size
         return fitting
 
-    def _tell_what_stays(
+    def _report_left_out(
         self, tree: FileTree, sent: Iterable[Path], notify: Callable[[str], None]
     ) -> None:
         secrets = {path: "a key or password" for path, source in self.inputs.items() if not source}
