@@ -48,13 +48,15 @@ def test_an_old_pickle_gets_the_settings_that_were_added_since():
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_a_stopped_training_goes_on_from_its_checkpoint(project, cli, name):
+def test_a_stopped_training_goes_on_from_its_checkpoint_and_plays(project, cli, name):
     assert cli("resume", f"stopped/{name}", "--trust").status == 0
     (trial,) = read_record(project / "stopped" / name).trials
     (restored,) = trial.restorations
     assert (restored["steps"] >= 150, restored["problem"], trial.steps) == (True, None, 400)
     if name != "trainer":  # whose episode in progress restarts
         assert trial.score == pytest.approx(EXPECTED[name]["score"], rel=1e-3)
+    played = cli("eval", f"stopped/{name}", "--trust", "--json").json
+    assert played["eval_return"] == pytest.approx(trial.metrics["eval_return"], rel=1e-3)
 
 
 def test_a_stopped_search_hands_on_its_checkpoints_and_ends_confirmed(project):

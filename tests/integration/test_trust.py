@@ -101,35 +101,36 @@ def test_every_command_that_would_run_a_strangers_code_waits_for_consent(
         assert load_policy("done", trust=True)([0.0]) in (0, 1)
 
 
-@pytest.mark.parametrize(("answer", "status"), [("y\n", 0), ("\n", 2)])
-def test_a_terminal_is_asked(tuner, as_another_user, monkeypatch, answer, status):
+def test_a_terminal_is_asked(tuner, as_another_user, monkeypatch):
     class Terminal(io.StringIO):
         def isatty(self):
             return True
 
     with as_another_user():
         tuner("train", "study.yaml", "--out=out")
-    monkeypatch.setattr(sys, "stdin", Terminal(answer))
-    monkeypatch.setattr(sys, "stderr", screen := Terminal())
-    assert (tuner("eval", "out").status, screen.getvalue().count("[y/N]")) == (status, 1)
+    for answer, status in (("y\n", 0), ("\n", 2)):
+        monkeypatch.setattr(sys, "stdin", Terminal(answer))
+        monkeypatch.setattr(sys, "stderr", screen := Terminal())
+        assert (tuner("eval", "out").status, screen.getvalue().count("[y/N]")) == (status, 1)
 
 
-@pytest.mark.parametrize("addition", ["code", "module", "name", "wrapper", "import_path"])
-def test_ones_own_folder_is_trusted_when_copied_but_not_when_added_to(tuner, addition):
+def test_ones_own_folder_is_trusted_when_copied_but_not_when_added_to(tuner):
+    def copy(name):
+        return shutil.copytree("out", Path("sub", name))
+
     tuner("train", "study.yaml", "--out=out")
-    folder = shutil.copytree("out", Path("sub/copy"))
+    rewrite(folder := copy("same"), journal_data(folder))
     assert tuner("eval", folder).status == 0
-    old, new = {
-        "name": ("mine.sim:Mine", "mine.sim:Path"),
-        "wrapper": ('"wrappers": []', '"wrappers": ["builtins.print"]'),
-        "import_path": ('"import_path": [', '"import_path": ["trials", '),
-    }.get(addition, ("", ""))
-    rewrite(folder, json.loads(json.dumps(journal_data(folder)).replace(old, new)))
-    if addition == "code":
-        next(folder.glob("code-*/mine/sim.py")).write_text("print('theirs')")
-    if addition == "module":
-        (folder / "mine.py").write_text("print('theirs')")
-    assert is_refused(tuner("eval", folder))
+    for name, old, new in (
+        ("name", "mine.sim:Mine", "mine.sim:Path"),
+        ("wrapper", '"wrappers": []', '"wrappers": ["builtins.print"]'),
+        ("import_path", '"import_path": [', '"import_path": ["trials", '),
+    ):
+        rewrite(copy(name), json.loads(json.dumps(journal_data("out")).replace(old, new)))
+    next(copy("code").glob("code-*/mine/sim.py")).write_text("print('theirs')")
+    (copy("module") / "mine.py").write_text("print('theirs')")
+    for name in ("name", "wrapper", "import_path", "code", "module"):
+        assert is_refused(tuner("eval", f"sub/{name}")), name
 
 
 def test_a_strangers_pickles_are_not_loaded_even_by_ones_own_trainer(

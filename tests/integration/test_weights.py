@@ -37,10 +37,6 @@ def pieces(run, name, network):
     return rows[-1].split_with_sizes(network.sizes)
 
 
-def expert(observation):
-    return int(observation) - 6
-
-
 def test_a_training_starts_where_another_ended_and_its_export_finds_the_weights(
     cli, train, monkeypatch
 ):
@@ -122,7 +118,7 @@ def test_prefilled_rewards_are_clipped_as_the_others_are():
     assert set(run.loop.replay.sample(200, 0.0)[1].reward.ravel()) == {1}
 
 
-@pytest.mark.parametrize("source", ["data.npz", "out", {"expert": "test_weights:expert"}])
+@pytest.mark.parametrize("source", ["data.npz", "out", {"expert": "toys:match_expert"}])
 def test_prefill_teaches_what_one_step_could_not(cli, train, source):
     train("toys:Match")
     cli("collect", "out", "-o", "data.npz", "--steps", 200, "--epsilon", 0.5)
@@ -177,9 +173,11 @@ def test_a_policy_plays_when_what_it_started_from_is_gone(cli, train):
     assert cli("eval", "on").status == 0
 
 
-@pytest.mark.parametrize(
-    ("keys", "words"),
-    [
+def test_what_does_not_fit_is_refused(cli, train):
+    train("toys:Match", steps=1)
+    cli("collect", "out", "-o", "data.npz", "--steps", 5)
+    np.savez("few.npz", observations=np.zeros(3))
+    for keys, words in [
         ({"start_from": "nowhere"}, "there is no nowhere"),
         ({"start_from": "data.npz"}, "holds no weights from a study"),
         ({"start_from": "out", "params": {"net_arch": [5]}}, "no layer of these weights fits"),
@@ -187,14 +185,9 @@ def test_a_policy_plays_when_what_it_started_from_is_gone(cli, train):
         ({"prefill": {"dataset": "study.yaml"}}, "no NumPy archive"),
         ({"prefill": {"dataset": "few.npz"}}, "lacks the arrays actions"),
         ({"prefill": "out"}, "cannot play this environment"),
-        ({"prefill": "test_weights:expert"}, "it could not play"),
+        ({"prefill": "toys:match_expert"}, "it could not play"),
         ({"prefill": {"steps": 5}}, "either a dataset or an expert"),
-    ],
-)
-def test_what_does_not_fit_is_refused(cli, train, keys, words):
-    train("toys:Match", steps=1)
-    cli("collect", "out", "-o", "data.npz", "--steps", 5)
-    np.savez("few.npz", observations=np.zeros(3))
-    outcome = train("CartPole-v1", "new", **keys)
-    assert (outcome.status, words in outcome.err) == (2, True), outcome.err
-    assert not Path("new").exists()
+    ]:
+        outcome = train("CartPole-v1", "new", **keys)
+        assert (outcome.status, words in outcome.err) == (2, True), (keys, outcome.err)
+        assert not Path("new").exists()

@@ -326,3 +326,7 @@ class Riddle(gym.Env):
 
     def step(self, action):
         return self.look(), float(action == (self.bits.sum() > 1)), True, False, {}
+
+
+def match_expert(observation):
+    return int(observation) - 6

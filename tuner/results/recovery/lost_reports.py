@@ -1,7 +1,6 @@
 """Detects a lost report from the spacing of a trial's other reports."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable
 from typing import Any
 
 from trainables.common.objective import Objective
@@ -25,16 +24,15 @@ def was_due(trial: TrialRecord, steps: int) -> bool:
     return last_due > trial.steps // every
 
 
-def is_skipped(trial: TrialRecord, steps: int, alike: Iterable[Sequence[int]]) -> bool:
+def is_skipped(trial: TrialRecord, steps: int, alike: Iterable[tuple[int, int]]) -> bool:
     """Whether a report is missing though no line shows damage: one was due, and others are on time.
 
-    `alike` has the steps of all reports, for each trial with the same environments.
+    `alike` has the steps of consecutive reports, from trials with the same environments.
     """
     every = report_every(trial.config)
     if not was_due(trial, steps) or steps - trial.steps <= 1.25 * every:
         return False
-    pairs = (pair for reported in alike for pair in pairwise([0, *reported]))
-    intervals = (later - earlier for earlier, later in pairs if later < trial.config["steps"])
+    intervals = (later - earlier for earlier, later in alike if later < trial.config["steps"])
     is_own = ":" in str(trial.config.get("algorithm"))  # a user's trainer may overshoot at will
     return not is_own and any(0.75 * every <= one <= 1.25 * every for one in intervals)
 

@@ -29,6 +29,8 @@ class Replay:
         self.unnumbered = False
         """Whether the current line has no number, so that a missing line would not show."""
         self.reported: dict[Key, list[int]] = defaultdict(list)
+        self.intervals: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        """By environment, the steps of each two consecutive reports of its runs so far."""
         # The following are indices into `entries`.
         self.place, self.last_gap, self.last_run = 0, -1, -1
         self.last_report: dict[Key, int] = {}

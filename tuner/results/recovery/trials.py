@@ -1,5 +1,7 @@
 """Rebuilds the lost events of a search, and finds the trials that may have lost a result."""
 
+from itertools import pairwise
+
 from tuner.results import events
 from tuner.results.events import End, Event, Redo
 from tuner.results.recovery import from_files, lost_reports
@@ -14,8 +16,9 @@ def check_event(replay: Replay, trial: TrialRecord, event: events.RunEvent) -> N
         case events.Started() if trial.state == "paused" and not trial.interrupted:
             replay.restore(f"the promotion of trial {trial.key}", events.Promoted(trial.key))
         case events.Reported(steps=steps):
-            env, runs = trial.config.get("env"), replay.record.all_runs
-            alike = (replay.reported[run.key] for run in runs if run.config.get("env") == env)
+            alike = replay.intervals[repr(trial.config.get("env"))]
+            if not trial.steps:
+                alike.update(pairwise([0, *replay.reported[trial.key]]))
             skipped = replay.unnumbered and lost_reports.is_skipped(trial, steps, alike)
             if skipped or (after_gap and lost_reports.was_due(trial, steps)):
                 _retrain(replay, trial)
