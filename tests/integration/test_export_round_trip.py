@@ -9,6 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import scripted
+from shortcuts import shortcuts  # noqa: F401
 from tuner.results.export import export_json, export_yaml
 from tuner.study.load import load_study
 

@@ -1,12 +1,13 @@
-"""The page in headless Chromium, without WebGL."""
+"""The whole page: its size, and how it works in headless Chromium without WebGL."""
 
 import shutil
 
 import pytest
 
 from paths import DATA
-from reported import KEYS, chromium, completed, crowd, visit, wait_until, write_journal
+from reported import KEYS, chromium, completed, crowd, data_of, visit, wait_until, write_journal
 from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import outcome_of
 from tuner.report.compare import comparison
 from tuner.report.page import page
 from tuner.results.reader import read_record
@@ -111,3 +112,20 @@ def test_a_watched_page_reloads_with_its_sorting_kept(browser, show, tmp_path):
     show.write([write_journal(folder, list(map(completed, (1, 2, 3))), keys={})], reload=3600)
     wait_until(browser, "data.reload === 3600 && document.body.dataset.drawn === 'true'")
     assert texts(browser, "tr[data-trial] td:first-child") == ["0", "1", "2"]
+
+
+def test_a_thousand_trials_fit_in_seven_megabytes(tmp_path):
+    trials, study = (
+        list(crowd(1000, reports=5)),
+        {"objective": "eval_return", "eval": {"every": 200}},
+    )
+    record = read_record(write_journal(tmp_path / "s", trials, **study))
+    for trial in record.trials:
+        trial.curve = [(steps, steps / 7) for steps in range(10, trial.steps + 1, 10)]
+    written = page([Analysis(outcome_of(record))])
+    assert len(written.encode()) < 7e6
+    assert written.count("<tr data-trial") == 1000
+    data = data_of(written)
+    assert sum(len(steps) for steps, _ in data["curves"]) < 41_000
+    assert len(data["curves"][data["winner"]][0]) == 100
+    assert {steps[-1] for steps, _ in data["curves"]} == {200, 1000}

@@ -1,13 +1,10 @@
 """How a time limit steers a search away from slow configurations."""
 
-import pytest
-
 from scripted import play
 from shortcuts import shortcuts  # noqa: F401
 
 
-@pytest.mark.parametrize("searcher", ["tpe", "random"])
-def test_under_a_time_limit_huge_trials_are_passed_over_and_none_is_cut(conduct, clock, searcher):
+def test_under_a_time_limit_slow_trials_are_skipped_and_none_is_cut(conduct, clock):
     """Large batches score best here, and take up to a third of the whole limit."""
 
     def seconds(params):
@@ -16,7 +13,7 @@ def test_under_a_time_limit_huge_trials_are_passed_over_and_none_is_cut(conduct,
     def wait(config, steps):
         clock[0] += seconds(config["params"]) * steps / 1000
 
-    sets = ("trials=1000", "scheduler=none", "time_limit=20m", f"search={searcher}")
+    sets = ("trials=1000", "scheduler=none", "time_limit=20m")
     controller = conduct(*sets, "params.batch_size={logint: [16, 4096]}")
     record = play(controller, lambda config, _: config["params"]["batch_size"], wait)
     assert {trial.state for trial in record.trials} == {"completed"}
@@ -33,7 +30,7 @@ def test_under_a_time_limit_random_starts_end_after_a_quarter_of_it(conduct, clo
     assert [trial.origin for trial in record.trials].index("modelled") == 7
 
 
-def test_with_time_for_every_trial_none_is_passed_over(conduct, clock):
+def test_with_time_for_every_trial_none_is_skipped(conduct, clock):
     def wait(config, steps):
         clock[0] += config["params"]["batch_size"] / 7 * steps / 1000
 

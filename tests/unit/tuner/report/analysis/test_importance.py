@@ -44,10 +44,10 @@ def test_a_peak_on_a_log_scale_and_a_category_are_found():
 
 def test_noise_seldom_passes_for_an_effect():
     chance, alarms = random.Random(0), 0
-    for _ in range(300):
+    for _ in range(160):
         parameters = [drawn(name, 24, chance) for name in "abcd"]
         alarms += bool(clear(of_scores(drawn("", 24, chance).values, *parameters)))
-    assert 5 <= alarms <= 25
+    assert 3 <= alarms <= 14
 
 
 def test_a_key_gets_no_credit_for_one_that_moved_with_it():

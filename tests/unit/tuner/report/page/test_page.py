@@ -9,7 +9,7 @@ import pytest
 
 import scripted
 from paths import DATA
-from reported import body_of, completed, crowd, data_of, pruned, write_journal
+from reported import body_of, completed, data_of, pruned, write_journal
 from trainables.common import atomic
 from trainables.common.objective import Objective
 from tuner.core import words
@@ -27,11 +27,9 @@ def noisy(config, steps):
 
 
 @pytest.fixture(autouse=True)
-def scripts(monkeypatch):
-    """Leaves the megabytes of JavaScript out of the pages, and returns them."""
-    inlined = _environment().globals["scripts"]
+def without_scripts(monkeypatch):
+    """Leaves the megabytes of JavaScript out of the pages."""
     monkeypatch.setitem(_environment().globals, "scripts", ["// none"])
-    return inlined
 
 
 @pytest.fixture
@@ -156,19 +154,6 @@ def test_names_and_tracebacks_stay_text(page, tmp_path):
     assert markup not in written
     assert "<pre>&lt;/script&gt;&lt;b&gt;</pre>" in written
     assert data_of(written)["axes"][0]["name"] == markup
-
-
-def test_a_thousand_trials_fit_in_seven_megabytes(tmp_path, scripts):
-    record = read_record(write_journal(tmp_path / "s", list(crowd(1000, reports=5))))
-    for trial in record.trials:
-        trial.curve = [(steps, steps / 7) for steps in range(10, trial.steps + 1, 10)]
-    written = render_page([Analysis(outcome_of(record))])
-    assert len("".join([written, *scripts]).encode()) < 7e6
-    assert written.count("<tr data-trial") == 1000
-    data = data_of(written)
-    assert sum(len(steps) for steps, _ in data["curves"]) < 41_000
-    assert len(data["curves"][data["winner"]][0]) == 100
-    assert {steps[-1] for steps, _ in data["curves"]} == {200, 1000}
 
 
 @pytest.fixture

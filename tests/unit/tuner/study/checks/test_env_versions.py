@@ -1,71 +1,9 @@
-"""No version of an environment wins for being the easiest, or loses for looking different."""
+"""A curriculum is scored on its final version. Searched versions are an integration test."""
 
 import pytest
 
-from tuner.core.errors import InputError
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
-
-PRIZE, ROOMS = "prize: {uniform: [1, 9]}", "rooms: {int: [2, 4]}"
-NAMED = "objective: area_under_curve"
-
-
-@pytest.fixture
-def load(write):
-    def load(options, more="", form="{}", **keys):
-        env = form.format(f"{{id: 'habits:Options', copies: many, kwargs: {{{options}}}}}")
-        return load_study(str(write(f"algorithm: dqn\nsteps: 500\nenv: {env}\n{more}")), **keys)
-
-    return load
-
-
-@pytest.mark.parametrize(
-    ("options", "more", "form", "fix"),
-    [
-        (PRIZE, NAMED, "{}", "objective: eval_return"),
-        (PRIZE, f"{NAMED}\neval_env: 'habits:Options'", "{}", "objective: eval_return"),
-        (PRIZE, "", "[{}, CartPole-v1]", "that task alone"),
-        (ROOMS, "", "{}", "Give it one value"),
-        (f"{PRIZE}, {ROOMS}", "", "{}", "same_as: env.kwargs.rooms"),
-    ],
-)
-def test_options_that_change_rewards_are_refused_without_a_shared_version(
-    load, options, more, form, fix
-):
-    with pytest.raises(InputError, match=f"easiest version would win.*{fix}"):
-        load(options, more, form)
-
-
-def test_options_that_keep_rewards_or_that_eval_env_follows_are_accepted(load):
-    assert load("padding: {int: [0, 3]}, noise: {uniform: [0, 1]}", NAMED).common.eval_env is None
-    assert load(
-        ROOMS, "eval_env: {id: 'habits:Options', kwargs: {rooms: {same_as: env.kwargs.rooms}}}"
-    )
-    assert load(PRIZE, NAMED, stored={})
-
-
-def test_options_that_only_change_observations_follow_the_trial(load):
-    options = "units: {uniform: [2, 9]}, view: {choice: [plain, waves]}, noise: {choice: [0, 1]}"
-    study = load(options)
-    assert load(options, stored=study.resolved()).resolved() == study.resolved()
-    for probed in study.template.sample(8, 0):
-        trained_on = probed.config.env.kwargs
-        assert probed.config.eval_env.kwargs == {key: trained_on[key] for key in ("units", "view")}
-
-
-def test_every_version_of_a_listed_task_has_one_scale(write):
-    path = write(
-        "algorithm: dqn\nsteps: 500\nenv: [{id: CartPole-v1, frame_skip: {choice: [1, 3]}}]"
-    )
-
-    def scales(study):
-        return {one.config.tasks[0].score_range for one in study.template.sample(8, 0)}
-
-    study = load_study(str(path))
-    assert len(scales(study)) == 1
-    assert scales(load_study(str(path), stored=study.resolved())) == scales(study)
-    assert len(scales(load_study(str(path), stored={"env": [{}]}))) == 2
-
 
 CURRICULUM = """
 algorithm: dqn
@@ -95,6 +33,6 @@ def test_a_curriculum_changes_only_the_default_objective_of_a_new_study(write, e
 
 
 def test_a_target_for_training_returns_during_a_curriculum_is_warned_of(write):
-    study = load_study(str(write(CURRICULUM + NAMED)))
+    study = load_study(str(write(CURRICULUM + "objective: area_under_curve")))
     assert study.common.objective == "area_under_curve"
     assert "may be reached on an easier task" in plan_search(study).warnings[0]

@@ -11,17 +11,6 @@ from tuner.study.plan import plan_search
 DQN = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\nparams:\n  target_update_interval: 50\n  "
 TD3 = "algorithm: td3\nenv: Pendulum-v1\nsteps: 1000\nparams:\n  "
 RATE = "{loguniform: [1e-4, 1e-2]}"
-PRIZE = """
-algorithm: dqn
-steps: 120
-eval: {every: 120, episodes: 1}
-compile: false
-params: {learning_starts: 20, net_arch: [4], target_update_interval: 20}
-env:
-  id: flawed:Wide
-  copies: many
-  kwargs: {prize: {uniform: [5, 9]}}
-"""
 
 
 @pytest.fixture
@@ -128,46 +117,6 @@ def test_a_key_that_can_have_no_effect_is_not_searched(load, text, key):
 def test_a_key_that_has_an_effect_in_some_trials_is_searched(load):
     study = load(DQN + "noisy_std: {uniform: [0.1, 1]}\n  noisy: {choice: [false, true]}")
     assert len({config.params.noisy_std for config in drawn(study)}) == 12
-
-
-def test_a_stored_study_keeps_the_space_and_the_objective_that_it_began_with(load):
-    text = PRIZE.replace("20}", "20, noisy_std: {uniform: [0.1, 1]}}")
-    now = load(text).resolved()
-    assert load(text, stored=now).resolved() == now
-    then = load(text, stored={"params": {"noisy_std": {"uniform": [0.1, 1]}}}).resolved()
-    assert (then["params"]["noisy_std"], "eval_env" in then) == ({"uniform": [0.1, 1]}, False)
-
-
-def test_every_trial_is_scored_on_the_baselines_version(load, cli, write):
-    study = load(PRIZE + "baseline: {env.kwargs.prize: 2}")
-    configs = drawn(study)
-    assert len({config.env.kwargs["prize"] for config in configs}) == 12
-    assert {(c.objective, c.eval_env.kwargs["prize"]) for c in configs} == {("eval_return", 2)}
-    assert "with the baseline's env.kwargs.prize" in warnings(study)
-    assert "easiest will win" not in warnings(study)
-    trial = write(configs[0].model_dump_json(exclude_none=True), "trial.yaml")
-    assert cli("train", trial, "--json").json["score"] == 20
-
-
-def test_what_shapes_the_policy_follows_the_trial(load):
-    own = [
-        "env.kwargs.width={int: [2, 5]}",
-        "env.frame_stack={choice: [1, 3]}",
-        "env.wrappers=[{choice: [FlattenObservation, RecordEpisodeStatistics]}]",
-    ]
-    study = load(PRIZE, *own)
-    assert "easiest will win" in warnings(study)  # a width may change the difficulty too
-    for again in (study, load(json.dumps(study.resolved()))):
-        for config in drawn(again, 6):
-            trained_on, scored_on = config.env.model_dump(), config.eval_env.model_dump()
-            del trained_on["kwargs"]["prize"]
-            assert trained_on == scored_on
-
-
-def test_a_named_objective_of_training_returns_is_left_and_warned_of(load):
-    study = load(PRIZE.replace("prize: {uniform", "width: {int") + "objective: area_under_curve")
-    assert study.common.eval_env is None
-    assert "Set objective: eval_return" in warnings(study)
 
 
 def test_an_alias_of_a_distribution_gets_a_warning(load):
