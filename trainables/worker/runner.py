@@ -21,6 +21,7 @@ from trainables.common.messages import (
     Suspended,
     Weights,
 )
+from trainables.common.objective import Objective
 from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
@@ -132,7 +133,8 @@ class JobRunner:
         if self._at_target is None:
             report, target = training.work(pause, self._deadline), self._config.target_score
             score = report.metrics["score"] if report and report.settled else None
-            if target is None or score is None or score < target:
+            key = Objective(self._config.objective).key
+            if target is None or key(score) < key(target):
                 return report
             self._at_target = report
             return None

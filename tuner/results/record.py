@@ -59,8 +59,8 @@ class StudyRecord(StudyFolder):
 
     def apply(self, event: events.Event) -> None:
         match event:
-            case events.TrialAdded(key, config, searched, origin, point, built):
-                self.trials.append(TrialRecord(key, config, searched, origin, point, built=built))
+            case events.TrialAdded(at, config, searched, origin, point, built):
+                self.trials.append(TrialRecord(at, config, searched, origin, point, built=built))
             case events.RunEvent():
                 self._apply_to_run(self.find(event.run), event)
             case events.Changed():
