@@ -48,13 +48,17 @@ def test_worker_processes_step_in_parallel_and_end_when_closed(tmp_path):
     assert [psutil.pid_exists(int(file.name)) for file in tmp_path.iterdir()] == [False, False]
 
 
-@pytest.mark.parametrize(("hard", "words"), [(False, "no gravity"), (True, "died with status 7")])
-def test_a_fault_in_a_worker_process_fails_the_trial(cli, write, hard, words):
+def test_a_fault_in_a_worker_process_fails_the_trial(cli, write):
     """It comes after the first step, since a failing first step is refused before training."""
-    crashing = env("crowds:Crashing", hard=hard, after=2) | {"processes": 1, "copies": "many"}
+    crashing = env("crowds:Crashing", after=2) | {"processes": 1, "copies": "many"}
     write(config(crashing, 20, compile=False).model_dump_json(exclude_unset=True))
     outcome = cli("train", "study.yaml")
-    assert (outcome.status, words in outcome.err.splitlines()[-1]) == (1, True), outcome.err
+    assert (outcome.status, "no gravity" in outcome.err.splitlines()[-1]) == (1, True), outcome.err
+
+
+def test_a_worker_process_that_dies_is_an_error():
+    with pytest.raises(RuntimeError, match="died with status 7"):
+        steps_of(env("crowds:Crashing", hard=True) | {"processes": 1}, [0])
 
 
 def test_a_first_step_that_fails_in_a_worker_process_names_the_users_line():

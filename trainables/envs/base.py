@@ -30,6 +30,7 @@ class Envs(Protocol):
 
     def keep_history(self) -> None:
         """Starts recording what `state_dict` needs. Call it right after `reset`."""
+        return
 
     def state_dict(self) -> dict[str, Any]: ...
 
@@ -45,5 +46,6 @@ class Envs(Protocol):
 
     def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
         """Sets each copy's `NormalizeObservation` statistics. Call it before `reset`."""
+        return
 
     def close(self) -> None: ...

@@ -23,6 +23,6 @@ def local_envs(
         raise SettingError(("n_envs",), ONE_AT_A_TIME)
     if atari.is_atari(factory.source):
         return atari.AtariEnvs(factory.source, config, seeds, threads)
-    backend = {"single": GymEnvs, "vector": VectorEnvs, "multi_agent": MultiAgentEnvs}[kind]
-    envs: Envs = backend(factory, seeds, clock)
-    return envs
+    if kind == "single":
+        return GymEnvs(factory, seeds, clock)
+    return (VectorEnvs if kind == "vector" else MultiAgentEnvs)(factory, seeds, clock)

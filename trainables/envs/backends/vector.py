@@ -51,7 +51,7 @@ class VectorAdapter:
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", NEXT_STEP))
         self._mode_declared, self._gives_final = "autoreset_mode" in env.metadata, False
         self._first_limits, self._later_limits = set[int](), set[int]()
-        space, self.size = env.single_observation_space, env.num_envs
+        space, self.size = env.single_observation_space, int(env.num_envs)
         self._preprocessors = [AgentPreprocessor(space, factory.config) for _ in range(self.size)]
         self.observation_space = self._preprocessors[0].space
         self._batch_space = batch_space(space, self.size)

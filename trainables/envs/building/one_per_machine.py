@@ -28,14 +28,18 @@ def build_exclusively(build: Callable[[], T]) -> T:
     """Suspends this process's open copy, then retries `build` while another process holds one."""
     while _suspend_callbacks:
         _suspend_callbacks.pop()()
-    return tenacity.Retrying(
+    for attempt in tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(Exception)
         & tenacity.retry_if_not_exception_type((SettingError, TypeError)),
         stop=tenacity.stop_after_delay(MAX_WAIT_SECONDS),
         wait=tenacity.wait_fixed(0.5),
-        before=lambda state: state.attempt_number > 1 and gc.collect(),  # may free the licence
         reraise=True,
-    )(build)
+    ):
+        if attempt.retry_state.attempt_number > 1:
+            gc.collect()  # an unreferenced copy may still hold the licence
+        with attempt:
+            built = build()
+    return built
 
 
 class OnePerMachineEnvs(Envs):

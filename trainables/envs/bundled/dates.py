@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -41,7 +42,7 @@ def lines_by_date(path: Path, dates: "pd.Series[str]", rows: pd.DataFrame) -> li
 
 def _parse_each_way(texts: "pd.Series[str]") -> list["pd.Series[pd.Timestamp]"]:
     """Parses the dates in each possible order of day, month and year. Misfits become NaT."""
-    parse = partial(pd.to_datetime, texts, format="mixed", utc=True, errors="coerce")
+    parse: Any = partial(pd.to_datetime, texts, format="mixed", utc=True, errors="coerce")
     fields = texts.str.extract(r"^(?:[^\W\d]+,? )?(\d\d?)[-./] ?(\d\d?)[-./] ?(\d+)").astype(float)
     if fields[0].isna().all():  # the year comes first, or the month is a word
         return [parse()]

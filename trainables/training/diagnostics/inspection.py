@@ -51,7 +51,7 @@ def info_keys(config: EnvConfig, seconds: float) -> list[str] | None:
 def _raw_steps(config: EnvConfig) -> Iterator[tuple[Any, bool, dict[str, Any]]]:
     """Yields the reward, end and info of one copy or agent, without frame skipping's sums."""
     with closing(make_env(config.model_copy(update={"frame_skip": None}))) as env:
-        base = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
+        base: Any = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
         base.reset(seed=0)
         while isinstance(env, MultiAgentEnv):
             actions = {agent: base.action_space(agent).sample() for agent in base.agents}
