@@ -31,7 +31,7 @@ class Optuna:
 
         logging.set_verbosity(logging.ERROR)
         self._tree, self._random_starts = tree, random_starts
-        self._distributions = {
+        self._distributions: dict[str, Any] = {
             one.label: distributions.FloatDistribution(0, 1)
             if isinstance(one, Range)
             else distributions.CategoricalDistribution(range(len(one.options)))

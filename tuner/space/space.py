@@ -93,6 +93,13 @@ def _reject_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
             raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
 
 
+def map_children(function: Callable[[Any], Any], data: Any) -> Any:
+    """Applies `function` to each item of a list or mapping. Other data is returned as it is."""
+    if isinstance(data, dict):
+        return {key: function(value) for key, value in data.items()}
+    return list(map(function, data)) if isinstance(data, list) else data
+
+
 def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyType({})) -> Any:
     """The plain values at `point`. An omitted range takes its middle, a choice its first option.
 
@@ -102,11 +109,7 @@ def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyT
         return forced.get(tree.label, tree.distribution.value_at(point.get(tree.label, 0.5)))
     if isinstance(tree, Choice):
         return realise(tree.options[int(point.get(tree.label, 0))], point, forced)
-    if isinstance(tree, dict):
-        return {key: realise(value, point, forced) for key, value in tree.items()}
-    if isinstance(tree, list):
-        return [realise(item, point, forced) for item in tree]
-    return tree
+    return map_children(lambda child: realise(child, point, forced), tree)
 
 
 def dimensions(tree: Any) -> Iterator[Range | Choice]:
@@ -259,20 +262,10 @@ def searched_keys(tree: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, 
 
 def escape(data: Any) -> Any:
     """Wraps each mapping that looks like a distribution in `{value: ...}`, to keep it literal."""
-    if isinstance(data, list):
-        return [escape(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    if data.keys() & set(KINDS):
-        return {"value": data}
-    return {key: escape(value) for key, value in data.items()}
+    is_ambiguous = isinstance(data, dict) and data.keys() & set(KINDS)
+    return {"value": data} if is_ambiguous else map_children(escape, data)
 
 
 def unescape(data: Any) -> Any:
-    if isinstance(data, list):
-        return [unescape(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    if data.keys() == {"value"}:
-        return data["value"]
-    return {key: unescape(value) for key, value in data.items()}
+    is_escaped = isinstance(data, dict) and data.keys() == {"value"}
+    return data["value"] if is_escaped else map_children(unescape, data)

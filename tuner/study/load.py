@@ -73,9 +73,9 @@ def load_study(
                 f"{', '.join(version[1])}, so that the easiest version cannot win. "
                 "For another version, give eval_env."
             )
-    wants_default = "objective" not in data and (stored is None or stored.get("objective") == EVAL)
-    if wants_default and any(is_scored_during_a_curriculum(one.config) for one in study.extremes):
-        with suppress(InputError):  # as above
+    may_change = "objective" not in data and (stored is None or stored.get("objective") == EVAL)
+    if may_change and any(is_scored_during_a_curriculum(one.config) for one in study.extremes):
+        with suppress(InputError):  # a trainer that cannot act keeps its training returns
             study = _revalidated(study, data | {"objective": EVAL})
     if stored is not None:
         return study

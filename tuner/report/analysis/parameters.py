@@ -84,13 +84,10 @@ def _scale(dimension: space.Range | space.Choice) -> Scale:
 
 def _masked(tree: Any) -> Any:
     """`tree` with a word in place of each distribution and tie."""
-    if isinstance(tree, dict):
-        return {key: _masked(child) for key, child in tree.items()}
-    if isinstance(tree, list):
-        return list(map(_masked, tree))
     if isinstance(tree, space.SameAs):
         return f"same_as {dotted(tree.key)}"
-    return SEARCHED if space.is_searched(tree) else tree
+    is_distribution = isinstance(tree, space.Range | space.Choice)
+    return SEARCHED if is_distribution else space.map_children(_masked, tree)
 
 
 def _labels(options: list[Any]) -> list[str]:
