@@ -1,7 +1,8 @@
 """Runs the tutorial, and rewrites its output and its picture. Run it with `make tutorial`.
 
 A code block that starts with `# NAME.yaml` or `# NAME.py` is saved as that file. In a `console`
-block, each `$` line is run, and its output replaces the lines below it.
+block, each `$` line is run, and its output replaces the lines below it. Where those have a `...`
+line, as many lines are kept before and after it as there were.
 """
 
 import base64
@@ -19,13 +20,13 @@ DOCS = Path(__file__).parent.absolute()
 PAGE = DOCS / "tutorial.md"
 FILE = re.compile(r"^```\w+\n(# (\w+\.(?:yaml|py))\n.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ([^\n]+)\n(.*?)(?=^\$ |^```)", re.MULTILINE | re.DOTALL)
-FIRST_LINES, LAST_LINES = 8, 16
 
 
-def abridged(output: str) -> str:
+def abridged(output: str, shown: str) -> str:
     lines = [line.rstrip() for line in output.splitlines()]
-    if len(lines) > FIRST_LINES + LAST_LINES + 1:
-        lines[FIRST_LINES:-LAST_LINES] = ["..."]
+    before, dots, after = shown.partition("...\n")
+    if dots:
+        lines[before.count("\n") : len(lines) - after.count("\n")] = ["..."]
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -33,7 +34,7 @@ def follow(text: str, run: Callable[[list[str]], str]) -> str:
     """Follows the tutorial in the working directory, and returns it with what `run` returned."""
     for content, name in FILE.findall(text):
         Path(name).write_text(content)
-    return COMMAND.sub(lambda found: f"$ {found[1]}\n{abridged(run(shlex.split(found[1])))}", text)
+    return COMMAND.sub(lambda m: f"$ {m[1]}\n{abridged(run(shlex.split(m[1])), m[2])}", text)
 
 
 def run_in_child(command: list[str]) -> str:

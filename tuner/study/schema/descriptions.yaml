@@ -11,7 +11,7 @@ study:
   time_limit: [none, "wall time for one `run` or `resume`, including confirmation, such as `90s` or `1h30m`; at the limit, running trials are pruned"]
   seed: ["0", "the seed from which every random choice derives"]
   seeds: ["1", "seeds for each trial, trained as one batched model; the score is their mean"]
-  objective: ["`last_10_average_returns`", "[the metric](study-file.md#objectives) to maximise"]
+  objective: ["`last_10_average_returns`", "[the metric](study-file.md#objectives) to maximise; with `env.schedules` or a searched environment, the default is `eval_return`"]
   search: ["`tpe`", "[the searcher](../method.md#searchers): `tpe`, `optuna`, `random`, `grid`, or a mapping such as `{name: tpe, random_starts: 10}`"]
   scheduler: ["`asha`", "[the scheduler](../method.md#schedulers): `asha`, `median`, `none`, or a mapping such as `{name: asha, grace_steps: 10_000}`"]
   baseline: [the algorithm's defaults, "values of the searched keys [to compare the winner with](../how-to/write-a-study.md#set-the-baseline), or `false`"]
