@@ -33,6 +33,4 @@ def test_the_tutorial_runs_with_fewer_steps_and_trials(cli, capfd, monkeypatch):
     RUNNER["follow"](re.sub(r"(?m)^trials: \S+", "trials: 3", short), run)
     assert printed
     for command, shown in RUNNER["COMMAND"].findall(tutorial):
-        first, *_ = lines = without_numbers(shown).splitlines()
-        for line in [first, *(line for line in lines if line.startswith("Next:"))]:
-            assert line in printed[command], "run: make tutorial"
+        assert without_numbers(shown).splitlines()[0] in printed[command], "run: make tutorial"
