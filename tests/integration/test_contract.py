@@ -36,6 +36,7 @@ LAMP = {"id": "toys:Lamp", "frame_stack": 2, "n_envs": 2}
 FEES = {"fee": {"start": 0, "end": 0.01}}
 NARROWING = {"tolerance": {"start": 1, "end": 0.1, "shape": "exponential"}}
 WOLVES = {"id": "crowds:Hunt", "team": "wolf"}
+ONE_EAGER_SEED = {"seeds": 1, "compile": False}
 BOUNTY = {"bounty": {"start": 0.5, "end": 2}}
 
 # An algorithm, an environment, the options to test together, and keys that they are tried among.
@@ -73,7 +74,7 @@ OPTIONS = {
         {"recurrent": {"length": 2, "width": 4}},
         PICTURES | {"center_pixels": True, "noisy": True},
     ),
-    "dqn with a table": (SWING | {"action_table": [-2, 0, 2]}, {"n_steps": 2}, {}),
+    "dqn with a table": (SWING | {"action_table": [-2, 0, 2]}, {"n_steps": 2}, {"loss": "squared"}),
     "dqn on tasks": (
         [POLE, "toys:Dials"],
         {"train_freq": [1, "episode"], "dueling": True},
@@ -155,7 +156,10 @@ def holds(tmp_path, ticking, monkeypatch):
     def holds(settings):
         config = TrainingConfig.model_validate(settings)
         _, file = plain = undisturbed(config)
-        assert disturbed(config, tmp_path, ticks=37 // config.first_env.n_envs) == (plain, 0)
+        ticks = 67 if config.first_env.n_envs == 1 else 47
+        assert disturbed(config, tmp_path, ticks) == (plain, 0)
+        saved_at = [int(path.name.split("-")[1]) for path in tmp_path.glob("t/state-*")]
+        assert max(saved_at) > SMALL["learning_starts"]
         left = [
             i.call.name for p in programs for i in p.instructions if isinstance(i, TorchFallback)
         ]
@@ -172,7 +176,7 @@ def holds(tmp_path, ticking, monkeypatch):
 def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, network, replay):
     env = POLE if ALGORITHMS[algorithm].discrete else SWING
     settings = study(algorithm, env, {"network": network, "replay": replay})
-    trained, untrained = holds(settings), weights(settings | {"steps": 20})
+    trained, untrained = holds(settings), weights(settings | {"steps": 1, "compile": False})
     assert not any(trained[key].equal(untrained[key]) for key in trained)
 
 
@@ -201,18 +205,22 @@ def test_every_kind_of_environment(holds, algorithm, env, params):
     plain = "schedules" in env or ("crowds" in env["id"] and "pictures" not in str(env))
     pictures = {} if plain else PICTURES
     settings = study(algorithm, env, pictures | params)
-    trained, untrained = holds(settings), weights(settings | {"steps": 20})
-    assert not all(trained[key].equal(untrained[key]) for key in trained)
+    trained, untrained = holds(settings), weights(settings | {"steps": 1, "compile": False})
+    assert not any(trained[key].equal(untrained[key]) for key in ALGORITHMS[algorithm].networks)
 
 
 @pytest.mark.parametrize("case", OPTIONS)
 def test_every_option_makes_a_difference_and_can_be_searched(holds, write, case):
     algorithm, (env, options, among) = case.split()[0], OPTIONS[case]
-    on = holds(study(algorithm, env, among | options))
-    for left_out in options:
+    holds(study(algorithm, env, among | options))
+
+    def without(left_out):
         others = {key: value for key, value in options.items() if key != left_out}
-        off = weights(study(algorithm, env, among | others) | {"seeds": 1})
-        assert not all(on[key][:1].equal(off[key]) for key in off), left_out
+        return weights(study(algorithm, env, among | others) | ONE_EAGER_SEED | {"steps": 40})
+
+    on = without(None)
+    for left_out in options:
+        assert not all(on[key].equal(off) for key, off in without(left_out).items()), left_out
 
     searched = study(algorithm, env, among | {k: {"choice": [v]} for k, v in options.items()})
     (drawn,) = load_study(str(write(json.dumps(searched))), ()).template.sample(1, 0)

@@ -68,6 +68,7 @@ def test_only_the_recurrent_dqn_remembers():
 
 
 def test_only_hindsight_learns_to_flip_ten_bits():
-    env, params = toy("Bits", size=10, batches=True), {"net_arch": [128], "batch_size": 64}
-    assert solved(env, 6000, hindsight="future", **params)["success_rate"] >= 0.8
-    assert solved(env, 6000, **params)["success_rate"] <= 0.2
+    env = toy("Bits", size=10, batches=True) | {"n_envs": 10}
+    params = {"net_arch": [128], "batch_size": 64, "gradient_steps": 6}
+    assert solved(env, 5000, hindsight="future", **params)["success_rate"] >= 0.8
+    assert solved(env, 5000, **params)["success_rate"] <= 0.2

@@ -102,7 +102,7 @@ def test_the_constructor_gives_the_baseline_and_the_types(cli, write):
         ("toys:Match", {}, {}, "lacks act, update"),
         ("trainers:Counter", {}, {}, "params.gain: is required"),
         ("trainers:Counter", {"gain": 1}, {"objective": "eval_return"}, "an act method"),
-        ("ppo:Trainer", {}, {"prefill": "builtins:bool"}, "has no replay"),
+        ("ppo:Trainer", {}, {"prefill": "builtins:bool"}, "keeps its own replay"),
     ],
 )
 def test_what_cannot_work_is_refused(train, algorithm, params, keys, words):

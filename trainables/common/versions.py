@@ -9,12 +9,13 @@ from importlib import metadata
 from pathlib import Path
 
 PACKAGES = ("rl-tuner", "torch", "gymnasium", "ale-py", "mujoco", "numpy")
+_providers = cache(metadata.packages_distributions)  # it reads every installed package
 
 
 def installed(modules: Collection[str] = ()) -> dict[str, str]:
     """The versions of `PACKAGES`, and of the packages that provide these top-level `modules`."""
     versions = {"python": platform.python_version()}
-    providers = metadata.packages_distributions() if modules else {}
+    providers = _providers() if modules else {}
     for package in (*PACKAGES, *(one for name in modules for one in providers.get(name, ()))):
         with contextlib.suppress(metadata.PackageNotFoundError):  # a checkout that is not installed
             versions[package] = metadata.version(package)

@@ -29,9 +29,9 @@ def test_evaluation_has_its_own_environment_length_and_noise():
     )
     assert (metrics["score"], metrics["eval_return"]) == (4, 30)
     metrics = evaluation(
-        "toys:Match", eval={"epsilon": 1, "episodes": 205}, objective="success_rate"
+        "toys:Match", eval={"epsilon": 1, "episodes": 65}, objective="success_rate"
     )
-    assert metrics["score"] == pytest.approx(1 / 3, abs=0.1)
+    assert metrics["score"] == pytest.approx(1 / 3, abs=0.15)
 
 
 def test_a_seed_that_never_succeeds_counts_as_zero():

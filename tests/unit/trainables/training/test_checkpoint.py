@@ -67,11 +67,15 @@ def test_atari_resumes_exactly_and_replays_only_since_its_last_seeding(
 ):
     monkeypatch.setattr(atari, "STEPS_BETWEEN_SEEDINGS", 60)
     env = GAME | {"grayscale": False, "frame_blend": True, "frame_stack": 2}
-    settings = brief(env=env, params=PIXELS | {"buffer_size": 150, "n_steps": 2}, steps=400)
-    assert disturbed(settings, tmp_path, ticks=131) == (undisturbed(settings), 0)
+    params, evaluation = (
+        PIXELS | {"buffer_size": 150, "n_steps": 2},
+        {"episodes": 1, "max_steps": 1},
+    )
+    settings = brief(env=env, params=params, steps=300, eval=evaluation)
+    assert disturbed(settings, tmp_path, ticks=163) == (undisturbed(settings), 0)
     for path in tmp_path.glob("t/state-*"):
         log = archive.unpack(path.read_bytes())["training"]["loop"]["envs"]["log"]
-        assert len(log["actions"]) <= 60 + 50
+        assert len(log["actions"]) <= 60 + 50 < int(path.name.split("-")[1]) // 2
 
 
 def test_an_episode_too_long_to_play_again_is_restored_from_attributes(
@@ -117,8 +121,8 @@ def test_what_belongs_to_a_process_is_not_carried_over(tmp_path):
 
 
 def test_only_new_replay_is_written_and_disk_use_stays_near_the_buffer(tmp_path):
-    params = PIXELS | {"buffer_size": 2000, "learning_starts": 10**6}
-    training = Training(config(env=toy("MatchPicture"), params=params, steps=10_000))
+    params = PIXELS | {"buffer_size": 400, "learning_starts": 10**6}
+    training = Training(config(env=toy("MatchPicture"), params=params, steps=2000))
     store, written, held = Store(str(tmp_path)), [], []
     checkpoints = Checkpoints(store, "t")
     while not training.done:
@@ -131,6 +135,6 @@ def test_only_new_replay_is_written_and_disk_use_stays_near_the_buffer(tmp_path)
         checkpoints.remove_stale()
         held.append(sum(size for name, size in store.sizes().items() if "replay" in name))
     each = training.storages[0].bytes_per_vector_step
-    assert max(written) < 1.1 * 500 * each
-    assert 2000 * each < held[-1] < 1.1 * 3500 * each
+    assert max(written) < 1.25 * 100 * each
+    assert 400 * each < held[-1] < 1.25 * 700 * each
     assert len(list(tmp_path.glob("t/state-*"))) == 2

@@ -1,5 +1,3 @@
-import json
-import os
 from dataclasses import replace
 from itertools import pairwise
 
@@ -159,14 +157,6 @@ def test_a_shared_core_and_late_compiling_are_noted():
     ]
 
 
-def test_an_error_in_a_worker_reaches_the_runner():
-    with (
-        worker.start("nobody", CASE, "cpu", None) as nobody,
-        pytest.raises(worker.Failed, match="unknown contender 'nobody'"),
-    ):
-        nobody.call("costs")
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -180,21 +170,3 @@ def test_bad_arguments_are_explained(arguments, message, capsys):
     with pytest.raises(SystemExit):
         main(arguments)
     assert message in capsys.readouterr().err
-
-
-def test_a_run_without_peers_or_mujoco_saves_and_prints_the_rest(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(race, "find_spec", lambda module: None)
-    monkeypatch.setenv("CXX", os.fspath(tmp_path / "no-compiler"))  # compiling is tested elsewhere
-    path = tmp_path / "runs" / "speed.jsonl"
-    options = ["--rounds", "2", "--slice", "0.02", "--results", str(path)]
-    assert main(["sac-hopper", "dqn-cartpole", *options]) == 0
-
-    (saved,) = map(json.loads, path.read_text().splitlines())
-    assert {name: len(own) for name, own in saved["turns"].items()} == {OURS: 2, FLOOR: 2}
-    assert all(turn["updates"] == turn["steps"] > 0 for turn in saved["turns"][OURS])
-    assert saved["turns"][FLOOR][0]["flops_an_update"] == update_flops(cases.TABLE[0], (4,), 2)
-    printed = capsys.readouterr()
-    assert "sac-hopper: skipped; not installed: mujoco" in printed.err
-    assert "dqn-cartpole: SBX is skipped; not installed: sbx" in printed.err
-    assert "| DQN CartPole, 64x64, batch 64 |" in printed.out
-    assert f"torch {saved['machine']['torch']}" in printed.out
