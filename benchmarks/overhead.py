@@ -55,7 +55,7 @@ def follow(folder: Path, driver: psutil.Popen) -> Iterator[events.Event]:
 def measure_search(folder: Path, driver: psutil.Popen) -> None:
     """A line for each `WINDOW` trials that end. The first includes the start of the workers."""
     print(f"{'trials':>12}{'slots':>7}{'reports':>9}{'training':>10}{'own cost':>10}{'driver':>10}")
-    seconds: dict[events.Key, float] = {}  # of the trials under way
+    seconds: dict[events.Key, float] = {}  # of the running trials
     ended = slots = reports = 0
     since = training = 0.0
     for event in follow(folder, driver):

@@ -1,4 +1,4 @@
-"""What the benchmarks of searching share: run a study, retrain its winner, keep each result."""
+"""Shared by the benchmarks: runs a study, retrains its winner, and stores each result."""
 
 import json
 import subprocess
@@ -34,7 +34,7 @@ def search_and_retrain(study: str, sets: list[str], unseen_seeds: int, metric: s
 
 
 class Results:
-    """A file of results. What it holds is not measured again, so a stopped benchmark goes on."""
+    """A file of results. These are not measured again, so an interrupted benchmark resumes."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

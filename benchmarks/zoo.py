@@ -107,8 +107,8 @@ def main() -> None:
         run = partial(search_and_retrain, STUDY, sets, UNSEEN_SEEDS, "eval_return")
         for name, result in (("RL Zoo", theirs), ("ours", results.get(f"ours {key}", run))):
             each = ", ".join(f"{value:.0f}" for value in result["unseen"])
-            figures = (result["seconds"] / 60, result["reported"], fmean(result["unseen"]))
-            row = (repeat, name, *(f"{figure:.1f}" for figure in figures), each)
+            numbers = (result["seconds"] / 60, result["reported"], fmean(result["unseen"]))
+            row = (repeat, name, *(f"{number:.1f}" for number in numbers), each)
             print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 

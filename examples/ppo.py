@@ -1,4 +1,4 @@
-"""Stable-Baselines3's PPO as a whole trainer."""
+"""Stable-Baselines3's PPO as a trainer."""
 
 from pathlib import Path
 from typing import Any

@@ -1,4 +1,4 @@
-"""Expected SARSA as a learner of your own. The loop, the replay and the search are not yours."""
+"""Expected SARSA as a custom learner. The tuner provides the loop, the replay and the search."""
 
 from copy import deepcopy
 from typing import Any
@@ -24,26 +24,26 @@ class ExpectedSarsa:
         best: Tensor = self.q(observations).argmax(-1)
         if not explore:
             return best
-        slips = torch.rand(best.shape) < max(self.epsilon, 1 - 5 * self.task.progress)
-        return torch.where(slips, torch.randint(self.task.n_actions, best.shape), best.cpu())
+        exploring = torch.rand(best.shape) < max(self.epsilon, 1 - 5 * self.task.progress)
+        return torch.where(exploring, torch.randint(self.task.n_actions, best.shape), best.cpu())
 
     def update(self, batch: Any) -> Tensor:
         with torch.no_grad():
-            ahead = self.target(batch.successor)
-            value = torch.lerp(ahead.amax(-1), ahead.mean(-1), self.epsilon)
+            next_q = self.target(batch.successor)
+            value = torch.lerp(next_q.amax(-1), next_q.mean(-1), self.epsilon)
         q = self.q(batch.observation).gather(-1, batch.action[:, None])[:, 0]
         errors: Tensor = q - (batch.reward + batch.discount * value)
         self.adam.zero_grad()
         (batch.weight * errors.square()).mean().backward()
         self.adam.step()
         with torch.no_grad():
-            for lagging, online in zip(self.target.parameters(), self.q.parameters(), strict=True):
-                lagging.lerp_(online, 0.01)
+            for target, online in zip(self.target.parameters(), self.q.parameters(), strict=True):
+                target.lerp_(online, 0.01)
         return errors
 
     def state_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name).state_dict() for name in ("q", "target", "adam")}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, own in state.items():
-            getattr(self, name).load_state_dict(own)
+        for name, saved in state.items():
+            getattr(self, name).load_state_dict(saved)

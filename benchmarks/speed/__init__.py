@@ -2,6 +2,6 @@
 
     python -m benchmarks.speed [CASE | table | general | all ...] [--device cuda]
 
-Each contender lives in a process of its own, all on the same core. After a warm-up they take turns
-at slices of the same number of steps and updates, so a drift in the machine's speed meets them all.
+Each contender runs in its own process, all on the same core. After a warm-up they take turns
+at slices of the same number of steps and updates, so drift in the machine's speed affects all.
 """

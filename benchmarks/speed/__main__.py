@@ -66,38 +66,16 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.speed",
         description=speed.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add(
-        "cases",
-        nargs="*",
-        default=["table"],
-        help=f"table (default), general, all, {', '.join(names)}",
-    )
-    add("--device", choices=("cpu", "cuda"), default="cpu")
-    add("--core", type=int, default=max(cores, default=None), help="default: the last one allowed")
-    add("--rounds", type=int, default=9, help="turns for each contender (default: %(default)s)")
-    add(
-        "--slice",
-        type=float,
-        default=1.0,
-        metavar="SECONDS",
-        help="the slowest contender's turn (default: %(default)s)",
-    )
-    add(
-        "--without",
-        action="append",
-        default=[],
-        choices=(cases.SB3, cases.SBX),
-        help="leave a peer out",
-    )
-    add(
-        "--results",
-        type=Path,
-        default=Path("runs/speed.jsonl"),
-        help="gains a line for each case (default: %(default)s)",
-    )
+    add("cases", nargs="*", default=["table"], help=f"table, general, all, {', '.join(names)}")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="where to train")
+    add("--core", type=int, default=max(cores, default=None), help="the core that all share")
+    add("--rounds", type=int, default=9, help="turns for each contender")
+    add("--slice", type=float, default=1.0, help="seconds in the slowest contender's turn")
+    add("--without", action="append", default=[], choices=(cases.SB3, cases.SBX), help="skip it")
+    add("--results", type=Path, default=Path("runs/speed.jsonl"), help="gets a line for each case")
     arguments = parser.parse_args(argv)
     try:
         arguments.cases = cases.select(arguments.cases, arguments.device)

@@ -20,12 +20,12 @@ class Case:
     """For Atari, the layers after the Nature CNN's 512 features."""
     batch_size: int
     peers: dict[str, float | None] = field(default_factory=dict)
-    """Who runs beside us, and the least speed-up for each seed, where there is a target."""
+    """The libraries to compare with, and any target for the speed-up per seed."""
     train_freq: int = 1
     gradient_steps: int = 1
     activation: Literal["relu", "tanh"] = "relu"
     seeds: int = 1
-    """Of our training. A peer trains its seeds one after another, so it is timed on one."""
+    """The seeds in our model. A peer trains its seeds one after another, so it is timed on one."""
 
     @property
     def atari(self) -> bool:
@@ -54,7 +54,7 @@ class Case:
         return steps // self.train_freq * self.gradient_steps
 
     def hyperparameters(self) -> dict[str, Any]:
-        """Those that all three libraries name alike. Their defaults differ, so none is left out."""
+        """The settings that all three libraries share. All are given, as their defaults differ."""
         shared = {
             "learning_rate": 1e-4 if self.atari else 3e-4,
             "buffer_size": 20_000 if self.atari else 100_000,
@@ -125,7 +125,7 @@ GPU_TABLE = [
 
 
 def select(names: list[str], device: str) -> list[Case]:
-    """The cases that these names of cases and groups stand for, each once."""
+    """Resolves names of cases and groups to a list without duplicates."""
     table = GPU_TABLE if device == "cuda" else TABLE
     known = {"table": table, "general": GENERAL, "all": table + GENERAL}
     known |= {case.name: [case] for case in known["all"]}

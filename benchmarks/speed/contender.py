@@ -1,4 +1,4 @@
-"""What every contender offers, and how a slice of its training is timed."""
+"""The base class of the libraries being compared, which times a slice of training."""
 
 import resource
 import sys
@@ -11,7 +11,7 @@ import torch
 
 @dataclass(frozen=True)
 class Progress:
-    """By the library's own counters."""
+    """The library's own counters."""
 
     steps: int
     updates: int
@@ -34,7 +34,7 @@ class Contender(ABC):
         return []
 
     def finish(self) -> None:
-        """Wait for work that was queued, or it would be done in the next contender's time."""
+        """Waits for queued work, which would otherwise run in the next contender's time."""
         if self.device == "cuda":
             torch.cuda.synchronize()
 

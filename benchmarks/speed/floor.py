@@ -1,4 +1,4 @@
-"""The least that a step can cost: its products at the best rate seen, and the environment."""
+"""A lower bound on a step's time: its matrix products at the peak rate, plus the environment."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The hardware and the versions that a figure belongs to."""
+"""The hardware and the versions that a result was measured on."""
 
 import contextlib
 import os
@@ -12,12 +12,12 @@ PACKAGES = ("torch", "numpy", "gymnasium", "ale-py", "mujoco", "stable-baselines
 
 
 def cores() -> list[int]:
-    """Those that a process may be pinned to. Only Linux pins."""
+    """The cores that a process can be pinned to, which works only on Linux."""
     return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 def gpu() -> str | None:
-    """Asked of a passing process, since a child's peak memory starts at its parent's."""
+    """Asks a separate process: importing PyTorch here would inflate the workers' peak memory."""
     script = "import torch; torch.cuda.is_available() and print(torch.cuda.get_device_name())"
     answer = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True)
     return answer.stdout.strip() or None

@@ -11,13 +11,13 @@ MIN_SHARE_OF_THE_CORE = 0.9
 
 
 def milliseconds(result: Result, name: str) -> list[float]:
-    """For a step of one seed, in each round."""
+    """The time for one step of one seed, in each round."""
     seeds = result["seeds"] if name == OURS else 1
     return [1000 * turn["seconds"] / turn["steps"] / seeds for turn in result["turns"][name]]
 
 
 def ratios(result: Result, over: str, under: str) -> list[float]:
-    """Taken within each round, where both met the machine in nearly the same state."""
+    """Ratios are taken within each round, so that drift in the machine's speed cancels."""
     pairs = zip(milliseconds(result, over), milliseconds(result, under), strict=True)
     return [above / below for above, below in pairs]
 
@@ -94,7 +94,7 @@ def _cost(result: Result, name: str) -> str:
 
 
 def notes(result: Result) -> list[str]:
-    """Whatever casts doubt on a row."""
+    """Warnings about a row's reliability."""
     lines = []
     for name, costs in result["costs"].items():
         own, turns = list(costs["notices"]), result["turns"][name]

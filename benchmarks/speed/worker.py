@@ -31,7 +31,7 @@ SECONDS_TO_EXIT = 5
 
 
 class Failed(RuntimeError):
-    """A case gave no figure that can be trusted."""
+    """A case could not be measured reliably."""
 
 
 class Worker:

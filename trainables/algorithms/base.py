@@ -78,9 +78,9 @@ class Learner(ABC, Generic[P]):
     def explore(self, observation: Array, steps: int) -> Array:
         """The actions to train with, once the warm-up is over."""
 
-    @abstractmethod
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         """The network outputs from which actions are chosen. It must be compilable."""
+        raise NotImplementedError
 
     def values(self, observation: Array, action: Array) -> Array | None:
         """The Q-value of every discrete action, or each critic's value of a continuous one."""

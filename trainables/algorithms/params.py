@@ -73,7 +73,7 @@ class HindsightParams(Named):
 
 
 class Params(Settings):
-    """What the tuner asks of any algorithm.
+    """The base of every algorithm's params, and all that the tuner knows of them.
 
     Training alternates between collecting steps and a round of updates. The defaults here stand
     for an unknown schedule, such as that of a user's trainer: one update for each vector step.
@@ -92,7 +92,7 @@ class Params(Settings):
         return self
 
     def unused_keys(self) -> Iterator[tuple[str, str]]:
-        """Each key that the other keys leave without effect, and what it needs to have one."""
+        """Yields each key that has no effect with these settings, and what it would need."""
         yield from ()
 
     def networks(self, spaces: Spaces) -> list[Network]:

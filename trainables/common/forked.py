@@ -21,10 +21,10 @@ class Parent:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def tell(self, result: Any) -> None:
+    def send(self, result: Any) -> None:
         self._connection.send((None, result))
 
-    def allow(self, seconds: float) -> None:
+    def set_timeout(self, seconds: float) -> None:
         """From now on, the child is killed if it sends nothing for this long."""
         self._connection.send((seconds, None))
 

@@ -1,4 +1,4 @@
-"""Runs whatever touches a user's code in a child process, so that it cannot take a driver down.
+"""Runs a user's code in a child process, so that it cannot crash or hang the driver.
 
 Within `isolating()`, a function marked `@isolated` is called there. Its arguments and its result
 are pickled, so they must not be a user's own objects. Anywhere else it is a plain call.
@@ -37,7 +37,7 @@ class TimedOut(UserCodeFailed):
 
 
 class _Supervised:
-    """The driver's end of a supervisor, which forks the child anew whenever that has died.
+    """The driver's end of a supervisor, which forks a new child whenever the last has died.
 
     The supervisor is forked at the first call. So it has PyTorch loaded, and none of Ray's threads.
     """
@@ -45,13 +45,13 @@ class _Supervised:
     def __init__(self) -> None:
         self.seconds = MAX_SECONDS
         self._supervisor: BaseProcess | None = None
-        self._pipe, self._their_end = _forking.Pipe()
+        self._pipe, self._supervisor_end = _forking.Pipe()
 
     def call(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         if self._supervisor is None:
             self._supervisor = _forking.Process(target=self._supervise)
             self._supervisor.start()
-            self._their_end.close()
+            self._supervisor_end.close()
         self._pipe.send((Path.cwd(), import_paths(), function, arguments, keywords))
         if not self._pipe.poll(self.seconds):
             self._pipe.send_bytes(CANCEL)
@@ -74,12 +74,12 @@ class _Supervised:
 
     def _supervise(self) -> None:
         global _current
-        _current, driver = None, self._their_end
+        _current, driver = None, self._supervisor_end
         self._pipe.close()
         os.setsid()  # Ctrl-C is the driver's to handle; this ends when the driver's pipe closes
         with contextlib.suppress(EOFError, OSError):
             while True:
-                driver.send(_relay_until_it_ends(driver))
+                driver.send(_relay(driver))
 
 
 _current: _Supervised | None = None
@@ -112,7 +112,7 @@ def isolating(on: bool = True) -> Iterator[None]:
 
 @contextlib.contextmanager
 def within(seconds: float) -> Iterator[None]:
-    """The time limit of each isolated call."""
+    """Sets the time limit of each isolated call."""
     if (current := _current) is None:
         yield
         return
@@ -123,16 +123,16 @@ def within(seconds: float) -> Iterator[None]:
         current.seconds = before
 
 
-def _relay_until_it_ends(driver: Connection) -> tuple[str, int | None]:
-    """Each request gets one answer. This returns the answer to the child's last."""
-    pipe, its_end = _forking.Pipe()
-    child = _forking.Process(target=_serve, args=(its_end, [driver, pipe]))
+def _relay(driver: Connection) -> tuple[str, int | None]:
+    """Passes requests to a new child until it ends. Returns the answer to its last request."""
+    pipe, child_end = _forking.Pipe()
+    child = _forking.Process(target=_serve, args=(child_end, [driver, pipe]))
     child.start()
-    its_end.close()
+    child_end.close()
     try:
         while True:
             if (request := driver.recv_bytes()) == CANCEL:
-                continue  # it crossed the answer
+                continue  # the answer was already on its way
             try:
                 pipe.send_bytes(request)
                 # A simulator that the child forked may keep the pipe open after the child's death.
@@ -156,9 +156,9 @@ def _relay_until_it_ends(driver: Connection) -> tuple[str, int | None]:
         child.join()
 
 
-def _serve(pipe: Connection, not_its_own: list[Connection]) -> None:
+def _serve(pipe: Connection, inherited: list[Connection]) -> None:
     os.setpgid(0, 0)
-    for other in not_its_own:
+    for other in inherited:
         other.close()
     with contextlib.suppress(EOFError):
         while True:
@@ -168,12 +168,12 @@ def _serve(pipe: Connection, not_its_own: list[Connection]) -> None:
                 set_import_paths(paths)
                 answer = pickle.dumps(("returned", function(*arguments, **keywords)))
             except Exception as error:
-                answer = pickle.dumps(("raised", _portable(error)))
+                answer = pickle.dumps(("raised", _picklable(error)))
             sys.stdout.flush()
             pipe.send_bytes(answer)
 
 
-def _portable(error: Exception) -> Exception:
+def _picklable(error: Exception) -> Exception:
     """To unpickle an exception of the user's own class, the driver would import their module."""
     if type(error).__module__.partition(".")[0] in ("trainables", "tuner", "pydantic_core"):
         return error

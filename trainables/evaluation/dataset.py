@@ -31,7 +31,7 @@ def gather(
             "next_observations": transition.successor,
             "terminations": transition.terminated,
             "truncations": transition.truncated,
-            "q_values": player.values(transition.shown, transition.action) if labelled else None,
+            "q_values": player.values(transition.inputs, transition.action) if labelled else None,
             "greedy_actions": decode(transition.greedy),
         }
         for name, value in ((name, value) for name, value in row.items() if value is not None):

@@ -104,14 +104,14 @@ class Evaluation:
             length = learner.params.sequence_length
             window = Window(length, normalizers.normalize(start, statistics))
             for _ in range(step_limit(config, envs.horizon)):
-                action = learner.greedy(window.seen)
+                action = learner.greedy(window.inputs)
                 if epsilon := config.eval.epsilon:
                     slots = action.shape[1]
                     exploring = np.array([g.random(slots) for g in generators]) < epsilon
                     action[exploring] = learner.random_actions(slots, generators)[exploring]
                 step = envs.step(action)
                 observation = normalizers.normalize(step.observation, statistics)
-                window.show(observation, step.episode_over, step.terminal)
+                window.push(observation, step.episode_over, step.terminal)
                 returns[playing] += step.scored.reward[playing]
                 finished = playing & step.scored.episode_over
                 if alike and (step.observation[finished] != start[finished]).any():

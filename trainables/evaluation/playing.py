@@ -22,7 +22,7 @@ class Transition(NamedTuple):
     """One agent's step. Observations and actions are in the learner's encoding."""
 
     observation: Array
-    shown: Array
+    inputs: Array
     greedy: Array
     action: Array
     reward: float

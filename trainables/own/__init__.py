@@ -1,1 +1,1 @@
-"""A user's own learner or whole trainer, named as `module:attribute`."""
+"""A user's own learner or trainer, named as `module:attribute`."""

@@ -78,9 +78,6 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
                 raise TypeError("for prioritised replay, update must return each sample's error")
             state["errors"][seed] = losses.abs()
 
-    def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
-        raise TypeError("a user's own learner has no built-in network")
-
     def take_averages(self) -> dict[str, float | None]:
         loss = super().take_averages()["loss"]
         return {"loss": loss if self._has_loss else None, "mean_max_q": None}

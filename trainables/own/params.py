@@ -32,7 +32,7 @@ KEY = ("algorithm",)
 
 
 class OwnCodeParams(Params):
-    """The params of a user's class. A whole trainer has nothing more."""
+    """The params of a user's class. A trainer has nothing more."""
 
     name: str = ""
     whole: bool = False

@@ -26,7 +26,7 @@ class Decision(NamedTuple):
     """An observation and the greedy action for it, both in a learner's encoding."""
 
     observation: Array
-    shown: Array
+    inputs: Array
     """The network's `[1, 1, ...]` input: for a recurrent policy, the latest few observations."""
     greedy: Array
 
@@ -68,7 +68,7 @@ class Player:
     def random_action(self, generator: np.random.Generator) -> Array:
         return np.asarray(random_actions(self.interface.spaces, generator, 1)[0])
 
-    def values(self, shown: Array, action: Array) -> Array | None:
+    def values(self, inputs: Array, action: Array) -> Array | None:
         """The Q-values of `Learner.values`, or None if the policy has none."""
         return None
 
@@ -121,19 +121,19 @@ class Policy(Player):
             return super().decide(observation, agent)
         encoded = self.encoded(observation)
         if window := self._windows.get(agent):
-            window.show(encoded[None, None], _FALSE, _FALSE)
+            window.push(encoded[None, None], _FALSE, _FALSE)
         else:
             length = self.learner.params.sequence_length
             window = self._windows[agent] = Window(length, encoded[None, None])
-        return Decision(encoded, window.seen, self.learner.greedy(window.seen)[0, 0])
+        return Decision(encoded, window.inputs, self.learner.greedy(window.inputs)[0, 0])
 
     def random_action(self, generator: np.random.Generator) -> Array:
         if self.learner is None:
             return super().random_action(generator)
         return np.asarray(self.learner.random_actions(1, [generator])[0, 0])
 
-    def values(self, shown: Array, action: Array) -> Array | None:
-        values = self.learner.values(shown, action[None, None]) if self.learner else None
+    def values(self, inputs: Array, action: Array) -> Array | None:
+        values = self.learner.values(inputs, action[None, None]) if self.learner else None
         return None if values is None else values[0, 0]
 
     def active(self) -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""Builds a user's whole trainer, and keeps the files that it saves."""
+"""Builds a user's trainer, and keeps the files that it saves."""
 
 import tempfile
 from collections.abc import Callable, Mapping

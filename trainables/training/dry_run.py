@@ -59,7 +59,7 @@ def first_step_errors(envs: Sequence[EnvConfig]) -> dict[int, str]:
         deadline = time.monotonic() + DRAWS_SECONDS
         for position, env in enumerate(envs):
             if time.monotonic() < deadline and (cause := _first_step_error(env)):
-                parent.tell((position, cause))
+                parent.send((position, cause))
 
     failing = dict(forked(try_each, DRAWS_SECONDS + BUILD_SECONDS))
     return failing if failing and _first_step_error(envs[min(failing)]) else {}
@@ -79,7 +79,7 @@ def shortest_time_limit(env: EnvConfig) -> int | None:
     def find(parent: Parent) -> None:
         with closing(make_wrapped(EnvFactory(env))) as built:
             shortest = min(time_limits(built), default=None)
-        parent.tell(shortest)
+        parent.send(shortest)
 
     return next(iter(forked(find, BUILD_SECONDS)), None)
 

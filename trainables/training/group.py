@@ -13,7 +13,7 @@ from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
 from trainables.training.base import BaseTraining, EvaluationFailed, Report, TrainingOrGroup
 
-Episodes = list[list[tuple[Any, ...]]]
+EpisodesBySeed = list[list[tuple[Any, ...]]]
 
 
 class Group(TrainingOrGroup):
@@ -30,14 +30,14 @@ class Group(TrainingOrGroup):
         self._latest: dict[int, Metrics] = {}
         self._turn = 0
         self._failure: EvaluationFailed | None = None
-        self._episodes: Episodes = [[] for _ in range(config.seeds)]
+        self._episodes: EpisodesBySeed = [[] for _ in range(config.seeds)]
         self.accelerators: list[Accelerator] = [a for m in self._members for a in m.accelerators]
 
     @abstractmethod
     def _merge_metrics(self, by_member: list[Metrics]) -> Metrics: ...
 
     @abstractmethod
-    def _add_episodes(self, member: int, episodes: Episodes) -> None: ...
+    def _add_episodes(self, member: int, episodes: EpisodesBySeed) -> None: ...
 
     @property
     def seconds(self) -> float:

@@ -42,12 +42,12 @@ class Loop:
         if self.steps < params.learning_starts:
             action = learner.random_actions(self._slots)
         else:
-            action = learner.explore(self._window.seen, self.steps)
+            action = learner.explore(self._window.inputs, self.steps)
         step = self.envs.step(action)
         self.replay.storage.add(self._observation, action, step)
         learner.observe(self._observation, step)
         self._observation = step.observation
-        self._window.show(step.observation, step.episode_over, step.terminal)
+        self._window.push(step.observation, step.episode_over, step.terminal)
         self.steps += n_envs
         self.episodes.add(step.scored, self.steps)
 
@@ -76,7 +76,7 @@ class Loop:
             "steps": self.steps,
             "round": [self._last_round, self._episodes_since_round],
             "observation": self._observation,
-            "window": self._window.seen if self.learner.params.sequence_length else None,
+            "window": self._window.inputs if self.learner.params.sequence_length else None,
             "envs": self.envs.state_dict(),
             "episodes": self.episodes.state_dict(),
             "learner": self.learner.state_dict(),
@@ -93,7 +93,7 @@ class Loop:
 
     def reopen(self) -> None:
         """Rebuilds environments that were closed so that another copy could open."""
-        self._restore_envs(self.envs.state_dict(), self._observation, self._window.seen)
+        self._restore_envs(self.envs.state_dict(), self._observation, self._window.inputs)
 
     def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
         self._observation, restarted = self.envs.load_state_dict(saved, last)
@@ -132,6 +132,6 @@ class Loop:
             return 1
         updates = params.updates_after(self._round_steps)
         noise = sum(learner.state[name][0].numel() for name in learner.noise.names)
-        fitting = MAX_BYTES_DRAWN // (params.batch_size * self._window.seen[0, 0].nbytes)
+        fitting = MAX_BYTES_DRAWN // (params.batch_size * self._window.inputs[0, 0].nbytes)
         limit = max(1, min(updates, fitting, MAX_NOISE_DRAWN // max(noise, 1)))
         return next(count for count in range(limit, 0, -1) if updates % count == 0)

@@ -10,7 +10,7 @@ from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.training.base import BaseTraining, means
 from trainables.training.build import Training
-from trainables.training.group import Episodes, Group
+from trainables.training.group import EpisodesBySeed, Group
 from trainables.training.own.training import OwnTraining
 
 
@@ -30,14 +30,12 @@ class SequentialSeeds(Group):
     def _merge_metrics(self, by_member: list[Metrics]) -> Metrics:
         return means(by_member)
 
-    def _add_episodes(self, member: int, episodes: Episodes) -> None:
+    def _add_episodes(self, member: int, episodes: EpisodesBySeed) -> None:
         self._episodes[member] += episodes[0]
 
 
 def build_for_task(config: TrainingConfig) -> BaseTraining | Group:
-    take_turns = config.first_env.copies == "one_per_machine"
-    if config.seeds > 1 and (
-        config.params.episodes_per_round or config.whole_trainer or take_turns
-    ):
+    needs_own_model = config.params.episodes_per_round or config.whole_trainer
+    if config.seeds > 1 and (needs_own_model or config.first_env.copies == "one_per_machine"):
         return SequentialSeeds(config)
     return OwnTraining(config) if config.whole_trainer else Training(config)

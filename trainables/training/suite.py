@@ -8,7 +8,7 @@ from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.envs.config import TaskConfig
 from trainables.training.base import BaseTraining, mean_of_all
-from trainables.training.group import Episodes, Group
+from trainables.training.group import EpisodesBySeed, Group
 from trainables.training.sequential_seeds import build_for_task
 
 NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
@@ -39,7 +39,7 @@ class Suite(Group):
             if name == "score" or _is_per_action(name)
         }
 
-    def _add_episodes(self, member: int, episodes: Episodes) -> None:
+    def _add_episodes(self, member: int, episodes: EpisodesBySeed) -> None:
         for merged, one in zip(self._episodes, episodes, strict=True):
             merged += [(*episode, member) for episode in one]
 

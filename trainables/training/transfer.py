@@ -19,7 +19,7 @@ from trainables.networks.convolutions import Convolutions
 from trainables.networks.network import Network
 from trainables.own.learner import OwnLearner
 from trainables.training import migrations
-from trainables.training.weights import Saved, read_weights
+from trainables.training.weights import SavedWeights, read_weights
 
 KEY = ("start_from",)
 SHAPE_KEYS = (
@@ -30,7 +30,7 @@ FUNCTION_KEYS = ("activation_fn", "normalize_observations", "pixel_scale")
 """Params that change what the same weights compute."""
 
 
-def start_from(saved: Saved, learner: Learner[Any]) -> None:
+def start_from(saved: SavedWeights, learner: Learner[Any]) -> None:
     """Every seed takes the file's first row, so that it trains the same alone and in a batch."""
     if isinstance(learner, OwnLearner):
         learner.load_weights(own_state(saved, learner.params.name))
@@ -72,13 +72,15 @@ def check(config: TrainingConfig, spaces: Spaces) -> str | None:
     return f"Layers that do not fit the weights of start_from start afresh: {layers}. {fix}"
 
 
-def own_state(saved: Saved, algorithm: str) -> dict[str, Array]:
+def own_state(saved: SavedWeights, algorithm: str) -> dict[str, Array]:
     if (found := saved.about.get("algorithm", "a built-in learner")) != algorithm:
         raise SettingError(KEY, f"these weights are of {found}, and only it can start from them.")
     return saved.row(0)
 
 
-def _matches(saved: Saved, networks: dict[str, Network]) -> dict[str, list[tuple[slice, slice]]]:
+def _matches(
+    saved: SavedWeights, networks: dict[str, Network]
+) -> dict[str, list[tuple[slice, slice]]]:
     """By network, the new and the saved slice of each layer with the same position and shape."""
     found = {}
     for name, network in _saved_networks(saved, networks).items():
@@ -95,7 +97,7 @@ def _matches(saved: Saved, networks: dict[str, Network]) -> dict[str, list[tuple
     return found
 
 
-def _saved_networks(saved: Saved, networks: dict[str, Network]) -> dict[str, Network]:
+def _saved_networks(saved: SavedWeights, networks: dict[str, Network]) -> dict[str, Network]:
     if not (saved.about and networks.keys() & saved.tensors.keys()):
         return migrations.assumed_networks(saved.tensors, networks)
     kind = ALGORITHMS[saved.about["algorithm"]]

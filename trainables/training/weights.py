@@ -12,7 +12,7 @@ from trainables.training import migrations
 FORMAT = 1
 
 
-class Saved(NamedTuple):
+class SavedWeights(NamedTuple):
     tensors: dict[str, Array]
     about: dict[str, Any]
     """The result of `BaseTraining.about`, or empty if the file has none."""
@@ -29,7 +29,7 @@ def weights_file(tensors: dict[str, Any], about: Mapping[str, Any]) -> bytes:
     return safetensors.torch.save(tensors, {"about": json.dumps({"format": FORMAT, **about})})
 
 
-def read_weights(name: str, key: KeyPath) -> Saved:
+def read_weights(name: str, key: KeyPath) -> SavedWeights:
     """Reads the weights of a single task. Errors point at the setting `key`."""
     from safetensors import SafetensorError, safe_open
 
@@ -45,4 +45,4 @@ def read_weights(name: str, key: KeyPath) -> Saved:
         raise SettingError(key, f"{name} holds no weights from a study. Name a study's folder.")
     if any(one.startswith("task_") for one in tensors):
         raise SettingError(key, f"{name} was trained on a list of tasks. Train one of them alone.")
-    return Saved(tensors, about)
+    return SavedWeights(tensors, about)

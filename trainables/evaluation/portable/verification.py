@@ -73,7 +73,7 @@ def _difference(policy: Policy, ours: Decision, action: Array) -> float:
     theirs = np.asarray(actions.encode(action))
     if not actions.discrete:
         return float(np.abs(theirs - actions.encode(actions.decode(ours.greedy))).max())
-    values = policy.values(ours.shown, ours.greedy)
+    values = policy.values(ours.inputs, ours.greedy)
     assert values is not None
     heads = np.cumsum([0, *actions.branches[:-1]])
     lost = values[heads + ours.greedy] - values[heads + theirs]

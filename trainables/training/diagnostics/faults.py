@@ -80,7 +80,7 @@ class FaultFinder:
                 generators = _generators_used(first, envs)
                 self._check_first_steps(first, envs)
                 self._check_episodes_end(first, envs.horizon)
-                self._parent.allow(STEP_SECONDS)
+                self._parent.set_timeout(STEP_SECONDS)
                 with suppress(Exception):  # training never resets in mid-episode
                     if initial_state:
                         envs.load_state_dict(initial_state, first.first_observation)
@@ -97,19 +97,19 @@ class FaultFinder:
             self._check_another_seed(first, generators)
 
     def _report(self, kind: Kind, text: str) -> None:
-        self._parent.tell(Finding(kind, text))
+        self._parent.send(Finding(kind, text))
 
     def _has_time(self) -> bool:
         return time.monotonic() - self._started + self._build_seconds < MAX_SECONDS
 
     @contextmanager
     def _open(self, seed: int) -> Iterator[Envs]:
-        self._parent.allow(BUILD_SECONDS)
+        self._parent.set_timeout(BUILD_SECONDS)
         started = time.monotonic()
         global_random.seed_globals(seed, "probe")
         with open_copy(self._config, seed) as envs:
             self._build_seconds = time.monotonic() - started
-            self._parent.allow(STEP_SECONDS + self._build_seconds)
+            self._parent.set_timeout(STEP_SECONDS + self._build_seconds)
             yield envs
 
     def _check_first_steps(self, rollout: Rollout, envs: Envs) -> None:
@@ -140,10 +140,10 @@ class FaultFinder:
     def _check_episodes_end(self, rollout: Rollout, horizon: int | None) -> None:
         within = self._needs.episode_within if horizon is None else 0
         seconds = REQUIRED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
-        self._parent.allow(seconds + STEP_SECONDS)
+        self._parent.set_timeout(seconds + STEP_SECONDS)
         rollout.finish_episodes(max(within, MIN_ENDLESS_STEPS), seconds)
         if within and rollout.steps * 3 > MIN_ENDLESS_STEPS:  # the machine may only be busy
-            self._parent.allow(2 * seconds + STEP_SECONDS)
+            self._parent.set_timeout(2 * seconds + STEP_SECONDS)
             rollout.finish_episodes(MIN_ENDLESS_STEPS, 2 * seconds)
         if rollout.returns or not (within or (self._needs.success and horizon is None)):
             return
@@ -158,7 +158,7 @@ class FaultFinder:
             )
 
     def _explain(self, error: Exception, steps: int) -> None:
-        self._parent.allow(BUILD_SECONDS)
+        self._parent.set_timeout(BUILD_SECONDS)
         if isinstance(error, NotFinite):
             entry, value = inspection.entry_name(self._config, error.args[0]), str(error.args[1])
             when = f"in step {steps:,}" if steps else "at its first reset"
@@ -182,7 +182,7 @@ class FaultFinder:
             self._report("raised", describe_error(error))
 
     def _report_missing_success(self) -> None:
-        self._parent.allow(BUILD_SECONDS)
+        self._parent.set_timeout(BUILD_SECONDS)
         keys = None
         if self._has_time():
             keys = inspection.info_keys(self._config, REQUIRED_EPISODE_SECONDS)

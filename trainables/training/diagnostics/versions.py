@@ -31,7 +31,7 @@ def rewards_differ(versions: Sequence[EnvConfig]) -> bool:
         for differ in (_step_rewards_differ, _returns_differ):
             if any(differ(first, other) for other in others):
                 repeat = _roll_out(versions[0], parent, MAX_EPISODES)
-                parent.tell(not differ(first, repeat))  # otherwise it was noise
+                parent.send(not differ(first, repeat))  # otherwise it was noise
 
     return any(forked(compare, BUILD_SECONDS))
 
@@ -51,13 +51,13 @@ def only_observations_differ(versions: Sequence[EnvConfig], by_degree: bool) -> 
         informative = len(set(rewards)) > 1 or len(set(np.diff(np.flatnonzero(ends)))) > 1
         shown_differently = any(first.first_difference(other) is not None for other in others)
         if len(outcomes) == 1 and informative and shown_differently:
-            parent.tell(not by_degree or all(_is_rescaled(first, o, steps) for o in others))
+            parent.send(not by_degree or all(_is_rescaled(first, o, steps) for o in others))
 
     return any(forked(compare, BUILD_SECONDS))
 
 
 def _roll_out(version: EnvConfig, parent: Parent, episodes: int = 0) -> Rollout:
-    parent.allow(BUILD_SECONDS)
+    parent.set_timeout(BUILD_SECONDS)
     seed_globals(0, "probe")
     with open_copy(version.model_copy(update={"processes": None})) as env:
         rollout = Rollout().start(env)

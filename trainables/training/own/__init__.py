@@ -1,1 +1,1 @@
-"""Runs a user's whole trainer in place of the built-in loop."""
+"""Runs a user's trainer in place of the built-in loop."""

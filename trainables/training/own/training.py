@@ -1,4 +1,4 @@
-"""Adapts a user's whole trainer to `BaseTraining`, for one seed."""
+"""Adapts a user's trainer to `BaseTraining`, for one seed."""
 
 import time
 from bisect import bisect_right

@@ -159,9 +159,9 @@ def test_windows_in_replay_are_those_that_the_policy_saw(pixels, grid, capacity,
     )
     window, shown = Window(length, history[0][0]), []
     for seen, action, step in history:
-        shown.append(window.seen)
+        shown.append(window.inputs)
         storage.add(seen, action, step)
-        window.show(step.observation, step.episode_over, step.terminal)
+        window.push(step.observation, step.episode_over, step.terminal)
     positions = np.tile(np.arange(storage.oldest, storage.head), (grid[0], 1))
     plain, last = NStep(n, 0.9).with_last_positions(storage, positions, None)
     batch = Windows(NStep(n, 0.9), length).transitions(storage, positions, None)
