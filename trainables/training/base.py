@@ -30,7 +30,7 @@ class EvaluationFailed(Exception):
 
 
 @dataclass(frozen=True)
-class Report:
+class TrainingReport:
     steps: int
     metrics: Metrics
     """Means over the seeds. `score` is the objective. A metric that any seed lacks is None."""
@@ -51,7 +51,7 @@ class TrainingOrGroup(ABC):
     """The methods that one training and a group of trainings share."""
 
     @abstractmethod
-    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+    def work(self, pause: float, deadline: float = math.inf) -> TrainingReport | None:
         """Like `advance`, but returns None at the time `pause`. Pausing changes no result."""
 
     @abstractmethod
@@ -65,7 +65,7 @@ class TrainingOrGroup(ABC):
     def about(self) -> dict[str, Any]:
         """What another training must know to use these weights."""
 
-    def advance(self, deadline: float = math.inf) -> Report:
+    def advance(self, deadline: float = math.inf) -> TrainingReport:
         """Trains up to the next report, or until `time.monotonic()` passes `deadline`."""
         report = self.work(math.inf, deadline)
         assert report is not None
@@ -124,7 +124,7 @@ class BaseTraining(TrainingOrGroup):
     def settled(self) -> bool:
         return self.config.scored_by_evaluation or min(self._episodes_reported) >= WINDOWS[0]
 
-    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+    def work(self, pause: float, deadline: float = math.inf) -> TrainingReport | None:
         config = self.config
         next_report, next_evaluation, next_save = (
             min(config.steps, (self._reported_steps // every + 1) * every)
@@ -213,7 +213,7 @@ class BaseTraining(TrainingOrGroup):
             if (score := self.episodes.averages(seed)["last_10_average_returns"]) is not None:
                 curve.append(score)
 
-    def _report(self) -> Report:
+    def _report(self) -> TrainingReport:
         steps_per_second = (self.steps - self._reported_steps) / self._unreported_seconds
         self._reported_steps, self._unreported_seconds = self.steps, 0.0
         episodes, new = self.episodes, []
@@ -226,7 +226,7 @@ class BaseTraining(TrainingOrGroup):
             raise Diverged(self.steps)
         metrics |= self._take_averages()
         metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
-        return Report(self.steps, metrics, new, self.settled)
+        return TrainingReport(self.steps, metrics, new, self.settled)
 
 
 def means(rows: list[Metrics]) -> Metrics:

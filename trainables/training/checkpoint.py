@@ -20,7 +20,7 @@ KEPT = 2  # the previous checkpoint is the fallback if the newest is damaged
 MAX_BYTES_PER_PIECE = 64 * 2**20  # bounds the memory that saving and loading take
 
 
-class Lost(Exception):
+class CheckpointLost(Exception):
     """One of a checkpoint's files is damaged or missing. Any other error may be temporary."""
 
 
@@ -95,7 +95,7 @@ class Checkpoints:
         try:
             return archive.unpack(self._store.read(self._path(name)))
         except (FileNotFoundError, archive.Damaged) as error:
-            raise Lost(error) from error
+            raise CheckpointLost(error) from error
 
     def _path(self, name: str) -> str:
         return f"{self._folder}/{name}"

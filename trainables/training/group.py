@@ -11,7 +11,7 @@ from trainables.accel.accelerate import Accelerator
 from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
-from trainables.training.base import BaseTraining, EvaluationFailed, Report, TrainingOrGroup
+from trainables.training.base import BaseTraining, EvaluationFailed, TrainingOrGroup, TrainingReport
 
 EpisodesBySeed = list[list[tuple[Any, ...]]]
 
@@ -59,7 +59,7 @@ class Group(TrainingOrGroup):
     def settled(self) -> bool:
         return all(member.settled for member in self._members)
 
-    def work(self, pause: float, deadline: float = math.inf) -> Report | None:
+    def work(self, pause: float, deadline: float = math.inf) -> TrainingReport | None:
         for turn in range(self._turn, len(self._members)):
             self._turn, member = turn, self._members[turn]
             if not member.done:
@@ -79,7 +79,7 @@ class Group(TrainingOrGroup):
             raise failed
         episodes, self._episodes, self._turn = self._episodes, [[] for _ in self._episodes], 0
         in_order = [sorted(one, key=lambda episode: episode[0]) for one in episodes]
-        return Report(self.steps, self._metrics(), in_order, self.settled)
+        return TrainingReport(self.steps, self._metrics(), in_order, self.settled)
 
     def conclude(self, pause: float) -> Metrics | None:
         for turn, member in enumerate(self._members):

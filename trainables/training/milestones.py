@@ -2,7 +2,7 @@
 
 from trainables.common.objective import Objective
 from trainables.config import TrainingConfig
-from trainables.training.base import Report
+from trainables.training.base import TrainingReport
 
 
 class Milestones:
@@ -12,7 +12,7 @@ class Milestones:
         self._key = Objective(config.objective).key
         self._marks = set(settings.marks if settings else ())
 
-    def passed(self, report: Report, steps_before: int) -> list[str]:
+    def passed(self, report: TrainingReport, steps_before: int) -> list[str]:
         """The names of the milestones just reached. One may repeat after a resume."""
         score = report.metrics["score"] if report.settled else None
         marks = sorted(mark for mark in self._marks if self._key(score) >= self._key(mark))

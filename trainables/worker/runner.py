@@ -25,8 +25,8 @@ from trainables.common.objective import Objective
 from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
-from trainables.training.base import BaseTraining, Diverged, EvaluationFailed, Report
-from trainables.training.checkpoint import Checkpoints, Lost
+from trainables.training.base import BaseTraining, Diverged, EvaluationFailed, TrainingReport
+from trainables.training.checkpoint import CheckpointLost, Checkpoints
 from trainables.training.group import Group
 from trainables.training.milestones import Milestones
 from trainables.training.probe import probe
@@ -55,7 +55,7 @@ class JobRunner:
         self._held: list[Message] | None = None
         """Messages that wait to be sent with the next checkpoint."""
         self._milestones = Milestones(self._config)
-        self._at_target: Report | None = None
+        self._at_target: TrainingReport | None = None
         """A report that reached `target_score`, and waits for the final evaluation."""
         self._has_old_checkpoints = self._suspending = self._weights_sent = False
         self.training: BaseTraining | Group | None = None
@@ -129,7 +129,7 @@ class JobRunner:
                 return [Heartbeat(slow=True)]
         return sent
 
-    def _next_report(self, training: BaseTraining | Group, pause: float) -> Report | None:
+    def _next_report(self, training: BaseTraining | Group, pause: float) -> TrainingReport | None:
         if self._at_target is None:
             report, target = training.work(pause, self._deadline), self._config.target_score
             score = report.metrics["score"] if report and report.settled else None
@@ -142,7 +142,9 @@ class JobRunner:
             return None
         return replace(self._at_target, metrics=self._at_target.metrics | evaluated)
 
-    def _messages_for(self, training: BaseTraining | Group, report: Report) -> list[Message]:
+    def _messages_for(
+        self, training: BaseTraining | Group, report: TrainingReport
+    ) -> list[Message]:
         if self._reported_steps and report.steps <= self._reported_steps:
             return []
         milestones = self._milestones.passed(report, self._reported_steps)
@@ -177,7 +179,7 @@ class JobRunner:
             try:
                 restarted = self._checkpoints.load(name, self.training)
                 break
-            except Lost as error:
+            except CheckpointLost as error:
                 problem = problem or self._redact(f"{name} cannot be used: {error}")
                 self._discard_training()
                 self.training = build_training(self._config)
