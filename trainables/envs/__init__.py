@@ -1,7 +1,7 @@
 """Environments of every kind. `make_envs` builds a batch of them, and `single.make_env` one."""
 
 from collections.abc import Sequence
-from typing import Any
+from operator import methodcaller
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from trainables.envs.backends.local import local_envs
 from trainables.envs.base import Envs
 from trainables.envs.building.one_per_machine import OnePerMachineEnvs
 from trainables.envs.config import EnvConfig
-from trainables.envs.goals import EnvGoalRules, check_reward_wrappers
+from trainables.envs.goals import EnvGoalRules
 from trainables.envs.processes.subproc import SubprocEnvs
 
 
@@ -38,16 +38,6 @@ def make_envs(
 
 def goal_rules(envs: Envs) -> GoalRules:
     """The reward and termination functions of a goal environment, for hindsight replay."""
-    return envs if isinstance(envs, SubprocEnvs) else EnvGoalRules(lambda: _opened(envs).first())
-
-
-def check_goal_rewards(envs: Envs) -> None:
-    """Refuses wrappers whose rewards hindsight cannot compute. `envs` is unusable afterwards."""
     if isinstance(envs, SubprocEnvs):
-        envs.call_on_first(check_reward_wrappers)
-    else:
-        check_reward_wrappers(_opened(envs))
-
-
-def _opened(envs: Envs) -> Any:
-    return envs.opened() if isinstance(envs, OnePerMachineEnvs) else envs
+        return envs
+    return EnvGoalRules(lambda: envs.call_on_first(methodcaller("first")))

@@ -1,6 +1,6 @@
 """The interface through which training and evaluation step every kind of environment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -47,5 +47,9 @@ class Envs(Protocol):
     def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
         """Sets each copy's `NormalizeObservation` statistics. Call it before `reset`."""
         return
+
+    def call_on_first(self, function: Callable[[Any], Any]) -> Any:
+        """Calls `function` with the backend that holds the first copy, in that one's process."""
+        return function(self)
 
     def close(self) -> None: ...

@@ -90,20 +90,20 @@ class EnvGoalRules:
         return batched is not None and bool(np.allclose(batched, one_by_one))
 
 
-def check_reward_wrappers(envs: Any) -> None:
-    """Refuses wrappers that change real rewards in another way than relabelled ones.
+def check_goal_rewards(envs: Any) -> None:
+    """Refuses a reward that hindsight cannot compute. `envs` is unusable afterwards.
 
     Random actions seldom reach a goal, so every second step is patched to look like a success.
     """
+    generator, goal, raw_rewards = np.random.default_rng(0), envs.spaces.goal, list[Array]()
+    reached = envs.reset()[0, :1, goal.achieved :][:, : goal.size]
+    success_reward = EnvGoalRules(envs.first).unwrapped_rewards(reached, reached).item()
     owner, *above = _layers_from_reward_function(envs.first())
     if any(isinstance(layer, REWARD_NORMALIZERS) for layer in above):
         cause = "hindsight's rewards cannot pass through NormalizeReward, which changes with time."
         raise SettingError(("wrappers",), f"{cause} Use params.normalize_rewards instead.")
     if not above:
         return
-    generator, goal, raw_rewards = np.random.default_rng(0), envs.spaces.goal, list[Array]()
-    reached = envs.reset()[0, :1, goal.achieved :][:, : goal.size]
-    success_reward = EnvGoalRules(envs.first).unwrapped_rewards(reached, reached).item()
     real_step = owner.step
 
     def patched_step(action: Any) -> tuple[Any, ...]:

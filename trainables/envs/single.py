@@ -57,11 +57,10 @@ def _make_locally(config: EnvConfig, render: bool, statistics: Statistics, learn
     kind = factory.kind()
     if kind == "multi_agent":
         return MultiAgentEnv(make_wrapped(factory), config)
-    env, tap = (
-        make_preprocessed(factory)
-        if kind == "single"
-        else (SubEnv(VectorAdapter(factory), learning), None)
-    )
+    if kind == "vector":
+        load_statistics(copy := SubEnv(VectorAdapter(factory), learning), statistics, frozen=True)
+        return copy
+    env, tap = make_preprocessed(factory)
     load_statistics(env, statistics, frozen=True)
     return OwnReward(env, tap, learning) if tap else env
 

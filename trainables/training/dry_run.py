@@ -19,12 +19,8 @@ from trainables.envs.building.wrapping import make_wrapped
 from trainables.envs.config import EnvConfig
 from trainables.envs.wrappers.layers import time_limits
 from trainables.policy import trainer
-from trainables.training.diagnostics.faults import (
-    FaultFinder,
-    Finding,
-    Requirements,
-    describe_error,
-)
+from trainables.training.diagnostics.faults import FaultFinder, Finding, Requirements
+from trainables.training.diagnostics.inspection import describe_error
 from trainables.training.diagnostics.random_rollout import BUILD_SECONDS, Rollout, open_copy
 from trainables.training.own.monitor import Monitor
 

@@ -14,6 +14,7 @@ from trainables.common.file_use import fingerprint
 from trainables.common.isolation import isolated
 from trainables.common.settings import SettingError
 from trainables.config import Prefill, TrainingConfig
+from trainables.envs import make_envs
 from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.evaluation.score_range import is_estimated, score_range
 from trainables.own.learner import learner_type
@@ -21,7 +22,6 @@ from trainables.own.params import OwnCodeParams
 from trainables.training import prefill, transfer
 from trainables.training.diagnostics import memory
 from trainables.training.diagnostics.env_info import EnvInfo, env_info
-from trainables.training.diagnostics.random_rollout import open_copy
 from trainables.training.replay_building import replay_bytes
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
@@ -121,8 +121,7 @@ def builds_now(config: TrainingConfig) -> bool:
     """Whether a probed configuration's environments can be built now. It uses no cache."""
     try:
         for env in filter(None, (*config.envs, config.eval_env)):
-            with open_copy(env):
-                pass
+            make_envs(env, [0], 1, "probe").close()
     except Exception:
         return False
     return True

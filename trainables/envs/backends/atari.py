@@ -31,6 +31,13 @@ DEFAULTS = {
     "terminal_on_life_loss": True,
 }
 ATARI_ONLY_OPTIONS = ("noop_max", "fire_reset", "clip_reward", "terminal_on_life_loss")
+UNSUPPORTED_OPTIONS = {
+    "wrappers": "Atari runs on ALE's native vector environment, which takes no wrappers. "
+    f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
+    "action_table": "an Atari game's actions are discrete. Remove it.",
+    "schedules": "an Atari game has no attributes to set. Remove it.",
+    "processes": "Atari steps in threads. Raise resources.cpu instead.",
+}
 # ALE's vector environment cannot be saved, but a seed and the actions since then replay a game.
 # So a game is reseeded at the first episode end after this many steps, at the cost of 200 steps.
 STEPS_BETWEEN_SEEDINGS = 3000
@@ -68,18 +75,8 @@ def is_atari(source: object) -> TypeGuard[EnvSpec]:
 
 def resolve(config: EnvConfig) -> EnvConfig:
     """Fills in the Atari defaults, and refuses options that do not apply."""
-    if config.wrappers:
-        raise SettingError(
-            ("wrappers",),
-            "Atari runs on ALE's native vector environment, which takes no wrappers. "
-            f"Use its options ({', '.join(DEFAULTS)}), or build the game in a module:attribute.",
-        )
-    if config.action_table:
-        raise SettingError(("action_table",), "an Atari game's actions are discrete. Remove it.")
-    if config.schedules:
-        raise SettingError(("schedules",), "an Atari game has no attributes to set. Remove it.")
-    if config.processes:
-        raise SettingError(("processes",), "Atari steps in threads. Raise resources.cpu instead.")
+    for key in (key for key in UNSUPPORTED_OPTIONS if getattr(config, key)):
+        raise SettingError((key,), UNSUPPORTED_OPTIONS[key])
     unset = {key: value for key, value in DEFAULTS.items() if getattr(config, key) is None}
     return config.model_copy(update=unset)
 
@@ -159,15 +156,10 @@ class AtariEnvs(Envs):
             if due.any():
                 observation = self._reseed(due, self._log)
         stacked = self._observations(observation)
-        return Step(
-            observation=stacked,
-            successor=stacked if successor is observation else self._observations(successor),
-            reward=self._grid(reward),
-            learning_reward=self._grid(np.sign(reward) if self._clip_reward else reward),
-            terminal=self._grid(terminal),
-            episode_over=self._grid(over),
-            success=self._no_success,
-        )
+        last = stacked if successor is observation else self._observations(successor)
+        clipped = np.sign(reward) if self._clip_reward else reward
+        reward, clipped, terminal, over = map(self._grid, (reward, clipped, terminal, over))
+        return Step(stacked, last, reward, clipped, terminal, over, self._no_success)
 
     def keep_history(self) -> None:
         self._log = ActionLog(self._seeds.shape)

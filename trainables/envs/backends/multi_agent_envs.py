@@ -31,8 +31,9 @@ class MultiAgentEnvs(Envs):
         self.spaces = with_agent_slots(spaces, len(self._slots))
         self._encode, self._decode = observations.encode, actions.decode
         self._grid = (*seeds.shape, len(self._slots))
+        self._no_success = np.full(self._grid, np.nan)
         self._episodes = np.zeros(seeds.shape, np.int64)
-        self._log: ActionLog | None = None
+        self._log = ActionLog(seeds.shape)
 
     def reset(self) -> Array:
         observation = self._empty_observations()
@@ -46,8 +47,7 @@ class MultiAgentEnvs(Envs):
         live, terminal, over = np.zeros(self._grid, bool), *np.ones((2, *self._grid), bool)
         shape = self._seeds.shape
         games = Games(np.zeros(shape), np.zeros(shape, bool), np.full(shape, np.nan))
-        if self._log:
-            self._log.add(actions)
+        self._log.add(actions)
         self._time += 1
         for cell, env in self._envs.items():
             raw, rewards, terminated, truncated, infos = self._act(cell, actions[cell], self._time)
@@ -62,21 +62,13 @@ class MultiAgentEnvs(Envs):
         observation = successor.copy() if games.episode_over.any() else successor
         for cell in zip(*games.episode_over.nonzero(), strict=True):
             self._next_episode(cell, observation[cell])
-        observation, successor, reward, terminal, over, live = map(
-            _merge_agent_axis, (observation, successor, reward, terminal, over, live)
-        )
-        no_success = np.full(reward.shape, np.nan)
-        return Step(observation, successor, reward, reward, terminal, over, no_success, live, games)
-
-    def keep_history(self) -> None:
-        self._log = ActionLog(self._seeds.shape)
+        fields = observation, successor, reward, reward, terminal, over, self._no_success, live
+        return Step._make([*map(_merge_agent_axis, fields), games])
 
     def state_dict(self) -> dict[str, Any]:
-        assert self._log
         return {"log": self._log.state_dict(), "episodes": self._episodes, "time": self._time}
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
-        assert self._log
         self._log.load_state_dict(saved["log"])
         self._episodes, self._time = saved["episodes"], saved["time"]
         observation, restarted = self._empty_observations(), np.zeros(self._grid, bool)
@@ -111,8 +103,7 @@ class MultiAgentEnvs(Envs):
 
     def _next_episode(self, cell: Cell, slots: Array) -> None:
         self._episodes[cell] += 1
-        if self._log:
-            self._log.begin(cell)
+        self._log.begin(cell)
         self._start_episode(cell, self._time, slots)
 
     def _act(self, cell: Cell, actions: Array, time: int) -> tuple[ByAgent, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -24,19 +24,6 @@ from trainables.envs.wrappers.rewards import OWN_REWARD, tap_sub_envs, tap_vecto
 UNSUPPORTED_OPTIONS = ("from_pixels", "frame_skip", "processes")
 FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observation")
 SAME_STEP, NEXT_STEP = AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP
-
-
-class SubEnvStep(NamedTuple):
-    """One sub-environment's part of a `Step`. A step that only resets it is not `live`."""
-
-    observation: Any
-    successor: Any
-    reward: float
-    learning_reward: float
-    terminal: bool
-    episode_over: bool
-    success: float
-    live: bool
 
 
 class VectorAdapter:
@@ -66,15 +53,14 @@ class VectorAdapter:
             self._take_unclipped()
         return [p(raw) for p, raw in zip(self._preprocessors, observations, strict=True)]
 
-    def step(self, actions: list[Any]) -> list[SubEnvStep]:
-        """Sub-environments beyond the given `actions` repeat the first one."""
+    def step(self, actions: list[Any]) -> list[Step]:
+        """Returns a `Step` for each sub-environment. Those without an action repeat the first."""
         padded = actions + actions[:1] * (self.size - len(actions))
+        joint = np.array(padded, self.env.single_action_space.dtype)
         # Without a final observation, a time limit bootstraps from the one before it.
         needed = not self._gives_final and (self._mode == SAME_STEP or not self._mode_declared)
         previous = [deepcopy(p.source.observation) for p in self._preprocessors] if needed else []
-        batch, rewards, terminated, truncated, info = self.env.step(
-            np.array(padded, self.env.single_action_space.dtype)
-        )
+        batch, rewards, terminated, truncated, info = self.env.step(joint)
         unclipped = self._take_unclipped() if self._take_unclipped else rewards
         over = np.logical_or(terminated, truncated)
         finals = next((info[key] for key in FINAL_OBSERVATION_KEYS if key in info), None)
@@ -101,8 +87,8 @@ class VectorAdapter:
             observation = process(raw) if was_reset else successor
             reported = over[i] and "is_success" in info and info.get("_is_success", over)[i]
             success = float(info["is_success"][i]) if reported else np.nan
-            outcome = unclipped[i], rewards[i], bool(terminated[i]), over[i], success, live
-            steps.append(SubEnvStep(observation, successor, *outcome))
+            outcome: Any = unclipped[i], rewards[i], bool(terminated[i]), over[i], success, live
+            steps.append(Step(observation, successor, *outcome))
         return steps
 
     def _detect_same_step(self, rewards: Array, over: Array, truncated: Array) -> bool:
@@ -147,13 +133,13 @@ class VectorEnvs(Envs):
         return self._encode_all(observations)
 
     def step(self, actions: Array) -> Step:
-        steps: list[SubEnvStep] = []
+        steps: list[Step] = []
         self._time += 1
         for (seed, start), vector in self._vectors.items():
             decoded = list(map(self._decode, actions[seed, start : start + vector.size]))
             steps += vector.step(decoded)[: len(decoded)]
             self._clock.apply(vector.env, self._time)
-        observations, successors, *rest = zip(*steps, strict=True)
+        observations, successors, *rest, _ = zip(*steps, strict=True)
         grids = (np.reshape(values, self._seeds.shape) for values in rest)
         reward, learning_reward, terminal, over, success, live = grids
         games = Games(reward * live, over & live, success)
@@ -224,7 +210,7 @@ class SubEnv(gym.Env[Any, Any]):
             info[OWN_REWARD] = float(step.reward)
         reward = step.learning_reward if self._learning else step.reward
         truncated = bool(step.episode_over and not step.terminal)
-        return step.successor, float(reward), step.terminal, truncated, info
+        return step.successor, float(reward), bool(step.terminal), truncated, info
 
     def render(self) -> Any:
         frames = self.base_env.render()

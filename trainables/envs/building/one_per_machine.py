@@ -85,6 +85,9 @@ class OnePerMachineEnvs(Envs):
         self.opened().load_statistics(statistics, frozen)
         self._setup_calls.append(lambda envs: envs.load_statistics(statistics, frozen))
 
+    def call_on_first(self, function: Callable[[Any], Any]) -> Any:
+        return function(self.opened())
+
     def close(self) -> None:
         if self.open:
             self.open = False

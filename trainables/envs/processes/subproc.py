@@ -58,8 +58,7 @@ class SubprocEnvs(Envs):
         return np.asarray(self._workers[0](_Shard.call_goal_rule, "terminals", achieved, desired))
 
     def call_on_first(self, function: Callable[[Any], Any]) -> Any:
-        """Calls `function` with the first worker's environments, in that worker."""
-        return self._workers[0](_Shard.apply, function)
+        return self._workers[0](_Shard.call, "call_on_first", function)
 
     def reset(self) -> Array:
         return self._join(self._call("reset"))
@@ -96,8 +95,10 @@ class SubprocEnvs(Envs):
             worker.close()
 
     def _call(self, method: str, arguments: Iterable[Sequence[Any]] | None = None) -> list[Any]:
-        for worker, own in zip(self._workers, arguments or [()] * len(self._workers), strict=True):
-            worker.send(_Shard.call, method, *own)
+        for worker, values in zip(
+            self._workers, arguments or [()] * len(self._workers), strict=True
+        ):
+            worker.send(_Shard.call, method, *values)
         return [worker.receive() for worker in self._workers]
 
     def _split(self, values: Array) -> list[Array]:
@@ -117,9 +118,6 @@ class _Shard:
 
     def call(self, method: str, *arguments: Any) -> Any:
         return getattr(self if hasattr(self, method) else self._envs, method)(*arguments)
-
-    def apply(self, function: Callable[[Any], Any]) -> Any:
-        return function(self._envs)
 
     def call_goal_rule(self, name: str, achieved: Array, desired: Array) -> Any:
         return getattr(self._goal_rules, name)(achieved, desired)

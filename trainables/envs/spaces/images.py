@@ -1,18 +1,17 @@
-"""Recognises image spaces, and addresses the parts of nested observations."""
+"""Recognises images and grids among observations."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Dict, MultiBinary, Tuple
+from gymnasium.spaces import Box, MultiBinary
 
 from trainables.common.data import Array, Grid
+from trainables.envs.spaces.nested import Place, leaves
 
 MIN_GREY_SIDE = 36  # a smaller two-dimensional array is taken for a table of features
-Place = tuple[str | int, ...]
-"""The keys that lead to one part of a nested `Dict` or `Tuple`."""
 
 
 class Layout(NamedTuple):
@@ -48,33 +47,3 @@ def largest_grid(space: gym.Space[Any], starts: dict[Place, int]) -> Grid | None
             shape = (frames, a, b, c) if channels_last else (frames * a, b, c, 1)
             grids.append(Grid(starts[place], *shape))
     return max(grids, key=lambda grid: math.prod(grid.image), default=None)
-
-
-def leaves(space: gym.Space[Any], place: Place = ()) -> Iterator[tuple[Place, gym.Space[Any]]]:
-    """The parts of nested `Dict`s and `Tuple`s, in the order in which Gymnasium flattens them."""
-    if isinstance(space, Dict):
-        for key, part in space.spaces.items():
-            yield from leaves(part, (*place, key))
-    elif isinstance(space, Tuple):
-        for index, part in enumerate(space.spaces):
-            yield from leaves(part, (*place, index))
-    else:
-        yield place, space
-
-
-def part_at(nested: Any, place: Place) -> Any:
-    for key in place:
-        nested = nested[key]
-    return nested
-
-
-def with_part(nested: Any, place: Place, part: Any) -> Any:
-    """A copy of a space or an observation, with `part` at `place`."""
-    if not place:
-        return part
-    key, inner = place[0], with_part(nested[place[0]], place[1:], part)
-    if isinstance(key, str):
-        items = [(name, inner if name == key else item) for name, item in nested.items()]
-        return Dict(items) if isinstance(nested, Dict) else dict(items)
-    parts = tuple(inner if index == key else item for index, item in enumerate(nested))
-    return Tuple(parts) if isinstance(nested, Tuple) else parts

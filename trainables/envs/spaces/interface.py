@@ -9,7 +9,8 @@ from gymnasium.spaces import Dict, flatdim
 from trainables.common.data import GoalPlaces, Spaces
 from trainables.envs.config import EnvConfig
 from trainables.envs.spaces.actions import ActionCodec, action_codec
-from trainables.envs.spaces.images import Place, image_layout, largest_grid, leaves
+from trainables.envs.spaces.images import image_layout, largest_grid
+from trainables.envs.spaces.nested import Place, leaves
 from trainables.envs.spaces.observations import ObservationEncoder, observation_encoder
 
 GOALS = ("achieved_goal", "desired_goal")

@@ -14,14 +14,8 @@ from gymnasium.spaces import Box, Text
 
 from trainables.common.data import Array
 from trainables.common.settings import SettingError
-from trainables.envs.spaces.images import (
-    MIN_GREY_SIDE,
-    Layout,
-    Place,
-    image_layout,
-    leaves,
-    part_at,
-)
+from trainables.envs.spaces.images import MIN_GREY_SIDE, Layout, image_layout
+from trainables.envs.spaces.nested import Place, leaves, part_at
 from trainables.envs.spaces.validation import validated
 
 WORD_SLOTS = 128

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from trainables.common.data import Array
-from trainables.envs.spaces.images import Place, image_layout
+from trainables.envs.spaces.images import image_layout
+from trainables.envs.spaces.nested import Place
 
 Encode = Callable[[Any], Array]
 

@@ -11,7 +11,8 @@ from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, Tran
 from trainables.common.data import Array
 from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
-from trainables.envs.spaces.images import Place, image_layout, leaves, part_at, with_part
+from trainables.envs.spaces.images import image_layout
+from trainables.envs.spaces.nested import Place, leaves, part_at, with_part
 
 BLEND = (1, 2, 4, 8)  # the weights of blended frames, oldest first
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)

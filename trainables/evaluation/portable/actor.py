@@ -13,7 +13,8 @@ from torch import Tensor
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.data import Array
-from trainables.envs.spaces.images import Place, image_layout, leaves
+from trainables.envs.spaces.images import image_layout
+from trainables.envs.spaces.nested import Place, leaves
 from trainables.envs.wrappers import normalizers
 from trainables.policy import Policy
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from trainables.common.data import Array
 from trainables.envs.single import PlayableEnv
-from trainables.envs.spaces.images import part_at
+from trainables.envs.spaces.nested import part_at
 from trainables.evaluation.playing import rollout
 from trainables.evaluation.portable.actor import Actor
 from trainables.policy import Decision, Player, Policy

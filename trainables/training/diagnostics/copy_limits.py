@@ -70,7 +70,7 @@ class _Copy:
     """Takes the same actions after each reset, with its own state of the global generators."""
 
     def __init__(self, config: EnvConfig, number: int) -> None:
-        with GlobalRandom(number, "survey").active():
+        with GlobalRandom(number, "probe").active():
             env = make_env(config)
         self._number, self._base, self._env = number, env, as_multi_agent(env)
         try:
@@ -90,7 +90,7 @@ class _Copy:
 
     def reset(self, seed: int | None) -> Array:
         if seed is not None:
-            self._random = GlobalRandom(seed, "survey")
+            self._random = GlobalRandom(seed, "probe")
         self._sampler.seed(self._number)
         with self._random.active():
             return self._row(self._env.reset(seed)[0], 0.0)

@@ -8,11 +8,11 @@ import gymnasium as gym
 from trainables.common.data import Spaces
 from trainables.common.extras import missing_extra
 from trainables.common.settings import SettingError
-from trainables.envs import check_goal_rewards, goal_rules
 from trainables.envs.backends import atari
 from trainables.envs.backends.local import ONE_AT_A_TIME
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
+from trainables.envs.goals import check_goal_rewards
 from trainables.training.diagnostics import memory
 from trainables.training.diagnostics.copy_limits import with_copy_limits
 from trainables.training.diagnostics.random_rollout import open_copy
@@ -66,10 +66,8 @@ def _build(config_json: str, check_goals: bool) -> EnvInfo:
             raise SettingError(("n_envs",), ONE_AT_A_TIME)
         shapes = [layer.mean.shape for copy in envs.moments()[:1] for layer in copy]
         while_open = memory.resident_bytes()
-        if check_goals and (goal := spaces.goal):
-            reached = envs.reset()[0, :, goal.achieved :][:, : goal.size]
-            goal_rules(envs).rewards(reached, reached)
-            check_goal_rewards(envs)
+        if check_goals and spaces.goal:
+            envs.call_on_first(check_goal_rewards)
     del envs
     config = config.model_copy(update={"n_envs": size}) if config.n_envs == 1 else config
     copy_bytes = memory.bytes_per_copy(config, max(copies, size), before, while_open)

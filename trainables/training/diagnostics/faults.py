@@ -6,9 +6,7 @@ It patches NumPy and reseeds the global generators, so it must run in a forked p
 import gc
 import math
 import pickle
-import re
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
@@ -141,10 +139,10 @@ class FaultFinder:
         within = self._needs.episode_within if horizon is None else 0
         seconds = REQUIRED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
         self._parent.set_timeout(seconds + STEP_SECONDS)
-        rollout.finish_episodes(max(within, MIN_ENDLESS_STEPS), seconds)
+        rollout.finish(max(within, MIN_ENDLESS_STEPS), seconds)
         if within and rollout.steps * 3 > MIN_ENDLESS_STEPS:  # the machine may only be busy
             self._parent.set_timeout(2 * seconds + STEP_SECONDS)
-            rollout.finish_episodes(MIN_ENDLESS_STEPS, 2 * seconds)
+            rollout.finish(MIN_ENDLESS_STEPS, 2 * seconds)
         if rollout.returns or not (within or (self._needs.success and horizon is None)):
             return
         fact = f"has no time limit, and no episode ended in {rollout.steps:,} random steps."
@@ -176,10 +174,10 @@ class FaultFinder:
                 "Add a wrapper that weighs them, such as a gymnasium.RewardWrapper.",
             )
         elif steps:
-            fact = f"raised {describe_error(error)} after {steps:,} random steps"
+            fact = f"raised {inspection.describe_error(error)} after {steps:,} random steps"
             self._report("warning", f"{fact}, which would fail a trial.")
         else:
-            self._report("raised", describe_error(error))
+            self._report("raised", inspection.describe_error(error))
 
     def _report_missing_success(self) -> None:
         self._parent.set_timeout(BUILD_SECONDS)
@@ -237,15 +235,6 @@ class FaultFinder:
         elif np.any(np.mod(first.vectors, 1)) and not self._config.sequential:
             # Whole numbers suggest a table or a maze, which is seldom meant to be random.
             self._report("alike", "gives the same episodes with different seeds.")
-
-
-def describe_error(error: Exception) -> str:
-    """Names the line that raised `error`. A worker process puts its traceback in a note."""
-    trace = "".join(traceback.format_exception(error))
-    file, line = re.findall(r'File "(.+)", line (\d+)', trace)[-1]
-    cause = f"{type(error).__name__}: {error} ({file}:{line})"
-    hint = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
-    return cause + hint if "expected 5, got 4" in cause else cause
 
 
 def _initial_state(envs: Envs) -> dict[str, Any] | None:

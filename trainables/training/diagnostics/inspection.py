@@ -1,9 +1,11 @@
-"""Looks beneath our own wrappers for the details of a fault that a rollout has shown.
+"""Finds the details of a fault that a rollout has shown, for its message.
 
-Each function opens another copy of the environment, so the rollout's copy must be closed first.
+A function that takes a config opens another copy, so the rollout's copy must be closed first.
 """
 
+import re
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
@@ -14,9 +16,18 @@ from trainables.envs.backends.multi_agent import MultiAgentEnv
 from trainables.envs.backends.vector import SubEnv
 from trainables.envs.config import EnvConfig
 from trainables.envs.single import make_env, spaces_of
-from trainables.envs.spaces.images import leaves
+from trainables.envs.spaces.nested import leaves
 from trainables.envs.spaces.observations import observation_encoder
 from trainables.envs.spaces.validation import name_of
+
+
+def describe_error(error: Exception) -> str:
+    """Names the line that raised `error`. A worker process puts its traceback in a note."""
+    trace = "".join(traceback.format_exception(error))
+    file, line = re.findall(r'File "(.+)", line (\d+)', trace)[-1]
+    cause = f"{type(error).__name__}: {error} ({file}:{line})"
+    hint = ". Gymnasium's step returns observation, reward, terminated, truncated and info."
+    return cause + hint if "expected 5, got 4" in cause else cause
 
 
 def entry_name(config: EnvConfig, entry: int) -> str:

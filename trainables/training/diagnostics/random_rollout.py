@@ -61,7 +61,7 @@ class Rollout:
             self._record(step.observation, float(step.reward.sum()), over)
         return self
 
-    def finish_episodes(self, steps: float, seconds: float, episodes: int = 1) -> None:
+    def finish(self, steps: float, seconds: float = EPISODE_SECONDS, episodes: int = 1) -> None:
         """Goes on without tracing, until one of the three totals is reached."""
         deadline = time.monotonic() + seconds
         while len(self.returns) < episodes and self.steps < steps and time.monotonic() < deadline:

@@ -11,12 +11,7 @@ from trainables.common.forked import Parent, forked
 from trainables.common.isolation import isolated
 from trainables.envs.config import EnvConfig
 from trainables.envs.state.global_random import seed_globals
-from trainables.training.diagnostics.random_rollout import (
-    BUILD_SECONDS,
-    EPISODE_SECONDS,
-    Rollout,
-    open_copy,
-)
+from trainables.training.diagnostics.random_rollout import BUILD_SECONDS, Rollout, open_copy
 
 MIN_EPISODES, MAX_EPISODES = 8, 100
 MIN_STANDARD_ERRORS, MIN_RELATIVE_GAP = 6, 0.1  # for two mean returns to count as different
@@ -61,7 +56,7 @@ def _roll_out(version: EnvConfig, parent: Parent, episodes: int = 0) -> Rollout:
     seed_globals(0, "probe")
     with open_copy(version.model_copy(update={"processes": None})) as env:
         rollout = Rollout().start(env)
-        rollout.finish_episodes(math.inf, EPISODE_SECONDS, episodes)
+        rollout.finish(math.inf, episodes=episodes)
     return rollout
 
 

@@ -13,7 +13,8 @@ from trainables.common.settings import listed
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import TaskConfig
 from trainables.envs.single import make_env, spaces_of
-from trainables.envs.spaces.images import image_layout, leaves
+from trainables.envs.spaces.images import image_layout
+from trainables.envs.spaces.nested import leaves
 from trainables.envs.wrappers.layers import time_limit
 from tuner.exchange.common.notes import Note
 from tuner.exchange.sb3 import names

@@ -3,7 +3,8 @@ import pytest
 
 from stepping import opened, wrapper
 from trainables.common.settings import SettingError
-from trainables.envs import check_goal_rewards, goal_rules
+from trainables.envs import goal_rules
+from trainables.envs.goals import check_goal_rewards
 
 REACHER = {"id": "tuner/GoalReacher-v0"}
 
