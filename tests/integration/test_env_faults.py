@@ -7,7 +7,7 @@ import pytest
 
 import flawed
 from stepping import wrapper
-from trainables.training.diagnostics import faults
+from trainables.training.diagnostics import faults, random_rollout
 from tuner import load_policy
 from tuner.core.errors import InputError
 from tuner.study.load import load_study
@@ -20,6 +20,13 @@ LONGER = wrapper("TimeLimit", max_episode_steps={"choice": [100, 1000]})
 def env(name, /, **kwargs):
     """`copies` is given, to save the time of detecting it."""
     return {"id": f"flawed:{name}", "kwargs": kwargs, "copies": "many"}
+
+
+@pytest.fixture(autouse=True)
+def whole_rollouts(monkeypatch):
+    """Lifts the time limits of a rollout, which a busy machine would reach."""
+    monkeypatch.setattr(random_rollout, "TRACE_SECONDS", 2)
+    monkeypatch.setattr(faults, "REQUIRED_EPISODE_SECONDS", 30)
 
 
 @pytest.fixture

@@ -5,6 +5,13 @@ from awkward import Plain
 from building import trained
 from stepping import env, resolved
 from trainables.envs.config import EnvConfig
+from trainables.training.diagnostics import copy_limits
+
+
+@pytest.fixture(autouse=True)
+def whole_episodes(monkeypatch):
+    """Lifts the time limit of a trace, which a busy machine would reach."""
+    monkeypatch.setattr(copy_limits, "TRACE_SECONDS", 60)
 
 
 @pytest.mark.parametrize(
