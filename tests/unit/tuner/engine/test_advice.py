@@ -3,7 +3,6 @@
 import pytest
 
 from scripted import play, search
-from shortcuts import shortcuts  # noqa: F401
 
 
 def warnings_of(record):

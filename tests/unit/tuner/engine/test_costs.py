@@ -1,7 +1,6 @@
 """How a time limit steers a search away from slow configurations."""
 
 from scripted import play
-from shortcuts import shortcuts  # noqa: F401
 
 
 def test_under_a_time_limit_slow_trials_are_skipped_and_none_is_cut(conduct, clock):

@@ -3,7 +3,6 @@ import math
 import numpy as np
 
 from scripted import search
-from shortcuts import shortcuts  # noqa: F401
 from tuner.engine.proposals import Proposer
 
 

@@ -1,0 +1,1 @@
+from shortcuts import shortcuts  # noqa: F401
