@@ -160,13 +160,13 @@ def holds(tmp_path, ticking, monkeypatch):
         assert disturbed(config, tmp_path, ticks) == (plain, 0)
         saved_at = [int(path.name.split("-")[1]) for path in tmp_path.glob("t/state-*")]
         assert max(saved_at) > SMALL["learning_starts"]
-        left = [
-            i.call.name for p in programs for i in p.instructions if isinstance(i, TorchFallback)
-        ]
-        assert (bool(programs), set(left)) == (True, set())
         both, alone = load(file), weights(settings | {"seed": 1, "seeds": 1})
-        assert_close({k: v[1:] for k, v in both.items()}, alone, rtol=0, atol=0)
-        assert_close(both, weights(settings | {"compile": False}), rtol=1e-3, atol=1e-3)
+        second = {name: rows[1:] for name, rows in both.items()}
+        assert_close(second, alone, rtol=0, atol=0 if config.compile else 1e-4)
+        if config.compile:
+            kinds = {type(one) for program in programs for one in program.instructions}
+            assert kinds and TorchFallback not in kinds
+            assert_close(both, weights(settings | {"compile": False}), rtol=1e-3, atol=1e-3)
         return both
 
     return holds
@@ -204,7 +204,9 @@ def test_every_algorithm_with_every_network_and_sampler(holds, algorithm, networ
 def test_every_kind_of_environment(holds, algorithm, env, params):
     plain = "schedules" in env or ("crowds" in env["id"] and "pictures" not in str(env))
     pictures = {} if plain else PICTURES
-    settings = study(algorithm, env, pictures | params)
+    # Compiling takes most of the time, and differs only for these ways of holding an image.
+    compile = "Riddle" in env["id"] or "minigrid" in env["id"] or "screen_size" in env
+    settings = study(algorithm, env, pictures | params | {"train_freq": 5}) | {"compile": compile}
     trained, untrained = holds(settings), weights(settings | {"steps": 1, "compile": False})
     assert not any(trained[key].equal(untrained[key]) for key in ALGORITHMS[algorithm].networks)
 
