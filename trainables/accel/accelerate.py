@@ -50,7 +50,7 @@ class Accelerator:
             started, on_gpu = time.perf_counter(), self.device.type == "cuda"
             try:
                 if on_gpu:
-                    return cuda_graph.capture(function, changed)
+                    return partial(_repeat, cuda_graph.capture(function, changed))
                 return Program(function, library.load(self._compiler))
             except Exception as error:  # a broken toolchain must not fail the trial
                 what = "Capturing a CUDA graph" if on_gpu else "Compiling"
@@ -58,13 +58,13 @@ class Accelerator:
                 self._fall_back(f"{what} failed, so updates run eagerly ({cause}).")
             finally:
                 self.compile_seconds += time.perf_counter() - started
-        return partial(_eagerly, function)
+        return partial(_repeat, function)
 
     def _fall_back(self, notice: str) -> None:
         self.compiling = False
         self.notices.append(notice)
 
 
-def _eagerly(function: Callable[[], None], times: int) -> None:
+def _repeat(function: Callable[[], None], times: int) -> None:
     for _ in range(times):
         function()

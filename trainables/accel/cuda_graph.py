@@ -18,7 +18,7 @@ def _stream() -> torch.cuda.Stream:
     return torch.cuda.Stream()
 
 
-def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable[[int], None]:
+def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable[[], None]:
     """`changed` are the tensors that `function` writes. Capturing leaves them unchanged."""
     if _failures:
         raise RuntimeError(f"an earlier capture in this process failed with {_failures[0]}")
@@ -44,9 +44,4 @@ def capture(function: Callable[[], None], changed: Sequence[Tensor]) -> Callable
         torch.cuda.set_stream(main)  # a capture that fails leaves its own stream current
         main.wait_stream(side)
         restore()
-
-    def replay(times: int) -> None:
-        for _ in range(times):
-            graph.replay()
-
-    return replay
+    return graph.replay

@@ -33,10 +33,6 @@ class SplitBody(Settings):
     qf: AnyBody = DEFAULT
 
 
-def _net_arch_form(value: Any) -> str:
-    return "<mapping>" if isinstance(value, dict | SplitArch) else "<list>"
-
-
 def _network_form(value: Any) -> str:
     split = isinstance(value, dict) and value.keys() & {"pi", "qf", "actor", "critic"}
     return "<split>" if split or isinstance(value, SplitBody) else "<shared>"
@@ -48,7 +44,7 @@ Bodies = Annotated[
 ]
 NetArch = Annotated[
     Annotated[list[Count], Tag("<list>")] | Annotated[SplitArch, Tag("<mapping>")],
-    Discriminator(_net_arch_form),
+    Discriminator(lambda value: "<mapping>" if isinstance(value, dict | SplitArch) else "<list>"),
 ]
 
 

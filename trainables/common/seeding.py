@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from trainables.common.data import Array
 
 SEED_LIMIT = 2**31 - 1  # ALE takes a signed 32-bit seed
 DRAWN_AHEAD = 4096
+uniform = np.random.Generator.random
+standard_normal = partial(np.random.Generator.standard_normal, dtype=np.float32)
 
 
 def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -28,14 +31,6 @@ def states(generators: Sequence[np.random.Generator]) -> list[Any]:
 def set_states(generators: Sequence[np.random.Generator], saved: Sequence[Any]) -> None:
     for each, state in zip(generators, saved, strict=True):
         each.bit_generator.state = state
-
-
-def uniform(generator: np.random.Generator, count: int) -> Array:
-    return generator.random(count)
-
-
-def standard_normal(generator: np.random.Generator, count: int) -> Array:
-    return generator.standard_normal(count, np.float32)
 
 
 class Draws:

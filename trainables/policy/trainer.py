@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -17,40 +17,33 @@ from trainables.own.params import OwnCodeParams
 from trainables.own.state import from_weights
 
 Files = dict[str, Array]
+MakeEnv = Callable[[], Any]
+Progress = Callable[[], float]
 
 
 @dataclass(frozen=True)
 class TrainerTask:
     """The first argument of a user's trainer."""
 
-    make_env: Callable[[], Any]
-    make_eval_env: Callable[[], Any]
+    make_env: MakeEnv
+    make_eval_env: MakeEnv
     n_envs: int
     seed: int
     steps: int
     device: str
-    _progress: Callable[[], float]
+    _progress: Progress
 
     @property
     def progress(self) -> float:
         return self._progress()
 
 
-class StepCounter(Protocol):
-    def make_eval_env(self) -> Any: ...
-
-    def progress(self) -> float: ...
-
-
 def build(
-    config: TrainingConfig, make: Callable[[], Any], device: str, monitor: StepCounter | None = None
+    config: TrainingConfig, device: str, make: MakeEnv, make_eval: MakeEnv, progress: Progress
 ) -> Any:
-    """Only a trainer that is going to train needs a monitor."""
-    params, env = config.params, config.first_env
+    params, n_envs = config.params, config.first_env.n_envs
     assert isinstance(params, OwnCodeParams)
-    make_eval = monitor.make_eval_env if monitor else partial(make_env, config.eval_env or env)
-    progress = monitor.progress if monitor else lambda: 0.0
-    task = TrainerTask(make, make_eval, env.n_envs, config.seed, config.steps, device, progress)
+    task = TrainerTask(make, make_eval, n_envs, config.seed, config.steps, device, progress)
     return params.code(task, **deepcopy(params.arguments))
 
 
@@ -72,7 +65,8 @@ def load_files(trainer: Any, files: Files) -> None:
 
 
 def load_act(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
-    trainer = build(config, partial(make_env, config.first_env), "cpu")
+    make_eval = partial(make_env, config.eval_env or config.first_env)
+    trainer = build(config, "cpu", partial(make_env, config.first_env), make_eval, lambda: 0.0)
     if not hasattr(trainer, "act"):
         raise IncompatibleWeights(f"{config.algorithm} has no act method")
     load_files(trainer, from_weights(weights))

@@ -45,11 +45,11 @@ class Replay:
         """Leaves out the transitions, which a checkpoint writes incrementally."""
         state = {"sampler": self.sampler.state_dict(), "storage": self.storage.state_dict()}
         if isinstance(self.reader, Hindsight):
-            state["hindsight"] = self.reader.state_dict()
+            state["hindsight"] = self.reader.draws.state_dict()
         return state
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.sampler.load_state_dict(saved["sampler"])
         self.storage.load_state_dict(saved["storage"])
         if isinstance(self.reader, Hindsight):
-            self.reader.load_state_dict(saved["hindsight"])
+            self.reader.draws.load_state_dict(saved["hindsight"])

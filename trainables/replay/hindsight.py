@@ -28,12 +28,12 @@ class Hindsight:
         self._achieved = slice(places.achieved, places.achieved + places.size)
         self._desired = slice(places.desired, places.desired + places.size)
         self._share, self._bounds = k / (k + 1), EpisodeBounds()
-        self._draws = seeding.Draws([seeding.generator(seed, "hindsight") for seed in seeds])
+        self.draws = seeding.Draws([seeding.generator(seed, "hindsight") for seed in seeds])
 
     def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
         first, last = self._bounds(storage, positions)
         start = {"future": positions, "final": last, "episode": first}[self._strategy]
-        changed, picks = (self._draws.take(positions.shape[1]) for _ in range(2))
+        changed, picks = (self.draws.take(positions.shape[1]) for _ in range(2))
         changed, choices = changed < self._share, (last - start) // storage.n_envs + 1
         sources = start + (picks * choices).astype(np.int64) * storage.n_envs
         goals = _successors(storage, sources)[changed][:, self._achieved]
@@ -45,12 +45,6 @@ class Hindsight:
         batch.observation[changed, self._desired] = goals
         batch.successor[changed, self._desired] = goals
         return batch
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._draws.state_dict()
-
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self._draws.load_state_dict(saved)
 
     def _outcomes(self, storage: Storage, window: Array, changed: Array, goals: Array) -> Outcomes:
         rewards, continues = stored_outcomes(storage, storage.rewards.rows(window))

@@ -135,17 +135,17 @@ class Frames:
         return self._frames.take(rows).reshape(*positions.shape, *self._shape)
 
 
-class ImageVectors:
-    """Keeps the image that each vector begins with as `Frames`, and the rest as `Vectors`."""
+class ImageVectors(Frames):
+    """Keeps the image that each vector begins with as frames, and the rest as `Vectors`."""
 
     def __init__(
         self, spaces: Spaces, grid: tuple[int, int], length: int, device: torch.device | None
     ) -> None:
         image, rest = self._split(spaces)
-        self._frames = Frames(image, grid, length, device)
+        super().__init__(image, grid, length, device)
         self._vectors = Vectors(rest, grid, length, device)
         self._spaces, self._size = spaces, math.prod(spaces.inset)
-        self.rings = self._frames.rings | self._vectors.rings
+        self.rings |= self._vectors.rings
 
     @staticmethod
     def _split(spaces: Spaces) -> tuple[Spaces, Spaces]:
@@ -163,26 +163,20 @@ class ImageVectors:
         # Under another goal a terminal step may not be terminal, so its last frame is kept too.
         terminal = step.terminal & (self._spaces.goal is None)
         images = step._replace(observation=following, successor=successor, terminal=terminal)
-        self._frames.write(time, self._image(observation), images)
+        super().write(time, self._image(observation), images)
         rest = np.s_[..., self._size :]
         self._vectors.write(time, observation[rest], step._replace(successor=step.successor[rest]))
 
     def observations(self, positions: Array, rows: Array) -> Any:
-        parts = (self._frames, self._vectors)
-        return _joined(*(part.observations(positions, rows) for part in parts))
+        rest = self._vectors.observations(positions, rows)
+        return _joined(super().observations(positions, rows), rest)
 
     def successors(self, positions: Array, rows: Array) -> Any:
-        parts = (self._frames, self._vectors)
-        return _joined(*(part.successors(positions, rows) for part in parts))
+        rest = self._vectors.successors(positions, rows)
+        return _joined(super().successors(positions, rows), rest)
 
     def truncate(self, time: int, where: Array, last: Array, first: Array) -> None:
-        self._frames.truncate(time, where, self._image(last), self._image(first))
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._frames.state_dict()
-
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self._frames.load_state_dict(saved)
+        super().truncate(time, where, self._image(last), self._image(first))
 
     def _image(self, vectors: Array) -> Array:
         image = vectors[..., : self._size].astype(np.uint8)

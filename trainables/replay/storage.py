@@ -109,5 +109,5 @@ class Storage:
         self.observation_store.load_state_dict(saved["seen"])
 
 
-def _observation_store(spaces: Spaces) -> type[Frames | ImageVectors | Vectors]:
+def _observation_store(spaces: Spaces) -> type[Frames | Vectors]:
     return Frames if spaces.pixels else ImageVectors if spaces.inset else Vectors

@@ -3,10 +3,9 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, Protocol
+from typing import Any
 
 import torch
 
@@ -40,13 +39,6 @@ class TrainingReport:
     """False while the score is the mean of so few episodes that one lucky one could make it."""
 
 
-class Evaluating(Protocol):
-    def work(self, pause: float) -> list[Metrics] | None:
-        """Each seed's values for the keys of `UNEVALUATED`, or None if `pause` came first."""
-
-    def close(self) -> None: ...
-
-
 class TrainingOrGroup(ABC):
     """The methods that one training and a group of trainings share."""
 
@@ -65,6 +57,9 @@ class TrainingOrGroup(ABC):
     def about(self) -> dict[str, Any]:
         """What another training must know to use these weights."""
 
+    @abstractmethod
+    def close(self) -> None: ...
+
     def advance(self, deadline: float = math.inf) -> TrainingReport:
         """Trains up to the next report, or until `time.monotonic()` passes `deadline`."""
         report = self.work(math.inf, deadline)
@@ -76,17 +71,18 @@ class TrainingOrGroup(ABC):
 
 
 class BaseTraining(TrainingOrGroup):
-    accelerator: Accelerator
-
     def __init__(self, config: TrainingConfig) -> None:
         self.config, seeds = config, config.seeds
+        compile, resources = config.compile and not config.whole_trainer, config.resources
+        self.accelerator = Accelerator(
+            compile=compile, threads=resources.threads, allow_gpu=resources.gpu != 0
+        )
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
         self._evaluations: list[Metrics] = [UNEVALUATED] * seeds
         self._curves: list[list[float]] = [[] for _ in range(seeds)]
         self._episodes_reported = [0] * seeds
         self._reported_steps, self._unreported_seconds = 0, 0.0
-        self._evaluation: Evaluating | None = None
         self._evaluated_steps: int | None = None
 
     @property
@@ -102,7 +98,8 @@ class BaseTraining(TrainingOrGroup):
         """Trains until `until` steps or the time `pause`, whichever comes first."""
 
     @abstractmethod
-    def _begin_evaluation(self) -> Evaluating: ...
+    def _run_evaluation(self, pause: float) -> list[Metrics] | None:
+        """Each seed's values for the keys of `UNEVALUATED`, or None if `pause` came first."""
 
     @abstractmethod
     def _take_averages(self) -> Metrics:
@@ -180,10 +177,6 @@ class BaseTraining(TrainingOrGroup):
         params = self.config.params.model_dump(mode="json")
         return {"algorithm": self.config.algorithm, "params": params, "env": env}
 
-    def close(self) -> None:
-        if self._evaluation:
-            self._evaluation.close()
-
     def _train_timed(self, until: int, pause: float) -> None:
         started, compiling = time.perf_counter(), self.accelerator.compile_seconds
         self._train(until, pause)
@@ -195,17 +188,12 @@ class BaseTraining(TrainingOrGroup):
         """Works on the evaluation until `pause`, and returns whether it is complete."""
         compiling = self.accelerator.compile_seconds
         try:
-            self._evaluation = self._evaluation or self._begin_evaluation()
-            outcome = self._evaluation.work(pause)
+            outcome = self._run_evaluation(pause)
         except (Exception, SystemExit) as error:
-            broken, self._evaluation = self._evaluation, None
-            if broken:
-                with suppress(Exception):
-                    broken.close()
             raise EvaluationFailed(f"{type(error).__name__}: {error}") from error
         self.seconds += self.accelerator.compile_seconds - compiling
         if outcome:
-            self._evaluations, self._evaluation, self._evaluated_steps = outcome, None, self.steps
+            self._evaluations, self._evaluated_steps = outcome, self.steps
         return bool(outcome)
 
     def _extend_curves(self) -> None:

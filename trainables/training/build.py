@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from trainables.accel.accelerate import Accelerator
 from trainables.algorithms.base import Task
 from trainables.common.episodes import Episodes
 from trainables.common.messages import Metrics
@@ -30,9 +29,7 @@ class Training(BaseTraining):
     def __init__(self, config: TrainingConfig) -> None:
         super().__init__(config)
         seeds, resources, env = config.seed_list, config.resources, config.first_env
-        self.accelerator = Accelerator(
-            compile=config.compile, threads=resources.threads, allow_gpu=resources.gpu != 0
-        )
+        self._evaluation: Evaluation | None = None
         self._global_random = GlobalRandom(config.seed, "training")
         with self.accelerator.active(), self._global_random.active(), ExitStack() as undo:
             envs = make_envs(env, seeds, env.n_envs, "training", resources.threads, config.steps)
@@ -84,7 +81,8 @@ class Training(BaseTraining):
         return super().about() | {"params": params, "spaces": asdict(self.learner.task.spaces)}
 
     def close(self) -> None:
-        super().close()
+        if self._evaluation:
+            self._evaluation.close()
         self.learner.close()
         self.loop.envs.close()
 
@@ -103,6 +101,12 @@ class Training(BaseTraining):
             raise Diverged(loop.steps) from error  # simulators tend to raise on a NaN action
         if not loop.is_finite():
             raise Diverged(loop.steps)
+
+    def _run_evaluation(self, pause: float) -> list[Metrics] | None:
+        evaluation, self._evaluation = self._evaluation or self._begin_evaluation(), None
+        if (outcome := evaluation.work(pause)) is None:
+            self._evaluation = evaluation  # one that raised or ended has closed itself
+        return outcome
 
     def _begin_evaluation(self) -> Evaluation:
         statistics = statistics_to_keep(self.config, self.loop.envs.moments())

@@ -18,7 +18,6 @@ from trainables.envs.building.lookup import find_env, find_wrapper
 from trainables.envs.building.wrapping import make_wrapped
 from trainables.envs.config import EnvConfig
 from trainables.envs.wrappers.layers import time_limits
-from trainables.policy import trainer
 from trainables.training.diagnostics.faults import FaultFinder, Finding, Requirements
 from trainables.training.diagnostics.inspection import describe_error
 from trainables.training.diagnostics.random_rollout import BUILD_SECONDS, Rollout, open_copy
@@ -92,7 +91,7 @@ def build_trainer(config: TrainingConfig) -> None:
     """Raises `SettingError` if a user's trainer cannot be built."""
     monitor = Monitor(config)
     try:
-        trainer.build(config, monitor.make_env, "cpu")
+        monitor.build_trainer("cpu")
     except Exception as error:
         message = f"building {config.algorithm} raised {describe_error(error)}"
         raise SettingError(("algorithm",), message) from error

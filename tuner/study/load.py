@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from trainables.common.code_paths import set_import_paths
 from trainables.common.isolation import UserCodeFailed
 from trainables.common.settings import SettingError, suggest
-from trainables.common.user_modules import module_folders
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.probe import Probed, check_actions, probe, spaces_of
@@ -36,6 +35,7 @@ from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.bundled import bundled_studies
 from tuner.study.file.document import Document, read_document
 from tuner.study.file.problems import problems_of
+from tuner.study.inputs.discovery import module_folders
 from tuner.study.inputs.sources import resolve_sources
 from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study

@@ -169,71 +169,44 @@ class Product:
 
 
 @dataclass
-class Reduction:
+class Unfused:
+    """A call of any other kernel. `fields` runs late, once the views have addresses."""
+
     kernel: str
-    kept: View
-    reduced: View
-    out: View
+    inputs: list[View]
+    outputs: list[View]
+    fields: Callable[[Linker], list[int]]
 
     def reads(self) -> list[View]:
-        return [self.kept]
+        return self.inputs
 
     def writes(self) -> list[View]:
-        return [self.out]
-
-    def fields(self, link: Linker) -> list[int]:
-        along = [self.reduced.numel, self.reduced.stride() or 0]
-        return [self.kept.address, *link.axis(self.kept), *along, self.out.address]
+        return self.outputs
 
 
-@dataclass
-class Indexing:
+def reduction(kernel: str, kept: View, reduced: View, out: View) -> Unfused:
+    along = [reduced.numel, reduced.stride() or 0]
+    return Unfused(
+        kernel, [kept], [out], lambda link: [kept.address, *link.axis(kept), *along, out.address]
+    )
+
+
+def indexing(
+    kernel: str, table: View, axis: int, index: View, entries: View, length: int = 1
+) -> Unfused:
     """A gather or scatter: entry `i` is at `index[i]` along `axis`, and at `i` on the others."""
 
-    kernel: str
-    table: View
-    axis: int
-    index: View
-    entries: View
-    entry_length: int = 1
-
-    def reads(self) -> list[View]:
-        return [self.table, self.index] + ([] if self.kernel == "gather" else [self.entries])
-
-    def writes(self) -> list[View]:
-        return [self.entries if self.kernel == "gather" else self.table]
-
-    def fields(self, link: Linker) -> list[int]:
-        table, item = self.table, self.table.dtype.itemsize
-        places = table.narrow(self.axis, 0, 1).broadcast(self.index.shape)
+    def fields(link: Linker) -> list[int]:
+        places, item = table.narrow(axis, 0, 1).broadcast(index.shape), table.dtype.itemsize
         return [
-            *(table.address, *link.axis(places), table.strides[self.axis], table.shape[self.axis]),
-            *(self.index.address, *link.axis(self.index)),
-            *(self.entries.address, *link.axis(self.entries), item, item * self.entry_length),
+            *(table.address, *link.axis(places), table.strides[axis], table.shape[axis]),
+            *(index.address, *link.axis(index)),
+            *(entries.address, *link.axis(entries), item, item * length),
         ]
 
-
-@dataclass
-class LayerNorm:
-    kernel: str
-    source: View
-    means: View
-    scales: View
-    out: View
-    extra: View
-    """Epsilon, or for the backward kernel the gradient of the result."""
-
-    def reads(self) -> list[View]:
-        statistics = [] if self.kernel == "layer_norm" else [self.means, self.scales]
-        return [self.source, self.extra, *statistics]
-
-    def writes(self) -> list[View]:
-        return [self.out, self.means, self.scales] if self.kernel == "layer_norm" else [self.out]
-
-    def fields(self, link: Linker) -> list[int]:
-        views = (self.source, self.means, self.scales, self.out, self.extra)
-        rows = self.means.numel
-        return [rows, self.source.numel // rows, *(view.address for view in views)]
+    if kernel == "gather":
+        return Unfused(kernel, [table, index], [entries], fields)
+    return Unfused(kernel, [table, index, entries], [table], fields)
 
 
 @dataclass
@@ -269,4 +242,4 @@ def _real(value: Any) -> Any:
     return [_real(item) for item in value] if isinstance(value, list) else value
 
 
-Instruction = Pointwise | Product | Reduction | Indexing | LayerNorm | TorchFallback
+Instruction = Pointwise | Product | Unfused | TorchFallback

@@ -13,13 +13,13 @@ from trainables.accel.native.instructions import (
     MAX_AXES,
     MAX_INPUTS,
     TYPES,
-    Indexing,
     Instruction,
-    LayerNorm,
     Pointwise,
-    Reduction,
     Step,
     TorchFallback,
+    Unfused,
+    indexing,
+    reduction,
 )
 from trainables.accel.native.record import Call, views_in
 from trainables.accel.native.views import Buffer, View, temporary
@@ -140,7 +140,7 @@ def _reduce(call: Call) -> Lowered:
     kept, reduced = source.axes(axis for axis in every if axis not in axes), source.axes(axes)
     if reduced.stride() is None:
         return None
-    return [Reduction(f"reduce_{call.name}", kept, reduced, out)]
+    return [reduction(f"reduce_{call.name}", kept, reduced, out)]
 
 
 def _indexed(call: Call) -> Lowered:
@@ -149,17 +149,17 @@ def _indexed(call: Call) -> Lowered:
         return None
     axis, out = axis % len(table.shape), call.out
     if call.name == "gather":
-        return [Indexing("gather", table, axis, index, out)]
+        return [indexing("gather", table, axis, index, out)]
     if call.name == "scatter_add":
         entries = rest[0]._replace(shape=index.shape)
-        adding = [Indexing("scatter_add", out, axis, index, entries)]
+        adding = [indexing("scatter_add", out, axis, index, entries)]
         return _joined([_copy(out, table), adding]) if out.dtype == FLOAT else None
     outer, inner = range(axis + 1), range(axis + 1, len(table.shape))
     if table.axes(inner).stride() != 1 or out.axes(inner).stride() != 1:
         return None
     entries, length = out.axes(outer), out.axes(inner).numel
     return [
-        Indexing("gather", table.axes(outer), axis, index.broadcast(entries.shape), entries, length)
+        indexing("gather", table.axes(outer), axis, index.broadcast(entries.shape), entries, length)
     ]
 
 
@@ -170,11 +170,14 @@ def _layer_norm(call: Call) -> Lowered:
     if not plain or given["weight"] or given["bias"]:
         return None
     if call.name == "native_layer_norm":
-        out, means, scales = results
-        eps = _constant(repr(given["eps"]))
-        return [LayerNorm("layer_norm", given["input"], means, scales, out, eps)]
-    saved = (given["input"], given["mean"], given["rstd"])
-    return [LayerNorm("layer_norm_backward", *saved, call.out, given["grad_out"])]
+        (out, means, scales), extra = results, _constant(repr(given["eps"]))
+        reads = [given["input"], extra]
+    else:
+        out, means, scales, extra = call.out, given["mean"], given["rstd"], given["grad_out"]
+        reads = [given["input"], extra, means, scales]
+    sizes, operands = [means.numel, out.numel // means.numel], (reads[0], means, scales, out, extra)
+    kernel = call.name.removeprefix("native_")
+    return [Unfused(kernel, reads, results, lambda _: sizes + [view.address for view in operands])]
 
 
 def _convolution_backward(call: Call) -> Lowered:

@@ -9,8 +9,8 @@ from trainables.accel.native.instructions import (
     Matrix,
     Pointwise,
     Product,
-    Reduction,
     Step,
+    reduction,
 )
 from trainables.accel.native.record import Call, views_in
 from trainables.accel.native.views import View, temporary
@@ -52,7 +52,7 @@ def convolution_backward(call: Call) -> Sequence[Instruction] | None:
         lowered.append(Product(patches.transposed(), slopes, wanted._replace(view=made)))
         lowered.append(Pointwise([Step("clone", wanted.view.squeezed(), [made.squeezed()])]))
     if of_bias is not None:
-        lowered.append(Reduction("reduce_sum", slopes.columns, slopes.rows, of_bias))
+        lowered.append(reduction("reduce_sum", slopes.columns, slopes.rows, of_bias))
     if of_images is not None:
         patches = _patches(of_images, slope, call)
         lowered.append(Product(slopes, _by_filter(weight), patches, accumulate=True))

@@ -1,10 +1,8 @@
 """Compares an exported model, in ONNX Runtime, with the policy that it came from."""
 
 import os
-from collections.abc import Hashable
 from contextlib import closing
 from copy import deepcopy
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,25 +79,18 @@ def _difference(policy: Policy, ours: Decision, action: Array) -> float:
     return 0.0 if same else float(np.abs(lost).max() / max(np.abs(values).max(), 1e-30))
 
 
-class _RecordingPlayer(Player):
-    """Plays a policy, and keeps the raw observations."""
-
-    def __init__(self, policy: Policy) -> None:
-        super().__init__(policy.config, policy.spaces, policy)
-        self._policy, self.seen = policy, list[Any]()
-
-    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
-        self.seen.append(deepcopy(observation))
-        return self._policy.decide(observation, agent)
-
-
 def _observations(policy: Policy, env: PlayableEnv) -> list[Any]:
-    recorder = _RecordingPlayer(policy)
-    with closing(rollout(recorder, env, EPSILON)) as played:
-        for _ in islice(played, BATCH * LENGTH):
-            if len(recorder.seen) >= BATCH * LENGTH:
-                break
-    return recorder.seen[: BATCH * LENGTH]
+    """Raw observations from the policy's own play."""
+
+    def act(observation: Any) -> Any:
+        seen.append(deepcopy(observation))
+        return policy(observation)
+
+    seen: list[Any] = []
+    with closing(rollout(Player(policy.config, policy.spaces, act), env, EPSILON)) as played:
+        while len(seen) < BATCH * LENGTH:
+            next(played)
+    return seen[: BATCH * LENGTH]
 
 
 def _session(model: bytes) -> Any:

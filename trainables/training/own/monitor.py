@@ -18,6 +18,7 @@ from trainables.envs.building.wrapping import add_learning_wrappers
 from trainables.envs.schedules import apply_schedules
 from trainables.envs.single import PlayableEnv, make_env
 from trainables.envs.wrappers.rewards import OWN_REWARD
+from trainables.policy import trainer
 from trainables.training.own import heartbeat
 from trainables.training.own.observation_statistics import ObservationStatistics
 
@@ -35,6 +36,9 @@ class Monitor:
         n_envs = config.first_env.n_envs
         self._budget = math.ceil(config.steps / n_envs) * n_envs  # as for the built-in learners
         self._advancing_thread: int | None = None
+
+    def build_trainer(self, device: str) -> Any:
+        return trainer.build(self.config, device, self.make_env, self.make_eval_env, self.progress)
 
     def make_env(self) -> Any:
         env = make_env(config := self.config.first_env, learning=True)

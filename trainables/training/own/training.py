@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 
-from trainables.accel.accelerate import Accelerator
 from trainables.common.data import Array
 from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Metrics
@@ -28,14 +27,11 @@ from trainables.training.weights import read_weights
 class OwnTraining(BaseTraining):
     def __init__(self, config: TrainingConfig) -> None:
         super().__init__(config)
-        threads, gpu = config.resources.threads, config.resources.gpu
-        self.accelerator = Accelerator(compile=False, threads=threads, allow_gpu=gpu != 0)
         self._monitor, self._random = Monitor(config), OwnRandom(config.seed)
         saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
         self._monitor.statistics.start = normalizers.from_weights(saved.row(0)) if saved else {}
         with self.accelerator.active(), self._random.active():
-            device = self.accelerator.device.type
-            self._trainer = trainer.build(config, self._monitor.make_env, device, self._monitor)
+            self._trainer = self._monitor.build_trainer(self.accelerator.device.type)
             if saved:
                 files = from_weights(transfer.own_state(saved, config.algorithm))
                 trainer.load_files(self._trainer, files)
@@ -74,7 +70,6 @@ class OwnTraining(BaseTraining):
         return restarted if self.steps else 0
 
     def close(self) -> None:
-        super().close()
         for env in (*self._monitor.made, *self._monitor.eval_envs):
             env.close()
 
@@ -99,30 +94,14 @@ class OwnTraining(BaseTraining):
             if steps <= self.steps and (ended := bisect_right(self.episodes.end_steps[0], steps)):
                 self._curves[0].append(fmean(returns[:ended][-WINDOWS[0] :]))
 
-    def _begin_evaluation(self) -> "TrainerEvaluation":
-        act = getattr(self._trainer, "act", None)
-        return TrainerEvaluation(self.config, act, self._statistics())
-
-    def _statistics(self) -> dict[str, Array]:
-        moments = self._monitor.statistics.moments()
-        return statistics_to_keep(self.config, moments) if moments else {}
-
-    def _take_averages(self) -> Metrics:
-        return {"loss": None, "mean_max_q": None}
-
-
-class TrainerEvaluation:
-    """Evaluates a trainer's `act`. Like its training, this cannot be paused."""
-
-    def __init__(self, config: TrainingConfig, act: Any, statistics: dict[str, Array]) -> None:
-        self._config, self._act, self._statistics = config, act, statistics
-
-    def work(self, pause: float) -> list[Metrics] | None:
-        if self._act is None:
+    def _run_evaluation(self, pause: float) -> list[Metrics]:
+        """Like a trainer's training, this cannot be paused."""
+        if (act := getattr(self._trainer, "act", None)) is None:
             return [UNEVALUATED]
-        player = partial(Player, self._config, act=self._act, statistics=self._statistics)
-        steps = evaluate_sequentially(self._config, player, self._statistics)
-        with GlobalRandom(self._config.seed, "playing").active():
+        statistics = self._statistics()
+        player = partial(Player, self.config, act=act, statistics=statistics)
+        steps = evaluate_sequentially(self.config, player, statistics)
+        with GlobalRandom(self.config.seed, "playing").active():
             try:
                 while True:
                     next(steps)
@@ -130,5 +109,9 @@ class TrainerEvaluation:
             except StopIteration as over:
                 return metrics_of(over.value)
 
-    def close(self) -> None:
-        """Nothing outlives `work`."""
+    def _statistics(self) -> dict[str, Array]:
+        moments = self._monitor.statistics.moments()
+        return statistics_to_keep(self.config, moments) if moments else {}
+
+    def _take_averages(self) -> Metrics:
+        return {"loss": None, "mean_max_q": None}

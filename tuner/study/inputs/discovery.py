@@ -212,3 +212,13 @@ def _possible_paths(module: Path) -> Iterator[str]:
                 yield pattern.removeprefix("*/")
             elif folder.strip("./") and not (text.startswith("/") or Path(pattern).suffix):
                 yield f"{pattern}*"  # a prefix, to which a number is added
+
+
+@isolated
+def module_folders(modules: Iterable[str]) -> set[Path]:
+    """The folders in which these top-level modules were found, if they have been imported."""
+    folders = set()
+    for module in filter(None, map(sys.modules.get, modules)):
+        places = getattr(module, "__path__", None) or [getattr(module, "__file__", "")]
+        folders |= {Path(place).parent.resolve() for place in places}
+    return folders
