@@ -126,8 +126,8 @@ def test_a_seed_is_picked_and_an_earlier_model_is_replaced(cli, train):
 
 def test_a_model_that_acts_otherwise_is_not_written(cli, train, monkeypatch):
     train("dqn", static("vector", "one"))
-    chosen = Actor._chosen
-    monkeypatch.setattr(Actor, "_chosen", lambda self, outputs: chosen(self, -outputs))
+    chosen = Actor._discrete_action
+    monkeypatch.setattr(Actor, "_discrete_action", lambda self, outputs: chosen(self, -outputs))
     refused = cli("export", "out", "-o", "policy.onnx")
     assert (refused.status, Path("policy.onnx").exists()) == (1, False)
     assert "it takes the action" in refused.err
