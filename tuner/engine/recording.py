@@ -14,7 +14,6 @@ from trainables.common.messages import (
 )
 from tuner.report.text.resumption import restoration_notice
 from tuner.results.recorder import Recorder
-from tuner.results.tensorboard import TensorBoardWriter
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
 
@@ -22,7 +21,11 @@ from tuner.space import space
 class MessageRecorder:
     def __init__(self, recorder: Recorder, notify: Callable[[str], None]) -> None:
         self._recorder, self._notify = recorder, notify
-        self._boards = TensorBoardWriter() if recorder.record.is_search else None
+        self._boards = None
+        if recorder.record.is_search:  # `train` starts sooner without this import
+            from tuner.results.tensorboard import TensorBoardWriter
+
+            self._boards = TensorBoardWriter()
 
     def record(self, run: TrialRecord, message: Message) -> None:
         """Leaves out a failure, as the controller first finds out whose fault it is."""

@@ -7,7 +7,6 @@ from tuner.core import words
 from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
-from tuner.space import space
 
 Basis = Literal["confirmed", "search", "provisional", "training"]
 OBJECTIVES = {
@@ -50,11 +49,11 @@ class Outcome:
 
     @property
     def algorithm(self) -> str:
-        return _name(space.parse(self.config["algorithm"], ("algorithm",), []))
+        return _name(self.config, "algorithm")
 
     @property
     def env(self) -> str:
-        return _name(space.parse(self.config["env"], ("env",), []))
+        return _name(self.config, "env")
 
     @property
     def config(self) -> dict[str, Any]:
@@ -116,12 +115,17 @@ def _trial_score(record: StudyRecord, trial: TrialRecord | None) -> Score | None
     return Score("search" if record.is_search else "training", trial.score, trial.seeds)
 
 
-def _name(section: Any) -> str:
-    """Names a parsed `algorithm` or `env`, which may be a choice or a list of tasks."""
-    if isinstance(section, list):
-        return ", ".join(dict.fromkeys(map(_name, section)))
-    if isinstance(section, space.Choice):
-        return " or ".join(dict.fromkeys(map(_name, section.options)))
-    if isinstance(section, dict):
-        return _name(section.get("id") or section.get("name", "-"))
-    return str(section)
+def _name(config: dict[str, Any], key: str) -> str:
+    """Names the `algorithm` or `env`, which may be a choice or a list of tasks."""
+    from tuner.space import space  # imported late, as `status` and `--help` need no NumPy
+
+    def name(section: Any) -> str:
+        if isinstance(section, list):
+            return ", ".join(dict.fromkeys(map(name, section)))
+        if isinstance(section, space.Choice):
+            return " or ".join(dict.fromkeys(map(name, section.options)))
+        if isinstance(section, dict):
+            return name(section.get("id") or section.get("name", "-"))
+        return str(section)
+
+    return name(space.parse(config[key], (key,), []))

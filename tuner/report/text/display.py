@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 
 from tuner.core import words
 from tuner.core.clock import Clock
-from tuner.report.text.progress import Progress
 from tuner.report.text.summary import make_console, verdict
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -36,6 +35,8 @@ class ConsoleDisplay:
         self, record: StudyRecord, steps_left: Callable[[], float], clock: Clock
     ) -> AbstractContextManager[Callable[[], None]]:
         if record.is_search:
+            from tuner.report.text.progress import Progress  # rich.live is slow to import
+
             return Progress(self._out, record, steps_left, clock)
         (trial,) = record.trials
         shown = len(trial.curve)
