@@ -13,6 +13,7 @@ from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics.faults import Finding, Requirements
 from trainables.training.dry_run import find_faults, first_step_errors, shortest_time_limit
 from tuner.space import space
+from tuner.study.checks.secrets import secret_warnings
 from tuner.study.configs import untrainable
 from tuner.study.study import Findings, Study
 
@@ -30,7 +31,7 @@ CAVEATS = {
 
 def checked(study: Study, warnings: list[str]) -> Study:
     """`study` with its findings. Raises `InputError` if its result would be wrong."""
-    findings = Findings(warnings)
+    findings = Findings([*warnings, *secret_warnings(study.document.data)])
     problems = [*_untrainable_errors(study), *_time_limit_errors(study)] or _environment_errors(
         study, findings
     )
