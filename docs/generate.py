@@ -103,6 +103,8 @@ def option_row(option: Any) -> tuple[str, str]:
 def commands() -> str:
     """Options that several commands share are explained once."""
     every = typer.main.get_command(app).commands
+    for command in every.values():
+        command.params = [one for one in command.params if not getattr(one, "hidden", False)]
     uses = Counter(option_row(one) for command in every.values() for one in command.params)
     shared = [row for row, count in uses.items() if count >= 3]
     sections = ["### Shared arguments", table(("argument", "meaning"), shared)]

@@ -62,6 +62,8 @@ class Spaces:
     """Whether an agent slot may have steps that are not `live`."""
     grid: Grid | None = field(default=None, compare=False)
     """The input of `conv_layers` if there is no image."""
+    structure: str = field(default="", compare=False)
+    """The environment's observation is one array (""), a flat "dict", or otherwise "nested"."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:

@@ -5,11 +5,9 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib import metadata
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from packaging.requirements import Requirement
 
@@ -17,11 +15,10 @@ from tuner.core import words
 from tuner.core.machine import usable_cores, usable_memory
 
 SHOWN_PACKAGES = ("torch", "ray", "gymnasium", "ale-py", "hyperopt", "numpy")
-MIN_MEMORY, MIN_DISK = 2e9, 2e9
+MIN_BYTES = 2e9
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """`absent` marks an optional part, `warning` costs speed or space, `problem` stops a study."""
 
     name: str
@@ -34,15 +31,17 @@ def check_installation() -> Iterator[Finding]:
     yield Finding("python", f"{platform.python_version()} at {sys.executable}")
     yield from _packages()
     yield Finding("cores", f"{usable_cores()} usable, on {platform.system()} {platform.machine()}")
-    yield _capacity("memory", usable_memory(), MIN_MEMORY, "Ray and one trial need 2 GB.")
-    yield _capacity(
-        "disk", shutil.disk_usage(Path.cwd()).free, MIN_DISK, "Give --out another disk."
-    )
+    for name, size, state, fix in (
+        ("memory", usable_memory(), "usable", "Ray and one trial need 2 GB. Add memory."),
+        ("disk", shutil.disk_usage(".").free, "free here", "Give --out a folder on another disk."),
+    ):
+        found = f"{words.size(size)} {state}"
+        yield Finding(name, found) if size >= MIN_BYTES else Finding(name, found, "warning", fix)
     for part in (_gpus, _compiler, _extras):
         try:
             yield from part()
         except Exception as error:  # a broken installation is what this command is for
-            cause = f"cannot be examined: {type(error).__name__}: {error}"
+            cause = f"cannot be checked: {type(error).__name__}: {error}"
             yield Finding(part.__name__[1:], cause, "problem", "In the checkout: pip install .")
 
 
@@ -63,11 +62,6 @@ def _packages() -> Iterator[Finding]:
             yield Finding(one.name, found, "problem", f"pip install '{one}'")
         elif one.name in SHOWN_PACKAGES:
             yield Finding(one.name, version)
-
-
-def _capacity(name: str, size: int, minimum: float, fix: str) -> Finding:
-    found = f"{words.size(size)} {'usable' if name == 'memory' else 'free here'}"
-    return Finding(name, found) if size >= minimum else Finding(name, found, "warning", fix)
 
 
 def _gpus() -> Iterator[Finding]:
@@ -103,10 +97,9 @@ def _compiler() -> Iterator[Finding]:
         return
     try:
         load(compiler)
+        yield Finding("compiler", f"{' '.join(compiler)} builds the kernels")
     except (BuildError, OSError) as error:
         yield Finding("compiler", f"{compiler[0]} cannot build: {error}", "warning", fix)
-    else:
-        yield Finding("compiler", f"{' '.join(compiler)} builds the kernels")
 
 
 def _extras() -> Iterator[Finding]:

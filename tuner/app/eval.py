@@ -75,7 +75,7 @@ def _drawing_frames(policy: Policy, path: Path, warn: OnText) -> Iterator[Observ
     """Draws the network's input during the first episode as a contact sheet."""
     spaces = policy.interface.spaces
     if not spaces.image:
-        raise InputError("--frames: this policy sees no images. Leave it out, or ask for --video.")
+        raise InputError("--frames: this policy sees no images. Use --video instead.")
     if path.suffix.lower() != ".png":
         raise InputError(f"{path}: the frames are drawn as a PNG. End it in .png.")
     sheet = ContactSheet(spaces.frame_stack)

@@ -33,11 +33,6 @@ class ExportResult(NamedTuple):
     verification: "Verification | None" = None
 
 
-def default_format(output: Path | None) -> Format:
-    by_suffix = {".json": Format.json, ".onnx": Format.onnx}
-    return by_suffix.get(output.suffix if output else "", Format.yaml)
-
-
 def export_study(
     folder: Path,
     format: Format,
@@ -57,7 +52,7 @@ def export_study(
             raise InputError(f"--{name}: picks the weights for --format onnx. Leave it out.")
     record = read_study(folder, address, warn)
     if (best := record.best()) is None:
-        raise TunerError(f"{folder}: no trial has a score that can win, so there is no export.")
+        raise TunerError(f"{folder}: there is no winner to export. `status` shows why.")
     if best.state != "completed":
         warn(f"Trial {best.id} is provisional: no trial has completed.")
     if format == Format.sb3:
@@ -71,9 +66,8 @@ def export_study(
         return ExportResult(best.id, zoo.text, zoo)
     render = export_json if format == Format.json else export_yaml
     if output:
-        write_output(
-            output, render(record, best, None if is_stream(output) else output.parent), warn
-        )
+        home = None if is_stream(output) else output.parent
+        write_output(output, render(record, best, home), warn)
     return ExportResult(best.id, render(record, best, None))
 
 

@@ -47,7 +47,8 @@ def init_study(
     if algorithm and (algorithm := algorithm.lower()) not in ALGORITHMS:
         raise InputError(f"--algorithm: unknown '{algorithm}'. {suggest(algorithm, ALGORITHMS)}")
     name, env_folders = _importable_name(env)
-    path = output or Path(f"{_file_stem(name)}.yaml")
+    stem = re.sub(r"(NoFrameskip)?-v\d+$", "", re.split("[:/]", name)[-1])
+    path = output or Path((re.sub(r"\W+", "_", stem).strip("_").lower() or "study") + ".yaml")
     home = path.resolve().parent
     folders = [*env_folders, home, Path.cwd()]
     set_import_paths(folders)
@@ -90,11 +91,6 @@ def _relative_import_depth(path: Path) -> int:
     except (SyntaxError, ValueError, OSError):  # reported when the file is imported
         return 0
     return max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
-
-
-def _file_stem(env: str) -> str:
-    last = re.sub(r"(NoFrameskip)?-v\d+$", "", re.split("[:/]", env)[-1])
-    return re.sub(r"\W+", "_", last).strip("_").lower() or "study"
 
 
 def _document(path: Path, data: dict[str, Any], overrides: Sequence[str]) -> Document:

@@ -91,10 +91,8 @@ def check_output(path: Path, new: bool = False) -> None:
         # A link may lead into a study, or be part of a study and lead to another disk.
         for variant in (path.resolve(), Path(os.path.normpath(path.absolute()))):
             if study := _owning_study(variant):
-                raise InputError(
-                    f"{path}: the study in {study} keeps its own files under that name. "
-                    "Name another file."
-                )
+                cause = f"the study in {study} keeps its own files under that name"
+                raise InputError(f"{path}: {cause}. Name another file.")
         if path.is_dir():
             raise InputError(f"{path}: is a folder, not a plain file. Name a file.")
         if path.is_file() and not is_stream(path):
@@ -123,14 +121,13 @@ def _back_up(
     """Renames the old file, which takes no space and leaves its other hard links intact."""
     atomic.sync(draft)  # a full disk shows here, while the old file still has its name
     shutil.copymode(target, draft)
-    if filecmp.cmp(target, draft, shallow=False) or (
-        disposable and disposable(target.read_bytes())
-    ):
+    unchanged = filecmp.cmp(target, draft, shallow=False)
+    if unchanged or (disposable and disposable(target.read_bytes())):
         return
     names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
     backup = target.rename(next(name for name in names if not os.path.lexists(name)))
     shown = backup if path.is_symlink() else path.with_name(backup.name)
-    warn(f"{path} had other content, which is now in {shown}.")
+    warn(f"{path} was replaced. The old file is now {shown}.")
 
 
 @contextmanager

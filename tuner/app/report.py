@@ -66,22 +66,17 @@ class _ReportFile:
         self.path, self.format, self.warn, self._last = path, format, warn, b""
 
     def write(self, text: str) -> None:
-        content = text.encode(errors="replace")
-        if self.format == "html":
-            content += _digest_comment(content)
-        last, self._last = self._last, content
-        write_output(
-            self.path, content, self.warn, disposable=lambda old: old == last or _is_unedited(old)
-        )
+        plain = text.encode(errors="replace")
+        content = _with_digest(plain) if self.format == "html" else plain
+        write_output(self.path, content, self.warn, disposable=self._is_unedited)
+        self._last = content
+
+    def _is_unedited(self, old: bytes) -> bool:
+        return old in (self._last, _with_digest(old.rpartition(DIGEST)[0]))
 
 
-def _digest_comment(page: bytes) -> bytes:
-    return DIGEST + hashlib.sha256(page).hexdigest().encode() + b" -->\n"
-
-
-def _is_unedited(content: bytes) -> bool:
-    page = content.rpartition(DIGEST)[0]
-    return content == page + _digest_comment(page)
+def _with_digest(page: bytes) -> bytes:
+    return page + DIGEST + hashlib.sha256(page).hexdigest().encode() + b" -->\n"
 
 
 def _default_format(output: Path | None, studies: int) -> str:

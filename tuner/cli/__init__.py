@@ -29,12 +29,9 @@ def main() -> None:
     streams.guard_streams()
     try:
         app(prog_name="tuner")
-    except TunerError as error:
+    except (TunerError, OSError) as error:  # the latter for a full disk or an unreadable folder
         print(error, file=sys.stderr)
-        sys.exit(error.exit_status)
-    except OSError as error:  # a full disk, a folder that may not be read
-        print(error, file=sys.stderr)
-        sys.exit(1)
+        sys.exit(getattr(error, "exit_status", 1))
     except Exception:
         sys.excepthook = streams.print_uncaught
         raise

@@ -1,5 +1,3 @@
-"""`tuner check`"""
-
 from typing import Annotated
 
 import typer
@@ -19,7 +17,7 @@ def check(
     trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Validate a study, try its environment, and sample configurations. Starts no Ray."""
+    """Validate a study, try its environment, and sample configurations, without Ray."""
     answer = common.reserve_stdout(as_json)
     from trainables.training.probe import describe
     from tuner.app.check import check_study

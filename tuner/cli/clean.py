@@ -1,5 +1,3 @@
-"""`tuner clean`"""
-
 from typing import Annotated
 
 import typer
@@ -14,12 +12,11 @@ def clean(
         bool, typer.Option("--dry-run", help="Show what would be removed, and remove nothing.")
     ] = False,
     checkpoints: Annotated[
-        bool,
-        typer.Option("--checkpoints", help="Also remove unfinished trials' checkpoints."),
+        bool, typer.Option("--checkpoints", help="Also remove unfinished trials' checkpoints.")
     ] = False,
     as_json: common.AsJson = False,
 ) -> None:
-    """Free a stopped study's disk space. Its results and its winner's weights stay."""
+    """Free a stopped study's disk space. Keeps its results and the winner's weights."""
     from tuner.app.clean import clean_study
 
     removed = clean_study(folder, checkpoints, dry_run)

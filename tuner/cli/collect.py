@@ -1,5 +1,3 @@
-"""`tuner collect`"""
-
 from pathlib import Path
 from typing import Annotated
 

@@ -3,15 +3,18 @@
 import contextlib
 import json
 import os
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, Literal, TextIO
 
 import typer
 
 from tuner.cli.streams import outlive_readers
 from tuner.core import words
+from tuner.report.text.summary import make_console
 from tuner.study.file.bundled import bundled_studies
 
 
@@ -46,6 +49,7 @@ Dashboard = Annotated[
     typer.Option("--address", metavar="URL", help="The dashboard of the cluster that holds DIR."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+print_progress = partial(print, flush=True)
 Answer = Callable[[dict[str, Any]], None]
 
 
@@ -72,8 +76,16 @@ def reserve_stdout(as_json: bool) -> Answer:
     return answer
 
 
-def print_progress(text: str) -> None:
-    print(text, flush=True)
+def print_table(rows: Iterable[Sequence[str]], *justify: Literal["left", "right"]) -> None:
+    from rich.table import Column, Table  # imported late, so that the other commands start sooner
+
+    table = Table.grid(*(Column(justify=one, overflow="fold") for one in justify), padding=(0, 2))
+    for row in rows:
+        table.add_row(*row)
+    console = make_console()
+    with console.capture() as captured:
+        console.print(table)
+    print(re.sub(" +\n", "\n", captured.get()), end="")
 
 
 def print_next(command: str, study: str | Path, overrides: Sequence[str] = ()) -> None:

@@ -1,7 +1,3 @@
-"""`tuner doctor`"""
-
-from dataclasses import asdict
-
 import typer
 
 from tuner.cli import common
@@ -22,5 +18,5 @@ def doctor(as_json: common.AsJson = False) -> None:
             print(f"{'':<15}{finding.fix}")
     ready = all(finding.state != "problem" for finding in findings)
     print("Ready." if ready else "Fix the lines marked X first.")
-    answer({"ready": ready, "findings": [asdict(finding) for finding in findings]})
+    answer({"ready": ready, "findings": [finding._asdict() for finding in findings]})
     raise typer.Exit(0 if ready else 1)

@@ -1,5 +1,3 @@
-"""`tuner eval`"""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +45,7 @@ def eval(
     print(
         f"Mean return {words.number(played.eval_return)} over "
         f"{words.counted(len(played.episode_returns), 'episode')}"
-        f"{f', {cut} of them cut before their end' if cut else ''}"
+        f"{f', {cut} of them cut at the step limit' if cut else ''}"
         f"{'' if rate is None else f', {rate:.0%} of them successes'}."
     )
     document = {"trial": trial, "seed": seed} | played._asdict()

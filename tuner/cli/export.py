@@ -1,10 +1,8 @@
-"""`tuner export`"""
-
 from typing import Annotated
 
 import typer
 
-from tuner.app.export import Format, default_format, export_study
+from tuner.app.export import Format, export_study
 from tuner.app.policies import PolicyChoice
 from tuner.cli import common, options
 from tuner.cli.common import print_error
@@ -29,7 +27,8 @@ def export(
     ] = False,
 ) -> None:
     """Export the winner: as a study file that retrains it, for RL Zoo, or as an ONNX policy."""
-    format = format or default_format(output)
+    by_suffix = {".json": Format.json, ".onnx": Format.onnx}
+    format = format or by_suffix.get(output.suffix if output else "", Format.yaml)
     if as_json and format == Format.yaml:
         format = Format.json
     answer = common.reserve_stdout(as_json and format != Format.json)
@@ -42,20 +41,17 @@ def export(
     if format == Format.json if as_json else output is None:
         print_document(result.text)
     if zoo := result.zoo:
-        for line in (
-            *zoo.dropped_lines,
-            *(f"Next: {command}" for command in zoo.commands if output),
-        ):
+        commands = [f"Next: {command}" for command in zoo.commands if output]
+        for line in zoo.dropped_lines + commands:
             print_error(line)
         lost = [{"key": note.key, "message": note.message} for note in zoo.dropped]
         answer(document | {"text": zoo.text, "commands": zoo.commands, "not_expressed": lost})
-    if verification := result.verification:
-        sides = {"inputs": verification.inputs, "outputs": verification.outputs}
+    if checked := result.verification:
+        sides = {"inputs": checked.inputs, "outputs": checked.outputs}
         for side, ports in sides.items():
             for name, kind, shape in ports:
                 dimensions = ", ".join(map(str, shape))
                 print_error(f"  {side.removesuffix('puts'):<3} {name}: {kind}[{dimensions}]")
-        checked = f"{verification.observations} observations"
-        print_error(f"In ONNX Runtime it acts as the policy does, on {checked}.")
+        print_error(f"Matches the policy in ONNX Runtime, on {checked.observations} observations.")
         described = {side: [port._asdict() for port in ports] for side, ports in sides.items()}
-        answer(document | {"seed": result.seed} | verification._asdict() | described)
+        answer(document | {"seed": result.seed} | checked._asdict() | described)

@@ -1,5 +1,3 @@
-"""`tuner import`"""
-
 import contextlib
 import sys
 from pathlib import Path
@@ -38,12 +36,6 @@ def import_(
         common.print_error(line)
     if output:
         common.print_error(f"Wrote {output}\nNext: {words.command('check', output)}")
-    answer(
-        {
-            "study": result.study,
-            "file": output and str(output),
-            "renamed": result.renames,
-            "not_carried_over": [note._asdict() for note in result.dropped],
-            "notes": [note._asdict() for note in result.notes],
-        }
-    )
+    notes = {"not_carried_over": result.dropped, "notes": result.notes}
+    document = {"study": result.study, "file": output and str(output), "renamed": result.renames}
+    answer(document | {key: [note._asdict() for note in some] for key, some in notes.items()})

@@ -1,5 +1,3 @@
-"""`tuner init`"""
-
 from typing import Annotated
 
 import typer

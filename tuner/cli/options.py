@@ -22,8 +22,7 @@ Trust = Annotated[
 ]
 """A command only needs to declare this option: its callback holds until the command ends."""
 PlayNewCode = Annotated[
-    bool,
-    typer.Option("--new-code", help="Use your code and data as they are now, not as trained."),
+    bool, typer.Option("--new-code", help="Use your current code and data, not the stored copy.")
 ]
 Trial = Annotated[int | None, typer.Option(min=0, help="The trial. By default, the winner.")]
 Seed = Annotated[int | None, typer.Option(help="One of the trial's seeds. By default, its first.")]

@@ -1,5 +1,3 @@
-"""`tuner plan`"""
-
 import shutil
 from dataclasses import asdict
 from typing import Annotated
@@ -48,6 +46,6 @@ def plan(
         f"{size(result.trial_memory_bytes)} a trial{memory}",
         "disk": f"at most {size(result.disk_bytes)}{disk}",
     }
-    print(*(f"{name:<17}{text}" for name, text in rows.items()), sep="\n")
+    common.print_table(rows.items(), "left", "left")
     common.print_next("run", study, sets)
     answer(asdict(result))

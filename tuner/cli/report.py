@@ -1,5 +1,3 @@
-"""`tuner report`"""
-
 import signal
 import sys
 from collections.abc import Iterator
@@ -14,12 +12,7 @@ import typer
 from tuner.cli import common
 from tuner.report.compare import comparison, formats, pairwise
 
-
-class Format(StrEnum):
-    html = "html"
-    md = "md"
-    csv = "csv"
-    tex = "tex"
+Format = StrEnum("Format", ["html", "md", "csv", "tex"])
 
 
 def report(

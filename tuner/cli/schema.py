@@ -1,5 +1,3 @@
-"""`tuner schema`"""
-
 from tuner.cli import common
 
 
@@ -12,4 +10,4 @@ def schema(output: common.Output = None, as_json: common.AsJson = False) -> None
         print(text, end="")
     if output:
         line = f"# yaml-language-server: $schema={output.name}"
-        common.print_error(f"Wrote {output}. Begin a study beside it with:\n{line}")
+        common.print_error(f"Wrote {output}. To use it, begin a study in that folder with:\n{line}")

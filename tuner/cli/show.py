@@ -1,5 +1,3 @@
-"""`tuner show`"""
-
 from typing import Annotated
 
 import typer
@@ -38,13 +36,11 @@ def show(
     for restored in run.restorations:
         print(f"It {restoration(restored)}.")
     print()
-    for name, value in run.metrics.items():
-        if value is not None:
-            print(f"{name:<32}{words.number(value):>10}")
-    if run.curve:
-        print(f"\n{'steps':>12}{'score':>10}")
-        for steps, score in run.curve[:: -max(1, len(run.curve) // CURVE_POINTS)][::-1]:
-            print(f"{steps:>12,}{words.number(score):>10}")
+    metrics = [(name, words.number(one)) for name, one in run.metrics.items() if one is not None]
+    common.print_table(metrics, "left", "right")
+    if curve := run.curve[:: -max(1, len(run.curve) // CURVE_POINTS)][::-1]:
+        points = [(f"{steps:,}", words.number(score)) for steps, score in curve]
+        common.print_table([("", ""), ("steps", "score"), *points], "right", "right")
     print(f"\n{files.to_yaml(run.config)}")
     trial_folder = files.trial_folder(folder, run.key)
     names = ["on the cluster"] if address else sorted(p.name for p in trial_folder.glob("*"))

@@ -1,5 +1,3 @@
-"""`tuner status`"""
-
 from tuner.app.status import read_study
 from tuner.cli import common
 from tuner.report.documents import status_document

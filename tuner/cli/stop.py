@@ -1,5 +1,3 @@
-"""`tuner stop`"""
-
 from tuner.app.stop import stop_study
 from tuner.cli import common
 from tuner.report.documents import status_document

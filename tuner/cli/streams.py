@@ -1,7 +1,6 @@
 """Wraps standard output and error, to escape control characters and survive a closed pipe."""
 
 import errno
-import inspect
 import os
 import sys
 import traceback
@@ -27,9 +26,8 @@ class _GuardedStream:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        frame = inspect.currentframe()
-        caller = frame.f_back.f_globals.get("__package__") if frame and frame.f_back else None
-        is_own = (caller or "").partition(".")[0] in OWN_PACKAGES
+        caller = sys._getframe(1).f_globals.get("__package__") or ""
+        is_own = caller.partition(".")[0] in OWN_PACKAGES
         self.write_raw(words.visible(text) if is_own else text)
         return len(text)
 

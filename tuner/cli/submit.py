@@ -1,5 +1,3 @@
-"""`tuner submit`"""
-
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +6,7 @@ import typer
 from tuner.cli import common
 from tuner.cli.options import Trust
 from tuner.core import words
+from tuner.core.errors import InputError
 from tuner.launchers.ray_jobs import Submitted
 
 
@@ -20,11 +19,15 @@ def submit(
         Path | None,
         typer.Option(metavar="DIR", help="The study's folder on the cluster's head node."),
     ] = None,
+    local: Annotated[bool, typer.Option("--local", hidden=True)] = False,
     overrides: common.Overrides = None,
     trust: Trust = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Submit a study to a running cluster as a Ray job, and return once it has started."""
+    if local:
+        fix = words.command("run", study, "--local")
+        raise InputError(f"--local: submit always uses a cluster. To run without Ray: {fix}")
     answer = common.reserve_stdout(as_json)
     from tuner.app.submit import submit_study
 

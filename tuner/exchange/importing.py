@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.code_paths import set_import_paths
@@ -22,8 +21,7 @@ from tuner.study.file.dotted_keys import keys_of
 from tuner.study.load import study_of
 
 
-@dataclass(frozen=True)
-class ImportedStudy:
+class ImportedStudy(NamedTuple):
     origin: str
     study: dict[str, Any]
     renames: dict[str, list[str]]
@@ -32,11 +30,8 @@ class ImportedStudy:
 
     def summary(self, with_places: bool) -> list[str]:
         renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
-        return [
-            *section("Renamed", renames),
-            *section("Not carried over", self.dropped, with_places),
-            *section("Notes", self.notes, with_places),
-        ]
+        lines = section("Renamed", renames) + section("Not carried over", self.dropped, with_places)
+        return lines + section("Notes", self.notes, with_places)
 
     @property
     def text(self) -> str:
@@ -78,9 +73,7 @@ def _in_file_order(notes: list[Note]) -> list[Note]:
 def _convert(draft: Draft) -> None:
     data = draft.source.data
     if draft.source.path.suffix == ".py":
-        draft.note(
-            (), "the dictionary is read as written. Code that changes it is not run.", "Python"
-        )
+        draft.note((), "the dictionary is read as written, and no code is run.", "Python")
     if "parameters" in data:
         convert_sweep(draft)
     elif data.keys() >= {"algo", "env", "log_folder"}:
@@ -102,14 +95,12 @@ def _parse_request(
         other = other.get("id")
     if isinstance(given.get("algorithm"), str):
         algorithm = given["algorithm"]
-    if algorithm is not None and algorithm.lower() not in ALGORITHMS:
+    if algorithm is not None and (algorithm := algorithm.lower()) not in ALGORITHMS:
         fix = suggest(algorithm, ALGORITHMS)
-        raise InputError(f"--algorithm: nothing is imported for '{algorithm}'. {fix}")
+        raise InputError(f"--algorithm: unknown '{algorithm}'. {fix}")
     other = other if isinstance(other, str) else env
     inner = [f"{key}.{k}" for key, own in given.items() if isinstance(own, dict) for k in own]
-    return ImportRequest(
-        env, other, algorithm and algorithm.lower(), given.get("steps"), (*given, *inner)
-    )
+    return ImportRequest(env, other, algorithm, given.get("steps"), (*given, *inner))
 
 
 def _without_untrusted_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:
@@ -118,9 +109,8 @@ def _without_untrusted_code(study: dict[str, Any], draft: Draft) -> dict[str, An
     named = result.get("wrappers", []) if isinstance(result, dict) else []
     if isinstance(study["env"], dict) and isinstance(study["env"].get("wrappers"), list):
         untrusted = [name for name in map(_wrapper_id, named) if "." in name]
-        study["env"]["wrappers"] = [
-            w for w in study["env"]["wrappers"] if _wrapper_id(w) not in untrusted
-        ]
+        wrappers = study["env"]["wrappers"]
+        wrappers[:] = [one for one in wrappers if _wrapper_id(one) not in untrusted]
     return study
 
 

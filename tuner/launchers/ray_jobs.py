@@ -12,10 +12,11 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from operator import not_
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tenacity import RetryError, retry, retry_if_not_result, stop_after_delay, wait_fixed
+from tenacity import RetryError, retry, retry_if_result, stop_after_delay, wait_fixed
 
 from tuner.core.errors import InputError, TunerError
 from tuner.executors.ray.switches import set_switches
@@ -100,7 +101,7 @@ class RayJobs:
         script = (
             f'for python in {pythons}; do "$python" -c {shlex.quote(PACKAGE_CHECK)} 2>/dev/null '
             f'&& exec "$python" -m tuner.launchers.on_head {shlex.join(arguments)}; done; '
-            "echo 'The head node has no python on its PATH with rl-tuner installed.'; exit 2"
+            "echo 'No python on the head node has rl-tuner. Install it, on the PATH.'; exit 2"
         )
         name = f"tuner-{arguments[0]}-{secrets.token_hex(4)}"
         with self._translating_errors():
@@ -110,9 +111,7 @@ class RayJobs:
     def _wait(self, job: str, seconds: float, or_logged: str | None = None) -> None:
         """Waits until the job has succeeded, or has logged a line. Raises its log if it failed."""
 
-        @retry(
-            retry=retry_if_not_result(bool), stop=stop_after_delay(seconds), wait=wait_fixed(0.3)
-        )
+        @retry(retry=retry_if_result(not_), stop=stop_after_delay(seconds), wait=wait_fixed(0.3))
         def poll() -> bool:
             with self._translating_errors():
                 info = self._client.get_job_info(job)

@@ -34,6 +34,9 @@ def interface_of(
     spaces = Spaces(
         encoder.shape, actions.discrete, actions.size, stack, actions.branches, goal, encoder.inset
     )
+    if depth := max((len(place) for place, _ in leaves(observed)), default=0):
+        is_flat_dict = depth == 1 and isinstance(observed, Dict)
+        spaces = replace(spaces, structure="dict" if is_flat_dict else "nested")
     if not spaces.image:
         spaces = replace(spaces, grid=largest_grid(observed, encoder.starts or {(): 0}))
     return Interface(spaces, encoder, actions)

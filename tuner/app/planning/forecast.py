@@ -78,9 +78,8 @@ class Forecast:
         checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES)
         files = min(trials, max(TRIALS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)
         if saving := config.save_weights:
-            files += trials * (
-                len(saving.marks) + config.steps // (saving.every or config.steps + 1)
-            )
+            periodic = config.steps // saving.every if saving.every else 0
+            files += trials * (len(saving.marks) + periodic)
         weights = files * max(one.weights_bytes for one in (*study.extremes, *self.plan.drawn))
         episodes = config.steps * config.seeds * len(config.envs) // MIN_EPISODE_STEPS
         reports = config.steps // min(config.report_every, config.eval_every, config.save_every) + 1

@@ -72,10 +72,9 @@ def _seconds_per_step(training: BaseTraining, budget: float) -> float:
     def work(steps: int, seconds: float) -> tuple[int, float]:
         started = time.monotonic()
         with suppress(Diverged):
-            while (
-                not training.done and (spent := time.monotonic() - started) < MAX_OVERRUN * budget
-            ):
-                if training.steps >= steps and spent >= seconds:
+            while not training.done:
+                spent = time.monotonic() - started
+                if spent >= MAX_OVERRUN * budget or (training.steps >= steps and spent >= seconds):
                     break
                 training.work(time.monotonic() + budget / SLICES)
         return training.steps, training.seconds - training.accelerator.compile_seconds

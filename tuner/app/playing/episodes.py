@@ -63,7 +63,7 @@ def play(
                 if step.episode_over:
                     break
             if not math.isfinite(total):
-                raise TunerError(f"Episode {episode + 1} had a reward that was not finite.")
+                raise TunerError(f"Episode {episode + 1}: a reward is not finite. Check the env.")
             returns.append(total)
             lengths.append(length)
             successes.append(step.success)

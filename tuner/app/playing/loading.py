@@ -75,7 +75,7 @@ def _load_config(record: StudyRecord, run: TrialRecord, overrides: Sequence[str]
     if refused := [SettingError((key,), message) for key in keys if key not in OVERRIDABLE]:
         raise document.error(refused)
     if "env" in keys and "eval_env" in run.config:
-        raise document.error([SettingError(("env",), "is not what is played. Set eval_env.")])
+        raise document.error([SettingError(("env",), "is only for training here. Set eval_env.")])
     try:
         return TrainingConfig.model_validate(unescape(document.data))
     except ValidationError as error:

@@ -36,11 +36,9 @@ class Match:
         _, self._opponent = build_policy(against, PolicyChoice(task=task))
         use_code_of(record)
         with open_env(record, policy) as env:
-            self._same_game = (
-                isinstance(env, MultiAgentEnv) and len(env.base_env.possible_agents) > 1
-            )
-            if isinstance(env, MultiAgentEnv) and self._same_game:
-                policy.config = with_one_team(policy.config, env)
+            self._same_game = False
+            if isinstance(env, MultiAgentEnv) and len(env.base_env.possible_agents) > 1:
+                self._same_game, policy.config = True, with_one_team(policy.config, env)
         if not self._same_game:
             self._share_task()
 
@@ -49,9 +47,8 @@ class Match:
         config, other = self._policy.config, self._opponent.config
         task, env = (one.eval_env or one.first_env for one in (config, other))
         if task.id != env.id:
-            raise InputError(
-                f"--against: {self._against.folder} plays {env.id}, and not {task.id}."
-            )
+            cause = f"{self._against.folder} plays {env.id}, and not {task.id}"
+            raise InputError(f"--against: {cause}. Name a study of the same environment.")
         env = env.model_copy(update={"kwargs": task.kwargs, "schedules": task.schedules})
         self._opponent.config = other.model_copy(update={"eval_env": env, "eval": config.eval})
 

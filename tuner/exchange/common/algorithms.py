@@ -13,19 +13,7 @@ from trainables.envs.single import make_env, spaces_of
 from tuner.exchange.common.draft import Draft
 
 VARIANTS = {"ddqn": ("double",), "d3qn": ("double", "dueling")}
-UNSUPPORTED = {
-    "ppo",
-    "a2c",
-    "a3c",
-    "trpo",
-    "tqc",
-    "qrdqn",
-    "c51",
-    "iqn",
-    "crossq",
-    "ars",
-    "reinforce",
-}
+UNSUPPORTED = re.compile("ppo|a2c|a3c|trpo|tqc|qrdqn|c51|iqn|crossq|ars|reinforce")
 ON_POLICY = {"gae_lambda", "clip_range", "clip_coef", "vf_coef", "update_epochs", "num_minibatches"}
 N_STEPS_DIFFERS = "is the length of a rollout there, and of an n-step return here."
 CHOOSE = f"Give --algorithm with one of {', '.join(ALGORITHMS)}"
@@ -34,7 +22,7 @@ CHOOSE = f"Give --algorithm with one of {', '.join(ALGORITHMS)}"
 def find_in_name(text: str) -> str | None:
     """Finds any known algorithm in a name such as `sac_continuous_action.py` or `DoubleDQN`."""
     for word in re.split(r"[^a-z\d]+", text.lower()):
-        if word in ALGORITHMS or word in UNSUPPORTED:
+        if word in ALGORITHMS or UNSUPPORTED.fullmatch(word):
             return word
         if word in VARIANTS or re.fullmatch(r"(double|dueling)*dqn(agent)?", word):
             return "dqn"
@@ -54,28 +42,21 @@ def choose(draft: Draft, hints: Iterable[tuple[KeyPath, str]], keys: Collection[
     """Uses the command line, else a name in `hints`, else the action space and the `keys`."""
     if draft.request.algorithm:
         return draft.request.algorithm
+    unsupported = f"which is not supported. {CHOOSE} to carry over what the two share."
     for at, text in hints:
-        if (name := find_in_name(text)) in UNSUPPORTED:
-            raise draft.error(
-                at,
-                f"'{text}' refers to {name.upper()}, which is not supported. "
-                f"{CHOOSE} to carry over what the two share.",
-            )
+        if (name := find_in_name(text)) in ALGORITHMS:
+            draft.note((), f"is {name}, inferred from '{text}'. --algorithm sets it.", "algorithm")
+            return str(name)
         if name:
-            draft.note((), f"is {name}, judging by '{text}'. --algorithm changes it.", "algorithm")
-            return name
+            raise draft.error(at, f"'{text}' refers to {name.upper()}, {unsupported}")
     if on_policy := sorted(ON_POLICY.intersection(keys)):
-        raise draft.error(
-            (),
-            f"{on_policy[0]} belongs to an on-policy algorithm such as PPO, which is not "
-            f"supported. {CHOOSE} to carry over what the two share.",
-        )
+        cause = f"{on_policy[0]} belongs to an on-policy algorithm such as PPO"
+        raise draft.error((), f"{cause}, {unsupported}")
     candidates = ["sac", "td3"] if _is_continuous(draft) else ["dqn"]
-    name = max(
-        candidates, key=lambda one: len(ALGORITHMS[one].params_type.model_fields.keys() & keys)
-    )
+    fields = {name: ALGORITHMS[name].params_type.model_fields.keys() for name in candidates}
+    name = max(candidates, key=lambda one: len(fields[one] & keys))
     why = "which fits the environment's actions and these keys"
-    draft.note((), f"none is named, so it is {name}, {why}. --algorithm changes it.", "algorithm")
+    draft.note((), f"none is named, so it is {name}, {why}. --algorithm sets it.", "algorithm")
     return name
 
 

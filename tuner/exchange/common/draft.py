@@ -1,7 +1,7 @@
 """The study that an importer builds, with the source location of each value."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.core.errors import InputError
@@ -11,15 +11,14 @@ from tuner.study.file.document import Document
 from tuner.study.file.dotted_keys import set_dotted
 
 
-@dataclass(frozen=True)
-class ImportRequest:
+class ImportRequest(NamedTuple):
     """The command-line options of an import, which take precedence over the file."""
 
-    entry: str | None = None
-    env: str | None = None
-    algorithm: str | None = None
-    steps: Any = None
-    keys: tuple[str, ...] = ()
+    entry: str | None
+    env: str | None
+    algorithm: str | None
+    steps: Any
+    keys: tuple[str, ...]
     """All the keys of the study that `--set` touches, and those one level down, dotted."""
 
 

@@ -75,9 +75,8 @@ def is_atari_id(name: str) -> bool:
 
 def _latest_versions() -> dict[str, str]:
     specs = [spec for spec in gym.registry.values() if spec.namespace in (None, "ALE", "tuner")]
-    return {
-        _normalized(spec.id): spec.id for spec in sorted(specs, key=lambda one: one.version or 0)
-    }
+    specs.sort(key=lambda spec: spec.version or 0)
+    return {_normalized(spec.id): spec.id for spec in specs}
 
 
 def _normalized(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from trainables.common.settings import KeyPath
 from tuner.core.errors import InputError
 from tuner.exchange.common.literals import items_of, parse_python, value_of
-from tuner.study.file.document import MAX_BYTES, Document, overridden
+from tuner.study.file.document import Document, overridden, read_limited
 from tuner.study.file.parsing import MAX_DEPTH, Parsed, parse, refusal
 
 ORDERED_DICT = "!!python/object/apply:collections.OrderedDict"
@@ -16,9 +16,7 @@ EXPECTED = "a W&B sweep, which has parameters, nor RL Zoo's entries, which have 
 
 
 def read_source(path: Path) -> Document:
-    source = read_head(path)
-    if len(source) > MAX_BYTES:
-        raise InputError(f"{path}: is over 1 MB, which is too large for a sweep or Zoo's entries.")
+    source = read_limited(path)
     if path.suffix == ".py":
         return _from_python(path, source)
     if source.startswith(ORDERED_DICT.encode()):
@@ -27,14 +25,6 @@ def read_source(path: Path) -> Document:
     if not isinstance(read.data, dict):
         raise InputError(f"{path}:1: is neither {EXPECTED}.")
     return overridden(path, read.data, (), read)
-
-
-def read_head(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
 def _parse_or_raise(path: Path, source: bytes | str) -> Parsed:

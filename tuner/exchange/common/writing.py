@@ -7,14 +7,12 @@ from ruamel.yaml.comments import CommentedMap
 from tuner.results.files import to_yaml
 from tuner.space.space import KINDS
 
-FIRST_KEYS = ("name", "algorithm", "env", "steps")
+KEY_ORDER = {"name": -4, "algorithm": -3, "env": -2, "steps": -1, "params": 1}
 MAX_SHOWN = 120
 
 
 def study_text(study: dict[str, Any]) -> str:
-    keys = sorted(
-        study, key=lambda key: FIRST_KEYS.index(key) if key in FIRST_KEYS else 9 + (key == "params")
-    )
+    keys = sorted(study, key=lambda key: KEY_ORDER.get(key, 0))
     return to_yaml({key: _styled(study[key], key == "algorithm") for key in keys})
 
 

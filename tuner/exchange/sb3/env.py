@@ -1,34 +1,20 @@
 """Converts a trial's `env` to keys of an RL Zoo entry."""
 
 import re
-import warnings
-from contextlib import closing
 from itertools import takewhile
-from typing import Any, NamedTuple
-
-from gymnasium import spaces
+from typing import Any
 
 from trainables.common.extras import registrar
-from trainables.common.settings import listed
-from trainables.envs.building.lookup import find_env
-from trainables.envs.config import TaskConfig
-from trainables.envs.single import make_env, spaces_of
-from trainables.envs.spaces.images import image_layout
-from trainables.envs.spaces.nested import leaves
-from trainables.envs.wrappers.layers import time_limit
 from tuner.exchange.common.notes import Note
 from tuner.exchange.sb3 import names
-from tuner.exchange.sb3.params import NATURE_CNN
+from tuner.exchange.sb3.env_facts import LIBRARY_WRAPPER, EnvFacts
 
 BUNDLED = "trainables.envs.bundled"
 ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
 WARP_FRAME = "stable_baselines3.common.atari_wrappers.WarpFrame"
 FLATTEN = "gymnasium.wrappers.FlattenObservation"
 FLATTEN_MINIGRID = "minigrid.wrappers.FlatObsWrapper"
-LIBRARY_WRAPPER = re.compile(r"((gymnasium|minigrid)\.wrappers[.:])?\w+")
 CHANGES_RETURNS = re.compile("TimeLimit|Reward|Bonus|NoDeath")
-MULTI_AGENT_PACKAGES = ("pettingzoo.", "magent2.", "mpe2.")
-MIN_IMAGE_SIDE = 36  # for the Nature CNN
 CONVERTED_KEYS = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
 IGNORED_ENV_KEYS = ("processes", "score_range", "squash_score", "flatten", "copies", "sequential")
 
@@ -37,27 +23,11 @@ class Untrainable(ValueError):
     """The message completes "RL Zoo could not train it, because"."""
 
 
-class EnvFacts(NamedTuple):
-    """Facts about an environment that are certain only once it is built."""
-
-    id: str
-    images: bool
-    nested: bool
-    """Whether the observation is anything but a single Box."""
-    small_image: bool = False
-    horizon: int | None = None
-    many_discrete: bool = False
-    mission: bool = False
-
-
 class ZooEnv:
-    def __init__(self, env: dict[str, Any], params: dict[str, Any]) -> None:
-        self._env, self._remaining = (
-            env,
-            {k: v for k, v in env.items() if k not in IGNORED_ENV_KEYS},
-        )
+    def __init__(self, env: dict[str, Any], params: dict[str, Any], facts: EnvFacts) -> None:
+        self._env = env
+        self._left = {key: one for key, one in env.items() if key not in IGNORED_ENV_KEYS}
         module, _, name = env["id"].rpartition(":")
-        facts = _inspect(env) or _infer(env, params)
         _refuse_if_untrainable(env, facts)
         self.id, self.horizon, self.dropped = facts.id, facts.horizon, list[Note]()
         self.exclusive = env.get("copies") not in (None, "many")
@@ -70,9 +40,11 @@ class ZooEnv:
         self._wrappers = [self._wrapper(at, one) for at, one in enumerate(env.get("wrappers", ()))]
         self._add_monitor()
         self._add_atari_wrapper() if "noop_max" in env else self._add_preprocessing()
-        self.convolves = facts.images and not (facts.small_image or facts.mission)
+        self.convolves = facts.images and facts.fits_cnn
         if facts.images and not self.convolves:
-            self._drop("id", "has images that may not fit Stable-Baselines3's CNN, so it has none.")
+            self._drop("id", "has images that may not fit Stable-Baselines3's CNN. It gets an MLP.")
+        if self.convolves and facts.guessed:
+            self._drop("id", "has unknown spaces. For a Dict, set policy: MultiInputPolicy.")
         if params.get("conv_layers") and not facts.images:
             why = "Stable-Baselines3 convolves only images, so it flattens this grid."
             self.dropped.append(Note("params.conv_layers", why))
@@ -83,7 +55,7 @@ class ZooEnv:
         else:
             self.policy = "CnnPolicy" if self.convolves else "MlpPolicy"
             self._wrappers += [FLATTEN_MINIGRID if facts.mission else FLATTEN] * facts.nested
-        for key, value in self._remaining.items():
+        for key, value in self._left.items():
             if value and key not in CONVERTED_KEYS:
                 self._drop(key, "has no counterpart in RL Zoo.")
 
@@ -114,20 +86,20 @@ class ZooEnv:
             self._wrappers.insert(len(ids), names.MONITOR)
 
     def _add_atari_wrapper(self) -> None:
-        options = {key: self._remaining.pop(key) for key in names.ATARI_OPTIONS}
+        options = {key: self._left.pop(key) for key in names.ATARI_OPTIONS}
         if isinstance(size := options["screen_size"], list):
             options["screen_size"] = max(size)
             if size[0] != size[1]:
                 self._drop("screen_size", f"is {size}, and AtariWrapper's screen is square.")
         for key in ("grayscale", "fire_reset"):
-            if not self._remaining.pop(key):
+            if not self._left.pop(key):
                 self._drop(key, "is false, and AtariWrapper has it always on.")
         if "NoFrameskip" not in self.id:
             self._kwargs["frameskip"] = 1  # or the game and the wrapper would both skip
         self._wrappers.append({ATARI_WRAPPER: options})
 
     def _add_preprocessing(self) -> None:
-        left = self._remaining
+        left = self._left
         if (skip := left.get("frame_skip") or 1) > 1:
             self._wrappers.append({names.FRAME_SKIP: {"skip": skip}})
         if left.pop("from_pixels", None):
@@ -148,44 +120,9 @@ def is_learner_only(wrapper: dict[str, Any]) -> bool:
 
 
 def _refuse_if_untrainable(env: dict[str, Any], facts: EnvFacts) -> None:
-    if env.get("team") or env.get("others") or env["id"].startswith(MULTI_AGENT_PACKAGES):
+    if env.get("team") or env.get("others") or facts.multi_agent:
         raise Untrainable("it has several agents")
     if env.get("action_table"):
         raise Untrainable("its DQN has no action_table. Make the table a wrapper of your own")
     if facts.many_discrete:
         raise Untrainable("its DQN takes only Discrete actions")
-
-
-def _infer(env: dict[str, Any], params: dict[str, Any]) -> EnvFacts:
-    """Infers the facts from the trial. Flat inputs suit any policy, so they are the fallback."""
-    layers, size = params.get("conv_layers"), env.get("screen_size") or 0
-    large = layers == NATURE_CNN or min(listed(size)) >= MIN_IMAGE_SIDE
-    images = layers is not None
-    return EnvFacts(env["id"].rpartition(":")[2], images, not (images and large), not large)
-
-
-def _inspect(env: dict[str, Any]) -> EnvFacts | None:
-    """Builds the environment, unless it is user code (which export never runs) or is missing."""
-    known = all(LIBRARY_WRAPPER.fullmatch(one["id"]) for one in env.get("wrappers", ()))
-    module, _, name = env["id"].rpartition(":")
-    if module not in ("", registrar(name)) or not known:
-        return None
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            built: Any = make_env(TaskConfig.model_validate(env).env_config())
-    except Exception:  # a missing extra or data file: Zoo may run on another machine
-        return None
-    with closing(built):
-        observations, actions = spaces_of(built)
-        nested = not isinstance(observations, spaces.Box)
-        images = [layout for _, part in leaves(observations) if (layout := image_layout(part))]
-        return EnvFacts(
-            getattr(find_env(env["id"]), "id", env["id"]),
-            images=bool(images) and not (nested and env.get("flatten")),
-            nested=nested,
-            small_image=any(min(image.shape[1:]) < MIN_IMAGE_SIDE for image in images),
-            horizon=time_limit(built),
-            many_discrete=isinstance(actions, spaces.MultiDiscrete | spaces.MultiBinary),
-            mission=isinstance(observations, spaces.Dict)
-            and {"image", "mission"} <= observations.keys(),
-        )

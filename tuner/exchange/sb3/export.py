@@ -2,22 +2,24 @@
 
 import os
 import shlex
-from contextlib import chdir
-from dataclasses import dataclass
+from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from trainables.common.settings import listed
+from trainables.common.settings import SettingError, listed
+from trainables.training.weights import read_weights
 from tuner.core.errors import InputError
 from tuner.exchange.common.literals import as_python
 from tuner.exchange.common.notes import Note, as_comments, section
 from tuner.exchange.sb3.env import IGNORED_ENV_KEYS, Untrainable, ZooEnv, is_learner_only
+from tuner.exchange.sb3.env_facts import env_facts
 from tuner.exchange.sb3.names import SAME_KEYS
 from tuner.exchange.sb3.params import NATURE_CNN, ZooParams
 from tuner.exchange.sb3.target_updates import COUNT_RESTARTS, study_interval
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
+from tuner.results.weights import run_of, weights_of
 from tuner.space.space import unescape
 
 EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"
@@ -30,38 +32,25 @@ UNSUPPORTED_KEYS = {
 }
 
 
-@dataclass(frozen=True)
-class ZooFile:
-    origin: str
-    entries: dict[str, dict[str, Any]]
+class ZooFile(NamedTuple):
+    text: str
     commands: list[str]
     dropped: list[Note]
-
-    @property
-    def dropped_lines(self) -> list[str]:
-        return section("Not expressed", self.dropped)
-
-    @property
-    def text(self) -> str:
-        commands = [f"  {command}" for command in self.commands]
-        header = [f"{self.origin} To train it:", *commands, *self.dropped_lines]
-        return as_comments(header) + to_yaml(self.entries)
+    dropped_lines: list[str]
 
 
 def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
     """Makes an entry and a command for each task. The commands expect the file at `path`."""
     config = unescape(trial.config)
     algorithm, params = config["algorithm"], config["params"]
-    entries, commands = dict[str, dict[str, Any]](), []
-    dropped = [
-        Note(key, why) for key, why in UNSUPPORTED_KEYS.items() if config.get(key) is not None
-    ]
+    entries, commands, spaces = dict[str, dict[str, Any]](), [], _stored_spaces(record, trial)
+    dropped = [Note(k, why) for k, why in UNSUPPORTED_KEYS.items() if config.get(k) is not None]
     try:
         if algorithm not in SAME_KEYS:
             raise Untrainable(f"{algorithm} is your own code")
         for place, given in enumerate(listed(config["env"])):
             with chdir(record.working_dir):
-                env = ZooEnv(given, params)
+                env = ZooEnv(given, params, env_facts(given, params, spaces))
             if env.id in entries:
                 dropped.append(Note(f"env.{place}", f"repeats {env.id}. Zoo has one entry per id."))
                 continue
@@ -71,8 +60,18 @@ def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
     except Untrainable as cause:
         which = f"{record.folder}: RL Zoo could not train trial {trial.id}"
         raise InputError(f"{which}, because {cause}. --format yaml keeps all of it.") from None
-    origin = f"Trial {trial.id} of the study {record.study['name']}, for RL Zoo."
-    return ZooFile(origin, entries, commands, list(dict.fromkeys(dropped)))
+    dropped = list(dict.fromkeys(dropped))
+    lines = section("Not expressed", dropped)
+    title = f"Trial {trial.id} of the study {record.study['name']}, for RL Zoo. To train it:"
+    header = as_comments([title, *(f"  {command}" for command in commands), *lines])
+    return ZooFile(header + to_yaml(entries), commands, dropped, lines)
+
+
+def _stored_spaces(record: StudyRecord, trial: TrialRecord) -> Any:
+    """None if the weights are on a cluster, are of several tasks, or do not describe the spaces."""
+    with suppress(InputError, SettingError):
+        path = weights_of(record, run_of(record, trial, None, None), None)
+        return None if record.address else read_weights(str(path), ()).about.get("spaces")
 
 
 def _entry(config: dict[str, Any], env: ZooEnv, dropped: list[Note]) -> dict[str, Any]:
@@ -160,9 +159,7 @@ def _shared_settings(env: dict[str, Any]) -> dict[str, Any]:
     """The settings that Zoo's training and evaluation environments always share."""
     separate = ("kwargs", "n_envs", "schedules", *IGNORED_ENV_KEYS)
     wrappers = [one for one in env.get("wrappers", ()) if not is_learner_only(one)]
-    return {key: value for key, value in env.items() if key not in separate} | {
-        "wrappers": wrappers
-    }
+    return {key: env[key] for key in env if key not in separate} | {"wrappers": wrappers}
 
 
 def _command(config: dict[str, Any], name: str, env: ZooEnv, path: Path, code: list[Path]) -> str:

@@ -42,29 +42,27 @@ class ZooParams:
     """Removes each key as it converts it, so that any key it does not know is reported."""
 
     def __init__(self, algorithm: str, params: dict[str, Any]) -> None:
-        self._remaining = dict(params)
+        self._left = dict(params)
         self._merge_equal_values()
-        self.entry = {
-            key: self._remaining.pop(key) for key in SAME_KEYS[algorithm] if key in params
-        }
+        self.entry = {key: self._left.pop(key) for key in SAME_KEYS[algorithm] if key in params}
         if self.entry.get("max_grad_norm", 0) is None:
             self.entry["max_grad_norm"] = math.inf
         self._schedule()
         self._noise()
         self._normalisation()
         self._hindsight()
-        self.features_dim = self._remaining.pop("features_dim", 512)
+        self.features_dim = self._left.pop("features_dim", 512)
         self.policy_kwargs = self._networks() | self._optimiser()
-        self._remaining["replay"] = (self._remaining.get("replay") or {}).get("name")
+        self._left["replay"] = (self._left.get("replay") or {}).get("name")
         self.dropped = [
-            Note(f"params.{key}", _explain(key, value))
-            for key, value in self._remaining.items()
-            if key not in IGNORED_KEYS and _differs(key, value)
+            Note(f"params.{key}", why)
+            for key, value in self._left.items()
+            if key not in IGNORED_KEYS and (why := _why_dropped(key, value))
         ]
 
     def _merge_equal_values(self) -> None:
         """A network's own rate or decay is lost only where it differs from the others'."""
-        left = self._remaining
+        left = self._left
         actor, critic = left.get("actor_learning_rate"), left.get("critic_learning_rate")
         shared = left["learning_rate"]
         if isinstance(left.get("ent_coef"), str):
@@ -80,40 +78,37 @@ class ZooParams:
             left.pop("critic_weight_decay", None)
 
     def _schedule(self) -> None:
-        if self._remaining.get("lr_schedule") == "linear":
+        if self._left.get("lr_schedule") == "linear":
             self.entry["learning_rate"] = f"lin_{self.entry['learning_rate']!r}"
-            del self._remaining["lr_schedule"]
+            del self._left["lr_schedule"]
         else:
-            self._remaining.pop("lr_final_fraction", None)
+            self._left.pop("lr_final_fraction", None)
 
     def _noise(self) -> None:
         """Zoo adds no noise by default."""
-        kind, std = (
-            self._remaining.pop("noise_type", "normal"),
-            self._remaining.pop("noise_std", None),
-        )
+        kind, std = self._left.pop("noise_type", "normal"), self._left.pop("noise_std", None)
         if std:
             self.entry |= {"noise_type": kind.replace("_", "-"), "noise_std": std}
         if not std or kind == "normal":
-            self._remaining.pop("noise_theta", None)
-            self._remaining.pop("noise_dt", None)
+            self._left.pop("noise_theta", None)
+            self._left.pop("noise_dt", None)
 
     def _normalisation(self) -> None:
         wanted = {
-            "norm_obs": self._remaining.pop("normalize_observations", False),
-            "norm_reward": self._remaining.pop("normalize_rewards", False),
+            "norm_obs": self._left.pop("normalize_observations", False),
+            "norm_reward": self._left.pop("normalize_rewards", False),
         }
         if any(wanted.values()):
             self.entry["normalize"] = all(wanted.values()) or as_python(wanted)
 
     def _hindsight(self) -> None:
-        if hindsight := self._remaining.pop("hindsight", None):
+        if hindsight := self._left.pop("hindsight", None):
             goals = {"goal_selection_strategy": hindsight["name"], "n_sampled_goal": hindsight["k"]}
             self.entry["replay_buffer_class"] = "HerReplayBuffer"
             self.entry["replay_buffer_kwargs"] = as_python(goals)
 
     def _networks(self) -> dict[str, Any]:
-        left = self._remaining
+        left = self._left
         arch, body = left.pop("net_arch", None), left.pop("network", None) or {}
         bodies = {role: body.get(role, body) for role in ("pi", "qf")}
         widths = {role: arch[role] if isinstance(arch, dict) else arch for role in bodies}
@@ -134,8 +129,8 @@ class ZooParams:
         return options
 
     def _optimiser(self) -> dict[str, Any]:
-        own = dict(self._remaining.pop("optimizer", None) or {"name": "adam"})
-        eps, decay = self._remaining.pop("adam_eps", 1e-8), self._remaining.pop("weight_decay", 0)
+        own = dict(self._left.pop("optimizer", None) or {"name": "adam"})
+        eps, decay = self._left.pop("adam_eps", 1e-8), self._left.pop("weight_decay", 0)
         options: dict[str, Any] = {}
         if own.pop("name") == "adam":
             given = {"betas": (own.get("beta1", 0.9), own.get("beta2", 0.999)), "eps": eps}
@@ -147,21 +142,14 @@ class ZooParams:
         return options | ({"optimizer_kwargs": own} if own else {})
 
 
-def _fixed_value(key: str) -> Any:
-    return FIXED_VALUES.get(key.replace(".pi.", ".").replace(".qf.", "."))
-
-
-def _differs(key: str, value: Any) -> bool:
-    if (fixed := _fixed_value(key)) is None:
-        return bool(value) or (key == "critic_weight_decay" and value is not None)
-    return value is not None and value != fixed
-
-
-def _explain(key: str, value: Any) -> str:
+def _why_dropped(key: str, value: Any) -> str | None:
+    """None if Stable-Baselines3 behaves as `value` asks."""
+    fixed = FIXED_VALUES.get(key.replace(".pi.", ".").replace(".qf.", "."))
+    if value in (None, fixed) or not (value or fixed or key == "critic_weight_decay"):
+        return None
     if key.endswith("_learning_rate"):
         return f"is {value}, and Stable-Baselines3 has one learning_rate for all."
     if key == "lr_final_fraction":
         return f"is {value}, and Zoo's linear schedule ends at 0."
-    if (fixed := _fixed_value(key)) is None:
-        return f"is {json.dumps(value)}, and Stable-Baselines3 trains without it."
-    return f"is {json.dumps(value)}, and Stable-Baselines3 trains with {json.dumps(fixed)}."
+    instead = "without it" if fixed is None else f"with {json.dumps(fixed)}"
+    return f"is {json.dumps(value)}, and Stable-Baselines3 trains {instead}."

@@ -27,12 +27,12 @@ def convert_sweep(draft: Draft) -> None:
         raise draft.error(("parameters",), "parameters must be a mapping, with one for each key.")
     draft.origin = "the W&B sweep"
     settings, hints = gather_settings(draft), _hints(draft)
-    on_policy = algorithms.ON_POLICY & {
-        snake_case(note.key.rpartition(".")[2]) for note in draft.dropped
-    }
+    dropped = {snake_case(note.key.rpartition(".")[2]) for note in draft.dropped}
+    on_policy = algorithms.ON_POLICY & dropped
     _convert_env(draft, settings, hints)
     _convert_steps(draft, settings.pop("steps", None))
-    _convert_seeds(draft, settings.pop("seed", None))
+    if "seed" in settings:
+        _convert_seeds(draft, settings.pop("seed"))
     at = settings["algorithm"].at if "algorithm" in settings else ()
     names = _convert_algorithms(draft, settings, hints, on_policy)
     draft.put("algorithm", names[0], at)
@@ -43,9 +43,7 @@ def convert_sweep(draft: Draft) -> None:
     convert_targets(draft, settings, names, runs_sb3)
     if not draft.searched.keys() & convert_params(draft, settings, names):
         _refuse_if_nothing_is_searched(draft)
-    draft.note(
-        (), "any that the sweep leaves out get a study's defaults, not the script's.", "params"
-    )
+    draft.note((), "those not in the sweep get a study's defaults, not the script's.", "params")
 
 
 def _refuse_if_nothing_is_searched(draft: Draft) -> None:
@@ -78,7 +76,7 @@ def _convert_env(draft: Draft, settings: Settings, hints: Hints) -> None:
         names, at = options_of(given.value), given.at
     elif name := environments.find_in_names(text for _, text in hints):
         names = [name]
-        draft.note((), f"is {name}, judging by the sweep's names. --env changes it.", "env")
+        draft.note((), f"is {name}, inferred from the sweep's names. --env sets it.", "env")
     else:
         raise draft.error((), "names no environment. Give one, as in --env CartPole-v1.")
     ids = [environments.resolve_id(name, draft, at) for name in names]
@@ -109,9 +107,7 @@ def _convert_steps(draft: Draft, given: Setting | None) -> None:
         draft.note((), message, "steps")
 
 
-def _convert_seeds(draft: Draft, given: Setting | None) -> None:
-    if given is None:
-        return
+def _convert_seeds(draft: Draft, given: Setting) -> None:
     seeds = options_of(given.value)
     if not all(type(seed) is int and seed >= 0 for seed in seeds):
         draft.drop(given.at, "a seed is never searched: each trial gets its own.", given.name)
@@ -126,24 +122,20 @@ def _convert_seeds(draft: Draft, given: Setting | None) -> None:
 def _convert_algorithms(
     draft: Draft, settings: Settings, hints: Hints, more_keys: set[str]
 ) -> list[str]:
-    given = settings.pop("algorithm", None)
+    given, keys = settings.pop("algorithm", None), {*settings, *more_keys}
+    options = options_of(given.value) if given else []
+    named = {str(one): algorithms.find_in_name(str(one)) for one in options}
     if given is None or draft.request.algorithm:
-        name = algorithms.choose(draft, hints, {*settings, *more_keys})
-        if given and [algorithms.find_in_name(str(one)) for one in options_of(given.value)] != [
-            name
-        ]:
+        name = algorithms.choose(draft, hints, keys)
+        if given and list(named.values()) != [name]:
             draft.drop(given.at, f"is overridden by {name}.", given.name)
         return [name]
-    named = {str(one): algorithms.find_in_name(str(one)) for one in options_of(given.value)}
     supported = {text: name for text, name in named.items() if name in ALGORITHMS}
     if others := [text for text in named if text not in supported]:
         draft.drop(given.at, f"{', '.join(others)} is not supported.", given.name)
     if not supported:
-        first: Hints = [(given.at, text) for text in named]
-        return [algorithms.choose(draft, first + hints, {*settings, *more_keys})]
-    variants = [
-        algorithms.dqn_options_in(text) for text, name in supported.items() if name == "dqn"
-    ]
+        return [algorithms.choose(draft, [*((given.at, text) for text in named), *hints], keys)]
+    variants = [algorithms.dqn_options_in(text) for text in named if named[text] == "dqn"]
     for switch in sorted(set().union(*variants)):
         always = all(switch in variant for variant in variants)
         settings.setdefault(switch, given._replace(value=always or {"choice": [False, True]}))

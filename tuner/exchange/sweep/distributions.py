@@ -2,10 +2,11 @@
 
 import math
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainables.common.settings import KeyPath, SettingError, suggest
 from tuner.exchange.common.literals import IS_CODE, from_python, holds_code, is_number
+from tuner.exchange.common.writing import inline
 from tuner.space import space
 
 SHAPES = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
@@ -29,11 +30,8 @@ class Unusable(ValueError):
     """The parameter is valid in W&B, but a study cannot express it."""
 
 
-class Converted(NamedTuple):
-    value: Any
-    remark: str | None = None
-    meant: Any = None
-    """The range that its author may have had in mind."""
+Converted = tuple[Any, str | None]
+"""A value, and a remark for the user if it needs one."""
 
 
 def convert_parameter(spec: Any, at: KeyPath) -> Converted:
@@ -41,19 +39,17 @@ def convert_parameter(spec: Any, at: KeyPath) -> Converted:
     if holds_code(spec):
         raise Unusable(IS_CODE)
     if not isinstance(spec, dict):
-        return Converted(_parse_value(spec))
+        return _parse_value(spec), None
     kind = spec.get("distribution")
     if kind is not None and kind not in KINDS:
         raise SettingError(at, f"W&B has no distribution '{kind}'. {suggest(str(kind), KINDS)}")
     if "value" in spec:
-        return Converted(_parse_value(spec["value"]))
+        return _parse_value(spec["value"]), None
     if "values" in spec or str(kind).startswith("categorical"):
         if not isinstance(spec.get("values"), list) or not spec["values"]:
             raise SettingError(at, "values must be a list, as in values: [32, 64].")
         remark = "its probabilities are left out: all values are equally likely."
-        return Converted(
-            one_of(map(_parse_value, spec["values"])), spec.get("probabilities") and remark
-        )
+        return one_of(map(_parse_value, spec["values"])), spec.get("probabilities") and remark
     if kind == "constant" or (kind is None and not spec.keys() & {"min", "max"}):
         raise SettingError(at, "needs a value, values, or a min and a max. Add one.")
     return _convert_range(kind, spec, at)
@@ -61,9 +57,8 @@ def convert_parameter(spec: Any, at: KeyPath) -> Converted:
 
 def one_of(values: Any) -> Any:
     """A choice among the distinct `values`, which may be unhashable, or the only one."""
-    options: list[Any] = []
-    for value in values:
-        options += [value] * (value not in options)
+    values = list(values)
+    options = [value for index, value in enumerate(values) if value not in values[:index]]
     return options[0] if len(options) == 1 else {"choice": options}
 
 
@@ -80,11 +75,10 @@ def _convert_range(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Conve
             raise SettingError((*at, key), "must be above 0.")
         return value
 
-    shape, step = str(kind).removeprefix("q_"), None
-    if str(kind).startswith("q_"):
-        step = number("q", 1)
+    shape = str(kind).removeprefix("q_")
+    step = number("q", 1) if str(kind).startswith("q_") else None
     if shape == "normal" and step is None:
-        return Converted({"normal": [number("mu", 0), number("sigma", 1)]})
+        return {"normal": [number("mu", 0), number("sigma", 1)]}, None
     if shape in ("normal", "log_normal", "beta"):
         if shape == "beta":
             from scipy.stats import beta
@@ -94,10 +88,8 @@ def _convert_range(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Conve
             low, high = (number("mu", 0) + z * number("sigma", 1) for z in (-Z_SCORE, Z_SCORE))
         log = shape == "log_normal"
         low, high = _powers(low, high) if log else (_rounded(low), _rounded(high))
-        middle = f"its central {1 - 2 * TAIL:.0%}, from {low:.4g} to {high:.4g}"
-        return Converted(
-            make_range(low, high, log, step), f"{kind} became a uniform range over {middle}."
-        )
+        middle = f"over its central {1 - 2 * TAIL:.0%}, from {low:.4g} to {high:.4g}"
+        return make_range(low, high, log, step), f"{kind} became uniform {middle}."
 
     low, high = number("min"), number("max")
     if low > high:
@@ -105,25 +97,24 @@ def _convert_range(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Conve
     if kind == "int_uniform" or (kind is None and type(low) is type(high) is int):
         remark = f"min and max are whole, so W&B draws only {low} or {high}, as the study does."
         narrow = kind is None and high - low == 1
-        return Converted({"int": [math.ceil(low), math.floor(high)]}, remark if narrow else None)
+        return {"int": [math.ceil(low), math.floor(high)]}, remark if narrow else None
     if kind in EXPONENT_KINDS:
         return _from_exponents(str(kind), low, high, step)
     if (log := shape.endswith("_values")) and low <= 0:
         raise SettingError(at, f"{kind} cannot reach {low}. Give a min above 0.")
-    return Converted(make_range(low, high, log, step))
+    return make_range(low, high, log, step), None
 
 
 def _from_exponents(kind: str, low: float, high: float, step: float | None) -> Converted:
     first, last = (-high, -low) if kind.startswith("inv") else (low, high)
-    remark, meant = f"{kind} takes exponents, so W&B really draws from ", None
+    remark, hint = f"{kind} takes exponents, so W&B really draws from", ""
     if low > 0:
-        meant = make_range(low, high, True, step)
-    try:
-        ends = _powers(first, last)
-    except Unusable:
-        return Converted(None, f"{remark}e^{first:g} to e^{last:g}.", meant)
-    remark += f"{ends[0]:.6g} to {ends[1]:.6g}."
-    return Converted(make_range(*ends, True, step), remark, meant)
+        meant = inline(make_range(low, high, True, step))
+        hint = f" If min and max were meant as values, write {meant}."
+    if max(-first, last) > MAX_EXPONENT:
+        raise Unusable(f"{remark} e^{first:g} to e^{last:g}.{hint}")
+    ends = _powers(first, last)
+    return make_range(*ends, True, step), f"{remark} {ends[0]:.6g} to {ends[1]:.6g}.{hint}"
 
 
 def _powers(low: float, high: float) -> tuple[float, float]:
@@ -138,9 +129,8 @@ def make_range(low: float, high: float, log: bool, step: float | None = None) ->
         return {"loguniform" if log else "uniform": [low, high]}
     counts = [max(round(end / step), 1) if log else round(end / step) for end in (low, high)]
     if not float(step).is_integer():
-        return make_range(_rounded(counts[0] * step), _rounded(counts[1] * step), log) | {
-            "step": step
-        }
+        low, high = (_rounded(count * step) for count in counts)
+        return make_range(low, high, log) | {"step": step}
     whole = {"logint" if log else "int": [count * int(step) for count in counts]}
     return whole | ({"step": int(step)} if step > 1 else {})
 

@@ -52,7 +52,7 @@ class Meaning(NamedTuple):
     key: str
     prefix: list[str]
     """The words before the key."""
-    qualifiers: frozenset[str]
+    qualifiers: set[str]
     """The prefix's words that may change the key's meaning."""
 
 
@@ -60,14 +60,12 @@ def meaning(name: str, shared: Collection[str] = ()) -> Meaning | None:
     """The key that the longest end of `name` stands for: `agent.actor.lr` is `actor_lr`."""
     section, _, argument = name.rpartition(".")
     if snake_case(section) in ENV_SECTIONS:
-        return Meaning(f"env.kwargs.{argument}", [], frozenset())
+        return Meaning(f"env.kwargs.{argument}", [], set())
     words = re.split(r"[._/]+", snake_case(name))
     for start in range(len(words)):
         if key := KEY_BY_NAME.get("_".join(words[start:])):
             unknown = set(words[:start]).difference(NEUTRAL, shared)
-            qualifiers = frozenset(
-                word for word in unknown if key not in SECTION_KEYS.get(word, ())
-            )
+            qualifiers = {word for word in unknown if key not in SECTION_KEYS.get(word, ())}
             return Meaning(key, words[:start], qualifiers)
     return None
 
@@ -77,14 +75,9 @@ def key_of(name: str, shared: Collection[str] = ()) -> str | None:
     return found.key if found and not found.qualifiers else None
 
 
-def shared_prefix(names: Iterable[str]) -> frozenset[str]:
+def shared_prefix(names: Iterable[str]) -> set[str]:
     """Unknown prefix words that every hyperparameter has, and that therefore mean nothing."""
-    qualifiers = [
-        found.qualifiers
-        for found in map(meaning, names)
-        if found and found.key.partition(".")[0] not in RUN_KEYS
-    ]
-    common = frozenset.intersection(*qualifiers) if len(qualifiers) > 1 else frozenset()
-    return frozenset(
-        word for word in common if not (word in SECTION_KEYS or QUALIFIER.fullmatch(word))
-    )
+    known = filter(None, map(meaning, names))
+    qualifiers = [one.qualifiers for one in known if one.key.partition(".")[0] not in RUN_KEYS]
+    common = set.intersection(*qualifiers) if len(qualifiers) > 1 else set()
+    return {word for word in common if not (word in SECTION_KEYS or QUALIFIER.fullmatch(word))}

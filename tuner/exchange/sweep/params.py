@@ -1,7 +1,5 @@
 """Converts a sweep's hyperparameters to `params`, rewriting those that scripts define otherwise."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import product
 from typing import Any
 
@@ -28,7 +26,8 @@ EPISODE_DECAY_RANGE = (0.5, 0.9998)
 def convert_params(draft: Draft, settings: Settings, algorithms: list[str]) -> set[KeyPath]:
     """Returns the sweep's paths that were converted. A key goes only to algorithms that have it."""
     for key in settings.keys() & SPELLINGS.keys():
-        settings[key] = _map_options(settings[key], partial(study_spelling, key))
+        spelt = (study_spelling(key, one) for one in options_of(settings[key].value))
+        settings[key] = settings[key]._replace(value=one_of(spelt))
     _rewrite_layers(draft, settings)
     _rewrite_temperature(draft, settings)
     _rewrite_switches(settings)
@@ -64,8 +63,8 @@ def convert_params(draft: Draft, settings: Settings, algorithms: list[str]) -> s
     return carried
 
 
-def _map_options(setting: Setting, change: Callable[[Any], Any]) -> Setting:
-    return setting._replace(value=one_of(map(change, options_of(setting.value))))
+def _switch_to_names(switch: Setting, on: str, off: str) -> Setting:
+    return switch._replace(value=one_of(on if one else off for one in options_of(switch.value)))
 
 
 def _rewrite_layers(draft: Draft, settings: Settings) -> None:
@@ -122,14 +121,11 @@ def _rewrite_switches(settings: Settings) -> None:
         settings.setdefault("normalize_observations", both)
         settings.setdefault("normalize_rewards", both)
     if "anneal_lr" in settings and "lr_schedule" not in settings:
-        anneal = settings.pop("anneal_lr")
-        settings["lr_schedule"] = _map_options(anneal, lambda on: "linear" if on else "constant")
+        settings["lr_schedule"] = _switch_to_names(settings.pop("anneal_lr"), "linear", "constant")
     if "replay" in settings:
         return
     if switch := settings.pop("prioritized", None):
-        settings["replay.name"] = _map_options(
-            switch, lambda on: "proportional" if on else "uniform"
-        )
+        settings["replay.name"] = _switch_to_names(switch, "proportional", "uniform")
     elif option := settings.get("replay.alpha") or settings.get("replay.beta"):
         settings["replay.name"] = option._replace(value="proportional")
 

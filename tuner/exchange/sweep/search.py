@@ -12,10 +12,7 @@ METHODS = {"bayes": "tpe", "random": "random", "grid": "grid"}
 OBJECTIVES = (
     (r"success", "success_rate"),
     (r"^(?=.*(rew|ret|score)).*(?<![a-z])(eval|test|val(idation)?(?![a-z]))", "eval_return"),
-    (
-        r"ep_rew_mean|(rew|return|score|avg|mean|last).*100|100.*(rew|ret)",
-        "last_100_average_returns",
-    ),
+    (r"ep_rew_mean|(rew|return|score|avg|mean|last).*100|100.*re[wt]", "last_100_average_returns"),
     (r"rew|return|score", "last_10_average_returns"),
 )
 NOT_A_RETURN = (
@@ -40,7 +37,8 @@ def convert_search(draft: Draft) -> None:
         draft.put("trials", data["run_cap"], ("run_cap",))
     elif method != "grid" and "trials" not in draft.request.keys:
         draft.note((), "without run_cap a sweep never ends, and a study does after 20.", "trials")
-    _convert_metric(draft, data.get("metric"))
+    if data.get("metric") is not None:
+        _convert_metric(draft, data["metric"])
     _convert_stopping(draft, data.get("early_terminate"))
     for key in (key for key in data if key not in CONVERTED_KEYS):
         own = "a study runs no script, and keeps its results in a folder."
@@ -48,16 +46,12 @@ def convert_search(draft: Draft) -> None:
 
 
 def _convert_metric(draft: Draft, given: Any) -> None:
-    if given is None:
-        return
     if "objective" in draft.request.keys:
         draft.drop(("metric",), "is overridden by --set objective.")
         return
     metric = given if isinstance(given, dict) else {"name": given}
     name, data = str(metric.get("name")), draft.source.data
-    matching = (
-        objective for pattern, objective in OBJECTIVES if re.search(pattern, snake_case(name))
-    )
+    matching = (found for pattern, found in OBJECTIVES if re.search(pattern, snake_case(name)))
     objective = None if re.search(NOT_A_RETURN, snake_case(name)) else next(matching, None)
     # W&B minimises by default, but a random or grid sweep that stops no run ignores the goal.
     uses_goal = draft.study.get("search") == "tpe" or data.get("early_terminate")
@@ -65,9 +59,7 @@ def _convert_metric(draft: Draft, given: Any) -> None:
     goal = str(metric.get("goal") or ("min" if uses_goal or negated else "max")).lower()
     fix = "To maximise a return in its place, add --set objective=eval_return."
     if objective is None:
-        cause = (
-            f"{name} is not a return or a success rate, and a study can search for nothing else."
-        )
+        cause = f"{name} is not a return or a success rate, which are all that a study can tune."
         draft.add_problem(("metric",), f"{cause} {fix}")
         return
     if goal.startswith("min") != negated:

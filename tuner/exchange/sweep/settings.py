@@ -10,9 +10,8 @@ from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import from_python
 from tuner.exchange.common.notes import no_counterpart
-from tuner.exchange.common.writing import inline
 from tuner.exchange.sweep.aliases import PARAM_NAMES, snake_case
-from tuner.exchange.sweep.distributions import Converted, Unusable, convert_parameter
+from tuner.exchange.sweep.distributions import Unusable, convert_parameter
 from tuner.exchange.sweep.names import RUN_KEYS, key_of, meaning, shared_prefix
 
 DISTRIBUTION_KEYS = {"value", "values", "distribution", "min", "max"}
@@ -41,13 +40,15 @@ def gather_settings(draft: Draft) -> dict[str, Setting]:
     for name, at, spec in sorted(given, key=_precedence):
         key = key_of(name, shared)
         try:
-            value = _noted_value(draft, name, at, convert_parameter(spec, at))
+            value, remark = convert_parameter(spec, at)
         except SettingError as problem:
             draft.problems.append(problem)
             continue
         except Unusable as cause:
             draft.drop(at, str(cause), name)
             continue
+        if remark:
+            draft.note(at, remark, name)
         if key is None:
             draft.drop(at, _why_dropped(name), name)
         elif key in settings:
@@ -70,17 +71,6 @@ def _is_searched(spec: Any) -> bool:
     return "values" not in spec or len(listed(spec["values"])) > 1
 
 
-def _noted_value(draft: Draft, name: str, at: KeyPath, result: Converted) -> Any:
-    remark = result.remark
-    if remark and result.meant:
-        remark += f" If min and max were meant as values, write {inline(result.meant)}."
-    if remark and result.value is None:
-        raise Unusable(remark)
-    if remark:
-        draft.note(at, remark, name)
-    return result.value
-
-
 def _why_dropped(name: str) -> str:
     if re.search("episodes|epochs", name, re.IGNORECASE):
         return "training is measured in steps here."
@@ -98,11 +88,7 @@ def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Itera
             yield from _parameters(spec["parameters"], (*here, "parameters"), f"{name}.")
         elif not key_of(name) and (inner := _split_dict_values(spec)):
             yield from _parameters(inner, here, f"{name}.")
-        elif (
-            spec
-            and all(isinstance(one, dict) for one in spec.values())
-            and (not spec.keys() & DISTRIBUTION_KEYS)
-        ):
+        elif spec and all(isinstance(spec[k], dict) and k not in DISTRIBUTION_KEYS for k in spec):
             yield from _parameters(spec, here, f"{name}.")
         else:
             yield Setting(name, here, spec)

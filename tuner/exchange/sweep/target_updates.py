@@ -1,7 +1,5 @@
 """Converts how far and how often a sweep's script moves its target network."""
 
-from typing import Any
-
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import is_number
 from tuner.exchange.sb3.target_updates import INTERVAL, SET_INTERVAL, import_intervals
@@ -16,7 +14,8 @@ def convert_targets(
     if "polyak" in settings and "tau" not in settings:
         polyak = settings["tau"] = settings.pop("polyak")
         if min(ends_of(polyak.value), default=0) > 0.5:  # the fraction kept, as in Spinning Up
-            shares = map(_complement, options_of(polyak.value))
+            kept = options_of(polyak.value)
+            shares = (round(1 - one, 12) if is_number(one) else {"one_minus": one} for one in kept)
             settings["tau"] = polyak._replace(value=one_of(shares))
     if f"params.{INTERVAL}" in draft.request.keys:
         return
@@ -40,7 +39,3 @@ def _soft_updates(draft: Draft, settings: Settings, tau: Setting) -> None:
     interval = every if type(every) is int else 1
     draft.put(f"params.{INTERVAL}", interval, tau.at)
     draft.note(tau.at, f"is a soft update, so {INTERVAL} is {interval}.", tau.name)
-
-
-def _complement(value: Any) -> Any:
-    return round(1 - value, 12) if is_number(value) else {"one_minus": value}

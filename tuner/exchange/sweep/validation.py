@@ -37,12 +37,8 @@ def _nearby_ranges(value: Any) -> Iterator[Any]:
     """Similar ranges: in whole numbers, or starting just above 0, or both."""
     match value:
         case {"normal": [mean, spread]}:
-            low, high, log, step = (
-                max(mean - Z_SCORE * spread, 0),
-                mean + Z_SCORE * spread,
-                False,
-                None,
-            )
+            low, high = max(mean - Z_SCORE * spread, 0), mean + Z_SCORE * spread
+            log, step = False, None
         case {"uniform": [low, high]} | {"int": [low, high]}:
             log, step = False, value.get("step", 1 if "int" in value else None)
         case {"loguniform": [low, high]}:

@@ -9,18 +9,10 @@ from tuner.exchange.common import algorithms, environments
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import IS_CODE, from_python, holds_code
 from tuner.exchange.common.notes import no_counterpart
-from tuner.exchange.common.reading import read_head
 from tuner.exchange.sb3.names import SAME_KEYS, study_spelling
 from tuner.exchange.sb3.target_updates import INTERVAL, import_intervals
-from tuner.exchange.zoo.atari import convert_frames
-from tuner.exchange.zoo.legacy import LEGACY_KEYS, add_legacy_defaults, convert_legacy_key
-from tuner.exchange.zoo.options import (
-    convert_buffer,
-    convert_normalize,
-    convert_policy,
-    parse_options,
-)
-from tuner.exchange.zoo.wrappers import convert_wrappers
+from tuner.exchange.zoo import atari, legacy, options, wrappers
+from tuner.study.file.document import read_limited
 
 GENERIC_ENTRIES = ("atari", "default")
 POLICIES = ("MlpPolicy", "CnnPolicy", "MultiInputPolicy")
@@ -55,33 +47,31 @@ def convert_entry(draft: Draft) -> None:
             _convert_key(draft, (*at, key), YAML_BOOLEANS.get(str(value).lower(), value), entry)
     if algorithm in ("td3", "ddpg") and entry.get("noise_type") is None:
         draft.put("params.noise_std", 0, at)
-        draft.note(
-            at, "is 0, as Zoo adds none without a noise_type. The default is 0.1.", "noise_std"
-        )
+        draft.note(at, "is 0 rather than 0.1, as Zoo adds none without a noise_type.", "noise_std")
     params = draft.study.get("params", {})
     if algorithm == "sac" and INTERVAL in params and f"params.{INTERVAL}" not in draft.request.keys:
         (params[INTERVAL],) = import_intervals(draft, (*at, INTERVAL), [params[INTERVAL]], params)
-    if algorithm == "dqn" and entry.keys() & LEGACY_KEYS.keys():
-        add_legacy_defaults(draft, at)
+    if algorithm == "dqn" and entry.keys() & legacy.LEGACY_KEYS.keys():
+        legacy.add_legacy_defaults(draft, at)
     if environments.is_atari_id(draft.study["env"]["id"]):
-        convert_frames(draft, at, entry)
+        atari.convert_frames(draft, at, entry)
 
 
 def _convert_key(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None:
     key, algorithm = str(at[-1]), draft.study["algorithm"]
     noisy = algorithm in ("td3", "ddpg") and entry.get("noise_type") is not None
     if key == "env_wrapper":
-        convert_wrappers(draft, at, value)
+        wrappers.convert_wrappers(draft, at, value)
     elif key == "policy_kwargs":
-        convert_policy(draft, at, value)
+        options.convert_policy(draft, at, value)
     elif key == "normalize":
-        convert_normalize(draft, at, value, entry.get("gamma"))
+        options.convert_normalize(draft, at, value, entry.get("gamma"))
     elif key == "replay_buffer_class":
-        convert_buffer(draft, at, value, entry.get("replay_buffer_kwargs"))
+        options.convert_buffer(draft, at, value, entry.get("replay_buffer_kwargs"))
     elif key == "replay_buffer_kwargs" and entry.get("replay_buffer_class"):
         return
     elif key == "env_kwargs":
-        _convert_kwargs(draft, at, value)
+        options.convert_kwargs(draft, at, value)
     elif holds_code(value):
         draft.drop(at, IS_CODE)
     elif key in ("n_envs", "frame_stack"):
@@ -94,25 +84,14 @@ def _convert_key(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -
     elif key in SAME_KEYS[algorithm] or (noisy and key in ("noise_type", "noise_std")):
         unlimited = key == "max_grad_norm" and value == math.inf
         draft.put(f"params.{key}", None if unlimited else study_spelling(key, _as_count(value)), at)
-    elif key in LEGACY_KEYS and algorithm == "dqn":
-        convert_legacy_key(draft, at, _as_count(value))
+    elif key in legacy.LEGACY_KEYS and algorithm == "dqn":
+        legacy.convert_legacy_key(draft, at, _as_count(value))
     elif key in UNSUPPORTED_KEYS:
         if value and value not in POLICIES:
             draft.drop(at, UNSUPPORTED_KEYS[key])
     else:
         known = {*SAME_KEYS[algorithm], "policy_kwargs", "env_wrapper", "normalize", "n_envs"}
         draft.drop(at, no_counterpart(key, known, f" in {algorithm}"))
-
-
-def _convert_kwargs(draft: Draft, at: KeyPath, value: Any) -> None:
-    options = parse_options(draft, at, value)
-    if environments.is_atari_id(draft.study["env"]["id"]):
-        options.pop("frameskip", None)  # see `convert_frames`
-    for key, one in options.items():
-        if holds_code(one):
-            draft.drop((*at, key), IS_CODE)
-        else:
-            draft.put_kwarg(key, one, at)
 
 
 def _select_entry(draft: Draft) -> tuple[KeyPath, dict[str, Any], str]:
@@ -151,7 +130,7 @@ def _unversioned(name: str) -> str:
 def _hints(draft: Draft) -> list[tuple[KeyPath, str]]:
     """Zoo shows the algorithm in the file's name, or in the folders of a run's logs."""
     path = draft.source.path.resolve()
-    commands = re.findall(r"--algo[ =]\w+", read_head(path).decode(errors="ignore"))[:1]
+    commands = re.findall(r"--algo[ =]\w+", read_limited(path).decode(errors="ignore"))[:1]
     logs = [one.name for one in path.parents[2:3] if path.name == "config.yml"]
     return [((), text) for text in (*commands, path.name, *logs)]
 

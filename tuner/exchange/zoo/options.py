@@ -4,6 +4,7 @@ from typing import Any
 
 from trainables.common.settings import KeyPath
 from tuner.exchange.common.draft import Draft
+from tuner.exchange.common.environments import is_atari_id
 from tuner.exchange.common.literals import IS_CODE, Code, from_python, holds_code
 from tuner.exchange.sb3.names import ACTIVATIONS, study_spelling
 
@@ -25,7 +26,7 @@ FIXED_OPTIONS = {
 DEFAULT_GAMMA = 0.99
 
 
-def parse_options(draft: Draft, at: KeyPath, value: Any) -> dict[str, Any]:
+def _parse_options(draft: Draft, at: KeyPath, value: Any) -> dict[str, Any]:
     options = from_python(value)
     if isinstance(options, dict):
         return dict(options)
@@ -35,11 +36,21 @@ def parse_options(draft: Draft, at: KeyPath, value: Any) -> dict[str, Any]:
     return {}
 
 
+def convert_kwargs(draft: Draft, at: KeyPath, value: Any) -> None:
+    for key, one in _parse_options(draft, at, value).items():
+        if key == "frameskip" and is_atari_id(draft.study["env"]["id"]):
+            continue  # see `convert_frames`
+        if holds_code(one):
+            draft.drop((*at, key), IS_CODE)
+        else:
+            draft.put_kwarg(key, one, at)
+
+
 def convert_policy(draft: Draft, at: KeyPath, value: Any) -> None:
-    options = parse_options(draft, at, value)
+    options = _parse_options(draft, at, value)
     optimiser = options.pop("optimizer_class", "Adam"), options.pop("optimizer_kwargs", None)
     _convert_optimiser(draft, at, _last_name(optimiser[0]), optimiser[1])
-    sizes = parse_options(draft, at, options.pop("features_extractor_kwargs", None))
+    sizes = _parse_options(draft, at, options.pop("features_extractor_kwargs", None))
     for key, size in sizes.items():
         plain = key in ("features_dim", "cnn_output_dim") and not holds_code(size)
         if plain and "features_extractor_class" not in options:
@@ -58,7 +69,7 @@ def convert_policy(draft: Draft, at: KeyPath, value: Any) -> None:
 
 
 def _convert_optimiser(draft: Draft, at: KeyPath, kind: str, given: Any) -> None:
-    options = parse_options(draft, at, given)
+    options = _parse_options(draft, at, given)
     if kind not in ("Adam", "RMSprop"):
         draft.drop((*at, "optimizer_class"), f"{kind} is not available, so the study has Adam.")
     if kind == "RMSprop":
@@ -78,7 +89,7 @@ def convert_normalize(draft: Draft, at: KeyPath, value: Any, gamma: Any) -> None
     value = from_python(value)
     if value is False:
         return
-    options = {} if value is True else parse_options(draft, at, value)
+    options = {} if value is True else _parse_options(draft, at, value)
     for zoo_key, name in (("norm_obs", "observations"), ("norm_reward", "rewards")):
         if on := options.pop(zoo_key, True):
             draft.put(f"params.normalize_{name}", on, at)
@@ -90,7 +101,7 @@ def convert_normalize(draft: Draft, at: KeyPath, value: Any, gamma: Any) -> None
 
 def convert_buffer(draft: Draft, at: KeyPath, kind: Any, given: Any) -> None:
     beside = (*at[:-1], "replay_buffer_kwargs")
-    options = parse_options(draft, beside, given)
+    options = _parse_options(draft, beside, given)
     if _last_name(kind) == "HerReplayBuffer":
         strategy = _last_name(options.pop("goal_selection_strategy", "future")).lower()
         draft.put("params.hindsight", {"name": strategy, "k": options.pop("n_sampled_goal", 4)}, at)

@@ -14,6 +14,8 @@ from tuner.exchange.common.literals import holds_code, is_number
 from tuner.exchange.sb3 import names
 from tuner.space.space import escape
 
+KEY = "env_wrapper"
+
 
 def convert_wrappers(draft: Draft, at: KeyPath, value: Any) -> None:
     kept, given, dropped_before = [], listed(value), len(draft.dropped)
@@ -25,19 +27,17 @@ def convert_wrappers(draft: Draft, at: KeyPath, value: Any) -> None:
             fix = "must be a dotted name, alone or over its options. Check the indentation."
             draft.add_problem(here, fix)
         elif holds_code(options):
-            _drop_wrapper(draft, here, f"the options of {name} are code, which is not run.")
+            draft.drop(here, f"the options of {name} are code, which is not run.", KEY)
         elif is_atari_id(draft.study["env"]["id"]):
             _convert_atari_wrapper(draft, here, name, options)
         elif name == names.MONITOR:
             continue  # a study already measures returns outside its wrappers
         elif name.endswith(".TimeLimit") and (limit := _shorter_limit(draft, at, options)):
             message = f"TimeLimit is left out: in Zoo too, episodes end after {limit} steps."
-            draft.note(here, message, "env_wrapper")
+            draft.note(here, message, KEY)
         elif name == names.FRAME_SKIP and position == len(given) - 1:
             draft.put("env.frame_skip", options.get("skip", 4), here)
-        elif found := _resolve_wrapper(
-            draft, here, name, after_dropped=len(draft.dropped) > dropped_before
-        ):
+        elif found := _resolve_wrapper(draft, here, name, len(draft.dropped) > dropped_before):
             kept.append({"id": found, "kwargs": escape(options)} if options else found)
     if kept:
         draft.put("env.wrappers", kept, at)
@@ -55,7 +55,7 @@ def _shorter_limit(draft: Draft, at: KeyPath, options: dict[str, Any]) -> int | 
 
 def _convert_atari_wrapper(draft: Draft, at: KeyPath, name: str, options: dict[str, Any]) -> None:
     if name.rpartition(".")[2] != "AtariWrapper":
-        _drop_wrapper(draft, at, f"Atari takes no wrappers here, so {name} is left out.")
+        draft.drop(at, f"Atari takes no wrappers here, so {name} is left out.", KEY)
         return
     for key, value in options.items():
         if key in names.ATARI_OPTIONS:
@@ -64,7 +64,7 @@ def _convert_atari_wrapper(draft: Draft, at: KeyPath, name: str, options: dict[s
             if value:  # 0 leaves the game's own as it is
                 draft.put_kwarg("repeat_action_probability", value, at)
         else:
-            _drop_wrapper(draft, at, f"AtariWrapper's {key} has no counterpart.")
+            draft.drop(at, f"AtariWrapper's {key} has no counterpart.", KEY)
 
 
 def _resolve_wrapper(draft: Draft, at: KeyPath, name: str, after_dropped: bool) -> str | None:
@@ -72,22 +72,16 @@ def _resolve_wrapper(draft: Draft, at: KeyPath, name: str, after_dropped: bool) 
     if name.startswith(("gym.wrappers.", "gymnasium.wrappers.")):
         if isinstance(getattr(gym.wrappers, last, None), type):
             return last
-        _drop_wrapper(draft, at, f"Gymnasium no longer has {last}.")
+        draft.drop(at, f"Gymnasium no longer has {last}.", KEY)
     elif last == "AtariWrapper":
-        _drop_wrapper(draft, at, "AtariWrapper is for Atari games, and this is not one.")
+        draft.drop(at, "AtariWrapper is for Atari games, and this is not one.", KEY)
     elif name == package or not package.isidentifier() or package in sys.stdlib_module_names:
-        _drop_wrapper(draft, at, f"{name} is not a wrapper.")
+        draft.drop(at, f"{name} is not a wrapper.", KEY)
     elif after_dropped:
-        _drop_wrapper(draft, at, f"{name} may depend on an earlier wrapper that was left out.")
+        draft.drop(at, f"{name} may depend on an earlier wrapper that was left out.", KEY)
     elif find_spec(package) or Path(package).is_dir() or Path(f"{package}.py").is_file():
-        draft.note(at, f"{name} was not tried, as no code is run. check runs it.", "env_wrapper")
+        draft.note(at, f"{name} was not tried, as no code is run. check runs it.", KEY)
         return name
     else:
-        _drop_wrapper(
-            draft, at, f"{name} is not installed, so the environment is not the one Zoo had."
-        )
+        draft.drop(at, f"{name} is not installed, so the environment differs from Zoo's.", KEY)
     return None
-
-
-def _drop_wrapper(draft: Draft, at: KeyPath, why: str) -> None:
-    draft.drop(at, why, "env_wrapper")

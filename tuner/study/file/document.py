@@ -41,6 +41,15 @@ class Document:
 
 def read_document(path: Path, overrides: Sequence[str] = (), lenient: bool = False) -> Document:
     """`lenient` reads past faults such as a duplicate key, and leaves them to `Document.error`."""
+    parsed = parse(read_limited(path), str(path))
+    if parsed.faults and not (lenient and isinstance(parsed.data, dict)):
+        raise refusal(str(path), parsed.faults)
+    if not isinstance(parsed.data, dict):
+        raise InputError(f"{path}:1: a study is a mapping with at least algorithm, env and steps.")
+    return overridden(path, parsed.data, overrides, parsed)
+
+
+def read_limited(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             source = file.read(MAX_BYTES + 1)
@@ -48,12 +57,7 @@ def read_document(path: Path, overrides: Sequence[str] = (), lenient: bool = Fal
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
     if len(source) > MAX_BYTES:
         raise InputError(f"{path}: is over 1 MB, which is too large. Keep data in another file.")
-    parsed = parse(source, str(path))
-    if parsed.faults and not (lenient and isinstance(parsed.data, dict)):
-        raise refusal(str(path), parsed.faults)
-    if not isinstance(parsed.data, dict):
-        raise InputError(f"{path}:1: a study is a mapping with at least algorithm, env and steps.")
-    return overridden(path, parsed.data, overrides, parsed)
+    return source
 
 
 def overridden(
