@@ -1,4 +1,4 @@
-"""Files that users name: never a study's own, whole or not at all, and nothing else is lost."""
+"""Files that users name: written atomically, backed up, and never a study's own."""
 
 import os
 import shutil
@@ -8,30 +8,14 @@ from pathlib import Path
 import pytest
 
 from paths import DATA
-from tuner.results import files
-
-WRITERS = [
-    "export s --format yaml",
-    "export s --format json",
-    "report s --format md",
-    "schema",
-    "init --env CartPole-v1",
-]
+from tuner.app.outputs import write_output
+from tuner.core.errors import InputError
 
 
 @pytest.fixture
 def studies(tmp_path):
     for name in ("s", "other"):
         shutil.copytree(DATA / "format_1", tmp_path / name)
-
-
-@pytest.fixture
-def trained(cli, write):
-    env = "{id: 'ALE/Pong-v5', kwargs: {max_num_frames_per_episode: 60}}"
-    write(f"algorithm: dqn\nenv: {env}\nsteps: 4\n")
-    sets = ["compile=false", "params.buffer_size=10", "eval.episodes=1", "objective=eval_return"]
-    done = cli("train", "study.yaml", "--out", "s", *(f"--set={one}" for one in sets))
-    assert done.status == 0, done.err
 
 
 def contents():
@@ -42,8 +26,17 @@ def backups():
     return [path.read_text() for path in sorted(Path().rglob("*.bak"))]
 
 
-@pytest.mark.parametrize("command", WRITERS)
+@pytest.mark.parametrize(
+    "command", ["export s", "schema", "report s --format md", "init --env CartPole-v1"]
+)
 def test_no_command_writes_a_studys_own_file(cli, studies, command):
+    before = contents()
+    refused = cli(*command.split(), "-o", "s/best.yaml")
+    assert (refused.status, "its own files" in refused.err, contents()) == (2, True, before)
+
+
+def test_a_studys_own_files_are_known_by_any_path(studies, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     Path("link.yaml").symlink_to("other/journal.jsonl")
     Path("door").symlink_to("other", target_is_directory=True)
     Path("elsewhere").mkdir()
@@ -59,8 +52,8 @@ def test_no_command_writes_a_studys_own_file(cli, studies, command):
         "other/confirmation/0000/config.yaml",
         "disk/checkpoints-0123abcd/trial-3/state",
     ):
-        refused = cli(*command.split(), "-o", name)
-        assert (refused.status, "its own files" in refused.err) == (2, True), name
+        with pytest.raises(InputError, match="its own files"):
+            write_output(Path(name), "text")
     assert contents() == before
 
 
@@ -75,6 +68,7 @@ def test_a_hard_link_does_not_lead_into_a_study(cli, studies):
     "command",
     [
         "export s -o a.yaml",
+        "export s --format sb3 -o a.yml",
         "export s -o a.json",
         "report s -o a.tex",
         "report s -o a.html",
@@ -100,24 +94,13 @@ def test_a_page_of_another_moment_needs_no_backup(cli, studies):
     assert backups() == []
 
 
-def test_a_video_and_frames_keep_what_they_replace(cli, trained, write):
-    pytest.importorskip("av")
-    write("film", "a.mp4"), write("photo", "a.png")
-    assert cli("eval", "s", "--video", "a.mp4", "--frames", "a.png").status == 0
-    assert backups() == ["film", "photo"]
-    Path("link.mp4").symlink_to("s/journal.jsonl")
-    assert cli("eval", "s", "--video", "link.mp4").status == 2
-    assert cli("collect", "s", "-o", "s/code-1/a.npz", "--steps", 1).status == 2
-    assert cli("eval", "s", "--frames", "s/trials/0000/a.png").status == 0
-
-
 def test_a_failed_write_leaves_the_old_file_alone(cli, studies, write, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
 
     write("mine", "a.yaml")
     before = contents()
-    monkeypatch.setattr(files, "sync", full)
+    monkeypatch.setattr(os, "fsync", full)
     for name in ("a.yaml", "new.yaml"):
         assert "No space left" in cli("export", "s", "-o", name).err
     assert contents() == before

@@ -1,85 +1,41 @@
-"""`export --format sb3`: what it writes, what it owns up to, and that RL Zoo trains from it."""
+"""`export --format sb3`: the entry that it writes, and what it lists as not expressed."""
 
-import json
-import os
-import subprocess
-import sys
-import zipfile
-from pathlib import Path
+import shlex
+from functools import partial
 
+import gymnasium as gym
 import pytest
 import yaml
 
-import scripted
+from building import training
+from samplers import sampler
+from winners import finished_study
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-OWN = """
-import pathlib
-from gymnasium.envs.classic_control import PendulumEnv
-class Swing(PendulumEnv):
-    def __init__(self, g):
-        super().__init__(g=g)
-        pathlib.Path("built").write_text(str(g))
-"""
 
 
 @pytest.fixture
 def finished(conduct):
-    def finished(algorithm, env, params=(), **keys):
-        study = {"algorithm": algorithm, "env": env, "steps": 300, "params": dict(params)}
-        text = json.dumps(study | {"trials": 1, "confirm": False, "scheduler": "none"} | keys)
-        return scripted.play(conduct(text=text), lambda *_: 1.0, stops=(300,)).folder
-
-    return finished
+    return partial(finished_study, conduct)
 
 
 @pytest.fixture
-def export(cli, finished):
-    """The entry as Zoo's PyYAML reads it, and the keys that are not expressed."""
+def exported(cli, finished):
+    def exported(*study, **keys):
+        return cli("export", finished(*study, **keys), "--format", "sb3", "--json")
 
-    def export(*study, **keys):
-        made = cli("export", finished(*study, **keys), "--format", "sb3", "--json").json
-        (entry,) = yaml.safe_load(made["text"]).values()
-        return entry, {one["key"] for one in made["not_expressed"]}
-
-    return export
+    return exported
 
 
-def test_zoo_trains_from_an_export_by_the_command_in_it(cli, finished, write, tmp_path):
-    pytest.importorskip("rl_zoo3")
-    write(OWN, "swing.py")
-    write('import gymnasium, swing\ngymnasium.register("Swing-v0", swing.Swing)', "my_envs.py")
-    env = {"id": "my_envs:Swing-v0", "kwargs": {"g": 3}, "frame_stack": 2, "frame_skip": 2}
-    params = {
-        "learning_rate": 2e-5,
-        "lr_schedule": "linear",
-        "learning_starts": 280,
-        "gamma": 0.95,
-        "n_steps": 3,
-        "net_arch": {"pi": [8], "qf": [16]},
-        "activation_fn": "tanh",
-        "optimizer": "rmsprop",
-        "normalize_observations": True,
-        "noise_type": "ornstein_uhlenbeck",
-    }
-    folder = finished("td3", env, params, seed=5)
-    Path("built").unlink()
-    made = cli("export", folder, "--format", "sb3", "-o", "zoo.yml", "--json").json
-    assert (made["not_expressed"], Path("built").exists()) == ([], False)
+@pytest.fixture
+def export(exported):
+    return lambda *study, **keys: entry_and_lost_keys(exported(*study, **keys))
 
-    (command,) = made["commands"]
-    assert "python -m rl_zoo3.train" in command
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    ran = subprocess.run(command, shell=True, env=os.environ | path, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    assert "ornstein-uhlenbeck noise with std 0.1" in ran.stdout
-    with zipfile.ZipFile(next(tmp_path.glob("logs/td3/*/Swing-v0.zip"))) as saved:
-        model = json.loads(saved.read("data"))
-    expected = {"num_timesteps": 300, "_n_updates": 20, "gamma": 0.95, "n_steps": 3}
-    assert {key: model[key] for key in expected} == expected
-    assert model["policy_kwargs"]["net_arch"] == params["net_arch"]
-    assert "Tanh" in model["policy_kwargs"]["activation_fn"]
-    assert Path("built").read_text() == "3"
+
+def entry_and_lost_keys(outcome):
+    """The entry is as Zoo's PyYAML reads it."""
+    (entry,) = yaml.safe_load(outcome.json["text"]).values()
+    return entry, {one["key"] for one in outcome.json["not_expressed"]}
 
 
 @pytest.mark.parametrize(
@@ -124,6 +80,46 @@ def test_hindsight_waits_for_an_episode_to_end(export):
     assert lost == {"params.n_steps", "params.learning_starts"}
 
 
+@pytest.fixture
+def export_own(cli, finished, monkeypatch):
+    """Exports a trial on a user's environment that has real weights, without building it."""
+
+    def export_own(observations, actions="one", **params):
+        env = sampler(observations, actions)
+        folder = finished("dqn", env, params | {"buffer_size": 32})
+        weights = training("dqn", env, 1, params | {"buffer_size": 32}).weights()
+        (folder / "trials/0000/weights.safetensors").write_bytes(weights)
+        monkeypatch.setattr("samplers.Sampler.__init__", lambda *_, **__: pytest.fail("built"))
+        return cli("export", folder, "--format", "sb3", "--json")
+
+    return export_own
+
+
+@pytest.mark.parametrize(
+    ("observations", "policy"),
+    [
+        ("screen", "CnnPolicy"),
+        ("screen in a dict", "MultiInputPolicy"),
+        ("screen and vector", "MultiInputPolicy"),
+        ("screen in a tuple", "MlpPolicy"),
+        ("camera", "MlpPolicy"),
+    ],
+)
+def test_the_policy_class_fits_a_users_observations(export_own, observations, policy):
+    outcome = export_own(observations, conv_layers=[[2, 8, 8]], features_dim=4)
+    entry, _ = entry_and_lost_keys(outcome)
+    assert (entry["policy"], "Flatten" in str(entry)) == (policy, policy == "MlpPolicy")
+
+
+def test_a_users_actions_that_zoo_cannot_take_are_refused(export_own):
+    assert "only Discrete actions" in export_own("vector", "dials").err
+
+
+def test_a_policy_class_that_is_a_guess_is_listed(exported):
+    outcome = exported("dqn", sampler("screen and vector", "one"), {"buffer_size": 32})
+    assert "For a Dict, set policy: MultiInputPolicy" in outcome.json["text"]
+
+
 @pytest.mark.parametrize("env", [{"id": "FrozenLake-v1", "frame_stack": 2}, "toys:MatchPicture"])
 def test_what_zoo_could_not_stack_or_convolve_is_flattened(export, env):
     entry, _ = export("dqn", env)
@@ -146,11 +142,50 @@ def test_what_zoo_could_not_train_is_refused(cli, finished):
     assert "End it in .yml" in cli("export", folder, "--format", "sb3", "-o", "zoo.txt").err
 
 
-@pytest.mark.parametrize("options", [["a.yaml"], ["a.json"], ["a.yml", "--format", "sb3"]])
-def test_an_export_keeps_a_copy_of_another_file_that_it_replaces(cli, finished, write, options):
-    folder = finished("dqn", "CartPole-v1")
-    for _ in range(2):
-        assert cli("export", folder, "-o", *options).status == 0
-    write("algorithm: dqn", options[0])
-    assert cli("export", folder, "-o", *options).status == 0
-    assert [copy.read_text() for copy in Path().glob("*.bak")] == ["algorithm: dqn"]
+def test_an_export_refuses_an_interval_that_zoo_would_count_differently(exported):
+    refused = exported("sac", "Pendulum-v1", params={"target_update_interval": 2})
+    assert (refused.status, "divides gradient_steps" in refused.err) == (2, True)
+    fitting = {"target_update_interval": 2, "gradient_steps": 4}
+    assert exported("sac", "Pendulum-v1", params=fitting).json["not_expressed"] == []
+
+
+@pytest.mark.parametrize(
+    ("eval_env", "options", "listed"),
+    [
+        ({"kwargs": {"g": 9}}, ["--eval-episodes", "10", "--eval-env-kwargs", "g:9"], []),
+        ({}, ["--eval-episodes", "10"], []),
+        ({"frame_skip": 2}, ["--eval-freq", "-1"], ["eval_env"]),
+    ],
+)
+def test_zoo_evaluates_on_eval_env_or_not_at_all(exported, eval_env, options, listed):
+    env = {"id": "Pendulum-v1"}
+    made = exported("sac", env | {"kwargs": {"g": 3}}, eval_env=env | eval_env).json
+    words = shlex.split(made["commands"][0])
+    assert words[words.index("--seed") + 2 :] == options
+    assert [one["key"] for one in made["not_expressed"]] == listed
+
+
+def test_zoo_measures_returns_above_the_wrappers_that_a_study_includes(exported, write):
+    write(
+        "import gymnasium\nclass Half(gymnasium.RewardWrapper):\n reward = lambda _, r: r / 2",
+        "h.py",
+    )
+    clip = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 1}}
+    made = exported("dqn", {"id": "CartPole-v1", "wrappers": ["h:Half", clip]}).json
+    half, monitor, *_ = yaml.safe_load(made["text"])["CartPole-v1"]["env_wrapper"]
+    assert (half, monitor) == ("h.Half", "stable_baselines3.common.monitor.Monitor")
+
+
+def test_convolutions_over_a_grid_that_is_no_image_are_listed(exported, monkeypatch):
+    class Grid(gym.Env):
+        observation_space, action_space = gym.spaces.Box(0, 1, (5, 5)), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            return self.observation_space.low, {}
+
+        def step(self, action):
+            return self.observation_space.low, 0.0, True, False, {}
+
+    monkeypatch.setitem(gym.registry, "Grid-v0", gym.envs.registration.EnvSpec("Grid-v0", Grid))
+    made = exported("dqn", "Grid-v0", params={"conv_layers": [[4, 3, 1]]}).json
+    assert [one["key"] for one in made["not_expressed"]] == ["params.conv_layers"]

@@ -6,6 +6,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tuner.core.errors import InputError
+from tuner.exchange.importing import convert_file
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+RATE = "lr: {values: [0.001, 0.01]}"
+RATES = {"learning_rate": {"choice": [0.001, 0.01]}}
 CLEANRL = """program: cleanrl/dqn.py
 name: sweeps/first
 method: bayes
@@ -23,17 +29,18 @@ parameters:
 
 
 @pytest.fixture
-def sweep(cli, write):
-    """Imports these parameters, and sees that the file that is written is a valid study."""
-
-    def sweep(*lines, env="CartPole-v1"):
-        write("parameters:\n" + "".join(f"  {line}\n" for line in lines), "sweep.yaml")
-        made = cli("import", "sweep.yaml", "--env", env, "-o", "study.yaml", "--json").json
-        assert cli("check", "study.yaml").status == 0
-        made["said"] = Path("study.yaml").read_text()
+def sweep(write, tmp_path):
+    def sweep(*lines, top="", env="CartPole-v1", sets=()):
+        path = write(f"{top}\nparameters:\n" + "".join(f"  {one}\n" for one in lines), "a.yaml")
+        made = convert_file(path, env, None, sets, tmp_path)
+        assert yaml.safe_load(made.text) == made.study
         return made
 
     return sweep
+
+
+def lost(made):
+    return {note.key: note.message for note in made.dropped}
 
 
 def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
@@ -53,8 +60,8 @@ def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
             "target_update_interval": {"int": [100, 1000]},
         },
     }
-    lost = [(one["place"], one["key"]) for one in made["not_carried_over"]]
-    assert lost == [
+    dropped = [(one["place"], one["key"]) for one in made["not_carried_over"]]
+    assert dropped == [
         (f"sweep.yaml:{n}", k) for n, k in [(1, "program"), (7, "track"), (13, "epochs")]
     ]
     assert made["renamed"] == {"target-network-frequency": ["target_update_interval"]}
@@ -92,24 +99,24 @@ def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
     ],
 )
 def test_parameters_as_scripts_spell_them(sweep, lines, params):
-    assert sweep(*lines)["study"]["params"] == params
+    assert sweep(*lines).study["params"] == params
 
 
-def test_log_uniform_takes_exponents_and_the_real_range_is_told(sweep):
+def test_log_uniform_takes_exponents_and_the_real_range_is_shown(sweep):
     made = sweep("lr: {distribution: log_uniform, min: -5, max: -2}")
-    ends = made["study"]["params"]["learning_rate"]["loguniform"]
+    ends = made.study["params"]["learning_rate"]["loguniform"]
     assert ends == pytest.approx([math.exp(-5), math.exp(-2)])
-    assert "really draws from 0.00673795 to 0.135335." in made["said"]
+    assert "really draws from 0.00673795 to 0.135335." in made.text
 
 
-def test_a_misused_log_uniform_is_told_with_what_was_meant(sweep, cli):
+def test_a_misused_log_uniform_is_shown_with_what_was_meant(sweep, cli):
     made = sweep(
         "lr: {distribution: log_uniform, min: 1e-5, max: 1e-2}",
         "buffer_size: {distribution: log_uniform, min: 1000, max: 5000}",
     )
-    assert [one["key"] for one in made["not_carried_over"]] == ["buffer_size"]
-    told = cli("import", "sweep.yaml", "--env", "CartPole-v1").err
-    assert "sweep.yaml:2: lr: log_uniform takes exponents" in told
+    assert list(lost(made)) == ["buffer_size"]
+    told = cli("import", "a.yaml", "--env", "CartPole-v1").err
+    assert "a.yaml:3: lr: log_uniform takes exponents" in told
     assert "from 1.00001 to 1.01005. If min and max were meant as values, write {log" in told
 
 
@@ -117,8 +124,8 @@ def test_each_of_several_algorithms_gets_its_own_keys(sweep):
     lines = ["algo: {values: [SAC, TD3, PPO]}", "alpha: {value: 0.2}", "tau: {value: 0.1}"]
     made = sweep(*lines, env="Pendulum-v1")
     sac = {"name": "sac", "params": {"ent_coef": 0.2}}
-    assert made["study"]["algorithm"] == {"choice": [sac, "td3"]}
-    assert "PPO is not supported" in made["said"]
+    assert made.study["algorithm"] == {"choice": [sac, "td3"]}
+    assert "PPO is not supported" in made.text
 
 
 def test_a_sweep_in_a_script_is_read_and_the_script_is_not_run(cli, write):
@@ -133,17 +140,17 @@ sweep = dict(name="dqn-cart-pole", parameters={
     assert (made["not_carried_over"][0]["place"], Path("ran").exists()) == ("tune.py:4", False)
 
 
-def test_values_that_only_look_like_ours_are_listed(sweep):
+def test_values_that_only_look_like_a_studys_are_listed(sweep):
     made = sweep("gamma: {value: {choice: 3}}", "total_steps: {value: .inf}")
-    assert [one["key"] for one in made["not_carried_over"]] == ["gamma", "total_steps"]
+    assert list(lost(made)) == ["gamma", "total_steps"]
 
 
 def test_a_name_cannot_leave_its_comment(sweep):
     made = sweep('"x\\ntrials: 77 #": {value: 1}')
-    assert yaml.safe_load(made["said"]) == made["study"]
+    assert "trials" not in yaml.safe_load(made.text)
 
 
-def test_all_faults_come_at_once_with_line_and_mend(cli, write):
+def test_all_faults_come_at_once_with_their_lines_and_fixes(cli, write):
     text = """method: bayesian
 parameters:
   lr: {min: 0.1, max: 0.001}
@@ -153,7 +160,7 @@ parameters:
 run_cap: 0
 """
     refused = cli("import", write(text, "sweep.yaml").name, "--env", "CartPole-v1")
-    mends = {
+    fixes = {
         1: "'bayes'?",
         3: "Write min: 0.001",
         4: "'uniform'?",
@@ -162,8 +169,8 @@ run_cap: 0
         7: "1",
     }
     assert refused.status == 2
-    for line, (number, mend) in zip(refused.err.splitlines(), mends.items(), strict=True):
-        assert (line.startswith(f"sweep.yaml:{number}: "), mend in line) == (True, True), line
+    for line, (number, fix) in zip(refused.err.splitlines(), fixes.items(), strict=True):
+        assert (line.startswith(f"sweep.yaml:{number}: "), fix in line) == (True, True), line
 
 
 @pytest.mark.parametrize(
@@ -187,3 +194,109 @@ run_cap: 0
 def test_a_bad_file_is_refused(cli, write, name, text, words):
     refused = cli("import", write(text, name).name)
     assert (refused.status, words in refused.err) == (2, True), refused.err
+
+
+@pytest.mark.parametrize(
+    ("lines", "top", "interval"),
+    [
+        ([], "", 1),
+        (["update_every: {value: 4}"], "", 4),
+        (["target_update: {value: 50}"], "", 50),
+        ([], "command: [python, -m, rl_zoo3.train]", None),
+    ],
+)
+def test_a_soft_update_of_dqn_is_made_whenever_the_script_learns(sweep, lines, top, interval):
+    params = sweep("tau: {value: 0.005}", *lines, top=top).study["params"]
+    assert (params["tau"], params.get("target_update_interval")) == (0.005, interval)
+
+
+def test_hard_and_soft_updates_without_an_interval_need_one(sweep):
+    with pytest.raises(InputError, match=r"--set params\.target_update_interval=N"):
+        sweep("tau: {values: [0.1, 1]}")
+    sweep("tau: {values: [0.1, 1]}", sets=["params.target_update_interval=500"])
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [
+        "{name: episode_return, goal: minimize}",
+        "{name: td_loss, goal: minimize}",
+        "{name: eval/mean_ep_length, goal: maximize}",
+        "{name: eval/std_reward, goal: maximize}",
+        "{name: neg_reward, goal: maximize}",
+        "{name: reward}",
+    ],
+)
+def test_a_goal_that_is_not_the_highest_return_is_refused(sweep, metric):
+    with pytest.raises(InputError, match=r"a\.yaml:1: metric: .*(--set objective|goal: maximize)"):
+        sweep(RATE, top=f"metric: {metric}")
+    asked = sweep(RATE, top=f"metric: {metric}", sets=["objective=eval_return"])
+    assert asked.study["objective"] == "eval_return"
+
+
+@pytest.mark.parametrize(
+    "top",
+    ["metric: {name: neg_eval_return, goal: minimize}", "method: grid\nmetric: {name: evalScore}"],
+)
+def test_a_goal_that_comes_to_the_highest_return_is_carried(sweep, top):
+    assert sweep(RATE, top=top).study["objective"] == "eval_return"
+
+
+@pytest.mark.parametrize(
+    ("lengths", "share", "listed"),
+    [
+        ("{values: [1e4, 5e4, 200000, 300000]}", {"choice": [0.1, 0.5]}, "200000, 300000 cannot"),
+        ("{min: 10000, max: 300000}", {"uniform": [0.1, 1]}, "100000 to 300000 cannot"),
+        ("{values: [10000, 200000]}", {"choice": [0.1, 1]}, "200000 cannot"),
+        ("{value: 200000}", 1, "200000 cannot"),
+    ],
+)
+def test_decays_longer_than_the_training_are_listed(sweep, lengths, share, listed):
+    made = sweep(f"eps_decay_steps: {lengths}")
+    assert made.study["params"] == {"exploration_fraction": share}
+    assert lost(made)["eps_decay_steps"].startswith(listed)
+
+
+@pytest.mark.parametrize("prefix", ["agent_", "mine_", "mine.", "myBot-", "train/"])
+def test_a_prefix_that_the_keys_share_is_seen_through_and_listed(sweep, prefix):
+    made = sweep(prefix + RATE, prefix + "gamma: {value: 0.9}", "total_steps: {value: 5e4}")
+    assert made.study["params"] == RATES | {"gamma": 0.9}
+    assert made.renames == {f"{prefix}lr": ["learning_rate"], f"{prefix}gamma": ["gamma"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("lr_scheduler.gamma", 0.5), ("optimizer.gamma", 0.5), ("mine.batch_size", 8)),
+        *(("eval.n_envs", 2), ("env.gamma", 0.5), ("actor.hidden_size", 8), ("td3.gamma", 0.5)),
+        *(("n_steps", 2048), ("eps_decay", 0.99999), ("eps_decay", 1e-5)),
+    ],
+)
+def test_a_key_that_only_looks_like_a_studys_is_listed(sweep, name, value):
+    made = sweep(f"optimizer.{RATE}", f"{name}: {{value: {value}}}")
+    assert (made.study["env"], made.study["params"]) == ("CartPole-v1", RATES)
+    assert list(lost(made)) == [name]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["lr_scheduler.gamma: {min: 0.2, max: 0.8}", "lr_scheduler.step_size: {values: [5, 9]}"],
+        ["step_size: {values: [5, 9]}", "gamma: {value: 0.9}"],
+    ],
+)
+def test_a_sweep_with_nothing_left_to_search_is_refused(sweep, lines):
+    with pytest.raises(InputError, match=r"(?s)nothing that the sweep searches.*step_size: "):
+        sweep(*lines)
+
+
+def test_the_environments_kwargs_in_zoos_command_stay_the_environments(sweep):
+    top = "command: [train.py, --env-kwargs, 'g:3', --hyperparams, 'gamma:0.5']"
+    study = sweep(RATE, top=top, env="Pendulum-v1").study
+    assert (study["env"]["kwargs"], study["params"]) == ({"g": 3}, RATES | {"gamma": 0.5})
+
+
+def test_sacs_target_interval_is_converted_in_a_sweep_of_zoo(sweep):
+    lines = ["target_update_interval: {values: [2, 8]}", "gradient_steps: {value: 4}"]
+    made = sweep(*lines, top="program: rl_zoo3/train.py", env="Pendulum-v1")
+    assert made.study["params"]["target_update_interval"] == {"choice": [2, 4]}

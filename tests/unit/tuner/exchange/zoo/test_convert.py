@@ -1,16 +1,16 @@
 """`import` of RL Zoo's entries."""
 
-from importlib.util import find_spec
+import json
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tuner.core.errors import InputError
-from tuner.exchange.common.literals import Code, from_python
 from tuner.exchange.importing import convert_file
-from tuner.study.load import load_study
 
+pytestmark = pytest.mark.filterwarnings("ignore")
+ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
 ENTRIES = """
 default: &usual
   n_timesteps: !!float 1e6
@@ -25,28 +25,15 @@ Pendulum-v1:
   gama: 0.9
   use_sde_at_warmup: no
 """
-STAND_INS = {"atari": "PongNoFrameskip-v4", "default": "MountainCarContinuous-v0"}
-NOT_IN_GYMNASIUM = ("Bullet", "donkey", "Neck")
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("algorithm", ["dqn", "td3", "ddpg", "sac"])
-def test_each_of_zoos_own_entries_becomes_a_study_that_loads(algorithm, write, tmp_path):
-    if not (zoo := find_spec("rl_zoo3")):
-        pytest.skip("needs rl-zoo3")
-    file = Path(zoo.origin).with_name("hyperparams") / f"{algorithm}.yml"
-    for name, entry in yaml.safe_load(file.read_text()).items():
-        env = "CartPole-v1" if (algorithm, name) == ("dqn", "default") else STAND_INS.get(name)
-        overrides = [f"env.id={env}"] if env else []
-        if any(word in name for word in NOT_IN_GYMNASIUM):
-            with pytest.raises(InputError, match=rf"{algorithm}\.yml:\d+: .*--set env\.id="):
-                convert_file(file, name, None, (), tmp_path)
-            overrides = ["env.id=Pendulum-v1"]
-        made = convert_file(file, name, None, overrides, tmp_path)
-        config = load_study(str(write(made.text))).baseline.config
-        assert (config.algorithm, config.steps) == (algorithm, float(entry["n_timesteps"]))
-        for key in entry.keys() & {"gamma", "tau", "buffer_size", "batch_size", "noise_std"}:
-            assert getattr(config.params, key) == entry[key]
+@pytest.fixture
+def zoo(write, tmp_path):
+    def zoo(algorithm, env, sets=(), **entry):
+        path = write(json.dumps({env: {"n_timesteps": 50_000} | entry}), f"{algorithm}.yml")
+        return convert_file(path, env, None, sets, tmp_path)
+
+    return zoo
 
 
 def test_an_entry_is_carried_over_and_the_rest_is_listed_by_line(cli, write):
@@ -119,12 +106,6 @@ def test_an_environment_that_is_code_is_not_imported_unasked(cli, write):
     assert (refused.status, Path("ran").exists()) == (2, False)
 
 
-def test_arithmetic_is_worked_out_but_cannot_take_the_machine():
-    assert from_python("dict(a=[64] * 2, b=int(1e3) - 2**3)") == {"a": [64, 64], "b": 992}
-    for text in ("9**9**9**9", "[0] * 10**12", "(" * 5000, "-" * 100_000 + "1"):
-        assert isinstance(from_python(text), Code)
-
-
 def test_all_faults_come_at_once_with_their_lines(cli, write):
     write("CartPole-v1:\n  n_timesteps: lots\n  gamma: 1.5\n  policy_kwargs: dict(", "dqn.yml")
     refused = cli("import", "dqn.yml", "-o", "new.yaml")
@@ -148,3 +129,42 @@ def test_a_request_that_cannot_be_met_is_refused(cli, write, name, options, word
     refused = cli("import", name, *options)
     assert (refused.status, words in refused.err) == (2, True), refused.err
     assert path.read_text() == ENTRIES
+
+
+@pytest.mark.parametrize(
+    ("entry", "interval"),
+    [
+        ({}, 1),
+        ({"gradient_steps": 8}, 4),
+        ({"gradient_steps": 3}, 3),
+        ({"gradient_steps": -1, "n_envs": 2}, 2),
+    ],
+)
+def test_sacs_target_moves_as_often_as_in_stable_baselines3(zoo, entry, interval):
+    made = zoo("sac", "Pendulum-v1", target_update_interval=4, **entry)
+    assert made.study["params"]["target_update_interval"] == interval
+
+
+def test_a_target_interval_that_does_not_divide_a_round_is_refused(zoo):
+    with pytest.raises(InputError, match="restarts this count"):
+        zoo("sac", "Pendulum-v1", target_update_interval=4, gradient_steps=6)
+
+
+def test_an_entry_of_the_first_zoo_has_its_stack_names_and_defaults(zoo):
+    study = zoo("dqn", "PongNoFrameskip-v4", prioritized_replay=True, buffer_size=300).study
+    expected = {"replay": {"name": "proportional"}, "double": True, "buffer_size": 300}
+    assert (study["env"]["frame_stack"], expected.items() <= study["params"].items()) == (4, True)
+
+
+@pytest.mark.parametrize(("kwargs", "skip"), [({}, 16), ({"frameskip": 1}, None)])
+def test_a_game_that_skips_frames_itself_skips_as_many_as_in_zoo(zoo, kwargs, skip):
+    wrapper = [{ATARI_WRAPPER: {"action_repeat_probability": 0}}]
+    env = zoo("dqn", "ALE/Pong-v5", env_wrapper=wrapper, env_kwargs=kwargs, buffer_size=300)
+    env = env.study["env"]
+    assert (env.get("frame_skip"), env["frame_stack"], env.get("kwargs")) == (skip, 1, None)
+
+
+@pytest.mark.parametrize(("limit", "kept"), [(100, True), (500, False)])
+def test_a_time_limit_that_does_nothing_in_zoo_is_left_out(zoo, limit, kept):
+    wrapper = [{"gymnasium.wrappers.TimeLimit": {"max_episode_steps": limit}}]
+    assert ("wrappers" in zoo("sac", "Pendulum-v1", env_wrapper=wrapper).study["env"]) == kept

@@ -1,10 +1,7 @@
 """What comes after training: a policy in Python, `eval` and `collect`."""
 
-import json
 import pickle
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,36 +10,38 @@ from PIL import Image
 
 from building import toy
 from paths import DATA
+from samplers import sampler
+from trained_once import train_once
 from tuner import load_policy
 from tuner.core.errors import InputError
 
 SMALL = {"net_arch": [16], "batch_size": 16, "train_freq": 1, "learning_rate": 0.01}
 PICTURES = {"features_dim": 4, "conv_layers": [[2, 3, 2]], "center_pixels": True}
 SWING = {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 15}}
-BRIEF = {"eval": {"episodes": 1, "max_steps": 1}}
-GAME = {"id": "ALE/Pong-v5", "screen_size": 16, "kwargs": {"max_num_frames_per_episode": 1200}}
+CLIP = {"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 0}}
+GAME = {"id": "ALE/Pong-v5", "screen_size": [210, 160], "grayscale": False}
+GAME |= {"kwargs": {"max_num_frames_per_episode": 300}}
 
 
 @pytest.fixture
-def train(cli, write):
+def train(cli):
     def train(algorithm, env, params=(), **keys):
-        study = {"algorithm": algorithm, "env": env, "steps": 150, "params": SMALL | dict(params)}
-        write(json.dumps(study | {"eval": {"episodes": 3}, "compile": False} | keys))
-        return cli("train", "study.yaml", "--out", "out", "--json").json["runs"]
+        study = {"algorithm": algorithm, "env": env, "steps": 120, "params": SMALL | dict(params)}
+        return train_once(cli, study | {"eval": {"episodes": 3}, "compile": False} | keys)["runs"]
 
     return train
+
+
+@pytest.fixture
+def solved(train):
+    train("dqn", "toys:Match", {"dueling": True}, steps=500)
 
 
 @pytest.mark.parametrize(
     ("algorithm", "env", "params"),
     [
         ("sac", SWING, {"normalize_observations": True}),
-        (
-            "td3",
-            SWING
-            | {"wrappers": [{"id": "ClipReward", "kwargs": {"min_reward": -1, "max_reward": 0}}]},
-            {},
-        ),
+        ("td3", SWING | {"wrappers": [CLIP]}, {}),
         ("dqn", SWING | {"action_table": [-2, 0, 2]}, {"recurrent": {"length": 3, "width": 8}}),
         ("dqn", "toys:Riddle", PICTURES),
         ("dqn", "toys:Dials", {"dueling": True}),
@@ -56,10 +55,17 @@ def test_eval_plays_what_training_evaluated(cli, train, algorithm, env, params):
     assert [one["eval_return"] for one in played] == pytest.approx(expected, rel=1e-4)
 
 
-def test_eval_plays_a_whole_atari_game(cli, train):
-    (run,) = train("dqn", GAME, PICTURES, steps=2, eval={"episodes": 1})
+def test_eval_plays_a_whole_atari_game_and_renders_it(cli, train):
+    keys = {"steps": 1, "objective": "eval_return", "eval": {"episodes": 1}}
+    (run,) = train("dqn", GAME, PICTURES, **keys)
     played = cli("eval", "out", "--trial", 0, "--json").json
-    assert (played["eval_return"], played["episode_lengths"][0] > 280) == (run["eval_return"], True)
+    assert (played["eval_return"], played["episode_lengths"][0] > 50) == (run["eval_return"], True)
+    env = load_policy("out", trial=0).make_env(render=True)
+    first, _ = env.reset(seed=5)
+    for action in np.random.default_rng(0).integers(4, size=30):
+        seen, *_ = env.step(action)
+        np.testing.assert_array_equal(env.render(), seen[-3:].transpose(1, 2, 0))
+    assert (seen[-3:] != first[-3:]).any()
 
 
 @pytest.mark.parametrize("name", ["format_1", "format_2"])
@@ -70,48 +76,61 @@ def test_the_weights_of_older_folders_play_as_they_did(cli, name):
 
 
 def test_an_older_policy_saw_the_image_in_a_dict_as_plain_numbers(cli, train):
-    (run,) = train("dqn", {"id": "test_pixels:with_a_camera", "flatten": True})
+    keys = {"objective": "eval_return", "eval": {"episodes": 1, "max_steps": 2}, "steps": 2}
+    (run,) = train("dqn", sampler("camera", "one", flatten=True), **keys)
     journal = Path("out/journal.jsonl")
     journal.write_text(journal.read_text().replace(', "flatten": true', ""))
     assert "flatten" not in journal.read_text()
     assert cli("eval", "out", "--json").json["eval_return"] == pytest.approx(run["eval_return"])
 
 
-def test_a_policy_loads_in_two_lines_and_pickles(train):
-    train("dqn", "toys:Match", steps=300)
+def test_a_policy_loads_in_two_lines_and_pickles(solved):
     policy = load_policy("out")
     assert [policy(shown) for shown in (5, 6, 7)] == [-1, 0, 1]
-    Path("policy.pkl").write_bytes(pickle.dumps(policy))
+    pickled = pickle.dumps(policy)
     shutil.rmtree("out")
-    code = "import pickle; print(*map(pickle.load(open('policy.pkl', 'rb')), (5, 6, 7)))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "-1 0 1\n"
+    assert list(map(pickle.loads(pickled), (5, 6, 7))) == [-1, 0, 1]
     with pytest.raises(ValueError, match="one observation of Discrete"):
         policy({"shown": 5})
 
 
 def test_each_task_has_its_own_policy(cli, train):
-    train("dqn", [{"id": f"toys:{name}", "score_range": [0, 1]} for name in ("Match", "Dials")])
+    tasks = [{"id": f"toys:{name}", "score_range": [0, 1]} for name in ("Match", "Dials")]
+    train("dqn", tasks, steps=4)
     assert load_policy("out", task=1)(5).shape == (2,)
     with pytest.raises(InputError, match=r"0 \(toys:Match\), 1 \(toys:Dials\)"):
         load_policy("out")
 
 
-def test_the_environment_can_be_changed_and_epsilon_slips(cli, train):
-    train("dqn", "toys:Match", steps=300)
+def test_the_environment_can_be_changed_and_epsilon_adds_random_actions(cli, solved):
     assert cli("eval", "out", "--json").json["success_rate"] == 1
-    slipping = cli("eval", "out", "--episodes", 60, "--epsilon", 1, "--json").json
-    assert 0.15 < slipping["success_rate"] < 0.55
+    random = cli("eval", "out", "--episodes", 60, "--epsilon", 1, "--json").json
+    assert 0.15 < random["success_rate"] < 0.55
     assert (
         cli("eval", "out", "--set", "env.wrappers=[toys:Scaled]", "--json").json["eval_return"] == 2
     )
 
 
-@pytest.mark.parametrize("name", ["a film.mp4", "new/film.webm"])
-def test_a_video_has_a_frame_for_each_step_and_the_sheet_shows_the_stack(cli, train, name):
-    av = pytest.importorskip("av")
+@pytest.fixture
+def lamp(train):
     train("dqn", toy("Lamp", length=12) | {"frame_stack": 2, "grayscale": True}, PICTURES, steps=24)
+    return pytest.importorskip("av")
+
+
+def test_a_video_and_frames_keep_what_they_replace(cli, lamp, write):
+    write("film", "a.mp4"), write("photo", "a.png")
+    assert cli("eval", "out", "--episodes", 1, "--video", "a.mp4", "--frames", "a.png").status == 0
+    assert [path.read_text() for path in sorted(Path().glob("*.bak"))] == ["film", "photo"]
+    Path("link.mp4").symlink_to("out/journal.jsonl")
+    assert cli("eval", "out", "--video", "link.mp4").status == 2
+    assert cli("collect", "out", "-o", "out/code-1/a.npz", "--steps", 1).status == 2
+    assert cli("eval", "out", "--frames", "out/trials/0000/a.png").status == 0
+
+
+@pytest.mark.parametrize("name", ["a film.mp4", "new/film.webm"])
+def test_a_video_has_a_frame_for_each_step_and_the_sheet_shows_the_stack(cli, lamp, name):
     assert cli("eval", "out", "--episodes", 2, "--video", name, "--frames", "seen.png").status == 0
-    with av.open(name) as film:
+    with lamp.open(name) as film:
         frames = [frame.to_ndarray(format="rgb24") for frame in film.decode()]
     reds = [int(frame[50, 50, 0]) for frame in frames]
     assert reds == pytest.approx([15 * step for step in range(2, 14)] * 2, abs=5)
@@ -119,18 +138,7 @@ def test_a_video_has_a_frame_for_each_step_and_the_sheet_shows_the_stack(cli, tr
     assert rows == [[round(0.299 * 15 * time) for time in (t, t + 1)] for t in range(0, 12, 2)]
 
 
-def test_an_atari_video_shows_the_game_that_is_played(train):
-    train("dqn", GAME | {"screen_size": [210, 160], "grayscale": False}, PICTURES, steps=1, **BRIEF)
-    env = load_policy("out", trial=0).make_env(render=True)
-    first, _ = env.reset(seed=5)
-    for action in np.random.default_rng(0).integers(4, size=40):
-        seen, *_ = env.step(action)
-        np.testing.assert_array_equal(env.render(), seen[-3:].transpose(1, 2, 0))
-    assert (seen[-3:] != first[-3:]).any()
-
-
-def test_collect_labels_transitions_with_values_and_greedy_actions(cli, train):
-    train("dqn", "toys:Match", {"dueling": True}, steps=500)
+def test_collect_labels_transitions_with_values_and_greedy_actions(cli, solved):
     told = cli("collect", "out", "-o", "data.npz", "--steps", 40, "--epsilon", 0.5, "--json").json
     data = np.load("data.npz")
     right = data["observations"].argmax(1) - 1
@@ -174,15 +182,13 @@ def test_a_dataset_follows_its_episodes(cli, train):
         ("collect out -o data.npz --steps 99999999999999", "Collect fewer"),
     ],
 )
-def test_bad_input_is_refused_and_leaves_no_file(cli, train, arguments, words):
-    train("dqn", "toys:Constant", steps=8)
+def test_bad_input_is_refused_and_leaves_no_file(cli, solved, arguments, words):
     outcome = cli(*arguments.split())
     assert (outcome.status, words in outcome.err) == (2, True), outcome.err
     assert sorted(path.name for path in Path().iterdir()) == ["out", "study.yaml"]
 
 
-def test_lost_weights_are_explained(cli, train):
-    train("dqn", "toys:Constant", steps=8)
+def test_lost_weights_are_explained(cli, solved):
     weights = Path("out/trials/0000/weights.safetensors")
     weights.write_bytes(weights.read_bytes()[:50])
     assert "is damaged" in cli("eval", "out").err
