@@ -5,7 +5,7 @@ from typing import Any
 from trainables.common.data import IncompatibleWeights
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import Agent, MultiAgentEnv, shared_spaces, team_of
-from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
+from trainables.envs.wrappers.preprocessing import AgentPreprocessor
 from trainables.policy import Policy
 
 

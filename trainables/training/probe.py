@@ -57,17 +57,13 @@ class Probed:
 
     @property
     def memory_bytes(self) -> int:
-        if self.tasks:
-            return PROCESS_BYTES + sum(task.memory_bytes - PROCESS_BYTES for task in self.tasks)
-        learners = self.config.seeds * self._learner_bytes()
-        environments = memory.environments_bytes(self.config, self.copy_bytes)
-        return PROCESS_BYTES + self.replay_bytes + learners + environments
+        others = sum(task._learner_and_env_bytes() for task in self.tasks or [self])
+        return PROCESS_BYTES + self.replay_bytes + others
 
     @property
     def replay_bytes(self) -> int:
-        if self.tasks:
-            return sum(task.replay_bytes for task in self.tasks)
-        return self.config.seeds * replay_bytes(self.config, self.spaces, self.prefilled)
+        sizes = (replay_bytes(t.config, t.spaces, t.prefilled) for t in self.tasks or [self])
+        return self.config.seeds * sum(sizes)
 
     @property
     def weights_bytes(self) -> int:
@@ -101,13 +97,14 @@ class Probed:
         params = self.config.params
         return params.batch_size if isinstance(params, OffPolicyParams) else 0
 
-    def _learner_bytes(self) -> int:
-        """A rough estimate: each network's weights, and a batch's inputs and activations."""
+    def _learner_and_env_bytes(self) -> int:
+        """Roughly: each network's weights, a batch's inputs and activations, and the copies."""
         params, total = self.config.params, 0
         for network in params.networks(self.spaces):
             inputs = network.sequence_length * math.prod(self.spaces.observation_shape)
             total += network.size + self._batch_size * (inputs + network.activations)
-        return 4 * FLOAT_COPIES * total
+        environments = memory.environments_bytes(self.config, self.copy_bytes)
+        return self.config.seeds * 4 * FLOAT_COPIES * total + environments
 
 
 @isolated

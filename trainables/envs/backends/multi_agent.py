@@ -13,8 +13,8 @@ from trainables.common.settings import SettingError, suggest
 from trainables.envs.building.lookup import find_code
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
-from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
 from trainables.envs.wrappers.layers import time_limit
+from trainables.envs.wrappers.preprocessing import AgentPreprocessor
 
 Agent = Any
 ByAgent = dict[Agent, Any]
@@ -148,7 +148,6 @@ class _TeamOfOne:
 
 
 def as_multi_agent(env: Any) -> MultiAgentEnv | _TeamOfOne:
-    """Lets one loop play both kinds of environment."""
     return env if isinstance(env, MultiAgentEnv) else _TeamOfOne(env)
 
 

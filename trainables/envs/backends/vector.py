@@ -18,7 +18,7 @@ from trainables.envs.building.wrapping import make_wrapped
 from trainables.envs.schedules import ScheduleClock, apply_schedules
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.wrappers import normalizers
-from trainables.envs.wrappers.agent_preprocessor import AgentPreprocessor
+from trainables.envs.wrappers.preprocessing import AgentPreprocessor
 from trainables.envs.wrappers.rewards import OWN_REWARD, tap_sub_envs, tap_vector
 
 UNSUPPORTED_OPTIONS = ("from_pixels", "frame_skip", "processes")

@@ -3,8 +3,8 @@
 import importlib
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from operator import attrgetter
+from contextlib import contextmanager
+from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -96,11 +96,9 @@ def is_builtin(config: EnvConfig) -> bool:
     return all(module.startswith(BUILTIN_MODULES) for module in modules)
 
 
-def _get_callable(module: ModuleType, dotted: str) -> Callable[..., Any] | None:
-    with suppress(AttributeError):
-        found: object = attrgetter(dotted)(module)
-        return found if callable(found) else None
-    return None
+def _get_callable(module: Any, dotted: str) -> Callable[..., Any] | None:
+    found: Any = reduce(lambda owner, key: getattr(owner, key, None), dotted.split("."), module)
+    return found if callable(found) else None
 
 
 def _import(name: str, path: KeyPath, user_code: bool = True) -> ModuleType:

@@ -1,10 +1,15 @@
-"""Proxies for an object, and for a Gymnasium environment, that live in a worker process."""
+"""Runs an object, such as a Gymnasium environment, in a worker process behind a proxy."""
 
 import contextlib
+import os
+import pickle
 import subprocess
 import sys
+import threading
+import time
+import traceback
 from collections.abc import Callable
-from multiprocessing import Pipe
+from multiprocessing.connection import Connection, Pipe
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -14,12 +19,12 @@ import numpy as np
 from trainables.common import code_paths
 from trainables.envs.state.global_random import seed_globals
 
-MAX_CLOSE_SECONDS = 10.0
-WORKER_MAIN = f"import sys; sys.path[:] = sys.argv[2:]; import {__package__}.worker as w; w.serve()"
+MAX_CLOSE_SECONDS, ORPHAN_GRACE_SECONDS = 10.0, 5.0
+WORKER_MAIN = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as remote; remote.serve()"
 
 
 class RemoteObject:
-    """Calls `build(*arguments)` in a new process. The result must have a `close` method.
+    """Calls `build(*arguments)` in a new process. Any `close` method of it is called last.
 
     `multiprocessing` does not start the process, because it would run the user's main script again.
     """
@@ -69,6 +74,51 @@ class RemoteObject:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+
+def serve() -> None:
+    """The worker's main loop: answers each request with `(error, result)` until it is closed."""
+    connection = Connection(int(sys.argv[1]))
+    os.set_inheritable(connection.fileno(), False)  # or a simulator's child would hold it open
+    threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
+    target: Any = None
+    with contextlib.suppress(EOFError, OSError):
+        code_paths.set_import_paths(connection.recv())
+        seed_globals(0, "process")
+        while True:
+            function, arguments = connection.recv()
+            try:
+                if target is None:
+                    target, answer = function(*arguments), (None, None)
+                else:
+                    answer = None, function(target, *arguments)
+            except Exception as error:
+                connection.send((_picklable(error), None))
+            else:
+                connection.send(answer)
+    if hasattr(target, "close"):
+        target.close()
+
+
+def _picklable(error: Exception) -> Exception:
+    """Replaces an exception of the user's own class, which the parent may not be able to load."""
+    trace = traceback.format_exc()
+    try:
+        pickle.loads(pickle.dumps(error))
+        known = type(error).__module__.partition(".")[0] in ("builtins", "trainables")
+    except Exception:
+        known = False
+    sent = error if known else RuntimeError(f"{type(error).__name__}: {error}")
+    sent.add_note(f"In the environment's process:\n{trace}")
+    return sent
+
+
+def _exit_when_orphaned(parent: int) -> None:
+    """A simulator that hangs in a step would never notice that the connection has closed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    time.sleep(ORPHAN_GRACE_SECONDS)
+    os._exit(1)
 
 
 class RemoteEnv(gym.Env[Any, Any]):

@@ -34,12 +34,10 @@ class GlobalRandom:
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
-        self._swap()
+        outer = states()
+        set_states(self.states)
         try:
             yield
         finally:
-            self._swap()
-
-    def _swap(self) -> None:
-        incoming, self.states = self.states, states()
-        set_states(incoming)
+            self.states = states()
+            set_states(outer)

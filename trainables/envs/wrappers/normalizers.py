@@ -100,7 +100,6 @@ def load_statistics(env: Any, statistics: Statistics, frozen: bool) -> None:
 
 
 def load_moments(env: Any, saved: Sequence[Sequence[Any]]) -> None:
-    """Loads what `moments_of` returned."""
     for layer, moments in zip(_normalizers(env), saved, strict=False):
         _set_moments(layer, Moments(*moments), frozen=False)
 
@@ -132,14 +131,11 @@ def _set_moments(layer: Any, moments: Moments, frozen: bool) -> None:
         rms.count = moments.samples
         return rms
 
-    if isinstance(layer, GYM_VECTORS):
-        layer.set_attr("obs_rms", [running() for _ in range(layer.num_envs)])
-        if frozen:
-            layer.set_attr("update_running_mean", False)
-    else:
-        layer.obs_rms = running()
-        if frozen:
-            layer.update_running_mean = False
+    is_vector = isinstance(layer, GYM_VECTORS)
+    set_attr = layer.set_attr if is_vector else partial(setattr, layer)
+    set_attr("obs_rms", [running() for _ in range(layer.num_envs)] if is_vector else running())
+    if frozen:
+        set_attr("update_running_mean", False)
 
 
 def _pool(parts: Sequence[Moments]) -> Moments:

@@ -154,9 +154,6 @@ class _Detector:
                 found["sequential"] = True
         return found
 
-    def close(self) -> None:
-        """`RemoteObject` needs this method. Each test closes its own copies."""
-
     def _conflicts(self, open_other: Opener, tries: int) -> bool:
         """Whether a second copy cannot be opened, or changes what the first does."""
         suspect, errors = np.ones(self._reference.shape[1], bool), 0

@@ -59,7 +59,8 @@ def resolve_env(config: EnvConfig) -> EnvConfig:
 @lru_cache(maxsize=256)
 def _build(config_json: str, check_goals: bool) -> EnvInfo:
     config = resolve_env(EnvConfig.model_validate_json(config_json))
-    before, copies = memory.resident_bytes(), 1 if check_goals else memory.copies_to_measure(config)
+    many = config.n_envs >= 256 and not (config.processes or config.exclusive or check_goals)
+    before, copies = memory.resident_bytes(), 32 if many else 1  # small copies show only in bulk
     with open_copy(config, copies=copies) as envs:
         spaces, action_space, size = envs.spaces, envs.action_space, envs.copies_per_instance
         if config.copies == "one_per_machine" and config.n_envs > size:

@@ -24,11 +24,6 @@ def resident_bytes() -> int:
     return total
 
 
-def copies_to_measure(env: EnvConfig) -> int:
-    """Small copies matter, and can be measured, only in large numbers."""
-    return 32 if env.n_envs >= 256 and not (env.processes or env.exclusive) else 1
-
-
 def bytes_per_copy(env: EnvConfig, copies: int, before: int, while_open: int) -> int:
     """Counts what closing `copies` has freed, which leaves out imports and shared data."""
     freed = 0
