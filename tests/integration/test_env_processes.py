@@ -14,7 +14,6 @@ from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.envs.single import make_env
 from trainables.envs.wrappers import normalizers
-from trainables.training.diagnostics import copy_limits
 from trainables.training.diagnostics.env_info import env_info
 from trainables.training.diagnostics.faults import Requirements
 from trainables.training.dry_run import find_faults
@@ -81,8 +80,7 @@ def test_copies_that_share_a_simulator_get_a_process_each():
 
 
 @pytest.mark.parametrize("name", ["awkward:OnceEver", "habits:LongSharedClock"])
-def test_a_simulator_that_starts_once_or_conflicts_late_needs_its_own_process(name, monkeypatch):
-    monkeypatch.setattr(copy_limits, "TRACE_SECONDS", 60)  # a busy machine would cut the trace
+def test_a_simulator_that_starts_once_or_conflicts_late_needs_its_own_process(name):
     assert resolved(name).copies == "one_per_process"
 
 

@@ -27,7 +27,7 @@ from trainables.envs.single import make_env, spaces_of
 from trainables.envs.spaces.observations import observation_encoder
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
-from trainables.training.diagnostics.random_rollout import DRIFT, TRACE_SECONDS
+from trainables.training.diagnostics.random_rollout import DRIFT, trace_budget
 
 MIN_STEPS, USUAL_STEPS = 5, 24
 MAX_STEPS, MAX_VALUES = 2_000, 1_000_000  # a trace is longer than usual only until an episode ends
@@ -132,9 +132,9 @@ class _Detector:
         self._config, started = config, time.perf_counter()
         self._open: Opener = _Copy
         with closing(_Copy(config, 0)) as copy:
-            rows, deadline = [copy.reset(0)], time.perf_counter() + TRACE_SECONDS
+            rows, budget = [copy.reset(0)], trace_budget()
             limit = max(USUAL_STEPS, min(MAX_STEPS, MAX_VALUES // rows[0].size))
-            while len(rows) <= MIN_STEPS or (len(rows) <= limit and time.perf_counter() < deadline):
+            while (next(budget) and len(rows) <= limit) or len(rows) <= MIN_STEPS:
                 rows.append(copy.step())
                 limit = USUAL_STEPS if rows[-1][-1] else limit
         self._reference, self._steps = np.array(rows), len(rows) - 1

@@ -18,6 +18,19 @@ MAX_TRACED_STEPS, TRACE_SECONDS = 300, 0.25
 DRIFT = 0.02  # how far a physics engine's second run may drift from its first
 
 
+def trace_budget() -> Iterator[bool]:
+    """Before each step of a trace, whether there is time for it.
+
+    It goes by the median step, so that the pauses of a busy machine do not hide a fault.
+    """
+    times = [time.monotonic()]
+    yield True
+    while True:
+        times.append(time.monotonic())
+        unpaused = float(np.median(np.diff(times[:25]))) * (len(times) - 1)
+        yield unpaused < TRACE_SECONDS and times[-1] - times[0] < 10 * TRACE_SECONDS
+
+
 class NotFinite(Exception):
     """Its arguments are an index into the flat observation, and the value there."""
 
@@ -52,10 +65,10 @@ class Rollout:
         """Resets `envs`, and traces up to `steps` steps."""
         self._envs, self._actions = envs, _actions(envs.spaces)
         self.first_observation = first = envs.reset().copy()
-        deadline = time.monotonic() + TRACE_SECONDS
         self._weights = _OwnGenerator(np.random.PCG64(1)).uniform(1, 2, first.shape)
         self._record(first, 0.0, False)
-        while self.steps < steps and (time.monotonic() < deadline or not self.steps):
+        budget = trace_budget()
+        while self.steps < steps and next(budget):
             step = self._step()
             over = bool(step.scored.episode_over.any())
             self._record(step.observation, float(step.reward.sum()), over)

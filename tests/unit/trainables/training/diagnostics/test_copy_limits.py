@@ -1,3 +1,6 @@
+import itertools
+import time
+
 import pytest
 
 import habits
@@ -8,10 +11,15 @@ from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics import copy_limits
 
 
-@pytest.fixture(autouse=True)
-def whole_episodes(monkeypatch):
-    """Lifts the time limit of a trace, which a busy machine would reach."""
-    monkeypatch.setattr(copy_limits, "TRACE_SECONDS", 60)
+def test_a_pause_of_the_machine_does_not_cut_a_trace_short_but_slow_steps_do(monkeypatch):
+    def steps_allowed(seconds):
+        now = itertools.accumulate(map(seconds, itertools.count()))
+        monkeypatch.setattr(time, "monotonic", lambda: next(now))
+        return sum(1 for _ in itertools.takewhile(bool, copy_limits.trace_budget()))
+
+    assert steps_allowed(lambda _: 2**-10) == 256
+    assert steps_allowed(lambda step: 0.3 if step in (9, 100) else 2**-10) == 256
+    assert steps_allowed(lambda _: 0.1) == 3
 
 
 @pytest.mark.parametrize(
