@@ -5,7 +5,11 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 FLOORS ?= build/floors
 # These need no extra.
-FLOOR_TESTS ?= dependencies updates api json_schema outputs report_importance prices accelerate
+FLOOR_TESTS ?= integration/test_tutorial.py unit/project/test_dependencies.py \
+	$(addprefix unit/trainables/, accel/test_accelerate.py algorithms/test_dqn.py \
+		algorithms/test_actor_critic.py common envs/bundled) \
+	$(addprefix unit/tuner/, app/test_outputs.py core report results/test_journal.py \
+		results/test_migrations.py results/test_reader.py study/schema study/file)
 
 .PHONY: setup run test lint pytest floors drills docs tutorial
 
@@ -39,7 +43,7 @@ floors:
 	$(PYTHON) -m venv $(FLOORS)
 	$(FLOORS)/bin/python -m pip install --quiet --no-compile --constraint .ci/floors.txt \
 		--editable . hypothesis jsonschema pytest pytest-xdist
-	$(FLOORS)/bin/python -m pytest $(FLOOR_TESTS:%=tests/test_%.py)
+	$(FLOORS)/bin/python -m pytest $(FLOOR_TESTS:%=tests/%)
 
 drills: setup
 	$(BIN)/python -m pytest -m drill -v
