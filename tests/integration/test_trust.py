@@ -18,6 +18,7 @@ from trainables.envs.building import lookup
 from tuner import load_policy
 from tuner.core.errors import InputError
 from tuner.results import migrations, trust
+from tuner.results.events import Resolved
 from tuner.results.recorder import Recorder
 from tuner.results.version import digest
 
@@ -212,5 +213,5 @@ def test_ones_own_trial_that_a_worker_resolved_needs_no_consent(tuner, unpickled
     tuner("train", "study.yaml", "--out=out")
     with contextlib.closing(Recorder.take(Path("out"))) as recorder:
         (trial,) = recorder.record.trials
-        recorder.resolve(trial, trial.config | {"params": {"depth": 3}})
+        recorder.write(Resolved(trial.key, trial.config | {"params": {"depth": 3}}))
         trust.require(recorder.record)

@@ -46,7 +46,7 @@ def controller_for(path, overrides=(), max_concurrent=1):
     folder = path.parent / f"out-{len(list(path.parent.iterdir()))}"
     folder.mkdir()
     plan = plan_search(study)
-    recorder = Recorder.create(folder, study.resolved(), [], study.earlier.found)
+    recorder = Recorder.create(folder, study.resolved(), [], earlier=study.earlier.found)
     return Controller.of(study, plan, recorder, max_concurrent)
 
 

@@ -1,7 +1,6 @@
 """Confirmations of made-up searches whose truth is known, through the real record and race."""
 
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -10,25 +9,21 @@ from tuner.core.clock import Clock
 from tuner.engine.confirm.confirmation import Confirmation
 from tuner.results import events
 from tuner.results.record import StudyRecord
-from tuner.results.recorder import Recorder
 from tuner.study.schema.confirm import ConfirmConfig
 
 
-class InMemory(Recorder):
-    """The real recorder and record, less the files."""
+class InMemory:
+    """A `Recorder` of the real record, with no files."""
 
     def __init__(self):
         study = {"name": "synthetic", "seed": 0, "steps": 1000, "objective": "score"}
-        record = StudyRecord(Path(), events.Created(events.FORMAT, "0", study, {}))
-        super().__init__(SimpleNamespace(append=lambda event: event), record)
-
-    def _write_config(self, trial):
-        return trial
+        self.record = StudyRecord(Path(), events.Created(events.FORMAT, "0", study, {}))
+        self.write = self.record.apply
 
     def complete(self, trial, score, untrained=None):
         for steps, value in [(50, untrained)] * (untrained is not None) + [(1000, float(score))]:
-            self._write(events.Reported(trial.key, steps, 1, {"score": value}, compiled=False))
-        self._write(events.Ended(trial.key, "completed", ""))
+            self.write(events.Reported(trial.key, steps, 1, {"score": value}, compiled=False))
+        self.write(events.Ended(trial.key, "completed", ""))
 
 
 def searched(observe, trials, untrained=None, maximize=True):
@@ -37,8 +32,9 @@ def searched(observe, trials, untrained=None, maximize=True):
     recorder.record.objective = Objective("score", maximize)
     for number in range(trials):
         config = {"seed": number, "seeds": 1, "steps": 1000}
-        trial = recorder.add_trial(config, {}, "random" if number else "baseline", None)
-        recorder.complete(trial, observe(number), untrained)
+        origin = "random" if number else "baseline"
+        recorder.write(events.TrialAdded(number, config, {}, origin, None))
+        recorder.complete(recorder.record.trials[number], observe(number), untrained)
     return recorder
 
 
@@ -52,7 +48,7 @@ def confirm(recorder, observe, full_trials=20, untrained=None):
     confirmation.begin(full_trials)
     while run := confirmation.next():
         if (score := observe(run.of)) is None:
-            recorder._write(events.Ended(run.key, "failed", ""))
+            recorder.write(events.Ended(run.key, "failed", ""))
         else:
             recorder.complete(run, score, untrained)
     confirmation.conclude()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tuner.engine.checkpoints import CheckpointManager
 from tuner.results import files
+from tuner.results.events import FORMAT, CheckpointsDiscarded
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 
@@ -16,9 +17,10 @@ def clean_study(
     with closing(Recorder.take(folder)) as recorder:
         record = recorder.record
         manager = CheckpointManager(record, record.study.get("storage"))
-        local, runs = _unneeded_files(record), (*record.trials, *record.confirmation_runs)
-        if checkpoints and not dry_run and any(run.checkpoints for run in runs):
-            recorder.discard_checkpoints()  # first, as their storage may no longer exist
+        local = _unneeded_files(record)
+        if checkpoints and not dry_run and any(run.checkpoints for run in record.all_runs):
+            # First, as their storage may no longer exist.
+            recorder.write(CheckpointsDiscarded(FORMAT, record.owner))
         stored = manager.spare(unfinished_too=checkpoints)
         sizes = {kind: [path.stat().st_size for path in paths] for kind, paths in local.items()}
         if not dry_run:
@@ -31,8 +33,7 @@ def clean_study(
 def _unneeded_files(record: StudyRecord) -> dict[str, list[Path]]:
     """An unfinished study keeps all its weights, as any trial that has them may still win."""
     root, best = record.folder.resolve(), record.best()
-    runs = (*record.trials, *record.confirmation_runs)
-    folders = {run.key: files.trial_folder(record.folder, run.key) for run in runs}
+    folders = {run.key: record.folder_of(run) for run in record.all_runs}
     folders = {key: path for key, path in folders.items() if path.resolve().is_relative_to(root)}
     losers = []
     if best and record.state != "interrupted":

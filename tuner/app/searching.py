@@ -27,8 +27,8 @@ def start_search(session: Session, study: Study, out: Path | None) -> Outcome:
         session.display.warn(warning)
     folder = files.new_study_folder(out, study.settings.name)
     resolved = study.resolved() | {"compile": plan.compile}
-    found = {"caveats": plan.caveats, "repeatable": plan.repeatable}
-    recorder = Recorder.create(folder, resolved, study.code_folders, study.earlier.found, **found)
+    found = {"earlier": study.earlier.found, "caveats": plan.caveats, "repeatable": plan.repeatable}
+    recorder = Recorder.create(folder, resolved, study.code_folders, **found)
     code = StudyCode(recorder, session.display.notify, session.started)
     code.begin(study.import_paths, study.common)
 

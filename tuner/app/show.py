@@ -14,7 +14,7 @@ def read_trial(
 ) -> tuple[StudyRecord, TrialRecord]:
     """`name` is a trial's number, `best`, or a confirmation run such as `c3`."""
     record = read_study(folder, address, warn)
-    runs = {str(run.key): run for run in (*record.trials, *record.confirmation_runs)}
+    runs = {str(run.key): run for run in record.all_runs}
     found = record.best() if name == "best" else runs.get(name.lstrip("0") or name[:1])
     if found is None:
         known = f"0 to {len(record.trials) - 1}" if record.trials else "none yet"

@@ -23,6 +23,7 @@ from tuner.engine.versioning import StudyCode
 from tuner.executors.base import Executor
 from tuner.report.text.resumption import resume_line
 from tuner.results import files, journal
+from tuner.results.events import Requeued, TrialAdded
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
@@ -104,12 +105,13 @@ def _drive(
             recorder.reopen()
             resuming.apply_changes(recorder, changes)
             code.save()
-        trial = next(iter(record.trials), None)
-        trial = trial or recorder.add_trial(as_written(config), {}, "baseline", None)
+        if not record.trials:
+            recorder.write(TrialAdded(0, as_written(config), {}, "baseline", None))
+        trial = record.trials[0]
         where = ", ".join(env.id for env in config.envs)
         display.say(f"Training {config.algorithm} on {where}. Results go to {record.folder}")
         if trial.interrupted or trial.checkpoints:
-            recorder.requeue(trial)
+            recorder.write(Requeued(trial.key))
             display.say(resume_line(trial))
         clock = Clock(time.time(), study.get("time_limit") or float("inf"))
         stages = Stages(recorder, clock, display.warn)

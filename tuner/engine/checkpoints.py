@@ -24,7 +24,9 @@ class CheckpointManager:
 
     def open(self) -> None:
         """Checks the storage now, as a fault would otherwise show only at the first checkpoint."""
-        if self._record.study.get("storage") and any(one.checkpoints for one in self._all()):
+        if self._record.study.get("storage") and any(
+            one.checkpoints for one in self._record.all_runs
+        ):
             self._refuse_if_out_of_reach()
         try:
             self._store.create()
@@ -46,7 +48,7 @@ class CheckpointManager:
 
     def spare(self, unfinished_too: bool = False) -> dict[str, int]:
         """The sizes of the files from which no trial will continue."""
-        trials = () if unfinished_too else self._all()
+        trials = () if unfinished_too else self._record.all_runs
         needed = {
             _folder(trial) for trial in trials if trial.state in UNFINISHED or trial.checkpoints
         }
@@ -59,7 +61,7 @@ class CheckpointManager:
             return
         source = Store(self._journalled)
         self._store.create()
-        for trial in (one for one in self._all() if one.checkpoints):
+        for trial in (one for one in self._record.all_runs if one.checkpoints):
             for name in source.sizes(_folder(trial)):
                 with contextlib.suppress(FileNotFoundError):  # the original may be running
                     self._store.write(name, source.read(name))
@@ -71,9 +73,6 @@ class CheckpointManager:
     def sweep(self, unfinished_too: bool = False) -> None:
         with contextlib.suppress(OSError):  # `tuner clean` tries again
             self.remove(self.spare(unfinished_too))
-
-    def _all(self) -> list[TrialRecord]:
-        return [*self._record.trials, *self._record.confirmation_runs]
 
     def _refuse_if_out_of_reach(self) -> None:
         """A disk that is not mounted would pass for one from which the checkpoints are gone."""

@@ -29,7 +29,7 @@ from tuner.engine.stop_requests import StopRequests
 from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
 from tuner.executors.base import Action
-from tuner.results.events import StopState
+from tuner.results import events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, TrialRecord
 from tuner.space import space
@@ -67,7 +67,7 @@ class StudyController:
         for notice in self.record.damage:
             notify(notice)
         for run in interrupted:
-            recorder.requeue(run)
+            recorder.write(events.Requeued(run.key))
         self._waiting = deque([*pending, *interrupted])
 
     @property
@@ -105,7 +105,7 @@ class StudyController:
 
     def on_started(self, run: RunId) -> None:
         if run != HEALTH_CHECK:
-            self._recorder.start(self._running[run])
+            self._recorder.write(events.Started(run))
         self._watchdog.heard(run, Heartbeat(slow=True))
 
     def on_messages(self, run: RunId, messages: Sequence[Message]) -> Action:
@@ -149,7 +149,7 @@ class StudyController:
             reason = f"its worker process died {MAX_RETRIES + 1} times in a row"
             self._on_failed(Failure(trial, reason, cause, final=True))
             return
-        self._recorder.lose(trial, cause, counts=not blameless)
+        self._recorder.write(events.Lost(run, cause, counts=not blameless))
         self._release(trial)
         self._waiting.append(trial)
         if not quiet:
@@ -189,7 +189,7 @@ class StudyController:
             unfinished = [*self._running.values(), *self._waiting, *self._failures.waiting]
             self.stop(*self.stages.conclude(unfinished))
 
-    def stop(self, state: StopState, reason: str | None) -> None:
+    def stop(self, state: events.StopState, reason: str | None) -> None:
         self._checkpoints.sweep()
         self._recorder.stop(state, reason)
 
@@ -210,7 +210,7 @@ class StudyController:
 
     def _next_run(self) -> TrialRecord | None:
         for trial in self._failures.revived():
-            self._recorder.requeue(trial)
+            self._recorder.write(events.Requeued(trial.key))
             self._waiting.append(trial)
         if run := self._waiting.popleft() if self._waiting else self._failures.next_blocked():
             return run
@@ -223,12 +223,12 @@ class StudyController:
         return next_run
 
     def _on_failed(self, failure: Failure) -> None:
-        self._recorder.lose(failure.trial, failure.reason, counts=False)
+        self._recorder.write(events.Lost(failure.trial.key, failure.reason))
         self._release(failure.trial)
         self._failures.hold(failure)
 
     def _on_blocked(self, trial: TrialRecord, blocked: Blocked) -> None:
-        self._recorder.lose(trial, blocked.reason, counts=False)
+        self._recorder.write(events.Lost(trial.key, blocked.reason))
         self._release(trial)
         cannot = f"{trial.key} cannot continue for now: {blocked.reason.rstrip('.')}"
         if self._failures.block(trial):

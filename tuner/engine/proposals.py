@@ -3,9 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,8 +21,7 @@ MAX_MODELLED_DRAWS, MAX_NEIGHBOURS = 10, 40
 MAX_TOO_SLOW = 60  # pricing a point may build an environment, while the study waits
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(NamedTuple):
     probed: Probed
     origin: str
     point: space.Point | None

@@ -13,6 +13,7 @@ from trainables.common.messages import (
     Weights,
 )
 from tuner.report.text.resumption import restoration_notice
+from tuner.results import events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
@@ -32,19 +33,20 @@ class MessageRecorder:
         recorder = self._recorder
         match message:
             case Resolved(config):
-                recorder.resolve(run, {key: space.escape(value) for key, value in config.items()})
+                escaped = {key: space.escape(value) for key, value in config.items()}
+                recorder.write(events.Resolved(run.key, escaped))
             case Restored(steps, restarted, problem):
-                recorder.add_restoration(run, steps, restarted, problem)
+                recorder.write(events.Restored(run.key, steps, restarted, problem))
                 if notice := restoration_notice(run):
                     self._notify(notice)
             case Report():
                 recorder.add_report(run, **vars(message))
                 if self._boards:
-                    self._boards.write(recorder.folder_of(run), run.steps, run.metrics)
+                    self._boards.write(recorder.record.folder_of(run), run.steps, run.metrics)
             case Weights(content, milestone):
                 recorder.save_weights(run, content, milestone)
             case Checkpointed(name, steps, seconds):
-                recorder.add_checkpoint(run, name, steps, seconds)
+                recorder.write(events.Checkpointed(run.key, name, steps, seconds))
             case Notice(text):
                 self._notify(text)
             case Ended(state, reason) if state != "failed":

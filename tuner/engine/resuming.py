@@ -4,6 +4,7 @@ from typing import Any
 
 from tuner.core import words
 from tuner.core.errors import InputError
+from tuner.results.events import ConfirmationExtended, Requeued, SearchResumed
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 
@@ -30,13 +31,13 @@ def reopen(recorder: Recorder, changes: dict[str, Any]) -> None:
     recorder.reopen()
     # A search that continues may find better trials, so its confirmation no longer holds.
     if _grows(record, changes) if record.searched else record.confirmation:
-        recorder.search_again()
+        recorder.write(SearchResumed())
     elif record.confirmation and _confirms_further(record, changes):
-        recorder.extend_confirmation()
+        recorder.write(ConfirmationExtended())
     apply_changes(recorder, changes)
     for trial in record.trials if stopped_early else ():
         if trial.state == "failed":  # their shared fault may be fixed by now
-            recorder.requeue(trial)
+            recorder.write(Requeued(trial.key))
 
 
 def apply_changes(recorder: Recorder, changes: dict[str, Any]) -> None:

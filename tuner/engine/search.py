@@ -13,7 +13,7 @@ from tuner.core.clock import TIME_IS_UP, Clock
 from tuner.engine import advice
 from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
 from tuner.engine.proposals import Proposer
-from tuner.results.events import End, Promoted, Reported
+from tuner.results.events import End, Promoted, Reported, SearchEnded, TrialAdded
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
@@ -98,11 +98,10 @@ class Search:
             if trial.state == "paused":
                 cut = End("pruned", f"{TIME_IS_UP} while it was paused at a rung")
                 self._recorder.end(trial, *(cut if self._cut_short else trial.never_promoted()))
-        record = self._recorder.record
-        self._recorder.end_search(
-            self._cut_short,
-            advice.on_the_search(self._study, self._scheduler.rungs, record, self._cut_short),
-            advice.on_bounds(self._study, record),
+        study, record = self._study, self._recorder.record
+        warnings = advice.on_the_search(study, self._scheduler.rungs, record, self._cut_short)
+        self._recorder.write(
+            SearchEnded(self._cut_short, warnings, advice.on_bounds(study, record))
         )
 
     def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> End | None:
@@ -147,7 +146,7 @@ class Search:
                 # The driver died between the report and its decision.
                 self._recorder.end(trial, *decision)
             elif not decision and trial.state == "paused" and not trial.interrupted:
-                self._recorder.promote(trial)  # the scheduler would not pause it there now
+                self._recorder.write(Promoted(number))  # the scheduler would not pause it there now
 
     def _new(self) -> TrialRecord | None:
         number, self._skipped_slow = len(self._trials), False
@@ -163,16 +162,17 @@ class Search:
             self._notify(f"The space holds no configuration beyond the {number} already tried.")
         if proposal is None:
             return None
+        probed, origin, point = proposal
         choices = {"seed": self._study.trial_seed(number), "compile": self._plan.compile}
-        config = proposal.probed.config.model_copy(update=choices)
+        config = probed.config.model_copy(update=choices)
         searched = self._study.template.searched_values(config)
-        trial = self._recorder.add_trial(
-            as_written(config), searched, proposal.origin, proposal.point, proposal.probed.built
+        self._recorder.write(
+            TrialAdded(number, as_written(config), searched, origin, point, probed.built)
         )
         self._first_updates[number] = config.first_update
         if self._clock.deadline is not None:
-            self._costs.follow(trial, proposal.probed)
-        return trial
+            self._costs.follow(self._trials[number], probed)
+        return self._trials[number]
 
     def _promoted(self, last_call: bool) -> TrialRecord | None:
         while (number := self._scheduler.promote(last_call)) is not None:
@@ -180,7 +180,7 @@ class Search:
             if trial.state != "paused":  # pruned when the search ended earlier
                 continue
             if trial.full_wall - trial.wall <= self._seconds_left():
-                self._recorder.promote(trial)
+                self._recorder.write(Promoted(number))
                 return trial
             self._cut_short = True
         return None

@@ -22,6 +22,7 @@ from tuner.core.errors import InputError, TunerError
 from tuner.engine.stored_code import view_of
 from tuner.results import trust
 from tuner.results.code_copy import place_in_copy
+from tuner.results.events import CodeRecorded
 from tuner.results.recorder import Recorder
 from tuner.results.version import File, Version, absolute, digest, listed
 from tuner.study.inputs.discovery import Inputs, files_used_in_a_step
@@ -56,15 +57,9 @@ class StudyCode:
     def begin(self, paths: Sequence[Path], config: TrainingConfig | None) -> None:
         """Stores a new study's version, or else discards the study. `config` is run for a step."""
         self._paths = list(paths)
-        try:
+        with self._recorder.discarding_if_unwritable():
             self._discover(config, Version())
             self.save()
-        except OSError as error:
-            self._recorder.discard()
-            folder = self._record.folder
-            raise InputError(
-                f"{folder}: cannot be written: {error.strerror}. Use another --out."
-            ) from None
 
     def restore(self, first_paths: Sequence[Path] = ()) -> None:
         """Enters the study's working directory and its version. Call it before loading a study."""
@@ -114,9 +109,7 @@ class StudyCode:
         if self._unsaved and (version.files or version.roots):
             if self._takes_new_code:
                 shutil.rmtree(self._record.code_copy, ignore_errors=True)
-            files, outputs = dict(version.files), sorted(version.outputs)
-            self._recorder.note_code(roots=version.roots, files=files, outputs=outputs)
-            self._copy(files)
+            self._store(CodeRecorded(version.roots, dict(version.files), sorted(version.outputs)))
         self._unsaved = False
 
     def workplace(self, key: RunId) -> Workplace:
@@ -158,7 +151,8 @@ class StudyCode:
         roots = {self._relative(root): place_in_copy(root, base) for root in inputs.roots}
         version = Version(dict(known.files), known.roots or roots, self._record.version.outputs)
         self._record.version, self._unsaved = version, True
-        version.update(**self._additions(inputs))
+        new = self._additions(inputs)
+        version.update(new.files, new.outputs)
 
     def _adopt(self, used: FileUse) -> None:
         """Adds the files that a run reads to the version, and removes those that it writes."""
@@ -174,12 +168,11 @@ class StudyCode:
         new = self._additions(inputs)
         for name in (name for name in read if name in version.files):
             if not version.files[name]["read"]:
-                new["files"][name] = version.files[name] | {"read": True}
+                new.files[name] = version.files[name] | {"read": True}
         self._read.update(read)
-        new["outputs"] = [name for name in new["outputs"] if self._may_seem_an_input(name)]
-        if new["files"] or new["outputs"]:
-            self._recorder.note_code(**new)
-            self._copy(new["files"])
+        new.outputs = [name for name in new.outputs if self._may_seem_an_input(name)]
+        if new.files or new.outputs:
+            self._store(new)
         self._bypassed.update(self._names(used.bypassed))
 
     def _may_seem_an_input(self, name: str) -> bool:
@@ -187,7 +180,7 @@ class StudyCode:
         known = name in self._record.version.files
         return known or (name in self._read and absolute(self._working_dir, name).exists())
 
-    def _additions(self, inputs: Inputs) -> dict[str, Any]:
+    def _additions(self, inputs: Inputs) -> CodeRecorded:
         version, files = self._record.version, {}
         base = absolute(self._working_dir, next(iter(version.roots), "."))
         copied = [name for name, file in version.files.items() if file["copy"]]
@@ -206,7 +199,7 @@ class StudyCode:
                 copied.append(name)
             files[name] = File(sha256=sha256, copy=place, read=kind.read)
         outputs = {name for path in inputs.outputs for name in self._names([str(path)])}
-        return {"files": files, "outputs": sorted(outputs - version.outputs)}
+        return CodeRecorded(files=files, outputs=sorted(outputs - version.outputs))
 
     def _size(self, name: str) -> int:
         if name not in self._sizes:
@@ -214,10 +207,12 @@ class StudyCode:
             self._sizes[name] = path.stat().st_size if path.exists() else 0
         return self._sizes[name]
 
-    def _copy(self, files: dict[str, File]) -> None:
+    def _store(self, event: CodeRecorded) -> None:
+        """Journals the event, and copies its files into the study's folder."""
+        self._recorder.write(event)
         folder = self._record.folder.resolve()
         copy = folder / self._record.code_copy.name
-        for name, file in files.items():
+        for name, file in event.files.items():
             source = absolute(self._working_dir, name)
             target = (copy / (file["copy"] or "")).resolve()
             if not (file["copy"] and target.is_relative_to(copy)):

@@ -32,7 +32,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
 
 
 def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
-    folder = files.trial_folder(record.folder, trial.key)
+    folder = record.folder_of(trial)
     returns = [[]] * len(trial.seeds) if record.address else files.read_returns(folder, trial.seeds)
     weights = folder / files.WEIGHTS
     return _summary(trial) | {

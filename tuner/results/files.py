@@ -66,11 +66,6 @@ def trial_folder(folder: Path, trial: int | str) -> Path:
     return folder / "trials" / f"{trial:04d}"
 
 
-def saved_weights(trial_folder: Path, name: str | None) -> Path:
-    """The file of the final weights, or of a milestone's, such as `score-18`."""
-    return trial_folder / (WEIGHTS if name is None else f"weights-{name}.safetensors")
-
-
 class _Representer(RoundTripRepresenter):
     """Writes what YAML 1.1 readers, such as PyYAML, understand too: 1.0e-05, and 'no' quoted."""
 

@@ -128,11 +128,6 @@ def was_written_in_place(journal: Path, events: list[Event], others: Iterable[Pa
     )
 
 
-def with_flat_observations(config: Any) -> Any:
-    """A `TrainingConfig` for weights of formats 1 and 2, which took a Dict's images as numbers."""
-    return config.model_copy(update={"env": config.first_env.model_copy(update={"flatten": True})})
-
-
 def final_seed_metrics(seeds: int, metrics: Metrics) -> list[Metrics]:
     """For a training of formats 1 and 2, which journalled only means. A lone seed's are known."""
     names = ("last_10_average_returns", "eval_return")

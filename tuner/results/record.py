@@ -1,13 +1,13 @@
 """The state of a study, built by applying its journal's events in order."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from trainables.common.objective import Objective
-from tuner.results import events, ranking
+from tuner.results import events, files, ranking
 from tuner.results.folder import StudyFolder
 from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 
@@ -23,7 +23,7 @@ class ConfirmationPlan:
     """The seeds that choose the winner."""
     publishing: list[int]
     """The seeds that give the reported score."""
-    first_run: int
+    runs: list[TrialRecord] = field(default_factory=list)
     concluded: bool = False
     evidence: dict[str, Any] | None = None
 
@@ -85,12 +85,10 @@ class StudyRecord(StudyFolder):
                     trial.forget_checkpoints()
             case events.ConfirmationPlanned(candidates, baseline, choosing, publishing):
                 self._abandon_confirmation("another confirmation began")
-                self.confirmation = ConfirmationPlan(
-                    candidates, baseline, choosing, publishing, len(self.confirmation_runs)
-                )
+                self.confirmation = ConfirmationPlan(candidates, baseline, choosing, publishing)
                 self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
-                self.confirmation_runs.append(self._new_confirmation_run(event))
+                self._add_confirmation_run(event)
             case events.ConfirmationExtended() if self.confirmation:
                 self.confirmation.concluded = False
                 _reopen_out_of_time(self.confirmation_runs)
@@ -138,13 +136,16 @@ class StudyRecord(StudyFolder):
             return not any(one.state == "completed" for one in self.trials)
         return run.state == "paused" or bool(run.out_of_time)
 
-    def _new_confirmation_run(self, event: events.ConfirmationRunAdded) -> TrialRecord:
+    def _add_confirmation_run(self, event: events.ConfirmationRunAdded) -> None:
         trial, number = self.trials[event.of], len(self.confirmation_runs)
         config: dict[str, Any] = trial.config | {"seed": event.seed, "seeds": 1}
         if event.purpose == "publishing" and config.get("test_kwargs"):
             kwargs = config["eval_env"]["kwargs"] | config["test_kwargs"]
             config["eval_env"] = config["eval_env"] | {"kwargs": kwargs}
-        return TrialRecord(number, config, trial.searched, event.purpose, None, trial.id)
+        run = TrialRecord(number, config, trial.searched, event.purpose, None, trial.id)
+        self.confirmation_runs.append(run)
+        if self.confirmation:
+            self.confirmation.runs.append(run)
 
     def _abandon_confirmation(self, reason: str) -> None:
         for run in self.confirmation_runs:
@@ -161,6 +162,14 @@ class StudyRecord(StudyFolder):
 
     def find(self, key: Key) -> TrialRecord:
         return self.trials[key] if isinstance(key, int) else self.confirmation_runs[int(key[1:])]
+
+    def folder_of(self, run: TrialRecord) -> Path:
+        return files.trial_folder(self.folder, run.key)
+
+    def weights_of(self, run: TrialRecord, milestone: str | None = None) -> Path:
+        """The file of its final weights, or of those at a milestone such as `score-18`."""
+        name = files.WEIGHTS if milestone is None else f"weights-{milestone}.safetensors"
+        return self.folder_of(run) / name
 
     @property
     def all_runs(self) -> Iterator[TrialRecord]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from tuner.core import words
 from tuner.core.errors import InputError
-from tuner.results import files
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -26,10 +25,11 @@ def run_of(
     record: StudyRecord, trial: TrialRecord, seed: int | None, saved: str | None
 ) -> TrialRecord:
     """The trial, or one of its confirmation runs if that has `seed` or the only weights."""
-    runs = [run for run in record.confirmation_runs if run.of == trial.id]
-    runs = [run for run in runs if _has_weights(record, run)]
+    completed = (run for run in record.confirmation_runs if run.state == "completed")
+    runs = [run for run in completed if run.of == trial.id and record.weights_of(run).is_file()]
     if seed is None:
-        return trial if saved is not None or _has_weights(record, trial) or not runs else runs[-1]
+        has_weights = saved is not None or record.weights_of(trial).is_file()
+        return trial if has_weights or not runs else runs[-1]
     for run in (trial, *reversed(runs)):
         if seed in run.seeds:
             return run
@@ -37,13 +37,8 @@ def run_of(
     raise InputError(f"{record.folder}: trial {trial.id} has no seed {seed}. It has {known}.")
 
 
-def _has_weights(record: StudyRecord, run: TrialRecord) -> bool:
-    usable = run.of is None or run.state == "completed"
-    return usable and (files.trial_folder(record.folder, run.key) / files.WEIGHTS).is_file()
-
-
 def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:
-    path = files.saved_weights(files.trial_folder(record.folder, trial.key), saved)
+    path = record.weights_of(trial, saved)
     if path.is_file():
         return path
     if saved is not None:

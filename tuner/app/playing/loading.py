@@ -18,7 +18,6 @@ from trainables.training.probe import probe
 from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError
 from tuner.engine.stored_code import choose_for_playing, use_code_of
-from tuner.results import files
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
@@ -68,7 +67,7 @@ def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy
 
 
 def _load_config(record: StudyRecord, run: TrialRecord, overrides: Sequence[str]) -> TrainingConfig:
-    path = files.trial_folder(record.folder, run.key) / "config.yaml"
+    path = record.folder_of(run) / "config.yaml"
     document = overridden(path, deepcopy(run.config), overrides)
     keys = {keys_of(one)[0] for one in overrides}
     message = f"cannot be changed for a trained policy. Only these can: {', '.join(OVERRIDABLE)}."

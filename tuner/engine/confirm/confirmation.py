@@ -8,7 +8,7 @@ from tuner.core import words
 from tuner.core.clock import Clock
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.race import Standing, standing
-from tuner.results.events import ConfirmationPlanned, End
+from tuner.results.events import ConfirmationPlanned, ConfirmationRunAdded, Confirmed, End
 from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
@@ -64,18 +64,17 @@ class Confirmation:
         seeds = self._fresh_seeds()
         choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
         publishing = list(islice(seeds, sizes.publishing))
-        self._recorder.plan_confirmation(
-            ConfirmationPlanned(candidates, baseline, choosing, publishing)
-        )
+        self._recorder.write(ConfirmationPlanned(candidates, baseline, choosing, publishing))
         self._notify(_announcement(candidates, baseline, len(choosing), len(publishing)))
 
     def interrupted(self) -> list[TrialRecord]:
         plan = self._open_plan()
-        return [run for run in self._runs(plan).values() if run.interrupted] if plan else []
+        return [run for run in _runs(plan).values() if run.interrupted] if plan else []
 
     def next(self) -> TrialRecord | None:
         if wanted := next(self._wanted(), None):
-            return self._recorder.add_confirmation_run(*wanted)
+            self._recorder.write(wanted)
+            return self._record.confirmation_runs[-1]
         return None
 
     def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
@@ -93,20 +92,14 @@ class Confirmation:
 
     def conclude(self) -> None:
         if plan := self._open_plan():
-            self._recorder.conclude(evidence(self._record, self._standing(plan)))
+            self._recorder.write(Confirmed(evidence(self._record, plan, self._standing(plan).left)))
 
     def _open_plan(self) -> ConfirmationPlan | None:
         plan = self._record.confirmation
         return plan if plan and not plan.concluded else None
 
-    def _runs(self, plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:
-        """By trial and seed. Where a seed was run twice, the later run counts."""
-        return {
-            (run.of, run.seeds[0]): run for run in self._record.confirmation_runs[plan.first_run :]
-        }
-
     def _standing(self, plan: ConfirmationPlan) -> Standing:
-        runs = self._runs(plan)
+        runs = _runs(plan)
         scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
         for one, own in scores.items():
             for seed in plan.choosing:
@@ -121,10 +114,10 @@ class Confirmation:
         score = run.smoothed_score if run.state == "completed" else None
         return None if score is None else self._record.objective.key(score)
 
-    def _wanted(self) -> Iterator[tuple[TrialRecord, int, str]]:
+    def _wanted(self) -> Iterator[ConfirmationRunAdded]:
         if (plan := self._open_plan()) is None:
             return
-        (left, decided), runs = self._standing(plan), self._runs(plan)
+        (left, decided), runs = self._standing(plan), _runs(plan)
         if decided:
             # The winner comes first, so that it has its score if the time runs out.
             published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
@@ -134,7 +127,7 @@ class Confirmation:
             wanted = [(one, seed, "choosing") for seed in plan.choosing for one in racing]
         for one, seed, purpose in wanted:
             if (one, seed) not in runs:
-                yield self._record.trials[one], seed, purpose
+                yield ConfirmationRunAdded(one, seed, purpose)
 
     def _candidates(self, sizes: Sizes) -> list[TrialRecord]:
         """Best first. A pruned trial is a candidate only while none has completed."""
@@ -151,11 +144,16 @@ class Confirmation:
 
     def _fresh_seeds(self) -> Iterator[int]:
         record = self._record
-        used = {seed for one in (*record.trials, *record.confirmation_runs) for seed in one.seeds}
+        used = {seed for one in record.all_runs for seed in one.seeds}
         for index in count():
             if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
                 used.add(seed)
                 yield seed
+
+
+def _runs(plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:
+    """By trial and seed. Where a seed was run twice, the later run counts."""
+    return {(run.of, run.seeds[0]): run for run in plan.runs}
 
 
 def _announcement(

@@ -6,18 +6,16 @@ from typing import Any
 from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
-from tuner.engine.confirm.race import Standing
-from tuner.results.record import StudyRecord
+from tuner.results.record import ConfirmationPlan, StudyRecord
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import TrialRecord
 
 METRICS = ("last_10_average_returns", "eval_return")
 
 
-def evidence(record: StudyRecord, standing: Standing) -> dict[str, Any]:
-    plan, winner = record.confirmation, standing.left[0]
-    assert plan is not None
-    ended = [run for run in record.confirmation_runs[plan.first_run :] if run.has_outcome]
+def evidence(record: StudyRecord, plan: ConfirmationPlan, left: list[int]) -> dict[str, Any]:
+    """`left` has the candidates that were not dropped, best first."""
+    winner, ended = left[0], [run for run in plan.runs if run.has_outcome]
     ranges = {name: seen_range(record, name) for name in ("score", *METRICS)}
 
     def scores_of(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
@@ -26,8 +24,7 @@ def evidence(record: StudyRecord, standing: Standing) -> dict[str, Any]:
 
     found = scores_of(winner, "publishing")
     found["candidates"] = [
-        scores_of(one, "choosing", ()) | {"dropped": one not in standing.left}
-        for one in plan.candidates
+        scores_of(one, "choosing", ()) | {"dropped": one not in left} for one in plan.candidates
     ]
     found |= {"range": list(ranges["score"]), "baseline": None, "difference": None, "verdict": None}
     if plan.baseline == winner:

@@ -19,7 +19,7 @@ def ranked_trials(outcome: Outcome) -> list[TrialRecord]:
 def tracebacks(record: StudyRecord) -> tuple[list[tuple[str, list[str]]], int]:
     """Each distinct traceback with the keys of its trials, and how many more did not fit."""
     keys = defaultdict(list)
-    for trial in (*record.trials, *record.confirmation_runs):
+    for trial in record.all_runs:
         if trial.traceback:
             keys[trial.traceback.rstrip()].append(str(trial.key))
     shown, room = [], MAX_TRACEBACKS_TOTAL
@@ -39,7 +39,7 @@ class Cost(NamedTuple):
 def cost_by_state(record: StudyRecord) -> dict[str, Cost]:
     """What the trials in each state took, and what the confirmation took."""
     groups = defaultdict(list)
-    for trial in (*record.trials, *record.confirmation_runs):
+    for trial in record.all_runs:
         groups[trial.state if trial.of is None else "confirmation"].append(trial)
     return {
         name: Cost(len(runs), sum(r.steps * r.models for r in runs), sum(r.seconds for r in runs))

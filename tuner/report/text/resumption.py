@@ -18,7 +18,7 @@ def resumption_lines(record: StudyRecord, rungs: list[int]) -> list[str]:
         counts = [f"{sum(t.steps >= rung for t in record.trials)} at {rung:,}" for rung in rungs]
         at_rungs = f", and the scores at its rungs: {', '.join(counts)} steps" * bool(rungs)
         lines.append(f"{history}{at_rungs}. It continues to {record.study['trials']} trials.")
-    waiting = [one for one in (*record.trials, *record.confirmation_runs) if one.state == "pending"]
+    waiting = [one for one in record.all_runs if one.state == "pending"]
     lines += [resume_line(one) for one in waiting[:MAX_NAMED]]
     if len(waiting) > MAX_NAMED:
         lines.append(f"{len(waiting) - MAX_NAMED} more are waiting to resume.")

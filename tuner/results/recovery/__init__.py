@@ -146,7 +146,9 @@ def _find_or_restore(replay: Replay, key: Key) -> TrialRecord:
 
 def _summarize(replay: Replay) -> events.Recovered:
     record, plan = replay.record, replay.record.confirmation
-    superseded = record.confirmation_runs[: plan.first_run if plan else None]
+    superseded = record.confirmation_runs[
+        : len(record.confirmation_runs) - len(plan.runs) if plan else None
+    ]
     for run in superseded:  # no result depends on these
         replay.doubts.pop(run.key, None)
         replay.from_the_start.discard(run.key)

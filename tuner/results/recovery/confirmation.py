@@ -29,7 +29,11 @@ def count_runs(replay: Replay, evidence: dict[str, Any]) -> int:
         return 0
     parts = filter(None, [evidence, evidence["baseline"], *evidence["candidates"]])
     named = {(one["trial"], seed) for one in parts for seed in one["seeds"] + one["failed_seeds"]}
-    return plan.first_run + sum(seed in plan.choosing + plan.publishing for _, seed in named)
+    return (
+        len(replay.record.confirmation_runs)
+        - len(plan.runs)
+        + sum(seed in plan.choosing + plan.publishing for _, seed in named)
+    )
 
 
 def restore_runs(replay: Replay, total: int) -> None:
@@ -72,7 +76,7 @@ def _restore_plan(replay: Replay, seed: int) -> list[int]:
 
 def doubt_unfinished_runs(replay: Replay) -> None:
     plan = replay.record.confirmation
-    for run in replay.record.confirmation_runs[plan.first_run :] if plan else ():
+    for run in plan.runs if plan else ():
         may_be_lost = replay.unnumbered or replay.gap_since(replay.last_seen, run)
         if run.state in ACTIVE_STATES and may_be_lost:
             replay.doubts.setdefault(run.key, events.Redo())

@@ -146,4 +146,4 @@ def test_weights_sent_before_an_evaluation_outlast_other_trials_and_its_failure(
     recorder = Recorder.take(controller.record.folder)
     recorder.reopen()
     recorder.end(recorder.record.trials[0], "failed", "in its evaluation")
-    assert (recorder.folder_of(recorder.record.trials[0]) / files.WEIGHTS).read_bytes() == b"first"
+    assert recorder.record.weights_of(recorder.record.trials[0]).read_bytes() == b"first"

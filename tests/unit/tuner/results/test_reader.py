@@ -6,6 +6,7 @@ import pytest
 
 from paths import DATA
 from tuner import load_curves
+from tuner.results import events
 from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 
@@ -20,7 +21,8 @@ def recorder(tmp_path):
 
 def add_trial(recorder, seed, seeds):
     config = {"env": {}, "compile": False, "steps": 20, "seed": seed, "seeds": seeds}
-    return recorder.add_trial(config, {}, "random", None)
+    recorder.write(events.TrialAdded(len(recorder.record.trials), config, {}, "random", None))
+    return recorder.record.trials[-1]
 
 
 def report(recorder, run, steps, *returns):
@@ -42,7 +44,8 @@ def test_curves_have_a_row_for_each_report_of_each_seed(recorder, tmp_path):
     report(recorder, pair, 10, 1.0, 3.0)
     report(recorder, lone, 10, 7.0)
     report(recorder, pair, 20, 2.0, 6.0)
-    report(recorder, recorder.add_confirmation_run(pair, 99, "choosing"), 10, 100.0)
+    recorder.write(events.ConfirmationRunAdded(pair.id, 99, "choosing"))
+    report(recorder, recorder.record.find("c0"), 10, 100.0)
     curves = load_curves(tmp_path)
     assert curves[["trial", "seed", "steps", "score"]].to_numpy().tolist() == [
         [0, 4, 10, 1],
