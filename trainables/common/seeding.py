@@ -11,8 +11,9 @@ from trainables.common.data import Array
 
 SEED_LIMIT = 2**31 - 1  # ALE takes a signed 32-bit seed
 DRAWN_AHEAD = 4096
-uniform = np.random.Generator.random
-standard_normal = partial(np.random.Generator.standard_normal, dtype=np.float32)
+Draw = Callable[[np.random.Generator, int], Array]
+uniform: Draw = np.random.Generator.random
+standard_normal: Callable[..., Any] = partial(np.random.Generator.standard_normal, dtype=np.float32)
 
 
 def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
@@ -36,11 +37,7 @@ def set_states(generators: Sequence[np.random.Generator], saved: Sequence[Any]) 
 class Draws:
     """A stream of numbers from each generator, drawn in bulk to save a call at each step."""
 
-    def __init__(
-        self,
-        generators: Sequence[np.random.Generator],
-        draw: Callable[[np.random.Generator, int], Array] = uniform,
-    ) -> None:
+    def __init__(self, generators: Sequence[np.random.Generator], draw: Draw = uniform) -> None:
         self._generators, self._draw = generators, draw
         self._ahead = np.empty((len(generators), 0), np.float32)  # widens to the type drawn
 

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -69,7 +69,7 @@ class Store:
                 sizes |= self.sizes(name)
         return sizes
 
-    def remove(self, names: Collection[str]) -> None:
+    def remove(self, names: Iterable[str]) -> None:
         for path in (self._root / name for name in names):
             with suppress(FileNotFoundError):
                 self._filesystem.delete_file(str(path))
