@@ -35,15 +35,15 @@ def on_the_search(
 
 def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
     """Warnings about ranges, for each trial that confirmation might make the winner."""
-    best = [
-        t for t in record.best_trials()[:MAX_TRIALS_ADVISED] if t.point and t.origin != "baseline"
-    ]
+    best = record.best_trials()[:MAX_TRIALS_ADVISED]
     found = {str(trial.id): list(_on_bounds(study, trial, record)) for trial in best}
     return {trial: lines for trial, lines in found.items() if lines}
 
 
 def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterator[str]:
-    tree, point, trials = study.template.tree, trial.point or {}, record.trials
+    tree, point, trials = study.template.tree, trial.point, record.trials
+    if not point or trial.origin == "baseline":
+        return
     ranges = list(space.active_ranges(tree, point))
     for each in ranges:
         unit, shape = point[each.label], each.distribution
@@ -75,18 +75,14 @@ def _p_value_of_trend(record: StudyRecord, label: str, end: float) -> float:
         for trial in record.trials
         if trial.point and label in trial.point and _is_evidence(trial)
     ]
-    places = {
-        rank_key: place
-        for place, rank_key in enumerate(sorted({rank_key for _, rank_key in tried}))
-    }
-    return _kendall([(near, places[rank_key]) for near, rank_key in tried], "greater")[1]
+    places = {key: place for place, key in enumerate(sorted({key for _, key in tried}))}
+    return _kendall([(near, places[key]) for near, key in tried], "greater")[1]
 
 
 def _is_evidence(trial: TrialRecord) -> bool:
     """Divergence counts against a configuration. A failure may have another cause."""
-    return trial.state == "diverged" or (
-        trial.state != "failed" and trial.smoothed_score is not None
-    )
+    scored = trial.state != "failed" and trial.smoothed_score is not None
+    return scored or trial.state == "diverged"
 
 
 def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from trainables.common.store import Store, is_s3
@@ -66,7 +66,7 @@ class CheckpointManager:
                 with contextlib.suppress(FileNotFoundError):  # the original may be running
                     self._store.write(name, source.read(name))
 
-    def remove(self, names: Iterable[str]) -> None:
+    def remove(self, names: Collection[str]) -> None:
         self._store.remove(names)
         self._store.remove_if_empty()
 

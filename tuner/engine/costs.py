@@ -40,9 +40,7 @@ class Costs:
                 steps = trial.config["steps"]
                 learning = max(0, trial.steps - first) / max(1, steps - first)
                 shares = np.array([1, trial.steps / steps, learning, learning, learning])
-                rows.append(
-                    PRIOR_SECONDS * shares * (1, *work) / wall
-                )  # so that errors are relative
+                rows.append(PRIOR_SECONDS * shares * (1, *work) / wall)  # for relative errors
         if not rows:
             return 1.0
         overall = 1 / np.median(np.sum(rows, 1))

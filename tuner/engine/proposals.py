@@ -50,9 +50,8 @@ class Proposer:
                 continue
             if origin == "baseline" or affordable(probed):
                 self._tried.add(key)
-                return Proposal(
-                    probed, origin, point or study.template.locate(probed.config.as_study())
-                )
+                located = point or study.template.locate(probed.config.as_study())
+                return Proposal(probed, origin, located)
             if origin == "modelled" and point:
                 too_slow.append(point)
             elif (skipped := skipped + 1) == MAX_TOO_SLOW:

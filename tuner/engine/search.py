@@ -43,8 +43,7 @@ class Search:
         study.template.prober.trials_are_running = True
         self._first_updates: dict[int, int] = {}
         self._wanted = study.trials
-        self._cut_short = False
-        self._skipped_slow = False
+        self._cut_short = self._skipped_slow = False
         self.reserved_seconds = 0.0
         """The end of the time limit, which is kept for confirmation."""
         self._all_random = clock.deadline is not None and not study.settings.search.exhaustive
@@ -79,12 +78,10 @@ class Search:
         scheduler = self._scheduler
         left = (self._wanted - len(self._trials)) * scheduler.expected_steps(0)
         for trial in (trial for trial in self._trials if trial.state in ACTIVE_STATES):
-            never_pruned = trial.origin == "baseline"
-            left += (
-                scheduler.steps - trial.steps
-                if never_pruned
-                else scheduler.expected_steps(trial.steps)
-            )
+            if trial.origin == "baseline":  # never pruned
+                left += scheduler.steps - trial.steps
+            else:
+                left += scheduler.expected_steps(trial.steps)
         return left
 
     def full_trials(self) -> float:
@@ -109,10 +106,8 @@ class Search:
         # A rung that comes before this trial has begun to learn says nothing about it.
         after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
-            score = trial.smoothed_score_at(steps)
-            if reason := self._scheduler.should_prune(
-                rung, score, trial.origin == "baseline", trial.id
-            ):
+            score, is_baseline = trial.smoothed_score_at(steps), trial.origin == "baseline"
+            if reason := self._scheduler.should_prune(rung, score, is_baseline, trial.id):
                 return End(self._scheduler.stopped_state, reason, rung)
         return None
 
@@ -123,10 +118,8 @@ class Search:
             self._first_updates[trial.id] = config.first_update
             if trial.origin == "recovered":  # from its config.yaml, which has no point
                 trial.point = self._study.template.locate(config.as_study())
-            if (
-                self._clock.deadline is not None
-                and trial.id >= len(self._trials) - MAX_TRIALS_MODELLED
-            ):
+            is_recent = trial.id >= len(self._trials) - MAX_TRIALS_MODELLED
+            if is_recent and self._clock.deadline is not None:
                 with suppress(SettingError):
                     self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
@@ -157,10 +150,10 @@ class Search:
         if proposal is None and self._skipped_slow:
             self._cut_short = True
             self._notify(f"The time left is too short for another trial, so there are {number}.")
-        elif proposal is None:
+            return None
+        if proposal is None:
             self._wanted = number
             self._notify(f"The space holds no configuration beyond the {number} already tried.")
-        if proposal is None:
             return None
         probed, origin, point = proposal
         choices = {"seed": self._study.trial_seed(number), "compile": self._plan.compile}

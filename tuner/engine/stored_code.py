@@ -18,17 +18,13 @@ def view_of(record: StudyRecord) -> View:
     version, working_dir = record.version, record.working_dir
     found = {name: version.stored(record.code_copy, name) for name in version.files}
     stored = {absolute(working_dir, name): path for name, path in found.items() if path}
-    roots = [absolute(working_dir, root) for root in version.roots]
-    return View(build_view(stored, [working_dir, *roots]), roots, version.modules)
+    return View(build_view(stored, [working_dir, *record.roots]), record.roots, version.modules)
 
 
 def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
     """Sets the record's `view` where its code has changed, and `played` to say which it is."""
-    version = record.version
-    only_for_training = {name for _, name in sources(record.study)}
-    changed = [
-        name for name in version.changed(record.working_dir) if name not in only_for_training
-    ]
+    version, for_training = record.version, {name for _, name in sources(record.study)}
+    changed = [name for name in version.changed(record.working_dir) if name not in for_training]
     stored = [name for name in changed if version.stored(record.code_copy, name) and not new_code]
     current = [name for name in changed if name not in stored]
     record.view = view_of(record).path if stored else None
@@ -42,8 +38,7 @@ def choose_for_playing(record: StudyRecord, new_code: bool) -> None:
 
 
 def use_code_of(record: StudyRecord) -> None:
-    roots = [absolute(record.working_dir, root) for root in record.version.roots]
-    view = View(record.view, roots, record.version.modules) if record.view else None
+    view = View(record.view, record.roots, record.version.modules) if record.view else None
     workplace.import_from(record.original_paths(), view)
 
 

@@ -70,7 +70,7 @@ class StudyCode:
         file_use.watch()
         self._changed = record.version.changed(self._working_dir)
         self._paths = record.original_paths(first_paths)
-        edited = any(absolute(self._working_dir, name).exists() for name in self._changed)
+        edited = any(self._path(name).exists() for name in self._changed)
         self._takes_new_code = not self._has_scores() and (edited or self._found_in(first_paths))
         if self._takes_new_code:
             self._paths, self._changed = [*first_paths, *record.original_paths()], []
@@ -159,8 +159,7 @@ class StudyCode:
         version = self._record.version
         if not version.roots:
             return  # the study runs no code of the user's
-        roots = [absolute(self._working_dir, root) for root in version.roots]
-        inputs = Inputs(self._working_dir, roots, self._since)
+        inputs = Inputs(self._working_dir, list(map(self._path, version.roots)), self._since)
         read = self._names(paths := list(used.read | used.modules))
         known = {path for path, name in zip(paths, read, strict=True) if name in version.files}
         unknown = replace(used, read=used.read - known, modules=used.modules - known)
@@ -170,19 +169,19 @@ class StudyCode:
             if not version.files[name]["read"]:
                 new.files[name] = version.files[name] | {"read": True}
         self._read.update(read)
-        new.outputs = [name for name in new.outputs if self._may_seem_an_input(name)]
+        # A simulator may write a scratch file an episode, and the journal needs none of those.
+        new.outputs = [
+            name
+            for name in new.outputs
+            if name in version.files or (name in self._read and self._path(name).exists())
+        ]
         if new.files or new.outputs:
             self._store(new)
         self._bypassed.update(self._names(used.bypassed))
 
-    def _may_seem_an_input(self, name: str) -> bool:
-        """A simulator may write a scratch file an episode, and the journal needs none of those."""
-        known = name in self._record.version.files
-        return known or (name in self._read and absolute(self._working_dir, name).exists())
-
     def _additions(self, inputs: Inputs) -> CodeRecorded:
         version, files = self._record.version, {}
-        base = absolute(self._working_dir, next(iter(version.roots), "."))
+        base = self._path(next(iter(version.roots), "."))
         copied = [name for name, file in version.files.items() if file["copy"]]
         room = MAX_COPY_BYTES - sum(map(self._size, copied))
         for path, kind in inputs.files.items():
@@ -203,8 +202,7 @@ class StudyCode:
 
     def _size(self, name: str) -> int:
         if name not in self._sizes:
-            path = absolute(self._working_dir, name)
-            self._sizes[name] = path.stat().st_size if path.exists() else 0
+            self._sizes[name] = path.stat().st_size if (path := self._path(name)).exists() else 0
         return self._sizes[name]
 
     def _store(self, event: CodeRecorded) -> None:
@@ -213,7 +211,7 @@ class StudyCode:
         folder = self._record.folder.resolve()
         copy = folder / self._record.code_copy.name
         for name, file in event.files.items():
-            source = absolute(self._working_dir, name)
+            source = self._path(name)
             target = (copy / (file["copy"] or "")).resolve()
             if not (file["copy"] and target.is_relative_to(copy)):
                 continue  # a journal may be someone else's
@@ -271,6 +269,9 @@ class StudyCode:
                 f"Changed or gone since the study began, with no stored copy: {listed(unsure)}. "
                 f"Your code was not seen to read that. If it does: {anew}"
             )
+
+    def _path(self, name: str) -> Path:
+        return absolute(self._working_dir, name)
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self._working_dir)

@@ -54,9 +54,8 @@ def _why_it_may_differ(record: StudyRecord) -> list[str]:
     lines = []
     for later in record.later_versions:
         others = {name: v for name, v in later.items() if record.versions.get(name) != v}
-        lines += [
-            f"The study went on with {_format_versions(others)}, so its scores come from both."
-        ]
+        versions = _format_versions(others)
+        lines.append(f"The study went on with {versions}, so its scores come from both.")
     changed, here = record.version.changed(record.working_dir), record.working_dir
     if edited := [name for name in changed if absolute(here, name).exists()]:
         lines.append(f"Changed since the study began: {listed(edited)}.")

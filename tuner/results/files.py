@@ -21,6 +21,7 @@ BEST = "best.yaml"
 WEIGHTS = "weights.safetensors"
 WORKSPACE = "workspace"
 EPISODES = "episodes.csv"
+TAG = "tag:yaml.org,2002:"
 Episodes = Sequence[Sequence[Sequence[float]]]
 """For each seed, the step, the return and perhaps the task of each episode."""
 
@@ -72,28 +73,17 @@ class _Representer(RoundTripRepresenter):
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
-    def real(self, value: float) -> Any:
-        text = repr(value)
-        if "e" in text and "." not in text:
-            return self.represent_scalar("tag:yaml.org,2002:float", text.replace("e", ".0e"))
-        return self.represent_float(value)
-
-    def text(self, value: str) -> Any:
-        style = "'" if value.lower() in ("yes", "no", "on", "off") else None
-        return self.represent_scalar("tag:yaml.org,2002:str", value, style)
-
-    def items(self, value: list[Any]) -> Any:
-        inline = not any(isinstance(item, dict) for item in value)
-        return self.represent_sequence("tag:yaml.org,2002:seq", value, inline)
-
-    def nothing(self, _: None) -> Any:
-        return self.represent_scalar("tag:yaml.org,2002:null", "null")
-
-
-_Representer.add_representer(float, _Representer.real)
-_Representer.add_representer(str, _Representer.text)
-_Representer.add_representer(list, _Representer.items)
-_Representer.add_representer(type(None), _Representer.nothing)
+    def represent_data(self, data: Any) -> Any:
+        match data:
+            case None:
+                return self.represent_scalar(f"{TAG}null", "null")
+            case float() if "e" in (text := repr(data)) and "." not in text:
+                return self.represent_scalar(f"{TAG}float", text.replace("e", ".0e"))
+            case str() if data.lower() in ("yes", "no", "on", "off"):
+                return self.represent_scalar(f"{TAG}str", data, "'")
+            case list() if type(data) is list and not any(isinstance(one, dict) for one in data):
+                return self.represent_sequence(f"{TAG}seq", data, flow_style=True)
+        return super().represent_data(data)
 
 
 def to_yaml(data: dict[str, Any]) -> str:
@@ -105,11 +95,7 @@ def to_yaml(data: dict[str, Any]) -> str:
 
 
 def append_episodes(
-    folder: Path,
-    seeds: Sequence[int],
-    episodes: Episodes,
-    tasks: bool,
-    length: int | None,
+    folder: Path, seeds: Sequence[int], episodes: Episodes, tasks: bool, length: int | None
 ) -> int:
     """Returns the file's new length. Rows beyond `length` are not journalled, and are dropped."""
     path = folder / EPISODES

@@ -65,10 +65,14 @@ class StudyFolder:
     def import_paths(self) -> list[Path]:
         return [*self.code_folders, self.working_dir]
 
+    @property
+    def roots(self) -> list[Path]:
+        """The folders that the version's modules were imported from."""
+        return [absolute(self.working_dir, root) for root in self.version.roots]
+
     def original_paths(self, others: Sequence[Path] = ()) -> list[Path]:
         """The import paths of the user's own code, starting with the version's roots."""
-        roots = [absolute(self.working_dir, root) for root in self.version.roots]
-        return list(dict.fromkeys([*roots, *others, *self.own_code_folders, self.working_dir]))
+        return list(dict.fromkeys([*self.roots, *others, *self.own_code_folders, self.working_dir]))
 
     @property
     def owner(self) -> int:

@@ -136,16 +136,12 @@ def is_being_written(folder: Path) -> bool:
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
     """The lines before one that is still being written, or that a crash cut off."""
     for index, line in enumerate(file):
-        if not (line.endswith(b"\n") or _ends_in_an_event(line)):
+        # Some editors save a file without its last newline, so a whole event counts as a line.
+        if not line.endswith(b"\n") and list(salvage(line))[-1]:
             return
         if index and b"\0" in line and _rest_was_never_synced(line, file):
             return
         yield line
-
-
-def _ends_in_an_event(line: bytes) -> bool:
-    """Some editors save a file without its last newline."""
-    return not list(salvage(line))[-1]
 
 
 def _rest_was_never_synced(zeroed: bytes, file: BinaryIO) -> bool:

@@ -32,9 +32,8 @@ class TensorBoardWriter:
         for name, value in metrics.items():
             if value is not None:
                 event.summary.value.add(tag=name, simple_value=value)
-        header = (
-            [] if path.exists() else [Event(wall_time=time.time(), file_version="brain.Event:2")]
-        )
+        header = Event(wall_time=time.time(), file_version="brain.Event:2")
+        wanted = [event] if path.exists() else [header, event]
         with closing(RecordWriter(f"append:{path}")) as file:
-            for each in (*header, event):
+            for each in wanted:
                 file.write(each.SerializeToString())

@@ -54,10 +54,11 @@ def require_for_imports(study: dict[str, Any], import_paths: Iterable[Path]) -> 
     for folder in dict.fromkeys(map(_study_around, import_paths)) if any(calls_in(study)) else ():
         if folder is not None:
             record = read_record(folder)
-            _remove_bytecode(record.code_copy)
-            if not _is_users_own(
-                record, [*_places(record), *_contents(record), *_bytecode(record)]
-            ):
+            # Python would run bytecode in place of the source that was listed.
+            for cache in list(record.code_copy.rglob("__pycache__")):
+                shutil.rmtree(cache, ignore_errors=True)
+            left = [["bytecode", digest(path)] for path in record.code_copy.rglob("__pycache__/*")]
+            if not _is_users_own(record, [*_places(record), *_contents(record), *left]):
                 _ask(folder, "code would be imported from it")
 
 
@@ -172,16 +173,6 @@ def _files(folder: Path, but: str = "") -> Iterator[Path]:
         folders[:] = (one for one in folders if one not in ("__pycache__", "site-packages", but))
         links = [one for one in folders if Path(parent, one).is_symlink()]
         yield from (Path(parent, name) for name in (*names, *links))
-
-
-def _remove_bytecode(folder: Path) -> None:
-    """Python would run bytecode in place of the source that was listed."""
-    for cache in list(folder.rglob("__pycache__")):
-        shutil.rmtree(cache, ignore_errors=True)
-
-
-def _bytecode(record: StudyRecord) -> list[Any]:
-    return [["bytecode", digest(path)] for path in record.code_copy.rglob("__pycache__/*")]
 
 
 def _has_own_algorithm(record: StudyRecord) -> bool:

@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import Any
 
@@ -25,7 +25,6 @@ class Mirror:
         self._work: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._runs: dict[str, Any] = {}
-        self._offline: bool | None = None
 
     def follow(self, event: events.Event) -> None:
         """Mirrors an event that has been applied to the record."""
@@ -102,22 +101,18 @@ class Mirror:
                 x_save_requirements=False,
                 symlink=False,
             )
-            mode: dict[str, Any] = (
-                {"mode": "offline"} if self._is_offline() else {"resume": "allow"}
-            )
-            self._runs[options["id"]] = wandb.init(
-                **options, **mode, settings=quiet, reinit="create_new"
-            )
+            mode: Any = {"mode": "offline"} if self._is_offline else {"resume": "allow"}
+            run = wandb.init(**options, **mode, settings=quiet, reinit="create_new")
+            self._runs[options["id"]] = run
         return self._runs[options["id"]]
 
+    @cached_property
     def _is_offline(self) -> bool:
         import wandb
 
-        if self._offline is None:
-            settings = self._record.study["wandb"]
-            asked = settings.get("offline") or os.getenv("WANDB_MODE") == "offline"
-            self._offline = bool(asked) or not wandb.login(prompt=False, verify=False)
-            if self._offline and not asked:
-                runs = self._record.folder / "wandb"
-                print(f"W&B has no login. Upload {runs} later with wandb sync.", file=sys.stderr)
-        return self._offline
+        if self._record.study["wandb"].get("offline") or os.getenv("WANDB_MODE") == "offline":
+            return True
+        if offline := not wandb.login(prompt=False, verify=False):
+            runs = self._record.folder / "wandb"
+            print(f"W&B has no login. Upload {runs} later with wandb sync.", file=sys.stderr)
+        return offline

@@ -64,8 +64,9 @@ class Confirmation:
         seeds = self._fresh_seeds()
         choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
         publishing = list(islice(seeds, sizes.publishing))
-        self._recorder.write(ConfirmationPlanned(candidates, baseline, choosing, publishing))
-        self._notify(_announcement(candidates, baseline, len(choosing), len(publishing)))
+        plan = ConfirmationPlanned(candidates, baseline, choosing, publishing)
+        self._recorder.write(plan)
+        self._notify(_announcement(plan))
 
     def interrupted(self) -> list[TrialRecord]:
         plan = self._open_plan()
@@ -156,10 +157,9 @@ def _runs(plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:
     return {(run.of, run.seeds[0]): run for run in plan.runs}
 
 
-def _announcement(
-    candidates: list[int], baseline: int | None, choosing: int, publishing: int
-) -> str:
-    beside = " and the baseline" * (baseline is not None and len(candidates) > 1)
+def _announcement(plan: ConfirmationPlanned) -> str:
+    candidates, choosing, publishing = plan.candidates, len(plan.choosing), len(plan.publishing)
+    beside = " and the baseline" * (plan.baseline is not None and len(candidates) > 1)
     if not choosing:
         return f"Confirming trial {candidates[0]}{beside} on {publishing} fresh seeds."
     return (

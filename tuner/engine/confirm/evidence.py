@@ -97,10 +97,7 @@ def _describe(found: dict[str, Any]) -> str:
 
 
 def _summarize(
-    runs: Sequence[TrialRecord],
-    ranges: dict[str, Range],
-    metrics: Sequence[str],
-    objective: Objective,
+    runs: Sequence[TrialRecord], ranges: dict[str, Range], metrics: Sequence[str], goal: Objective
 ) -> dict[str, Any]:
     """A run with no outcome counts as the range's worst end. If none has one, there is no score."""
 
@@ -109,7 +106,7 @@ def _summarize(
         if all(value is None for value in own):
             return []
         return [
-            min(ranges[name], key=objective.key) if value is None else value
+            min(ranges[name], key=goal.key) if value is None else value
             for run, value in zip(runs, own, strict=True)
             if value is not None or run.outcome is None
         ]

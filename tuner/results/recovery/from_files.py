@@ -19,7 +19,14 @@ from tuner.results.record import StudyRecord
 from tuner.results.sources import sources
 from tuner.results.version import File, digest
 
-SALVAGEABLE = {"id": str, "ways": dict, "versions": dict, "caveats": list, "repeatable": bool}
+TEXT = r'"(?:[^"\\]|\\.)*"'
+SALVAGEABLE = {
+    "id": r'"[0-9a-f]{8}"',
+    "ways": rf'\{{"out": {TEXT}, "back": {TEXT}\}}',
+    "versions": r"\{[^{}]*\}",
+    "caveats": rf"\[(?:{TEXT}(?:, )?)*\]",
+    "repeatable": "true|false",
+}
 CHANGEABLE = (
     *("trials", "confirm", "time_limit", "step_timeout", "resources"),
     *("storage", "checkpoint_every", "import_path", "wandb"),
@@ -35,25 +42,16 @@ def created(folder: Path, damaged: bytes, following: events.Event | None) -> eve
             "replace it. Restore either file, or read the study where its folder is."
         )
     data = {"event": "created", "time": time, "id": f"{int(time):x}", "versions": {}}
-    text = damaged.decode("latin-1")
-    for key, kind in SALVAGEABLE.items():
-        for place in re.finditer(f'"{key}": ', text):
+    for key, pattern in SALVAGEABLE.items():
+        for value in re.findall(f'"{key}": ({pattern})', damaged.decode("latin-1")):
             with suppress(ValueError):
-                value = json.JSONDecoder().raw_decode(text, place.end())[0]
-                if isinstance(value, kind) and _is_plausible(key, value):
-                    data[key] = value
+                data[key] = json.loads(value)
     for path in (*folder.glob("checkpoints-*"), *folder.glob("code-*")):
         if named := re.fullmatch(r"\w+-([0-9a-f]{8})", path.name):
             data["id"] = named[1]
     event = from_data(data | {"format": migrations.infer_format(following), "study": study})
     assert isinstance(event, events.Created)
     return event
-
-
-def _is_plausible(key: str, value: Any) -> bool:
-    if key == "id":
-        return bool(re.fullmatch("[0-9a-f]{8}", value))
-    return key != "ways" or value.keys() == {"out", "back"}
 
 
 def changes(record: StudyRecord) -> dict[str, Any]:
@@ -96,20 +94,19 @@ def next_trial(record: StudyRecord, searched: set[str]) -> events.TrialAdded | N
     )
 
 
-def confirmation_run(record: StudyRecord, number: int) -> tuple[int, int] | None:
-    """The trial and the seed of this confirmation run."""
-    config = _config(record, f"c{number}")
+def next_run(record: StudyRecord) -> tuple[int, int]:
+    """The trial and the seed of the confirmation run after the record's last."""
+    config = _config(record, key := f"c{len(record.confirmation_runs)}")
     for one in record.trials if config else ():
-        if all(one.config.get(key) == config.get(key) for key in ("algorithm", "env", "params")):
+        if all(one.config.get(name) == config.get(name) for name in ("algorithm", "env", "params")):
             return one.id, config["seed"]
-    return None
+    raise LookupError(key)
 
 
-def evidence(record: StudyRecord) -> dict[str, Any] | None:
-    """The result of the record's open confirmation, if `best.yaml` has it."""
+def evidence(record: StudyRecord, seeds: list[int]) -> dict[str, Any] | None:
+    """The result of the confirmation with these publishing seeds, if `best.yaml` has it."""
     found = (_read(record.folder / files.BEST).get("evidence") or {}).get("confirmed")
-    seeds = set(record.confirmation.publishing if record.confirmation else ())
-    return found if found and found["seeds"] and set(found["seeds"]) <= seeds else None
+    return found if found and found["seeds"] and set(found["seeds"]) <= set(seeds) else None
 
 
 def _config(record: StudyRecord, key: int | str) -> dict[str, Any]:

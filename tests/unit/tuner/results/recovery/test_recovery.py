@@ -12,6 +12,7 @@ import pytest
 from paths import DATA
 from projects import EDITS, PAID, project, stopped, tuner  # noqa: F401
 from scripted import play, resumed
+from shortcuts import shortcuts  # noqa: F401
 from tuner.core.errors import InputError
 from tuner.results import journal
 from tuner.results.reader import read_record
