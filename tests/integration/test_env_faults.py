@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -41,7 +42,12 @@ def study(write):
 
 @pytest.fixture
 def plan(study):
-    return lambda *arguments, **keys: plan_search(load_study(study(*arguments, **keys)))
+    def plan(*arguments, **keys):
+        """The study's findings, with the warnings of its plan too."""
+        loaded = load_study(study(*arguments, **keys))
+        return replace(loaded.findings, warnings=plan_search(loaded).warnings)
+
+    return plan
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,9 @@ import pytest
 
 from paths import DATA
 from reported import KEYS, chromium, completed, crowd, data_of, visit, wait_until, write_journal
-from tuner.report.analysis.analysis import Analysis
-from tuner.report.analysis.outcome import outcome_of
+from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
-from tuner.report.page import page
+from tuner.report.page.render import page
 from tuner.results.reader import read_record
 
 CONFIRMED = DATA / "format_2"
@@ -29,7 +28,7 @@ def show(browser, tmp_path):
 
     def write(folders, reload=None):
         outcomes = comparison.outcomes_of(list(map(read_record, folders)))
-        (tmp_path / "next").write_text(page(list(map(Analysis, outcomes)), reload))
+        (tmp_path / "next").write_text(page(outcomes, reload))
         return (tmp_path / "next").replace(tmp_path / "page.html")
 
     def show(*folders, reload=None):
@@ -122,7 +121,7 @@ def test_a_thousand_trials_fit_in_seven_megabytes(tmp_path):
     record = read_record(write_journal(tmp_path / "s", trials, **study))
     for trial in record.trials:
         trial.curve = [(steps, steps / 7) for steps in range(10, trial.steps + 1, 10)]
-    written = page([Analysis(outcome_of(record))])
+    written = page([Outcome(record)])
     assert len(written.encode()) < 7e6
     assert written.count("<tr data-trial") == 1000
     data = data_of(written)

@@ -71,7 +71,7 @@ def test_a_broken_wandb_loses_no_study(conduct, monkeypatch, capsys):
 
 
 def test_without_the_extra_the_study_is_refused(cli, monkeypatch):
-    monkeypatch.setattr("tuner.study.schema.settings.find_spec", lambda _: None)
+    monkeypatch.setattr("tuner.study.load.find_spec", lambda _: None)
     outcome = cli("check", "cartpole", "--set", "wandb=true")
     assert (outcome.status, "[wandb]" in outcome.err) == (2, True)
 

@@ -8,7 +8,7 @@ from trainables.config import TrainingConfig
 from trainables.training.dry_run import build_trainer
 from tuner.core.errors import InputError
 from tuner.executors.sizing import local_node, size_trials
-from tuner.study.checks.preflight import failing_draws, findings_of
+from tuner.study.checks.preflight import failing_draws
 from tuner.study.load import load_study
 from tuner.study.plan import Plan, plan_search, refuse_replay_too_large
 from tuner.study.study import Study
@@ -41,4 +41,4 @@ def check_study(
         size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
     except InputError as error:
         warnings.append(f"This study is too large for this machine alone. {error}")
-    return CheckResult(study, plan, drawn, list(findings_of(study).notes), warnings)
+    return CheckResult(study, plan, drawn, list(study.findings.notes), warnings)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tuner.app.callbacks import OnText, ignore
 from tuner.app.outputs import is_stream, write_output
 from tuner.core.errors import InputError
-from tuner.report.analysis.analysis import Analysis
+from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison, formats
 from tuner.results.reader import read_record
 
@@ -25,7 +25,7 @@ class ReportResult(NamedTuple):
     format: str
     file: Path | None
     text: str
-    studies: list[Analysis]
+    studies: list[Outcome]
     warnings: list[str]
 
 
@@ -55,7 +55,7 @@ def write_report(
     for record in (study.record for study in studies):
         for notice in record.damage:
             warn(f"Warning: {record.folder}: {notice}")
-    warnings = comparison.warnings([study.outcome for study in studies])
+    warnings = comparison.warnings(studies)
     return ReportResult(format, output, text, studies, warnings)
 
 
@@ -88,19 +88,19 @@ def _default_format(output: Path | None, studies: int) -> str:
     return SUFFIXES[output.suffix.lower()]
 
 
-def _read(folders: Sequence[Path]) -> list[Analysis]:
-    return list(map(Analysis, comparison.outcomes_of([read_record(one) for one in folders])))
+def _read(folders: Sequence[Path]) -> list[Outcome]:
+    return comparison.outcomes_of([read_record(one) for one in folders])
 
 
-def _render(studies: list[Analysis], format: str, reload: int | None = None) -> str:
+def _render(studies: list[Outcome], format: str, reload: int | None = None) -> str:
     if format in TABLES:
-        return TABLES[format]([study.outcome for study in studies])
-    from tuner.report.page import page
+        return TABLES[format](studies)
+    from tuner.report.page.render import page
 
     return page(studies, reload)
 
 
-def _watch(folders: Sequence[Path], file: _ReportFile, every: int) -> list[Analysis]:
+def _watch(folders: Sequence[Path], file: _ReportFile, every: int) -> list[Outcome]:
     try:
         for writes in count():
             started, studies = time.monotonic(), _read(folders)

@@ -27,8 +27,10 @@ def start_search(session: Session, study: Study, out: Path | None) -> Outcome:
         session.display.warn(warning)
     folder = files.new_study_folder(out, study.settings.name)
     resolved = study.resolved() | {"compile": plan.compile}
-    found = {"earlier": study.earlier.found, "caveats": plan.caveats, "repeatable": plan.repeatable}
-    recorder = Recorder.create(folder, resolved, study.code_folders, **found)
+    found = {"caveats": study.findings.caveats, "repeatable": study.findings.repeatable}
+    recorder = Recorder.create(
+        folder, resolved, study.code_folders, earlier=study.earlier.found, **found
+    )
     code = StudyCode(recorder, session.display.notify, session.started)
     code.begin(study.import_paths, study.common)
 

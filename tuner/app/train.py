@@ -28,7 +28,6 @@ from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 from tuner.space.space import unescape
-from tuner.study.checks.preflight import findings_of
 from tuner.study.load import load_study
 from tuner.study.plan import plan_training
 from tuner.study.study import Study, as_written
@@ -57,7 +56,7 @@ def start_training(session: Session, study: Study, out: Path | None) -> Outcome:
             _refuse_if_different(recorder.record, written)
             code = StudyCode(recorder, warn, session.started)
             return continue_training(session, recorder, code, settings, study.code_folders)
-    name, repeatable = study.settings.name, findings_of(study).repeatable
+    name, repeatable = study.settings.name, study.findings.repeatable
     folder = files.new_study_folder(out, f"{name}-train")
     stored = {"name": name} | written | {k: v for k, v in settings.items() if v is not None}
     recorder = Recorder.create(folder, stored, study.code_folders, repeatable=repeatable)

@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 
 from tuner.cli import common
-from tuner.report.compare import comparison, formats, pairwise
 
 Format = StrEnum("Format", ["html", "md", "csv", "tex"])
 
@@ -34,6 +33,7 @@ def report(
 ) -> None:
     """Write a study as an HTML page (by default DIR/report.html), or compare studies in a table."""
     from tuner.app.report import write_report
+    from tuner.report.compare import comparison, formats, pairwise
 
     with _exiting_on_signals() if watch else nullcontext():
         result = write_report(folders, output, format, every if watch else None, common.print_error)
@@ -43,8 +43,8 @@ def report(
         for warning in result.warnings:
             common.print_error(f"Warning: {formats.one_line(warning)}")
     if as_json:
-        outcomes = [study.outcome for study in result.studies]
-        rows = zip(comparison.rows(outcomes), result.studies, strict=True)
+        outcomes = result.studies
+        rows = zip(comparison.rows(outcomes), outcomes, strict=True)
         pairs = pairwise.matches(outcomes)
         document = {
             "format": result.format,

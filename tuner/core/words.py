@@ -7,6 +7,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+OBJECTIVES = {
+    "last_10_average_returns": "last-10 average",
+    "eval_return": "greedy evaluation",
+    "last_100_average_returns": "last-100 average",
+    "area_under_curve": "area under the curve",
+    "success_rate": "success rate",
+}
 SIZES = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"))
 # Control characters except newline and tab, bidirectional marks, and undecodable bytes.
 NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

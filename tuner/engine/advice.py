@@ -44,7 +44,9 @@ def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterato
     tree, point, trials = study.template.tree, trial.point, record.trials
     if not point or trial.origin == "baseline":
         return
-    ranges = list(space.active_ranges(tree, point))
+    ranges = [
+        one for one in space.walk(tree) if isinstance(one, space.Range) and one.label in point
+    ]
     for each in ranges:
         unit, shape = point[each.label], each.distribution
         end = float(unit > 0.5)

@@ -11,8 +11,8 @@ import numpy as np
 from trainables.common import seeding
 from trainables.training.probe import Probed
 from tuner.results.trial_record import TrialRecord
+from tuner.search.base import Searcher
 from tuner.search.history import ranked
-from tuner.search.random import Random
 from tuner.space import space
 from tuner.study.configs.template import MAX_DRAWS
 from tuner.study.study import Study
@@ -37,7 +37,7 @@ class Proposer:
     def expect(self, trials: int) -> None:
         """Sets how many trials there will be, which decides how many are random."""
         search, tree = self._study.settings.search, self._study.template.tree
-        self._searcher = search.build(tree, trials) if space.is_searched(tree) else Random()
+        self._searcher = search.build(tree, trials) if space.is_searched(tree) else Searcher()
 
     def suggest(
         self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]

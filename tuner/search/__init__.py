@@ -3,12 +3,11 @@
 from tuner.search.base import SearcherConfig
 from tuner.search.grid import GridConfig
 from tuner.search.optuna import OptunaConfig
-from tuner.search.random import RandomConfig
 from tuner.search.tpe import TPEConfig
 
 SEARCHERS: dict[str, type[SearcherConfig]] = {
     "tpe": TPEConfig,
-    "random": RandomConfig,
+    "random": SearcherConfig,
     "grid": GridConfig,
     "optuna": OptunaConfig,
 }

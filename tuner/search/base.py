@@ -1,7 +1,7 @@
-"""The interface of a searcher, and the base classes of its settings."""
+"""The base classes of searchers and their settings. On their own, they are random search."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,13 @@ class Tried(NamedTuple):
     """0 for the best. Unlike a score, a rank exists for pruned, failed and running trials too."""
 
 
-class Searcher(Protocol):
+class Searcher:
     def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
         """The next point, or None for a random one. `tried` is ordered oldest first.
 
         A searcher keeps no history of its own, so a resumed study has no searcher state to restore.
         """
+        return None
 
 
 class SearcherConfig(Settings):
@@ -30,7 +31,7 @@ class SearcherConfig(Settings):
     name: str
 
     def build(self, tree: dict[str, Any], trials: int) -> Searcher:
-        raise NotImplementedError
+        return Searcher()
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
         """Errors that keep the searcher from searching this space on this machine."""

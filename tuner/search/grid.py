@@ -8,7 +8,7 @@ import numpy as np
 
 from trainables.common.settings import SettingError
 from tuner.search.base import Searcher, SearcherConfig, Tried
-from tuner.space.space import Choice, Point, Range, all_ranges, dimensions
+from tuner.space.space import Choice, Point, Range, dimensions, walk
 
 
 class GridConfig(SearcherConfig):
@@ -19,11 +19,13 @@ class GridConfig(SearcherConfig):
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
         message = "a grid takes only choices and stepped ranges. Add a step, or use choice."
-        continuous = (each for each in all_ranges(tree) if not each.distribution.count)
+        continuous = (
+            one for one in walk(tree) if isinstance(one, Range) and not one.distribution.count
+        )
         return [SettingError(each.path, message) for each in continuous]
 
 
-class Grid:
+class Grid(Searcher):
     """After a resume the grid starts again, and the engine skips the points already tried."""
 
     def __init__(self, tree: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # which imports its slow `stats` on first use
 
 from trainables.common.objective import Objective
 from tuner.results.ranking import by_progress
@@ -24,7 +25,6 @@ def ranked(
     A trial that has just started ranks low, which steers suggestions away from it. Scores of
     different studies are not comparable, so `warm_start`'s points are merged in by their quantiles.
     """
-    from scipy.stats import rankdata  # slow to import, and loading a study does not need it
 
     def sort_key(trial: TrialRecord) -> tuple[float, float]:
         passed = sum(rung <= trial.steps for rung in rungs) - (trial.state in ("pruned", "paused"))
@@ -34,7 +34,7 @@ def ranked(
     best_first = sorted(trials, key=sort_key, reverse=True)
     quantiles = {trial.id: (place + 0.5) / len(trials) for place, trial in enumerate(best_first)}
     points = [*warm_start, *((trial.point, quantiles[trial.id]) for trial in trials if trial.point)]
-    ranks = rankdata([quantile for _, quantile in points], "ordinal")
+    ranks = scipy.stats.rankdata([quantile for _, quantile in points], "ordinal")
     return [Tried(point, int(rank) - 1) for (point, _), rank in zip(points, ranks, strict=True)]
 
 

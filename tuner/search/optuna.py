@@ -25,7 +25,7 @@ class OptunaConfig(ModelConfig):
         return [] if find_spec("optuna") else [missing]
 
 
-class Optuna:
+class Optuna(Searcher):
     def __init__(self, tree: dict[str, Any], random_starts: int) -> None:
         from optuna import distributions, logging
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ class TPEConfig(ModelConfig):
         return TPE(tree, self.random_trials(trials))
 
 
-class TPE:
+class TPE(Searcher):
     def __init__(self, tree: dict[str, Any], random_starts: int) -> None:
         from hyperopt.base import Domain  # takes a second to import, and only `run` needs it
 
@@ -39,15 +40,12 @@ class TPE:
         good = min(math.ceil(GAMMA * math.sqrt(len(tried))), MAX_GOOD)
         sample = subsample(tried, good, generator)
         gamma = (good - 0.5) / math.sqrt(len(sample))  # makes hyperopt split at exactly `good`
-        history = _History([self._document(key, *trial) for key, trial in enumerate(sample)])
+        # All that `tpe.suggest` uses of `hyperopt.Trials`, without its bookkeeping.
+        documents = [self._document(key, *trial) for key, trial in enumerate(sample)]
+        history = SimpleNamespace(trials=documents, new_trial_docs=lambda *parts: parts[-1])
+        seed = int(generator.integers(2**31))
         (proposal,) = tpe.suggest(
-            [len(sample)],
-            self._domain,
-            history,
-            int(generator.integers(2**31)),
-            n_startup_jobs=0,
-            gamma=gamma,
-            verbose=False,
+            [len(sample)], self._domain, history, seed, n_startup_jobs=0, gamma=gamma, verbose=False
         )
         point = {label: values[0].item() for label, values in proposal["vals"].items() if values}
         ordinals = ((label, size) for label, size in self._ordinals.items() if label in point)
@@ -61,16 +59,6 @@ class TPE:
         ids = {label: [key] * len(held) for label, held in values.items()}
         misc = {"tid": key, "idxs": ids, "vals": values}
         return {"tid": key, "misc": misc, "result": {"loss": rank}}
-
-
-class _History:
-    """The two members of `hyperopt.Trials` that `tpe.suggest` uses, without its bookkeeping."""
-
-    def __init__(self, trials: list[dict[str, Any]]) -> None:
-        self.trials = trials
-
-    def new_trial_docs(self, _ids: Any, _specs: Any, _results: Any, miscs: Any) -> Any:
-        return miscs
 
 
 def _expression(tree: Any) -> list[Any]:

@@ -13,15 +13,10 @@ FRACTIONAL = 1 / math.pi  # maps to no whole number, which exposes a key that ne
 
 
 class Numeric:
-    @property
-    def extremes(self) -> tuple[float, ...]:
-        """The positions in the unit interval whose values are validated before a search."""
-        raise NotImplementedError
-
-    @property
-    def count(self) -> int:
-        """The number of values, or 0 for a continuous distribution."""
-        return 0
+    extremes: tuple[float, ...]
+    """The positions in the unit interval whose values are validated before a search."""
+    count = 0
+    """The number of values, or 0 for a continuous distribution."""
 
     def value_at(self, unit: float) -> float:
         raise NotImplementedError
@@ -39,7 +34,7 @@ class Numeric:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Continuous(Numeric):
     low: float
     high: float
@@ -68,7 +63,7 @@ class Continuous(Numeric):
         return None if self.low == self.high else bound + (margin if end else -margin)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stepped(Numeric):
     """`low`, `low + step` and so on up to `high`: a continuous draw, rounded to the nearest."""
 
@@ -78,28 +73,18 @@ class Stepped(Numeric):
     log: bool
     extremes = (0.0, 1.0)
 
-    @property
-    def _last(self) -> int:
-        return math.floor((self.high - self.low) / self.step + 1e-9)
-
-    @property
-    def _range(self) -> Continuous:
-        start = (
-            max(self.low - self.step / 2, self.low / 2) if self.log else self.low - self.step / 2
-        )
-        return Continuous(start, self.low + (self._last + 0.5) * self.step, self.log)
+    def __post_init__(self) -> None:
+        self.count = math.floor((self.high - self.low) / self.step + 1e-9) + 1
+        start, end = self.low - self.step / 2, self.low + (self.count - 0.5) * self.step
+        self._range = Continuous(max(start, self.low / 2) if self.log else start, end, self.log)
 
     def value_at(self, unit: float) -> float:
         index = round((self._range.value_at(unit) - self.low) / self.step)
-        value = self.low + min(max(index, 0), self._last) * self.step
+        value = self.low + min(max(index, 0), self.count - 1) * self.step
         return value if isinstance(value, int) else min(max(_round_off(value), self.low), self.high)
 
     def unit_of(self, value: float) -> float | None:
         return self._range.unit_of(value) if self.low <= value <= self.high else None
-
-    @property
-    def count(self) -> int:
-        return self._last + 1
 
     def unit_at(self, index: int) -> float:
         return self._range.unit_of(self.low + index * self.step) or 0.0
@@ -109,7 +94,7 @@ class Stepped(Numeric):
         return None if self.count < 3 else self.value_at(end) + (self.step if end else -self.step)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Normal(Numeric):
     """A normal has no ends to validate before the search, so an invalid draw is drawn again."""
 
@@ -123,23 +108,18 @@ class Normal(Numeric):
         return self.normal.cdf(value)
 
 
-@dataclass(frozen=True)
+@dataclass
 class OneMinus(Numeric):
     inner: Numeric
 
-    @property
-    def extremes(self) -> tuple[float, ...]:
-        return self.inner.extremes
+    def __post_init__(self) -> None:
+        self.extremes, self.count = self.inner.extremes, self.inner.count
 
     def value_at(self, unit: float) -> float:
         return 1 - self.inner.value_at(unit)
 
     def unit_of(self, value: float) -> float | None:
         return self.inner.unit_of(_round_off(1 - value))
-
-    @property
-    def count(self) -> int:
-        return self.inner.count
 
     def unit_at(self, index: int) -> float:
         return self.inner.unit_at(index)

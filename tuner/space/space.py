@@ -112,34 +112,34 @@ def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyT
     return map_children(lambda child: realise(child, point, forced), tree)
 
 
+def _children(tree: Any) -> list[Any]:
+    """Sorted, so that the order of a file's keys changes no draw."""
+    if isinstance(tree, dict):
+        return [tree[key] for key in sorted(tree)]
+    return tree if isinstance(tree, list) else []
+
+
 def dimensions(tree: Any) -> Iterator[Range | Choice]:
     """The outermost distributions. Those within a choice depend on its outcome."""
     if isinstance(tree, Range | Choice):
         yield tree
-    elif isinstance(tree, dict | list):
-        # Sorted, so that the order of a file's keys changes no draw.
-        for child in map(tree.get, sorted(tree)) if isinstance(tree, dict) else tree:
-            yield from dimensions(child)
+    for child in _children(tree):
+        yield from dimensions(child)
+
+
+def walk(tree: Any) -> Iterator[Any]:
+    """Every node, including those within the options of a choice."""
+    yield tree
+    for child in tree.options if isinstance(tree, Choice) else _children(tree):
+        yield from walk(child)
 
 
 def all_dimensions(tree: Any) -> Iterator[Range | Choice]:
-    for dimension in dimensions(tree):
-        yield dimension
-        yield from all_dimensions(dimension.options) if isinstance(dimension, Choice) else ()
-
-
-def all_ranges(tree: Any) -> Iterator[Range]:
-    return (each for each in all_dimensions(tree) if isinstance(each, Range))
+    return (node for node in walk(tree) if isinstance(node, Range | Choice))
 
 
 def ties(tree: Any) -> Iterator[SameAs]:
-    if isinstance(tree, SameAs):
-        yield tree
-    elif isinstance(tree, Choice):
-        yield from ties(tree.options)
-    elif isinstance(tree, dict | list):
-        for child in tree.values() if isinstance(tree, dict) else tree:
-            yield from ties(child)
+    return (node for node in walk(tree) if isinstance(node, SameAs))
 
 
 def enclosing_options(dimension: Range | Choice) -> Point:
@@ -159,17 +159,6 @@ def config_path(dimension: Range | Choice) -> KeyPath:
 def _choice_positions(path: KeyPath) -> list[int]:
     pairs = enumerate(pairwise(path))
     return [at for at, (key, index) in pairs if key == "choice" and isinstance(index, int)]
-
-
-def are_exclusive(one: Range | Choice, other: Range | Choice) -> bool:
-    """Whether the two lie in different options of one choice, so that no trial draws both."""
-    first, second = enclosing_options(one), enclosing_options(other)
-    return any(first.get(label, index) != index for label, index in second.items())
-
-
-def active_ranges(tree: Any, point: Point) -> list[Range]:
-    """The ranges outside any choice, and those within the options that `point` took."""
-    return [each for each in all_ranges(tree) if each.label in point]
 
 
 def is_searched(tree: Any) -> bool:

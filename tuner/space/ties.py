@@ -13,7 +13,7 @@ from tuner.space.space import Choice, SameAs, ties
 _ABSENT = object()
 
 
-def resolve(values: dict[str, Any]) -> Any:
+def resolve(values: dict[str, Any]) -> dict[str, Any]:
     """`values` with each tie replaced by its value. A tie to an omitted key is omitted too."""
 
     def plain(node: Any, path: KeyPath) -> Any:
@@ -26,7 +26,7 @@ def resolve(values: dict[str, Any]) -> Any:
         kept = {k: v for k, child in items if (v := plain(child, (*path, k))) is not _ABSENT}
         return kept if isinstance(node, dict) else list(kept.values())
 
-    return plain(values, ())
+    return dict(plain(values, ()))
 
 
 def problems(tree: dict[str, Any]) -> Iterator[SettingError]:

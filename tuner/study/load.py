@@ -1,31 +1,28 @@
 """Loads a study file, and reports all of its errors before anything is trained."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from difflib import get_close_matches
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
 from trainables.common.code_paths import set_import_paths
 from trainables.common.isolation import UserCodeFailed
-from trainables.common.settings import SettingError, suggest
+from trainables.common.settings import SettingError, install, listed, suggest
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.probe import Probed, check_actions, probe, spaces_of
+from tuner.core.clock import MIN_STEP_TIMEOUT, TIMES_WHEN_SLOW
 from tuner.core.errors import InputError
 from tuner.core.key_paths import value_at
 from tuner.results import trust
 from tuner.space import space, ties
-from tuner.study.checks.env_versions import (
-    is_scored_during_a_curriculum,
-    shared_eval_env,
-    shared_score_ranges,
-    unfair_option_errors,
-)
+from tuner.study.checks import env_versions
 from tuner.study.checks.preflight import checked
 from tuner.study.checks.unused_keys import unused_dimensions
 from tuner.study.configs import algorithm_choice
@@ -40,7 +37,7 @@ from tuner.study.inputs.sources import resolve_sources
 from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study
 
-T = TypeVar("T")
+TRAINING_KEYS = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
 SEARCHABLE = ("env", "params")
 EVAL = "eval_return"
 
@@ -59,13 +56,14 @@ def load_study(
             if isinstance(owner, dict):
                 del owner[path[-1]]
                 warnings.append(warning)
-    for position, scale in shared_score_ranges(study):
+    for position, scale in env_versions.shared_score_ranges(study):
         if stored is None or value_at(stored, ("env", position, "score_range")):
             data["env"][position] = data["env"][position] | scale
     if data != document.data:
         study = _revalidated(study, data)
     written = study
-    if (stored is None or stored.get("eval_env")) and (version := shared_eval_env(study, stored)):
+    may_add = stored is None or stored.get("eval_env")
+    if may_add and (version := env_versions.shared_eval_env(study, stored)):
         with suppress(InputError):  # as for a trainer that cannot act
             study = _revalidated(study, data | {"eval_env": version[0]})
             warnings.append(
@@ -74,12 +72,12 @@ def load_study(
                 "For another version, give eval_env."
             )
     may_change = "objective" not in data and (stored is None or stored.get("objective") == EVAL)
-    if may_change and any(is_scored_during_a_curriculum(one.config) for one in study.extremes):
+    if may_change and env_versions.is_scored_during_a_curriculum(study.extremes):
         with suppress(InputError):  # a trainer that cannot act keeps its training returns
             study = _revalidated(study, data | {"objective": EVAL})
     if stored is not None:
         return study
-    if problems := list(unfair_option_errors(study, written)):
+    if problems := list(env_versions.unfair_option_errors(study, written)):
         raise study.document.error(problems)
     return checked(study, warnings)
 
@@ -93,42 +91,31 @@ def study_of(
 ) -> Study:
     """Validates `document`. `earlier` replaces the folders that `warm_start` names."""
     problems: list[SettingError] = []
-    data = {
-        key: value for key, value in document.data.items() if not _is_ignored_key(document, key)
-    }
-    training_keys = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
-    own = {"name": document.path.stem} | {k: v for k, v in data.items() if k not in training_keys}
-    settings = _attempt(lambda: SearchSettings.model_validate(own), problems)
-    if settings is None:  # continue with the valid keys, to report their problems too
-        invalid = {problem.path[0] for problem in problems if problem.path}
-        valid = {"name": "study"} | {key: own[key] for key in own if key not in invalid}
-        settings = _attempt(lambda: SearchSettings.model_validate(valid), [])
+    settings = _search_settings(document, problems)
     settings_problems = len(problems)
     set_import_paths(import_paths)
 
-    template = _template(document, training_keys, problems)
-    if settings:
-        template.prober.max_seconds = settings.seconds_to_build
+    template = _template(document, problems)
+    patience = TIMES_WHEN_SLOW * (settings.step_timeout or MIN_STEP_TIMEOUT)
+    template.prober.max_seconds = min(patience, settings.time_limit or patience)
     extremes = _extremes(template, problems)
-    if problems and not extremes and not any(isinstance(one, UserCodeFailed) for one in problems):
-        problems += _env_problems(template, problems)
+    if problems and not extremes:
+        _check_env_alone(template, problems)
     baseline = None
-    if settings and settings.baseline is not None and len(problems) == settings_problems:
+    if settings.baseline is not None and len(problems) == settings_problems:
         baseline = _baseline(template, settings.baseline, problems)
-    if settings:
-        problems += settings.search.problems(template.tree)
-    if settings and not problems and earlier is None:
-        folders, beside = settings.warm_start, document.path.resolve().parent
-        earlier = _attempt(lambda: read_warm_start(folders, beside, template.locate), problems)
-    if settings:
-        problems += settings.missing_extras()
-    if problems or document.parsed.faults or not settings or not earlier:
+    problems += settings.search.problems(template.tree)
+    if not problems and earlier is None:
+        with _collect(problems):
+            earlier = read_warm_start(settings.warm_start, document.folder, template.locate)
+    if settings.wandb and not find_spec("wandb"):
+        problems.append(SettingError(("wandb",), f"needs an extra: {install('wandb')}"))
+    if problems or document.parsed.faults or not earlier:
         raise document.error(problems)
     extremes += [baseline] if baseline and baseline.built else []
-    written = {key: data.get(key) for key in template.tree}
-    code_dirs = _code_folders(extremes, import_paths)
+    code_folders = _code_folders(extremes, import_paths)
     return Study(
-        settings, template, baseline, extremes, written, import_paths, code_dirs, earlier, document
+        settings, template, baseline, extremes, import_paths, code_folders, earlier, document
     )
 
 
@@ -144,66 +131,65 @@ def find_study(name: str) -> Path:
     raise InputError(f"{name}: no such file, and no bundled study has that name. {fix}")
 
 
-def _is_ignored_key(document: Document, key: str) -> bool:
-    """Whether a top-level key is only there for an editor, or to hold YAML anchors."""
-    known = [*TrainingConfig.model_fields, *SearchSettings.model_fields]
-    holds_anchors = key in document.parsed.anchors and not get_close_matches(key, known, cutoff=0.8)
-    return holds_anchors or key == "$schema"
-
-
-def _env_problems(template: Template, known: list[SettingError]) -> list[SettingError]:
-    """The environment's own problems, when an error in another key kept it from being built."""
-    found: list[SettingError] = []
-    if not any(problem.path[:1] == ("env",) for problem in known):
-        given = space.realise(template.tree["env"], {})
-        algorithm = str(template.fixed.get("algorithm")).lower()
-        with suppress(ValidationError):
-            env = EnvConfig.model_validate(given)
-            _attempt(lambda: check_actions(algorithm, env, spaces_of(env)), found)
-    return found
-
-
-def _attempt(build: Callable[[], T], problems: list[SettingError]) -> T | None:
+@contextmanager
+def _collect(problems: list[SettingError]) -> Iterator[None]:
     try:
-        return build()
+        yield
     except ValidationError as error:
         problems += problems_of(error)
     except SettingError as error:
         problems.append(error)
-    return None
+
+
+def _search_settings(document: Document, problems: list[SettingError]) -> SearchSettings:
+    """An invalid key takes its default, so that the problems of the others are reported too."""
+    known = [*TRAINING_KEYS, *SearchSettings.model_fields]
+    anchors = {key for key in document.parsed.anchors if not get_close_matches(key, known, 1, 0.8)}
+    given: dict[str, Any] = {"name": document.path.stem}
+    for key, value in document.data.items():
+        if key not in TRAINING_KEYS | anchors and not key.startswith(("x-", "$schema")):
+            given[key] = value
+    with _collect(problems):
+        return SearchSettings.model_validate(given)
+    invalid = {problem.path[0] for problem in problems}
+    valid = {key: value for key, value in given.items() if key not in invalid}
+    return SearchSettings.model_validate({"name": "study"} | valid)
+
+
+def _check_env_alone(template: Template, problems: list[SettingError]) -> None:
+    """Adds the environment's problems, when an error in another key kept it from being built."""
+    if not any(one.path[:1] == ("env",) or isinstance(one, UserCodeFailed) for one in problems):
+        with _collect(problems), suppress(ValidationError):
+            env = EnvConfig.model_validate(space.realise(template.tree["env"], {}))
+            check_actions(str(template.fixed.get("algorithm")).lower(), env, spaces_of(env))
 
 
 def _import_paths(document: Document) -> list[Path]:
-    beside, given = document.path.resolve().parent, document.data.get("import_path")
-    listed = given if isinstance(given, list) else [given]
-    named = [(beside / path).resolve() for path in listed if isinstance(path, str)]
-    return [*named, beside, Path.cwd()]
+    given = listed(document.data.get("import_path"))
+    named = [(document.folder / path).resolve() for path in given if isinstance(path, str)]
+    return [*named, document.folder, Path.cwd()]
 
 
-def _template(document: Document, keys: set[str], problems: list[SettingError]) -> Template:
+def _template(document: Document, problems: list[SettingError]) -> Template:
     fixed: dict[str, Any] = {}
     tree: dict[str, Any] = {}
-    for key in (key for key in document.data if key in keys):
+    for key in (key for key in document.data if key in TRAINING_KEYS):
         parsed = space.parse(document.data[key], (key,), problems)
-        if key in SEARCHABLE or (key == "eval_env" and _has_only_ties(parsed)):
+        has_only_ties = space.varies(parsed) and not space.is_searched(parsed)
+        if key in SEARCHABLE or (key == "eval_env" and has_only_ties):
             tree[key] = {} if parsed is None and key == "params" else parsed
-            continue
-        if key == "algorithm" and isinstance(parsed, space.Choice):
+        elif key == "algorithm" and isinstance(parsed, space.Choice):
             tree = {"params": {}} | tree | {key: algorithm_choice.in_long_form(parsed, problems)}
-            continue
-        if space.varies(parsed):
-            fix = "only algorithm, env and params can be searched. Give a plain value."
-            problems.append(SettingError((key,), fix))
-        fixed[key] = space.realise(parsed, {})
+        else:
+            fixed[key] = space.realise(parsed, {})
+            if space.varies(parsed):
+                fix = "only algorithm, env and params can be searched. Give a plain value."
+                problems.append(SettingError((key,), fix))
     if bad_ties := list(ties.problems(tree)):
         raise document.error(problems + bad_ties)
     if (fixed | tree).get("eval_env") is not None and changes_the_task(tree):
         fixed.setdefault("objective", EVAL)  # training returns would favour easy settings
-    return Template(resolve_sources(fixed, document.path.resolve().parent, problems), tree)
-
-
-def _has_only_ties(parsed: Any) -> bool:
-    return space.varies(parsed) and not space.is_searched(parsed)
+    return Template(resolve_sources(fixed, document.folder, problems), tree)
 
 
 def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
@@ -213,10 +199,8 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
     extremes = []
     for point in ({}, *space.corners(template.tree)):
         found: list[SettingError] = []
-        values = space.realise(template.tree, point)
-        probed = _attempt(lambda: template.configure(values), found)  # noqa: B023
-        if probed and probed.built:
-            extremes.append(probed)
+        with _collect(found):
+            extremes.append(template.configure(space.realise(template.tree, point)))
         for problem in found:
             problem.path = algorithm_choice.path_in_file(template.tree, point, problem.path)
             if not any(path[: len(problem.path)] == problem.path for path in reported):
@@ -224,7 +208,7 @@ def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
                 hint = " Every value that can be drawn must be legal."
                 drawn = problem.path in searched and problem.message.startswith("must")
                 problems.append(type(problem)(problem.path, problem.message + hint * drawn))
-    return extremes
+    return [probed for probed in extremes if probed.built]
 
 
 def _baseline(
@@ -234,25 +218,17 @@ def _baseline(
     plain = {key: space.parse(value, ("params", key), found) for key, value in given.items()}
     for key in (key for key, value in plain.items() if space.is_searched(value)):
         found.append(SettingError(("params", key), "must be a plain value, not a distribution."))
-    baseline = None
     if not found:
-        baseline = _attempt(lambda: template.baseline(nest(plain)), found)
+        with _collect(found):
+            return template.baseline(nest(plain))
     for problem in found:
-        path = problem.path[1:] if problem.path[0] == "params" else problem.path
+        path = problem.path[1:] if problem.path[:1] == ("params",) else problem.path
         problems.append(SettingError(("baseline", *path), problem.message))
-    return baseline
+    return None
 
 
 def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
     probe(configs[0].config)  # imports the modules again, if the probing process has crashed
-    homes = module_folders({module for probed in configs for module in _modules(probed.config)})
+    names = (name for name, _ in trust.calls_in([one.config.as_study() for one in configs]))
+    homes = module_folders({name.replace(":", ".").partition(".")[0] for name in names})
     return list(dict.fromkeys(folder for folder in folders if folder in homes))
-
-
-def _modules(config: TrainingConfig) -> Iterator[str]:
-    envs = [env for env in (*config.envs, config.eval_env) if env]
-    named = [config.algorithm, config.prefill and config.prefill.expert]
-    named += [name for env in envs for name in (env.id, env.others)]
-    names = [name.rpartition(":")[0] for name in named if name]
-    names += [wrapper.id for env in envs for wrapper in env.wrappers]
-    return (name.replace(":", ".").partition(".")[0] for name in names if name)

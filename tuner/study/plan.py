@@ -1,6 +1,6 @@
 """What is decided once for a whole study: rungs, memory, and whether to compile."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 from trainables.common.settings import SettingError
@@ -8,7 +8,7 @@ from trainables.training.probe import Probed
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
 from tuner.schedule.base import Scheduler, SchedulerContext
-from tuner.study.checks.preflight import findings_of, no_update_errors
+from tuner.study.checks.preflight import no_update_errors
 from tuner.study.checks.warnings import search_warnings, training_warnings
 from tuner.study.study import Study
 
@@ -26,14 +26,10 @@ class Plan:
     warnings: list[str]
     drawn: list[Probed]
     """A random sample of the space."""
-    caveats: list[str] = field(default_factory=list)
-    """Sentences on what this study's confidence intervals leave out."""
-    repeatable: bool = True
-    """False if the environment gave different episodes for the same seed."""
 
 
 def plan_search(study: Study) -> Plan:
-    common, findings = study.common, findings_of(study)
+    common = study.common
     samples = MAX_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
     drawn = study.template.sample(min(samples, MAX_SAMPLES), common.seed) or study.extremes
     seen = study.extremes + drawn
@@ -42,19 +38,11 @@ def plan_search(study: Study) -> Plan:
     context = SchedulerContext(study.objective, common.steps, common.report_every, starts)
     scheduler = study.settings.scheduler.build(context)
     full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
+    memory = max(probed.memory_bytes for probed in seen)
+    warnings = [*study.findings.warnings, *search_warnings(study), *scheduler.warnings]
+    warnings += training_warnings(study, seen)
     return Plan(
-        scheduler,
-        _compile(study, drawn, study.trials, full_trials),
-        max(probed.memory_bytes for probed in seen),
-        [
-            *findings.warnings,
-            *search_warnings(study),
-            *scheduler.warnings,
-            *training_warnings(study, seen),
-        ],
-        drawn,
-        findings.caveats,
-        findings.repeatable,
+        scheduler, _compile(study, drawn, study.trials, full_trials), memory, warnings, drawn
     )
 
 
@@ -63,7 +51,7 @@ def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
     refuse_replay_too_large(study, [probed])
     refuse_if_too_large(probed.memory_bytes, usable_memory(), "this machine has")
     _refuse_without_updates(study, [probed], alone=True)
-    warnings = [*findings_of(study).warnings, *training_warnings(study, [probed])]
+    warnings = [*study.findings.warnings, *training_warnings(study, [probed])]
     return _compile(study, [probed], 1, 1), warnings
 
 
@@ -89,7 +77,7 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
 
 def _refuse_without_updates(study: Study, seen: list[Probed], alone: bool) -> None:
     problems = list(no_update_errors([probed.config for probed in seen], alone))
-    if problems and study.findings:
+    if problems and study.findings.checked:
         raise study.document.error(problems)
 
 

@@ -34,7 +34,7 @@ class _Changes(SearchSettings):
 
 def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any]:
     """The new values of the keys that `overrides` name, as the journal spells them."""
-    document = _document(record, overrides)
+    document = _document(record, {}, overrides)
     keys = list(dict.fromkeys(keys_of(one)[0] for one in overrides))
     allowed = (*CHANGEABLE_IN_A_SEARCH, *CHANGEABLE) if record.is_search else CHANGEABLE
     message = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
@@ -60,16 +60,11 @@ def reload_study(
     record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None = None
 ) -> tuple[Study, Plan]:
     """Plans for the original number of trials, so that the rungs stay the same."""
-    data = record.study | changes
-    document = _document(record, ())
-    document.data.update(deepcopy(changes), trials=record.first_study["trials"])
-    earlier = None
-    if record.earlier is not None:
-        points = [(point, share) for point, share in record.earlier["points"]]
-        earlier = WarmStart(points, record.earlier["winners"])
+    document = _document(record, changes | {"trials": record.first_study["trials"]})
+    earlier = None if record.earlier is None else WarmStart(**record.earlier)
     study = study_of(document, import_paths or record.import_paths, earlier)
-    grown = replace(study, settings=study.settings.model_copy(update={"trials": data["trials"]}))
-    return grown, plan_search(study)
+    trials = {"trials": (record.study | changes)["trials"]}
+    return replace(study, settings=study.settings.model_copy(update=trials)), plan_search(study)
 
 
 def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Path]:
@@ -78,10 +73,8 @@ def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Pat
 
 def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
     """The same study with the user's current code. The old trials only warm-start it."""
-    document = _document(record, ())
-    document.data.update(deepcopy(changes))
     paths = [*named_import_paths(record, changes), *record.original_paths()]
-    study = checked(study_of(document, paths, WarmStart()), [])
+    study = checked(study_of(_document(record, changes), paths, WarmStart()), [])
     with suppress(SettingError):  # no trial has ended
         folders = [str(record.folder.resolve())] if record.is_search else []
         return replace(study, earlier=read_warm_start(folders, Path(), study.template.locate))
@@ -103,7 +96,9 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
     return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
 
 
-def _document(record: StudyRecord, overrides: Sequence[str]) -> Document:
-    document = overridden(record.folder / "study.yaml", deepcopy(record.study), overrides)
+def _document(
+    record: StudyRecord, changes: dict[str, Any], overrides: Sequence[str] = ()
+) -> Document:
+    document = overridden(record.folder / "study.yaml", deepcopy(record.study | changes), overrides)
     document.places[()] = str(record.folder)
     return document

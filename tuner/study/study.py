@@ -25,7 +25,11 @@ class Findings:
     notes: list[str] = field(default_factory=list)
     """Worth knowing, but possibly intended."""
     caveats: list[str] = field(default_factory=list)
+    """Sentences on what the study's confidence intervals leave out."""
     repeatable: bool = True
+    """False if the environment gave different episodes for the same seed."""
+    checked: bool = False
+    """False for a study that has already begun, which is not checked again."""
 
 
 @dataclass(frozen=True)
@@ -35,15 +39,12 @@ class Study:
     baseline: Probed | None
     extremes: list[Probed]
     """Configurations at the ends of the space, the baseline among them."""
-    written: dict[str, Any]
-    """The keys that can be searched, as the file spells them."""
     import_paths: list[Path]
     code_folders: list[Path]
     """Those of `import_paths` in which the modules that the study names were found."""
     earlier: WarmStart
     document: Document
-    findings: Findings | None = None
-    """None for a study that has already begun, which is not checked again."""
+    findings: Findings = field(default_factory=Findings)
 
     @property
     def common(self) -> TrainingConfig:
@@ -66,13 +67,12 @@ class Study:
     @property
     def grid_size(self) -> int:
         """Counts the baseline too, unless it is one of the grid's points."""
+        size = grid.size(self.template.tree)
         if self.baseline is None:
-            return grid.size(self.template.tree)
+            return size
         point = self.template.locate(self.baseline.config.as_study())
         nearest = None if point is None else self.template.at(point)
-        return grid.size(self.template.tree) + (
-            nearest is None or nearest.config != self.baseline.config
-        )
+        return size + (nearest is None or nearest.config != self.baseline.config)
 
     def trial_seed(self, trial: int) -> int:
         """Trial 0 has the study's own seed, so `train` repeats a baseline."""
@@ -86,7 +86,7 @@ class Study:
         data |= {key: False for key in ("baseline", "confirm") if settings[key] is None}
         for section, tree in self.template.tree.items():
             if not isinstance(tree, dict):
-                data[section] = self.written[section] if space.varies(tree) else data[section]
+                data[section] = self.document.data[section] if space.varies(tree) else data[section]
                 continue
             defaults = {
                 key: space.escape(value)
@@ -96,7 +96,9 @@ class Study:
             # An algorithm's own value would otherwise hide a shared one from the others.
             shared = section == "params" and "algorithm" in self.template.tree
             searched = {key for key, child in tree.items() if shared or space.varies(child)}
-            data[section] = defaults | {key: self.written[section][key] for key in sorted(searched)}
+            data[section] = defaults | {
+                key: self.document.data[section][key] for key in sorted(searched)
+            }
         return data
 
 

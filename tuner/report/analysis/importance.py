@@ -9,9 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # which imports its slow `stats` on first use
 from numpy.typing import NDArray
-from scipy.stats import f as f_distribution
-from scipy.stats import rankdata
 
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage
@@ -67,7 +66,7 @@ def importance_at(stage: Stage, parameters: Sequence[Parameter]) -> Importance:
     for parameter, block in zip(parameters, blocks, strict=True):
         without, fewer = _fit([other for other in blocks if other is not block], ranks)
         if degrees := used - fewer:
-            critical = f_distribution.isf(SIGNIFICANCE / len(parameters), degrees, count - used)
+            critical = scipy.stats.f.isf(SIGNIFICANCE / len(parameters), degrees, count - used)
             share = max(0.0, (without - left - degrees * noise) / total)
             chance = float(critical - 1) * degrees * noise / total
             shares.append(Share(parameter.name, round(share, 6), round(chance, 6)))
@@ -99,8 +98,7 @@ def _columns(parameter: Parameter, trials: list[int], pieces: int) -> Array:
 
 def _ranks(values: Sequence[float]) -> Array:
     """Scaled to lie between 0 and 1. Ties get their average rank."""
-    ranks: Array = (rankdata(values) - 0.5) / len(values)
-    return ranks
+    return np.asarray((scipy.stats.rankdata(values) - 0.5) / len(values))
 
 
 def _fit(blocks: Sequence[Array], target: Array) -> tuple[float, int]:

@@ -1,21 +1,19 @@
-"""A study's winner and baseline, with their scores and what each score is based on."""
+"""What every report shows of a study: its winner, its baseline and what its keys explain."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from tuner.core import words
+from tuner.report.analysis.importance import Importance, importance_at
+from tuner.report.analysis.parameters import Parameter, parameters_of
+from tuner.report.analysis.stages import Stage, stages_of
 from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
+from tuner.space import space
 
 Basis = Literal["confirmed", "search", "provisional", "training"]
-OBJECTIVES = {
-    "last_10_average_returns": "last-10 average",
-    "eval_return": "greedy evaluation",
-    "last_100_average_returns": "last-100 average",
-    "area_under_curve": "area under the curve",
-    "success_rate": "success rate",
-}
 
 
 @dataclass(frozen=True)
@@ -29,76 +27,47 @@ class Score:
     scores: list[float] | None = None
 
 
-@dataclass(frozen=True)
 class Outcome:
-    record: StudyRecord
-    label: str
-    """Unique among the studies that are compared."""
-    winner: TrialRecord | None
-    score: Score | None
-    baseline: Score | None
-    """None if the baseline is itself the winner, or has no score after all of its steps."""
+    def __init__(self, record: StudyRecord, label: str | None = None) -> None:
+        self.record, self.winner = record, record.best()
+        self.label: str = label or record.study["name"]
+        """Unique among the studies that are compared."""
+        self.config = self.winner.config if self.winner else record.study
+        self.algorithm = _name(space.parse(self.config["algorithm"], ("algorithm",), []))
+        self.env = _name(space.parse(self.config["env"], ("env",), []))
+        self.objective = record.objective.metric
+        self.objective_in_words = words.OBJECTIVES.get(self.objective, self.objective)
 
-    @property
-    def objective(self) -> str:
-        return self.record.objective.metric
-
-    @property
-    def objective_in_words(self) -> str:
-        return OBJECTIVES.get(self.objective, self.objective)
-
-    @property
-    def algorithm(self) -> str:
-        return _name(self.config, "algorithm")
-
-    @property
-    def env(self) -> str:
-        return _name(self.config, "env")
-
-    @property
-    def config(self) -> dict[str, Any]:
-        """The winner's configuration, or the study's keys while there is no winner."""
-        return self.winner.config if self.winner else self.record.study
-
-    @property
-    def verdict(self) -> str | None:
-        return self._confirmed.get("verdict")
-
-    @property
-    def difference(self) -> dict[str, Any] | None:
-        return self._confirmed.get("difference")
-
-    @property
-    def baseline_won(self) -> bool:
-        return self.record.is_search and self.winner is baseline_of(self.record) is not None
-
-    @property
-    def caveats(self) -> list[str]:
-        caveats = list(self._confirmed.get("caveats", ()))
-        baseline = self._confirmed.get("baseline")
-        if failed := baseline and omitted_seeds(baseline):
-            caveats.append(
+        confirmed = record.confirmed or {}
+        self.verdict: str | None = confirmed.get("verdict")
+        self.difference: dict[str, Any] | None = confirmed.get("difference")
+        self.score = _confirmed_score(confirmed) or _trial_score(record, self.winner)
+        self.caveats: list[str] = list(confirmed.get("caveats", ()))
+        if confirmed.get("baseline") and (failed := omitted_seeds(confirmed["baseline"])):
+            self.caveats.append(
                 f"The baseline's score leaves out {words.counted(failed, 'seed')} that failed, "
                 "diverged or had no score."
             )
-        return caveats
 
-    @property
-    def _confirmed(self) -> dict[str, Any]:
-        return self.record.confirmed or {}
+        first = next((trial for trial in record.trials[:1] if trial.origin == "baseline"), None)
+        self.baseline_trial = first if record.is_search else None
+        self.baseline_won = self.winner is not None and self.winner is self.baseline_trial
+        self.baseline = _confirmed_score(confirmed.get("baseline"))
+        """None if the baseline is itself the winner, or has no score after all of its steps."""
+        if not self.baseline and first and first is not self.winner and first.state == "completed":
+            self.baseline = _trial_score(record, first)
 
+    @cached_property
+    def parameters(self) -> list[Parameter]:
+        return parameters_of(self.record)
 
-def outcome_of(record: StudyRecord, label: str | None = None) -> Outcome:
-    winner, first, found = record.best(), baseline_of(record), record.confirmed
-    score = _confirmed_score(found) or _trial_score(record, winner)
-    baseline = _confirmed_score(found and found["baseline"])
-    if not baseline and first and first is not winner and first.state == "completed":
-        baseline = _trial_score(record, first)
-    return Outcome(record, label or record.study["name"], winner, score, baseline)
+    @cached_property
+    def stages(self) -> list[Stage]:
+        return stages_of(self.record) if self.parameters else []
 
-
-def baseline_of(record: StudyRecord) -> TrialRecord | None:
-    return next((trial for trial in record.trials[:1] if trial.origin == "baseline"), None)
+    @cached_property
+    def importance(self) -> list[Importance]:
+        return [importance_at(stage, self.parameters) for stage in self.stages]
 
 
 def _confirmed_score(found: dict[str, Any] | None) -> Score | None:
@@ -115,17 +84,12 @@ def _trial_score(record: StudyRecord, trial: TrialRecord | None) -> Score | None
     return Score("search" if record.is_search else "training", trial.score, trial.seeds)
 
 
-def _name(config: dict[str, Any], key: str) -> str:
-    """Names the `algorithm` or `env`, which may be a choice or a list of tasks."""
-    from tuner.space import space  # imported late, as `status` and `--help` need no NumPy
-
-    def name(section: Any) -> str:
-        if isinstance(section, list):
-            return ", ".join(dict.fromkeys(map(name, section)))
-        if isinstance(section, space.Choice):
-            return " or ".join(dict.fromkeys(map(name, section.options)))
-        if isinstance(section, dict):
-            return name(section.get("id") or section.get("name", "-"))
-        return str(section)
-
-    return name(space.parse(config[key], (key,), []))
+def _name(section: Any) -> str:
+    """Names a parsed `algorithm` or `env`, which may be a choice or a list of tasks."""
+    if isinstance(section, list):
+        return ", ".join(dict.fromkeys(map(_name, section)))
+    if isinstance(section, space.Choice):
+        return " or ".join(dict.fromkeys(map(_name, section.options)))
+    if isinstance(section, dict):
+        return _name(section.get("id") or section.get("name", "-"))
+    return str(section)

@@ -19,9 +19,14 @@ class Stage:
     """Whether an earlier rung has pruned some trials."""
 
 
-def stages_of(record: StudyRecord, rungs: list[int]) -> list[Stage]:
+def rungs_of(record: StudyRecord) -> list[int]:
+    """Only those that stopped a trial, because placing the rest needs the training code."""
+    return sorted({trial.rung for trial in record.trials if trial.rung})
+
+
+def stages_of(record: StudyRecord) -> list[Stage]:
     """Up to `MAX_RUNGS` rungs and the final step, without those where no trial has a score."""
-    end, key, stages = record.study["steps"], record.objective.key, []
+    rungs, end, key, stages = rungs_of(record), record.study["steps"], record.objective.key, []
     shown = rungs if len(rungs) <= MAX_RUNGS else [rungs[0], rungs[len(rungs) // 2], rungs[-1]]
     for steps in (*shown, end):
         before = max((rung for rung in rungs if rung < steps), default=-1)

@@ -1,31 +1,27 @@
 """Compares studies: a table for people, rows for programs, and warnings of unequal budgets."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tuner.core import words
-from tuner.report.analysis.outcome import Outcome, Score, outcome_of
+from tuner.report.analysis.outcome import Outcome, Score
 from tuner.report.compare import pairwise
 from tuner.results.record import StudyRecord
 
 STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
 MAX_PAIRS_LISTED = 10
 NOTHING, UNCONFIRMED, CUT_SHORT = "-", "†", "‡"
-
-
-@dataclass(frozen=True)
-class Column:
-    heading: str
-    cells: list[str]
-    numeric: bool = True
+SETTINGS = ("Algorithm", "Environment", "Objective", "Steps per trial")
+AGAINST = "Against the best other"
+TEXT_COLUMNS = ("Study", "Algorithm", "Environment", "Objective", AGAINST, "Verdict")
 
 
 @dataclass(frozen=True)
 class Table:
     caption: str
-    columns: list[Column]
+    columns: dict[str, list[str]]
     notes: list[str]
     warnings: list[str]
 
@@ -39,72 +35,49 @@ def outcomes_of(records: Sequence[StudyRecord]) -> list[Outcome]:
             longer(record.folder) if counts[label] > 1 else label
             for record, label in zip(records, labels, strict=True)
         ]
-    return [outcome_of(record, label) for record, label in zip(records, labels, strict=True)]
+    return [Outcome(record, label) for record, label in zip(records, labels, strict=True)]
 
 
 def table(outcomes: Sequence[Outcome]) -> Table:
     """Settings that all studies share go into the caption, which keeps the table narrow."""
-
-    def column(heading: str, cell: Callable[[Outcome], str], numeric: bool = True) -> Column:
-        return Column(heading, [cell(one) for one in outcomes], numeric)
-
-    settings = [
-        column("Algorithm", lambda one: one.algorithm, False),
-        column("Environment", lambda one: one.env, False),
-        column("Objective", lambda one: one.objective_in_words, False),
-        column("Steps per trial", lambda one: f"{one.record.study['steps']:,}"),
-    ]
-    shared = [each for each in settings if len(set(each.cells)) == 1]
     matches = pairwise.matches(outcomes)
-    against = column("Against the best other", lambda one: _against(one, matches), False)
-    columns = [
-        column("Study", lambda one: one.label, False),
-        *(each for each in settings if each not in shared),
-        column("Confirmed [95% interval]", _confirmed),
-        column("Seeds", lambda one: str(len(_fresh_seeds(one)) or NOTHING)),
-        *[against] * bool(matches),
-        column("Search score", _search_score),
-        column("Baseline", _baseline),
-        column("Verdict", lambda one: one.verdict or NOTHING, False),
-        column("Trials", lambda one: f"{len(one.record.trials):,}"),
-        column("Search steps", lambda one: f"{one.record.cost()['search_steps']:,}"),
-        column("Time", lambda one: words.duration(one.record.seconds)),
-    ]
-    caption = " ".join(f"{each.heading}: {each.cells[0]}." for each in shared)
-    return Table(caption, columns, _match_notes(matches) + _notes(outcomes), warnings(outcomes))
+    cells = [_cells(one, pairwise.against_best(one, matches)) for one in outcomes]
+    columns = {
+        name: [row[name] for row in cells] for name in cells[0] if matches or name != AGAINST
+    }
+    shared = [name for name in SETTINGS if len(set(columns[name])) == 1]
+    caption = " ".join(f"{name}: {columns.pop(name)[0]}." for name in shared)
+    # Of many pairs, only those that include the best study of a task are listed.
+    behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_LISTED else set()
+    pairs = [str(match) for match in matches if match.first not in behind]
+    return Table(caption, columns, pairs + _notes(outcomes), warnings(outcomes))
+
+
+def _cells(one: Outcome, match: pairwise.Match | None) -> dict[str, str]:
+    record, winner, seeds = one.record, one.winner, _fresh_seeds(one)
+    mark = UNCONFIRMED if winner and winner.state == "completed" else CUT_SHORT
+    against = match and f"{match.verdict}: {words.number(match.mean)}{_bracket(match.interval)}"
+    baseline = _cell(one.baseline) if one.baseline else NOTHING
+    return {
+        "Study": one.label,
+        "Algorithm": one.algorithm,
+        "Environment": one.env,
+        "Objective": one.objective_in_words,
+        "Steps per trial": f"{record.study['steps']:,}",
+        "Confirmed [95% interval]": _cell(one.score) if one.score and seeds else "not confirmed",
+        "Seeds": str(len(seeds) or NOTHING),
+        AGAINST: against or NOTHING,
+        "Search score": words.number(winner.score) + mark if winner else NOTHING,
+        "Baseline": "is the winner" if one.baseline_won else baseline,
+        "Verdict": one.verdict or NOTHING,
+        "Trials": f"{len(record.trials):,}",
+        "Search steps": f"{record.cost()['search_steps']:,}",
+        "Time": words.duration(record.seconds),
+    }
 
 
 def _fresh_seeds(one: Outcome) -> list[int]:
     return one.score.seeds if one.score and one.score.basis == "confirmed" else []
-
-
-def _confirmed(one: Outcome) -> str:
-    return _cell(one.score) if one.score and _fresh_seeds(one) else "not confirmed"
-
-
-def _against(one: Outcome, matches: Sequence[pairwise.Match]) -> str:
-    if not (own := pairwise.matches_of(one, matches)):
-        return NOTHING
-    return f"{own[0].verdict}: {words.number(own[0].mean)}{_bracket(own[0].interval)}"
-
-
-def _match_notes(matches: Sequence[pairwise.Match]) -> list[str]:
-    """When there are many pairs, lists only those that include the best study of a task."""
-    behind = {match.second for match in matches} if len(matches) > MAX_PAIRS_LISTED else set()
-    return [str(match) for match in matches if match.first not in behind]
-
-
-def _search_score(one: Outcome) -> str:
-    if one.winner is None:
-        return NOTHING
-    mark = UNCONFIRMED if one.winner.state == "completed" else CUT_SHORT
-    return words.number(one.winner.score) + mark
-
-
-def _baseline(one: Outcome) -> str:
-    if one.baseline_won:
-        return "is the winner"
-    return _cell(one.baseline) if one.baseline else NOTHING
 
 
 def _cell(score: Score) -> str:
@@ -182,14 +155,12 @@ def _env_labels(outcomes: Sequence[Outcome]) -> list[str]:
 
 def rows(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
     matches = pairwise.matches(outcomes)
-    return [row(one, pairwise.matches_of(one, matches)) for one in outcomes]
+    return [_row(one, pairwise.against_best(one, matches)) for one in outcomes]
 
 
-def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
+def _row(one: Outcome, match: pairwise.Match | None) -> dict[str, Any]:
     """One study's unrounded results. A `confirmed_` field never holds a score from the search."""
-    match = next(iter(matches), None)
     record, winner, baseline = one.record, one.winner, one.baseline
-    confirmed, gap = record.confirmed or {}, one.difference or {}
     return {
         "study": one.label,
         "folder": str(record.folder),
@@ -199,18 +170,16 @@ def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
         "objective": one.objective,
         "winner": winner and winner.id,
         "basis": one.score and one.score.basis,
-        **_mean_and_interval("confirmed", confirmed.get("mean"), confirmed.get("interval")),
+        **_estimate("confirmed", record.confirmed),
         "confirmed_seeds": len(_fresh_seeds(one)),
         "search_score": winner and winner.score,
         "baseline_basis": baseline and baseline.basis,
-        **_mean_and_interval(
-            "baseline", baseline and baseline.mean, baseline and baseline.interval
-        ),
+        **_estimate("baseline", asdict(baseline) if baseline else None),
         "baseline_seeds": len(baseline.seeds) if baseline else 0,
-        **_mean_and_interval("difference", gap.get("mean"), gap.get("interval")),
+        **_estimate("difference", one.difference),
         "verdict": one.verdict,
         "versus": match and match.second,
-        **_mean_and_interval("versus", match and match.mean, match and match.interval),
+        **_estimate("versus", asdict(match) if match else None),
         "versus_verdict": match and match.verdict,
         "steps": record.study["steps"],
         "seeds": record.study["seeds"],
@@ -220,6 +189,6 @@ def row(one: Outcome, matches: Sequence[pairwise.Match] = ()) -> dict[str, Any]:
     }
 
 
-def _mean_and_interval(name: str, mean: Any, interval: Any) -> dict[str, Any]:
-    low, high = interval or (None, None)
-    return {f"{name}_mean": mean, f"{name}_low": low, f"{name}_high": high}
+def _estimate(name: str, found: dict[str, Any] | None) -> dict[str, Any]:
+    low, high = (found and found["interval"]) or (None, None)
+    return {f"{name}_mean": found and found["mean"], f"{name}_low": low, f"{name}_high": high}

@@ -9,7 +9,7 @@ from typing import Any
 
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
-from tuner.report.compare.comparison import Column
+from tuner.report.compare.comparison import TEXT_COLUMNS
 
 # pandas lays out the tables, but escapes no Markdown and only part of LaTeX.
 # An underscore within a word needs no escape, nor does a bracket unless a link could follow.
@@ -40,8 +40,8 @@ def as_markdown(outcomes: Sequence[Outcome]) -> str:
     from pandas import DataFrame  # slow to import, and every command loads this module
 
     table = comparison.table(outcomes)
-    frame = DataFrame({one.heading: list(map(_markdown, one.cells)) for one in table.columns})
-    alignment = ["right" if column.numeric else "left" for column in table.columns]
+    frame = DataFrame({name: map(_markdown, cells) for name, cells in table.columns.items()})
+    alignment = ["left" if name in TEXT_COLUMNS else "right" for name in table.columns]
     notes = [f"**Warning:** {_markdown(warning)}" for warning in table.warnings]
     notes += map(_markdown, table.notes)
     body = frame.to_markdown(index=False, disable_numparse=True, colalign=alignment)
@@ -77,10 +77,10 @@ def as_latex(outcomes: Sequence[Outcome]) -> str:
     from pandas import DataFrame
 
     table = comparison.table(outcomes)
-    frame = DataFrame({_latex(one.heading): _latex_cells(one) for one in table.columns})
+    frame = DataFrame({_latex(name): _latex_cells(table, name) for name in table.columns})
     notes = [rf"\textbf{{Warning:}} {_latex(warning)}" for warning in table.warnings]
     notes += map(_latex, table.notes)
-    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    alignment = "".join("l" if name in TEXT_COLUMNS else "r" for name in table.columns)
     lines = [
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
@@ -95,9 +95,9 @@ def as_latex(outcomes: Sequence[Outcome]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _latex_cells(column: Column) -> list[str]:
-    cells = ["--" if cell == comparison.NOTHING else _latex(cell) for cell in column.cells]
-    return [re.sub(r"(?<!e)-(?=\d)", "$-$", cell) for cell in cells] if column.numeric else cells
+def _latex_cells(table: comparison.Table, name: str) -> list[str]:
+    cells = ["--" if cell == comparison.NOTHING else _latex(cell) for cell in table.columns[name]]
+    return cells if name in TEXT_COLUMNS else [re.sub(r"(?<!e)-(?=\d)", "$-$", c) for c in cells]
 
 
 def _latex(text: str) -> str:

@@ -1,18 +1,23 @@
 """Compares studies of the same task in pairs, on seeds that did not choose their winners."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from tuner.core import words
 from tuner.core.statistics import BETTER, SAME, difference
-from tuner.report.analysis.outcome import Outcome
 from tuner.results.migrations import omitted_seeds
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import EVALUATION_OBJECTIVES
+
+if TYPE_CHECKING:  # `status` prints a `Match`, and needs no NumPy
+    from tuner.report.analysis.outcome import Outcome
 
 WORSE = "worse"
 # The other keys of `env` change observations or actions, and not what a return means.
@@ -33,7 +38,7 @@ class Match:
     interval: list[float] | None
     verdict: str
 
-    def reversed(self) -> "Match":
+    def reversed(self) -> Match:
         interval = self.interval and [-self.interval[1], -self.interval[0]]
         verdict = {BETTER: WORSE, WORSE: BETTER}.get(self.verdict, SAME)
         return Match(self.second, self.first, -self.mean, interval, verdict)
@@ -63,11 +68,11 @@ def matches(outcomes: Sequence[Outcome]) -> list[Match]:
     return found
 
 
-def matches_of(one: Outcome, found: Sequence[Match]) -> list[Match]:
-    """The matches of `one`, each with it as `first`, starting with the strongest other study."""
+def against_best(one: Outcome, found: Sequence[Match]) -> Match | None:
+    """The match of `one` with the strongest other study, with `one` as `first`."""
     own = [match for match in found if match.first == one.label]
     own += [match.reversed() for match in found if match.second == one.label]
-    return sorted(own, key=lambda match: one.record.objective.key(match.mean))
+    return min(own, key=lambda match: one.record.objective.key(match.mean), default=None)
 
 
 def task_of(one: Outcome) -> str:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from tuner.core import words
 from tuner.report.analysis.parameters import Parameter
 
 MAX_TICKS = 6
@@ -17,13 +16,13 @@ def axis(parameter: Parameter, trials: int) -> dict[str, Any]:
     if parameter.scale == "categories":
         count = len(parameter.options)
         places = {option: (i + 0.5) / count for i, option in enumerate(parameter.options)}
-        ticks = list(parameter.options)
+        ticks: list[Any] = list(parameter.options)
     else:
         places, ticks = _numeric(parameter)
     return {
         "name": parameter.name,
         "categories": len(parameter.options),
-        "ticks": [[round(places[tick], 4), words.setting(tick)] for tick in ticks],
+        "ticks": [[round(places[t], 4), f"{t:.6g}" if type(t) is float else str(t)] for t in ticks],
         "places": [
             round(places[parameter.values[trial]], 4) if trial in parameter.values else None
             for trial in range(trials)

@@ -7,8 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from tuner.core import words
-from tuner.report.analysis.analysis import Analysis
-from tuner.report.analysis.outcome import Outcome, Score, baseline_of
+from tuner.report.analysis.importance import Importance
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.analysis.parameters import Parameter
+from tuner.report.analysis.stages import Stage, rungs_of
 from tuner.report.page.axes import axis
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -18,9 +20,9 @@ MIN_TRIALS_IN_FIRST_VIEW = 20  # the page opens at the latest stage with this ma
 Points = list[tuple[int, float]]
 
 
-def study_data(analysis: Analysis) -> dict[str, Any]:
-    outcome, record, stages = analysis.outcome, analysis.record, analysis.stages
-    winner, baseline = outcome.winner, baseline_of(record) if record.is_search else None
+def study_data(outcome: Outcome) -> dict[str, Any]:
+    record, stages = outcome.record, outcome.stages
+    winner, baseline = outcome.winner, outcome.baseline_trial
     title = "winner" if record.confirmed else "leader" if record.is_search else "training"
     contenders = [_contender(outcome, title), _contender(outcome, "baseline", of_baseline=True)]
     large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
@@ -33,29 +35,30 @@ def study_data(analysis: Analysis) -> dict[str, Any]:
         "contenders": [one for one in contenders if one],
         "states": [trial.state for trial in record.trials],
         "curves": _curves(record.trials, [one.id for one in (winner, baseline) if one]),
-        "rungs": analysis.rungs,
+        "rungs": rungs_of(record),
         "progress": [_progress(record)],
-        "axes": [axis(parameter, len(record.trials)) for parameter in analysis.parameters],
+        "axes": [axis(parameter, len(record.trials)) for parameter in outcome.parameters],
         "stage": max(large, default=0),
-        "stages": [
-            {
-                "steps": stage.steps,
-                "trials": list(stage.scores),
-                "scores": list(map(_rounded, stage.scores.values())),
-                "shares": [[one.name, one.share, one.chance] for one in importance.shares],
-            }
-            for stage, importance in zip(stages, analysis.importance, strict=True)
-        ],
+        "stages": list(map(partial(_stage, len(record.trials)), stages, outcome.importance)),
     }
 
 
-def comparison_data(studies: Sequence[Analysis]) -> dict[str, Any]:
-    objectives = {study.outcome.objective_in_words for study in studies}
-    contenders = [_contender(study.outcome, study.outcome.label) for study in studies]
+def _stage(trials: int, stage: Stage, importance: Importance) -> dict[str, Any]:
+    return {
+        "trials": list(stage.scores),
+        "scores": list(map(_rounded, stage.scores.values())),
+        "axis": axis(Parameter(f"score at {stage.steps:,}", "linear", values=stage.scores), trials),
+        "shares": [[one.name, one.share, one.chance] for one in importance.shares],
+    }
+
+
+def comparison_data(studies: Sequence[Outcome]) -> dict[str, Any]:
+    objectives = {study.objective_in_words for study in studies}
+    contenders = [_contender(study, study.label) for study in studies]
     return {
         "objective": objectives.pop() if len(objectives) == 1 else "score",
         "contenders": [one | {"study": index} for index, one in enumerate(contenders) if one],
-        "progress": [_progress(study.record) | {"name": study.outcome.label} for study in studies],
+        "progress": [_progress(study.record) | {"name": study.label} for study in studies],
     }
 
 
@@ -105,9 +108,13 @@ def _progress(record: StudyRecord) -> dict[str, Any]:
 def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[str, Any] | None:
     """A winner's or a baseline's score, and the learning curve of the runs behind that score."""
     result = outcome.baseline if of_baseline else outcome.score
-    trial = baseline_of(outcome.record) if of_baseline else outcome.winner
+    trial = outcome.baseline_trial if of_baseline else outcome.winner
     if result is None or trial is None:
         return None
+    runs = [trial]
+    if result.basis == "confirmed":
+        runs += [run for run in outcome.record.confirmation_runs if run.of == trial.id]
+        runs = [run for run in runs if run.seeds[0] in result.seeds and run.outcome is not None]
     return {
         "name": name,
         "baseline": of_baseline,
@@ -116,15 +123,8 @@ def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[s
         "label": words.number(result.mean),
         "interval": result.interval,
         "scores": result.scores or [],
-        "curve": _band(_runs(outcome, trial, result)),
+        "curve": _band(runs),
     }
-
-
-def _runs(outcome: Outcome, trial: TrialRecord, result: Score) -> list[TrialRecord]:
-    if result.basis != "confirmed":
-        return [trial]
-    runs = [trial, *(run for run in outcome.record.confirmation_runs if run.of == trial.id)]
-    return [run for run in runs if run.seeds[0] in result.seeds and run.outcome is not None]
 
 
 def _band(runs: Sequence[TrialRecord]) -> dict[str, list[float]]:

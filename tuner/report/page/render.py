@@ -1,29 +1,37 @@
-"""Renders a template to one HTML document, with its style, data and scripts inlined."""
+"""Renders one study or several as an HTML document, with its style, data and scripts inlined."""
 
-import base64
-import hashlib
 import time
+from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
+from hashlib import sha256
 from importlib.resources import files
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tuner.core import words
-from tuner.report.analysis.outcome import baseline_of
-from tuner.report.page import tables
-from tuner.report.page.headline import headline
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.compare import comparison
+from tuner.report.page import chart_data, tables
 from tuner.report.text.confirmation import confirmation_lines
 from tuner.report.text.summary import trial_counts
 
+ASSETS = files("tuner.report.page") / "assets"
 SCRIPTS = ("common", "tooltip", "charts", "parallel", "table", "live", "main")
 
 
-def render(template: str, data: dict[str, Any], reload: int | None, **context: Any) -> str:
-    now = time.time()
-    context["data"] = data | {"reload": reload, "written": now}
-    context["written"] = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(now))
-    return _environment().get_template(template).render(context)
+def page(outcomes: Sequence[Outcome], reload: int | None = None) -> str:
+    """`reload` is the number of seconds after which the page reloads itself."""
+    if len(outcomes) == 1:
+        template, data = "study.html", chart_data.study_data(outcomes[0])
+        context: dict[str, Any] = {"outcome": outcomes[0], "record": outcomes[0].record}
+    else:
+        template, data = "comparison.html", chart_data.comparison_data(outcomes)
+        context = {"outcomes": outcomes, "table": comparison.table(outcomes)}
+    data |= {"reload": reload, "written": time.time()}
+    written = time.strftime("%Y-%m-%d %H:%M:%S %Z")
+    return _environment().get_template(template).render(context, data=data, written=written)
 
 
 @cache
@@ -37,24 +45,18 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
-    for function in (baseline_of, confirmation_lines, headline, trial_counts):
-        environment.globals[function.__name__] = function
-    environment.filters.update(commas="{:,}".format, percent="{:.0%}".format, clip=tables.clip)
+    environment.policies["truncate.leeway"] = 0
+    environment.filters.update(commas="{:,}".format, percent="{:.0%}".format)
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
-    scripts = [plotly, '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in SCRIPTS)]
-    environment.globals.update(words=words, tables=tables, style=_asset("page.css"))
-    environment.globals.update(scripts=scripts, security_policy=_security_policy(scripts))
-    return environment
-
-
-def _security_policy(scripts: list[str]) -> str:
-    """Makes the browser refuse to fetch anything, or to run any other script."""
-    digests = (hashlib.sha256(script.encode()).digest() for script in scripts)
-    hashes = " ".join(f"'sha256-{base64.b64encode(digest).decode()}'" for digest in digests)
-    return (
-        f"default-src 'none'; script-src {hashes}; style-src 'unsafe-inline'; img-src data: blob:"
+    own = [(ASSETS / f"{name}.js").read_text("utf-8") for name in SCRIPTS]
+    scripts = [plotly, "\n".join(['"use strict";', *own])]
+    environment.globals.update(
+        scripts=scripts,
+        digests=[b64encode(sha256(script.encode()).digest()).decode() for script in scripts],
+        style=(ASSETS / "page.css").read_text("utf-8"),
+        words=words,
+        tables=tables,
+        confirmation_lines=confirmation_lines,
+        trial_counts=trial_counts,
     )
-
-
-def _asset(name: str) -> str:
-    return (files("tuner.report.page") / "assets" / name).read_text("utf-8")
+    return environment

@@ -3,17 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from tuner.report.analysis.outcome import Outcome
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import TrialRecord
 
 MAX_TRACEBACK, MAX_TRACEBACKS_TOTAL = 4000, 200_000  # characters
-
-
-def ranked_trials(outcome: Outcome) -> list[TrialRecord]:
-    """The winner, then the trials that could win from best to worst, then the rest."""
-    trials = [outcome.winner, *outcome.record.best_trials(), *outcome.record.trials]
-    return list({trial.id: trial for trial in trials if trial}.values())
 
 
 def tracebacks(record: StudyRecord) -> tuple[list[tuple[str, list[str]]], int]:
@@ -50,7 +42,3 @@ def cost_by_state(record: StudyRecord) -> dict[str, Cost]:
 def steps_saved_by_pruning(record: StudyRecord) -> int:
     pruned = (trial for trial in record.trials if trial.state == "pruned")
     return sum((record.study["steps"] - trial.steps) * trial.models for trial in pruned)
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"

@@ -3,7 +3,6 @@
 from typing import Any
 
 from tuner.core import words
-from tuner.report.analysis.outcome import OBJECTIVES
 from tuner.report.compare.pairwise import Match
 from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
@@ -25,16 +24,15 @@ def confirmation_lines(record: StudyRecord) -> list[str]:
     lines += _score_lines(evidence, objective)
     lines += [f"  {caveat}" for caveat in evidence["caveats"]]
     if (baseline := evidence["baseline"]) is not None:
-        seeds = words.counted(len(baseline["seeds"]), "seed")
-        if baseline["seeds"]:
-            lines.append(f"Baseline on {seeds}{_failures(baseline)}:")
+        if seeds := len(baseline["seeds"]):
+            lines.append(f"Baseline on {words.counted(seeds, 'seed')}{_failures(baseline)}:")
         lines += _score_lines(baseline, objective)
     return lines + _comparison_lines(record, evidence)
 
 
 def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
     rows = {} if objective in ALWAYS_SHOWN else {objective: result}
-    rows |= {OBJECTIVES[key]: result[key] for key in ALWAYS_SHOWN}
+    rows |= {words.OBJECTIVES[key]: result[key] for key in ALWAYS_SHOWN}
     return [
         f"  {name:<24} mean {words.number(row['mean'])}, interquartile mean "
         f"{words.number(row['iqm'])}"
@@ -47,10 +45,8 @@ def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
 def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str]:
     lines = []
     if gap := evidence["difference"]:
-        match = Match(
-            "The winner", "the baseline", gap["mean"], gap["interval"], evidence["verdict"]
-        )
-        lines.append(str(match))
+        found = gap["mean"], gap["interval"], evidence["verdict"]
+        lines.append(str(Match("The winner", "the baseline", *found)))
     elif evidence["verdict"]:
         lines.append("What the search found is no better than the baseline.")
     elif evidence["baseline"] and not evidence["failed_seeds"]:

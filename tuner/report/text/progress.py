@@ -29,10 +29,8 @@ class Progress:
         self._steps_left, self._clock = steps_left, clock
         self._started = self._last_line = time.monotonic()
         self._last_frame = 0.0
-        self._announced = {
-            (one.key, one.state) for one in self._runs() if one.state not in ACTIVE_STATES
-        }
-        self._steps_before = sum(one.steps for one in self._runs())
+        self._announced = {(one.key, one.state) for one in record.all_runs}
+        self._steps_before = sum(one.steps for one in self._record.all_runs)
         self._live = None
         if console.is_terminal and not console.is_dumb_terminal:
             self._live = Live(
@@ -69,14 +67,11 @@ class Progress:
         self._announce_ends()
         if now - self._last_line >= SECONDS_BETWEEN_LINES:
             self._last_line = now
-            running = [_status_line(t) for t in self._runs() if t.state == "running"]
+            running = [_status_line(t) for t in self._record.all_runs if t.state == "running"]
             self._console.print("; ".join([self._estimate()[1], *running]))
 
-    def _runs(self) -> list[TrialRecord]:
-        return self._record.trials + self._record.confirmation_runs
-
     def _announce_ends(self) -> None:
-        for trial in self._runs():
+        for trial in self._record.all_runs:
             if trial.state not in ACTIVE_STATES and (trial.key, trial.state) not in self._announced:
                 self._announced.add((trial.key, trial.state))
                 detail: str | None = words.settings(trial.searched) if trial.of is None else ""
@@ -86,7 +81,7 @@ class Progress:
 
     def _table(self) -> Segments:
         """If not all rows fit, running trials are kept first, then the best, then the newest."""
-        trials = self._runs()
+        trials = list(self._record.all_runs)
         order = [t for t in trials if t.state in ACTIVE_STATES] + self._record.best_trials()[:5]
         chosen = list(dict.fromkeys(trial.key for trial in order + trials[::-1]))
         shown = set(chosen[: max(3, self._console.height - ROWS_KEPT_FREE)])
@@ -95,9 +90,9 @@ class Progress:
     def _estimate(self) -> tuple[float, str]:
         """The share of the time that has passed, and a line that says so."""
         elapsed = time.monotonic() - self._started
-        done, left = sum(one.steps for one in self._runs()) - self._steps_before, self._steps_left()
+        done = sum(one.steps for one in self._record.all_runs) - self._steps_before
         allowed = self._clock.deadline and max(0.0, self._clock.left())
-        estimates = [elapsed * left / done if done else None, allowed]
+        estimates = [elapsed * self._steps_left() / done if done else None, allowed]
         seconds = min((estimate for estimate in estimates if estimate is not None), default=None)
         share = 0.0 if seconds is None else elapsed / (elapsed + seconds)
         remaining = "" if seconds is None else f", about {words.duration(seconds)} left"

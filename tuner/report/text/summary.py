@@ -88,29 +88,26 @@ def trial_counts(record: StudyRecord) -> str:
 
 def verdict(record: StudyRecord) -> list[str]:
     """The study's state, its winner, and the next command to type."""
-    return list(map(words.visible_line, _verdict_lines(record)))
-
-
-def _verdict_lines(record: StudyRecord) -> list[str]:
     elapsed = words.duration(record.seconds)
     lines = [f"{record.study['name']}: {record.state} after {elapsed} ({trial_counts(record)})."]
     if record.reason:
         lines += words.sentence(record.reason).split("\n")
-    best = record.best()
-    if best is None:
-        return (
-            [*lines, _next_command(record)]
-            if record.trials or record.state == "interrupted"
-            else lines
-        )
+    if best := record.best():
+        lines += _winner_lines(record, best)
+    if record.trials or record.state == "interrupted":
+        lines.append(f"Next: {_next_command(record)}")
+    return list(map(words.visible_line, lines))
+
+
+def _winner_lines(record: StudyRecord, best: TrialRecord) -> list[str]:
     title = "Winner" if record.state == "finished" else "Best so far"
     notes = ["the baseline"] * (best.origin == "baseline" and len(record.trials) > 1)
     notes += ["provisional, as no trial has completed"] * (best.state != "completed")
-    lines.append(
+    lines = [
         f"{title}: trial {best.id}{''.join(f' ({note})' for note in notes)}, "
         f"{record.study['objective']} {words.number(best.score)}{_evaluation(best)}"
         f"{' in the search' if record.evidence else ''}"
-    )
+    ]
     if best.searched:
         lines.append(f"  {words.settings(best.searched)}")
     first = record.trials[0]
@@ -119,29 +116,23 @@ def _verdict_lines(record: StudyRecord) -> list[str]:
     if first.origin == "baseline" and first is not best and not baseline_confirmed:
         unfinished = f" ({first.state})" * (first.state != "completed")
         lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
-    lines += [f"Warning: {warning}" for warning in record.warnings]
-    return [*lines, _next_command(record)]
+    return lines + [f"Warning: {warning}" for warning in record.warnings]
 
 
 def _next_command(record: StudyRecord) -> str:
     folder, there = record.folder, ("--address", record.address) if record.address else ()
     if record.state == "interrupted":
-        return f"Next: {words.command('resume', folder, *there)}"
+        return words.command("resume", folder, *there)
     if record.best() is None:
-        return f"Next: {words.command('show', folder, 0, *there)}"
+        return words.command("show", folder, 0, *there)
     if record.state != "running" and not there and (folder / BEST).exists():
-        return f"Next: {words.command('train', folder / BEST)}"
-    return f"Next: {words.command('export', folder, *there)}"
+        return words.command("train", folder / BEST)
+    return words.command("export", folder, *there)
 
 
 def _evaluation(trial: TrialRecord) -> str:
-    value = trial.metrics.get("eval_return")
+    value, cut = trial.metrics.get("eval_return"), trial.metrics.get("eval_cut_episodes")
+    note = f" (evaluation episodes cut before their end: {words.number(cut)})" if cut else ""
     if value is None or trial.config["objective"] == "eval_return":
-        return cut_episodes(trial)
-    return f", greedy evaluation {words.number(value)}{cut_episodes(trial)}"
-
-
-def cut_episodes(trial: TrialRecord) -> str:
-    """A note to append to a score, if evaluation episodes hit the step limit."""
-    cut = trial.metrics.get("eval_cut_episodes")
-    return f" (evaluation episodes cut before their end: {words.number(cut)})" if cut else ""
+        return note
+    return f", greedy evaluation {words.number(value)}{note}"

@@ -4,13 +4,12 @@ If options are searched, all trials are scored on the baseline's version. Where 
 options that change the rewards are refused.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from trainables.common import isolation
 from trainables.common.settings import KeyPath, SettingError
-from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics.versions import only_observations_differ, rewards_differ
 from trainables.training.dry_run import changes_agent_interface
@@ -41,7 +40,7 @@ def shared_eval_env(
     env = space.escape(baseline.config.first_env.model_dump(mode="json", exclude_none=True))
     fixed = []
     for path in _searched_options(tree["env"]):
-        name = _name(path)
+        name = dotted(("env", *path))
         if stored is not None:
             follows = name in _followed(space.parse(stored["eval_env"], ("eval_env",), []))
         else:
@@ -53,9 +52,10 @@ def shared_eval_env(
     return (env, fixed) if fixed else None
 
 
-def is_scored_during_a_curriculum(config: TrainingConfig) -> bool:
+def is_scored_during_a_curriculum(seen: Sequence[Probed]) -> bool:
     """Training returns follow `env.schedules`, whereas evaluation always has their end values."""
-    return not config.scored_by_evaluation and any(env.schedules for env in config.envs)
+    configs = (one.config for one in seen if not one.config.scored_by_evaluation)
+    return any(env.schedules for config in configs for env in config.envs)
 
 
 def shared_score_ranges(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -79,7 +79,8 @@ def unfair_option_errors(study: Study, written: Study) -> Iterator[SettingError]
     listed = isinstance(tree["env"], list)
     for task, env in enumerate(tree["env"] if listed else [tree["env"]]):
         for option in _searched_options(env) if space.is_searched(env) else ():
-            name = _name(path := (task, *option) if listed else option)
+            path = (task, *option) if listed else option
+            name = dotted(("env", *path))
             shared = common.eval_env and common.scored_by_evaluation and name not in followed
             if shared or name in intended or (option and option[0] not in TASK_KEYS):
                 continue
@@ -104,10 +105,6 @@ def _fix(study: Study, name: str, versions: list[Probed]) -> str:
     return f"{fix}. If its versions are to compete, write {{same_as: {name}}} for it in eval_env."
 
 
-def _name(path: KeyPath) -> str:
-    return dotted(("env", *path))
-
-
 def _followed(eval_env: Any) -> set[str]:
     return {".".join(tie.key) for tie in space.ties(eval_env)}
 
@@ -127,9 +124,8 @@ def _searched_options(env: Any) -> Iterator[KeyPath]:
 
 def _versions(study: Study, path: KeyPath) -> list[Probed]:
     """The configurations at the extremes of one option."""
-    template = study.template
-    points = space.corners(value_at(template.tree["env"], path))
-    return [one for one in map(template.at, points) if one and one.built]
+    points = space.corners(value_at(study.template.tree["env"], path))
+    return [one for one in map(study.template.at, points) if one and one.built]
 
 
 def _changes_policy_interface(study: Study, path: KeyPath) -> bool:
@@ -150,9 +146,10 @@ def _share_action_space(versions: list[Probed]) -> bool:
 
 
 def _adapt_the_agent(versions: list[Probed]) -> bool:
-    wrappers = [_wrappers(one.config) for one in versions]
-    differing = {one for own in wrappers for one in own if not all(one in w for w in wrappers)}
-    return any(changes_agent_interface(name) for name, _ in differing)
+    """Whether a wrapper that only some versions have changes the observations or actions."""
+    lists = [one.config.first_env.wrappers for one in versions]
+    differing = (one for own in lists for one in own if not all(one in other for other in lists))
+    return any(changes_agent_interface(wrapper.id) for wrapper in differing)
 
 
 def _compare_by_playing(compare: Callable[[list[EnvConfig]], bool], versions: list[Probed]) -> bool:
@@ -160,7 +157,3 @@ def _compare_by_playing(compare: Callable[[list[EnvConfig]], bool], versions: li
     with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
         return len(envs) > 1 and compare(envs)
     return False
-
-
-def _wrappers(config: TrainingConfig) -> set[tuple[str, str]]:
-    return {(wrapper.id, wrapper.model_dump_json()) for wrapper in config.first_env.wrappers}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import starmap
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import LearnerParams
@@ -31,17 +32,11 @@ CAVEATS = {
 
 def checked(study: Study, warnings: list[str]) -> Study:
     """`study` with its findings. Raises `InputError` if its result would be wrong."""
-    findings = Findings([*warnings, *secret_warnings(study.document.data)])
-    problems = [*_untrainable_errors(study), *_time_limit_errors(study)] or _environment_errors(
-        study, findings
-    )
-    if problems:
+    findings = Findings([*warnings, *secret_warnings(study.document.data)], checked=True)
+    problems = [*_untrainable_errors(study), *_time_limit_errors(study)]
+    if problems := problems or _environment_errors(study, findings):
         raise study.document.error(problems)
     return replace(study, findings=findings)
-
-
-def findings_of(study: Study) -> Findings:
-    return study.findings or Findings()
 
 
 def no_update_errors(
@@ -82,31 +77,26 @@ def _untrainable_errors(study: Study) -> Iterator[SettingError]:
 
 def _time_limit_errors(study: Study) -> Iterator[SettingError]:
     """For a `TimeLimit` wrapper that is longer than the limit of the environment within it."""
-    envs = {
-        (path, env.model_dump_json()): env
-        for probed in study.extremes
-        for path, env in _environments(probed.config)
-    }
-    reported = set()
     limits: dict[str, int | None] = {}
-    for (path, _), env in envs.items():
+    errors: dict[KeyPath, str] = {}
+    for path, env in (found for one in study.extremes for found in _environments(one.config)):
         for position, wrapper in enumerate(env.wrappers):
             asked = wrapper.kwargs.get("max_episode_steps")
             if not (wrapper.id.endswith("TimeLimit") and isinstance(asked, int | float)):
                 continue
             within = env.model_copy(update={"wrappers": env.wrappers[:position]})
             if (key := within.model_dump_json()) not in limits:
+                limits[key] = None
                 with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
                     limits[key] = shortest_time_limit(within)
-            limit = limits.get(key)
-            if limit and asked > limit and (path, position) not in reported:
-                reported.add((path, position))
-                yield SettingError(
+            if (limit := limits[key]) and asked > limit:
+                errors.setdefault(
                     (*path, "wrappers", position),
                     f"can have no effect, as '{env.id}' ends its episodes after {limit:,} steps. "
                     f"For a registered id, write kwargs: {{max_episode_steps: {asked:.0f}}} in "
                     "its place.",
                 )
+    return starmap(SettingError, errors.items())
 
 
 def _environments(config: TrainingConfig) -> Iterator[tuple[KeyPath, EnvConfig]]:
@@ -141,9 +131,17 @@ def _dry_run(
         isinstance(params, LearnerParams) and params.normalize_observations for params in built_in
     )
     for path, env in _environments(config):
+        trained_on = path[0] == "env"
+        by_episodes = trained_on and not config.scored_by_evaluation
+        needs = Requirements(
+            episode_within=-(-config.steps // env.n_envs) if by_episodes else 0,
+            success=config.eval_env in (None, env) and config.objective == "success_rate",
+            hindsight=trained_on and any(one.params.relabels_goals for one in seen),
+            trained_on=trained_on,
+        )
         found: list[Finding] = []
         with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
-            found = find_faults(env, _needs(config, env, seen, trained_on=path[0] == "env"))
+            found = find_faults(env, needs)
         for kind, text in found:
             message = f"'{env.id}' {text}"
             if kind == "raised":
@@ -154,7 +152,7 @@ def _dry_run(
                 findings.notes.append(message)
             elif kind != "large":
                 findings.warnings.append(message)
-            elif unscaled and path[0] == "env":
+            elif unscaled and trained_on:
                 findings.warnings.append(
                     f"{message}, from which a network learns badly. "
                     "Set params.normalize_observations: true."
@@ -162,16 +160,3 @@ def _dry_run(
             findings.caveats += [CAVEATS[kind].format(env.id)] if kind in CAVEATS else []
             findings.repeatable &= kind != "unseeded"
     return problems
-
-
-def _needs(
-    config: TrainingConfig, env: EnvConfig, seen: Sequence[TrainingConfig], trained_on: bool
-) -> Requirements:
-    evaluated_on = config.eval_env in (None, env)
-    by_episodes = trained_on and not config.scored_by_evaluation
-    return Requirements(
-        episode_within=-(-config.steps // env.n_envs) if by_episodes else 0,
-        success=evaluated_on and config.objective == "success_rate",
-        hindsight=trained_on and any(one.params.relabels_goals for one in seen),
-        trained_on=trained_on,
-    )

@@ -26,9 +26,8 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     yield from unsearched_key_warnings(tree, given)
     yield from unused_key_warnings([config.params for config in configs])
     baseline = study.baseline and study.baseline.config
-    trained = [
-        c for c in configs if c == baseline or not untrainable.is_never_drawn(tree, c)
-    ] or configs
+    drawn = [one for one in configs if one == baseline or not untrainable.is_never_drawn(tree, one)]
+    trained = drawn or configs
     for fault in (untrainable.without_updates, untrainable.oversized_batch, _frozen_target):
         if faulty := [config for config in trained if fault(config)]:
             alone = all(config == baseline for config in faulty)
@@ -36,7 +35,7 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
             yield f"{'In training' if faulty == trained else whose}, {fault(faulty[0])}."
     partly_started = [one.warning for probed in seen for one in probed.tasks or [probed]]
     yield from islice(filter(None, partly_started), 1)
-    if study.common.target_score is not None and any(map(is_scored_during_a_curriculum, configs)):
+    if study.common.target_score is not None and is_scored_during_a_curriculum(seen):
         yield (
             f"target_score may be reached on an easier task, as {study.common.objective} is "
             "measured while env.schedules change it. Set objective: eval_return."
@@ -104,9 +103,8 @@ def search_warnings(study: Study) -> Iterator[str]:
 def _env_version_warnings(study: Study) -> Iterator[str]:
     """Warns if trials are still scored on different versions of the environment."""
     common, tree = study.common, study.template.tree
-    follows = any(
-        tie.key[1:2] in (("id",), ("kwargs",)) for tie in space.ties(tree.get("eval_env"))
-    )
+    ties = space.ties(tree.get("eval_env"))
+    follows = any(tie.key[1:2] in (("id",), ("kwargs",)) for tie in ties)
     shared_version = common.eval_env and common.scored_by_evaluation and not follows
     if shared_version or not changes_the_task(tree):
         return
@@ -125,7 +123,8 @@ def _alias_warnings(study: Study) -> Iterator[str]:
     found = {e.path: e for e in space.all_dimensions(tree) if not document.is_overridden(e.path)}
     for paths in document.parsed.aliased:
         for one, other in combinations([found[path] for path in paths if path in found], 2):
-            if not space.are_exclusive(one, other):
+            first, second = map(space.enclosing_options, (one, other))
+            if all(first[label] == second[label] for label in first.keys() & second.keys()):
                 yield (
                     f"{one.label} and {other.label} share a distribution, and each key draws its "
                     f"own value. For one value, write {{same_as: {one.label}}} for the second."

@@ -25,8 +25,7 @@ def _lower(name: Any) -> Any:
 
 def merged(values: dict[str, Any]) -> dict[str, Any]:
     """The training keys for a point's `values`: one algorithm, its params, and no ties."""
-    plain: dict[str, Any] = ties.resolve(_overlaid(values))
-    return plain
+    return ties.resolve(_overlaid(values))
 
 
 def _overlaid(values: dict[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
@@ -49,9 +50,8 @@ class Template:
                 yield self._validated(space.realise(self.tree, point))
 
     def baseline(self, given: dict[str, Any]) -> Probed:
-        if "algorithm" in given and not (
-            isinstance(given["algorithm"], str) and "algorithm" in self.tree
-        ):
+        is_option = isinstance(given.get("algorithm"), str) and "algorithm" in self.tree
+        if "algorithm" in given and not is_option:
             raise SettingError(("algorithm",), "must name one option of a searched algorithm.")
         tree = algorithm_choice.narrowed(self.tree, given.get("algorithm"))
         given = {key: value for key, value in given.items() if key != "algorithm"}
@@ -77,15 +77,12 @@ class Template:
 
     def sample(self, count: int, seed: int) -> list[Probed]:
         generator = seeding.generator(seed, "sample")
-        drawn: list[Probed] = []
-        failures = 0
-        while len(drawn) < count and failures < MAX_DRAWS:
-            if probed := self.at(space.draw(self.tree, generator)):
-                drawn.append(probed)
-                failures = 0
-            else:
-                failures += 1
-        return drawn
+
+        def draw() -> Probed | None:
+            tries = (self.at(space.draw(self.tree, generator)) for _ in range(MAX_DRAWS))
+            return next(filter(None, tries), None)
+
+        return list(islice(iter(draw, None), count))
 
     def searched_values(self, config: TrainingConfig) -> dict[str, Any]:
         """What `config` has for the searched keys, named as in a `baseline` section."""
@@ -102,13 +99,9 @@ class Template:
     def locate(self, data: dict[str, Any]) -> space.Point | None:
         """The point at which the searched keys are as in this configuration, if there is one."""
         data = data | {"algorithm": {"name": data["algorithm"], "params": data["params"]}}
-        point: space.Point = {}
-        for path in space.searched_keys(self.tree):
-            part = space.locate(value_at(self.tree, path), value_at(data, path))
-            if part is None:
-                return None
-            point |= part
-        return point
+        paths = list(space.searched_keys(self.tree))
+        searched, values = ([value_at(root, path) for path in paths] for root in (self.tree, data))
+        return space.locate(searched, values)
 
 
 def changes_the_task(tree: dict[str, Any]) -> bool:

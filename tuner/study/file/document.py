@@ -20,13 +20,15 @@ class Document:
     places: dict[KeyPath, str]
     parsed: Parsed = field(default_factory=Parsed)
 
+    @property
+    def folder(self) -> Path:
+        return self.path.resolve().parent
+
     def error(self, problems: Iterable[SettingError]) -> InputError:
         """One error that lists the YAML faults, and the `problems` that those did not cause."""
         unread = self.parsed.unread
-        independent = (
-            p for p in problems if not any(p.path[: len(path)] == path for path in unread)
-        )
-        placed = {(self._place(problem.path), str(problem)) for problem in independent}
+        own = (one for one in problems if not any(one.path[: len(path)] == path for path in unread))
+        placed = {(self._place(problem.path), str(problem)) for problem in own}
         placed |= {(f"{self.path}:{line}", text) for line, text in self.parsed.faults}
         in_file_order = sorted(placed, key=lambda entry: (len(entry[0]), entry))
         return InputError("\n".join(f"{place}: {text}" for place, text in in_file_order))

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,12 @@ PLAIN_TAGS = {YAML_TAG + name for name in ("str", "null", "map", "seq", "merge")
 TYPED_TAGS = {YAML_TAG + name for name in ("int", "float", "bool")}
 BUILDER = YAML(typ="safe", pure=True).constructor
 TABS = "found a tab. Indent with spaces, not tabs."
+FIXES = {  # by a part of the parser's message
+    "undefined alias": "Give the value an anchor, &name, before its first use.",
+    "another document": "A file holds one study. Remove the --- and what follows it.",
+    TOO_LARGE: "Keep data in a file that the environment reads.",
+    "": "Check the brackets, quotes and indentation here and just above.",
+}
 # Non-breaking spaces, which a word processor or a web page leaves in pasted text.
 ODD_SPACES = re.compile(
     "^[ \u00a0\u2007\u202f]+|(?<=[:,-])[\u00a0\u202f]|[\u00a0\u202f]+(?=#|\r?$)", re.M
@@ -55,13 +62,7 @@ def parse(source: bytes | str, name: str) -> Parsed:
             parsed.data = root and _plain(yaml.constructor.construct_document(root))
         return parsed
     except MarkedYAMLError as error:
-        fix = "Check the brackets, quotes and indentation here and just above."
-        if "undefined alias" in str(error.problem):
-            fix = "Give the value an anchor, &name, before its first use."
-        if "another document" in str(error.problem):
-            fix = "A file holds one study. Remove the --- and what follows it."
-        if error.problem == TOO_LARGE:
-            fix = "Keep data in a file that the environment reads."
+        fix = next(fix for cause, fix in FIXES.items() if cause in str(error.problem))
         fault = (error.problem_mark.line + 1, f"{error.problem}. {fix}")
         raise refusal(name, parsed.faults or [fault]) from None
     except (YAMLError, ValueError, TypeError, KeyError) as error:
@@ -73,25 +74,19 @@ def refusal(name: str, faults: list[tuple[int, str]]) -> InputError:
     return InputError("\n".join(f"{name}:{line}: {text}" for line, text in sorted(faults)))
 
 
-def _compose(text: str, parsed: Parsed) -> Node | None:
+def _compose(text: str, parsed: Parsed) -> Any:
     """Reads tabs as spaces. One that indents is a fault, except in JSON."""
-    try:
-        root: Node | None = _nodes(text)
-    except MarkedYAMLError as error:
-        if "'\\t'" not in str(error.problem):
-            raise
-        indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MAX_TABS_REPORTED]
-        if not text.lstrip().startswith("{"):
-            parsed.faults += [(text.count("\n", 0, one.start()) + 1, TABS) for one in indenting]
-        root = _nodes(text.replace("\t", "  "))
-    return root
-
-
-def _nodes(text: str) -> Node | None:
     yaml = YAML(typ="safe", pure=True)
     yaml.Composer = _BoundedComposer
-    root: Node | None = yaml.compose(text)
-    return root
+    try:
+        return yaml.compose(text)
+    except MarkedYAMLError as error:
+        if "\t" not in text or "'\\t'" not in str(error.problem):
+            raise
+    indenting = list(re.finditer(r"^ *\t[ \t]*[^#\s]", text, re.M))[:MAX_TABS_REPORTED]
+    if not text.lstrip().startswith("{"):
+        parsed.faults += [(text.count("\n", 0, one.start()) + 1, TABS) for one in indenting]
+    return _compose(text.replace("\t", "  "), parsed)
 
 
 class _BoundedComposer(Composer):
@@ -140,20 +135,13 @@ def _check_nodes(root: Node | None, parsed: Parsed, name: str) -> None:
             parsed.anchors.add(str(key.value))
 
 
-def _can_be_built(node: Node) -> bool:
-    try:
-        BUILDER.yaml_constructors[str(node.tag)](BUILDER, node)
-    except (YAMLError, ValueError, LookupError):
-        return False
-    return True
-
-
 def _drop_tag(node: Node, path: KeyPath, parsed: Parsed) -> None:
     """Strips a tag that is unsafe or does not fit (`!!int 1e6`). Its key validates the text."""
     if node.tag in PLAIN_TAGS:
         return
     if node.tag in TYPED_TAGS:
-        if _can_be_built(node):
+        with suppress(YAMLError, ValueError, LookupError):
+            BUILDER.yaml_constructors[str(node.tag)](BUILDER, node)
             return
     elif node.tag not in (f"{YAML_TAG}value", f"{YAML_TAG}timestamp"):  # a lone =, or a date
         tag = str(node.tag).replace(YAML_TAG, "!!")

@@ -1,7 +1,5 @@
 """Rewrites pydantic's validation errors as messages about a study file."""
 
-from typing import Any
-
 from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
@@ -20,6 +18,7 @@ def problems_of(error: ValidationError) -> list[SettingError]:
         path = tuple(part for part in found["loc"] if not str(part).startswith("<"))
         message = found["msg"].removeprefix("Value error, ")
         value = found["input"]
+        shown = "empty" if value is None else repr(value)[:80]
         if message.startswith("unknown key"):
             message = COMMON_MISTAKES.get(path[-2:]) or _belongs_elsewhere(path) or message
         elif "fractional part" in message:
@@ -28,12 +27,12 @@ def problems_of(error: ValidationError) -> list[SettingError]:
             message = "is required. Add it."
         elif message.startswith("Input should"):
             wanted = message.removeprefix("Input should").partition(" or instance of")[0]
-            message = f"must{wanted.replace('dictionary', 'mapping')}, not {_shown(value)}."
+            message = f"must{wanted.replace('dictionary', 'mapping')}, not {shown}."
             if isinstance(value, list) and path[0] == "params" and isinstance(path[-1], int):
                 path = path[:-1]
                 message = "is a list of lists. To search over them, write {choice: [[...], [...]]}."
             elif isinstance(value, list) and path[0] == "params":
-                message += f" To search over several values, write {{choice: {_shown(value)}}}."
+                message += f" To search over several values, write {{choice: {shown}}}."
         problems.append(SettingError(path, message if message[-1] in ".?" else f"{message}."))
     return problems
 
@@ -47,7 +46,3 @@ def _belongs_elsewhere(path: KeyPath) -> str | None:
     if owners and path[:-1] == ("params",):
         return f"unknown key for this algorithm: it belongs to {' and '.join(owners)}. Remove it."
     return None
-
-
-def _shown(value: Any) -> str:
-    return "empty" if value is None else repr(value)[:80]

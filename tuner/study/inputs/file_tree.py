@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from pathspec import GitIgnoreSpec
 from tuner.results.credentials import is_credential
 from tuner.results.journal import FILE_NAME
 from tuner.results.version import absolute
+from tuner.space.space import walk
 
 # A folder that holds one of these is a virtual environment or a study, and is skipped.
 SKIP_MARKERS = ("pyvenv.cfg", "conda-meta", FILE_NAME)
@@ -64,19 +66,11 @@ def named_paths(study: dict[str, Any], working_dir: Path) -> dict[Path, bool]:
     """The files and folders that a study's values name, and whether by an absolute path."""
     keys = ("env", "eval_env", "algorithm", "params", "baseline", "start_from", "prefill")
     paths = {}
-    for text in _texts([study.get(key) for key in keys]):
+    for text in (node for key in keys for node in walk(study.get(key)) if isinstance(node, str)):
         name = os.path.expanduser(text) if "\0" not in text else ""  # noqa: PTH111, never raises
         if name.strip("./") and os.access(path := absolute(working_dir, name), os.R_OK):
             paths[path] = name.startswith("/")
     return paths
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif isinstance(value, str):
-        yield value
 
 
 def _in_a_repository(folder: Path) -> bool:
@@ -84,20 +78,12 @@ def _in_a_repository(folder: Path) -> bool:
 
 
 def _rules(folder: Path) -> Rules:
-    try:
-        lines = (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
-    except OSError:
-        return ()
-    return ((folder, GitIgnoreSpec.from_lines(line for line in lines if _is_a_rule(line))),)
-
-
-def _is_a_rule(line: str) -> bool:
-    """Git skips a malformed line, and pathspec raises."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except ValueError:
-        return False
-    return True
+    patterns: list[Any] = []
+    with suppress(OSError):
+        for line in (folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines():
+            with suppress(ValueError):  # Git skips a malformed line, and pathspec raises
+                patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return ((folder, GitIgnoreSpec(patterns)),) if patterns else ()
 
 
 def _is_ignored(path: Path, rules: Rules) -> bool:

@@ -9,8 +9,10 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.epsilon import as_rows
+from trainables.algorithms.params import Params
 from trainables.common.settings import OneOf, Settings, listed, switch
 from trainables.config import TrainingConfig
+from trainables.envs.config import EnvConfig
 from tuner.space.distributions import RANGES
 from tuner.study.schema.descriptions import descriptions, without_markup
 from tuner.study.schema.settings import SearchSettings
@@ -20,7 +22,7 @@ TEXT: Schema = {"type": "string"}
 NULL: Schema = {"type": "null"}
 SWITCH: Schema = {"type": ["boolean", "null"]}
 # YAML 1.2 reads 100_000 as text, and YAML 1.1 does so with 1e-4.
-NUMBER_AS_TEXT = TEXT | {"pattern": r"^[-+]?[0-9_]*\.?[0-9][0-9_]*\.?([eE][-+]?[0-9]+)?$"}
+NUMBER_AS_TEXT = r"^[-+]?[0-9_]*\.?[0-9][0-9_]*\.?([eE][-+]?[0-9]+)?$"
 DURATION = TEXT | {"pattern": r"^( *[0-9]+(\.[0-9]+)? *[smhdSMHD])+ *$"}
 # pydantic leaves bounds under its own names where they follow a validator.
 BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
@@ -34,15 +36,8 @@ def json_schema() -> Schema:
         [(m, "validation") for m in models], schema_generator=_StudyFileSchema
     )
     sections = parts[1]["$defs"]
-    for name, section in sections.items():
-        _finish(section, name)
-    for name in ("EnvConfig", "TaskConfig", *(model.__name__ for model in params.values())):
-        words = descriptions()["env" if name.endswith("Config") else "params"]
-        for key, value in _mapping_of(sections[name])["properties"].items():
-            value["description"] = words[key]
-    keys = (
-        sections.pop("TrainingConfig")["properties"] | sections.pop("SearchSettings")["properties"]
-    )
+    training, search = sections.pop("TrainingConfig"), sections.pop("SearchSettings")
+    keys = training["properties"] | search["properties"]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A study",
@@ -83,7 +78,11 @@ class _StudyFileSchema(GenerateJsonSchema):
         inner, function = super().function_before_schema(schema), schema["function"]["function"]
         if isinstance(function, OneOf):
             names = list(function.kinds)
-            return _either(_names(names), *map(_one_kind, names, inner["anyOf"]))
+            kinds = (
+                {"allOf": [section], "properties": {"name": _searchable(_names([name]))}}
+                for name, section in zip(names, inner["anyOf"], strict=True)
+            )
+            return _either(_names(names), *kinds)
         if function is switch:
             return _either(inner, SWITCH, _names(["none"]))
         if function is as_rows:
@@ -91,32 +90,20 @@ class _StudyFileSchema(GenerateJsonSchema):
         return _either(inner, inner["items"], NULL) if function in (listed, as_rows) else inner
 
     def model_schema(self, schema: Any) -> Schema:
-        own = super().model_schema(schema)
+        own, model = super().model_schema(schema), schema["cls"]
         own.pop("description", None)
         own["required"] = [key for key in own.get("required", ()) if key != "name"]
-        own["short"] = schema["cls"]._expand.__func__ is not vars(Settings)["_expand"].__func__
-        return own
+        if model.__name__ not in FIXED:
+            own["properties"] = {key: _searchable(one) for key, one in own["properties"].items()}
+        if issubclass(model, EnvConfig | Params):
+            for key, one in own["properties"].items():
+                section = "params" if issubclass(model, Params) else "env"
+                one["description"] = descriptions()[section][key]
+        has_short_form = model._expand.__func__ is not vars(Settings)["_expand"].__func__
+        return _either(own, TEXT) if has_short_form else own
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
-
-
-def _finish(section: Schema, name: str) -> None:
-    """Refuses unknown keys, and allows distributions and a name in place of the mapping."""
-    if "properties" not in section:
-        return
-    section["additionalProperties"] = False
-    if name not in FIXED:
-        section["properties"] = {k: _searchable(v) for k, v in section["properties"].items()}
-    if section.pop("short", False):
-        mapping = dict(section)
-        section.clear()
-        section |= _either(mapping, TEXT)
-
-
-def _mapping_of(section: Schema) -> Schema:
-    mapping: Schema = section if "properties" in section else section["anyOf"][0]
-    return mapping
 
 
 def _searchable(plain: Schema) -> Schema:
@@ -165,10 +152,6 @@ def _distribution() -> Schema:
     }
 
 
-def _one_kind(name: str, section: Schema) -> Schema:
-    return {"allOf": [section], "properties": {"name": _searchable(_names([name]))}}
-
-
 def _names(names: list[Any]) -> Schema:
     """Accepts the names in upper or lower case."""
     texts = (name for name in names if isinstance(name, str))
@@ -177,7 +160,7 @@ def _names(names: list[Any]) -> Schema:
 
 
 def _number(plain: Schema) -> Schema:
-    return plain | {"type": [plain["type"], "string"], "pattern": NUMBER_AS_TEXT["pattern"]}
+    return plain | {"type": [plain["type"], "string"], "pattern": NUMBER_AS_TEXT}
 
 
 def _either(*options: Schema) -> Schema:

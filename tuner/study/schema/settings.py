@@ -1,27 +1,23 @@
 """The keys of a study file that concern the search. The rest are `TrainingConfig`'s."""
 
 import re
-from importlib.util import find_spec
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator
 
 from trainables.common.settings import (
     AnyCase,
     Count,
     OneOf,
     Positive,
-    SettingError,
     Settings,
     Switch,
-    install,
     listed,
     suggest,
 )
 from trainables.common.store import S3_OPTIONS, is_s3
 from trainables.config import TrainingConfig
-from tuner.core.clock import MIN_STEP_TIMEOUT, TIMES_WHEN_SLOW
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
@@ -92,15 +88,6 @@ class SearchSettings(Settings):
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"
     import_path: Annotated[list[str], BeforeValidator(listed)] = []
 
-    @property
-    def seconds_to_build(self) -> float:
-        usual = TIMES_WHEN_SLOW * (self.step_timeout or MIN_STEP_TIMEOUT)
-        return min(usual, self.time_limit or usual)
-
-    def missing_extras(self) -> list[SettingError]:
-        lacking = self.wandb and not find_spec("wandb")
-        return [SettingError(("wandb",), f"needs an extra: {install('wandb')}")] if lacking else []
-
     @classmethod
     def _explain_unknown(cls, key: str) -> str:
         return f"unknown key. {suggest(key, {*cls.model_fields, *TrainingConfig.model_fields})}"
@@ -113,22 +100,12 @@ class SearchSettings(Settings):
             raise ValueError("must be the name of one folder, with no slash. Use --out for a path")
         return name
 
-    @field_validator("baseline", mode="before")
+    @field_validator("baseline", "confirm", mode="before")
     @classmethod
-    def _baseline(cls, value: Any) -> Any:
-        if value is False:
-            return None
-        if value is None or value is True:
-            return {}
+    def _on_by_default(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None or isinstance(value, bool):
+            return None if value is False else {}
         if not isinstance(value, dict):
-            raise ValueError("must be false, or a mapping with values for the searched keys")
+            example = "{top: 3, seeds: 5}" if info.field_name == "confirm" else "{gamma: 0.98}"
+            raise ValueError(f"must be true, false, or a mapping such as {example}")
         return value
-
-    @field_validator("confirm", mode="before")
-    @classmethod
-    def _confirm(cls, value: Any) -> Any:
-        if value is False:
-            return None
-        if not (value is None or value is True or isinstance(value, dict)):
-            raise ValueError("must be true, false, or a mapping such as {top: 3, seeds: 5}")
-        return value if isinstance(value, dict) else {}

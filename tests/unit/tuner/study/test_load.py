@@ -160,7 +160,7 @@ def test_run_refuses_before_ray_starts(cli, tmp_path, monkeypatch, arguments, wo
 def test_files_as_people_write_them(cli, tmp_path, encoding):
     text = (
         "algorithm: DQN # é\r\nenv:\xa0CartPole-v1\r\nsteps: 100_000\r\n"
-        "seed: !!int 1e2\r\n$schema: x\r\n"
+        "seed: !!int 1e2\r\n$schema: x\r\nx-spare: &spare {tau: 1}\r\n"
         "usual: &usual {learning_rate: 1e-3, buffer_size: !!float 1e5}\r\n"
         "params:\r\n  <<: *usual\r\n"
         "  gamma: '0.9'\r\n  learning_starts: '1e3'\r\n  activation_fn: Tanh\r\n"

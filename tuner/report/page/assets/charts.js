@@ -120,6 +120,7 @@ function bands() {
     const { steps, mean, low, high } = one.curve;
     const shared = { legendgroup: String(legendgroup), mode: "lines" };
     const band = {
+      ...shared,
       x: [...steps, ...[...steps].reverse()],
       y: [...high, ...[...low].reverse()],
       fill: "toself",
@@ -129,9 +130,7 @@ function bands() {
       showlegend: false,
     };
     const line = { color: colourOf(one), width: 2.5, dash: "study" in one && !one.confirmed ? "dot" : "solid" };
-    return [band, { x: steps, y: mean, name: label(one.name), line, hoverinfo: "x+y" }].map(
-      (trace) => ({ ...trace, ...shared }),
-    );
+    return [band, { ...shared, x: steps, y: mean, name: label(one.name), line, hoverinfo: "x+y" }];
   });
   const xaxis = { ...titled("environment steps"), rangemode: "tozero" };
   return [traces, { xaxis, yaxis: titled(data.objective) }];

@@ -2,23 +2,9 @@
 
 const FRAME = { top: 48, bottom: 364, unused: 402, left: 84, right: 64, gap: 88 };
 
-function scoreAxis(stage) {
-  const [low, high] = [Math.min(...stage.scores), Math.max(...stage.scores)];
-  const at = (score) => (high > low ? (score - low) / (high - low) : 0.5);
-  const places = [];
-  stage.trials.forEach((trial, index) => (places[trial] = at(stage.scores[index])));
-  const power = 10 ** Math.floor(Math.log10((high - low) / 6));
-  const step = power * [1, 2, 5, 10].find((factor) => 6 * factor * power >= high - low);
-  const first = Math.ceil(low / step);
-  const values = high > low ? [...Array(7).keys()].map((i) => (first + i) * step) : [low];
-  const ticks = values.filter((value) => value <= high);
-  const name = `score at ${stage.steps.toLocaleString("en")}`;
-  return { name, places, ticks: ticks.map((value) => [at(value), `${+value.toPrecision(6)}`]) };
-}
-
 function drawParallel(element) {
   const stage = data.stages[stageIndex()];
-  const axes = [...data.axes, scoreAxis(stage)];
+  const axes = [...data.axes, stage.axis];
   const sides = FRAME.left + FRAME.right;
   const gap = Math.max(FRAME.gap, (element.parentElement.clientWidth - sides) / data.axes.length);
   const x = (index) => FRAME.left + index * gap;

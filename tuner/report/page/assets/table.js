@@ -1,12 +1,11 @@
 // Sorts and filters the table of trials.
 
+const headings = all(".sortable th");
 const tableRows = all(".sortable tbody tr");
 const rowsByTrial = new Map(tableRows.map((row) => [Number(row.dataset.trial), row]));
-const rowOf = (trial) => rowsByTrial.get(trial);
 
 function sortTable() {
   const { name, descending } = view.sort;
-  const headings = all(".sortable th");
   const column = headings.findIndex((heading) => heading.textContent === name);
   if (column < 0) return;
   for (const heading of headings) heading.removeAttribute("aria-sort");
@@ -34,13 +33,13 @@ function filterTable(passes) {
 
 function goToTrial(trial) {
   hideTrial();
-  for (const row of tableRows) row.classList.toggle("selected", row === rowOf(trial));
-  rowOf(trial).hidden = false;
-  rowOf(trial).scrollIntoView({ block: "center" });
+  for (const row of tableRows) row.classList.toggle("selected", row === rowsByTrial.get(trial));
+  rowsByTrial.get(trial).hidden = false;
+  rowsByTrial.get(trial).scrollIntoView({ block: "center" });
 }
 
 function startTable() {
-  for (const heading of all(".sortable th")) {
+  for (const heading of headings) {
     const name = heading.textContent;
     heading.onclick = () => {
       const again = view.sort?.name === name;

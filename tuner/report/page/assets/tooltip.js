@@ -1,15 +1,12 @@
 // A card with a trial's row of the table, for whichever chart the pointer is on.
 
-const tooltip = document.body.appendChild(document.createElement("dl"));
-tooltip.className = "tooltip";
-tooltip.hidden = true;
+const [tooltip] = all(".tooltip");
 
 function showTrial(trial, event) {
-  const headings = all(".sortable th").map((heading) => heading.textContent);
   tooltip.replaceChildren();
-  [...rowOf(trial).cells].slice(0, -1).forEach((cell, index) => {
+  [...rowsByTrial.get(trial).cells].slice(0, -1).forEach((cell, index) => {
     if (cell.textContent === "-") return;
-    tooltip.appendChild(document.createElement("dt")).textContent = headings[index];
+    tooltip.appendChild(document.createElement("dt")).textContent = headings[index].textContent;
     tooltip.appendChild(document.createElement("dd")).textContent = cell.textContent;
   });
   tooltip.hidden = false;

@@ -6,9 +6,8 @@ import random
 import pytest
 
 from reported import completed, pruned, write_journal
-from tuner.report.analysis.analysis import Analysis
 from tuner.report.analysis.importance import importance_at
-from tuner.report.analysis.outcome import outcome_of
+from tuner.report.analysis.outcome import Outcome
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage
 from tuner.results.reader import read_record
@@ -104,6 +103,6 @@ def test_diverging_counts_as_the_worst_score_and_failing_does_not(tmp_path):
         ending = {"curve": [], "ended": {"state": state, "reason": ""}} if state else {}
         trials.append(completed(chance.random(), **keys) | ending)
     folder = write_journal(tmp_path / "s", trials, keys={"rate": UNIFORM, "other": UNIFORM})
-    (found,) = Analysis(outcome_of(read_record(folder))).importance
+    (found,) = Outcome(read_record(folder)).importance
     assert found.trials == sum(trial["ended"]["state"] != "failed" for trial in trials)
     assert found.shares[0].name in clear(found) & {"rate"}

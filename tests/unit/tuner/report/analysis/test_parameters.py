@@ -1,6 +1,5 @@
 import scripted
-from tuner.report.analysis.analysis import Analysis
-from tuner.report.analysis.outcome import outcome_of
+from tuner.report.analysis.outcome import Outcome
 
 NESTED = """
 algorithm:
@@ -21,7 +20,7 @@ params:
 
 def test_each_distribution_is_a_column_where_it_has_an_effect(conduct):
     record = scripted.search(conduct(text=NESTED), lambda params: params["gamma"])
-    found = {one.name: one for one in Analysis(outcome_of(record)).parameters}
+    found = {one.name: one for one in Outcome(record).parameters}
     assert {name: (one.scale, one.options) for name, one in found.items()} == {
         "algorithm": ("categories", ["td3", "sac"]),
         "ent_coef": ("categories", ["auto", "searched"]),

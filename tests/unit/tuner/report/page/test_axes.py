@@ -13,7 +13,8 @@ from tuner.report.page.axes import axis
         ("log", [0], [0.5], "0"),
         ("one_minus_log", [0.9, 0.99, 0.999, 1.0], [0, 5 / 12, 5 / 6, 1], "0.9 0.99 0.999 1"),
         ("linear", [-0.9999, 0.5, 0.9999], [0, 0.75, 1], "-1 -0.5 0 0.5 1"),
-        ("linear", [0.12345], [0.5], "0.123"),
+        ("linear", [0.12345], [0.5], "0.12345"),
+        ("linear", [499.19, 499.41], [0, 1], "499.2 499.25 499.3 499.35 499.4"),
     ],
 )
 def test_an_axis_has_the_scale_of_its_distribution(scale, values, places, ticks):

@@ -13,10 +13,9 @@ from reported import body_of, completed, data_of, pruned, write_journal
 from trainables.common import atomic
 from trainables.common.objective import Objective
 from tuner.core import words
-from tuner.report.analysis.analysis import Analysis
-from tuner.report.analysis.outcome import outcome_of
-from tuner.report.page import page as render_page
+from tuner.report.analysis.outcome import Outcome
 from tuner.report.page.render import _environment
+from tuner.report.page.render import page as render_page
 from tuner.results.reader import read_record
 
 CONFIRMED = ("confirm={top: 2, seeds: 3}", "baseline={gamma: 0.1}")
@@ -141,7 +140,7 @@ def test_a_minimised_objective_turns_every_ranking_round(tmp_path):
     trials = [completed(score, x=score) for score in (2, 3, 1)]
     record = read_record(write_journal(tmp_path / "s", trials, keys={"x": {"int": [1, 3]}}))
     record.objective = Objective(record.objective.metric, maximize=False)
-    data = data_of(render_page([Analysis(outcome_of(record))]))
+    data = data_of(render_page([Outcome(record)]))
     assert (data["winner"], data["progress"][0]["best"]) == (2, [2, 2, 1])
     assert data["stages"][0]["trials"] == [1, 0, 2]
 
