@@ -15,7 +15,7 @@ import pytest
 
 from paths import DATA
 from projects import EDITS, PAID, SIMULATOR, STUDY, journal_data, project, rewrite, stopped, tuner  # noqa: F401
-from trainables.common import file_use
+from trainables.common import file_use, versions
 from trainables.training.checkpoint import Checkpoints
 from trainables.worker import workplace
 from tuner import load_policy
@@ -295,6 +295,7 @@ def test_an_export_tells_of_an_upgrade_of_a_library_that_the_study_names(tuner, 
     def install(version):
         write(f"Name: Mine\nVersion: {version}", "project/mine.dist-info/METADATA")
         write("mine", "project/mine.dist-info/top_level.txt")
+        versions._providers.cache_clear()
 
     sys.path.append(str(Path.cwd()))
     install("1.0")

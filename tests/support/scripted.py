@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from trainables.common.messages import Checkpointed, Ended, Report, Weights
 from tuner.engine import resuming
 from tuner.engine.controller import StudyController
@@ -122,3 +124,19 @@ def play(controller, score, wait=lambda config, steps: None, stops=(200, 600, 10
 
 def search(controller, score):
     return play(controller, lambda config, _: score(config["params"]))
+
+
+def noisy_score(config, steps):
+    noise = np.random.default_rng([config["seed"], steps]).normal()
+    return -abs(config["params"]["gamma"] - 0.4) + 0.1 * noise
+
+
+def cut_off(folder, lines, to):
+    """The folder as a driver that died while writing the next line would have left it."""
+    written = (folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
+    to.mkdir()
+    (to / "journal.jsonl").write_bytes(b"".join(written[:lines]) + written[lines][:20])
+    for name in ("trials", "confirmation"):
+        for each in folder.glob(f"{name}/*"):
+            (to / name / each.name).mkdir(parents=True)
+    return to

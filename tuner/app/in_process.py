@@ -10,6 +10,7 @@ import torch
 
 from trainables.common import file_use
 from trainables.training import dry_run, probe
+from trainables.training.diagnostics import copy_limits, env_info
 from trainables.worker import workplace
 
 
@@ -17,9 +18,7 @@ from trainables.worker import workplace
 def as_a_new_process() -> Iterator[None]:
     """The study sees the user's code as it is on disk, and leaves the caller's state as it was."""
     modules, path, threads = dict(sys.modules), list(sys.path), torch.get_num_threads()
-    for module in (probe, dry_run):
-        for cached in (one for one in vars(module).values() if hasattr(one, "cache_clear")):
-            cached.cache_clear()
+    forget_checks()
     workplace.forget(_edited_packages())
     try:
         with contextlib.chdir(Path.cwd()):
@@ -30,6 +29,14 @@ def as_a_new_process() -> Iterator[None]:
         sys.path[:] = path
         sys.modules.update(modules)
         torch.set_num_threads(threads)
+
+
+def forget_checks() -> None:
+    """Clears what was found out about environments, as the same names may now mean other code."""
+    copy_limits.detected.clear()
+    for value in (*vars(probe).values(), *vars(dry_run).values(), *vars(env_info).values()):
+        if hasattr(value, "cache_clear"):
+            value.cache_clear()
 
 
 def _edited_packages() -> list[str]:

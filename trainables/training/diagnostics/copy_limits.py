@@ -35,7 +35,7 @@ MIN_TRIES, MAX_TRIES = 2, 5  # a limit must show in every try. Noisy environment
 OTHER_SEEDS = 8
 MIN_TIMEOUT_SECONDS = 5.0  # for a second copy that blocks until the first is closed
 
-_detected: dict[str, dict[str, Any]] = {}
+detected: dict[str, dict[str, Any]] = {}
 
 
 def with_copy_limits(config: EnvConfig) -> EnvConfig:
@@ -45,14 +45,14 @@ def with_copy_limits(config: EnvConfig) -> EnvConfig:
     plain = config.model_copy(update={"copies": "many"})
     key = _cache_key(plain)
     try:
-        if key not in _detected and config.processes:
+        if key not in detected and config.processes:
             with closing(RemoteObject(_Detector, plain)) as remote:
-                _detected[key] = remote(_Detector.detect)
-        elif key not in _detected:
-            _detected[key] = _Detector(plain).detect()
+                detected[key] = remote(_Detector.detect)
+        elif key not in detected:
+            detected[key] = _Detector(plain).detect()
     except (Exception, SystemExit):
         return config
-    found = {name: value for name, value in _detected[key].items() if getattr(config, name) is None}
+    found = {name: value for name, value in detected[key].items() if getattr(config, name) is None}
     return plain.model_copy(update=found) if found else config
 
 

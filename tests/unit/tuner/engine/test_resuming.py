@@ -8,11 +8,12 @@ import signal
 import time
 from pathlib import Path
 
-import numpy as np
 import pytest
+import yaml
 
 from paths import DATA
-from scripted import ended, gist, play, report, resumed, saved
+from scripted import cut_off, ended, gist, play, report, resumed, saved
+from scripted import noisy_score as score
 from trainables.common.messages import Restored, Suspended
 from tuner.core.errors import InputError
 from tuner.engine import resuming
@@ -39,43 +40,6 @@ env: [CartPole-v1, {id: Acrobot-v1, score_range: [-500, -80], n_envs: {int: [1, 
 steps: 1000
 params: {gamma: {uniform: [0, 1]}, net_arch: {choice: [[8], [8, 8]]}}
 """
-
-
-def score(config, steps):
-    noise = np.random.default_rng([config["seed"], steps]).normal()
-    return -abs(config["params"]["gamma"] - 0.4) + 0.1 * noise
-
-
-def cut_off(folder, lines, to):
-    """The folder as a driver that died while writing the next line would have left it."""
-    written = (folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
-    to.mkdir()
-    (to / "journal.jsonl").write_bytes(b"".join(written[:lines]) + written[lines][:20])
-    for name in ("trials", "confirmation"):
-        for each in folder.glob(f"{name}/*"):
-            (to / name / each.name).mkdir(parents=True)
-    return to
-
-
-@pytest.mark.parametrize(
-    "sets",
-    [
-        ("trials=7", "confirm={top: 2, seeds: 2}"),
-        ("trials=7", "search=random", "scheduler.pause=true"),
-        ("trials=6", "search=random", "scheduler={name: median, grace_steps: 200}"),
-        ("search=grid", "params.gamma={choice: [0.1, 0.3, 0.5, 0.99]}", "trials=9"),
-    ],
-)
-def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(conduct, tmp_path, sets):
-    whole = play(conduct(*sets), score)
-    count = len((whole.folder / "journal.jsonl").read_bytes().splitlines())
-    assert {trial.state for trial in whole.trials} == {"completed", "pruned"}
-    for lines in range(1, count):
-        folder = cut_off(whole.folder, lines, tmp_path / f"cut-{lines}")
-        assert read_record(folder).state == "interrupted"
-        assert gist(play(resumed(folder), score)) == gist(whole), lines
-        assert (folder / files.BEST).exists()
-        assert resumed(folder) is None
 
 
 @pytest.mark.parametrize(
@@ -108,7 +72,7 @@ def test_a_finished_study_grows_and_is_confirmed_anew_and_only_once(conduct):
     assert (grown.state, len(grown.trials), grown.trials[:6]) == ("finished", 10, before.trials)
     assert {trial.origin for trial in grown.trials[6:]} == {"modelled"}
     assert not set(grown.confirmed["seeds"]) & set(before.confirmed["seeds"])
-    assert "trials: 10" in (before.folder / "study.yaml").read_text()
+    assert yaml.safe_load((before.folder / "study.yaml").read_text())["trials"] == 10
     assert resumed(before.folder, "trials=10") is None
     assert len(list(before.folder.glob("trials/*/weights.safetensors"))) <= 6
 
