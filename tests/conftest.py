@@ -91,15 +91,15 @@ def write(tmp_path):
 
 
 @pytest.fixture
-def conduct(write, monkeypatch):
+def new_study(write, monkeypatch):
     import scripted
 
     monkeypatch.setattr(os, "fsync", lambda _: None)  # most of a scripted study's time
 
-    def conduct(*overrides, text=scripted.STUDY, max_concurrent=1):
+    def new_study(*overrides, text=scripted.STUDY, max_concurrent=1):
         return scripted.controller_for(write(text), overrides, max_concurrent)
 
-    return conduct
+    return new_study
 
 
 @pytest.fixture

@@ -133,6 +133,10 @@ class _Interrupts(StopRequests):
         with contextlib.suppress(ValueError):  # only the main thread has signals
             signal.signal(signal.SIGINT, self.on_signal)
 
+    def on_signal(self, number: int, frame: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a second one does not wait
+        super().on_signal(number, frame)
+
 
 def _run_here(
     session: Session, study: str, out: Path | None, sets: list[str], resume: bool

@@ -10,11 +10,11 @@ import scripted
 import tuner
 
 
-def test_trials_come_as_a_data_frame(conduct):
+def test_trials_come_as_a_data_frame(new_study):
     def score(params):
         return "diverged" if params["gamma"] < 0.3 else params["gamma"]
 
-    record = scripted.search(conduct(), score)
+    record = scripted.search(new_study(), score)
     table = tuner.load_trials(record.folder)
     assert list(table.index) == list(range(12))
     assert set(table.state) == {"completed", "pruned", "diverged"}
@@ -25,16 +25,16 @@ def test_trials_come_as_a_data_frame(conduct):
     assert list(table.index[table.best]) == [table.attrs["best"]["trial"]] == [record.best().id]
 
 
-def test_trials_can_be_grouped_by_a_list(conduct):
-    record = scripted.search(conduct("params.net_arch={choice: [[64, 64], [8]]}"), len)
+def test_trials_can_be_grouped_by_a_list(new_study):
+    record = scripted.search(new_study("params.net_arch={choice: [[64, 64], [8]]}"), len)
     assert tuner.load_trials(record.folder).groupby("params.net_arch").groups.keys() == {
         (64, 64),
         (8,),
     }
 
 
-def test_a_study_without_trials_has_the_columns(conduct):
-    table = tuner.load_trials(conduct().record.folder)
+def test_a_study_without_trials_has_the_columns(new_study):
+    table = tuner.load_trials(new_study().record.folder)
     assert table.empty
     assert {"state", "score", "best"} <= set(table.columns)
 

@@ -17,8 +17,8 @@ from tuner.results.reader import read_record
         ("search=grid", "params.gamma={choice: [0.1, 0.3, 0.5, 0.99]}", "trials=9"),
     ],
 )
-def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(conduct, tmp_path, sets):
-    whole = play(conduct(*sets), noisy_score)
+def test_wherever_the_driver_dies_the_study_ends_as_an_undisturbed_one(new_study, tmp_path, sets):
+    whole = play(new_study(*sets), noisy_score)
     count = len((whole.folder / "journal.jsonl").read_bytes().splitlines())
     assert {trial.state for trial in whole.trials} == {"completed", "pruned"}
     for lines in range(1, count):

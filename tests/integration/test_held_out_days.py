@@ -8,13 +8,13 @@ from paths import ROOT
 STUDY = (ROOT / "search_spaces" / "portfolio.yaml").read_text()
 
 
-def test_only_the_published_runs_see_the_last_days(conduct):
+def test_only_the_published_runs_see_the_last_days(new_study):
     def last_day(config, steps):
         trained, (first, last) = (config[key]["kwargs"]["span"] for key in ("env", "eval_env"))
         assert trained[1] <= first
         return last + config["params"]["gamma"] / 100
 
-    controller = conduct("trials=3", "confirm={top: 2, seeds: 3}", "scheduler=none", text=STUDY)
+    controller = new_study("trials=3", "confirm={top: 2, seeds: 3}", "scheduler=none", text=STUDY)
     record = scripted.play(controller, last_day, stops=(20_000,))
     chosen_on = [
         run for run in (*record.trials, *record.confirmation_runs) if run.origin != "publishing"

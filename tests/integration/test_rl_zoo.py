@@ -30,7 +30,7 @@ class Swing(PendulumEnv):
 """
 
 
-def test_zoo_trains_from_an_export_by_the_command_in_it(cli, conduct, write, tmp_path):
+def test_zoo_trains_from_an_export_by_the_command_in_it(cli, new_study, write, tmp_path):
     write(OWN, "swing.py")
     write('import gymnasium, swing\ngymnasium.register("Swing-v0", swing.Swing)', "my_envs.py")
     env = {"id": "my_envs:Swing-v0", "kwargs": {"g": 3}, "frame_stack": 2, "frame_skip": 2}
@@ -46,7 +46,7 @@ def test_zoo_trains_from_an_export_by_the_command_in_it(cli, conduct, write, tmp
         "normalize_observations": True,
         "noise_type": "ornstein_uhlenbeck",
     }
-    folder = finished_study(conduct, "td3", env, params, seed=5)
+    folder = finished_study(new_study, "td3", env, params, seed=5)
     Path("built").unlink()
     made = cli("export", folder, "--format", "sb3", "-o", "zoo.yml", "--json").json
     assert (made["not_expressed"], Path("built").exists()) == ([], False)
@@ -89,14 +89,14 @@ def test_each_of_zoos_own_entries_becomes_a_valid_study(algorithm, tmp_path):
             assert study["params"][key] == entry[key]
 
 
-def test_zoo_reads_a_variable_when_it_starts(cli, conduct, monkeypatch):
+def test_zoo_reads_a_variable_when_it_starts(cli, new_study, monkeypatch):
     parser = argparse.ArgumentParser()
     store = pytest.importorskip("rl_zoo3.utils").StoreDict
     for option in ("--env-kwargs", "--eval-env-kwargs"):
         parser.add_argument(option, nargs="+", action=store)
     monkeypatch.setenv("LAKE", "4x4")
     env = {"id": "FrozenLake-v1", "kwargs": {"map_name": "${LAKE}"}}
-    made = cli("export", finished_study(conduct, "dqn", env), "--format", "sb3", "--json").json
+    made = cli("export", finished_study(new_study, "dqn", env), "--format", "sb3", "--json").json
     monkeypatch.setenv("LAKE", "8x8")
     words = shlex.split(made["commands"][0])
     given, _ = parser.parse_known_args(words[words.index("--conf-file") :])

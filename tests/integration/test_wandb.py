@@ -38,8 +38,10 @@ def values(items):
     return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
 
 
-def test_each_trial_is_a_run_and_so_is_the_verdict(conduct):
-    controller = conduct(*SMALL, "wandb=my project", "confirm={top: 1, seeds: 2, baseline: false}")
+def test_each_trial_is_a_run_and_so_is_the_verdict(new_study):
+    controller = new_study(
+        *SMALL, "wandb=my project", "confirm={top: 1, seeds: 2, baseline: false}"
+    )
     record = scripted.play(controller, lambda config, steps: config["params"]["gamma"] + steps)
     runs = runs_in(record.folder)
     assert {(one["about"].project, one["about"].run_group) for one in runs.values()} == {
@@ -54,17 +56,17 @@ def test_each_trial_is_a_run_and_so_is_the_verdict(conduct):
     assert runs["verdict"]["summary"]["mean"] == record.confirmed["mean"]
 
 
-def test_it_is_off_unless_asked_for(conduct, monkeypatch):
+def test_it_is_off_unless_asked_for(new_study, monkeypatch):
     asked = []
     monkeypatch.setattr("wandb.init", lambda **options: asked.append(options))
-    controller = conduct(*SMALL)
+    controller = new_study(*SMALL)
     assert scripted.search(controller, lambda params: params["gamma"]).best()
     assert not asked
 
 
-def test_a_broken_wandb_loses_no_study(conduct, monkeypatch, capsys):
+def test_a_broken_wandb_loses_no_study(new_study, monkeypatch, capsys):
     monkeypatch.setattr("wandb.init", lambda **_: 1 / 0)
-    controller = conduct(*SMALL, "wandb=true")
+    controller = new_study(*SMALL, "wandb=true")
     record = scripted.search(controller, lambda params: params["gamma"])
     assert [trial.state for trial in record.trials] == ["completed"] * 2
     assert capsys.readouterr().err.count("the study goes on") == 1

@@ -21,7 +21,7 @@ def undisturbed(settings):
 
 def disturbed(settings, folder, ticks=77):
     """Saved, thrown away and loaded every so many ticks. Also gives the episodes restarted."""
-    training, keeper, reports, restarted = (
+    training, saver, reports, restarted = (
         build_training(settings),
         Checkpoints(Store(str(folder)), "t"),
         [],
@@ -32,11 +32,11 @@ def disturbed(settings, folder, ticks=77):
         if report := training.work(pause):
             reports.append(report)
             continue
-        name = keeper.save(training)
-        keeper.remove_stale()
+        name = saver.save(training)
+        saver.remove_stale()
         training.close()
-        training, keeper = build_training(settings), Checkpoints(Store(str(folder)), "t")
-        restarted += keeper.load(name, training)
+        training, saver = build_training(settings), Checkpoints(Store(str(folder)), "t")
+        restarted += saver.load(name, training)
         pause = time.monotonic() + ticks / 1000
     assert list(folder.glob("t/state-*"))
     return outcome(reports, training), restarted

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
 import torch
 
 from trainables.common import file_use
@@ -19,13 +18,14 @@ def as_a_new_process() -> Iterator[None]:
     """The study sees the user's code as it is on disk, and leaves the caller's state as it was."""
     modules, path, threads = dict(sys.modules), list(sys.path), torch.get_num_threads()
     forget_checks()
-    workplace.forget(_edited_packages())
+    workplace.forget(_user_packages())
     try:
         with contextlib.chdir(Path.cwd()):
             yield
     finally:
         file_use.stop()
         workplace.import_from([], None)
+        workplace.forget(_user_packages())
         sys.path[:] = path
         sys.modules.update(modules)
         torch.set_num_threads(threads)
@@ -39,13 +39,11 @@ def forget_checks() -> None:
             value.cache_clear()
 
 
-def _edited_packages() -> list[str]:
-    """Those with a module that may have been edited after this process imported it."""
-    started, edited = psutil.Process().create_time(), set()
+def _user_packages() -> list[str]:
+    """Those in pure Python, as a compiled module may not survive a second import."""
+    pure, compiled = set[str](), {"__main__", "__mp_main__"}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if isinstance(file, str) and file.endswith(".py") and file_use.is_user_file(file):
-            with contextlib.suppress(OSError):
-                if Path(file).stat().st_mtime > started:
-                    edited.add(name.partition(".")[0])
-    return sorted(edited - {"__main__"})
+        if isinstance(file, str) and file_use.is_user_file(file):
+            (pure if file.endswith(".py") else compiled).add(name.partition(".")[0])
+    return sorted(pure - compiled)

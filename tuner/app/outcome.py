@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tuner.core import words
 from tuner.core.errors import TunerError
 from tuner.engine.ending import Halt
 from tuner.engine.stop_requests import Stopped
@@ -22,7 +21,7 @@ class Outcome:
 
     def raise_if_failed(self) -> None:
         record = self.record
-        reason, again = str(record.reason).rstrip("."), words.command("resume", record.folder)
+        reason, again = str(record.reason).rstrip("."), record.resume_command()
         traceback = self.halt.traceback if self.halt else None
         if record.state == "interrupted" and self.halt and not self.request:
             text = f"The study is stopped, and nothing is lost. Once that is fixed: {again}"

@@ -1,7 +1,6 @@
 """Continues a stopped study or training, or grows a finished study."""
 
 import contextlib
-import os
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -34,6 +33,7 @@ def resume(
     """With `source`, the overrides apply to that study file, which must be the folder's own."""
     with session.isolating(), contextlib.closing(Recorder.take(folder)) as recorder:
         record = recorder.record
+        record.local = session.local
         code = StudyCode(recorder, session.display.warn, session.started)
         if source is not None:
             with isolating():  # in a child of its own, as the file's code may be another version
@@ -61,10 +61,10 @@ def resume(
 
 def _start_beside(session: Session, record: StudyRecord, changes: dict[str, Any]) -> Outcome:
     """Starts the study on the new code, in the first free one of DIR-2, DIR-3 and so on."""
-    working_dir, folder = record.working_dir, record.folder.resolve()
-    record.folder = folder if working_dir != Path.cwd() else record.folder
-    beside = (Path(f"{folder}-{number}") for number in count(2))
-    out = Path(os.path.relpath(next(path for path in beside if not path.exists()), working_dir))
+    if (working_dir := record.working_dir) != session.launched_in:
+        record.folder = record.folder.resolve()
+    folder = record.folder if record.folder.name not in ("", "..") else record.folder.resolve()
+    out = next(path for number in count(2) if not (path := Path(f"{folder}-{number}")).exists())
     workplace.enter_as_driver(working_dir, [], None)
     workplace.forget(record.version.modules)
     file_use.watch()

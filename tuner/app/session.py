@@ -76,6 +76,7 @@ class Session:
         from tuner.engine.checkpoints import CheckpointManager
 
         record = recorder.record
+        record.local = self.local and record.is_search
         checkpoints = CheckpointManager(record, needs.storage)
         self.stops.watch(record.folder)
         with contextlib.ExitStack() as stack:
@@ -150,7 +151,7 @@ class Session:
                 cause = f"{error.filename or record.folder}: {error.strerror or error}"
                 with contextlib.suppress(OSError, ValueError):  # the journal may be full too
                     controller.stop("interrupted", cause)
-                again = words.command("resume", record.folder)
+                again = record.resume_command()
                 kept = f"{cause}. All that was recorded is kept. Once that is fixed: {again}"
                 raise TunerError(kept) from None
             except Exception as error:

@@ -17,8 +17,8 @@ from trainables.common.messages import Checkpointed, Ended, Message, Report, Run
 from trainables.config import TrainingConfig
 from trainables.worker import workplace
 from trainables.worker.job import View, Workplace
-from tuner.core import words
 from tuner.core.errors import InputError, TunerError
+from tuner.engine.main_module import main_digest
 from tuner.engine.stored_code import view_of
 from tuner.results import trust
 from tuner.results.code_copy import place_in_copy
@@ -67,6 +67,12 @@ class StudyCode:
             return
         record, self._restored = self._record, True
         trust.require(record)
+        if record.version.main not in (None, main_digest(record.study)) and self._has_scores():
+            raise InputError(
+                f"{record.folder}: its code is part of a script or a notebook, and is changed or "
+                "missing now. Resume from there with the same code, or start a new study with "
+                "this one as its warm_start."
+            )
         file_use.watch()
         self._changed = record.version.changed(self._working_dir)
         self._paths = record.original_paths(first_paths)
@@ -106,6 +112,8 @@ class StudyCode:
     def save(self) -> None:
         """Journals and copies the version. Call it once the study is open for writing."""
         version = self._record.version
+        if (main := main_digest(self._record.study)) not in (None, version.main):
+            self._recorder.write(CodeRecorded(main=main))
         if self._unsaved and (version.files or version.roots):
             if self._takes_new_code:
                 shutil.rmtree(self._record.code_copy, ignore_errors=True)
@@ -250,7 +258,7 @@ class StudyCode:
         return [name for name in read if not self._stored(name)]
 
     def _no_copy(self, lost: list[str]) -> str:
-        anew = words.command("resume", self._record.folder, "--new-code")
+        anew = self._record.resume_command("--new-code")
         return (
             f"{listed(lost)}: changed or gone since the study began, and no stored copy can stand "
             "in, as for a file that is large, holds a key, or is read by an absolute path. Put "
@@ -258,7 +266,7 @@ class StudyCode:
         )
 
     def _report_changes(self, changed: list[str]) -> None:
-        anew = words.command("resume", self._record.folder, "--new-code")
+        anew = self._record.resume_command("--new-code")
         if stored := [name for name in changed if self._stored(name)]:
             self._notify(
                 f"Changed or gone since the study began: {listed(stored)}. It continues with its "

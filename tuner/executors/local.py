@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from trainables.common import file_use
 from trainables.common.messages import Message, RunId
@@ -68,7 +68,7 @@ class _Watcher:
     def __init__(self, controller: Controller, kills_hung_runs: bool) -> None:
         self._controller, self._kills_hung_runs = controller, kills_hung_runs
         self._lock = threading.Lock()
-        self._in_call = False
+        self._in_call = self._aborted = False
         self._steps, self._stepped_at = heartbeat.steps, 0.0
 
     @contextmanager
@@ -88,16 +88,14 @@ class _Watcher:
 
     def advance(self, runner: JobRunner) -> list[Message] | None:
         """Returns None if the call was aborted."""
-        try:
-            try:
-                self._in_call = True
-                return runner.advance()
-            finally:
-                self._in_call = False
-                with self._lock:  # waits for a poll, so that one thread has the controller
-                    pass
-        except _Aborted:
-            return None
+        self._aborted, messages = False, None
+        with suppress(_Aborted):
+            self._in_call = True
+            messages = runner.advance()
+            self._in_call = False
+        self._in_call = False
+        with self._lock:  # waits for a poll, so that only one thread has the controller
+            return None if self._aborted else messages
 
     def last_step(self, _run: RunId) -> float:
         if heartbeat.steps != self._steps:
@@ -114,6 +112,7 @@ class _Watcher:
                         signal.pthread_kill(threading.main_thread().ident or 0, ABORT_SIGNAL)
 
     def _abort(self, _number: int, _frame: object) -> None:
+        """Comes again at each poll, as a user's bare `except` may swallow it."""
         if self._in_call:
-            self._in_call = False
+            self._aborted = True
             raise _Aborted

@@ -82,6 +82,8 @@ class CodeRecorded(Event, tag="code"):
     roots: dict[str, str] | None = None
     files: dict[str, File] = {}
     outputs: list[str] = []
+    main: str | None = None
+    """The digest of the code that the study takes from a script or a notebook."""
 
 
 class CheckpointsDiscarded(Event, tag="discarded"):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from tuner.core import words
 from tuner.results import code_copy, migrations
 from tuner.results.events import Created
 from tuner.results.version import absolute
@@ -27,6 +28,12 @@ class StudyFolder:
         """A notice of whether a policy uses the stored or the changed code."""
         self.address: str | None = None
         """The dashboard of the cluster that has the folder, if this machine does not."""
+        self.local = False
+        """Whether the present command runs the search without Ray."""
+
+    def resume_command(self, *options: str) -> str:
+        where = ["--address", self.address] if self.address else ["--local"] * self.local
+        return words.command("resume", self.folder, *where, *options)
 
     @property
     def working_dir(self) -> Path:

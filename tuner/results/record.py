@@ -68,6 +68,7 @@ class StudyRecord(StudyFolder):
                 self._inode = event.inode or self._inode
             case events.CodeRecorded():
                 self.version.update(event.files, event.outputs, event.roots)
+                self.version.main = event.main or self.version.main
             case events.CheckpointsDiscarded():
                 self._idle, self._inode = self._idle + event.time - self.updated, event.inode
                 for run in self.all_runs:

@@ -29,6 +29,8 @@ class Version:
     """The folders that modules are imported from, and their places in the copy."""
     outputs: set[str] = field(default_factory=set)
     """Files that the code writes."""
+    main: str | None = None
+    """The digest of the code that lives in `__main__`."""
     journalled: bool = False
 
     @property

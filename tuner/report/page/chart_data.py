@@ -23,7 +23,7 @@ Points = list[tuple[int, float]]
 def study_data(outcome: Outcome) -> dict[str, Any]:
     record, stages = outcome.record, outcome.stages
     winner, baseline = outcome.winner, outcome.baseline_trial
-    title = "winner" if record.confirmed else "leader" if record.is_search else "training"
+    title = "winner" if record.confirmed else "best trial" if record.is_search else "training"
     contenders = [_contender(outcome, title), _contender(outcome, "baseline", of_baseline=True)]
     large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
     return {

@@ -55,7 +55,7 @@ class ConsoleDisplay:
         (trial,) = record.trials
         if stopped:
             saved = f"Its checkpoint is at step {trial.saved_steps:,}. " * bool(trial.checkpoints)
-            again = words.command("resume", record.folder)
+            again = record.resume_command()
             self.warn(f"Training was {stopped}. {saved}Next: {again}")
         elif record.state == "finished":
             cut = "" if trial.state == "completed" else f", when {trial.reason}"

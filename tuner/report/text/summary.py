@@ -122,7 +122,7 @@ def _winner_lines(record: StudyRecord, best: TrialRecord) -> list[str]:
 def _next_command(record: StudyRecord) -> str:
     folder, there = record.folder, ("--address", record.address) if record.address else ()
     if record.state == "interrupted":
-        return words.command("resume", folder, *there)
+        return record.resume_command()
     if record.best() is None:
         return words.command("show", folder, 0, *there)
     if record.state != "running" and not there and (folder / BEST).exists():

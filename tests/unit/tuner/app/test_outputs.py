@@ -118,10 +118,10 @@ def test_standard_output_and_pipes_are_written_to(cli, studies, command):
 
 
 @pytest.mark.parametrize("name", ["a.html", "a.csv"])
-def test_watching_keeps_one_backup(cli, conduct, write, monkeypatch, name):
+def test_watching_keeps_one_backup(cli, new_study, write, monkeypatch, name):
     import scripted
 
-    controller, turns = conduct("trials=3"), iter(range(3))
+    controller, turns = new_study("trials=3"), iter(range(3))
 
     def train_a_trial(_):
         key = controller.next_job().run

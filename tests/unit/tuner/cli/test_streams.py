@@ -39,9 +39,9 @@ def test_messages_and_errors_spell_them_out(cli, write, arguments):
     assert_spelt_out(outcome.out + outcome.err)
 
 
-def test_a_printed_export_keeps_its_values(cli, conduct):
+def test_a_printed_export_keeps_its_values(cli, new_study):
     name = "a\x9b\u202eb"
-    folder = search(conduct("trials=1", f"name={json.dumps(name)}"), lambda _: 1.0).folder
+    folder = search(new_study("trials=1", f"name={json.dumps(name)}"), lambda _: 1.0).folder
     printed = cli("export", folder).out
     assert "\x9b" not in printed
     assert YAML(typ="safe").load(printed)["name"] == f"{name}-trial-0"

@@ -18,32 +18,34 @@ def warnings_of(record):
         ("{uniform: [0, 0.6]}", lambda g: -g, ""),  # there is nothing below 0
     ],
 )
-def test_it_warns_of_a_winner_on_a_bound_that_could_be_moved(conduct, gamma, score, said):
-    controller = conduct("trials=20", f"params.gamma={gamma}", "scheduler=none")
+def test_it_warns_of_a_winner_on_a_bound_that_could_be_moved(new_study, gamma, score, said):
+    controller = new_study("trials=20", f"params.gamma={gamma}", "scheduler=none")
     text = warnings_of(search(controller, lambda params: score(params["gamma"])))
     assert said in text
     assert ("widen the range" in text) == bool(said)
 
 
 @pytest.mark.parametrize("misleading", [True, False])
-def test_it_warns_when_early_ranks_do_not_predict_final_ones(conduct, misleading):
+def test_it_warns_when_early_ranks_do_not_predict_final_ones(new_study, misleading):
     def score(config, steps):
         return peak(config["params"]["gamma"]) * (-1 if misleading and steps > 200 else 1)
 
     def peak(gamma):
         return -abs(gamma - 0.4)
 
-    record = play(conduct("trials=20", "search=random"), score)
+    record = play(new_study("trials=20", "search=random"), score)
     assert ("Early ranks do not predict" in warnings_of(record)) == misleading
 
 
-def test_it_warns_of_a_budget_too_small_to_model_anything(conduct, clock):
-    assert "too few for TPE" in conduct("trials=4").warnings[0]
+def test_it_warns_of_a_budget_too_small_to_model_anything(new_study, clock):
+    assert "too few for TPE" in new_study("trials=4").warnings[0]
     moving = "params.target_update_interval=50"
-    assert conduct(moving, "trials=4", "search=random").warnings == conduct(moving).warnings == []
+    assert (
+        new_study(moving, "trials=4", "search=random").warnings == new_study(moving).warnings == []
+    )
 
     def wait(config, steps):
         clock[0] += steps / 100
 
-    record = play(conduct("time_limit=35s", "scheduler=none"), lambda *_: 1.0, wait)
+    record = play(new_study("time_limit=35s", "scheduler=none"), lambda *_: 1.0, wait)
     assert "before TPE could model anything" in warnings_of(record)

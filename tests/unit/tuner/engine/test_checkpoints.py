@@ -32,9 +32,9 @@ def save(controller, job):
 
 
 @pytest.fixture
-def stored(conduct, tmp_path):
+def stored(new_study, tmp_path):
     """A stopped study's folder, and its one checkpoint under `storage`."""
-    controller = conduct(f"storage={tmp_path / 'storage'}", "trials=2")
+    controller = new_study(f"storage={tmp_path / 'storage'}", "trials=2")
     path = save(controller, controller.next_job())
     controller.stop("interrupted", "stopped")
     return controller.record.folder, path
@@ -86,9 +86,9 @@ def test_an_empty_mount_point_is_not_taken_for_lost_checkpoints(stored, tmp_path
     CheckpointManager(read_record(copy), str(storage)).open()
 
 
-def test_more_time_continues_the_trials_that_the_limit_ended(conduct, clock):
+def test_more_time_continues_the_trials_that_the_limit_ended(new_study, clock):
     sets = ("search=random", "scheduler=none", "trials=2")
-    controller = conduct(*sets, "time_limit=100s", max_concurrent=2)
+    controller = new_study(*sets, "time_limit=100s", max_concurrent=2)
     paths = [save(controller, controller.next_job()) for _ in range(2)]
     clock[0] += 100
     controller.receive(0, ended("pruned", TIME_IS_UP))
@@ -102,12 +102,12 @@ def test_more_time_continues_the_trials_that_the_limit_ended(conduct, clock):
     assert not any(path.exists() for path in paths)
 
 
-def test_more_time_continues_a_confirmation_that_the_limit_ended(conduct, clock):
+def test_more_time_continues_a_confirmation_that_the_limit_ended(new_study, clock):
     def wait(config, steps):
         clock[0] += 10_000 * (len(controller.record.confirmation_runs) == 2)
 
     sets = ("search=random", "scheduler=none", "trials=3", "confirm={top: 2, seeds: 2}")
-    controller = conduct(*sets, "time_limit=1h")
+    controller = new_study(*sets, "time_limit=1h")
     while controller.wants_more and (job := controller.next_job()):
         wait(job.config, 0)
         for steps in (200, 600, 1000) if controller.wants_more else ():
@@ -116,16 +116,16 @@ def test_more_time_continues_a_confirmation_that_the_limit_ended(conduct, clock)
     controller.finish()
     assert controller.record.confirmed is None
     record = play(resumed(controller.record.folder, "time_limit=1h"), gamma)
-    assert gist(record) == gist(play(conduct(*sets), gamma))
+    assert gist(record) == gist(play(new_study(*sets), gamma))
 
 
-def test_the_winner_by_smoothed_score_has_weights_and_so_do_its_runs(conduct, cli):
+def test_the_winner_by_smoothed_score_has_weights_and_so_do_its_runs(new_study, cli):
     def score(config, steps):
         """Those that are best over the last quarter are worst in the last evaluation."""
         return -gamma(config, steps) if steps == 1000 else 10 * gamma(config, steps)
 
     sets = ("objective=eval_return", "search=random", "scheduler=none", "baseline=false")
-    record = play(conduct(*sets, "confirm={seeds: 2}"), score, stops=(800, 900, 1000))
+    record = play(new_study(*sets, "confirm={seeds: 2}"), score, stops=(800, 900, 1000))
     best = max(record.trials, key=lambda trial: gamma(trial.config, 0))
     assert (record.best_trials()[0], record.best()) == (best, best)
     cli("clean", record.folder)
@@ -135,8 +135,8 @@ def test_the_winner_by_smoothed_score_has_weights_and_so_do_its_runs(conduct, cl
     }
 
 
-def test_weights_sent_before_an_evaluation_outlast_other_trials_and_its_failure(conduct):
-    controller = conduct("search=random", "scheduler=none", "baseline=false")
+def test_weights_sent_before_an_evaluation_outlast_other_trials_and_its_failure(new_study):
+    controller = new_study("search=random", "scheduler=none", "baseline=false")
     controller.next_job()
     controller.receive(0, [*report(900, -1.0), Weights(b"first")])
     for key in range(1, 9):

@@ -46,24 +46,24 @@ def down(clock, after, seconds):
 
 
 @pytest.mark.parametrize("seconds", [1, 7, 200])
-def test_an_outage_at_any_moment_costs_no_trial(conduct, clock, seconds):
+def test_an_outage_at_any_moment_costs_no_trial(new_study, clock, seconds):
     sets = (*RANDOM, "trials=4")
-    whole = endure(conduct(*sets), clock, lambda *_: None)
+    whole = endure(new_study(*sets), clock, lambda *_: None)
     for after in range(0 if seconds < 10 else 3, 40, 7):
-        record = endure(conduct(*sets), clock, down(clock, after, seconds))
+        record = endure(new_study(*sets), clock, down(clock, after, seconds))
         assert gist(record) == gist(whole), after
 
 
-def test_an_outage_before_any_report_costs_no_trial_whatever_its_errors(conduct, clock):
-    whole, is_down = endure(conduct(*RANDOM), clock, lambda *_: None), down(clock, 0, 60)
+def test_an_outage_before_any_report_costs_no_trial_whatever_its_errors(new_study, clock):
+    whole, is_down = endure(new_study(*RANDOM), clock, lambda *_: None), down(clock, 0, 60)
     errors = iter(["ConnectionResetError"])
-    record = endure(conduct(*RANDOM), clock, lambda *_: is_down() and next(errors, "Refused"))
+    record = endure(new_study(*RANDOM), clock, lambda *_: is_down() and next(errors, "Refused"))
     assert gist(record) == gist(whole)
 
 
-def test_a_long_outage_stops_the_study_and_resume_finishes_it(conduct, clock):
-    whole = endure(conduct(*RANDOM), clock, lambda *_: None)
-    started, record = clock[0], endure(conduct(*RANDOM), clock, down(clock, 11, 10**6))
+def test_a_long_outage_stops_the_study_and_resume_finishes_it(new_study, clock):
+    whole = endure(new_study(*RANDOM), clock, lambda *_: None)
+    started, record = clock[0], endure(new_study(*RANDOM), clock, down(clock, 11, 10**6))
     assert (record.state, "ConnectionError: down" in record.reason) == ("interrupted", True)
     assert 300 < clock[0] - started < 400
     *done, last = record.trials
@@ -73,11 +73,11 @@ def test_a_long_outage_stops_the_study_and_resume_finishes_it(conduct, clock):
 
 
 @pytest.mark.parametrize("at", [200, 1000])
-def test_values_that_fail_on_their_own_are_no_outage_however_many(conduct, clock, at):
+def test_values_that_fail_on_their_own_are_no_outage_however_many(new_study, clock, at):
     def fault(config, steps):
         return gamma(config) < 0.85 and steps == at and "ValueError: too low"
 
-    record = endure(conduct(*RANDOM, "trials=30"), clock, fault)
+    record = endure(new_study(*RANDOM, "trials=30"), clock, fault)
     assert (record.state, len(record.trials)) == ("finished", 30)
     for trial in record.trials:
         fails = gamma(trial.config) < 0.85
@@ -87,11 +87,11 @@ def test_values_that_fail_on_their_own_are_no_outage_however_many(conduct, clock
 
 
 @pytest.mark.parametrize(("at", "trials"), [(200, 12), (1000, 12), (200, 2)])
-def test_a_fault_of_every_trial_stops_the_study_early_and_it_goes_on(conduct, clock, at, trials):
+def test_a_fault_of_every_trial_stops_the_study_early_and_it_goes_on(new_study, clock, at, trials):
     def fault(config, steps):
         return steps == at and f"KeyError: {config['seed']}"
 
-    started, record = clock[0], endure(conduct(*RANDOM, f"trials={trials}"), clock, fault)
+    started, record = clock[0], endure(new_study(*RANDOM, f"trials={trials}"), clock, fault)
     assert (record.state, len(record.trials)) == ("failed", min(trials, 5))
     assert ("KeyError: 0" in record.reason, clock[0] - started < 60) == (True, True)
     assert all(trial.saved_steps == (600 if at == 1000 else 0) for trial in record.trials)
@@ -100,19 +100,19 @@ def test_a_fault_of_every_trial_stops_the_study_early_and_it_goes_on(conduct, cl
     assert [trial.state for trial in record.trials] == ["completed"] * trials
 
 
-def test_failures_of_different_kinds_do_not_stop_it(conduct, clock):
-    controller = conduct(*RANDOM)
+def test_failures_of_different_kinds_do_not_stop_it(new_study, clock):
+    controller = new_study(*RANDOM)
     record = endure(controller, clock, lambda config, _: "ab"[gamma(config) < 0.5])
     assert [trial.state for trial in record.trials] == ["failed"] * 12
 
 
-def test_a_study_whose_first_trials_end_with_no_score_stops(conduct):
-    record = play(conduct(*RANDOM), lambda *_: None)
+def test_a_study_whose_first_trials_end_with_no_score_stops(new_study):
+    record = play(new_study(*RANDOM), lambda *_: None)
     assert (record.state, len(record.trials), "TimeLimit" in record.reason) == ("failed", 3, True)
 
 
-def test_a_checkpoint_out_of_reach_is_waited_for_and_never_given_up(conduct, clock):
-    controller, tries = conduct("trials=1"), 0
+def test_a_checkpoint_out_of_reach_is_waited_for_and_never_given_up(new_study, clock):
+    controller, tries = new_study("trials=1"), 0
     controller.next_job()
     controller.receive(0, report(200, 1.0) + saved(200))
     controller.on_lost(0, "it died")
@@ -131,8 +131,8 @@ def pass_a_health_check(controller):
     assert not controller.receive(HEALTH_CHECK, report(200, 1.0))
 
 
-def test_a_lost_worker_is_retried_from_its_checkpoint_until_the_trial_seems_to_blame(conduct):
-    controller = conduct()
+def test_a_lost_worker_is_retried_from_its_checkpoint_until_the_trial_seems_to_blame(new_study):
+    controller = new_study()
     controller.next_job()
     for steps in (100, 200, 300):
         controller.receive(0, report(steps, 1.0) + saved(steps))
@@ -164,8 +164,8 @@ def until_hung(monkeypatch, clock):
     return wait
 
 
-def test_a_given_timeout_holds_for_a_trainer_too_but_not_for_a_save(conduct, clock, until_hung):
-    controller = conduct("step_timeout=10s")
+def test_a_given_timeout_holds_for_a_trainer_too_but_not_for_a_save(new_study, clock, until_hung):
+    controller = new_study("step_timeout=10s")
     for _ in range(4):
         controller.on_started(controller.next_job().run)
     for key, message in enumerate(
@@ -179,15 +179,15 @@ def test_a_given_timeout_holds_for_a_trainer_too_but_not_for_a_save(conduct, clo
     assert until_hung(controller) == (290, [2, 3])
 
 
-def test_a_trainer_that_steps_within_one_long_call_is_not_hung(conduct, clock, until_hung):
-    controller, stops_at = conduct("step_timeout=10s"), clock[0] + 500
+def test_a_trainer_that_steps_within_one_long_call_is_not_hung(new_study, clock, until_hung):
+    controller, stops_at = new_study("step_timeout=10s"), clock[0] + 500
     controller.next_job()
     controller.receive(0, [Heartbeat(own_trainer=True)])
     assert until_hung(controller, lambda _: min(clock[0], stops_at)) == (511, [0])
 
 
-def test_without_a_timeout_a_silent_trial_goes_on_with_a_longer_wait_twice(conduct, until_hung):
-    controller, waits = conduct(), []
+def test_without_a_timeout_a_silent_trial_goes_on_with_a_longer_wait_twice(new_study, until_hung):
+    controller, waits = new_study(), []
     for _ in range(3):
         job = controller.next_job()
         assert (job.run, job.checkpoints.names[-1:]) == (

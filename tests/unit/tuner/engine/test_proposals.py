@@ -6,18 +6,18 @@ from scripted import search
 from tuner.engine.proposals import Proposer
 
 
-def test_no_configuration_is_proposed_twice_even_before_it_has_a_score(conduct, monkeypatch):
+def test_no_configuration_is_proposed_twice_even_before_it_has_a_score(new_study, monkeypatch):
     monkeypatch.setattr("tuner.engine.proposals.MAX_DRAWS", 100)
-    study = conduct("params.gamma={uniform: [0.1, 0.8], step: 0.1}", "baseline=false").study
+    study = new_study("params.gamma={uniform: [0.1, 0.8], step: 0.1}", "baseline=false").study
     proposer = Proposer(study, [], [])
     proposals = iter(lambda: proposer.suggest([], lambda _: True), None)
     gammas = sorted(one.probed.config.params.gamma for one in proposals)
     assert gammas == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]
 
 
-def test_when_the_best_trials_are_too_slow_the_model_still_steers_the_other_keys(conduct):
+def test_when_the_best_trials_are_too_slow_the_model_still_steers_the_other_keys(new_study):
     sets = ("params.batch_size={logint: [1, 1024]}", "search.random_starts=30", "trials=30")
-    controller = conduct(*sets, "scheduler=none", "baseline=false")
+    controller = new_study(*sets, "scheduler=none", "baseline=false")
     record = search(controller, lambda p: math.log10(p["batch_size"]) - 5 * abs(p["gamma"] - 0.8))
     proposals = []
     for count in range(4):

@@ -45,29 +45,29 @@ params: {gamma: {uniform: [0, 1]}, net_arch: {choice: [[8], [8, 8]]}}
 @pytest.mark.parametrize(
     "text", [ALGORITHMS, TASKS, *map(Path.read_text, bundled_studies().values())]
 )
-def test_the_journal_alone_gives_the_same_study(conduct, text):
+def test_the_journal_alone_gives_the_same_study(new_study, text):
     def first_trials(controller):
         jobs = [controller.next_job() for _ in range(4)]
         controller.stop("interrupted", "stopped")
         return [each.config for each in jobs], controller.study.resolved()
 
-    stopped = conduct("name=same", "compile=false", text=text)
+    stopped = new_study("name=same", "compile=false", text=text)
     stopped.stop("interrupted", "stopped")
     again = resumed(stopped.record.folder)
-    assert first_trials(again) == first_trials(conduct("name=same", "compile=false", text=text))
+    assert first_trials(again) == first_trials(new_study("name=same", "compile=false", text=text))
 
 
-def test_a_warm_start_resumes_when_the_earlier_study_is_gone(conduct):
-    earlier = play(conduct(), score).folder
-    whole, stopped = (conduct(f"warm_start={earlier}", "seed=1") for _ in range(2))
+def test_a_warm_start_resumes_when_the_earlier_study_is_gone(new_study):
+    earlier = play(new_study(), score).folder
+    whole, stopped = (new_study(f"warm_start={earlier}", "seed=1") for _ in range(2))
     stopped.stop("interrupted", "stopped")
     shutil.rmtree(earlier)
     record = play(resumed(stopped.record.folder), score)
     assert (gist(record), record.trials[1].origin) == (gist(play(whole, score)), "warm")
 
 
-def test_a_finished_study_grows_and_is_confirmed_anew_and_only_once(conduct):
-    before = play(conduct("trials=6", "confirm={top: 1, seeds: 2}"), score)
+def test_a_finished_study_grows_and_is_confirmed_anew_and_only_once(new_study):
+    before = play(new_study("trials=6", "confirm={top: 1, seeds: 2}"), score)
     grown = play(resumed(before.folder, "trials=10"), score)
     assert (grown.state, len(grown.trials), grown.trials[:6]) == ("finished", 10, before.trials)
     assert {trial.origin for trial in grown.trials[6:]} == {"modelled"}
@@ -77,10 +77,10 @@ def test_a_finished_study_grows_and_is_confirmed_anew_and_only_once(conduct):
     assert len(list(before.folder.glob("trials/*/weights.safetensors"))) <= 6
 
 
-def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming(conduct):
+def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming(new_study):
     ranks = {0.99: 9.0}  # the baseline leads the search
     record = play(
-        conduct("trials=5", "scheduler=none", "confirm={top: 3, seeds: 2}"),
+        new_study("trials=5", "scheduler=none", "confirm={top: 3, seeds: 2}"),
         lambda config, _: ranks.get(config["params"]["gamma"], config["params"]["gamma"]),
     )
     assert read_request(record, ["confirm.seeds=4"]).confirm.top == 3
@@ -88,8 +88,8 @@ def test_a_later_confirmation_keeps_every_candidate_and_growing_keeps_confirming
     assert resuming.with_implied_changes(record, {"trials": 6})["confirm"] == {"top": 3, "seeds": 2}
 
 
-def test_a_failure_while_stopping_is_not_the_trials_own(conduct):
-    controller = conduct()
+def test_a_failure_while_stopping_is_not_the_trials_own(new_study):
+    controller = new_study()
     controller.next_job()
     controller.receive(0, saved(100))
     controller._stops.on_signal(signal.SIGINT, None)
@@ -98,17 +98,17 @@ def test_a_failure_while_stopping_is_not_the_trials_own(conduct):
     assert resumed(controller.record.folder).next_job().checkpoints.names == ("state-100",)
 
 
-def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(conduct, clock):
+def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(new_study, clock):
     def wait(config, steps):
         clock[0] += steps / 100
 
-    folder = play(conduct("time_limit=35s", "scheduler=none"), score, wait).folder
+    folder = play(new_study("time_limit=35s", "scheduler=none"), score, wait).folder
     assert (len(read_record(folder).trials), resumed(folder)) == (3, None)
     assert len(play(resumed(folder, "time_limit=1h"), score, wait).trials) == 12
 
 
-def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
-    controller = conduct()
+def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(new_study):
+    controller = new_study()
     controller.next_job(), controller.next_job()
     for steps in (100, 200, 300):
         controller.receive(0, report(steps, 1.0) + saved(steps))
@@ -134,8 +134,8 @@ def test_resume_says_what_it_restored_and_hands_the_checkpoints_on(conduct):
     assert trial_document(record, record.trials[0])["restorations"][0]["restarted"] == 2
 
 
-def test_episodes_that_the_journal_never_had_are_not_counted_twice(conduct):
-    controller = conduct()
+def test_episodes_that_the_journal_never_had_are_not_counted_twice(new_study):
+    controller = new_study()
     controller.next_job()
     controller.receive(0, report(100, 1.0, episodes=[[(50, 1.0)]]))
     controller.stop("interrupted", "stopped")
@@ -173,16 +173,16 @@ def test_an_older_folder_grows(tmp_path, name):
         ("storage=s3://bucket?regoin=x", "Did you mean 'region'"),
     ],
 )
-def test_resume_refuses_what_it_cannot_change_and_touches_nothing(conduct, cli, change, said):
-    folder = play(conduct("search=random"), score).folder
+def test_resume_refuses_what_it_cannot_change_and_touches_nothing(new_study, cli, change, said):
+    folder = play(new_study("search=random"), score).folder
     journal = (folder / "journal.jsonl").read_bytes()
     outcome = cli("resume", folder, "--set", change)
     assert (outcome.status, said in outcome.err) == (2, True), outcome.err
     assert (folder / "journal.jsonl").read_bytes() == journal
 
 
-def test_resuming_a_finished_study_only_tells_of_it(conduct, cli, tmp_path):
-    folder = play(conduct("search=random"), score).folder
+def test_resuming_a_finished_study_only_tells_of_it(new_study, cli, tmp_path):
+    folder = play(new_study("search=random"), score).folder
     journal = (folder / "journal.jsonl").read_bytes()
     assert cli("resume", folder, "--json").json == cli("status", folder, "--json").json
     again = ("run", "study.yaml", "--out", folder, "--resume", "--set", "search=random")
@@ -198,8 +198,8 @@ def test_resuming_a_finished_study_only_tells_of_it(conduct, cli, tmp_path):
     assert cli("resume", tmp_path / "nothing").status == 2
 
 
-def test_two_drivers_cannot_take_one_folder(conduct, cli):
-    controller = conduct()
+def test_two_drivers_cannot_take_one_folder(new_study, cli):
+    controller = new_study()
     for command in ("resume", "clean"):
         outcome = cli(command, controller.record.folder)
         assert (outcome.status, "still running" in outcome.err) == (2, True)
@@ -222,8 +222,8 @@ def test_a_process_that_the_driver_forked_does_not_keep_its_lock(tmp_path):
         assert os.waitpid(child, 0)[1] == signal.SIGKILL
 
 
-def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_reported(conduct, tmp_path):
-    whole = play(conduct("search=random", "trials=3"), score)
+def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_reported(new_study, tmp_path):
+    whole = play(new_study("search=random", "trials=3"), score)
     lines = (whole.folder / "journal.jsonl").read_bytes().splitlines(keepends=True)
     first = next(index for index, line in enumerate(lines) if b'"report"' in line)
     torn = b"\0" * 15 + b'"steps": 7}\n' + lines[first + 1] + lines[first + 2]
@@ -239,8 +239,8 @@ def test_zeros_from_a_power_cut_lose_only_reports_and_older_damage_is_reported(c
     assert (folder / "journal.jsonl").read_bytes() == damaged
 
 
-def test_a_newer_folder_is_refused_untouched(conduct, cli):
-    controller = conduct()
+def test_a_newer_folder_is_refused_untouched(new_study, cli):
+    controller = new_study()
     controller.stop("interrupted", "stopped")
     path = controller.record.folder / "journal.jsonl"
     path.write_text(path.read_text() + json.dumps({"event": "new", "format": FORMAT + 1}) + "\n{")
@@ -263,9 +263,9 @@ def test_a_write_that_the_disk_cuts_short_leaves_the_journal_whole(tmp_path):
 
 
 @pytest.fixture
-def with_files(conduct):
+def with_files(new_study):
     """A study whose trials 0 to 3 each have a checkpoint's file."""
-    controller, paths = conduct(), []
+    controller, paths = new_study(), []
     for _ in range(4):
         place = controller.next_job().checkpoints
         paths.append(Path(place.address, place.folder, "state-1"))

@@ -25,14 +25,14 @@ from tuner.search.base import Tried
 @pytest.mark.parametrize(
     ("modeller", "scheduler"), [("tpe", "asha"), ("tpe", "none"), ("optuna", "asha")]
 )
-def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, scheduler, modeller):
+def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(new_study, scheduler, modeller):
     def distance(params):
         return abs(params["gamma"] - 0.2) + 0.5 * (params["n_steps"] != 3)
 
     def late_distance(searcher):
         sets = ["trials=30", f"search={searcher}", f"scheduler={scheduler}"]
         sets.append("params.n_steps={choice: [1, 3, {int: [5, 9]}]}")
-        studies = [search(conduct(*sets, f"seed={s}"), lambda p: -distance(p)) for s in range(4)]
+        studies = [search(new_study(*sets, f"seed={s}"), lambda p: -distance(p)) for s in range(4)]
         trials = [trial for study in studies for trial in study.trials[10:]]
         assert {t.origin for t in trials} == {"random" if searcher == "random" else "modelled"}
         return np.median([distance(trial.config["params"]) for trial in trials])
@@ -40,8 +40,8 @@ def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(conduct, schedu
     assert late_distance(modeller) < 0.6 * late_distance("random")
 
 
-def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(conduct):
-    controller = conduct(
+def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(new_study):
+    controller = new_study(
         "params.gamma={uniform: [0, 0.5]}", "params.tau={uniform: [0.1, 0.2]}", "baseline.tau=0.7"
     )
     baseline, other = controller.next_job(), controller.next_job()
@@ -52,24 +52,24 @@ def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(conduct):
     assert not controller.receive(controller.next_job().run, report(200, 2.0))
 
 
-def test_fixed_values_stay_in_the_baseline_and_it_can_be_left_out(conduct):
-    fixed = conduct("baseline.learning_starts=9").next_job()
+def test_fixed_values_stay_in_the_baseline_and_it_can_be_left_out(new_study):
+    fixed = new_study("baseline.learning_starts=9").next_job()
     assert fixed.config["params"]["learning_starts"] == 0
-    assert search(conduct("baseline=false"), lambda _: 0.0).trials[0].origin == "random"
+    assert search(new_study("baseline=false"), lambda _: 0.0).trials[0].origin == "random"
 
 
-def test_a_trial_is_not_judged_before_its_own_learning_starts(conduct):
-    controller = conduct("params.learning_starts={choice: [0, 300]}", "search=random")
+def test_a_trial_is_not_judged_before_its_own_learning_starts(new_study):
+    controller = new_study("params.learning_starts={choice: [0, 300]}", "search=random")
     trials = search(controller, lambda params: -params["learning_starts"]).trials
     late = [t for t in trials if t.config["params"]["learning_starts"] == 300]
     assert {(trial.state, trial.steps) for trial in late} == {("pruned", 600)}
 
 
-def test_a_study_repeats_from_its_seed_and_trials_have_their_own(conduct):
+def test_a_study_repeats_from_its_seed_and_trials_have_their_own(new_study):
     first, again, other = (
         [
             (t.searched, t.seeds)
-            for t in search(conduct(f"seed={seed}"), lambda p: p["gamma"]).trials
+            for t in search(new_study(f"seed={seed}"), lambda p: p["gamma"]).trials
         ]
         for seed in (5, 5, 6)
     )
@@ -78,27 +78,27 @@ def test_a_study_repeats_from_its_seed_and_trials_have_their_own(conduct):
     assert first[0][1] == [5]
 
 
-def test_no_configuration_repeats(conduct):
-    record = search(conduct("params.gamma={choice: [0.5, 0.9, 0.99]}"), lambda _: 1.0)
+def test_no_configuration_repeats(new_study):
+    record = search(new_study("params.gamma={choice: [0.5, 0.9, 0.99]}"), lambda _: 1.0)
     assert sorted(trial.searched["gamma"] for trial in record.trials) == [0.5, 0.9, 0.99]
     assert record.state == "finished"
 
 
-def test_illegal_draws_of_a_normal_are_drawn_again(conduct):
-    record = search(conduct("params.gamma={normal: [0.99, 0.1]}"), lambda _: 1.0)
+def test_illegal_draws_of_a_normal_are_drawn_again(new_study):
+    record = search(new_study("params.gamma={normal: [0.99, 0.1]}"), lambda _: 1.0)
     assert len(record.trials) == 12
     assert max(trial.searched["gamma"] for trial in record.trials) <= 1
 
 
-def test_only_the_leaders_keep_their_weights(conduct):
-    record = search(conduct("scheduler=none"), lambda params: params["gamma"])
+def test_only_the_best_trials_keep_their_weights(new_study):
+    record = search(new_study("scheduler=none"), lambda params: params["gamma"])
     best = sorted(record.trials, key=lambda trial: trial.searched["gamma"])[-5:] + record.trials[:1]
     kept = {int(path.parent.name) for path in record.folder.glob("trials/*/weights.safetensors")}
     assert kept == {trial.id for trial in best}
 
 
-def test_who_can_win(conduct):
-    controller = conduct("scheduler=none")
+def test_who_can_win(new_study):
+    controller = new_study("scheduler=none")
     record = controller.record
     for _ in range(5):
         controller.next_job()
@@ -115,14 +115,14 @@ def test_who_can_win(conduct):
     assert "provisional" not in "".join(verdict(record))
 
 
-def test_a_study_without_a_score_has_failed(conduct):
-    record = search(conduct(), lambda _: None)
+def test_a_study_without_a_score_has_failed(new_study):
+    record = search(new_study(), lambda _: None)
     assert record.state == "failed"
     assert not (record.folder / "best.yaml").exists()
 
 
-def test_reaching_the_time_limit_is_finishing(conduct, monkeypatch):
-    controller = conduct("time_limit=1h30m")
+def test_reaching_the_time_limit_is_finishing(new_study, monkeypatch):
+    controller = new_study("time_limit=1h30m")
     config = controller.next_job()
     controller.receive(0, report(200, 1.0))
     assert config.deadline == pytest.approx(time.time() + 5400, abs=60)
@@ -134,8 +134,8 @@ def test_reaching_the_time_limit_is_finishing(conduct, monkeypatch):
 
 
 @pytest.mark.parametrize("terminal", [True, False])
-def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(conduct, monkeypatch, terminal):
-    controller, screen, clock = conduct("scheduler=none", "trials=4"), io.StringIO(), [1000.0]
+def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(new_study, monkeypatch, terminal):
+    controller, screen, clock = new_study("scheduler=none", "trials=4"), io.StringIO(), [1000.0]
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     console = Console(file=screen, force_terminal=terminal, width=100, _environ={"TERM": "xterm"})
     with Progress(
@@ -151,8 +151,8 @@ def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(conduct, monkeypa
     assert ("trial 0 completed" in text) != terminal
 
 
-def test_the_table_drops_the_searched_keys_that_do_not_fit(conduct):
-    record = search(conduct("trials=2", "params.tau={uniform: [0.1, 0.2]}"), lambda _: 1.0)
+def test_the_table_drops_the_searched_keys_that_do_not_fit(new_study):
+    record = search(new_study("trials=2", "params.tau={uniform: [0.1, 0.2]}"), lambda _: 1.0)
 
     def headings(width):
         console = Console(file=io.StringIO(), width=width)
@@ -163,17 +163,17 @@ def test_the_table_drops_the_searched_keys_that_do_not_fit(conduct):
     assert headings(52)[5:] == ["time", "gamma"]
 
 
-def test_the_journal_keeps_the_time_spent_compiling_and_any_text(conduct):
-    controller, message = conduct(), report(200, 1.0, compile_seconds=0.75)
+def test_the_journal_keeps_the_time_spent_compiling_and_any_text(new_study):
+    controller, message = new_study(), report(200, 1.0, compile_seconds=0.75)
     controller.receive(controller.next_job().run, message)
     fail(controller, 0, traceback="no file named \udcff")
     (trial,) = read_record(controller.record.folder).trials
     assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
 
 
-@pytest.mark.parametrize(("tried", "leaders"), [(200, 8), (1000, 16), (4000, 25)])
-def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
-    conduct, monkeypatch, tried, leaders
+@pytest.mark.parametrize(("tried", "num_good"), [(200, 8), (1000, 16), (4000, 25)])
+def test_tpe_is_told_of_every_good_trial_and_a_bounded_fair_sample(
+    new_study, monkeypatch, tried, num_good
 ):
     def spy(ids, domain, history, seed, **options):
         told.extend(
@@ -183,7 +183,7 @@ def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
         good.extend(tpe.ap_split_trials(keys, losses, keys, losses, options["gamma"])[0])
         return suggest(ids, domain, history, seed, **options)
 
-    told, good, suggest, study = [], [], tpe.suggest, conduct().study
+    told, good, suggest, study = [], [], tpe.suggest, new_study().study
     monkeypatch.setattr(tpe, "suggest", spy)
     generator = np.random.default_rng(0)
     ranks = generator.permutation(tried).tolist()
@@ -191,12 +191,12 @@ def test_tpe_is_told_of_every_leader_and_a_bounded_fair_sample(
     study.settings.search.build(study.template.tree, tried).suggest(history, generator)
     assert len(told) == 200
     assert told == sorted(set(told))
-    assert sorted(good) == list(range(leaders))
+    assert sorted(good) == list(range(num_good))
     assert np.mean(told, axis=0) / [1, tried] == pytest.approx([0.5, 0.47], abs=0.06)
 
 
-def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
-    controller, looked_at = conduct("scheduler=none", "search=random", "trials=20"), set()
+def test_ending_a_trial_looks_at_the_best_trials_only(new_study, monkeypatch):
+    controller, looked_at = new_study("scheduler=none", "search=random", "trials=20"), set()
     for number in range(19):
         controller.receive(controller.next_job().run, report(1000, number % 7, last=True))
     controller.next_job()
@@ -207,9 +207,9 @@ def test_ending_a_trial_looks_at_the_leaders_only(conduct, monkeypatch):
     assert (controller.record.folder / "best.yaml").read_text().startswith("# Trial 6 ")
 
 
-def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
+def test_the_driver_keeps_a_few_kilobytes_for_each_trial(new_study):
     """By the median, as Python's own tables and caches grow in rare, large steps."""
-    controller, held = conduct("scheduler=none", "search=random", "trials=30"), []
+    controller, held = new_study("scheduler=none", "search=random", "trials=30"), []
     tracemalloc.start()
     try:
         for _ in range(21):
@@ -222,8 +222,8 @@ def test_the_driver_keeps_a_few_kilobytes_for_each_trial(conduct):
     assert np.median(np.diff(held[5:])) < 8000
 
 
-def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(conduct, tmp_path):
-    controller, threads = conduct("scheduler=none"), set(threading.enumerate())
+def test_tensorboard_files_are_whole_after_each_report_and_take_no_thread(new_study, tmp_path):
+    controller, threads = new_study("scheduler=none"), set(threading.enumerate())
     controller.next_job()
     for steps, score in ((100, None), (200, 1.5), (300, -2.0)):
         controller.receive(0, report(steps, score))

@@ -8,9 +8,9 @@ GRID = STUDY.replace("trials: 12", "search: grid").replace(
 
 
 @pytest.mark.parametrize(("baseline", "trials"), [("false", 16), ("{gamma: 0.9}", 16), ("{}", 17)])
-def test_a_grid_is_tried_whole_with_its_baseline(conduct, baseline, trials):
+def test_a_grid_is_tried_whole_with_its_baseline(new_study, baseline, trials):
     tau = "params.tau={choice: [1.0, {one_minus: {uniform: [0.1, 0.3], step: 0.1}}]}"
-    controller = conduct(
+    controller = new_study(
         "params.n_steps={int: [1, 3], step: 2}", tau, f"baseline={baseline}", text=GRID
     )
     assert controller.study.trials == trials

@@ -20,8 +20,8 @@ params: {tau: 0.2, net_arch: {choice: [[8], [8, 8]]}, learning_starts: 0}
 
 
 @pytest.mark.parametrize("name", SEARCHERS)
-def test_every_searcher_covers_algorithms_with_their_own_params_and_repeats_none(conduct, name):
-    controller = conduct(f"search={name}", "baseline={algorithm: sac}", text=ALGORITHMS)
+def test_every_searcher_covers_algorithms_with_their_own_params_and_repeats_none(new_study, name):
+    controller = new_study(f"search={name}", "baseline={algorithm: sac}", text=ALGORITHMS)
     record = search(controller, lambda params: params["tau"] + len(params["net_arch"]))
     configs = [trial.config for trial in record.trials]
     assert len({repr((config["algorithm"], config["params"])) for config in configs}) == 14
@@ -35,8 +35,8 @@ def test_every_searcher_covers_algorithms_with_their_own_params_and_repeats_none
         assert trial.config["params"]["tau"] == (0.1 if "policy_delay" in own else 0.2)
 
 
-def test_a_study_over_algorithms_reloads_as_resolved_and_a_fault_is_placed(conduct, cli, write):
-    record = search(conduct("search=random", "trials=8", text=ALGORITHMS), lambda _: 1.0)
+def test_a_study_over_algorithms_reloads_as_resolved_and_a_fault_is_placed(new_study, cli, write):
+    record = search(new_study("search=random", "trials=8", text=ALGORITHMS), lambda _: 1.0)
     assert "policy_delay" in cli("status", record.folder).out
     again = cli("check", record.folder / "study.yaml", "--json", "--sample", 20).json
     assert {sample["algorithm"] for sample in again["samples"]} == {"td3", "sac", "ddpg"}

@@ -77,8 +77,8 @@ def test_over_200_studies_the_figure_is_unbiased_and_the_pick_beats_the_raw_best
     assert abs(confirmed_bias) < 0.2 < 1.5 < raw_bias
 
 
-def test_the_lucky_leader_loses_on_seeds_that_nothing_else_used(conduct, cli):
-    controller = conduct(*ALL_COMPLETE, "seeds=2", "confirm={top: 3, seeds: 4}")
+def test_a_lucky_trial_loses_on_seeds_that_nothing_else_used(new_study, cli):
+    controller = new_study(*ALL_COMPLETE, "seeds=2", "confirm={top: 3, seeds: 4}")
     lucky = controller.study.trial_seed(3)
     record = play(controller, lambda c, s: noisy(peak, 0.001)(c, s) + 5 * (c["seed"] == lucky))
     truly = max(record.trials, key=lambda trial: peak(trial.searched["gamma"]))
@@ -107,14 +107,14 @@ def test_the_lucky_leader_loses_on_seeds_that_nothing_else_used(conduct, cli):
     assert "again, for choosing" in cli("show", record.folder, "c0").out
 
 
-def test_clear_losers_are_dropped_early(conduct):
-    record = play(conduct(*ALL_COMPLETE, "confirm={top: 3, seeds: 6}"), noisy(peak, 1e-4))
+def test_clear_losers_are_dropped_early(new_study):
+    record = play(new_study(*ALL_COMPLETE, "confirm={top: 3, seeds: 6}"), noisy(peak, 1e-4))
     seeds = {one["trial"]: len(one["seeds"]) for one in record.confirmed["candidates"]}
     assert list(seeds.values()) == [2, 2, 2, 2]
 
 
-def test_a_dropped_candidates_runs_are_stopped_and_all_stages_run_in_parallel(conduct):
-    controller = conduct(
+def test_a_dropped_candidates_runs_are_stopped_and_all_stages_run_in_parallel(new_study):
+    controller = new_study(
         *ALL_COMPLETE, "baseline=false", "confirm={top: 2, seeds: 3}", max_concurrent=6
     )
     for _ in range(2):
@@ -158,22 +158,24 @@ def test_but_for_seeds_not_drawn_the_figures_match_scipys(monkeypatch):
         (lambda gamma: 0.0, 0, "no better than the baseline"),
     ],
 )
-def test_the_verdict_beside_the_baseline(conduct, truth, sd, said):
-    text = "\n".join(verdict(play(conduct(*ALL_COMPLETE, "confirm={seeds: 3}"), noisy(truth, sd))))
+def test_the_verdict_beside_the_baseline(new_study, truth, sd, said):
+    text = "\n".join(
+        verdict(play(new_study(*ALL_COMPLETE, "confirm={seeds: 3}"), noisy(truth, sd)))
+    )
     assert said in text
     for part in ("in the search", "interquartile mean", "greedy evaluation  "):
         assert part in text
     assert ("there is no interval" in text) == ("95% interval" not in text) == (sd == 0)
 
 
-def test_a_small_lead_is_called_indistinguishable(conduct):
+def test_a_small_lead_is_called_indistinguishable(new_study):
     def score(config, _):
         lead, plan = 0.1 * peak(config["params"]["gamma"]), controller.record.confirmation
         return lead + (
             (plan.choosing + plan.publishing).index(config["seed"]) % 3 - 1 if plan else 0
         )
 
-    controller = conduct(*ALL_COMPLETE, "confirm={top: 3, seeds: 3}")
+    controller = new_study(*ALL_COMPLETE, "confirm={top: 3, seeds: 3}")
     text = "\n".join(verdict(play(controller, score)))
     assert "The winner is indistinguishable from the baseline" in text
     assert "was indistinguishable from trials" in text
@@ -183,8 +185,8 @@ def test_a_small_lead_is_called_indistinguishable(conduct):
     ("sets", "most"),
     [(["trials=20"], 0.52), (["trials=60"], 0.42), (["trials=20", "scheduler=none"], 0.35)],
 )
-def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(conduct, sets, most):
-    controller = conduct(*sets, "search=random", "confirm=null")
+def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(new_study, sets, most):
+    controller = new_study(*sets, "search=random", "confirm=null")
     cost = play(controller, noisy(peak, 0.3)).cost()
     assert (
         0.25
@@ -193,15 +195,15 @@ def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(conduct,
     )
 
 
-def test_the_winner_alone(conduct):
+def test_the_winner_alone(new_study):
     sizes = "confirm={top: 1, seeds: 2, baseline: false}"
-    record = play(conduct(*ALL_COMPLETE, sizes), noisy(peak, 0.01))
+    record = play(new_study(*ALL_COMPLETE, sizes), noisy(peak, 0.01))
     assert [(run.of, run.origin) for run in record.confirmation_runs] == [
         (record.best().id, "publishing")
     ] * 2
 
 
-def test_a_candidate_that_diverges_cannot_win_and_failed_seeds_are_told(conduct):
+def test_a_candidate_that_diverges_cannot_win_and_failed_seeds_are_told(new_study):
     def score(config, _):
         plan = controller.record.confirmation
         if plan and config["params"] == controller.record.best_trials()[0].config["params"]:
@@ -212,7 +214,7 @@ def test_a_candidate_that_diverges_cannot_win_and_failed_seeds_are_told(conduct)
             else peak(config["params"]["gamma"])
         )
 
-    controller = conduct(*ALL_COMPLETE, "confirm={top: 2, seeds: 3}")
+    controller = new_study(*ALL_COMPLETE, "confirm={top: 2, seeds: 3}")
     record = play(controller, score)
     assert record.best() == record.best_trials()[1]
     assert "On 3 fresh seeds:" in "\n".join(verdict(record))
@@ -220,8 +222,8 @@ def test_a_candidate_that_diverges_cannot_win_and_failed_seeds_are_told(conduct)
     assert "# The winner is unreliable: 1 of its 3" in (record.folder / files.BEST).read_text()
 
 
-def test_a_later_confirmation_is_no_smaller_and_its_failure_is_told(conduct):
-    folder = play(conduct(*ALL_COMPLETE, "confirm=true"), noisy(peak, 0.01)).folder
+def test_a_later_confirmation_is_no_smaller_and_its_failure_is_told(new_study):
+    folder = play(new_study(*ALL_COMPLETE, "confirm=true"), noisy(peak, 0.01)).folder
     first = confirm_again(folder, noisy(peak, 0.01), top=3, seeds=5)
     assert read_request(first, []).confirm == ConfirmConfig(top=3, seeds=5)
     second = confirm_again(folder, lambda *_: "failed", seeds=2)
@@ -230,9 +232,9 @@ def test_a_later_confirmation_is_no_smaller_and_its_failure_is_told(conduct):
 
 
 @pytest.mark.parametrize("searcher", ["tpe", "grid"])
-def test_a_study_with_nothing_to_search_gets_an_interval(conduct, searcher):
+def test_a_study_with_nothing_to_search_gets_an_interval(new_study, searcher):
     sets = ("params.gamma=0.9", "confirm={seeds: 3}", f"search={searcher}")
-    record = play(conduct(*sets), noisy(peak, 0.1))
+    record = play(new_study(*sets), noisy(peak, 0.1))
     assert (len(record.trials), len(record.confirmation_runs), len(record.confirmed["seeds"])) == (
         1,
         3,
@@ -240,23 +242,23 @@ def test_a_study_with_nothing_to_search_gets_an_interval(conduct, searcher):
     )
 
 
-def test_a_trial_that_overruns_is_stopped_to_leave_confirmation_its_time(conduct, clock):
+def test_a_trial_that_overruns_is_stopped_to_leave_confirmation_its_time(new_study, clock):
     def wait(config, steps):
         slow = len(controller.record.trials) == 3 and not controller.record.confirmation
         clock[0] += steps / (4 if slow else 100)
 
-    controller = conduct("scheduler=none", "time_limit=230s", "confirm=true")
+    controller = new_study("scheduler=none", "time_limit=230s", "confirm=true")
     record = play(controller, noisy(peak, 0.3), wait)
     assert "but for what confirmation needs" in record.trials[2].reason
     assert record.confirmed
 
 
 @pytest.mark.parametrize("sizes", ["true", "{top: 2, seeds: 3}"])
-def test_a_time_limit_reserves_room_for_it(conduct, clock, sizes):
+def test_a_time_limit_reserves_room_for_it(new_study, clock, sizes):
     def wait(config, steps):
         clock[0] += steps / 100
 
-    controller = conduct("trials=1000", "search=random", "time_limit=300s", f"confirm={sizes}")
+    controller = new_study("trials=1000", "search=random", "time_limit=300s", f"confirm={sizes}")
     record = play(controller, noisy(peak, 0.3), wait)
     assert (record.state, {run.state for run in record.confirmation_runs}) == (
         "finished",
@@ -267,17 +269,17 @@ def test_a_time_limit_reserves_room_for_it(conduct, clock, sizes):
     assert len(record.confirmed["candidates"]) >= 2
 
 
-def test_where_there_is_no_time_for_it_the_search_takes_all_and_says_so(conduct, clock):
+def test_where_there_is_no_time_for_it_the_search_takes_all_and_says_so(new_study, clock):
     def wait(config, steps):
         clock[0] += steps / 10
 
-    controller = conduct("scheduler=none", "time_limit=310s", "confirm=true")
+    controller = new_study("scheduler=none", "time_limit=310s", "confirm=true")
     record = play(controller, noisy(peak, 0.3), wait)
     assert ([trial.state for trial in record.trials], record.confirmed) == (["completed"] * 3, None)
     assert "no room to retrain" in controller.notices[-1]
 
 
-def test_a_stopped_confirmation_goes_on_to_the_same_end(conduct):
+def test_a_stopped_confirmation_goes_on_to_the_same_end(new_study):
     def interrupted(config, steps):
         if len(controller.record.confirmation_runs) == 5:
             controller.stop("interrupted", "stopped")
@@ -285,7 +287,7 @@ def test_a_stopped_confirmation_goes_on_to_the_same_end(conduct):
         return score(config, steps)
 
     score, sets = noisy(peak, 0.3), (*ALL_COMPLETE, "confirm={top: 2, seeds: 3}")
-    whole, controller = play(conduct(*sets), score), conduct(*sets)
+    whole, controller = play(new_study(*sets), score), new_study(*sets)
     with pytest.raises(KeyboardInterrupt):
         play(controller, interrupted)
     folder = controller.record.folder
@@ -314,8 +316,8 @@ def test_a_folder_of_format_1_can_be_confirmed_and_again_on_other_seeds(tmp_path
     )
 
 
-def test_confirm_refuses_what_it_cannot_do(conduct, cli):
-    controller = conduct()
+def test_confirm_refuses_what_it_cannot_do(new_study, cli):
+    controller = new_study()
     folder = controller.record.folder
     assert "still running" in cli("confirm", folder).err
     with pytest.raises(InputError, match="still running"):
@@ -328,4 +330,4 @@ def test_confirm_refuses_what_it_cannot_do(conduct, cli):
     ]:
         outcome = cli("confirm", folder, *arguments)
         assert (outcome.status, said in outcome.err) == (2, True), outcome.err
-    assert cli("confirm", play(conduct(), lambda *_: None).folder).status == 1
+    assert cli("confirm", play(new_study(), lambda *_: None).folder).status == 1

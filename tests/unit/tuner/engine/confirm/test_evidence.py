@@ -52,27 +52,27 @@ def test_seeds_at_a_ceiling_prove_no_small_lead(untrained, baseline, said):
     assert found.confirmed["verdict"] == said
 
 
-def test_the_baseline_runs_on_the_publishing_seeds_and_only_those_count(conduct):
+def test_the_baseline_runs_on_the_publishing_seeds_and_only_those_count(new_study):
     def score(config, _):
         plan = controller.record.confirmation
         published = plan and config["seed"] in plan.publishing
         return 1 - (config["params"]["gamma"] == 0.99 and not published)
 
-    controller = conduct(*SMALL)
+    controller = new_study(*SMALL)
     found = play(controller, score).confirmed
     assert found["baseline"]["seeds"] == found["seeds"]
     assert (found["difference"]["mean"], found["verdict"]) == (0, "no better")
 
 
 @pytest.mark.parametrize("end", ["diverged", "failed", None])
-def test_a_seed_that_came_to_nothing_counts_as_an_untrained_one(conduct, end):
+def test_a_seed_that_came_to_nothing_counts_as_an_untrained_one(new_study, end):
     def score(config, steps):
         plan = controller.record.confirmation
         if plan and config["seed"] == plan.publishing[1] and steps == 1000:
             return end
         return 20 if steps == 200 else 500
 
-    controller = conduct(*SMALL, "baseline=false")
+    controller = new_study(*SMALL, "baseline=false")
     record = play(controller, score)
     found = record.confirmed
     assert (found["scores"], found["mean"]) == ([500, 20, 500], 340)
@@ -82,27 +82,27 @@ def test_a_seed_that_came_to_nothing_counts_as_an_untrained_one(conduct, end):
     assert "Each counts as 20" in found["caveats"][0]
 
 
-def test_where_nothing_ever_scored_there_is_a_figure_but_no_interval(conduct, cli):
-    folder = play(conduct(*SMALL), lambda *_: 0.0).folder
+def test_where_nothing_ever_scored_there_is_a_figure_but_no_interval(new_study, cli):
+    folder = play(new_study(*SMALL), lambda *_: 0.0).folder
     found = cli("export", folder, "--json").json["evidence"]["confirmed"]
     assert (found["mean"], found["interval"]) == (0, None)
     assert cli("report", folder).status == cli("report", folder, "--format", "md").status == 0
 
 
-def test_what_was_found_in_the_environment_is_among_the_caveats(conduct):
-    controller = conduct(*SMALL)
+def test_what_was_found_in_the_environment_is_among_the_caveats(new_study):
+    controller = new_study(*SMALL)
     controller.record.caveats = ["It ignores its seed."]
     assert play(controller, lambda *_: 1.0).confirmed["caveats"] == ["It ignores its seed."]
 
 
-def test_episodes_that_evaluation_cut_are_among_the_caveats(conduct, monkeypatch):
+def test_episodes_that_evaluation_cut_are_among_the_caveats(new_study, monkeypatch):
     def cut(*arguments):
         message = report(*arguments)
         message[0].metrics["eval_cut_episodes"] = 2.0
         return message
 
     monkeypatch.setattr(scripted, "report", cut)
-    assert "cut 6 episodes short" in play(conduct(*SMALL), lambda *_: 1.0).confirmed["caveats"][0]
+    assert "cut 6 episodes short" in play(new_study(*SMALL), lambda *_: 1.0).confirmed["caveats"][0]
 
 
 def test_an_old_confirmation_keeps_its_verdict_and_a_half_done_one_finishes(tmp_path):
@@ -120,26 +120,28 @@ def test_an_old_confirmation_keeps_its_verdict_and_a_half_done_one_finishes(tmp_
 
 @pytest.mark.parametrize("scheduler", PRUNERS)
 @pytest.mark.parametrize("early", [None, -21.0])
-def test_no_trial_is_pruned_while_nothing_tells_them_apart(conduct, scheduler, early):
-    controller = conduct(f"scheduler={scheduler}, grace_steps: 200}}", "trials=7", "search=random")
+def test_no_trial_is_pruned_while_nothing_tells_them_apart(new_study, scheduler, early):
+    controller = new_study(
+        f"scheduler={scheduler}, grace_steps: 200}}", "trials=7", "search=random"
+    )
     record = play(controller, lambda _, steps: 1.0 if steps == 1000 else early)
     assert {trial.state for trial in record.trials} == {"completed"}
 
 
 @pytest.mark.parametrize("scheduler", PRUNERS)
-def test_a_trial_in_its_first_episode_is_not_taken_for_the_worst(conduct, scheduler):
-    controller = conduct(f"scheduler={scheduler}, grace_steps: 200}}", "search=random")
+def test_a_trial_in_its_first_episode_is_not_taken_for_the_worst(new_study, scheduler):
+    controller = new_study(f"scheduler={scheduler}, grace_steps: 200}}", "search=random")
     keys = [controller.next_job().run for _ in range(6)]
     scores = (5.0, 4.0, 3.0, 2.0, None, 1.0)
     going = [controller.receive(k, report(200, s)) for k, s in zip(keys, scores, strict=True)]
     assert going[-2:] == [True, False]
 
 
-def test_noise_alone_seldom_gives_a_warning(conduct):
+def test_noise_alone_seldom_gives_a_warning(new_study):
     keys = ("tau", "exploration_fraction", "exploration_final_eps", "gamma")
     sets = [f"params.{key}={{uniform: [0.2, 0.6]}}" for key in keys]
     random, warned = np.random.default_rng(0), 0
     for seed in range(5):
-        controller = conduct(*sets, "trials=8", "search=random", "baseline=false", f"seed={seed}")
+        controller = new_study(*sets, "trials=8", "search=random", "baseline=false", f"seed={seed}")
         warned += len(play(controller, lambda *_: random.normal()).warnings)
     assert warned <= 1

@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.fixture
-def finished(conduct):
-    return partial(finished_study, conduct)
+def finished(new_study):
+    return partial(finished_study, new_study)
 
 
 @pytest.fixture

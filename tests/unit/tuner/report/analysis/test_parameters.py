@@ -18,8 +18,8 @@ params:
 """
 
 
-def test_each_distribution_is_a_column_where_it_has_an_effect(conduct):
-    record = scripted.search(conduct(text=NESTED), lambda params: params["gamma"])
+def test_each_distribution_is_a_column_where_it_has_an_effect(new_study):
+    record = scripted.search(new_study(text=NESTED), lambda params: params["gamma"])
     found = {one.name: one for one in Outcome(record).parameters}
     assert {name: (one.scale, one.options) for name, one in found.items()} == {
         "algorithm": ("categories", ["td3", "sac"]),

@@ -47,14 +47,14 @@ def test_a_table_keeps_confirmed_figures_apart_from_search_scores(cli, study):
     assert "‡ Provisional" in outcome.out
 
 
-def test_a_figure_is_not_quoted_without_its_caveats(cli, conduct):
+def test_a_figure_is_not_quoted_without_its_caveats(cli, new_study):
     def score(config, _):
         """The baseline is sound only in the search."""
         gamma = config["params"]["gamma"]
         return "diverged" if gamma == 0 and config["seed"] else gamma
 
     overrides = "trials=3", "confirm={top: 1, seeds: 2}", "baseline={gamma: 0}"
-    out = cli("report", scripted.play(conduct(*overrides), score).folder, "--format", "md").out
+    out = cli("report", scripted.play(new_study(*overrides), score).folder, "--format", "md").out
     assert "study: The baseline is unreliable: 2 of its 2 fresh seeds failed" in out
 
 

@@ -16,12 +16,12 @@ SMALL = ("trials=1", "scheduler=none", "search=random", "confirm={seeds: 3}")
 
 
 @pytest.fixture
-def study(conduct):
+def study(new_study):
     def study(name, level, *overrides):
         def score(config, steps):
             return 10 if steps == 200 else level + config["seed"] % 7
 
-        return play(conduct(*SMALL, f"name={name}", *overrides), score).folder
+        return play(new_study(*SMALL, f"name={name}", *overrides), score).folder
 
     return study
 

@@ -45,8 +45,8 @@ def headline(page):
     return re.search(r'"headline">(.*?)<', page)[1]
 
 
-def test_the_verdict_comes_first_and_rests_on_the_fresh_seeds(conduct, page):
-    record = scripted.play(conduct(*CONFIRMED), noisy)
+def test_the_verdict_comes_first_and_rests_on_the_fresh_seeds(new_study, page):
+    record = scripted.play(new_study(*CONFIRMED), noisy)
     written, found = page(record.folder), record.confirmed
     body = body_of(written)
     order = "verdict curves progress importance parameters parallel trials cost"
@@ -74,15 +74,15 @@ def test_the_verdict_comes_first_and_rests_on_the_fresh_seeds(conduct, page):
         ((), lambda *_: None, "No trial has a score that can win"),
     ],
 )  # fmt: skip
-def test_the_headline_claims_no_more_than_was_shown(conduct, page, overrides, score, expected):
-    written = page(scripted.play(conduct("trials=5", *overrides), score).folder)
+def test_the_headline_claims_no_more_than_was_shown(new_study, page, overrides, score, expected):
+    written = page(scripted.play(new_study("trials=5", *overrides), score).folder)
     assert re.fullmatch(expected, headline(written))
     assert ("95% interval" in body_of(written)) == bool(overrides)
     assert "<h3>Difference" not in written
 
 
-def test_a_study_is_reported_before_it_has_anything_to_show(conduct, page):
-    controller = conduct()
+def test_a_study_is_reported_before_it_has_anything_to_show(new_study, page):
+    controller = new_study()
     folder = controller.record.folder
     assert headline(page(folder)) == "No trial has started yet"
     key = controller.next_job().run
@@ -109,8 +109,8 @@ def test_old_folders_and_those_of_train_are_reported(page, tmp_path, name, expec
     assert ('id="importance"' in written) == (name != "format_3")
 
 
-def test_rungs_are_the_schedulers_and_pruned_curves_end_there(conduct, page):
-    record = scripted.play(conduct("search=random"), noisy)
+def test_rungs_are_the_schedulers_and_pruned_curves_end_there(new_study, page):
+    record = scripted.play(new_study("search=random"), noisy)
     data = data_of(page(record.folder))
     assert data["rungs"] == [200, 600]
     ends = {
@@ -120,11 +120,11 @@ def test_rungs_are_the_schedulers_and_pruned_curves_end_there(conduct, page):
     assert data["progress"][0]["trials"] == [t.id for t in record.trials if t.state == "completed"]
 
 
-def test_time_before_a_resume_is_left_out(conduct, page, clock):
+def test_time_before_a_resume_is_left_out(new_study, page, clock):
     def wait(_, steps):
         clock[0] += steps / 100
 
-    folder = scripted.play(conduct("trials=2", "scheduler=none"), noisy, wait).folder
+    folder = scripted.play(new_study("trials=2", "scheduler=none"), noisy, wait).folder
     clock[0] += 86_400
     scripted.play(scripted.resumed(folder, "trials=3"), noisy, wait)
     assert data_of(page(folder))["progress"][0]["seconds"] == [10, 20, 30]
@@ -156,11 +156,11 @@ def test_names_and_tracebacks_stay_text(page, tmp_path):
 
 
 @pytest.fixture
-def watched(conduct, cli, monkeypatch):
+def watched(new_study, cli, monkeypatch):
     """Watches a running study, with `act` in place of each pause. Gives each page's `reload`."""
 
     def watched(act):
-        controller, reloads = conduct("trials=2"), []
+        controller, reloads = new_study("trials=2"), []
         path = controller.record.folder / "report.html"
 
         def sleep(_):

@@ -99,14 +99,14 @@ def check_each(whole, cases, most_trained, **playing):
 
 
 @pytest.mark.parametrize("sets", [(), ("search=random", "scheduler.pause=true", "confirm=false")])
-def test_a_finished_study_is_what_it_was_after_any_line_is_damaged(conduct, tmp_path, sets):
-    whole = play(conduct(*SMALL, *sets), score)
+def test_a_finished_study_is_what_it_was_after_any_line_is_damaged(new_study, tmp_path, sets):
+    whole = play(new_study(*SMALL, *sets), score)
     assert {trial.state for trial in whole.trials} == {"completed", "pruned"}
     check_each(whole, damaged_in_turn(whole.folder, tmp_path / "copy"), 3 if sets else 1)
 
 
-def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(conduct, tmp_path):
-    folder = play(conduct("search=random", "trials=2", "compile=false"), score).folder
+def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(new_study, tmp_path):
+    folder = play(new_study("search=random", "trials=2", "compile=false"), score).folder
     controller = resumed(folder, "trials=5")
 
     def interrupt(config, steps):
@@ -128,8 +128,8 @@ def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(conduct, 
     assert gist(finish(tmp_path / "copy")[0]) == gist(whole)
 
 
-def test_a_zeroed_block_of_several_lines_is_recovered_too(conduct, tmp_path):
-    whole = play(conduct(*SMALL), score)
+def test_a_zeroed_block_of_several_lines_is_recovered_too(new_study, tmp_path):
+    whole = play(new_study(*SMALL), score)
     content = b"".join(lines_of(whole.folder))
     starts = range(0, len(content) - 1500, 200 * EVERY)
     zeroed = ([content[:at], b"\0" * 1500, content[at + 1500 :]] for at in starts)
@@ -199,8 +199,8 @@ def test_sound_folders_of_earlier_versions_are_not_taken_for_damaged():
     assert [folder for folder in folders if read_record(folder).damage] == []
 
 
-def test_a_journal_as_an_editor_saves_it_is_sound(conduct, tmp_path):
-    whole = play(conduct("search=random", "trials=2"), score)
+def test_a_journal_as_an_editor_saves_it_is_sound(new_study, tmp_path):
+    whole = play(new_study("search=random", "trials=2"), score)
     saved = b"\xef\xbb\xbf" + b"\r\n\r\n".join(line.strip() for line in lines_of(whole.folder))
     folder = copy_with(whole.folder, [saved], tmp_path / "copy")
     assert (gist(read_record(folder)), read_record(folder).damage) == (gist(whole), [])
@@ -208,8 +208,8 @@ def test_a_journal_as_an_editor_saves_it_is_sound(conduct, tmp_path):
     assert read_record(folder).damage == []
 
 
-def test_readers_say_what_was_recovered_and_what_is_in_doubt(conduct, cli, tmp_path):
-    whole = play(conduct("search=random", "trials=3"), score)
+def test_readers_say_what_was_recovered_and_what_is_in_doubt(new_study, cli, tmp_path):
+    whole = play(new_study("search=random", "trials=3"), score)
     winner, lines = whole.best().id, lines_of(whole.folder)
     kinds = [(event["event"], event.get("trial")) for event in map(json.loads, lines)]
     final = kinds.index(("ended", winner)) - 1
@@ -231,8 +231,8 @@ def test_readers_say_what_was_recovered_and_what_is_in_doubt(conduct, cli, tmp_p
     assert finish(folder)[0].damage == []
 
 
-def test_with_no_other_file_to_go_by_the_rest_is_run_again(conduct, tmp_path):
-    whole = play(conduct("search=random", "trials=3"), score)
+def test_with_no_other_file_to_go_by_the_rest_is_run_again(new_study, tmp_path):
+    whole = play(new_study("search=random", "trials=3"), score)
     lines = [line for line in lines_of(whole.folder) if b'"trial": 1, "config"' not in line]
     folder = copy_with(whole.folder, lines, tmp_path / "copy")
     shutil.rmtree(folder / "trials/0001")
