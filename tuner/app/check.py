@@ -1,11 +1,11 @@
 """`check`: validates a study, tries its environment and samples its search space."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.training.dry_run import build_trainer
+from tuner.app.callbacks import OnText
 from tuner.core.errors import InputError
 from tuner.executors.sizing import local_node, size_trials
 from tuner.study.checks.preflight import failing_draws
@@ -14,17 +14,9 @@ from tuner.study.plan import Plan, plan_search, refuse_replay_too_large
 from tuner.study.study import Study
 
 
-class CheckResult(NamedTuple):
-    study: Study
-    plan: Plan
-    samples: list[TrainingConfig]
-    notes: list[str]
-    warnings: list[str]
-
-
 def check_study(
-    source: str, overrides: Sequence[str] = (), samples: int = 3, cluster: bool = False
-) -> CheckResult:
+    source: str, overrides: Sequence[str], samples: int, cluster: bool, warn: OnText
+) -> tuple[Study, Plan, list[TrainingConfig]]:
     """With `cluster`, a replay buffer may be larger than this machine's memory."""
     study = load_study(source, overrides)
     if not (cluster or study.settings.storage):
@@ -36,9 +28,10 @@ def check_study(
         raise study.document.error([error]) from None
     plan, config = plan_search(study), study.common
     drawn = [probed.config for probed in study.template.sample(samples, config.seed)]
-    warnings = [*plan.warnings, *failing_draws(study, samples)]
+    for warning in (*plan.warnings, *failing_draws(study, samples)):
+        warn(warning)
     try:
         size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
     except InputError as error:
-        warnings.append(f"This study is too large for this machine alone. {error}")
-    return CheckResult(study, plan, drawn, list(study.findings.notes), warnings)
+        warn(f"This study is too large for this machine alone. {error}")
+    return study, plan, drawn

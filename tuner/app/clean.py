@@ -10,9 +10,7 @@ from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 
 
-def clean_study(
-    folder: Path, checkpoints: bool = False, dry_run: bool = False
-) -> dict[str, list[int]]:
+def clean_study(folder: Path, checkpoints: bool, dry_run: bool) -> dict[str, list[int]]:
     """Returns the sizes of the deleted files, by kind. `checkpoints` includes unfinished trials."""
     with closing(Recorder.take(folder)) as recorder:
         record = recorder.record

@@ -2,39 +2,32 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import psutil
 
 from trainables.evaluation import dataset
 from trainables.evaluation.playing import rollout
-from tuner.app.callbacks import OnText, ignore
+from tuner.app.callbacks import OnText
 from tuner.app.outputs import check_output, output_file
 from tuner.app.playing.episodes import open_env
 from tuner.app.playing.loading import build_policy
-from tuner.app.policies import WINNER, PolicyChoice
+from tuner.app.policies import PolicyChoice
 from tuner.app.status import read_study
 from tuner.core import words
 from tuner.core.errors import InputError
-
-
-class CollectResult(NamedTuple):
-    trial: int
-    seed: int
-    episodes: int
-    file_bytes: int
 
 
 def collect_dataset(
     folder: Path,
     output: Path,
     steps: int,
-    choice: PolicyChoice = WINNER,
-    epsilon: float | None = None,
-    progress: OnText = ignore,
-    warn: OnText = ignore,
-) -> CollectResult:
+    choice: PolicyChoice,
+    epsilon: float | None,
+    progress: OnText,
+    warn: OnText,
+) -> dict[str, int]:
+    """Returns the `trial` and `seed` that played, and the numbers of `steps` and `episodes`."""
     record = read_study(folder, warn=warn)
     if output.suffix.lower() != ".npz":
         raise InputError(f"{output}: a dataset is a NumPy archive. End it in .npz.")
@@ -54,4 +47,6 @@ def collect_dataset(
             np.savez_compressed(file, allow_pickle=False, **columns)
         size = draft.stat().st_size
     episodes = int((columns["terminations"] | columns["truncations"]).sum())
-    return CollectResult(trial, policy.config.seed, episodes, size)
+    source = f"trial {trial}, from {words.counted(episodes, 'episode')}"
+    progress(f"Wrote {steps:,} transitions of {source}, to {output} ({words.size(size)}).")
+    return {"trial": trial, "seed": policy.config.seed, "steps": steps, "episodes": episodes}

@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 
 from packaging.requirements import Requirement
 
+from trainables.common.extras import EXTRAS
+from trainables.common.settings import install
 from tuner.core import words
 from tuner.core.machine import usable_cores, usable_memory
 
@@ -103,9 +105,6 @@ def _compiler() -> Iterator[Finding]:
 
 
 def _extras() -> Iterator[Finding]:
-    from trainables.common.extras import EXTRAS
-    from trainables.common.settings import install
-
     installed = [name for name, extra in EXTRAS.items() if all(map(find_spec, extra.modules))]
     yield Finding("extras", ", ".join(installed) or "none")
     for name in (name for name in EXTRAS if name not in installed):

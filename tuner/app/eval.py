@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainables.evaluation.playing import PlayedStep
 from trainables.policy import Policy
-from tuner.app.callbacks import OnText, ignore
+from tuner.app.callbacks import OnText
 from tuner.app.outputs import output_file
-from tuner.app.playing.episodes import Episodes, Observer, open_env, play
+from tuner.app.playing.episodes import Observer, open_env, play
 from tuner.app.playing.loading import build_policy
-from tuner.app.playing.match import Match, MatchResult
-from tuner.app.policies import WINNER, PolicyChoice
+from tuner.app.playing.match import Match
+from tuner.app.policies import PolicyChoice
 from tuner.app.status import read_study
 from tuner.core.errors import InputError
 from tuner.report.media.contact_sheet import ContactSheet
@@ -22,25 +22,18 @@ from tuner.report.media.video import Video, check_can_write
 DEFAULT_FPS = 30
 
 
-class EvalResult(NamedTuple):
-    trial: int
-    seed: int
-    episodes: Episodes
-    against: MatchResult | None
-
-
 def evaluate_policy(
     folder: Path,
-    choice: PolicyChoice = WINNER,
-    episodes: int | None = None,
-    epsilon: float | None = None,
-    video: Path | None = None,
-    frames: Path | None = None,
-    against: Path | None = None,
-    progress: OnText = ignore,
-    warn: OnText = ignore,
-) -> EvalResult:
-    """`episodes` and `epsilon` default to the study's. `against` is another study's folder."""
+    choice: PolicyChoice,
+    episodes: int | None,
+    epsilon: float | None,
+    video: Path | None,
+    frames: Path | None,
+    against: Path | None,
+    progress: OnText,
+    warn: OnText,
+) -> dict[str, Any]:
+    """Returns what `eval --json` prints. `episodes` and `epsilon` default to the study's."""
     record = read_study(folder, warn=warn)
     if video:
         check_can_write(video)
@@ -66,8 +59,10 @@ def evaluate_policy(
             progress(record.played or "Your code and data are as they were in training.")
         observers += match.join(env) if match else []
         played = play(policy, env, episodes, epsilon, progress, observers)
-    outcome = match.finish(played.episode_returns, epsilon, progress) if match else None
-    return EvalResult(trial, policy.config.seed, played, outcome)
+    document = {"trial": trial, "seed": policy.config.seed} | played._asdict()
+    if match:
+        document["against"] = match.finish(played.episode_returns, epsilon, progress)
+    return document
 
 
 @contextmanager

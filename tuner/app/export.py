@@ -3,80 +3,68 @@
 from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any
 
-from tuner.app.callbacks import OnText, ignore
+from trainables.common.extras import EXTRAS
+from trainables.common.settings import install
+from tuner.app.callbacks import OnText
 from tuner.app.outputs import is_stream, write_output
-from tuner.app.policies import WINNER, PolicyChoice
+from tuner.app.policies import PolicyChoice
 from tuner.app.status import read_study
 from tuner.core.errors import InputError, TunerError
+from tuner.exchange.common.notes import section
 from tuner.results.export import export_json, export_yaml
 
-if TYPE_CHECKING:
-    from trainables.evaluation.portable.verification import Verification
-    from tuner.exchange.sb3.export import ZooFile
-
-
-class Format(StrEnum):
-    yaml = "yaml"
-    json = "json"
-    sb3 = "sb3"
-    onnx = "onnx"
-
-
-class ExportResult(NamedTuple):
-    trial: int
-    text: str = ""
-    """What to print in place of a file. Empty for ONNX."""
-    zoo: "ZooFile | None" = None
-    seed: int | None = None
-    verification: "Verification | None" = None
+Format = StrEnum("Format", ["yaml", "json", "sb3", "onnx"])
 
 
 def export_study(
     folder: Path,
     format: Format,
-    output: Path | None = None,
-    choice: PolicyChoice = WINNER,
-    address: str | None = None,
-    warn: OnText = ignore,
-) -> ExportResult:
-    """`choice` selects the weights of an ONNX model. The other formats describe the winner."""
+    output: Path | None,
+    choice: PolicyChoice,
+    address: str | None,
+    note: OnText,
+) -> dict[str, Any]:
+    """Returns the `trial`, the exported `text` if it is not ONNX, and the format's summary.
+
+    `choice` selects the weights of an ONNX model. The other formats describe the winner.
+    """
     if format == Format.onnx:
         if address:
             fix = "Export it there, or copy the study's folder here."
             raise InputError(f"--address: the weights for onnx are on the cluster. {fix}")
-        return _export_onnx(folder, output, choice, warn)
+        return _export_onnx(folder, output, choice, note)
     for name in ("trial", "seed", "task", "saved"):
         if getattr(choice, name) is not None:
             raise InputError(f"--{name}: picks the weights for --format onnx. Leave it out.")
-    record = read_study(folder, address, warn)
+    record = read_study(folder, address, note)
     if (best := record.best()) is None:
         raise TunerError(f"{folder}: there is no winner to export. `status` shows why.")
     if best.state != "completed":
-        warn(f"Trial {best.id} is provisional: no trial has completed.")
-    if format == Format.sb3:
-        if output and output.suffix not in (".yml", ".yaml"):
-            raise InputError(f"{output}: RL Zoo would not read it as YAML. End it in .yml.")
-        from tuner.exchange.sb3.export import zoo_file
-
-        zoo = zoo_file(record, best, output or Path("zoo.yml"))
+        note(f"Trial {best.id} is provisional: no trial has completed.")
+    if format != Format.sb3:
+        render = export_json if format == Format.json else export_yaml
         if output:
-            write_output(output, zoo.text, warn)
-        return ExportResult(best.id, zoo.text, zoo)
-    render = export_json if format == Format.json else export_yaml
+            home = None if is_stream(output) else output.parent
+            _write(output, render(record, best, home), f"trial {best.id}", note)
+        return {"trial": best.id, "text": render(record, best, None)}
+    if output and output.suffix not in (".yml", ".yaml"):
+        raise InputError(f"{output}: RL Zoo would not read it as YAML. End it in .yml.")
+    from tuner.exchange.sb3.export import zoo_file
+
+    text, commands, dropped = zoo_file(record, best, output or Path("zoo.yml"))
     if output:
-        home = None if is_stream(output) else output.parent
-        write_output(output, render(record, best, home), warn)
-    return ExportResult(best.id, render(record, best, None))
+        _write(output, text, f"trial {best.id}", note)
+    for line in section("Not expressed", dropped) + [f"Next: {one}" for one in commands if output]:
+        note(line)
+    lost = [{"key": one.key, "message": one.message} for one in dropped]
+    return {"trial": best.id, "text": text, "commands": commands, "not_expressed": lost}
 
 
 def _export_onnx(
-    folder: Path, output: Path | None, choice: PolicyChoice, warn: OnText
-) -> ExportResult:
-    from trainables.common.extras import EXTRAS
-    from trainables.common.settings import install
-
+    folder: Path, output: Path | None, choice: PolicyChoice, note: OnText
+) -> dict[str, Any]:
     if missing := [name for name in EXTRAS["onnx"].modules if find_spec(name) is None]:
         raise InputError(f"--format onnx: needs {' and '.join(missing)}. Run: {install('onnx')}")
     if output is None:
@@ -84,8 +72,19 @@ def _export_onnx(
     from tuner.app.playing.loading import build_policy
     from tuner.exchange.onnx import verified_model
 
-    record = read_study(folder, warn=warn)
+    record = read_study(folder, warn=note)
     trial, policy = build_policy(record, choice)
-    model, verification = verified_model(record, trial, policy)
-    write_output(output, model, warn)
-    return ExportResult(trial, seed=policy.config.seed, verification=verification)
+    model, checked = verified_model(record, trial, policy)
+    _write(output, model, f"trial {trial}, seed {policy.config.seed},", note)
+    document = {"trial": trial, "seed": policy.config.seed} | checked._asdict()
+    for side, ports in (("in", checked.inputs), ("out", checked.outputs)):
+        document[f"{side}puts"] = [port._asdict() for port in ports]
+        for name, kind, shape in ports:
+            note(f"  {side:<3} {name}: {kind}[{', '.join(map(str, shape))}]")
+    note(f"Matches the policy in ONNX Runtime, on {checked.observations} observations.")
+    return document
+
+
+def _write(output: Path, content: str | bytes, what: str, note: OnText) -> None:
+    write_output(output, content, note)
+    note(f"Wrote {what} to {output}")

@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tuner.app.outputs import is_stream, write_output
-from tuner.exchange.importing import ImportedStudy, convert_file
+from tuner.exchange.common.draft import Draft
+from tuner.exchange.importing import convert_file
 
 
 def import_study(
     file: Path,
-    output: Path | None = None,
-    env: str | None = None,
-    algorithm: str | None = None,
-    overrides: Sequence[str] = (),
-) -> ImportedStudy:
+    output: Path | None,
+    env: str | None,
+    algorithm: str | None,
+    overrides: Sequence[str],
+) -> Draft:
     home = output.parent if output and not is_stream(output) else Path.cwd()
     result = convert_file(file.expanduser(), env, algorithm, overrides, home)
     if output:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -13,12 +13,12 @@ from trainables.algorithms import ALGORITHMS
 from trainables.common.code_paths import set_import_paths
 from trainables.common.data import Spaces
 from trainables.common.settings import SettingError, suggest
-from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.training.diagnostics.env_info import env_info
 from trainables.training.diagnostics.faults import Requirements
 from trainables.training.dry_run import find_faults
 from trainables.training.probe import describe
+from tuner.app.callbacks import OnText
 from tuner.app.outputs import write_output
 from tuner.core.errors import InputError
 from tuner.space import space
@@ -30,20 +30,10 @@ from tuner.study.load import study_of
 SCHEMA = "study.schema.json"
 
 
-class InitResult(NamedTuple):
-    file: Path
-    study: dict[str, Any]
-    config: TrainingConfig
-    env_summary: str
-
-
 def init_study(
-    env: str,
-    output: Path | None = None,
-    algorithm: str | None = None,
-    overrides: Sequence[str] = (),
-) -> InitResult:
-    """`env` is a Gymnasium id, `module:attribute` or `file.py:attribute`."""
+    env: str, output: Path | None, algorithm: str | None, overrides: Sequence[str], progress: OnText
+) -> tuple[Path, dict[str, Any]]:
+    """Returns the file and its study. `env` is an id, `module:attribute` or `file.py:attribute`."""
     if algorithm and (algorithm := algorithm.lower()) not in ALGORITHMS:
         raise InputError(f"--algorithm: unknown '{algorithm}'. {suggest(algorithm, ALGORITHMS)}")
     name, env_folders = _importable_name(env)
@@ -62,7 +52,11 @@ def init_study(
     summary = f"{name} has {describe(study.extremes[0].spaces)}."
     editor = [f"yaml-language-server: $schema={SCHEMA}"] * path.with_name(SCHEMA).exists()
     write_output(path, commented(data, [*editor, summary]), new=True)
-    return InitResult(path, data, study.common, summary)
+    config = study.common
+    progress(
+        f"{summary}\nWrote {path}, which tunes {config.algorithm} over {config.steps:,} steps."
+    )
+    return path, data
 
 
 def _importable_name(env: str) -> tuple[str, list[Path]]:

@@ -27,9 +27,6 @@ class PolicyChoice(NamedTuple):
     overrides: Sequence[str] = ()
 
 
-WINNER = PolicyChoice()
-
-
 def load_policy(
     folder: str | os.PathLike[str],
     *,

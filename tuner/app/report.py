@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from tuner.app.callbacks import OnText, ignore
+from tuner.app.callbacks import OnText
 from tuner.app.outputs import is_stream, write_output
 from tuner.core.errors import InputError
 from tuner.report.analysis.outcome import Outcome
@@ -31,10 +31,10 @@ class ReportResult(NamedTuple):
 
 def write_report(
     folders: Sequence[Path],
-    output: Path | None = None,
-    format: str | None = None,
-    watch_every: int | None = None,
-    warn: OnText = ignore,
+    output: Path | None,
+    format: str | None,
+    watch_every: int | None,
+    warn: OnText,
 ) -> ReportResult:
     """With `watch_every` seconds, rewrites the file until no study is running.
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tuner.app.callbacks import OnText, ignore
+from tuner.app.callbacks import OnText
 from tuner.app.status import read_study
 from tuner.core.errors import InputError
 from tuner.results.record import StudyRecord
@@ -10,7 +10,7 @@ from tuner.results.trial_record import TrialRecord
 
 
 def read_trial(
-    folder: Path, name: str, address: str | None = None, warn: OnText = ignore
+    folder: Path, name: str, address: str | None, warn: OnText
 ) -> tuple[StudyRecord, TrialRecord]:
     """`name` is a trial's number, `best`, or a confirmation run such as `c3`."""
     record = read_study(folder, address, warn)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from trainables.common import file_use
-from tuner.app.callbacks import OnText, ignore
+from tuner.app.callbacks import OnText
 from tuner.executors.ray.workspace import Workspace
 from tuner.launchers.ray_jobs import RayJobs, Submitted
 from tuner.results.journal import FILE_NAME
@@ -19,11 +19,7 @@ from tuner.study.load import find_study, load_study
 
 
 def submit_study(
-    source: str,
-    address: str,
-    out: Path | None = None,
-    overrides: Sequence[str] = (),
-    progress: OnText = ignore,
+    source: str, address: str, out: Path | None, overrides: Sequence[str], progress: OnText
 ) -> Submitted:
     """Returns once the study is running. `out` is its folder on the head node."""
     started = time.time()

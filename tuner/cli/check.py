@@ -1,31 +1,27 @@
-from typing import Annotated
+from typer import Option
 
-import typer
-
-from tuner.cli import common
-from tuner.cli.options import Trust
+from tuner.cli import options, printing
 from tuner.core import words
 
 
 def check(
-    source: common.StudyArgument,
-    sample: Annotated[int, typer.Option(min=0, help="How many configurations to sample.")] = 3,
-    cluster: Annotated[
-        bool, typer.Option("--cluster", help="Allow trials too large for this machine's memory.")
-    ] = False,
-    overrides: common.Overrides = None,
-    trust: Trust = False,
-    as_json: common.AsJson = False,
+    source: str = options.STUDY,
+    sample: int = Option(3, min=0, help="How many configurations to sample."),
+    cluster: bool = Option(
+        False, "--cluster", help="Allow trials too large for this machine's memory."
+    ),
+    overrides: list[str] | None = options.OVERRIDES,
+    trust: bool = options.TRUST,
+    as_json: bool = options.JSON,
 ) -> None:
     """Validate a study, try its environment, and sample configurations, without Ray."""
-    answer = common.reserve_stdout(as_json)
+    answer = printing.reserve_stdout(as_json)
     from trainables.training.probe import describe
     from tuner.app.check import check_study
+    from tuner.study.checks.preflight import findings_of
 
-    study, plan, samples, notes, warnings = check_study(source, overrides or (), sample, cluster)
+    study, plan, samples = check_study(source, overrides or (), sample, cluster, printing.note)
     config, first, searched = study.common, study.extremes[0], study.template.searched_values
-    for warning in warnings:
-        common.print_error(warning)
     if as_json:
         params = [one.as_study()["params"] | searched(one) for one in samples]
         answer(
@@ -43,7 +39,7 @@ def check(
         print(f"The environment has {describe(first.spaces)}.")
     if first.spaces.grid and (grid := first.convolved):
         print(f"Its {'x'.join(map(str, grid))} grid passes through conv_layers.")
-    for note in notes:
+    for note in findings_of(study).notes:
         print(note)
     rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
     print(
@@ -56,4 +52,4 @@ def check(
             print(f"baseline  {words.settings(searched(study.baseline.config))}")
         for number, example in enumerate(samples, 1):
             print(f"draw {number:<4} {words.settings(searched(example))}")
-    common.print_next("run" if searched(config) else "train", source, overrides or ())
+    printing.print_next("run" if searched(config) else "train", source, overrides or ())

@@ -1,20 +1,20 @@
-from typing import Annotated
+from pathlib import Path
 
-import typer
+from typer import Option
 
-from tuner.cli import common
+from tuner.cli import options, printing
 from tuner.core import words
 
 
 def clean(
-    folder: common.FolderArgument,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would be removed, and remove nothing.")
-    ] = False,
-    checkpoints: Annotated[
-        bool, typer.Option("--checkpoints", help="Also remove unfinished trials' checkpoints.")
-    ] = False,
-    as_json: common.AsJson = False,
+    folder: Path = options.FOLDER,
+    dry_run: bool = Option(
+        False, "--dry-run", help="Show what would be removed, and remove nothing."
+    ),
+    checkpoints: bool = Option(
+        False, "--checkpoints", help="Also remove unfinished trials' checkpoints."
+    ),
+    as_json: bool = options.JSON,
 ) -> None:
     """Free a stopped study's disk space. Keeps its results and the winner's weights."""
     from tuner.app.clean import clean_study
@@ -23,7 +23,7 @@ def clean(
     total = sum(map(sum, removed.values()))
     if as_json:
         kinds = {kind: {"files": len(each), "bytes": sum(each)} for kind, each in removed.items()}
-        common.print_json({"dry_run": dry_run, "bytes": total, "removed": kinds})
+        printing.print_json({"dry_run": dry_run, "bytes": total, "removed": kinds})
         return
     for kind, sizes in removed.items():
         if sizes:

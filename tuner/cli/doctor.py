@@ -1,13 +1,13 @@
 import typer
 
-from tuner.cli import common
+from tuner.cli import options, printing
 
 MARKS = {"ok": "ok", "absent": "-", "warning": "!", "problem": "X"}
 
 
-def doctor(as_json: common.AsJson = False) -> None:
+def doctor(as_json: bool = options.JSON) -> None:
     """Show versions, cores, GPUs, memory and the compiler, and how to fix what is missing."""
-    answer = common.reserve_stdout(as_json)
+    answer = printing.reserve_stdout(as_json)
     from tuner.app.doctor import check_installation
 
     findings = []

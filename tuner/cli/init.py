@@ -1,26 +1,21 @@
-from typing import Annotated
+from pathlib import Path
 
-import typer
+from typer import Option
 
-from tuner.cli import common
+from tuner.cli import options, printing
 
 
 def init(
-    env: Annotated[
-        str, typer.Option(help="A Gymnasium id, module:attribute or file.py:attribute.")
-    ],
-    output: common.Output = None,
-    algorithm: Annotated[
-        str | None, typer.Option(help="The algorithm to tune. By default, dqn or sac.")
-    ] = None,
-    overrides: common.Overrides = None,
-    as_json: common.AsJson = False,
+    env: str = Option(help="A Gymnasium id, module:attribute or file.py:attribute."),
+    output: Path | None = options.OUTPUT,
+    algorithm: str | None = Option(None, help="The algorithm to tune. By default, dqn or sac."),
+    overrides: list[str] | None = options.OVERRIDES,
+    as_json: bool = options.JSON,
 ) -> None:
     """Write a commented study for an environment, by default to a file named after it."""
-    answer = common.reserve_stdout(as_json)
+    answer = printing.reserve_stdout(as_json)
     from tuner.app.init import init_study
 
-    file, study, config, summary = init_study(env, output, algorithm, overrides or ())
-    print(f"{summary}\nWrote {file}, which tunes {config.algorithm} over {config.steps:,} steps.")
-    common.print_next("plan", file)
+    file, study = init_study(env, output, algorithm, overrides or (), print)
+    printing.print_next("plan", file)
     answer({"file": str(file), "study": study})

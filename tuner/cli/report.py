@@ -5,43 +5,35 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+from typer import Argument, Exit, Option
 
-from tuner.cli import common
+from tuner.cli import options, printing
+from tuner.report.compare import comparison, formats, pairwise
 
 Format = StrEnum("Format", ["html", "md", "csv", "tex"])
 
 
 def report(
-    folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="A study's folder, or several.")
-    ],
-    output: common.Output = None,
-    format: Annotated[
-        Format | None,
-        typer.Option(help="By default, FILE's suffix. Without FILE, html for one DIR, else md."),
-    ] = None,
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Keep rewriting the file until the study ends.")
-    ] = False,
-    every: Annotated[
-        int, typer.Option(min=1, max=86_400, metavar="SECONDS", help="How often --watch writes.")
-    ] = 10,
-    as_json: common.AsJson = False,
+    folders: list[Path] = Argument(metavar="DIR...", help="A study's folder, or several."),
+    output: Path | None = options.OUTPUT,
+    format: Format | None = Option(
+        None, help="By default, FILE's suffix. Without FILE, html for one DIR, else md."
+    ),
+    watch: bool = Option(False, "--watch", help="Keep rewriting the file until the study ends."),
+    every: int = Option(10, min=1, max=86_400, metavar="SECONDS", help="How often --watch writes."),
+    as_json: bool = options.JSON,
 ) -> None:
     """Write a study as an HTML page (by default DIR/report.html), or compare studies in a table."""
     from tuner.app.report import write_report
-    from tuner.report.compare import comparison, formats, pairwise
 
     with _exiting_on_signals() if watch else nullcontext():
-        result = write_report(folders, output, format, every if watch else None, common.print_error)
+        result = write_report(folders, output, format, every if watch else None, printing.note)
     if result.file:
-        common.print_error(f"Wrote {result.file}")
+        printing.note(f"Wrote {result.file}")
     if result.file or result.format != Format.md or as_json:  # a printed table has them already
         for warning in result.warnings:
-            common.print_error(f"Warning: {formats.one_line(warning)}")
+            printing.note(f"Warning: {formats.one_line(warning)}")
     if as_json:
         outcomes = result.studies
         rows = zip(comparison.rows(outcomes), outcomes, strict=True)
@@ -54,7 +46,7 @@ def report(
             "comparisons": [asdict(pair) | {"verdict": pair.verdict} for pair in pairs],
             "warnings": result.warnings,
         }
-        common.print_json(document)
+        printing.print_json(document)
     elif result.file is None:
         sys.stdout.buffer.write(result.text.encode(errors="replace"))
 
@@ -73,4 +65,4 @@ def _exiting_on_signals() -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt as stopped:
-            raise typer.Exit(128 + next(iter(stopped.args), signal.SIGINT)) from None
+            raise Exit(128 + next(iter(stopped.args), signal.SIGINT)) from None

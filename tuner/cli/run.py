@@ -1,33 +1,23 @@
-"""`tuner run`"""
+from pathlib import Path
 
-from typing import Annotated
+from typer import Option
 
-import typer
-
-from tuner.app.outcome import Outcome
-from tuner.app.session import Session
-from tuner.cli import common
-from tuner.cli.driving import Address, Local, drive
-from tuner.cli.options import Trust
+from tuner.cli import options
+from tuner.cli.driving import Driver
 
 
 def run(
-    study: common.StudyArgument,
-    out: common.Out = None,
-    address: Address = None,
-    local: Local = False,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="If --out holds a study already, continue it.")
-    ] = False,
-    overrides: common.Overrides = None,
-    trust: Trust = False,
-    as_json: common.AsJson = False,
+    study: str = options.STUDY,
+    out: Path | None = options.OUT,
+    address: str | None = options.ADDRESS,
+    local: bool = options.LOCAL,
+    resume: bool = Option(False, "--resume", help="If --out holds a study already, continue it."),
+    overrides: list[str] | None = options.OVERRIDES,
+    trust: bool = options.TRUST,
+    as_json: bool = options.JSON,
 ) -> None:
     """Search for the best configuration, confirm it on fresh seeds, and leave it in best.yaml."""
+    driver = Driver(as_json, address, local)
+    from tuner.app.run import run
 
-    def command(session: Session) -> Outcome:
-        from tuner.app.run import run
-
-        return run(session, study, out, overrides or (), resume)
-
-    drive(command, as_json, address, local)
+    driver.drive(run, study, out, overrides or (), resume)

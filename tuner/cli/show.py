@@ -1,29 +1,30 @@
-from typing import Annotated
+from pathlib import Path
 
-import typer
+from typer import Argument
 
 from tuner.app.show import read_trial
-from tuner.cli import common
+from tuner.cli import options, printing
 from tuner.core import words
 from tuner.report.documents import trial_document
 from tuner.report.text.resumption import restoration
 from tuner.results import files
 
 CURVE_POINTS = 10
-TRIAL_HELP = "A trial's number, best, or a confirmation run such as c3."
 
 
 def show(
-    folder: common.FolderArgument,
-    trial: Annotated[str, typer.Argument(metavar="TRIAL", help=TRIAL_HELP)],
-    address: common.Dashboard = None,
-    as_json: common.AsJson = False,
+    folder: Path = options.FOLDER,
+    trial: str = Argument(
+        metavar="TRIAL", help="A trial's number, best, or a confirmation run such as c3."
+    ),
+    address: str | None = options.DASHBOARD,
+    as_json: bool = options.JSON,
 ) -> None:
     """Show one trial: why it ended, its scores and its whole configuration."""
-    record, run = read_trial(folder, trial, address, common.print_error)
+    record, run = read_trial(folder, trial, address, printing.note)
     document = trial_document(record, run)
     if as_json:
-        common.print_json(document)
+        printing.print_json(document)
         return
     reason = f", {run.reason}" if run.reason else ""
     origin = run.origin if run.of is None else f"trial {run.of} again, for {run.origin}"
@@ -37,10 +38,10 @@ def show(
         print(f"It {restoration(restored)}.")
     print()
     metrics = [(name, words.number(one)) for name, one in run.metrics.items() if one is not None]
-    common.print_table(metrics, "left", "right")
+    printing.print_table(metrics, "left", "right")
     if curve := run.curve[:: -max(1, len(run.curve) // CURVE_POINTS)][::-1]:
         points = [(f"{steps:,}", words.number(score)) for steps, score in curve]
-        common.print_table([("", ""), ("steps", "score"), *points], "right", "right")
+        printing.print_table([("", ""), ("steps", "score"), *points], "right", "right")
     print(f"\n{files.to_yaml(run.config)}")
     trial_folder = files.trial_folder(folder, run.key)
     names = ["on the cluster"] if address else sorted(p.name for p in trial_folder.glob("*"))

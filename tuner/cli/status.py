@@ -1,16 +1,20 @@
+from pathlib import Path
+
 from tuner.app.status import read_study
-from tuner.cli import common
+from tuner.cli import options, printing
 from tuner.report.documents import status_document
 from tuner.report.text.summary import make_console, trial_table, verdict
 
 
 def status(
-    folder: common.FolderArgument, address: common.Dashboard = None, as_json: common.AsJson = False
+    folder: Path = options.FOLDER,
+    address: str | None = options.DASHBOARD,
+    as_json: bool = options.JSON,
 ) -> None:
     """Show the trials and the winner of a running or finished study."""
     record = read_study(folder, address)
     if as_json:
-        common.print_json(status_document(record))
+        printing.print_json(status_document(record))
         return
     console = make_console()
     console.print(trial_table(record, record.trials, console.width))

@@ -3,17 +3,17 @@
 import json
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.code_paths import set_import_paths
 from trainables.common.settings import suggest
 from tuner.core.errors import InputError
 from tuner.exchange.common.draft import Draft, ImportRequest
-from tuner.exchange.common.notes import Note, as_comments, line_of, section
+from tuner.exchange.common.notes import Note, line_of
 from tuner.exchange.common.reading import EXPECTED, read_source
-from tuner.exchange.common.writing import study_text
 from tuner.exchange.sweep.convert import convert_sweep
 from tuner.exchange.zoo.convert import convert_entry, is_entry
 from tuner.study.file.document import Document, overridden
@@ -21,27 +21,9 @@ from tuner.study.file.dotted_keys import keys_of
 from tuner.study.load import study_of
 
 
-class ImportedStudy(NamedTuple):
-    origin: str
-    study: dict[str, Any]
-    renames: dict[str, list[str]]
-    dropped: list[Note]
-    notes: list[Note]
-
-    def summary(self, with_places: bool) -> list[str]:
-        renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
-        lines = section("Renamed", renames) + section("Not carried over", self.dropped, with_places)
-        return lines + section("Notes", self.notes, with_places)
-
-    @property
-    def text(self) -> str:
-        header = [f"Imported from {self.origin}.", *self.summary(with_places=False)]
-        return as_comments(header) + study_text(self.study)
-
-
 def convert_file(
     path: Path, env: str | None, algorithm: str | None, overrides: Sequence[str], home: Path
-) -> ImportedStudy:
+) -> Draft:
     """`home` is the folder where the study will be written."""
     draft = Draft(read_source(path), _parse_request(path, env, algorithm, overrides))
     folders = [home.resolve(), Path.cwd()]
@@ -63,7 +45,7 @@ def convert_file(
     if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
         study["env"] = study["env"]["id"]
     dropped, notes = _in_file_order(draft.dropped), _in_file_order(draft.notes)
-    return ImportedStudy(f"{draft.origin} in {path.name}", study, draft.renames, dropped, notes)
+    return replace(draft, study=study, dropped=dropped, notes=notes)
 
 
 def _in_file_order(notes: list[Note]) -> list[Note]:

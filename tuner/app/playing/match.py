@@ -1,7 +1,7 @@
 """`eval --against`: two policies in one game, or on the same starts of a single-agent task."""
 
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any
 
 from trainables.envs.backends.multi_agent import MultiAgentEnv
 from trainables.envs.single import PlayableEnv
@@ -15,16 +15,6 @@ from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError
 from tuner.engine.stored_code import use_code_of
 from tuner.results.record import StudyRecord
-
-
-class MatchResult(NamedTuple):
-    """The opponent's returns, and the wins, draws and losses against it."""
-
-    episode_returns: list[float]
-    eval_return: float
-    wins: int
-    draws: int
-    losses: int
 
 
 class Match:
@@ -68,7 +58,7 @@ class Match:
 
         return [observe]
 
-    def finish(self, returns: list[float], epsilon: float, progress: OnText) -> MatchResult:
+    def finish(self, returns: list[float], epsilon: float, progress: OnText) -> dict[str, Any]:
         """Compares `returns` with the opponent's, which plays now if the task is single-agent."""
         others, seed = self._returns, self._policy.config.seed
         if not self._same_game:
@@ -79,4 +69,5 @@ class Match:
             others = played.episode_returns
         leads = [own - other for own, other in zip(returns, others, strict=True)]
         wins, losses = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
-        return MatchResult(others, fmean(others), wins, leads.count(0), losses)
+        score = {"wins": wins, "draws": leads.count(0), "losses": losses}
+        return {"episode_returns": others, "eval_return": fmean(others)} | score

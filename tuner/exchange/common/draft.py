@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.core.errors import InputError
-from tuner.exchange.common.notes import Note
+from tuner.exchange.common.notes import Note, as_comments, section
+from tuner.exchange.common.writing import study_text
 from tuner.space.space import escape
 from tuner.study.file.document import Document
 from tuner.study.file.dotted_keys import set_dotted
@@ -70,6 +71,16 @@ class Draft:
     def place(self, at: KeyPath) -> str:
         places = self.source.places
         return next(places[at[:end]] for end in range(len(at), -1, -1) if at[:end] in places)
+
+    def summary(self, with_places: bool) -> list[str]:
+        renames = [Note(name, ", ".join(keys)) for name, keys in self.renames.items()]
+        lines = section("Renamed", renames) + section("Not carried over", self.dropped, with_places)
+        return lines + section("Notes", self.notes, with_places)
+
+    @property
+    def text(self) -> str:
+        title = f"Imported from {self.origin} in {self.source.path.name}."
+        return as_comments([title, *self.summary(with_places=False)]) + study_text(self.study)
 
     def _name(self, at: KeyPath) -> str:
         inner = at[1:] if len(at) > 1 and isinstance(self.source.data.get(str(at[0])), dict) else at

@@ -4,7 +4,7 @@ import os
 import shlex
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainables.common.settings import SettingError, listed
 from trainables.training.weights import read_weights
@@ -32,15 +32,10 @@ UNSUPPORTED_KEYS = {
 }
 
 
-class ZooFile(NamedTuple):
-    text: str
-    commands: list[str]
-    dropped: list[Note]
-    dropped_lines: list[str]
-
-
-def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
-    """Makes an entry and a command for each task. The commands expect the file at `path`."""
+def zoo_file(
+    record: StudyRecord, trial: TrialRecord, path: Path
+) -> tuple[str, list[str], list[Note]]:
+    """Returns the text, a command for each task that expects it at `path`, and what is lost."""
     config = unescape(trial.config)
     algorithm, params = config["algorithm"], config["params"]
     entries, commands, spaces = dict[str, dict[str, Any]](), [], _stored_spaces(record, trial)
@@ -64,7 +59,7 @@ def zoo_file(record: StudyRecord, trial: TrialRecord, path: Path) -> ZooFile:
     lines = section("Not expressed", dropped)
     title = f"Trial {trial.id} of the study {record.study['name']}, for RL Zoo. To train it:"
     header = as_comments([title, *(f"  {command}" for command in commands), *lines])
-    return ZooFile(header + to_yaml(entries), commands, dropped, lines)
+    return header + to_yaml(entries), commands, dropped
 
 
 def _stored_spaces(record: StudyRecord, trial: TrialRecord) -> Any:

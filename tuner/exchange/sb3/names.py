@@ -2,26 +2,11 @@
 
 from typing import Any
 
-SHARED = (
-    "learning_rate",
-    "buffer_size",
-    "learning_starts",
-    "batch_size",
-    "tau",
-    "gamma",
-    "train_freq",
-    "gradient_steps",
-    "n_steps",
-)
+REPLAY = ("buffer_size", "learning_starts", "batch_size")
+EPSILON = ("exploration_fraction", "exploration_initial_eps", "exploration_final_eps")
+SHARED = ("learning_rate", *REPLAY, "tau", "gamma", "train_freq", "gradient_steps", "n_steps")
 SAME_KEYS = {
-    "dqn": (
-        *SHARED,
-        "target_update_interval",
-        "exploration_fraction",
-        "exploration_initial_eps",
-        "exploration_final_eps",
-        "max_grad_norm",
-    ),
+    "dqn": (*SHARED, "target_update_interval", *EPSILON, "max_grad_norm"),
     "td3": (*SHARED, "policy_delay", "target_policy_noise", "target_noise_clip"),
     "ddpg": SHARED,
     "sac": (*SHARED, "ent_coef", "target_entropy", "target_update_interval"),

@@ -25,16 +25,10 @@ FIXED_VALUES: dict[str, Any] = {
     "policy_delay": 1,
 }
 """Values that are fixed in Stable-Baselines3. Features that are not listed are absent there."""
-IGNORED_KEYS = (
-    "preset",
-    "log_q_values",
-    "noisy_std",
-    "exploration_decay",
-    "lr_step_fraction",
-    "lr_step_factor",
-    "target_noise_clip",
-    "target_perturbation_std",
-)
+NO_EFFECT = ("preset", "log_q_values")
+OF_SCHEDULES = ("exploration_decay", "lr_step_fraction", "lr_step_factor")
+OF_NOISES = ("noisy_std", "target_noise_clip", "target_perturbation_std")
+IGNORED_KEYS = (*NO_EFFECT, *OF_SCHEDULES, *OF_NOISES)
 """Keys that do not affect learning, or only together with a key that is reported itself."""
 
 

@@ -9,12 +9,12 @@ from tuner.exchange.common import algorithms, environments
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import is_number
 from tuner.exchange.common.notes import printable
-from tuner.exchange.sweep.aliases import snake_case
-from tuner.exchange.sweep.distributions import options_of
-from tuner.exchange.sweep.params import Settings, convert_params, ends_of
+from tuner.exchange.sweep.distributions import ends_of, options_of
+from tuner.exchange.sweep.names import snake_case
+from tuner.exchange.sweep.params import convert_params
+from tuner.exchange.sweep.rewrites import rewrite
 from tuner.exchange.sweep.search import convert_search
-from tuner.exchange.sweep.settings import Setting, command_words, gather_settings
-from tuner.exchange.sweep.target_updates import convert_targets
+from tuner.exchange.sweep.settings import Setting, Settings, command_words, gather_settings
 from tuner.space import space
 
 DEFAULT_STEPS = 100_000
@@ -40,7 +40,7 @@ def convert_sweep(draft: Draft) -> None:
         draft.drop(rollout.at, algorithms.N_STEPS_DIFFERS, rollout.name)
     convert_search(draft)
     runs_sb3 = any(SB3_PATTERN.search(text) for _, text in (*hints, *command_words(draft)))
-    convert_targets(draft, settings, names, runs_sb3)
+    rewrite(draft, settings, names, runs_sb3)
     if not draft.searched.keys() & convert_params(draft, settings, names):
         _refuse_if_nothing_is_searched(draft)
     draft.note((), "those not in the sweep get a study's defaults, not the script's.", "params")

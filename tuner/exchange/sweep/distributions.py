@@ -10,16 +10,9 @@ from tuner.exchange.common.writing import inline
 from tuner.space import space
 
 SHAPES = ("uniform", "log_uniform", "log_uniform_values", "normal", "log_normal", "beta")
-KINDS = (
-    *SHAPES,
-    *(f"q_{shape}" for shape in SHAPES),
-    "int_uniform",
-    "inv_log_uniform",
-    "inv_log_uniform_values",
-    "constant",
-    "categorical",
-    "categorical_w_probabilities",
-)
+RANGES = ("int_uniform", "inv_log_uniform", "inv_log_uniform_values", *SHAPES)
+CHOICES = ("constant", "categorical", "categorical_w_probabilities")
+KINDS = (*CHOICES, *RANGES, *(f"q_{shape}" for shape in SHAPES))
 EXPONENT_KINDS = ("log_uniform", "q_log_uniform", "inv_log_uniform")
 TAIL = 0.025
 Z_SCORE = NormalDist().inv_cdf(1 - TAIL)
@@ -64,6 +57,15 @@ def one_of(values: Any) -> Any:
 
 def options_of(value: Any) -> list[Any]:
     return list(value["choice"]) if isinstance(value, dict) and "choice" in value else [value]
+
+
+def ends_of(value: Any) -> list[float]:
+    """The numbers in a choice, or at the ends of a range."""
+    if isinstance(value, dict):
+        return [end for key, inner in value.items() if key != "step" for end in ends_of(inner)]
+    if isinstance(value, list):
+        return [end for inner in value for end in ends_of(inner)]
+    return [value] if is_number(value) else []
 
 
 def _convert_range(kind: str | None, spec: dict[str, Any], at: KeyPath) -> Converted:

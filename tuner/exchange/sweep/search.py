@@ -6,7 +6,7 @@ from typing import Any
 from trainables.common.settings import suggest
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import is_number
-from tuner.exchange.sweep.aliases import snake_case
+from tuner.exchange.sweep.names import snake_case
 
 METHODS = {"bayes": "tpe", "random": "random", "grid": "grid"}
 OBJECTIVES = (

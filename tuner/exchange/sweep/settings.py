@@ -10,9 +10,8 @@ from trainables.common.settings import KeyPath, SettingError, listed
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.literals import from_python
 from tuner.exchange.common.notes import no_counterpart
-from tuner.exchange.sweep.aliases import PARAM_NAMES, snake_case
+from tuner.exchange.sweep import names
 from tuner.exchange.sweep.distributions import Unusable, convert_parameter
-from tuner.exchange.sweep.names import RUN_KEYS, key_of, meaning, shared_prefix
 
 DISTRIBUTION_KEYS = {"value", "values", "distribution", "min", "max"}
 SHORT_OPTIONS = {"-n": "n_timesteps"}  # these and the next are RL Zoo's
@@ -31,14 +30,17 @@ class Setting(NamedTuple):
     value: Any
 
 
-def gather_settings(draft: Draft) -> dict[str, Setting]:
+Settings = dict[str, Setting]
+
+
+def gather_settings(draft: Draft) -> Settings:
     """Settings that a study has no key for are noted as dropped."""
     given = [*_parameters(draft.source.data["parameters"], ("parameters",)), *_arguments(draft)]
-    settings: dict[str, Setting] = {}
-    shared = shared_prefix(one.name for one in given)
+    settings: Settings = {}
+    shared = names.shared_prefix(one.name for one in given)
     draft.searched = {at: name for name, at, spec in given if _is_searched(spec)}
     for name, at, spec in sorted(given, key=_precedence):
-        key = key_of(name, shared)
+        key = names.key_of(name, shared)
         try:
             value, remark = convert_parameter(spec, at)
         except SettingError as problem:
@@ -55,13 +57,17 @@ def gather_settings(draft: Draft) -> dict[str, Setting]:
             draft.drop(at, f"would be {key}, which {settings[key].name} already is.", name)
         else:
             settings[key] = Setting(name, at, value)
-            if key.partition(".")[0] in RUN_KEYS and (found := meaning(name)) and found.prefix:
+            if (
+                key.partition(".")[0] in names.RUN_KEYS
+                and (found := names.meaning(name))
+                and found.prefix
+            ):
                 draft.renamed(name, key)
     return settings
 
 
 def _precedence(given: Setting) -> tuple[bool, int]:
-    found = meaning(given.name)
+    found = names.meaning(given.name)
     return given.at[0] == "command", len(found.prefix) if found else 0
 
 
@@ -74,9 +80,9 @@ def _is_searched(spec: Any) -> bool:
 def _why_dropped(name: str) -> str:
     if re.search("episodes|epochs", name, re.IGNORECASE):
         return "training is measured in steps here."
-    if found := meaning(name):
+    if found := names.meaning(name):
         return f"is not read as {found.key}, as '{'_'.join(found.prefix)}' may change its meaning."
-    return no_counterpart(snake_case(name), PARAM_NAMES)
+    return no_counterpart(names.snake_case(name), names.PARAM_NAMES)
 
 
 def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Iterator[Setting]:
@@ -86,7 +92,7 @@ def _parameters(section: dict[str, Any], at: KeyPath, prefix: str = "") -> Itera
             yield Setting(name, here, spec)
         elif isinstance(spec.get("parameters"), dict):
             yield from _parameters(spec["parameters"], (*here, "parameters"), f"{name}.")
-        elif not key_of(name) and (inner := _split_dict_values(spec)):
+        elif not names.key_of(name) and (inner := _split_dict_values(spec)):
             yield from _parameters(inner, here, f"{name}.")
         elif spec and all(isinstance(spec[k], dict) and k not in DISTRIBUTION_KEYS for k in spec):
             yield from _parameters(spec, here, f"{name}.")

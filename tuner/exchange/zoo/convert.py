@@ -11,7 +11,7 @@ from tuner.exchange.common.literals import IS_CODE, from_python, holds_code
 from tuner.exchange.common.notes import no_counterpart
 from tuner.exchange.sb3.names import SAME_KEYS, study_spelling
 from tuner.exchange.sb3.target_updates import INTERVAL, import_intervals
-from tuner.exchange.zoo import atari, legacy, options, wrappers
+from tuner.exchange.zoo import options, wrappers
 from tuner.study.file.document import read_limited
 
 GENERIC_ENTRIES = ("atari", "default")
@@ -26,6 +26,24 @@ UNSUPPORTED_KEYS = {
     "callback": "callbacks are Stable-Baselines3's own.",
     "vec_env_wrapper": "these wrap Stable-Baselines3's own vector environments.",
     "policy": "a custom policy has no counterpart. The default networks are used.",
+}
+LEGACY_KEYS = {
+    "target_network_update_freq": "target_update_interval",
+    "double_q": "double",
+    "prioritized_replay": "replay.name",
+    "prioritized_replay_alpha": "replay.alpha",
+    "prioritized_replay_beta0": "replay.beta",
+}
+"""The original RL Zoo used Stable-Baselines, whose DQN had other names and defaults."""
+LEGACY_DEFAULTS = {
+    "learning_rate": 5e-4,
+    "buffer_size": 50_000,
+    "learning_starts": 1000,
+    "train_freq": 1,
+    "target_update_interval": 500,
+    "exploration_final_eps": 0.02,
+    "double": True,
+    "dueling": True,
 }
 
 
@@ -51,10 +69,10 @@ def convert_entry(draft: Draft) -> None:
     params = draft.study.get("params", {})
     if algorithm == "sac" and INTERVAL in params and f"params.{INTERVAL}" not in draft.request.keys:
         (params[INTERVAL],) = import_intervals(draft, (*at, INTERVAL), [params[INTERVAL]], params)
-    if algorithm == "dqn" and entry.keys() & legacy.LEGACY_KEYS.keys():
-        legacy.add_legacy_defaults(draft, at)
+    if algorithm == "dqn" and entry.keys() & LEGACY_KEYS.keys():
+        _add_legacy_defaults(draft, at)
     if environments.is_atari_id(draft.study["env"]["id"]):
-        atari.convert_frames(draft, at, entry)
+        wrappers.convert_frames(draft, at, entry)
 
 
 def _convert_key(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -> None:
@@ -84,14 +102,26 @@ def _convert_key(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -
     elif key in SAME_KEYS[algorithm] or (noisy and key in ("noise_type", "noise_std")):
         unlimited = key == "max_grad_norm" and value == math.inf
         draft.put(f"params.{key}", None if unlimited else study_spelling(key, _as_count(value)), at)
-    elif key in legacy.LEGACY_KEYS and algorithm == "dqn":
-        legacy.convert_legacy_key(draft, at, _as_count(value))
+    elif key in LEGACY_KEYS and algorithm == "dqn":
+        if key == "prioritized_replay":
+            value = "proportional" if value else "uniform"
+        draft.put(f"params.{LEGACY_KEYS[key]}", _as_count(value), at)
+        draft.renamed(key, LEGACY_KEYS[key])
     elif key in UNSUPPORTED_KEYS:
         if value and value not in POLICIES:
             draft.drop(at, UNSUPPORTED_KEYS[key])
     else:
         known = {*SAME_KEYS[algorithm], "policy_kwargs", "env_wrapper", "normalize", "n_envs"}
         draft.drop(at, no_counterpart(key, known, f" in {algorithm}"))
+
+
+def _add_legacy_defaults(draft: Draft, at: KeyPath) -> None:
+    missing = [key for key in LEGACY_DEFAULTS if key not in draft.study.get("params", {})]
+    for key in missing:
+        draft.put(f"params.{key}", LEGACY_DEFAULTS[key], at)
+    if missing:
+        message = f"the entry is for the original Zoo, so {', '.join(missing)} have its defaults."
+        draft.note(at, message, "params")
 
 
 def _select_entry(draft: Draft) -> tuple[KeyPath, dict[str, Any], str]:

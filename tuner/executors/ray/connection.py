@@ -6,9 +6,8 @@ import os
 import socket
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from tuner.core.addresses import is_dashboard
 from tuner.core.errors import InputError
@@ -21,8 +20,7 @@ OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take
 SECONDS_TO_CONNECT = 10
 
 
-@dataclass(frozen=True)
-class Cluster:
+class Cluster(NamedTuple):
     nodes: list[Node]
     dashboard: str | None
     needs_token: bool
@@ -56,10 +54,7 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
                 sent = {"working_dir": str(workspace)} if workspace else None
                 context = ray.init(address, runtime_env=sent, **quiet)
             except Exception as error:
-                cause = str(error).strip().partition("\n")[0]
-                raise InputError(
-                    f"--address {address}: cannot join that cluster: {cause}"
-                ) from None
+                raise _cannot_join(address, str(error).strip().partition("\n")[0]) from None
         logs = Path(context.address_info["session_dir"], "logs")
         log = (logs / "tuner.log" if logs.is_dir() else Path(os.devnull)).open("a")
         stack.enter_context(_output_to(stack.enter_context(log)))
@@ -79,9 +74,11 @@ def _refuse_if_out_of_reach(address: str) -> None:
         try:
             socket.create_connection((host.strip("[]"), int(port)), SECONDS_TO_CONNECT).close()
         except (OSError, OverflowError) as error:
-            raise InputError(
-                f"--address {address}: cannot join that cluster: {error}. Is Ray running there?"
-            ) from None
+            raise _cannot_join(address, f"{error}. Is Ray running there?") from None
+
+
+def _cannot_join(address: str, cause: str) -> InputError:
+    return InputError(f"--address {address}: cannot join that cluster: {cause}")
 
 
 def _local_options() -> dict[str, Any]:

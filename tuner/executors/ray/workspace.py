@@ -22,6 +22,7 @@ MAX_BYTES_FOR_A_DRIVER = 500 * 2**20  # below Ray's GCS_STORAGE_MAX_SIZE, of 512
 MAX_BYTES_AROUND, MAX_FILES = 200_000_000, 20_000
 BYTES_AN_ENTRY, BYTES_SPARE = 200, 20_000  # for the archive's headers and the manifest
 MAX_LISTED = 30
+Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,7 @@ class Workspace:
         roots = [absolute(working_dir, root) for root in version.roots]
         return cls(working_dir, roots, record.study, inputs, MAX_BYTES_FOR_A_DRIVER)
 
-    def pack(
-        self, folder: Path, notify: Callable[[str], None], also: Sequence[Path] = ()
-    ) -> Path | None:
+    def pack(self, folder: Path, notify: Notify, also: Sequence[Path] = ()) -> Path | None:
         """A zip file in `folder`, or None if there is nothing to send."""
         tree = FileTree([*self.code_folders, self.working_dir])
         files = self._files(tree, also, notify)
@@ -77,9 +76,7 @@ class Workspace:
         )
         return path
 
-    def _files(
-        self, tree: FileTree, also: Sequence[Path], notify: Callable[[str], None]
-    ) -> dict[Path, Path]:
+    def _files(self, tree: FileTree, also: Sequence[Path], notify: Notify) -> dict[Path, Path]:
         """Code may open any file near it, so what is around it goes too, if all of that fits."""
         named = [p for p, far in named_paths(self.study, self.working_dir).items() if not far]
         needed = {path: path for path in also}
@@ -116,9 +113,7 @@ class Workspace:
                 fitting[path], room = source, room - size
         return fitting
 
-    def _report_left_out(
-        self, tree: FileTree, sent: Iterable[Path], notify: Callable[[str], None]
-    ) -> None:
+    def _report_left_out(self, tree: FileTree, sent: Iterable[Path], notify: Notify) -> None:
         secrets = {path: "a key or password" for path, source in self.inputs.items() if not source}
         going = {place for path in sent for place in (path, *path.parents)}
         left_out = (tree.left_out | secrets).items()

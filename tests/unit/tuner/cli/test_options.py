@@ -1,7 +1,5 @@
 import pytest
 
-from tuner.cli import common
-
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
@@ -12,8 +10,3 @@ def test_the_shell_completes_commands_and_studies(cli, monkeypatch, typed, offer
     monkeypatch.setenv("COMP_WORDS", typed)
     monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
     assert set(cli().out.split()) == offered
-
-
-def test_a_table_is_aligned_and_its_cells_stay_text(capsys):
-    common.print_table([("[red]a", "1"), ("b\x1b", "100")], "left", "right")
-    assert capsys.readouterr().out == "[red]a    1\nb\\x1b   100\n"

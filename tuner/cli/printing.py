@@ -1,4 +1,4 @@
-"""The arguments and output helpers that commands share."""
+"""Prints what commands show: JSON, tables, notes and the next step."""
 
 import contextlib
 import json
@@ -8,48 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, TextIO
-
-import typer
+from typing import Any, Literal, TextIO
 
 from tuner.cli.streams import outlive_readers
 from tuner.core import words
 from tuner.report.text.summary import make_console
-from tuner.study.file.bundled import bundled_studies
 
-
-def _complete_study(incomplete: str) -> list[str]:
-    """If this finds nothing, the shell offers paths itself."""
-    files = (str(path) for path in Path().iterdir() if path.suffix in (".yaml", ".yml"))
-    return sorted(name for name in (*bundled_studies(), *files) if name.startswith(incomplete))
-
-
-StudyArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="STUDY",
-        help="A study file, or the name of a bundled study.",
-        autocompletion=_complete_study,
-    ),
-]
-FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key with a YAML value."),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The folder for results. By default, a new one in runs/."),
-]
-Output = Annotated[
-    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
-]
-Dashboard = Annotated[
-    str | None,
-    typer.Option("--address", metavar="URL", help="The dashboard of the cluster that holds DIR."),
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
-print_progress = partial(print, flush=True)
+progress = partial(print, flush=True)
 Answer = Callable[[dict[str, Any]], None]
 
 
@@ -93,5 +58,5 @@ def print_next(command: str, study: str | Path, overrides: Sequence[str] = ()) -
     print(f"Next: {words.command(command, study, *sets)}")
 
 
-def print_error(text: str) -> None:
+def note(text: str) -> None:
     print(text, file=sys.stderr)
