@@ -20,6 +20,7 @@ OBSERVATIONS = {
     "screen in a tuple": Tuple([SCREEN, VECTOR]),
 }
 ACTIONS = {
+    "plain": Discrete(5),
     "one": Discrete(5, start=-1),
     "dials": MultiDiscrete([3, 4], start=[-1, 7]),
     "switches": MultiBinary(3),

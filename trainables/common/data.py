@@ -64,6 +64,8 @@ class Spaces:
     """The input of `conv_layers` if there is no image."""
     structure: str = field(default="", compare=False)
     """The environment's observation is one array (""), a flat "dict", or otherwise "nested"."""
+    first_action: int = field(default=0, compare=False)
+    """The `start` of the environment's own `Discrete` actions."""
 
     @property
     def action_shape(self) -> tuple[int, ...]:

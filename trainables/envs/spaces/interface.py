@@ -37,6 +37,8 @@ def interface_of(
     if depth := max((len(place) for place, _ in leaves(observed)), default=0):
         is_flat_dict = depth == 1 and isinstance(observed, Dict)
         spaces = replace(spaces, structure="dict" if is_flat_dict else "nested")
+    if isinstance(action_space, gym.spaces.Discrete):
+        spaces = replace(spaces, first_action=int(action_space.start))
     if not spaces.image:
         spaces = replace(spaces, grid=largest_grid(observed, encoder.starts or {(): 0}))
     return Interface(spaces, encoder, actions)

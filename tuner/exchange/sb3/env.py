@@ -124,5 +124,5 @@ def _refuse_if_untrainable(env: dict[str, Any], facts: EnvFacts) -> None:
         raise Untrainable("it has several agents")
     if env.get("action_table"):
         raise Untrainable("its DQN has no action_table. Make the table a wrapper of your own")
-    if facts.many_discrete:
-        raise Untrainable("its DQN takes only Discrete actions")
+    if facts.odd_actions:
+        raise Untrainable("its DQN takes only Discrete actions that start at 0")

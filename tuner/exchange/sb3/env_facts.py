@@ -5,7 +5,7 @@ import warnings
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from gymnasium.spaces import Box, Dict, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from trainables.common.extras import registrar
 from trainables.common.settings import listed
@@ -28,7 +28,8 @@ class EnvFacts(NamedTuple):
     fits_cnn: bool
     nested: bool
     """Whether the observation may be anything but a single Box."""
-    many_discrete: bool = False
+    odd_actions: bool = False
+    """Whether the actions are discrete, but not one `Discrete` that starts at 0."""
     multi_agent: bool = False
     horizon: int | None = None
     mission: bool = False
@@ -46,7 +47,8 @@ def env_facts(env: dict[str, Any], params: dict[str, Any], spaces: Any) -> EnvFa
         fits = bool(image) and min(image[1:]) >= MIN_IMAGE_SIDE and structure != "nested"
         nested = not fits or bool(structure or spaces.get("inset"))
         agents |= spaces.get("agents", 1) > 1
-        return EnvFacts(name, bool(image), fits, nested, bool(spaces.get("branches")), agents)
+        odd_actions = bool(spaces.get("branches") or spaces.get("first_action"))
+        return EnvFacts(name, bool(image), fits, nested, odd_actions, agents)
     # Flat inputs suit any policy, so they are the fallback.
     layers, size = params.get("conv_layers"), env.get("screen_size") or 0
     fits = layers == NATURE_CNN or (layers is not None and min(listed(size)) >= MIN_IMAGE_SIDE)
@@ -67,6 +69,7 @@ def _from_building(env: dict[str, Any]) -> EnvFacts | None:
     with closing(built):
         observed, actions = spaces_of(built)
         nested = not isinstance(observed, Box)
+        shifted = isinstance(actions, Discrete) and bool(actions.start)
         mission = isinstance(observed, Dict) and {"image", "mission"} <= observed.keys()
         images = [layout for _, part in leaves(observed) if (layout := image_layout(part))]
         return EnvFacts(
@@ -74,7 +77,7 @@ def _from_building(env: dict[str, Any]) -> EnvFacts | None:
             images=bool(images) and not (nested and env.get("flatten")),
             fits_cnn=not mission and all(min(one.shape[1:]) >= MIN_IMAGE_SIDE for one in images),
             nested=nested,
-            many_discrete=isinstance(actions, MultiDiscrete | MultiBinary),
+            odd_actions=isinstance(actions, MultiDiscrete | MultiBinary) or shifted,
             horizon=time_limit(built),
             mission=mission,
         )

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from building import training
-from samplers import sampler
+from samplers import Sampler, sampler
 from winners import finished_study
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -84,7 +84,7 @@ def test_hindsight_waits_for_an_episode_to_end(export):
 def export_own(cli, finished, monkeypatch):
     """Exports a trial on a user's environment that has real weights, without building it."""
 
-    def export_own(observations, actions="one", **params):
+    def export_own(observations, actions="plain", **params):
         env = sampler(observations, actions)
         folder = finished("dqn", env, params | {"buffer_size": 32})
         weights = training("dqn", env, 1, params | {"buffer_size": 32}).weights()
@@ -111,12 +111,20 @@ def test_the_policy_class_fits_a_users_observations(export_own, observations, po
     assert (entry["policy"], "Flatten" in str(entry)) == (policy, policy == "MlpPolicy")
 
 
-def test_a_users_actions_that_zoo_cannot_take_are_refused(export_own):
-    assert "only Discrete actions" in export_own("vector", "dials").err
+@pytest.mark.parametrize("actions", ["dials", "one"])
+def test_a_users_actions_that_zoo_cannot_take_are_refused(export_own, actions):
+    assert "only Discrete actions that start at 0" in export_own("vector", actions).err
+
+
+def test_a_registered_environment_whose_actions_start_below_0_is_refused(exported, monkeypatch):
+    spec = gym.envs.registration.EnvSpec("Shifted-v0", partial(Sampler, "vector", "one"))
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    refused = exported("dqn", spec.id)
+    assert (refused.status, "that start at 0" in refused.err) == (2, True)
 
 
 def test_a_policy_class_that_is_a_guess_is_listed(exported):
-    outcome = exported("dqn", sampler("screen and vector", "one"), {"buffer_size": 32})
+    outcome = exported("dqn", sampler("screen and vector", "plain"), {"buffer_size": 32})
     assert "For a Dict, set policy: MultiInputPolicy" in outcome.json["text"]
 
 
