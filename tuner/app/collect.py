@@ -19,13 +19,7 @@ from tuner.core.errors import InputError
 
 
 def collect_dataset(
-    folder: Path,
-    output: Path,
-    steps: int,
-    choice: PolicyChoice,
-    epsilon: float | None,
-    progress: OnText,
-    warn: OnText,
+    folder: Path, output: Path, steps: int, choice: PolicyChoice, progress: OnText, warn: OnText
 ) -> dict[str, int]:
     """Returns the `trial` and `seed` that played, and the numbers of `steps` and `episodes`."""
     record = read_study(folder, warn=warn)
@@ -39,7 +33,7 @@ def collect_dataset(
     if needed > free:
         sizes = f"{words.size(needed)} of memory, and {words.size(free)} is free"
         raise InputError(f"--steps: {steps:,} transitions take {sizes}. Collect fewer.")
-    epsilon = policy.config.eval.epsilon if epsilon is None else epsilon
+    epsilon = policy.config.eval.epsilon
     with output_file(output, new=True) as draft:
         with open_env(record, policy) as env, closing(rollout(policy, env, epsilon)) as played:
             columns = dataset.gather(policy, played, steps)

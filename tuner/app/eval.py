@@ -25,21 +25,17 @@ DEFAULT_FPS = 30
 def evaluate_policy(
     folder: Path,
     choice: PolicyChoice,
-    episodes: int | None,
-    epsilon: float | None,
     video: Path | None,
     frames: Path | None,
     against: Path | None,
     progress: OnText,
     warn: OnText,
 ) -> dict[str, Any]:
-    """Returns what `eval --json` prints. `episodes` and `epsilon` default to the study's."""
+    """Returns what `eval --json` prints. `against` is another study's folder."""
     record = read_study(folder, warn=warn)
     if video:
         check_can_write(video)
     (trial, policy), match = build_policy(record, choice), None
-    episodes = episodes or policy.config.eval.episodes
-    epsilon = policy.config.eval.epsilon if epsilon is None else epsilon
     if against:
         match = Match(record, policy, other := read_study(against, warn=warn), choice.task)
         if other.played:
@@ -58,10 +54,10 @@ def evaluate_policy(
         if record.version.files:
             progress(record.played or "Your code and data are as they were in training.")
         observers += match.join(env) if match else []
-        played = play(policy, env, episodes, epsilon, progress, observers)
+        played = play(policy, env, progress, observers)
     document = {"trial": trial, "seed": policy.config.seed} | played._asdict()
     if match:
-        document["against"] = match.finish(played.episode_returns, epsilon, progress)
+        document["against"] = match.finish(played.episode_returns, progress)
     return document
 
 

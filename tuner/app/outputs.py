@@ -17,17 +17,8 @@ from tuner.core.errors import InputError
 from tuner.results import files, journal, stopping
 
 RUN_FOLDERS = ("trials", "confirmation")
-STUDY_FILES = (
-    f"{journal.FILE_NAME}*",
-    files.STUDY,
-    files.BEST,
-    files.WORKSPACE,
-    stopping.REQUEST,
-    *RUN_FOLDERS,
-    "checkpoints-*",
-    "code-*",
-    "wandb",
-)
+RECORDS = (f"{journal.FILE_NAME}*", files.STUDY, files.BEST, stopping.REQUEST)
+STUDY_FILES = (*RECORDS, *RUN_FOLDERS, files.WORKSPACE, "checkpoints-*", "code-*", "wandb")
 ALLOWED_IN_RUN_FOLDERS = (".mp4", ".webm", ".png", ".npz", ".onnx")
 CHECKPOINT_PATH = re.compile(r"/checkpoints-[0-9a-f]{8}[^/]*/trial-c?\d+/")
 DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/[^/]+/fd/\d+")

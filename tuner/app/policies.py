@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class PolicyChoice(NamedTuple):
-    """Which weights to load (see `load_policy`), and `--set` overrides of their environment."""
+    """Which weights to load (see `load_policy`), and `--set` overrides of `env` and `eval`."""
 
     trial: int | None = None
     seed: int | None = None

@@ -18,7 +18,6 @@ def check(
     answer = printing.reserve_stdout(as_json)
     from trainables.training.probe import describe
     from tuner.app.check import check_study
-    from tuner.study.checks.preflight import findings_of
 
     study, plan, samples = check_study(source, overrides or (), sample, cluster, printing.note)
     config, first, searched = study.common, study.extremes[0], study.template.searched_values
@@ -39,7 +38,7 @@ def check(
         print(f"The environment has {describe(first.spaces)}.")
     if first.spaces.grid and (grid := first.convolved):
         print(f"Its {'x'.join(map(str, grid))} grid passes through conv_layers.")
-    for note in findings_of(study).notes:
+    for note in study.findings.notes:
         print(note)
     rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
     print(

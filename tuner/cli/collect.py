@@ -24,6 +24,7 @@ def collect(
     answer = printing.reserve_stdout(as_json)
     from tuner.app.collect import collect_dataset
 
-    choice = PolicyChoice(trial, seed, task, saved, new_code, overrides or ())
-    collected = collect_dataset(folder, output, steps, choice, epsilon, print, printing.note)
+    sets = options.as_overrides(overrides, {"eval.epsilon": epsilon})
+    choice = PolicyChoice(trial, seed, task, saved, new_code, sets)
+    collected = collect_dataset(folder, output, steps, choice, print, printing.note)
     answer(collected | {"file": str(output)})

@@ -31,9 +31,10 @@ def eval(
     answer = printing.reserve_stdout(as_json)
     from tuner.app.eval import evaluate_policy
 
-    choice = PolicyChoice(trial, seed, task, saved, new_code, overrides or ())
+    sets = options.as_overrides(overrides, {"eval.episodes": episodes, "eval.epsilon": epsilon})
+    choice = PolicyChoice(trial, seed, task, saved, new_code, sets)
     played = evaluate_policy(
-        folder, choice, episodes, epsilon, video, frames, against, printing.progress, printing.note
+        folder, choice, video, frames, against, printing.progress, printing.note
     )
     cut, rate = played["eval_cut_episodes"], played["success_rate"]
     print(

@@ -9,7 +9,6 @@ from pathlib import Path
 from typer import Argument, Exit, Option
 
 from tuner.cli import options, printing
-from tuner.report.compare import comparison, formats, pairwise
 
 Format = StrEnum("Format", ["html", "md", "csv", "tex"])
 
@@ -26,6 +25,7 @@ def report(
 ) -> None:
     """Write a study as an HTML page (by default DIR/report.html), or compare studies in a table."""
     from tuner.app.report import write_report
+    from tuner.report.compare import comparison, formats, pairwise
 
     with _exiting_on_signals() if watch else nullcontext():
         result = write_report(folders, output, format, every if watch else None, printing.note)

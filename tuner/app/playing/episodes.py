@@ -46,15 +46,13 @@ def open_env(record: StudyRecord, policy: Policy, render: bool = False) -> Itera
 def play(
     policy: Policy,
     env: PlayableEnv,
-    episodes: int,
-    epsilon: float,
     progress: OnText,
     observers: Sequence[Observer] = (),
     seed: int | None = None,
 ) -> Episodes:
     returns, lengths, successes, cut = [], [], [], 0
-    with contextlib.closing(rollout(policy, env, epsilon, seed)) as steps:
-        for episode in range(episodes):
+    with contextlib.closing(rollout(policy, env, policy.config.eval.epsilon, seed)) as steps:
+        for episode in range(policy.config.eval.episodes):
             total, length = 0.0, 0
             for step in steps:
                 total, length = total + step.reward, length + 1

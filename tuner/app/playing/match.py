@@ -58,15 +58,14 @@ class Match:
 
         return [observe]
 
-    def finish(self, returns: list[float], epsilon: float, progress: OnText) -> dict[str, Any]:
+    def finish(self, returns: list[float], progress: OnText) -> dict[str, Any]:
         """Compares `returns` with the opponent's, which plays now if the task is single-agent."""
         others, seed = self._returns, self._policy.config.seed
         if not self._same_game:
             progress(f"Playing {self._against.folder} from the same starts.")
             use_code_of(self._against)
             with open_env(self._against, self._opponent) as env:
-                played = play(self._opponent, env, len(returns), epsilon, progress, seed=seed)
-            others = played.episode_returns
+                others = play(self._opponent, env, progress, seed=seed).episode_returns
         leads = [own - other for own, other in zip(returns, others, strict=True)]
         wins, losses = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
         score = {"wins": wins, "draws": leads.count(0), "losses": losses}

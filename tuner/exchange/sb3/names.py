@@ -13,14 +13,6 @@ SAME_KEYS = {
 }
 """By algorithm, the arguments that have the same name, meaning and default here."""
 
-ACTIVATIONS = {
-    "relu": "ReLU",
-    "tanh": "Tanh",
-    "elu": "ELU",
-    "leaky_relu": "LeakyReLU",
-    "gelu": "GELU",
-    "silu": "SiLU",
-}
 ATARI_OPTIONS = ("noop_max", "frame_skip", "screen_size", "terminal_on_life_loss", "clip_reward")
 MONITOR = "stable_baselines3.common.monitor.Monitor"
 FRAME_SKIP = "rl_zoo3.wrappers.FrameSkip"
@@ -39,3 +31,9 @@ def study_spelling(key: str, value: Any) -> Any:
         return value
     name = value.rpartition(".")[2].lower().replace("-", "_")
     return SPELLINGS[key].get(name, name)
+
+
+ACTIVATIONS = {
+    study_spelling("activation_fn", name): name
+    for name in ("ReLU", "Tanh", "ELU", "LeakyReLU", "GELU", "SiLU")
+}
