@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tuner.app.import_ import import_study
 from tuner.core.errors import InputError
-from tuner.exchange.importing import convert_file
 from winners import finished_study
 
 pytestmark = pytest.mark.skipif(not find_spec("rl_zoo3"), reason="needs rl-zoo3")
@@ -81,9 +81,9 @@ def test_each_of_zoos_own_entries_becomes_a_valid_study(algorithm, tmp_path):
         overrides = [f"env.id={env}"] if env else []
         if any(word in name for word in NOT_IN_GYMNASIUM):
             with pytest.raises(InputError, match=rf"{algorithm}\.yml:\d+: .*--set env\.id="):
-                convert_file(file, name, None, (), tmp_path)
+                import_study(file, None, name, None, ())
             overrides = ["env.id=Pendulum-v1"]
-        study = yaml.safe_load(convert_file(file, name, None, overrides, tmp_path).text)
+        study = yaml.safe_load(import_study(file, None, name, None, overrides).text)
         assert (study["algorithm"], study["steps"]) == (algorithm, float(entry["n_timesteps"]))
         for key in entry.keys() & {"gamma", "tau", "buffer_size", "batch_size", "noise_std"}:
             assert study["params"][key] == entry[key]

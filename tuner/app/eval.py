@@ -55,10 +55,9 @@ def evaluate_policy(
             progress(record.played or "Your code and data are as they were in training.")
         observers += match.join(env) if match else []
         played = play(policy, env, progress, observers)
-    document = {"trial": trial, "seed": policy.config.seed} | played._asdict()
     if match:
-        document["against"] = match.finish(played.episode_returns, progress)
-    return document
+        played["against"] = match.finish(played["episode_returns"], progress)
+    return {"trial": trial, "seed": policy.config.seed} | played
 
 
 @contextmanager

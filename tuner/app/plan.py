@@ -1,17 +1,29 @@
 """`plan`: times a short run, and forecasts a study's time, memory and disk from it."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from functools import partial
 
+import numpy as np
 import torch
 
+from trainables.config import EvalConfig, TrainingConfig
+from trainables.training.base import BaseTraining, Diverged
+from trainables.training.probe import Probed
+from trainables.training.sequential_seeds import build_for_task
 from tuner.app.callbacks import OnText
-from tuner.app.planning.forecast import Forecast
-from tuner.app.planning.timing import fit_trial_time
+from tuner.app.forecast import Forecast
 from tuner.core import words
 from tuner.core.errors import TunerError
+from tuner.engine.costs import Costs
 from tuner.executors.sizing import local_node, size_trials
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search, refuse_replay_too_large
+
+WARM_UP_STEPS = 100  # before the first update, so that there is something to learn from
+SLICES = 20
+MAX_OVERRUN = 5  # times the budget, to wait for a late round of updates
 
 
 def plan_study(
@@ -33,8 +45,83 @@ def plan_study(
         workers = size_trials([node], resources, plan.memory_bytes).max_concurrent
     progress(f"Timing {study.settings.name} for about {words.duration(seconds)}...")
     try:
-        seconds_of = fit_trial_time(plan.drawn, study.baseline, plan.compile, seconds)
+        seconds_of = _fit_trial_time(plan.drawn, study.baseline, plan.compile, seconds)
     except Exception as error:
         cause, again = f"{type(error).__name__}: {error}", words.command("train", source)
         raise TunerError(f"The timed run failed with {cause}\nFor the traceback: {again}") from None
     return Forecast(study, plan, workers, seconds_of)
+
+
+def _fit_trial_time(
+    drawn: list[Probed], baseline: Probed | None, compile: bool, seconds: float
+) -> Callable[[Probed], float]:
+    """Times the fastest, median and slowest sample. Returns a predictor of a trial's seconds."""
+    estimate = Costs().model()
+    by_cost = sorted(drawn, key=estimate)
+    examples = (by_cost[0], by_cost[len(by_cost) // 2], by_cost[-1], baseline or by_cost[0])
+    chosen = dict(sorted({estimate(probed): probed for probed in examples}.items()))
+    timed = [_trial_seconds(probed, compile, seconds / len(chosen)) for probed in chosen.values()]
+    correction = partial(np.interp, xp=list(chosen), fp=np.divide(timed, list(chosen)))
+    return lambda probed: estimate(probed) * float(correction(estimate(probed)))
+
+
+def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
+    if probed.tasks:
+        return sum(_trial_seconds(t, compile, budget / len(probed.tasks)) for t in probed.tasks)
+    config = probed.config
+    models = config.seeds if config.params.episodes_per_round or config.whole_trainer else 1
+    evaluations = -(-config.steps // config.eval_every)
+    config = config.model_copy(
+        update={
+            "compile": compile,
+            "seeds": config.seeds // models,
+            "prefill": None,
+            "objective": "last_10_average_returns",  # evaluation is timed separately
+            "eval": EvalConfig(**config.eval.model_dump(exclude={"every"})),
+        }
+    )
+    idle = min(config.steps, config.params.warm_up_steps)
+    with closing(_build_training(config, min(idle, WARM_UP_STEPS))) as training:
+        total = (config.steps - idle) * _seconds_per_step(training, 0.6 * budget)
+        total += evaluations * _evaluation_seconds(training, 0.3 * budget)
+    if idle:
+        with closing(_build_training(config, config.steps)) as training:
+            total += idle * _seconds_per_step(training, 0.1 * budget)
+    return models * total
+
+
+def _build_training(config: TrainingConfig, learning_starts: int) -> BaseTraining:
+    params = config.params.model_copy(update={"learning_starts": learning_starts})
+    training = build_for_task(config.model_copy(update={"params": params}))
+    assert isinstance(training, BaseTraining)
+    return training
+
+
+def _seconds_per_step(training: BaseTraining, budget: float) -> float:
+    """Measures after the first round of updates, which includes compiling."""
+    config = training.config
+    first = config.first_update if config.total_updates else 1
+    cycle = config.params.steps_per_round(config.first_env.n_envs) * bool(config.total_updates)
+
+    def work(steps: int, seconds: float) -> tuple[int, float]:
+        started = time.monotonic()
+        with suppress(Diverged):
+            while not training.done:
+                spent = time.monotonic() - started
+                if spent >= MAX_OVERRUN * budget or (training.steps >= steps and spent >= seconds):
+                    break
+                training.work(time.monotonic() + budget / SLICES)
+        return training.steps, training.seconds - training.accelerator.compile_seconds
+
+    before = work(first, 0)
+    after = work(before[0] + 2 * cycle, budget)
+    steps, seconds = np.subtract(after, before) if after[0] > before[0] else after
+    return float(seconds / max(1, steps))
+
+
+def _evaluation_seconds(training: BaseTraining, budget: float) -> float:
+    """An evaluation that runs out of time counts for the time that it took so far."""
+    started, compiling = time.monotonic(), training.accelerator.compile_seconds
+    with suppress(Diverged):
+        training.conclude(started + MAX_OVERRUN * budget)
+    return time.monotonic() - started - (training.accelerator.compile_seconds - compiling)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from tuner.app.callbacks import OnText
 from tuner.app.outputs import is_stream, write_output
@@ -21,23 +20,16 @@ IDLE_FACTOR = 4  # watching sleeps this many times as long as it works, to leave
 DIGEST = b"<!-- rl-tuner sha256 "
 
 
-class ReportResult(NamedTuple):
-    format: str
-    file: Path | None
-    text: str
-    studies: list[Outcome]
-    warnings: list[str]
-
-
 def write_report(
     folders: Sequence[Path],
     output: Path | None,
     format: str | None,
     watch_every: int | None,
     warn: OnText,
-) -> ReportResult:
-    """With `watch_every` seconds, rewrites the file until no study is running.
+) -> tuple[str, Path | None, str, list[Outcome]]:
+    """Returns the format and the file that it chose, the text, and the studies.
 
+    With `watch_every` seconds, rewrites the file until no study is running.
     Without `output`, a page goes to its default file, and a table is only returned.
     """
     format = format or _default_format(output, len(folders))
@@ -55,8 +47,7 @@ def write_report(
     for record in (study.record for study in studies):
         for notice in record.damage:
             warn(f"Warning: {record.folder}: {notice}")
-    warnings = comparison.warnings(studies)
-    return ReportResult(format, output, text, studies, warnings)
+    return format, output, text, studies
 
 
 class _ReportFile:

@@ -5,7 +5,6 @@ from typer import Option
 from tuner.app.export import Format, export_study
 from tuner.app.policies import PolicyChoice
 from tuner.cli import options, printing
-from tuner.cli.streams import print_document
 
 
 def export(
@@ -33,5 +32,5 @@ def export(
     choice = PolicyChoice(trial, seed, task, saved)
     exported = export_study(folder, format, output, choice, address, printing.note)
     if format == Format.json if as_json else output is None:
-        print_document(exported["text"])
+        printing.print_document(exported["text"])
     answer(exported | {"file": output and str(output)})

@@ -5,7 +5,6 @@ from pathlib import Path
 from typer import Argument, Option
 
 from tuner.cli import options, printing
-from tuner.cli.streams import print_document
 from tuner.core import words
 
 
@@ -26,7 +25,7 @@ def import_(
     with contextlib.redirect_stdout(sys.stderr):  # environments print as they are built
         result = import_study(file, output, env, algorithm, overrides or ())
     if not (output or as_json):
-        print_document(result.text)
+        printing.print_document(result.text)
     for line in result.summary(with_places=True):
         printing.note(line)
     if output:

@@ -5,12 +5,13 @@ import json
 import os
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
-from tuner.cli.streams import outlive_readers
+from tuner.cli.streams import guard_streams, outlive_readers
 from tuner.core import words
 from tuner.report.text.summary import make_console
 
@@ -20,6 +21,15 @@ Answer = Callable[[dict[str, Any]], None]
 
 def print_json(document: dict[str, Any], file: TextIO | None = None) -> None:
     print(json.dumps(document, allow_nan=False), file=file)
+
+
+def print_document(text: str) -> None:
+    """Prints YAML or JSON for a program to read, leaving its values unchanged.
+
+    Both formats escape control characters themselves, so any that remain are in comments.
+    """
+    kept = (words.visible(c) if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    guard_streams()[0].write_raw("".join(kept))
 
 
 def reserve_stdout(as_json: bool) -> Answer:

@@ -28,27 +28,27 @@ def report(
     from tuner.report.compare import comparison, formats, pairwise
 
     with _exiting_on_signals() if watch else nullcontext():
-        result = write_report(folders, output, format, every if watch else None, printing.note)
-    if result.file:
-        printing.note(f"Wrote {result.file}")
-    if result.file or result.format != Format.md or as_json:  # a printed table has them already
-        for warning in result.warnings:
+        interval = every if watch else None
+        chosen, file, text, studies = write_report(folders, output, format, interval, printing.note)
+    warnings = comparison.warnings(studies)
+    if file:
+        printing.note(f"Wrote {file}")
+    if file or chosen != Format.md or as_json:  # a printed table has them already
+        for warning in warnings:
             printing.note(f"Warning: {formats.one_line(warning)}")
     if as_json:
-        outcomes = result.studies
-        rows = zip(comparison.rows(outcomes), outcomes, strict=True)
-        pairs = pairwise.matches(outcomes)
+        rows, pairs = zip(comparison.rows(studies), studies, strict=True), pairwise.matches(studies)
         document = {
-            "format": result.format,
-            "file": result.file and str(result.file),
-            "table": None if result.file else result.text,
+            "format": chosen,
+            "file": file and str(file),
+            "table": None if file else text,
             "studies": [row | {"importance": list(map(asdict, s.importance))} for row, s in rows],
             "comparisons": [asdict(pair) | {"verdict": pair.verdict} for pair in pairs],
-            "warnings": result.warnings,
+            "warnings": warnings,
         }
         printing.print_json(document)
-    elif result.file is None:
-        sys.stdout.buffer.write(result.text.encode(errors="replace"))
+    elif file is None:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import errno
 import os
 import sys
 import traceback
-import unicodedata
 from collections.abc import Callable
 from typing import Any, TextIO
 
@@ -60,15 +59,6 @@ def outlive_readers() -> None:
     """After this, output to a closed pipe is dropped, as Ctrl-C may end `tee` and ssh may fail."""
     for stream in guard_streams():
         stream.outlives_reader = True
-
-
-def print_document(text: str) -> None:
-    """Prints YAML or JSON for a program to read, leaving its values unchanged.
-
-    Both formats escape control characters themselves, so any that remain are in comments.
-    """
-    kept = (words.visible(c) if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
-    guard_streams()[0].write_raw("".join(kept))
 
 
 def print_uncaught(_: object, error: BaseException, __: object) -> None:

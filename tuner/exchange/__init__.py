@@ -1,1 +1,1 @@
-"""Imports W&B sweeps and RL Zoo entries, and exports RL Zoo entries and ONNX models."""
+"""Converts from W&B sweeps and RL Zoo entries, and to RL Zoo entries and ONNX models."""

@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any
 
 from trainables.envs.single import PlayableEnv
 from trainables.evaluation.playing import PlayedStep, rollout
@@ -16,16 +16,6 @@ from tuner.results.record import StudyRecord
 
 Observer = Callable[[PlayedStep, int], None]
 """Receives each step, and the number of its episode."""
-
-
-class Episodes(NamedTuple):
-    """The fields are keys of `eval --json`."""
-
-    episode_returns: list[float]
-    episode_lengths: list[int]
-    eval_return: float
-    eval_cut_episodes: int
-    success_rate: float | None
 
 
 @contextlib.contextmanager
@@ -49,7 +39,8 @@ def play(
     progress: OnText,
     observers: Sequence[Observer] = (),
     seed: int | None = None,
-) -> Episodes:
+) -> dict[str, Any]:
+    """Returns the results under the keys of `eval --json`."""
     returns, lengths, successes, cut = [], [], [], 0
     with contextlib.closing(rollout(policy, env, policy.config.eval.epsilon, seed)) as steps:
         for episode in range(policy.config.eval.episodes):
@@ -68,5 +59,10 @@ def play(
             cut += step.cut
             progress(f"episode {episode + 1}: {words.number(total)} in {length:,} steps")
     reported = any(success is not None for success in successes)
-    success_rate = fmean(map(bool, successes)) if reported else None
-    return Episodes(returns, lengths, fmean(returns), cut, success_rate)
+    return {
+        "episode_returns": returns,
+        "episode_lengths": lengths,
+        "eval_return": fmean(returns),
+        "eval_cut_episodes": cut,
+        "success_rate": fmean(map(bool, successes)) if reported else None,
+    }

@@ -23,10 +23,10 @@ class Match:
     ) -> None:
         """If `policy` controlled every agent, it is restricted to one side."""
         self._policy, self._against, self._returns = policy, against, list[float]()
+        self._same_game = False
         _, self._opponent = build_policy(against, PolicyChoice(task=task))
         use_code_of(record)
         with open_env(record, policy) as env:
-            self._same_game = False
             if isinstance(env, MultiAgentEnv) and len(env.base_env.possible_agents) > 1:
                 self._same_game, policy.config = True, with_one_team(policy.config, env)
         if not self._same_game:
@@ -65,7 +65,7 @@ class Match:
             progress(f"Playing {self._against.folder} from the same starts.")
             use_code_of(self._against)
             with open_env(self._against, self._opponent) as env:
-                others = play(self._opponent, env, progress, seed=seed).episode_returns
+                others = play(self._opponent, env, progress, seed=seed)["episode_returns"]
         leads = [own - other for own, other in zip(returns, others, strict=True)]
         wins, losses = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
         score = {"wins": wins, "draws": leads.count(0), "losses": losses}

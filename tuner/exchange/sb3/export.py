@@ -56,10 +56,9 @@ def zoo_file(
         which = f"{record.folder}: RL Zoo could not train trial {trial.id}"
         raise InputError(f"{which}, because {cause}. --format yaml keeps all of it.") from None
     dropped = list(dict.fromkeys(dropped))
-    lines = section("Not expressed", dropped)
     title = f"Trial {trial.id} of the study {record.study['name']}, for RL Zoo. To train it:"
-    header = as_comments([title, *(f"  {command}" for command in commands), *lines])
-    return header + to_yaml(entries), commands, dropped
+    header = [title, *(f"  {command}" for command in commands), *section("Not expressed", dropped)]
+    return as_comments(header) + to_yaml(entries), commands, dropped
 
 
 def _stored_spaces(record: StudyRecord, trial: TrialRecord) -> Any:

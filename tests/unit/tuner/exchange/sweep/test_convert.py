@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tuner.app.import_ import import_study
 from tuner.core.errors import InputError
-from tuner.exchange.importing import convert_file
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 RATE = "lr: {values: [0.001, 0.01]}"
@@ -32,7 +32,7 @@ parameters:
 def sweep(write, tmp_path):
     def sweep(*lines, top="", env="CartPole-v1", sets=()):
         path = write(f"{top}\nparameters:\n" + "".join(f"  {one}\n" for one in lines), "a.yaml")
-        made = convert_file(path, env, None, sets, tmp_path)
+        made = import_study(path, None, env, None, sets)
         assert yaml.safe_load(made.text) == made.study
         return made
 

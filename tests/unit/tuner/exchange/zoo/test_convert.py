@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tuner.app.import_ import import_study
 from tuner.core.errors import InputError
-from tuner.exchange.importing import convert_file
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
@@ -31,7 +31,7 @@ Pendulum-v1:
 def zoo(write, tmp_path):
     def zoo(algorithm, env, sets=(), **entry):
         path = write(json.dumps({env: {"n_timesteps": 50_000} | entry}), f"{algorithm}.yml")
-        return convert_file(path, env, None, sets, tmp_path)
+        return import_study(path, None, env, None, sets)
 
     return zoo
 

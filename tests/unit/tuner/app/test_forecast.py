@@ -1,6 +1,6 @@
 import pytest
 
-from tuner.app.planning import forecast
+from tuner.app import forecast
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 

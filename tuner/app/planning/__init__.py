@@ -1,1 +1,0 @@
-"""Estimates what a study will cost, for `plan`."""
