@@ -74,7 +74,7 @@ NOT_IN_GYMNASIUM = ("Bullet", "donkey", "Neck")
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("algorithm", ["dqn", "td3", "ddpg", "sac"])
-def test_each_of_zoos_own_entries_becomes_a_valid_study(algorithm, tmp_path):
+def test_each_of_zoos_own_entries_becomes_a_valid_study(algorithm):
     file = Path(find_spec("rl_zoo3").origin).with_name("hyperparams") / f"{algorithm}.yml"
     for name, entry in yaml.safe_load(file.read_text()).items():
         env = "CartPole-v1" if (algorithm, name) == ("dqn", "default") else STAND_INS.get(name)

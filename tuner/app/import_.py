@@ -12,7 +12,7 @@ from trainables.common.settings import suggest
 from tuner.app.outputs import is_stream, write_output
 from tuner.core.errors import InputError
 from tuner.exchange.common.draft import Draft, ImportRequest
-from tuner.exchange.common.notes import Note, line_of
+from tuner.exchange.common.notes import line_of
 from tuner.exchange.common.reading import EXPECTED, read_source
 from tuner.exchange.sweep.convert import convert_sweep
 from tuner.exchange.zoo.convert import convert_entry, is_entry
@@ -50,14 +50,11 @@ def import_study(
     if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
         study["env"] = study["env"]["id"]
     draft.study = study
-    draft.dropped, draft.notes = _in_file_order(draft.dropped), _in_file_order(draft.notes)
+    for notes in (draft.dropped, draft.notes):
+        notes[:] = sorted(dict.fromkeys(notes), key=lambda note: line_of(note.place))
     if output:
         write_output(output, draft.text, new=True)
     return draft
-
-
-def _in_file_order(notes: list[Note]) -> list[Note]:
-    return sorted(dict.fromkeys(notes), key=lambda note: line_of(note.place))
 
 
 def _convert(draft: Draft) -> None:

@@ -29,7 +29,7 @@ parameters:
 
 
 @pytest.fixture
-def sweep(write, tmp_path):
+def sweep(write):
     def sweep(*lines, top="", env="CartPole-v1", sets=()):
         path = write(f"{top}\nparameters:\n" + "".join(f"  {one}\n" for one in lines), "a.yaml")
         made = import_study(path, None, env, None, sets)

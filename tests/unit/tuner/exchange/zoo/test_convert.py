@@ -28,7 +28,7 @@ Pendulum-v1:
 
 
 @pytest.fixture
-def zoo(write, tmp_path):
+def zoo(write):
     def zoo(algorithm, env, sets=(), **entry):
         path = write(json.dumps({env: {"n_timesteps": 50_000} | entry}), f"{algorithm}.yml")
         return import_study(path, None, env, None, sets)
