@@ -6,31 +6,25 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
+T = TypeVar("T")
 CLOSING_SECONDS = 1.0
 MAX_SECONDS = 120  # for a child whose parent was killed
 
-
-class Parent:
-    """The child's connection to its parent."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def send(self, result: Any) -> None:
-        self._connection.send((None, result))
-
-    def set_timeout(self, seconds: float) -> None:
-        """From now on, the child is killed if it sends nothing for this long."""
-        self._connection.send((seconds, None))
+_parent: Connection
 
 
-def forked(work: Callable[[Parent], None], seconds: float) -> list[Any]:
-    """Returns the results that `work` sent before it ended, failed or timed out."""
+def set_timeout(seconds: float) -> None:
+    """Called in the child, which from now on is killed if it is silent for this long."""
+    _parent.send((seconds, None))
+
+
+def forked(work: Iterator[T], seconds: float) -> list[T]:
+    """Runs a generator in a child. Returns what it yielded before it ended, failed or timed out."""
     receiver, sender = Pipe(duplex=False)
     with warnings.catch_warnings(action="ignore"):  # about threads: a deadlock just times out
         child = os.fork()
@@ -56,7 +50,9 @@ def forked(work: Callable[[Parent], None], seconds: float) -> list[Any]:
     return results
 
 
-def _serve(work: Callable[[Parent], None], connection: Connection) -> NoReturn:
+def _serve(work: Iterator[Any], connection: Connection) -> NoReturn:
+    global _parent
+    _parent = connection
     try:
         os.setsid()
         gc.freeze()  # the parent's objects are not the child's to finalise
@@ -67,7 +63,8 @@ def _serve(work: Callable[[Parent], None], connection: Connection) -> NoReturn:
         for stream in range(3):
             os.dup2(devnull, stream)
         sys.stdout = sys.stderr = os.fdopen(devnull, "w")
-        work(Parent(connection))
+        for result in work:
+            connection.send((None, result))
     finally:
         try:
             connection.send(None)

@@ -1,14 +1,14 @@
 """Runs the user's code briefly before training, to find faults that building it does not show."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
 
 import gymnasium as gym
 
 from trainables.common.code_paths import import_paths
-from trainables.common.forked import Parent, forked
+from trainables.common.forked import forked
 from trainables.common.isolation import isolated
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
@@ -39,7 +39,7 @@ def find_faults(env: EnvConfig, needs: Requirements) -> list[Finding]:
 @lru_cache(maxsize=64)
 def _find_faults(env_json: str, needs: Requirements, _paths: tuple[str, ...]) -> list[Finding]:
     env = EnvConfig.model_validate_json(env_json)
-    found = forked(lambda parent: FaultFinder(env, needs, parent).run(), BUILD_SECONDS)
+    found = forked(FaultFinder(env, needs).run(), BUILD_SECONDS)
     if not any(finding.kind == "raised" for finding in found):
         return found
     cause = _first_step_error(env)  # confirmed here, as a simulator on a GPU fails in any fork
@@ -49,14 +49,10 @@ def _find_faults(env_json: str, needs: Requirements, _paths: tuple[str, ...]) ->
 @isolated
 def first_step_errors(envs: Sequence[EnvConfig]) -> dict[int, str]:
     """The errors of first steps by position, for as many of `envs` as there is time to try."""
-
-    def try_each(parent: Parent) -> None:
-        deadline = time.monotonic() + DRAWS_SECONDS
-        for position, env in enumerate(envs):
-            if time.monotonic() < deadline and (cause := _first_step_error(env)):
-                parent.send((position, cause))
-
-    failing = dict(forked(try_each, DRAWS_SECONDS + BUILD_SECONDS))
+    deadline = time.monotonic() + DRAWS_SECONDS
+    errors = (_first_step_error(env) for env in envs if time.monotonic() < deadline)
+    causes = forked(errors, DRAWS_SECONDS + BUILD_SECONDS)
+    failing = {position: cause for position, cause in enumerate(causes) if cause}
     return failing if failing and _first_step_error(envs[min(failing)]) else {}
 
 
@@ -71,12 +67,12 @@ def _first_step_error(env: EnvConfig) -> str | None:
 
 @isolated
 def shortest_time_limit(env: EnvConfig) -> int | None:
-    def find(parent: Parent) -> None:
+    def find() -> Iterator[int | None]:
         with closing(make_wrapped(EnvFactory(env))) as built:
             shortest = min(time_limits(built), default=None)
-        parent.send(shortest)
+        yield shortest
 
-    return next(iter(forked(find, BUILD_SECONDS)), None)
+    return next(iter(forked(find(), BUILD_SECONDS)), None)
 
 
 @isolated

@@ -7,7 +7,7 @@ import gc
 import math
 import pickle
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import Any, Literal, NamedTuple
@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box
 
-from trainables.common.forked import Parent
+from trainables.common.forked import set_timeout
 from trainables.envs import goal_rules
 from trainables.envs.backends.gym_envs import GymEnvs
 from trainables.envs.base import Envs
@@ -61,138 +61,136 @@ class Requirements(NamedTuple):
 
 
 class FaultFinder:
-    """Sends each `Finding` to `parent` at once, so that a later hang or crash cannot lose it."""
+    """Yields each `Finding` at once, so that a later hang or crash cannot lose it."""
 
-    def __init__(self, config: EnvConfig, needs: Requirements, parent: Parent) -> None:
+    def __init__(self, config: EnvConfig, needs: Requirements) -> None:
         # The first two round pixels before they are validated, and processes hide generators.
         disabled = dict.fromkeys(("grayscale", "frame_blend", "processes"))
-        self._config, self._needs, self._parent = config.model_copy(update=disabled), needs, parent
+        self._config, self._needs = config.model_copy(update=disabled), needs
         self._started, self._build_seconds = time.monotonic(), 0.0
 
-    def run(self) -> None:
+    def run(self) -> Iterator[Finding]:
         _keep_generators_alive()
         first, reused = Rollout(), Rollout()
         try:
             with self._open(0) as envs:
                 random_states, initial_state = global_random.states(), _initial_state(envs)
                 generators = _generators_used(first, envs)
-                self._check_first_steps(first, envs)
-                self._check_episodes_end(first, envs.horizon)
-                self._parent.set_timeout(STEP_SECONDS)
+                yield from self._check_first_steps(first, envs)
+                yield from self._check_episodes_end(first, envs.horizon)
+                set_timeout(STEP_SECONDS)
                 with suppress(Exception):  # training never resets in mid-episode
                     if initial_state:
                         envs.load_state_dict(initial_state, first.first_observation)
                     global_random.set_states(random_states)
                     reused.start(envs)
         except Exception as error:
-            self._explain(error, first.steps)
+            yield from self._explain(error, first.steps)
             return
         if self._needs.success and first.returns and not first.reports_success:
-            self._report_missing_success()
-        if first.first_difference(reused) is not None and not self._check_repeats(first, reused):
+            yield self._missing_success()
+        differs = first.first_difference(reused) is not None
+        if differs and not (yield from self._check_repeats(first, reused)):
             return
         if self._needs.trained_on and len(first.trace) > MIN_COMPARED_STEPS and self._has_time():
-            self._check_another_seed(first, generators)
-
-    def _report(self, kind: Kind, text: str) -> None:
-        self._parent.send(Finding(kind, text))
+            yield from self._check_another_seed(first, generators)
 
     def _has_time(self) -> bool:
         return time.monotonic() - self._started + self._build_seconds < MAX_SECONDS
 
     @contextmanager
     def _open(self, seed: int) -> Iterator[Envs]:
-        self._parent.set_timeout(BUILD_SECONDS)
+        set_timeout(BUILD_SECONDS)
         started = time.monotonic()
         global_random.seed_globals(seed, "probe")
         with open_copy(self._config, seed) as envs:
             self._build_seconds = time.monotonic() - started
-            self._parent.set_timeout(STEP_SECONDS + self._build_seconds)
+            set_timeout(STEP_SECONDS + self._build_seconds)
             yield envs
 
-    def _check_first_steps(self, rollout: Rollout, envs: Envs) -> None:
+    def _check_first_steps(self, rollout: Rollout, envs: Envs) -> Iterator[Finding]:
         if not self._config.action_table and _is_unbounded(envs.action_space):
-            self._report(
+            yield Finding(
                 "refusal",
                 f"has actions of {envs.action_space}, which are as good as unbounded. "
                 "Give the Box the low and high between which useful actions lie.",
             )
         limits = time_limits(envs.first()) if isinstance(envs, GymEnvs) else []
         if limits and limits[0] > min(limits):
-            self._report(
+            yield Finding(
                 "warning",
                 f"has a TimeLimit of {limits[0]:,} steps around one of {min(limits):,}, which "
                 "ends its episodes first. Give gym.make the max_episode_steps that you mean.",
             )
         if not all(math.isfinite(step.reward) for step in rollout.trace):
-            self._report("warning", "gave a reward that is not finite, which would fail a trial.")
+            yield Finding("warning", "gave a reward that is not finite, which would fail a trial.")
         if rollout.vectors and (size := np.abs(rollout.vectors).mean(0).max()) >= LARGE_OBSERVATION:
-            self._report("large", f"has observations of around {size:,.0f}")
+            yield Finding("large", f"has observations of around {size:,.0f}")
         if self._needs.hindsight and _ignores_the_goal(envs, rollout):
-            self._report(
+            yield Finding(
                 "refusal",
                 "cannot be trained with hindsight: its reward does not depend on desired_goal. "
                 "Make compute_reward use the goal that it is given, or remove hindsight.",
             )
 
-    def _check_episodes_end(self, rollout: Rollout, horizon: int | None) -> None:
+    def _check_episodes_end(self, rollout: Rollout, horizon: int | None) -> Iterator[Finding]:
         within = self._needs.episode_within if horizon is None else 0
         seconds = REQUIRED_EPISODE_SECONDS if within or self._needs.success else EPISODE_SECONDS
-        self._parent.set_timeout(seconds + STEP_SECONDS)
+        set_timeout(seconds + STEP_SECONDS)
         rollout.finish(max(within, MIN_ENDLESS_STEPS), seconds)
         if within and rollout.steps * 3 > MIN_ENDLESS_STEPS:  # the machine may only be busy
-            self._parent.set_timeout(2 * seconds + STEP_SECONDS)
+            set_timeout(2 * seconds + STEP_SECONDS)
             rollout.finish(MIN_ENDLESS_STEPS, 2 * seconds)
         if rollout.returns or not (within or (self._needs.success and horizon is None)):
             return
         fact = f"has no time limit, and no episode ended in {rollout.steps:,} random steps."
         if rollout.steps < min(within or MIN_ENDLESS_STEPS, MIN_ENDLESS_STEPS):
-            self._report("note", fact)
+            yield Finding("note", fact)
         else:
-            self._report(
+            yield Finding(
                 "warning",
                 f"{fact} A trial in which none ends has no score. Add the wrapper TimeLimit, "
                 "or set objective: eval_return with eval.max_steps.",
             )
 
-    def _explain(self, error: Exception, steps: int) -> None:
-        self._parent.set_timeout(BUILD_SECONDS)
+    def _explain(self, error: Exception, steps: int) -> Iterator[Finding]:
+        set_timeout(BUILD_SECONDS)
         if isinstance(error, NotFinite):
             entry, value = inspection.entry_name(self._config, error.args[0]), str(error.args[1])
             when = f"in step {steps:,}" if steps else "at its first reset"
-            self._report(
+            yield Finding(
                 "refusal",
                 f"gave an observation that is not finite {when}: {entry} is "
                 f"{value.replace('nan', 'NaN')}. Give that entry a number, such as 0.",
             )
         elif isinstance(error, ObservationError):
-            self._report("refusal", f"cannot be learned from: {error}")
+            yield Finding("refusal", f"cannot be learned from: {error}")
         elif (size := inspection.reward_size(self._config)) > 1:
-            self._report(
+            yield Finding(
                 "refusal",
                 f"gives a reward of {size} entries, and a reward must be one number. "
                 "Add a wrapper that weighs them, such as a gymnasium.RewardWrapper.",
             )
         elif steps:
             fact = f"raised {inspection.describe_error(error)} after {steps:,} random steps"
-            self._report("warning", f"{fact}, which would fail a trial.")
+            yield Finding("warning", f"{fact}, which would fail a trial.")
         else:
-            self._report("raised", inspection.describe_error(error))
+            yield Finding("raised", inspection.describe_error(error))
 
-    def _report_missing_success(self) -> None:
-        self._parent.set_timeout(BUILD_SECONDS)
+    def _missing_success(self) -> Finding:
+        set_timeout(BUILD_SECONDS)
         keys = None
         if self._has_time():
             keys = inspection.info_keys(self._config, REQUIRED_EPISODE_SECONDS)
         has = "" if keys is None else f" Its info has {', '.join(keys) or 'no keys'}."
-        self._report(
+        return Finding(
             "warning",
             f"ended its episodes without info['is_success'], which success_rate counts.{has} "
             "Unless it gives that on success, no trial has a score: add the key, or change "
             "the objective.",
         )
 
-    def _check_repeats(self, first: Rollout, reused: Rollout) -> bool:
+    def _check_repeats(self, first: Rollout, reused: Rollout) -> Generator[Finding, None, bool]:
         """Finds why a used copy played its seed differently. Returns whether fresh copies repeat.
 
         A copy that also differs after one extra reset takes a new day or level by design.
@@ -209,14 +207,14 @@ class FaultFinder:
                     break
         else:
             fact = "does not repeat: one seed gave two different episodes"
-            self._report("unseeded", f"{fact}, so no training can be repeated. {SEEDING_FIX}")
+            yield Finding("unseeded", f"{fact}, so no training can be repeated. {SEEDING_FIX}")
             return False
         step = first.first_difference(reused) or 0
         tolerance = DRIFT if step > MIN_COMPARED_STEPS else 1e-5
         close = np.allclose(first.trace[step], reused.trace[step], tolerance, tolerance)
         remote = self._config.copies == "one_per_process"  # its global generators have moved on
         if extra_reset and not (close or remote):
-            self._report(
+            yield Finding(
                 "warning",
                 "keeps something from one episode to the next: a used copy, reset with the same "
                 f"seed, does not play as a fresh one does, from step {step:,} on. "
@@ -224,17 +222,17 @@ class FaultFinder:
             )
         return True
 
-    def _check_another_seed(self, first: Rollout, generators: set[bytes]) -> None:
+    def _check_another_seed(self, first: Rollout, generators: set[bytes]) -> Iterator[Finding]:
         with self._open(1) as envs:
             other_generators = _generators_used(other := Rollout(), envs)
         if first.first_difference(other) is not None or len(other.trace) <= MIN_COMPARED_STEPS:
             return
         if generators & other_generators:
             fact = "seeds its generator with a constant, so different seeds give the same episodes"
-            self._report("fixed seed", f"{fact}. {SEEDING_FIX}")
+            yield Finding("fixed seed", f"{fact}. {SEEDING_FIX}")
         elif np.any(np.mod(first.vectors, 1)) and not self._config.sequential:
             # Whole numbers suggest a table or a maze, which is seldom meant to be random.
-            self._report("alike", "gives the same episodes with different seeds.")
+            yield Finding("alike", "gives the same episodes with different seeds.")
 
 
 def _initial_state(envs: Envs) -> dict[str, Any] | None:

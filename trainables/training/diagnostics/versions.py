@@ -1,13 +1,13 @@
 """Compares versions of a searched environment, by taking the same random actions in each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean, variance
 
 import numpy as np
 
 from trainables.common.data import Array
-from trainables.common.forked import Parent, forked
+from trainables.common.forked import forked, set_timeout
 from trainables.common.isolation import isolated
 from trainables.envs.config import EnvConfig
 from trainables.envs.state.global_random import seed_globals
@@ -21,14 +21,13 @@ MIN_STANDARD_ERRORS, MIN_RELATIVE_GAP = 6, 0.1  # for two mean returns to count 
 def rewards_differ(versions: Sequence[EnvConfig]) -> bool:
     """Whether the same actions earn more in one version than in another."""
 
-    def compare(parent: Parent) -> None:
-        first, *others = (_roll_out(version, parent, MAX_EPISODES) for version in versions)
+    def compare() -> Iterator[bool]:
+        first, *others = (_roll_out(version, MAX_EPISODES) for version in versions)
         for differ in (_step_rewards_differ, _returns_differ):
             if any(differ(first, other) for other in others):
-                repeat = _roll_out(versions[0], parent, MAX_EPISODES)
-                parent.send(not differ(first, repeat))  # otherwise it was noise
+                yield not differ(first, _roll_out(versions[0], MAX_EPISODES))  # or it was noise
 
-    return any(forked(compare, BUILD_SECONDS))
+    return any(forked(compare(), BUILD_SECONDS))
 
 
 @isolated
@@ -38,21 +37,21 @@ def only_observations_differ(versions: Sequence[EnvConfig], by_degree: bool) -> 
     An option that varies `by_degree`, such as noise, changes the task unless it only rescales.
     """
 
-    def compare(parent: Parent) -> None:
-        first, *others = rollouts = [_roll_out(version, parent) for version in versions]
+    def compare() -> Iterator[bool]:
+        first, *others = rollouts = [_roll_out(version) for version in versions]
         steps = min(len(rollout.trace) for rollout in rollouts)
         outcomes = {tuple(step[1:] for step in rollout.trace[1:steps]) for rollout in rollouts}
         rewards, ends = np.transpose(next(iter(outcomes)))
         informative = len(set(rewards)) > 1 or len(set(np.diff(np.flatnonzero(ends)))) > 1
         shown_differently = any(first.first_difference(other) is not None for other in others)
         if len(outcomes) == 1 and informative and shown_differently:
-            parent.send(not by_degree or all(_is_rescaled(first, o, steps) for o in others))
+            yield not by_degree or all(_is_rescaled(first, other, steps) for other in others)
 
-    return any(forked(compare, BUILD_SECONDS))
+    return any(forked(compare(), BUILD_SECONDS))
 
 
-def _roll_out(version: EnvConfig, parent: Parent, episodes: int = 0) -> Rollout:
-    parent.set_timeout(BUILD_SECONDS)
+def _roll_out(version: EnvConfig, episodes: int = 0) -> Rollout:
+    set_timeout(BUILD_SECONDS)
     seed_globals(0, "probe")
     with open_copy(version.model_copy(update={"processes": None})) as env:
         rollout = Rollout().start(env)
