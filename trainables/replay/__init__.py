@@ -1,34 +1,24 @@
 """A replay buffer is three parts: storage, a sampler, and a reader that makes transitions."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from trainables.common.data import Array, Batch
 from trainables.replay.hindsight import Hindsight
+from trainables.replay.n_step import NStep
 from trainables.replay.proportional import ProportionalSampler
 from trainables.replay.rank import RankSampler
 from trainables.replay.storage import Storage
+from trainables.replay.uniform import UniformSampler
+from trainables.replay.windows import Windows
 
 PRIORITISED: dict[str, type[ProportionalSampler | RankSampler]] = {
     "proportional": ProportionalSampler,
     "rank": RankSampler,
 }
-
-
-class Sampler(Protocol):
-    def draw(self, storage: Storage, size: int, progress: float) -> tuple[Array, Array]:
-        """Returns `[seed, size]` positions, and their importance-sampling weights."""
-
-    def update_priorities(self, positions: Array, errors: Array) -> None:
-        """Records the learner's absolute errors on these transitions."""
-
-    def state_dict(self) -> dict[str, Any]: ...
-
-    def load_state_dict(self, saved: dict[str, Any]) -> None: ...
-
-
-class Reader(Protocol):
-    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]: ...
+Sampler = UniformSampler | ProportionalSampler | RankSampler
+"""Its `draw` returns `[seed, size]` positions, and their importance-sampling weights."""
+Reader = NStep | Windows | Hindsight
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Hindsight:
     def _outcomes(self, storage: Storage, window: Array, changed: Array, goals: Array) -> Outcomes:
         rewards, continues = stored_outcomes(storage, storage.rewards.rows(window))
         if not len(goals):
-            return Outcomes(rewards, continues)
+            return rewards, continues
         n, successors = window.shape[-1], _successors(storage, window)[changed]
         successors, goals = successors.reshape(-1, successors.shape[-1]), goals.repeat(n, 0)
         achieved, continuing = successors[:, self._achieved], continues[changed].ravel()
@@ -58,7 +58,7 @@ class Hindsight:
             continuing[over] = self._rules.terminals(achieved[over], old_goals)
         rewards[changed] = self._rules.rewards(achieved, goals).reshape(-1, n)
         continues[changed] = (continuing & ~self._rules.terminals(achieved, goals)).reshape(-1, n)
-        return Outcomes(rewards, continues)
+        return rewards, continues
 
 
 def _successors(storage: Storage, positions: Array) -> Array:

@@ -1,19 +1,15 @@
 """Turns stored steps into n-step transitions."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from trainables.common.data import Array, Batch
 from trainables.replay.storage import Storage
 
-
-class Outcomes(NamedTuple):
-    """The outcome of each step in `[seed, batch, n]` windows."""
-
-    rewards: Array
-    continues: Array
+Outcomes = tuple[Array, Array]
+"""For each step in `[seed, batch, n]` windows, its reward and whether its target bootstraps."""
 
 
 class NStep:
@@ -67,4 +63,4 @@ class NStep:
 
 
 def stored_outcomes(storage: Storage, rows: Array) -> Outcomes:
-    return Outcomes(storage.rewards.take(rows), storage.continues.take(rows))
+    return storage.rewards.take(rows), storage.continues.take(rows)
