@@ -1,6 +1,6 @@
 """The types that environments, replay and learners exchange, so that none imports another."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -96,10 +96,6 @@ def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -
     if spaces.discrete:
         return generator.integers(spaces.branches or spaces.n_actions, size=shape)
     return generator.uniform(-1, 1, shape).astype(np.float32)
-
-
-def with_agent_slots(spaces: Spaces, agents: int) -> Spaces:
-    return replace(spaces, agents=agents, idles=True)
 
 
 class Games(NamedTuple):

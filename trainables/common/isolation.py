@@ -168,15 +168,16 @@ def _serve(pipe: Connection, inherited: list[Connection]) -> None:
                 set_import_paths(paths)
                 answer = pickle.dumps(("returned", function(*arguments, **keywords)))
             except Exception as error:
-                answer = pickle.dumps(("raised", _picklable(error)))
+                answer = pickle.dumps(("raised", picklable(error)))
             sys.stdout.flush()
             pipe.send_bytes(answer)
 
 
-def _picklable(error: Exception) -> Exception:
-    """To unpickle an exception of the user's own class, the driver would import their module."""
-    if type(error).__module__.partition(".")[0] in ("trainables", "tuner", "pydantic_core"):
-        return error
-    if type(error).__module__ == "builtins" and all(isinstance(a, str | int) for a in error.args):
-        return error
-    return RuntimeError("".join(traceback.format_exception(error)))
+def picklable(error: Exception) -> Exception:
+    """Notes the traceback, and replaces an error that only the user's modules could unpickle."""
+    package, sent = type(error).__module__.partition(".")[0], error
+    plain = package == "builtins" and all(isinstance(one, str | int) for one in error.args)
+    if not (plain or package in ("trainables", "tuner", "pydantic_core")):
+        sent = RuntimeError(f"{type(error).__name__}: {error}")
+    sent.add_note(f"In a child process:\n{''.join(traceback.format_exception(error))}")
+    return sent

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Step
 from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
@@ -27,12 +28,9 @@ class GymEnvs(Envs):
         self._factory, self._seeds, self._clock, self._time = factory, seeds, clock, 0
         self._envs: dict[Cell, gym.Env[Any, Any]] = {}
         self._taps: dict[Cell, RewardTap] = {}
-        try:
+        with on_error(self.close):
             for cell in np.ndindex(seeds.shape):
                 self._build(cell)
-        except BaseException:
-            self.close()
-            raise
         self._histories: dict[Cell, History] = {}
         self._log, first = ActionLog(seeds.shape), self.first()
         self.spaces, observations, actions = interface_of(

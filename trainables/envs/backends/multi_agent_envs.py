@@ -1,11 +1,13 @@
 """Steps copies of a PettingZoo environment, with one slot in the batch for each learning agent."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from trainables.common import seeding
-from trainables.common.data import Array, Games, Step, with_agent_slots
+from trainables.common.cleanup import on_error
+from trainables.common.data import Array, Games, Step
 from trainables.envs.backends.multi_agent import ByAgent, MultiAgentEnv, succeeded
 from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
@@ -20,15 +22,17 @@ class MultiAgentEnvs(Envs):
 
     def __init__(self, factory: EnvFactory, seeds: Array, clock: ScheduleClock) -> None:
         config, self._seeds, self._clock, self._time = factory.config, seeds, clock, 0
-        cells = np.ndindex(seeds.shape)
-        self._envs = {cell: MultiAgentEnv(make_wrapped(factory), config) for cell in cells}
+        self._envs: dict[Cell, MultiAgentEnv] = {}
+        with on_error(self.close):
+            for cell in np.ndindex(seeds.shape):
+                self._envs[cell] = MultiAgentEnv(make_wrapped(factory), config)
         first = self._envs[0, 0]
         self.action_space, self.horizon = first.single_action_space, first.horizon
         spaces, observations, actions = interface_of(
             first.single_observation_space, self.action_space, config
         )
         self._slots = {agent: slot for slot, agent in enumerate(first.possible_agents)}
-        self.spaces = with_agent_slots(spaces, len(self._slots))
+        self.spaces = replace(spaces, agents=len(self._slots), idles=True)
         self._encode, self._decode = observations.encode, actions.decode
         self._grid = (*seeds.shape, len(self._slots))
         self._no_success = np.full(self._grid, np.nan)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -10,7 +11,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space, iterate
 
 from trainables.common import seeding
-from trainables.common.data import Array, Games, Step, with_agent_slots
+from trainables.common.cleanup import on_error
+from trainables.common.data import Array, Games, Step
 from trainables.common.settings import SettingError
 from trainables.envs.base import Envs
 from trainables.envs.building.factory import EnvFactory
@@ -112,12 +114,15 @@ class VectorEnvs(Envs):
         first = VectorAdapter(factory)
         self._seeds, self._clock, self._time, self.copies_per_instance = seeds, clock, 0, first.size
         cells = [(s, i) for s in range(len(seeds)) for i in range(0, seeds.shape[1], first.size)]
-        self._vectors = {c: first if c == (0, 0) else VectorAdapter(factory) for c in cells}
+        self._vectors = {cells[0]: first}
+        with on_error(self.close):
+            for cell in cells[1:]:
+                self._vectors[cell] = VectorAdapter(factory)
         self.action_space = first.env.single_action_space
         spaces, observations, actions = interface_of(
             first.observation_space, self.action_space, factory.config
         )
-        self.spaces = with_agent_slots(spaces, 1)
+        self.spaces = replace(spaces, idles=True)
         self._encode, self._decode = observations.encode, actions.decode
 
     def first(self) -> gym.Env[Any, Any]:

@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import pickle
 import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from operator import attrgetter, methodcaller
@@ -17,6 +15,8 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common import code_paths
+from trainables.common.cleanup import on_error
+from trainables.common.isolation import picklable
 from trainables.envs.state.global_random import seed_globals
 
 MAX_CLOSE_SECONDS, ORPHAN_GRACE_SECONDS = 10.0, 5.0
@@ -39,14 +39,11 @@ class RemoteObject:
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,  # it must survive Ctrl-C, for the last checkpoint
             )
-        try:
+        with on_error(self.close):
             self.connection.send(code_paths.import_paths())
             self.send(build, *arguments)
             if wait:
                 self.receive()
-        except BaseException:
-            self.close()
-            raise
 
     def __call__(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Returns `function(the object, *arguments)`."""
@@ -93,24 +90,11 @@ def serve() -> None:
                 else:
                     answer = None, function(target, *arguments)
             except Exception as error:
-                connection.send((_picklable(error), None))
+                connection.send((picklable(error), None))
             else:
                 connection.send(answer)
     if hasattr(target, "close"):
         target.close()
-
-
-def _picklable(error: Exception) -> Exception:
-    """Replaces an exception of the user's own class, which the parent may not be able to load."""
-    trace = traceback.format_exc()
-    try:
-        pickle.loads(pickle.dumps(error))
-        known = type(error).__module__.partition(".")[0] in ("builtins", "trainables")
-    except Exception:
-        known = False
-    sent = error if known else RuntimeError(f"{type(error).__name__}: {error}")
-    sent.add_note(f"In the environment's process:\n{trace}")
-    return sent
 
 
 def _exit_when_orphaned(parent: int) -> None:

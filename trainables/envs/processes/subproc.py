@@ -1,13 +1,14 @@
 """Splits a grid of environments among worker processes, which step in parallel."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
 
+from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Games, Step
 from trainables.envs.backends.local import local_envs
 from trainables.envs.base import Envs
@@ -36,57 +37,55 @@ class SubprocEnvs(Envs):
 
     def _start(self, shards: list[Array]) -> None:
         self._workers = [
-            RemoteObject(_Shard, self._config, seeds, self._progress_per_step, wait=False)
+            RemoteObject(_build, self._config, seeds, self._progress_per_step, wait=False)
             for seeds in shards
         ]
-        try:
+        with on_error(self.close):
             for worker in self._workers:
                 worker.receive()
             fields = attrgetter("spaces", "action_space", "horizon", "copies_per_instance")
             found = self.call_on_first(fields)
-        except BaseException:
-            self.close()
-            raise
         self.spaces, self.action_space, self.horizon, self.copies_per_instance = found
         self._copy_ranges = list(pairwise(np.cumsum([0, *(seeds.size for seeds in shards)])))
         self._first_slots = [start * self.spaces.agents for start, _ in self._copy_ranges[1:]]
 
     def rewards(self, achieved: Array, desired: Array) -> Array:
-        return np.asarray(self._workers[0](_Shard.call_goal_rule, "rewards", achieved, desired))
+        return np.asarray(self._workers[0](_call_goal_rule, "rewards", achieved, desired))
 
     def terminals(self, achieved: Array, desired: Array) -> Array:
-        return np.asarray(self._workers[0](_Shard.call_goal_rule, "terminals", achieved, desired))
+        return np.asarray(self._workers[0](_call_goal_rule, "terminals", achieved, desired))
 
     def call_on_first(self, function: Callable[[Any], Any]) -> Any:
-        return self._workers[0](_Shard.call, "call_on_first", function)
+        return self._workers[0](function)
 
     def reset(self) -> Array:
-        return self._join(self._call("reset"))
+        return self._join(self._call(methodcaller("reset")))
 
     def step(self, actions: Array) -> Step:
-        *fields, games = zip(*self._call("step", zip(self._split(actions))), strict=True)
+        *fields, games = zip(*self._call(_step, self._split(actions)), strict=True)
         joined: list[Any] = [None if parts[0] is None else self._join(parts) for parts in fields]
         joined.append(games[0] and Games(*map(self._join, zip(*games, strict=True))))
         return Step(*joined)
 
     def keep_history(self) -> None:
-        self._call("keep_history")
+        self._call(methodcaller("keep_history"))
 
     def state_dict(self) -> dict[str, Any]:
-        return {"processes": self._call("state_dict")}
+        return {"processes": self._call(_save)}
 
     def load_state_dict(self, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
         # A copy that ran in the training's own process may since have been found to need another.
         states = saved.get("processes") or [{"envs": saved}]
-        results = self._call("load_state_dict", zip(states, self._split(last), strict=True))
+        results = self._call(_load, states, self._split(last))
         observation, restarted = map(self._join, zip(*results, strict=True))
         return observation, restarted
 
     def moments(self) -> Sequence[list[Moments]]:
-        return [copy for shard in self._call("moments") for copy in shard]
+        return [copy for shard in self._call(methodcaller("moments")) for copy in shard]
 
     def load_statistics(self, statistics: Sequence[Statistics], frozen: bool) -> None:
-        self._call("load_statistics", ((statistics[i:j], frozen) for i, j in self._copy_ranges))
+        for worker, (start, stop) in zip(self._workers, self._copy_ranges, strict=True):
+            worker(methodcaller("load_statistics", statistics[start:stop], frozen))
 
     def close(self) -> None:
         for worker in self._workers:  # so that all shut down in parallel
@@ -94,11 +93,10 @@ class SubprocEnvs(Envs):
         for worker in self._workers:
             worker.close()
 
-    def _call(self, method: str, arguments: Iterable[Sequence[Any]] | None = None) -> list[Any]:
-        for worker, values in zip(
-            self._workers, arguments or [()] * len(self._workers), strict=True
-        ):
-            worker.send(_Shard.call, method, *values)
+    def _call(self, function: Callable[..., Any], *columns: Sequence[Any]) -> list[Any]:
+        """Runs `function` on every worker's backend, with that worker's entry of each column."""
+        for worker, *arguments in zip(self._workers, *columns, strict=True):
+            worker.send(function, *arguments)
         return [worker.receive() for worker in self._workers]
 
     def _split(self, values: Array) -> list[Array]:
@@ -108,29 +106,31 @@ class SubprocEnvs(Envs):
         return np.concatenate(parts, 1).reshape(self._n_seeds, -1, *parts[0].shape[2:])
 
 
-class _Shard:
-    """One worker's part of the grid. Its state includes that process's global generators."""
+def _build(config: EnvConfig, seeds: Array, progress_per_step: float | None) -> Envs:
+    global_random.seed_globals(int(seeds[0, 0]), "process")
+    return local_envs(config, seeds, 1, progress_per_step)
 
-    def __init__(self, config: EnvConfig, seeds: Array, progress_per_step: float | None) -> None:
-        global_random.seed_globals(int(seeds[0, 0]), "process")
-        self._envs: Any = local_envs(config, seeds, 1, progress_per_step)
-        self.close = self._envs.close
 
-    def call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self if hasattr(self, method) else self._envs, method)(*arguments)
+def _step(envs: Envs, actions: Array) -> Step:
+    return envs.step(actions)
 
-    def call_goal_rule(self, name: str, achieved: Array, desired: Array) -> Any:
-        return getattr(self._goal_rules, name)(achieved, desired)
 
-    @cached_property
-    def _goal_rules(self) -> EnvGoalRules:
-        return EnvGoalRules(self._envs.first)
+def _save(envs: Envs) -> dict[str, Any]:
+    """A worker's state includes the global generators of its process."""
+    return {"envs": envs.state_dict(), "global": global_random.states()}
 
-    def state_dict(self) -> dict[str, Any]:
-        return {"envs": self._envs.state_dict(), "global": global_random.states()}
 
-    def load_state_dict(self, saved: dict[str, Any], last: Array) -> Any:
-        result = self._envs.load_state_dict(saved["envs"], last)
-        if "global" in saved:
-            global_random.set_states(saved["global"])
-        return result
+def _load(envs: Envs, saved: dict[str, Any], last: Array) -> tuple[Array, Array]:
+    result = envs.load_state_dict(saved["envs"], last)
+    if "global" in saved:
+        global_random.set_states(saved["global"])
+    return result
+
+
+@cache
+def _goal_rules(envs: Any) -> EnvGoalRules:
+    return EnvGoalRules(envs.first)
+
+
+def _call_goal_rule(envs: Any, name: str, achieved: Array, desired: Array) -> Any:
+    return getattr(_goal_rules(envs), name)(achieved, desired)

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from trainables.common.cleanup import on_error
 from trainables.common.code_paths import import_paths
 from trainables.common.data import Array
 from trainables.envs.backends.multi_agent import as_multi_agent
@@ -73,7 +74,7 @@ class _Copy:
         with GlobalRandom(number, "probe").active():
             env = make_env(config)
         self._number, self._base, self._env = number, env, as_multi_agent(env)
-        try:
+        with on_error(self.close):
             # Class-level spaces share a generator, which is as harmless as the global ones.
             unwrapped = getattr(env, "unwrapped", None)
             for name in ("observation_space", "action_space"):
@@ -84,9 +85,6 @@ class _Copy:
             self._encode = observation_encoder(observation_space, flatten=True).encode
             initial = normalizers.statistics_of([normalizers.moments_of(env)], 1, last=False)
             normalizers.load_statistics(env, initial, frozen=True)
-        except Exception:
-            self.close()
-            raise
 
     def reset(self, seed: int | None) -> Array:
         if seed is not None:
