@@ -161,6 +161,10 @@ class TrainingConfig(Settings):
     def first_env(self) -> EnvConfig:
         return self.envs[0]
 
+    @property
+    def evaluated_env(self) -> EnvConfig:
+        return self.eval_env or self.first_env
+
     def by_task(self) -> list[Self]:
         """This configuration for each of its tasks alone."""
         return [self.model_copy(update={"env": task.env_config()}) for task in self.tasks]

@@ -51,13 +51,8 @@ TrainFreq = Annotated[
 ]
 
 
-class Named(Settings):
-    @classmethod
-    def _expand(cls, data: Any) -> Any:
-        return {"name": data} if isinstance(data, str) else data
-
-
-class ReplayParams(Named):
+class ReplayParams(Settings):
+    short_key = "name"
     name: Annotated[Literal["uniform", "proportional", "rank"], AnyCase] = "uniform"
     alpha: Share = 0.6
     beta: Share = 0.4
@@ -67,7 +62,8 @@ class ReplayParams(Named):
         return self.name != "uniform"
 
 
-class HindsightParams(Named):
+class HindsightParams(Settings):
+    short_key = "name"
     name: Annotated[Literal["future", "final", "episode"], AnyCase] = "future"
     k: Count = 4
 

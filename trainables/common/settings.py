@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BaseModel,
@@ -52,6 +52,8 @@ class Settings(BaseModel):
     """A frozen section, which refuses infinite numbers and explains each unknown key."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    short_key: ClassVar[str | None] = None
+    """The key whose value, if it is a string, may stand for the whole section."""
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Fills in the fields that were added after this was pickled."""
@@ -67,7 +69,7 @@ class Settings(BaseModel):
     @classmethod
     def _expand(cls, data: Any) -> Any:
         """Turns a section's short form, if it has one, into its mapping."""
-        return data
+        return {cls.short_key: data} if cls.short_key and isinstance(data, str) else data
 
     @model_validator(mode="wrap")
     @classmethod

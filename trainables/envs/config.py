@@ -1,6 +1,6 @@
 """The `env` section of a study file."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
@@ -20,15 +20,13 @@ Processes = Annotated[
 
 
 class WrapperConfig(Settings):
+    short_key = "id"
     id: str = Field(min_length=1)
     kwargs: dict[str, JsonValue] = {}
 
-    @classmethod
-    def _expand(cls, data: Any) -> Any:
-        return {"id": data} if isinstance(data, str) else data
-
 
 class EnvConfig(Settings):
+    short_key = "id"
     id: str = Field(min_length=1)
     kwargs: dict[str, JsonValue] = {}
     wrappers: list[WrapperConfig] = []
@@ -61,10 +59,6 @@ class EnvConfig(Settings):
     fire_reset: bool | None = None
     clip_reward: bool | None = None
     terminal_on_life_loss: bool | None = None
-
-    @classmethod
-    def _expand(cls, data: Any) -> Any:
-        return {"id": data} if isinstance(data, str) else data
 
     @property
     def exclusive(self) -> bool:

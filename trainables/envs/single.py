@@ -10,7 +10,7 @@ from trainables.envs.backends import atari
 from trainables.envs.backends.multi_agent import MultiAgentEnv
 from trainables.envs.backends.vector import SubEnv, VectorAdapter
 from trainables.envs.building.factory import EnvFactory
-from trainables.envs.building.lookup import find_wrapper
+from trainables.envs.building.lookup import find_wrappers
 from trainables.envs.building.one_per_machine import OnePerMachineEnv
 from trainables.envs.building.wrapping import make_preprocessed, make_wrapped
 from trainables.envs.config import EnvConfig
@@ -33,11 +33,8 @@ def make_env(
     with `info[OWN_REWARD]` beside them, and the study's are left to `add_learning_wrappers`.
     """
     if learning:
-        kept = [
-            wrapper
-            for position, wrapper in enumerate(config.wrappers)
-            if find_wrapper(wrapper.id, position) not in FOR_LEARNING_ONLY
-        ]
+        found = zip(config.wrappers, find_wrappers(config), strict=True)
+        kept = [wrapper for wrapper, kind in found if kind not in FOR_LEARNING_ONLY]
         config = config.model_copy(update={"wrappers": kept})
     make = partial(_make_locally, config, render, statistics or {}, learning)
     if config.copies == "one_per_process":

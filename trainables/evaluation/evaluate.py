@@ -41,7 +41,7 @@ class Evaluation:
         self, learner: Learner[Any], config: TrainingConfig, statistics: Statistics
     ) -> None:
         self._learner, self._config, self._statistics = learner, config, statistics
-        self._env = config.eval_env or config.first_env
+        self._env = config.evaluated_env
         self._random = GlobalRandom(config.seed, "playing")
         self._steps = self._play()
 
@@ -129,7 +129,7 @@ def evaluate_sequentially(
 ) -> Generator[bool, None, Results]:
     """Plays one seed's episodes on one copy, as `tuner eval` does. Yields after each step."""
     episodes, total = list[tuple[float, float, bool]](), 0.0
-    with closing(make_env(config.eval_env or config.first_env, statistics=statistics)) as env:
+    with closing(make_env(config.evaluated_env, statistics=statistics)) as env:
         for one in play_steps(player_for(spaces_of(env)), env, config.eval.epsilon, config.seed):
             total += one.reward
             if one.episode_over:
@@ -155,6 +155,6 @@ def metrics_of(results: Results) -> list[Metrics]:
 
 def statistics_to_keep(config: TrainingConfig, copies: Sequence[list[Moments]]) -> dict[str, Array]:
     """A policy applies a `NormalizeObservation` itself only if that is always the last wrapper."""
-    trained, evaluated = config.first_env, config.eval_env or config.first_env
+    trained, evaluated = config.first_env, config.evaluated_env
     alike = (trained.id, trained.wrappers) == (evaluated.id, evaluated.wrappers)
     return normalizers.statistics_of(copies, config.seeds, last=alike)

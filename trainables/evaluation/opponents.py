@@ -14,7 +14,7 @@ def with_one_team(config: TrainingConfig, team: MultiAgentEnv) -> TrainingConfig
 
     A policy that played every agent takes the first team, or else the first half of the agents.
     """
-    agents, env = team.base_env.possible_agents, config.eval_env or config.first_env
+    agents, env = team.base_env.possible_agents, config.evaluated_env
     if len(team.possible_agents) < len(agents):
         return config
     own = [agent for agent in agents if team_of(agent) == team_of(agents[0])]

@@ -69,7 +69,7 @@ def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> I
     config, decode = player.config, player.interface.actions.decode
     team = as_multi_agent(env)
     limit, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
-    sequential = (config.eval_env or config.first_env).sequential
+    sequential = config.evaluated_env.sequential
     for episode in count():
         first = _select_sub_env(env, player, episode) if isinstance(env, SubEnv) else episode
         copy = first % (config.eval.n_envs or MAX_COPIES)

@@ -56,7 +56,7 @@ class Player:
     def make_env(self, render: bool = False) -> PlayableEnv:
         """The environment that it is evaluated on, with its wrappers and preprocessing."""
         with self.user_code():
-            return make_env(self.config.eval_env or self.config.first_env, render, self.statistics)
+            return make_env(self.config.evaluated_env, render, self.statistics)
 
     def decide(self, observation: Any, agent: Hashable = None) -> Decision:
         encoded = self.encoded(observation)

@@ -65,7 +65,7 @@ def load_files(trainer: Any, files: Files) -> None:
 
 
 def load_act(config: TrainingConfig, weights: Mapping[str, Array]) -> Callable[[Any], Any]:
-    make_eval = partial(make_env, config.eval_env or config.first_env)
+    make_eval = partial(make_env, config.evaluated_env)
     trainer = build(config, "cpu", partial(make_env, config.first_env), make_eval, lambda: 0.0)
     if not hasattr(trainer, "act"):
         raise IncompatibleWeights(f"{config.algorithm} has no act method")

@@ -71,12 +71,15 @@ class TrainingOrGroup(ABC):
 
 
 class BaseTraining(TrainingOrGroup):
+    episodes: Episodes
+
     def __init__(self, config: TrainingConfig) -> None:
         self.config, seeds = config, config.seeds
         compile, resources = config.compile and not config.whole_trainer, config.resources
         self.accelerator = Accelerator(
             compile=compile, threads=resources.threads, allow_gpu=resources.gpu != 0
         )
+        self.accelerators, self.storages = [self.accelerator], list[Storage]()
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
         self._evaluations: list[Metrics] = [UNEVALUATED] * seeds
@@ -89,10 +92,6 @@ class BaseTraining(TrainingOrGroup):
     @abstractmethod
     def steps(self) -> int: ...
 
-    @property
-    @abstractmethod
-    def episodes(self) -> Episodes: ...
-
     @abstractmethod
     def _train(self, until: int, pause: float) -> None:
         """Trains until `until` steps or the time `pause`, whichever comes first."""
@@ -104,14 +103,6 @@ class BaseTraining(TrainingOrGroup):
     @abstractmethod
     def _take_averages(self) -> Metrics:
         """The learner's own metrics since the last call."""
-
-    @property
-    def accelerators(self) -> list[Accelerator]:
-        return [self.accelerator]
-
-    @property
-    def storages(self) -> list[Storage]:
-        return []
 
     @property
     def done(self) -> bool:

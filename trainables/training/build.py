@@ -8,7 +8,6 @@ from typing import Any
 import torch
 
 from trainables.algorithms.base import Task
-from trainables.common.episodes import Episodes
 from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
@@ -17,7 +16,6 @@ from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
 from trainables.evaluation.evaluate import Evaluation, statistics_to_keep
 from trainables.own.learner import learner_type
-from trainables.replay.storage import Storage
 from trainables.training import prefill, transfer
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.loop import Loop
@@ -45,6 +43,7 @@ class Training(BaseTraining):
             columns = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
             replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
             self.loop = Loop(envs, replay, self.learner)
+            self.episodes, self.storages = self.loop.episodes, [replay.storage]
             if columns:
                 self.loop.prefill(prefill.steps(columns, config, envs.spaces))
             undo.pop_all()
@@ -52,14 +51,6 @@ class Training(BaseTraining):
     @property
     def steps(self) -> int:
         return self.loop.steps
-
-    @property
-    def episodes(self) -> Episodes:
-        return self.loop.episodes
-
-    @property
-    def storages(self) -> list[Storage]:
-        return [self.loop.replay.storage]
 
     def state_dict(self) -> dict[str, Any]:
         state = {"loop": self.loop.state_dict(), "global_random": self._global_random.states}
@@ -73,8 +64,8 @@ class Training(BaseTraining):
         return restarted
 
     def tensors(self) -> dict[str, torch.Tensor]:
-        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
-        return self.learner.weights() | {k: torch.from_numpy(v) for k, v in statistics.items()}
+        statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
+        return self.learner.weights() | statistics
 
     def about(self) -> dict[str, Any]:
         params = self.learner.params.model_dump(mode="json")
@@ -103,14 +94,14 @@ class Training(BaseTraining):
             raise Diverged(loop.steps)
 
     def _run_evaluation(self, pause: float) -> list[Metrics] | None:
-        evaluation, self._evaluation = self._evaluation or self._begin_evaluation(), None
+        evaluation = self._evaluation or Evaluation(self.learner, self.config, self._statistics())
+        self._evaluation = None  # one that raises or ends closes itself
         if (outcome := evaluation.work(pause)) is None:
-            self._evaluation = evaluation  # one that raised or ended has closed itself
+            self._evaluation = evaluation
         return outcome
 
-    def _begin_evaluation(self) -> Evaluation:
-        statistics = statistics_to_keep(self.config, self.loop.envs.moments())
-        return Evaluation(self.learner, self.config, statistics)
+    def _statistics(self) -> normalizers.Statistics:
+        return statistics_to_keep(self.config, self.loop.envs.moments())
 
     def _take_averages(self) -> Metrics:
         return self.learner.take_averages()

@@ -32,6 +32,7 @@ class Group(TrainingOrGroup):
         self._failure: EvaluationFailed | None = None
         self._episodes: EpisodesBySeed = [[] for _ in range(config.seeds)]
         self.accelerators: list[Accelerator] = [a for m in self._members for a in m.accelerators]
+        self.storages: list[Storage] = [s for member in self._members for s in member.storages]
 
     @abstractmethod
     def _merge_metrics(self, by_member: list[Metrics]) -> Metrics: ...
@@ -50,10 +51,6 @@ class Group(TrainingOrGroup):
     @property
     def steps(self) -> int:
         return min(member.steps for member in self._members)
-
-    @property
-    def storages(self) -> list[Storage]:
-        return [storage for member in self._members for storage in member.storages]
 
     @property
     def settled(self) -> bool:

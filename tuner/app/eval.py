@@ -46,7 +46,7 @@ def evaluate_policy(
         draft = video and stack.enter_context(output_file(video, warn))
         env: Any = stack.enter_context(open_env(record, policy, render=bool(video)))
         if video and draft:
-            frame_skip = (policy.config.eval_env or policy.config.first_env).frame_skip or 1
+            frame_skip = policy.config.evaluated_env.frame_skip or 1
             fps = (env.metadata.get("render_fps") or DEFAULT_FPS) / frame_skip
             writer = stack.enter_context(closing(Video(draft, video.suffix.lower(), fps)))
             observers.append(lambda *_: writer.add(env.render()))

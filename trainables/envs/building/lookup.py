@@ -87,12 +87,15 @@ def find_wrapper(name: str, position: int) -> Callable[..., Any]:
     return found
 
 
+def find_wrappers(config: EnvConfig) -> list[Callable[..., Any]]:
+    return [find_wrapper(wrapper.id, position) for position, wrapper in enumerate(config.wrappers)]
+
+
 def is_builtin(config: EnvConfig) -> bool:
     """Whether the environment and its wrappers all come from Gymnasium, ALE or this package."""
     source = find_env(config.id)
     modules = [str(source.entry_point) if isinstance(source, EnvSpec) else ""]
-    for position, wrapper in enumerate(config.wrappers):
-        modules.append(getattr(find_wrapper(wrapper.id, position), "__module__", ""))
+    modules += [getattr(wrapper, "__module__", "") for wrapper in find_wrappers(config)]
     return all(module.startswith(BUILTIN_MODULES) for module in modules)
 
 

@@ -36,7 +36,7 @@ def bytes_per_copy(env: EnvConfig, copies: int, before: int, while_open: int) ->
 
 def environments_bytes(config: TrainingConfig, per_copy: int) -> int:
     """The memory of training's copies and of evaluation's, which are open at the same time."""
-    env, eval_env = config.first_env, config.eval_env or config.first_env
+    env, eval_env = config.first_env, config.evaluated_env
     if env.copies == "one_per_machine":
         return per_copy
     together = min(config.eval.episodes, config.eval.n_envs or MAX_COPIES)

@@ -43,13 +43,11 @@ class Monitor:
     def make_env(self) -> Any:
         env = make_env(config := self.config.first_env, learning=True)
         self.statistics.add(env)
-        self.made.append(wrapped := _monitored(env, EnvHooks(self, env, training=True)))
+        wrapped = self._monitored(env, training=True)
         return add_learning_wrappers(wrapped, config) if isinstance(wrapped, gym.Env) else wrapped
 
     def make_eval_env(self) -> Any:
-        env = make_env(self.config.eval_env or self.config.first_env)
-        self.eval_envs.append(wrapped := _monitored(env, EnvHooks(self, env, training=False)))
-        return wrapped
+        return self._monitored(make_env(self.config.evaluated_env), training=False)
 
     def progress(self) -> float:
         return min(self.steps / self.config.steps, 1.0)
@@ -71,89 +69,67 @@ class Monitor:
             raise _BudgetSpent
         return False
 
-    def apply_schedules(self, env: PlayableEnv) -> None:
-        if schedules := self.config.first_env.schedules:
-            base_env = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
-            apply_schedules(base_env, schedules, self.steps / self.config.steps)
+    def _monitored(self, env: PlayableEnv, training: bool) -> Any:
+        kind = _MonitoredAgents if isinstance(env, MultiAgentEnv) else _MonitoredEnv
+        (self.made if training else self.eval_envs).append(wrapped := kind(env, self, training))
+        return wrapped
 
 
-class EnvHooks:
+class _Monitored:
     """Reports one environment to the monitor. Only the steps of a training environment count."""
 
-    def __init__(self, monitor: Monitor, env: PlayableEnv, training: bool) -> None:
-        self._monitor, self._env, self._training = monitor, env, training
+    def __init__(self, env: Any, monitor: Monitor, training: bool) -> None:
+        self.env, self._monitor, self._training = env, monitor, training
         self._number = len(monitor.made if training else monitor.eval_envs)
         self._return, self.seeded = 0.0, False
 
-    def before_reset(self, seed: int | None) -> int | None:
-        """Returns the seed to reset with. It differs after a resume, so no episode repeats."""
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        """The default seed differs after a resume, so that no episode repeats."""
         heartbeat.beat()
         monitor = self._monitor
         if self._training:
-            monitor.apply_schedules(self._env)
+            self._apply_schedules()
         else:
-            monitor.statistics.freeze_in(self._env)
+            monitor.statistics.freeze_in(self.env)
         if seed is None and not self.seeded:
             purpose = f"training from {monitor.steps}" if self._training else "own evaluation"
             seed = seeding.derive(monitor.config.seed, purpose, self._number)
         self._return, self.seeded = 0.0, True
-        return seed
-
-    def before_step(self) -> bool:
-        """Returns whether the step counts."""
-        heartbeat.beat()
-        return self._training and self._monitor.admit_step()
-
-    def after_step(self, reward: float, episode_over: bool) -> None:
-        self._monitor.steps += 1
-        self._monitor.apply_schedules(self._env)
-        self._return += reward
-        if episode_over:
-            self._monitor.episodes.add_return(0, self._return, self._monitor.steps)
-
-    def before_close(self) -> None:
-        if self._training:
-            self._monitor.statistics.remove(self._env)
-
-
-def _monitored(env: PlayableEnv, hooks: EnvHooks) -> Any:
-    return (_MonitoredAgents if isinstance(env, MultiAgentEnv) else _MonitoredEnv)(env, hooks)
-
-
-class _MonitoredEnv(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Any, hooks: EnvHooks) -> None:
-        super().__init__(env)
-        self.hooks = hooks
-
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        return self.env.reset(seed=self.hooks.before_reset(seed), options=options)
+        return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Any:
-        counts = self.hooks.before_step()
-        _, reward, terminated, truncated, info = outcome = self.env.step(action)
+        heartbeat.beat()
+        env, monitor = self.env, self._monitor
+        counts = self._training and monitor.admit_step()
+        _, reward, terminated, truncated, info = outcome = env.step(action)
         if counts:
-            raw_reward = np.asarray(info.get(OWN_REWARD, reward)).item()
-            self.hooks.after_step(raw_reward, terminated or truncated)
+            monitor.steps += 1
+            self._apply_schedules()
+            if isinstance(env, MultiAgentEnv):
+                reward, terminated, truncated, info = env.score(), not env.agents, False, {}
+            self._return += np.asarray(info.get(OWN_REWARD, reward)).item()
+            if terminated or truncated:
+                monitor.episodes.add_return(0, self._return, monitor.steps)
         return outcome
 
     def close(self) -> None:
-        self.hooks.before_close()
+        if self._training:
+            self._monitor.statistics.remove(self.env)
         self.env.close()
 
+    def _apply_schedules(self) -> None:
+        env, monitor = self.env, self._monitor
+        if schedules := monitor.config.first_env.schedules:
+            base_env = env.base_env if isinstance(env, MultiAgentEnv | SubEnv) else env
+            apply_schedules(base_env, schedules, monitor.steps / monitor.config.steps)
 
-class _MonitoredAgents:
-    def __init__(self, env: Any, hooks: EnvHooks) -> None:
-        self._env, self.hooks = env, hooks
 
+class _MonitoredEnv(_Monitored, gym.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: Any, monitor: Monitor, training: bool) -> None:
+        gym.Wrapper.__init__(self, env)
+        super().__init__(env, monitor, training)
+
+
+class _MonitoredAgents(_Monitored):
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._env, name)
-
-    def reset(self, seed: int | None = None, options: Any = None) -> Any:
-        return self._env.reset(self.hooks.before_reset(seed), options)
-
-    def step(self, actions: Any) -> Any:
-        counts = self.hooks.before_step()
-        outcome = self._env.step(actions)
-        if counts:
-            self.hooks.after_step(self._env.score(), not self._env.agents)
-        return outcome
+        return getattr(self.env, name)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from trainables.common.data import Array
-from trainables.common.episodes import WINDOWS, Episodes
+from trainables.common.episodes import WINDOWS
 from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.envs.state.global_random import GlobalRandom
@@ -28,6 +28,7 @@ class OwnTraining(BaseTraining):
     def __init__(self, config: TrainingConfig) -> None:
         super().__init__(config)
         self._monitor, self._random = Monitor(config), OwnRandom(config.seed)
+        self.episodes = self._monitor.episodes
         saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
         self._monitor.statistics.start = normalizers.from_weights(saved.row(0)) if saved else {}
         with self.accelerator.active(), self._random.active():
@@ -39,10 +40,6 @@ class OwnTraining(BaseTraining):
     @property
     def steps(self) -> int:
         return self._monitor.steps
-
-    @property
-    def episodes(self) -> Episodes:
-        return self._monitor.episodes
 
     def tensors(self) -> dict[str, torch.Tensor]:
         statistics = {name: torch.from_numpy(rows) for name, rows in self._statistics().items()}
@@ -63,7 +60,7 @@ class OwnTraining(BaseTraining):
         self.episodes.load_state_dict(saved["episodes"])
         self._monitor.statistics.load_state_dict(saved["statistics"])
         for env in self._monitor.made:
-            env.hooks.seeded = False
+            env.seeded = False
         with self.accelerator.active(), self._random.active():
             trainer.load_files(self._trainer, saved["files"])
         self._random.load_state_dict(saved["random"])
@@ -110,8 +107,7 @@ class OwnTraining(BaseTraining):
                 return metrics_of(over.value)
 
     def _statistics(self) -> dict[str, Array]:
-        moments = self._monitor.statistics.moments()
-        return statistics_to_keep(self.config, moments) if moments else {}
+        return statistics_to_keep(self.config, self._monitor.statistics.moments())
 
     def _take_averages(self) -> Metrics:
         return {"loss": None, "mean_max_q": None}

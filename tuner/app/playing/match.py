@@ -35,7 +35,7 @@ class Match:
     def _share_task(self) -> None:
         """The opponent keeps its own wrappers and preprocessing, which its network needs."""
         config, other = self._policy.config, self._opponent.config
-        task, env = (one.eval_env or one.first_env for one in (config, other))
+        task, env = config.evaluated_env, other.evaluated_env
         if task.id != env.id:
             cause = f"{self._against.folder} plays {env.id}, and not {task.id}"
             raise InputError(f"--against: {cause}. Name a study of the same environment.")

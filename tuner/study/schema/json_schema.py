@@ -99,8 +99,8 @@ class _StudyFileSchema(GenerateJsonSchema):
             for key, one in own["properties"].items():
                 section = "params" if issubclass(model, Params) else "env"
                 one["description"] = descriptions()[section][key]
-        has_short_form = model._expand.__func__ is not vars(Settings)["_expand"].__func__
-        return _either(own, TEXT) if has_short_form else own
+        expands = model._expand.__func__ is not vars(Settings)["_expand"].__func__
+        return _either(own, TEXT) if expands or model.short_key else own
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
