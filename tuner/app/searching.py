@@ -33,16 +33,7 @@ def start_search(session: Session, study: Study, out: Path | None) -> Outcome:
     )
     code = StudyCode(recorder, session.display.notify, session.started)
     code.begin(study.import_paths, study.common)
-
-    def begin(executor: Executor) -> StudyController:
-        session.display.say(
-            f"{study.settings.name}: {words.counted(study.trials, 'trial')} of up to "
-            f"{study.common.steps:,} steps, {min(executor.max_concurrent, study.trials)} at a "
-            f"time {executor.placement}. Results go to {folder}"
-        )
-        return _controller(session, executor, recorder, code, study, plan)
-
-    return session.drive(recorder, _needs(study, plan), begin, new=True)
+    return _drive(session, recorder, code, study, plan)
 
 
 def continue_search(
@@ -51,32 +42,36 @@ def continue_search(
     with code.loading():
         study, plan = reload_study(recorder.record, changes, code.import_paths)
     code.verify(study.common)
-
-    def begin(executor: Executor) -> StudyController:
-        resuming.reopen(recorder, changes)
-        code.save()
-        controller = _controller(session, executor, recorder, code, study, plan)
-        session.display.say(*resumption_lines(recorder.record, plan.scheduler.rungs))
-        return controller
-
-    return session.drive(recorder, _needs(study, plan), begin)
+    return _drive(session, recorder, code, study, plan, changes)
 
 
-def _needs(study: Study, plan: Plan) -> Needs:
-    settings = study.settings
-    return Needs(study.common, plan.memory_bytes, settings.storage, settings.step_timeout)
-
-
-def _controller(
+def _drive(
     session: Session,
-    executor: Executor,
     recorder: Recorder,
     code: StudyCode,
     study: Study,
     plan: Plan,
-) -> StudyController:
-    notify = session.display.notify
-    stages = Stages.of_study(
-        study, plan, recorder, notify, session.started, executor.max_concurrent
-    )
-    return StudyController(recorder, stages, notify, session.stops, code)
+    changes: dict[str, Any] | None = None,
+) -> Outcome:
+    """`changes` is None for a new search."""
+    settings, say, notify = study.settings, session.display.say, session.display.notify
+
+    def begin(executor: Executor) -> StudyController:
+        workers = executor.max_concurrent
+        if changes is None:
+            say(
+                f"{settings.name}: {words.counted(study.trials, 'trial')} of up to "
+                f"{study.common.steps:,} steps, {min(workers, study.trials)} at a time "
+                f"{executor.placement}. Results go to {recorder.record.folder}"
+            )
+        else:
+            resuming.reopen(recorder, changes)
+            code.save()
+        stages = Stages.of_study(study, plan, recorder, notify, session.started, workers)
+        controller = StudyController(recorder, stages, notify, session.stops, code)
+        if changes is not None:
+            say(*resumption_lines(recorder.record, plan.scheduler.rungs))
+        return controller
+
+    needs = Needs(study.common, plan.memory_bytes, settings.storage, settings.step_timeout)
+    return session.drive(recorder, needs, begin, new=changes is None)

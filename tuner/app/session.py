@@ -139,10 +139,10 @@ class Session:
         return executor
 
     def _run(self, controller: "StudyController", executor: "Executor") -> None:
-        record = controller.record
+        record, stages = controller.record, controller.stages
         if os.getenv(IN_A_JOB):
             self.display.say(STARTED)
-        with self.display.progress(record, controller.steps_left, controller.stages.clock) as show:
+        with self.display.progress(record, stages.steps_left, stages.clock) as show:
             try:
                 with self.stops.enforced():
                     executor.run(controller, show)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 MIN_STEP_TIMEOUT = 60.0
 TIMES_WHEN_SLOW = 30  # times the usual timeout, for building, loading and saving
-TIME_IS_UP = "the study's time limit was reached"
 
 
 @dataclass(frozen=True)

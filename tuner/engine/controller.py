@@ -17,7 +17,7 @@ from trainables.common.messages import (
     Suspended,
     find,
 )
-from trainables.worker.job import Job, Workplace
+from trainables.worker.job import Job
 from tuner.core import words
 from tuner.engine import ending
 from tuner.engine.checkpoints import CheckpointManager
@@ -95,10 +95,10 @@ class StudyController:
                 reported_steps=run.steps,
                 checkpoints=self._checkpoints.config(run, self.stages.pauses_at),
                 deadline=self.stages.clock.deadline,
-                workplace=self._workplace(run.key),
+                workplace=self._code.workplace(run.key) if self._code else None,
             )
         if check := check or self._failures.next_check(idle=not self._running):
-            workplace = self._workplace(HEALTH_CHECK)
+            workplace = self._code.workplace(HEALTH_CHECK) if self._code else None
             return Job(check, HEALTH_CHECK, self.record.study["name"], workplace=workplace)
         self._over = self._idle
         return None
@@ -176,9 +176,6 @@ class StudyController:
     def interrupt(self, reason: str) -> None:
         self.halt = self.halt or Halt("interrupted", reason)
 
-    def steps_left(self) -> float:
-        return self.stages.steps_left(self._running.values())
-
     def finish(self) -> None:
         """Records the study's end, once the executor has returned."""
         if request := self._stops.request:
@@ -204,9 +201,6 @@ class StudyController:
     @property
     def _idle(self) -> bool:
         return not (self._running or self._failures.waiting)
-
-    def _workplace(self, run: RunId) -> Workplace | None:
-        return self._code.workplace(run) if self._code else None
 
     def _next_run(self) -> TrialRecord | None:
         for trial in self._failures.revived():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tuner.core.clock import TIME_IS_UP
+from trainables.common.messages import OUT_OF_TIME
 from tuner.results.events import StopState
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -45,7 +45,7 @@ def why_no_winner(record: StudyRecord, out_of_time: bool) -> str:
     if trials and all(trial.state in ("failed", "diverged") for trial in trials):
         return f"every trial failed or diverged; trial 0: {trials[0].reason}"
     if out_of_time:
-        return f"{TIME_IS_UP} before any trial had a score. Raise time_limit"
+        return f"{OUT_OF_TIME} before any trial had a score. Raise time_limit"
     return _why_no_score(record)
 
 

@@ -6,10 +6,11 @@ from contextlib import suppress
 from statistics import fmean, median
 
 from trainables.common import seeding
+from trainables.common.messages import OUT_OF_TIME
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
-from tuner.core.clock import TIME_IS_UP, Clock
+from tuner.core.clock import Clock
 from tuner.engine import advice
 from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
 from tuner.engine.proposals import Proposer
@@ -71,7 +72,7 @@ class Search:
             return end
         if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
             self._cut_short = True
-            return End("pruned", f"{TIME_IS_UP}, but for what confirmation needs")
+            return End("pruned", f"{OUT_OF_TIME}, but for what confirmation needs")
         return None
 
     def steps_left(self) -> float:
@@ -93,7 +94,7 @@ class Search:
         self._cut_short = self._cut_short or self._clock.left() <= 0
         for trial in self._trials:
             if trial.state == "paused":
-                cut = End("pruned", f"{TIME_IS_UP} while it was paused at a rung")
+                cut = End("pruned", f"{OUT_OF_TIME} while it was paused at a rung")
                 self._recorder.end(trial, *(cut if self._cut_short else trial.never_promoted()))
         study, record = self._study, self._recorder.record
         warnings = advice.on_the_search(study, self._scheduler.rungs, record, self._cut_short)

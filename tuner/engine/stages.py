@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Self
 
-from tuner.core.clock import TIME_IS_UP, Clock
+from trainables.common.messages import OUT_OF_TIME
+from tuner.core.clock import Clock
 from tuner.engine import ending
 from tuner.engine.confirm.confirmation import NO_ROOM, Confirmation
 from tuner.engine.ending import Halt
@@ -93,12 +94,13 @@ class Stages:
             needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
             self._search.reserved_seconds = needed
 
-    def steps_left(self, running: Iterable[TrialRecord]) -> float:
+    def steps_left(self) -> float:
         """How many more steps the study can be expected to take."""
         steps = self._record.study["steps"]
         if self._search:
             left, full_trials = self._search.steps_left(), self._search.full_trials()
         else:
+            running = (run for run in self._record.all_runs if run.state == "running")
             left, full_trials = sum(steps - run.steps for run in running), 0
         runs = self._confirmation.runs_left(full_trials) if self._confirmation else 0
         return float(left + runs * steps)
@@ -106,7 +108,7 @@ class Stages:
     def conclude(self, unfinished: Iterable[TrialRecord]) -> tuple[StopState, str | None]:
         """Ends both stages, and returns the study's final state and its reason."""
         for run in unfinished:
-            self._recorder.end(run, "pruned", TIME_IS_UP)
+            self._recorder.end(run, "pruned", OUT_OF_TIME)
         if self._search and self._confirmation:
             self._notify(NO_ROOM)
         self._end_search()
@@ -117,7 +119,7 @@ class Stages:
             return "failed", ending.why_no_winner(self._record, out_of_time)
         if not self._record.searched:
             return "interrupted", "the search was stopped before its end"
-        return "finished", TIME_IS_UP if out_of_time else None
+        return "finished", OUT_OF_TIME if out_of_time else None
 
     def _end_search(self) -> None:
         if self._search:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from trainables.config import Resources
@@ -29,8 +28,7 @@ class Node(NamedTuple):
         return min(by_kind)
 
 
-@dataclass(frozen=True)
-class Sizing:
+class Sizing(NamedTuple):
     trial: Node
     max_concurrent: int
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from trainables.common import atomic, versions
-from trainables.common.messages import Metrics
-from tuner.core.clock import TIME_IS_UP
+from trainables.common.messages import OUT_OF_TIME, Metrics
 from tuner.core.errors import InputError
 from tuner.results import events, files, recovery, trust
 from tuner.results.events import FORMAT
@@ -164,7 +163,7 @@ class Recorder:
         traceback: str | None = None,
     ) -> None:
         """A run that the time limit ends keeps its present state, for a longer limit."""
-        out_of_time = trial.state if state == "pruned" and reason.startswith(TIME_IS_UP) else None
+        out_of_time = trial.state if state == "pruned" and reason.startswith(OUT_OF_TIME) else None
         self.write(events.Ended(trial.key, state, reason, rung, traceback, out_of_time))
 
     def stop(self, state: events.StopState, reason: str | None) -> None:

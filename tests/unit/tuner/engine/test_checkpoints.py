@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from scripted import ended, gist, play, report, resumed, saved
-from trainables.common.messages import Weights
-from tuner.core.clock import TIME_IS_UP
+from trainables.common.messages import OUT_OF_TIME, Weights
 from tuner.core.errors import InputError
 from tuner.engine.checkpoints import CheckpointManager
 from tuner.results import files
@@ -91,7 +90,7 @@ def test_more_time_continues_the_trials_that_the_limit_ended(new_study, clock):
     controller = new_study(*sets, "time_limit=100s", max_concurrent=2)
     paths = [save(controller, controller.next_job()) for _ in range(2)]
     clock[0] += 100
-    controller.receive(0, ended("pruned", TIME_IS_UP))
+    controller.receive(0, ended("pruned", OUT_OF_TIME))
     controller.finish()
     folder = controller.record.folder
     assert (read_record(folder).state, resumed(folder)) == ("finished", None)

@@ -139,7 +139,7 @@ def test_progress_is_a_table_on_a_terminal_and_lines_elsewhere(new_study, monkey
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
     console = Console(file=screen, force_terminal=terminal, width=100, _environ={"TERM": "xterm"})
     with Progress(
-        console, controller.record, controller.steps_left, controller.stages.clock
+        console, controller.record, controller.stages.steps_left, controller.stages.clock
     ) as refresh:
         controller.receive(controller.next_job().run, report(1000, 12.5, last=True))
         clock[0] += 60
