@@ -1,3 +1,4 @@
+import gc
 import itertools
 import json
 import os
@@ -37,6 +38,12 @@ def home(tmp_path_factory):
         shared = folder.parents[1] if "PYTEST_XDIST_WORKER" in os.environ else folder
         patch.setenv("TUNER_CACHE_DIR", str(shared / "cache"))
         yield folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Or each collection would walk through every library that any test has imported."""
+    gc.freeze()
 
 
 @dataclass

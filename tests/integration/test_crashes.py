@@ -149,7 +149,8 @@ def test_a_worker_whose_simulator_will_not_close_ends_itself(monkeypatch):
 
 
 def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
-    write("algorithm: dqn\nsteps: 200\nenv: {id: 'toys:Scripted', kwargs: {fault: hang}}")
+    env = "{id: 'toys:Scripted', kwargs: {fault: hang}, copies: many}"
+    write(f"algorithm: dqn\nsteps: 200\nenv: {env}")
     put_toys_in(tmp_path)
     with started(tmp_path, "train", "study.yaml", "--out", "out") as process:
         wait_for(lambda: len(events(tmp_path / "out", "report")) == 2)
@@ -162,6 +163,7 @@ def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
 
 
 def test_a_folder_that_cannot_grow_stops_the_training_and_loses_nothing(project, cli, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(project.parent))  # the shared one is over the limit
     command = ("train", "study.yaml", "--out", "out", *QUICK)
     outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 22; exec "$@"', "sh"))
     assert (outcome.returncode, "Traceback" in outcome.stderr) == (1, False)

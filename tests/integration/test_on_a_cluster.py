@@ -29,11 +29,12 @@ with connect(sys.argv[1]):
     Preflight(Node(1, 0, 1), "/proc/self/cwd", print).check_first_nodes(storage_is_required=True)
 """
 BLIND = """
-import sys
+import os, pathlib, sys
 def refuse(event, arguments):
-    if event in ("open", "os.mkdir") and str(arguments[0]).startswith({folder!r}):
+    if event in ("open", "os.mkdir", "stat") and str(arguments[0]).startswith({folder!r}):
         raise FileNotFoundError(2, "No such file or directory")
 sys.addaudithook(refuse)
+pathlib.Path.stat = lambda path, **how: refuse("stat", [path]) or os.stat(path, **how)
 """
 
 

@@ -1,6 +1,7 @@
 """Runs jobs one at a time in the calling process, without Ray."""
 
 import gc
+import itertools
 import signal
 import threading
 import time
@@ -27,11 +28,13 @@ class LocalExecutor:
 
     def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
         file_use.watch()  # from the start, as in a new worker
+        jobs_before = itertools.count()
         with _Watcher(controller, self._kills_hung_runs).watching() as watcher:
             while controller.wants_more and not controller.must_leave:
                 if job := controller.next_job():
+                    if next(jobs_before):
+                        gc.collect()  # frees the last job's replay and simulators
                     _run_job(job, controller, watcher, on_tick)
-                    gc.collect()  # frees its replay before the next job allocates one
                 elif controller.wants_more:
                     on_tick()
                     time.sleep(SECONDS_BETWEEN_POLLS)
