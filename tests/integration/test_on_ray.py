@@ -37,6 +37,7 @@ algorithm: dqn
 env:
   id: toys:Scripted
   kwargs: {fault: {choice: [null, raise, nan_reward, exit, hang]}}
+  copies: many
 steps: 200
 step_timeout: 8s
 baseline: false

@@ -47,6 +47,7 @@ class JobRunner:
 
     def __init__(self, job: Job, store: Files | None = None) -> None:
         self._config = TrainingConfig.model_validate(job.config)
+        self.has_own_trainer = self._config.whole_trainer
         self._resolved, self._reported_steps = job.resolved, job.reported_steps
         self._deadline = time.monotonic() + (job.deadline or math.inf) - time.time()
         self._saving = saving = job.checkpoints
@@ -59,10 +60,6 @@ class JobRunner:
         """A report that reached `target_score`, and waits for the final evaluation."""
         self._has_old_checkpoints = self._suspending = self._weights_sent = False
         self.training: BaseTraining | Group | None = None
-
-    @property
-    def has_own_trainer(self) -> bool:
-        return self._config.whole_trainer
 
     def advance(self) -> list[Message]:
         try:

@@ -17,7 +17,10 @@ from trainables.worker import workplace
 def as_a_new_process() -> Iterator[None]:
     """The study sees the user's code as it is on disk, and leaves the caller's state as it was."""
     modules, path, threads = dict(sys.modules), list(sys.path), torch.get_num_threads()
-    forget_checks()
+    copy_limits.detected.clear()  # the same names may now mean other environments
+    for value in (*vars(probe).values(), *vars(dry_run).values(), *vars(env_info).values()):
+        if hasattr(value, "cache_clear"):
+            value.cache_clear()
     workplace.forget(_user_packages())
     try:
         with contextlib.chdir(Path.cwd()):
@@ -29,14 +32,6 @@ def as_a_new_process() -> Iterator[None]:
         sys.path[:] = path
         sys.modules.update(modules)
         torch.set_num_threads(threads)
-
-
-def forget_checks() -> None:
-    """Clears what was found out about environments, as the same names may now mean other code."""
-    copy_limits.detected.clear()
-    for value in (*vars(probe).values(), *vars(dry_run).values(), *vars(env_info).values()):
-        if hasattr(value, "cache_clear"):
-            value.cache_clear()
 
 
 def _user_packages() -> list[str]:

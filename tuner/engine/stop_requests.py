@@ -3,7 +3,6 @@
 import contextlib
 import signal
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from tuner.results import stopping
@@ -36,10 +35,9 @@ class StopRequests:
     def listen(self) -> None:
         """Called again once Ray has started, as Ray installs signal handlers of its own."""
 
-    @contextlib.contextmanager
-    def enforced(self) -> Iterator[None]:
+    def enforced(self) -> contextlib.AbstractContextManager[None]:
         """Surrounds an executor's run, which may block and so miss a request."""
-        yield
+        return contextlib.nullcontext()
 
     @property
     def request(self) -> Stopped | None:

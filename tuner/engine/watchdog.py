@@ -25,13 +25,10 @@ class Watchdog:
         """The default `timeout` is far longer than any silence that has ended by itself."""
         self._timeout, self._longest = timeout, 0.0
         self._silences: dict[RunId, Silence] = {}
+        self.watched = self._silences.keys()
+        """The runs that a worker has started."""
         self._hangs = Counter[RunId]()
         self._polled = time.monotonic()
-
-    @property
-    def watched(self) -> list[RunId]:
-        """The runs that a worker has started."""
-        return list(self._silences)
 
     def heard(self, run: RunId, heartbeat: Heartbeat | None = None) -> None:
         if silence := self._silences.get(run):

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 
 from trainables.common import file_use
 from trainables.common.messages import Message, RunId
@@ -29,7 +29,9 @@ class LocalExecutor:
     def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
         file_use.watch()  # from the start, as in a new worker
         jobs_before = itertools.count()
-        with _Watcher(controller, self._kills_hung_runs).watching() as watcher:
+        watcher = _Watcher(controller, self._kills_hung_runs)
+        has_signals = threading.current_thread() is threading.main_thread()
+        with watcher.watching() if has_signals else nullcontext():
             while controller.wants_more and not controller.must_leave:
                 if job := controller.next_job():
                     if next(jobs_before):
@@ -75,15 +77,12 @@ class _Watcher:
         self._steps, self._stepped_at = heartbeat.steps, 0.0
 
     @contextmanager
-    def watching(self) -> Iterator["_Watcher"]:
-        if threading.current_thread() is not threading.main_thread():
-            yield self
-            return
+    def watching(self) -> Iterator[None]:
         over, handler = threading.Event(), signal.signal(ABORT_SIGNAL, self._abort)
         thread = threading.Thread(target=self._watch, args=[over], daemon=True)
         thread.start()
         try:
-            yield self
+            yield
         finally:
             over.set()
             thread.join()

@@ -24,13 +24,10 @@ class Preflight:
         self._trial, self._address, self._notify = trial, address, notify
         self._marker = f"probe-{secrets.token_hex(4)}"
         Store(address).write(self._marker, b"")  # it goes with the study's other spare files
+        self.relay: tuple[str, str] = self._marker, ray.get_runtime_context().get_node_id()
         self._known: set[str] = set()
         self._asked: dict[Any, str] = {}
         self._looked = -math.inf
-
-    @property
-    def relay(self) -> tuple[str, str]:
-        return self._marker, ray.get_runtime_context().get_node_id()
 
     def check_first_nodes(self, storage_is_required: bool) -> None:
         self._check(SECONDS_TO_ANSWER, storage_is_required)
