@@ -123,7 +123,7 @@ def test_a_restore_that_fails_for_now_keeps_the_files(interrupted, runner, tmp_p
 def test_the_weights_come_before_the_final_evaluation_and_outlast_its_error(runner, weights):
     first = runner()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Training, "_begin_evaluation", lambda _: 1 / 0)
+        patch.setattr(Training, "_run_evaluation", lambda *_: 1 / 0)
         before, last = run_until(first, Weights)[-1], first.advance()
     assert before == find(Weights, last) == Weights(weights)
     assert (last[-1].state, last[-1].reason[:17]) == ("failed", "ZeroDivisionError")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from trainables.worker import workplace
+from trainables.worker.job import Workplace
 from tuner.executors.ray import workspace
 
 FILES = [
@@ -52,7 +53,7 @@ def enter(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path / "node"), *sys.path])
     workplace._original_and_copy.cache_clear()
-    yield lambda: workplace.enter(str(tmp_path / "home/project"), [])
+    yield lambda: workplace.enter(Workplace(tmp_path / "home/project", []))
     workplace._original_and_copy.cache_clear()
 
 
