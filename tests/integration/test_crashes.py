@@ -165,7 +165,7 @@ def test_a_second_signal_ends_a_training_that_hangs(write, tmp_path):
 def test_a_folder_that_cannot_grow_stops_the_training_and_loses_nothing(project, cli, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(project.parent))  # the shared one is over the limit
     command = ("train", "study.yaml", "--out", "out", *QUICK)
-    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 22; exec "$@"', "sh"))
+    outcome = tuner(project, *command, under=("sh", "-c", 'ulimit -f 26; exec "$@"', "sh"))
     assert (outcome.returncode, "Traceback" in outcome.stderr) == (1, False)
     assert "All that was recorded is kept" in outcome.stderr
     assert read_record(project / "out").trials[0].steps > 0
