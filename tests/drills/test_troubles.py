@@ -41,7 +41,7 @@ class Drill:
             trials = read_record(self.out).trials if (self.out / "study.yaml").exists() else []
             running = [trial for trial in trials if trial.state == "running"]
             saved = {name for trial in running for name in trial.checkpoints}
-            before.append(saved)
+            before.append({name for trial in trials for name in trial.checkpoints})
             return saved - before[0] and not any(t.num_failures or t.set_aside for t in running)
 
         before = []
