@@ -49,7 +49,8 @@ def start_training(session: Session, study: Study, out: Path | None) -> Outcome:
     compile, warnings = plan_training(study, probed)
     for warning in warnings:
         warn(warning)
-    written = as_written(probed.config.model_copy(update={"compile": compile}))
+    config = probed.config.model_copy(update={"compile": compile})
+    written = as_written(config)
     settings = study.settings.model_dump(mode="json", include=SETTINGS_THAT_APPLY)
     if out is not None and journal.exists(out):
         with closing(Recorder.take(out)) as recorder:
@@ -62,7 +63,7 @@ def start_training(session: Session, study: Study, out: Path | None) -> Outcome:
     recorder = Recorder.create(folder, stored, study.code_folders, repeatable=repeatable)
     code = StudyCode(recorder, warn, session.started)
     code.begin(study.import_paths, None)
-    return _drive(session, recorder, code, probed.config.model_copy(update={"compile": compile}))
+    return _drive(session, recorder, code, config)
 
 
 def continue_training(
