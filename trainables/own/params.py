@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError, model_serializer
@@ -27,7 +28,11 @@ LOOP_KEYS = (
 )
 LEARNER_METHODS = ("act", "update", "state_dict", "load_state_dict")
 TRAINER_METHODS = ("advance", "save", "load")
-NUMBERS: dict[str, Any] = {"int": Integer, "float": Real, "bool": bool}
+NUMBERS: dict[str, TypeAdapter[Any]] = {
+    "int": TypeAdapter(Integer),
+    "float": TypeAdapter(Real),
+    "bool": TypeAdapter(bool),
+}
 KEY = ("algorithm",)
 
 
@@ -73,7 +78,7 @@ def is_trainer(name: str) -> bool:
             f"{name} lacks {', '.join(missing)}. It must be a class: a learner with "
             f"{', '.join(LEARNER_METHODS)}, or a trainer with {', '.join(TRAINER_METHODS)}",
         )
-    if not inspect.signature(code).parameters:
+    if not _parameters(code):
         raise SettingError(KEY, f"{name} must take the task as its constructor's first argument")
     return whole
 
@@ -85,7 +90,7 @@ def own_params(name: str, given: Any) -> OwnCodeParams:
     if not isinstance(given, dict):
         raise ValueError("must be a mapping")
     whole = is_trainer(name)
-    _, *parameters = inspect.signature(find_code(name, KEY)).parameters.values()
+    _, *parameters = _parameters(find_code(name, KEY))
     named = {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     loop_keys = () if whole else LOOP_KEYS
     values = {key: _plain(p.default) for key, p in named.items() if _is_plain(p.default)} | given
@@ -108,10 +113,16 @@ def own_params(name: str, given: Any) -> OwnCodeParams:
     return kind.model_validate(loop | {"name": name, "whole": whole, "arguments": arguments})
 
 
+@lru_cache(maxsize=16)
+def _parameters(code: Callable[..., Any]) -> tuple[inspect.Parameter, ...]:
+    """Cached, as every configuration that a searcher weighs is validated against them."""
+    return tuple(inspect.signature(code).parameters.values())
+
+
 def _as_annotated(value: Any, annotation: Any) -> Any:
     """Converts a number to its parameter's type, so that `1e5` can be an integer."""
     kind = NUMBERS.get(getattr(annotation, "__name__", str(annotation)))
-    return value if kind is None else TypeAdapter(kind).validate_python(value)
+    return value if kind is None else kind.validate_python(value)
 
 
 def _plain(value: Any) -> Any:
