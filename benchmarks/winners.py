@@ -49,6 +49,9 @@ class Results:
                 print(json.dumps([key, self._known[key]]), file=file)
         return self._known[key]
 
+    def values(self) -> list[Any]:
+        return list(self._known.values())
+
 
 def tuner(folder: str, *arguments: str) -> Any:
     command = [sys.executable, "-m", "tuner", *arguments, "--json"]
