@@ -1,6 +1,7 @@
 """The task that a table defines: any point's truth, quality, runs and seconds."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -40,6 +41,8 @@ class Interpolation:
 class Landscape:
     def __init__(self, table: Table, synthetic_cost: bool = False) -> None:
         """`synthetic_cost` makes up seconds for a table that has none, from its batch size."""
+        if len(table.places) <= NEIGHBOURS:
+            raise ValueError(f"a table needs more than {NEIGHBOURS} configurations")
         self.keys, self.switches = table.keys, table.switches
         self.evaluations: int = table.curves.shape[2]
         self._means = table.curves.mean(1)
@@ -63,6 +66,8 @@ class Landscape:
         return self._truth(self._place(point))
 
     def quality(self, point: Point) -> float:
+        if math.isclose(self._median, self._best):
+            raise ValueError("the table's best is no better than its median, so it has no scale")
         return (self.truth(point) - self._median) / (self._best - self._median)
 
     def run(self, point: Point, seed: int) -> list[float]:

@@ -18,7 +18,6 @@ from tuner.engine.controller import StudyController
 from tuner.engine.stages import Stages
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
-from tuner.results.tensorboard import TensorBoardWriter
 from tuner.study.file.document import Document, overridden
 from tuner.study.load import study_of
 from tuner.study.plan import plan_search
@@ -92,7 +91,7 @@ def _replayed(problem: Problem, document: Document, workers: int) -> StudyRecord
     executor = ReplayExecutor(problem.landscape, study.common, workers)
     with (
         patch("time.time", executor.time),
-        patch.object(TensorBoardWriter, "write", _nothing),
+        patch("tuner.results.tensorboard.TensorBoardWriter", _nothing),
         patch.object(CheckpointManager, "drop", _nothing),
     ):
         resolved = study.resolved() | {"compile": plan.compile}

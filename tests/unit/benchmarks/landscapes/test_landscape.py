@@ -73,3 +73,8 @@ def test_seconds_are_recorded_or_synthetic_or_equal(tmp_path):
     plain, synthetic = Landscape(table), Landscape(table, synthetic_cost=True)
     assert plain.seconds(large) == plain.seconds(small)
     assert synthetic.seconds(large) == 30 * synthetic.seconds(small)
+
+
+def test_a_table_on_which_nothing_learns_is_refused():
+    with pytest.raises(ValueError, match="no better than its median"):
+        line(np.full((8, 2, 10), -200)).quality({"x": 0})
