@@ -3,16 +3,18 @@
     python -m benchmarks.search [dqn] [sac]
 
 Random search gets the steps that the other spent, rounded up to whole trials. Neither confirms nor
-has a baseline. Each winner is then trained on ten seeds that no search saw.
+has a baseline or the task's known settings. Each winner is then trained on ten unseen seeds.
 """
 
 import argparse
+import json
 import math
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
-from benchmarks.winners import Results, search_and_retrain
+from benchmarks.winners import Results, judge, mean_text, print_header, print_row, search
+from tuner.study.file.parsing import parse
 
 UNSEEN_SEEDS, METRIC = 10, "last_10_average_returns"
 STEPS = {"dqn": 24_000, "sac": 6_000}
@@ -33,7 +35,7 @@ params:
 """,
     "sac": """
 algorithm: sac
-env: Pendulum-v1
+env: {id: Pendulum-v1}
 params:
   learning_rate: {loguniform: [1e-5, 1e-1]}
   gamma: {one_minus: {loguniform: [0.001, 0.2]}}
@@ -46,31 +48,34 @@ params:
 }
 
 
+def measured(results: Results, study: dict[str, Any], local: bool) -> tuple[str, int]:
+    """The winner's score on unseen seeds, and the steps that the search spent."""
+    run = partial(search, study, local=local, held_out=study["env"]["id"])
+    found = results.get(json.dumps(study), run)
+    unseen = judge(results, found["winner"], UNSEEN_SEEDS, METRIC)
+    return mean_text(unseen), found["cost"]["search_steps"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(STUDIES))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--trials", type=int, default=40, help="of TPE with ASHA")
+    parser.add_argument("--steps", type=int, help="of a full trial")
+    parser.add_argument("--local", action="store_true", help="search without Ray")
     parser.add_argument("--results", type=Path, default=Path("runs/search.jsonl"))
     arguments = parser.parse_args()
     results = Results(arguments.results)
-    print("| task | repeat | steps | TPE and ASHA | random search | its trials |")
-    print("| --- " * 6 + "|")
+    print_header("task", "repeat", "steps", "TPE and ASHA", "random search", "its trials")
     for task in arguments.tasks:
         for repeat in range(arguments.repeats):
-            shared = [f"seed={repeat}", f"steps={STEPS[task]}", "confirm=false", "baseline=false"]
-
-            def measured(name: str, sets: list[str], task: str = task) -> tuple[float, int]:
-                run = partial(search_and_retrain, STUDIES[task], sets, UNSEEN_SEEDS, METRIC)
-                result = results.get(f"{task} {name} {' '.join(sets)}", run)
-                return fmean(result["unseen"]), result["cost"]["search_steps"]
-
-            ours, steps = measured("tpe", [*shared, f"trials={arguments.trials}"])
-            trials = math.ceil(steps / STEPS[task])
-            plain = ["search=random", "scheduler=none", f"trials={trials}"]
-            theirs, _ = measured("random", shared + plain)
-            row = (task, repeat, f"{steps:,}", f"{ours:.1f}", f"{theirs:.1f}", trials)
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+            full = arguments.steps or STEPS[task]
+            study = parse(STUDIES[task], task).data
+            study |= {"seed": repeat, "steps": full, "confirm": False, "baseline": False}
+            ours, steps = measured(results, study | {"trials": arguments.trials}, arguments.local)
+            plain = {"search": "random", "scheduler": "none", "trials": math.ceil(steps / full)}
+            theirs, _ = measured(results, study | plain, arguments.local)
+            print_row(task, repeat, f"{steps:,}", ours, theirs, plain["trials"])
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
-"""Our search beside RL Zoo's `--optimize`, on one core and in a third of its wall time.
+"""Our search beside RL Zoo's `--optimize`, on its ranges, on one core and in a share of its time.
 
-    python -m benchmarks.zoo
+    python -m benchmarks.zoo [cartpole] [pendulum] [--share 0.1]
 
-DQN on CartPole-v1. Zoo runs TPE with its median pruner; we get its ranges, and start-up and
-confirmation count against us. Each winner is trained by its own library on five unseen seeds,
-and plays ten greedy episodes. Three repeats take hours; each result is saved as it comes.
+Zoo runs TPE with its median pruner. Its searches take hours, so their winners and times are kept in
+zoo_searches.jsonl. Those times suit only the processor that it names: on another, give --searches a
+new file. Start-up and confirmation count against us, and we get no known settings of the task. Both
+sides' winners are trained by our learner on unseen seeds, and play ten greedy episodes. Each result
+is saved as it comes.
 """
 
 import argparse
@@ -13,73 +15,76 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from benchmarks.winners import FIRST_UNSEEN_SEED, Result, Results, search_and_retrain
+from benchmarks import zoo_ranges
+from benchmarks.speed import machine
+from benchmarks.winners import (
+    Result,
+    Results,
+    judge,
+    lead_text,
+    mean_text,
+    print_header,
+    print_row,
+    search,
+)
 
-UNSEEN_SEEDS, EPISODES, ENV = 5, 10, "CartPole-v1"
-# The ranges of `sample_dqn_params` in RL Zoo 2.9.2. It derives gradient_steps from train_freq, so
-# that there is an update for every 1 to 10 steps, and mostly for few. We cannot tie two keys, so
-# one update after a log-uniform train_freq gives the same rates.
-STUDY = """
-algorithm: dqn
-env: CartPole-v1
-objective: eval_return
-trials: 1000
-params:
-  gamma: {one_minus: {loguniform: [0.0001, 0.03]}}
-  batch_size: {choice: [4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048]}
-  learning_rate: {loguniform: [1e-5, 0.002]}
-  train_freq: {logint: [1, 10]}
-  gradient_steps: 1
-  exploration_final_eps: {uniform: [0, 0.2]}
-  exploration_fraction: {uniform: [0, 0.5]}
-  target_update_interval: {logint: [1, 20000]}
-  net_arch: {choice: [[64, 64], [256, 256], [400, 300]]}
-  buffer_size: 100_000
-  learning_starts: 1000
-"""
+METRIC = "eval_return"
+START_UP_SECONDS = 8.0  # for Python to start and Ray to stop, which a time limit does not cover
 
 
-def zoo(repeat: int, trials: int, steps: int) -> Result:
+@dataclass(frozen=True)
+class Task:
+    algorithm: str
+    env: str
+    steps: int
+    ranges: dict[str, Any]
+    fixed: dict[str, Any] = field(default_factory=dict)
+    """The keys that Zoo does not search, and takes from its entry for the task."""
+
+    def study(self, steps: int | None = None) -> dict[str, Any]:
+        head = {"algorithm": self.algorithm, "env": self.env, "steps": steps or self.steps}
+        return head | {"params": self.ranges | self.fixed}
+
+    def winner(self, drawn: dict[str, Any], steps: int) -> dict[str, Any]:
+        """The study that trains what Zoo does for the values that Optuna drew."""
+        from rl_zoo3.hyperparams_opt import convert_offpolicy_params
+
+        params = convert_offpolicy_params(drawn)
+        network = params.pop("policy_kwargs")
+        return self.study(steps) | {"params": params | network | self.fixed}
+
+
+_CARTPOLE_ENTRY = {"buffer_size": 100_000, "learning_starts": 1000}
+TASKS = {
+    "cartpole": Task("dqn", "CartPole-v1", 50_000, zoo_ranges.DQN, _CARTPOLE_ENTRY),
+    # A quarter of the entry's steps, because Zoo's SAC takes tens of milliseconds for each.
+    "pendulum": Task("sac", "Pendulum-v1", 5_000, zoo_ranges.SAC),
+}
+
+
+def zoo_search(task: Task, repeat: int, trials: int, steps: int) -> Result:
     import optuna
-    from stable_baselines3 import DQN
-    from stable_baselines3.common.env_util import make_vec_env
-    from stable_baselines3.common.evaluation import evaluate_policy
 
     with tempfile.TemporaryDirectory(prefix="zoo-") as scratch:
         storage = f"sqlite:///{scratch}/study.db"
-
-        def train(*options: object) -> None:
-            command = [sys.executable, "-m", "rl_zoo3.train", "--algo=dqn", f"--env={ENV}"]
-            command += [f"--n-timesteps={steps}", f"--storage={storage}"]
-            command += ["--num-threads=1", "--device=cpu", "--verbose=0", *map(str, options)]
-            subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
-
+        command = [sys.executable, "-m", "rl_zoo3.train", "--optimize-hyperparameters"]
+        command += [f"--algo={task.algorithm}", f"--env={task.env}", f"--n-timesteps={steps}"]
+        command += ["--sampler=tpe", "--pruner=median", f"--n-trials={trials}", f"--seed={repeat}"]
+        command += [f"--storage={storage}", "--study-name=zoo", "--no-optim-plots"]
+        command += ["--num-threads=1", "--device=cpu", "--verbose=0"]
         started, used = time.perf_counter(), _processor_seconds()
-        search = ("--sampler=tpe", "--pruner=median", f"--n-trials={trials}", "--no-optim-plots")
-        train("--optimize-hyperparameters", "--study-name=zoo", f"--seed={repeat}", *search)
+        subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
         # Other work on its core would stretch Zoo's wall time, and our budget with it.
         seconds = min(time.perf_counter() - started, _processor_seconds() - used)
-        best, unseen = optuna.load_study(study_name="zoo", storage=storage).best_trial, []
-        winner = options_to_retrain(best, storage)
-        for seed in range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + UNSEEN_SEEDS):
-            train(*winner, f"--seed={seed}", "--eval-freq=-1", "-f", seed)
-            model = DQN.load(Path(scratch, str(seed), "dqn", f"{ENV}_1", f"{ENV}.zip"))
-            mean, _ = evaluate_policy(model, make_vec_env(ENV, seed=2 * seed), EPISODES)
-            unseen.append(float(mean))
-    return {"seconds": seconds, "reported": best.value, "winner": best.params, "unseen": unseen}
-
-
-def options_to_retrain(trial: Any, storage: str) -> list[str]:
-    """Zoo takes `--trial-id=0` for none given, so the trial becomes number 1 of another study."""
-    import optuna
-
-    optuna.create_study(study_name="winner", storage=storage).add_trials([trial, trial])
-    return ["--study-name=winner", "--trial-id=1"]
+        best = optuna.load_study(study_name="zoo", storage=storage).best_trial
+    found = {"seconds": seconds, "reported": best.value, "winner": task.winner(best.params, steps)}
+    return found | {"processor": _processor()}
 
 
 def _processor_seconds() -> float:
@@ -87,29 +92,71 @@ def _processor_seconds() -> float:
     return times.children_user + times.children_system
 
 
+def _processor() -> str:
+    return machine.describe(None, None)["CPU"]
+
+
+def zoo_searches(name: str, arguments: argparse.Namespace) -> list[Result]:
+    kept, task = Results(arguments.searches), TASKS[name]
+    trials, steps = arguments.trials, arguments.steps or task.steps
+    return [
+        kept.get(
+            f"{name}, repeat {repeat}, {trials} trials of {steps} steps",
+            partial(zoo_search, task, repeat, trials, steps),
+        )
+        for repeat in arguments.repeats
+    ]
+
+
+def compare(name: str, searches: list[Result], arguments: argparse.Namespace) -> None:
+    """The last row's intervals are over the seeds, for these winners, and not over searches."""
+    results, task = Results(arguments.results), TASKS[name]
+    our_scores, zoo_scores = [], []
+    for repeat, theirs in zip(arguments.repeats, searches, strict=True):
+        if theirs["processor"] != _processor():
+            print(f"Zoo's time was measured on {theirs['processor']}.", file=sys.stderr)
+        limit = round(arguments.share * theirs["seconds"] - START_UP_SECONDS)
+        study = task.study(arguments.steps)
+        study |= {"objective": METRIC, "seed": repeat, "time_limit": limit}
+        ours = results.get(
+            f"{name}, repeat {repeat}, {limit} s, {study['steps']} steps, local {arguments.local}",
+            partial(search, study, local=arguments.local, held_out=task.env),
+        )
+        our_scores.append(judge(results, ours["winner"], arguments.seeds, METRIC))
+        zoo_scores.append(judge(results, theirs["winner"], arguments.seeds, METRIC))
+        minutes = (theirs["seconds"] / 60, ours["seconds"] / 60)
+        print_row(name, repeat, *minutes, ours["trials"], *_scores(our_scores[-1], zoo_scores[-1]))
+    means = (list(map(fmean, zip(*side, strict=True))) for side in (our_scores, zoo_scores))
+    print_row(name, "all", "", "", "", *_scores(*means))
+
+
+def _scores(ours: list[float], theirs: list[float]) -> tuple[str, str, str]:
+    return mean_text(theirs), mean_text(ours), lead_text(ours, theirs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", default=list(TASKS))
+    parser.add_argument("--share", type=float, default=1 / 3, help="of Zoo's time that we get")
     parser.add_argument("--repeats", type=int, nargs="+", default=[0, 1, 2], help="their seeds")
     parser.add_argument("--trials", type=int, default=20, help="of Zoo's search")
-    parser.add_argument("--steps", type=int, default=50_000)
+    parser.add_argument("--steps", type=int, help="of a full trial")
+    parser.add_argument("--seeds", type=int, default=20, help="unseen ones, for each winner")
     parser.add_argument("--core", type=int, default=max(os.sched_getaffinity(0)))
+    parser.add_argument("--local", action="store_true", help="search without Ray")
+    parser.add_argument("--zoo-only", action="store_true", help="stop after Zoo's searches")
+    parser.add_argument(
+        "--searches", type=Path, default=Path(__file__).parent / "zoo_searches.jsonl"
+    )
     parser.add_argument("--results", type=Path, default=Path("runs/zoo.jsonl"))
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {arguments.core})
-    results = Results(arguments.results)
-    print("| repeat | tuner | minutes | it reported | on unseen seeds | each |")
-    print("| --- " * 6 + "|")
-    for repeat in arguments.repeats:
-        key = f"{repeat} {arguments.trials} {arguments.steps}"
-        theirs = results.get(f"zoo {key}", partial(zoo, repeat, arguments.trials, arguments.steps))
-        limit = 0.98 * theirs["seconds"] / 3  # the rest is for Python to start and Ray to stop
-        sets = [f"seed={repeat}", f"steps={arguments.steps}", f"time_limit={limit}"]
-        run = partial(search_and_retrain, STUDY, sets, UNSEEN_SEEDS, "eval_return")
-        for name, result in (("RL Zoo", theirs), ("ours", results.get(f"ours {key}", run))):
-            each = ", ".join(f"{value:.0f}" for value in result["unseen"])
-            numbers = (result["seconds"] / 60, result["reported"], fmean(result["unseen"]))
-            row = (repeat, name, *(f"{number:.1f}" for number in numbers), each)
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+    searches = {name: zoo_searches(name, arguments) for name in arguments.tasks}
+    if not arguments.zoo_only:
+        scores = ("Zoo's winner", "our winner", "our lead")
+        print_header("task", "repeat", "Zoo's minutes", "ours", "our trials", *scores)
+        for name in searches:
+            compare(name, searches[name], arguments)
 
 
 if __name__ == "__main__":

@@ -6,11 +6,15 @@ import os
 
 import pytest
 
-from benchmarks import learning, zoo
+from benchmarks import held_out, learning, zoo, zoo_ranges
 from benchmarks.speed import cases, race, worker
 from benchmarks.speed.__main__ import main
 from benchmarks.speed.cases import FLOOR, OURS
 from benchmarks.speed.flops import update_flops
+from tuner.space import space, ties
+from tuner.study.configs import portfolio
+from tuner.study.configs.known_settings import known_points
+from tuner.study.load import load_study
 
 
 def test_each_of_hoppers_joints_gets_its_own_noise(monkeypatch):
@@ -19,22 +23,48 @@ def test_each_of_hoppers_joints_gets_its_own_noise(monkeypatch):
     assert len(set(learning.peer_model("td3-hopper", 0).action_noise())) == 3
 
 
-def test_zoo_retrains_its_winner_when_that_is_trial_0(tmp_path):
+@pytest.mark.parametrize("task", zoo.TASKS)
+def test_our_ranges_hold_what_zoo_draws_and_its_entry_fixes(task, write, tmp_path):
     pytest.importorskip("rl_zoo3")
     import optuna
     from rl_zoo3.exp_manager import ExperimentManager
-    from rl_zoo3.hyperparams_opt import sample_dqn_params
+    from rl_zoo3.hyperparams_opt import HYPERPARAMS_SAMPLER
 
-    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
-    drawn = sample_dqn_params(trial := study.ask(), 0, 1, {"using_her_replay_buffer": False})
-    study.tell(trial, 1.0)
-    storage = f"sqlite:///{tmp_path}/study.db"
-    given = dict(one.split("=") for one in zoo.options_to_retrain(study.best_trial, storage))
-    named = {"study_name": given["--study-name"], "trial_id": int(given["--trial-id"])}
-    manager = ExperimentManager(
-        argparse.Namespace(), "dqn", zoo.ENV, str(tmp_path), storage=storage, **named
-    )
-    assert drawn.items() <= manager.read_hyperparameters()[0].items()
+    study = zoo.TASKS[task].study()
+    template = load_study(str(write(json.dumps(study))), stored={}).template
+    manager = ExperimentManager(argparse.Namespace(), study["algorithm"], study["env"], tmp_path)
+    entry = manager.read_hyperparameters()[0]
+    theirs = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed=0))
+    for _ in range(10):
+        sample = HYPERPARAMS_SAMPLER[study["algorithm"]]
+        trained = entry | sample(trial := theirs.ask(), 1, 1, {"using_her_replay_buffer": False})
+        trained |= trained.pop("policy_kwargs")
+        del trained["policy"], trained["n_timesteps"]
+        assert zoo.TASKS[task].winner(trial.params, 1)["params"] == trained
+        assert template.locate(study | {"params": trained})
+
+
+def test_our_ties_give_exactly_the_pairs_that_zoo_derives():
+    tree = space.parse(zoo_ranges.DQN["gradient_steps"], ("params", "gradient_steps"), [])
+    for every in range(1, 11):
+        pairs = ({"train_freq": every, "gradient_steps": option} for option in tree.options)
+        ours = {ties.resolve({"params": pair})["params"]["gradient_steps"] for pair in pairs}
+        assert ours - {0} == {every // subsample for subsample in range(1, min(every, 8) + 1)}
+
+
+def test_a_held_out_task_gives_a_study_none_of_its_entries(write):
+    text = "algorithm: dqn\nenv: CartPole-v1\nsteps: 100_000\n"
+    study = load_study(str(write(text + "params: {batch_size: {int: [1, 200]}}")), stored={})
+
+    def first_batch_size():
+        point = known_points(study.template, study.baseline)[0]
+        return study.template.at(point).config.params.batch_size
+
+    assert first_batch_size() == 64
+    with held_out.without("CartPole-v0"):
+        assert first_batch_size() == 128
+    with held_out.without("Acrobot-v1"):  # it shares an entry
+        assert not any("LunarLander" in entry.tasks for entry in portfolio.entries())
 
 
 def test_an_error_in_a_worker_reaches_the_runner():
