@@ -17,7 +17,7 @@ import pytest
 )
 def test_init_writes_a_commented_study_that_fits(cli, env, file, algorithm, key):
     assert cli("init", "--env", env, "--json").json["file"] == file
-    (line,) = (one for one in Path(file).read_text().splitlines() if one.startswith(f"  {key}:"))
+    line = next(one for one in Path(file).read_text().splitlines() if one.startswith(f"  {key}:"))
     assert " # " in line
     checked = cli("check", file, "--sample", 3, "--json")
     assert (checked.json["study"]["algorithm"], checked.err) == (algorithm, "")

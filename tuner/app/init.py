@@ -24,7 +24,7 @@ from tuner.core.errors import InputError
 from tuner.space import space
 from tuner.study.file.document import Document, overridden
 from tuner.study.file.problems import problems_of
-from tuner.study.file.starter import commented, starter
+from tuner.study.file.starter import commented, known_baseline, starter
 from tuner.study.load import study_of
 
 SCHEMA = "study.schema.json"
@@ -47,6 +47,8 @@ def init_study(
     data = starter(env_config, spaces, algorithm, large)
     data["env"] = {"id": name} | data["env"] if data["env"] else name
     study = study_of(_document(path, data, overrides), folders)
+    if "baseline" not in data and (baseline := known_baseline(study)):
+        data["baseline"] = baseline
     if elsewhere := [folder for folder in study.code_folders if folder != home]:
         data["import_path"] = [os.path.relpath(folder, home) for folder in elsewhere]
     summary = f"{name} has {describe(study.extremes[0].spaces)}."

@@ -8,7 +8,7 @@ from tuner.cli import options, printing
 def init(
     env: str = Option(help="A Gymnasium id, module:attribute or file.py:attribute."),
     output: Path | None = options.OUTPUT,
-    algorithm: str | None = Option(None, help="The algorithm to tune. By default, dqn or sac."),
+    algorithm: str | None = Option(None, help="The algorithm to tune. By default, one that fits."),
     overrides: list[str] | None = options.OVERRIDES,
     as_json: bool = options.JSON,
 ) -> None:

@@ -51,7 +51,7 @@ def _points_of(
         moved = Move(entry, algorithm, tree, common).point()
         point = _valid(template, usual | chosen, moved)
         if point and all(_differ(point, other) for _, other in found):
-            found.append((entry.steps_on(env_ids) is not None, point))
+            found.append((entry.is_tuned_for(env_ids), point))
         if len(found) == MAX_POINTS:
             break
     return found

@@ -56,6 +56,10 @@ class Timing(NamedTuple):
         every: int = getattr(self.params, INTERVAL, None) or getattr(self.params, "policy_delay", 1)
         return every if algorithm == "dqn" else every / self.update_rate
 
+    def target_lag(self, algorithm: str) -> float:
+        """A target that is copied more often than the network is trained still lags by a round."""
+        return max(self.target_period(algorithm) / self.params.tau, self.round_steps)
+
 
 @dataclass(frozen=True)
 class Move:
@@ -140,10 +144,11 @@ class Move:
 
     def _with_target_lag(self, point: space.Point, timing: Timing) -> space.Point:
         known = self._known
-        # A target that is copied more often than the network is trained still lags by a round.
-        lag = max(known.target_period(self.algorithm) / known.params.tau, known.round_steps)
+        lag = known.target_lag(self.algorithm)
         # At another update rate, the lag cannot be kept both in steps and in updates.
         lag = self._shortened(lag * math.sqrt(known.update_rate / timing.update_rate), LAG_SHARE)
+        if math.isclose(lag, timing.target_lag(self.algorithm)):
+            return point
         if self.algorithm == "dqn":
             point = point | nearest(self._node(INTERVAL), [lag * timing.params.tau])
         period = (self._timing_at(point) or timing).target_period(self.algorithm)

@@ -16,6 +16,7 @@ WIDE = 10  # observations of this size, such as Hopper's, need larger networks a
 ONLY_IN_ENTRY = {"image": 1.5, "grid": 0.5, "wide": 0.5, "goal": 1, "branches": 3, "agents": 1}
 ONLY_IN_STUDY = {"image": 2, "grid": 0.25, "wide": 0.5, "goal": 2, "branches": 0, "agents": 0.5}
 PARTIAL_MISFIT = 0.5
+ANY_GAME = "atari"
 FIRST_FEW = 3  # among which both a dense and a sparse reward are covered
 
 
@@ -36,6 +37,10 @@ class Entry:
         names = {name for env_id in env_ids for name in _task_names(env_id)}
         return next((steps for task, steps in self.tasks.items() if task.lower() in names), None)
 
+    def is_tuned_for(self, env_ids: Iterable[str]) -> bool:
+        """Whether it names one of these environments, and not only their family."""
+        return self.steps_on(env_ids) is not None and ANY_GAME not in self.tasks
+
     def steps_nearest(self, steps: int) -> int:
         return min(self.tasks.values(), key=lambda own: abs(math.log(own / steps)))
 
@@ -55,7 +60,7 @@ def best_first(algorithm: str, env_ids: Sequence[str], spaces: Spaces, steps: in
         total = abs(math.log10((own_steps or entry.steps_nearest(steps)) / steps))
         total += sum(ONLY_IN_ENTRY[trait] for trait in set(entry.traits) - traits)
         total += sum(ONLY_IN_STUDY[trait] for trait in traits - set(entry.traits))
-        return own_steps is None, total + PARTIAL_MISFIT * entry.partial
+        return not entry.is_tuned_for(env_ids), total + PARTIAL_MISFIT * entry.partial
 
     ranked = sorted((entry for entry in entries() if algorithm in entry.algorithms), key=misfit)
     # Nothing tells beforehand whether the reward is sparse.
@@ -81,6 +86,8 @@ def _task_names(env_id: str) -> set[str]:
     """What entries may call an environment: its id without module, namespace or version."""
     if family := re.search(r"(\w+)_v\d+:", env_id):  # PettingZoo's are named by their modules
         return {family[1].lower()}
+    if ":" in env_id and not re.search(r"-v\d+$", env_id):  # a user's class, whatever its name
+        return set()
     name = re.sub(r"(NoFrameskip|Deterministic)?-v\d+$", "", re.split("[:/]", env_id)[-1])
     is_atari = re.search("ALE/|NoFrameskip-v|Deterministic-v", env_id)
-    return {name.lower(), "atari"} if is_atari else {name.lower()}
+    return {name.lower(), ANY_GAME} if is_atari else {name.lower()}

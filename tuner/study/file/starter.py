@@ -13,11 +13,14 @@ from trainables.common.data import Spaces
 from trainables.envs.backends import atari
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
+from tuner.study.configs import portfolio
+from tuner.study.configs.known_settings import known_points
+from tuner.study.file.around_entry import params_around
 from tuner.study.file.document import read_document
 from tuner.study.schema.descriptions import descriptions, without_markup
+from tuner.study.study import Study
 
 TRIALS = 30
-WIDE = 10  # observations of this size, such as Hopper's, need larger networks and more steps
 LARGE_SIDE = 64
 COMMENT_COLUMN = 53
 SHORT_COMMENTS = {
@@ -27,8 +30,12 @@ SHORT_COMMENTS = {
     "trials": "configurations to try, the baseline included",
 }
 ABOUT_PARAMS = "A plain value is fixed, and a distribution is searched."
+ABOUT_BASELINE = (
+    "Tried first, and compared with the winner. init takes it from settings known to work."
+)
 OPTIONAL_KEYS = """
-# time_limit: 1h                 # stop by then, confirmation included
+# time_limit: 1h                 # stop by then, confirmation included; trials may then be left out
+# step_budget: 1_000_000         # the same, in environment steps
 # objective: eval_return         # score the greedy policy, not the last 10 training episodes
 # seeds: 3                       # average each trial over several seeds
 # baseline: {learning_rate: 1e-3}  # your settings, to compare the winner with; else the defaults
@@ -38,9 +45,9 @@ OPTIONAL_KEYS = """
 def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) -> dict[str, Any]:
     """Its `env` has only the options to add. `large` says that observations are far from 0."""
     parts = read_document(Path(__file__).with_name("starters.yaml")).data
-    algorithm = algorithm or ("dqn" if spaces.discrete else "sac")
+    algorithm = algorithm or _default_algorithm(env.id, spaces)
     fits = {
-        "wide": spaces.observation_shape[0] >= WIDE and not (spaces.discrete or spaces.image),
+        "wide": "wide" in portfolio.traits_of(spaces),
         "goals": spaces.goal and spaces.agents == 1,
         "grids": spaces.grid and spaces.grid.is_large and not env.flatten,
         "images": spaces.image,
@@ -56,18 +63,51 @@ def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) 
             if isinstance(value, dict):
                 value = {k: v for k, v in (study.get(key, {}) | value).items() if v is not None}
             study[key] = value
+    if entry := _own_entry(algorithm, env.id, spaces):
+        study["steps"] = entry.steps_on([env.id])
+        study["params"] = params_around(entry, algorithm, study["params"])
     return study
+
+
+def known_baseline(study: Study) -> dict[str, Any]:
+    """A `baseline` section: the most promising known settings that lie in the study's space."""
+    points = known_points(study.template, study.baseline or study.extremes[0])
+    if not points or not (probed := study.template.at(points[0])):
+        return {}
+    values = study.template.searched_values(probed.config)
+    return {key: float(f"{v:.4g}") if isinstance(v, float) else v for key, v in values.items()}
+
+
+def _default_algorithm(env_id: str, spaces: Spaces) -> str:
+    """TD3 only where SAC is known to need a kind of exploration that we lack."""
+    if spaces.discrete:
+        return "dqn"
+    entry = _own_entry("sac", env_id, spaces)
+    return "td3" if entry and entry.sparse and entry.partial else "sac"
+
+
+def _own_entry(algorithm: str, env_id: str, spaces: Spaces) -> portfolio.Entry | None:
+    """None for images, as those entries also depend on how the frames are prepared."""
+    traits = portfolio.traits_of(spaces)
+    own = (e for e in portfolio.entries() if algorithm in e.algorithms and e.steps_on([env_id]))
+    fitting = (entry for entry in own if ("goal" in entry.traits) == ("goal" in traits))
+    return None if "image" in traits else next(fitting, None)
 
 
 def commented(study: dict[str, Any], heading: list[str]) -> str:
     """`study` as YAML, with one line and one comment for each key."""
     comments = {key: without_markup(text) for key, (_, text) in descriptions()["study"].items()}
-    ordered = dict(sorted(study.items(), key=lambda item: item[0] == "params"))
+    ordered = {key: value for key, value in study.items() if key not in ("params", "baseline")}
+    ordered |= {key: study[key] for key in ("params", "baseline") if key in study}
     root = _block(ordered, comments | SHORT_COMMENTS)
     for key in ("env", "params"):
         if isinstance(study.get(key), dict) and study[key]:
             root[key] = _block(study[key], descriptions()[key])
             del root.ca.items[key]
+    if isinstance(study.get("baseline"), dict) and study["baseline"]:
+        root["baseline"] = _block(study["baseline"], {})
+        root.ca.items.pop("baseline", None)
+        root.yaml_set_comment_before_after_key("baseline", before=f"\n{ABOUT_BASELINE}")
     root.yaml_set_start_comment("\n".join(heading))
     root.yaml_set_comment_before_after_key("params", before=f"\n{ABOUT_PARAMS}")
     yaml, text = YAML(), io.StringIO()

@@ -1,4 +1,5 @@
 # `init` starts from an algorithm's part, and overlays each part that fits the environment.
+# The ranges hold the known settings of ../configs/portfolio.yaml, those for sparse rewards too.
 dqn:
   steps: 50_000
   params:
@@ -7,22 +8,24 @@ dqn:
     n_steps: {int: [1, 8]}
     target_update_interval: {logint: [50, 2000]}
     exploration_fraction: {uniform: [0.05, 0.5]}
-    net_arch: {choice: [[64, 64], [128, 128]]}
-    batch_size: 64
+    exploration_final_eps: {loguniform: [0.01, 0.1]}
+    net_arch: {choice: [[64, 64], [128, 128], [256, 256]]}
+    batch_size: {choice: [64, 128]}
+    train_freq: {choice: [1, 2, 4]}
+    buffer_size: {logint: [10_000, 100_000]}
+    lr_schedule: {choice: [constant, linear]}
     double: true
-    lr_schedule: linear
     learning_starts: 1000
-    exploration_final_eps: 0.02
 
 sac: &actor_critic
   steps: 30_000
   params: &actor_critic_params
     learning_rate: {loguniform: [1e-4, 5e-3]}
-    gamma: {one_minus: {loguniform: [0.003, 0.1]}}
+    gamma: {one_minus: {loguniform: [0.001, 0.1]}}
     tau: {loguniform: [0.002, 0.05]}
     n_steps: {int: [1, 5]}
-    net_arch: {choice: [[64, 64], [128, 128]]}
-    batch_size: 128
+    net_arch: {choice: [[64, 64], [128, 128], [256, 256]]}
+    batch_size: {choice: [128, 256]}
     normalize_observations: true
     learning_starts: 1000
 
@@ -30,14 +33,15 @@ td3: &deterministic
   <<: *actor_critic
   params:
     <<: *actor_critic_params
-    noise_std: {uniform: [0.05, 0.4]}
+    noise_type: {choice: [normal, ornstein_uhlenbeck]}
+    noise_std: {uniform: [0.05, 0.5]}
 
 ddpg: *deterministic
 
 wide:
   steps: 200_000
   params:
-    net_arch: {choice: [[128, 128], [256, 256]]}
+    net_arch: {choice: [[128, 128], [256, 256], [400, 300]]}
 
 goals:
   params:
@@ -64,6 +68,7 @@ images:
     features_dim: 256
     layer_norm: true
     batch_size: 64
+    train_freq: null
     buffer_size: 100_000
 
 # A small network on small frames learns nearly as well as the Nature CNN, and much faster on a CPU.
@@ -86,6 +91,7 @@ atari:
     target_update_interval: {logint: [400, 4000]}
     exploration_fraction: {uniform: [0.03, 0.2]}
     exploration_final_eps: 0.005
+    lr_schedule: linear
     double: null
     dueling: true
     train_freq: 1

@@ -2,6 +2,50 @@ import sys
 
 import pytest
 
+from trainables.algorithms import ALGORITHMS
+from tuner.study.configs import portfolio
+from tuner.study.configs.known_settings import known_points
+from tuner.study.load import load_study
+
+
+@pytest.fixture
+def started(cli):
+    def study(env, *options):
+        assert cli("init", "--env", env, "-o", "study.yaml", *options).status == 0
+        return load_study("study.yaml", stored={})
+
+    return study
+
+
+@pytest.mark.parametrize(
+    ("env", "algorithm", "steps"),
+    [
+        ("CartPole-v1", "dqn", 50_000),
+        ("MountainCar-v0", "dqn", 120_000),
+        ("Pendulum-v1", "sac", 20_000),
+        ("MountainCarContinuous-v0", "td3", 300_000),
+    ],
+)
+def test_the_baseline_is_the_published_entry_and_lies_in_the_ranges(started, env, algorithm, steps):
+    study = started(env)
+    entry = next(e for e in portfolio.entries() if algorithm in e.algorithms and e.steps_on([env]))
+    published = ALGORITHMS[algorithm].params_type.model_validate(entry.params)
+    config = study.baseline.config
+    assert (config.algorithm, config.steps) == (algorithm, steps)
+    assert config.params == published.resolve(study.baseline.spaces)
+    assert study.template.locate(config.as_study())
+
+
+def test_a_new_tasks_ranges_hold_its_baseline_and_what_solves_mountain_car(started):
+    study = started("toys:Constant", "--set", "steps=120000", "--set", "params.gamma=0.98")
+    assert study.template.locate(study.baseline.config.as_study())
+    assert "gamma" not in study.settings.baseline
+    known = [
+        study.template.at(p).config.params for p in known_points(study.template, study.baseline)
+    ]
+    keys = ("buffer_size", "target_update_interval", "batch_size", "train_freq", "net_arch")
+    assert [10_000, 600, 128, 2, [256, 256]] in [[getattr(one, k) for k in keys] for one in known]
+
 
 def test_init_finds_a_users_file_from_the_studys_folder(cli, write, monkeypatch):
     write("from toys import Constant as Arm", "my sims/arm_sim.py")

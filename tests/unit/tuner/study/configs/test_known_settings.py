@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from trainables.algorithms import ALGORITHMS
+from trainables.common.data import Spaces
 from tuner.space import space
 from tuner.study.configs import portfolio
 from tuner.study.configs.known_settings import known_points
@@ -120,9 +121,19 @@ def test_a_users_own_learner_gets_none(known, write):
     assert known(head, "learning_rate: {loguniform: [1e-4, 0.1]}") == []
 
 
+@pytest.mark.parametrize(("steps", "task"), [(500_000, "Pong"), (5_000_000, "atari")])
+def test_a_game_gets_the_entry_for_images_whose_steps_are_nearest(steps, task):
+    frames = Spaces((4, 84, 84), discrete=True, n_actions=4)
+    assert task in portfolio.best_first("dqn", ["ALE/Breakout-v5"], frames, steps)[0].tasks
+
+
 @pytest.mark.parametrize(
     ("env_id", "steps"),
-    [("ALE/Pong-v5", [10_000_000, 200_000]), ("BreakoutNoFrameskip-v4", [10_000_000]), ("a:B", [])],
+    [
+        ("ALE/Pong-v5", [10_000_000, 200_000]),
+        ("BreakoutNoFrameskip-v4", [10_000_000]),
+        ("a:Ant", []),
+    ],
 )
 def test_an_environment_is_known_by_any_of_its_ids(env_id, steps):
     assert list(filter(None, (entry.steps_on([env_id]) for entry in portfolio.entries()))) == steps
