@@ -13,42 +13,26 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas
 from scipy.stats import qmc
 
+from benchmarks import zoo_ranges
 from benchmarks.landscapes.table import PREFIX
 from benchmarks.winners import Results
 from trainables.common import atomic, seeding
 from trainables.config import TrainingConfig
 from trainables.training.base import Diverged
 from trainables.training.build import Training
-from tuner.space.distributions import parse_numeric
+from tuner.space import space, ties
 
 Values = dict[str, Any]
 EVALUATIONS, EPISODES = 10, 5
-BATCH_SIZES = [2**power for power in range(2, 12)]
-NETWORKS = {64: [64, 64], 256: [256, 256], 400: [400, 300]}
-# A list is a choice. As in RL Zoo, a round makes one update for every `subsample_steps` steps.
-SHARED: Values = {
-    "learning_rate": {"loguniform": [1e-5, 0.002]},
-    "gamma": {"one_minus": {"loguniform": [0.0001, 0.03]}},
-    "batch_size": BATCH_SIZES,
-    "width": list(NETWORKS),
-    "train_freq": {"int": [1, 10]},
-}
-RANGES: dict[str, Values] = {
-    "sac": SHARED | {"tau": {"loguniform": [0.001, 0.08]}},
-    "dqn": SHARED
-    | {
-        "subsample_steps": {"int": [1, 8]},
-        "target_update_interval": {"logint": [1, 20_000]},
-        "exploration_fraction": {"uniform": [0, 0.5]},
-        "exploration_final_eps": {"uniform": [0, 0.2]},
-    },
-}
+RANGES = {"dqn": zoo_ranges.DQN, "sac": zoo_ranges.SAC}
+BATCH_SIZES: list[int] = zoo_ranges.DQN["batch_size"]["choice"]
 
 
 class Task(NamedTuple):
@@ -69,23 +53,33 @@ TASKS = {
 }
 
 
-def configurations(algorithm: str, count: int, max_batch_size: int) -> Iterator[Values]:
-    """The first ones do not depend on `count`."""
+def configurations(algorithm: str, max_batch_size: int) -> Iterator[Values]:
     sizes = [size for size in BATCH_SIZES if size <= max_batch_size]
-    ranges = RANGES[algorithm] | {"batch_size": sizes}
-    for place in qmc.Sobol(len(ranges), seed=0).random_base2(count.bit_length())[:count].tolist():
-        yield {
-            key: one[int(at * len(one))]
-            if isinstance(one, list)
-            else parse_numeric(one, (key,)).value_at(at)
-            for (key, one), at in zip(ranges.items(), place, strict=True)
+    ranges = RANGES[algorithm] | {"batch_size": {"choice": sizes}}
+    tree = {"params": space.parse(ranges, ("params",), [])}
+    dimensions = list(space.dimensions(tree))
+    sobol = qmc.Sobol(len(dimensions), seed=0)
+    while True:
+        point = {
+            one.label: int(at * len(one.options)) if isinstance(one, space.Choice) else at
+            for one, at in zip(dimensions, sobol.random(1)[0].tolist(), strict=True)
         }
+        params = ties.resolve(space.realise(tree, point))["params"]
+        if params["gradient_steps"]:  # a tie may round to 0
+            yield params
+
+
+def columns_of(algorithm: str, params: Values) -> Values:
+    """Numbers that vary independently, as a landscape's keys must."""
+    columns = params.copy()
+    columns["width"], updates = columns.pop("net_arch")[0], columns.pop("gradient_steps")
+    if algorithm == "dqn":  # SAC makes one update for each step
+        columns["updates_per_step"] = updates / params["train_freq"]
+    return {PREFIX + key: value for key, value in columns.items()}
 
 
 def settings_of(task: Task, values: Values, seed: int) -> Values:
     params = task.fixed | values
-    params["net_arch"] = NETWORKS[params.pop("width")]
-    params["gradient_steps"] = max(1, params["train_freq"] // params.pop("subsample_steps", 1))
     settings = {"algorithm": task.algorithm, "env": task.env, "steps": task.steps, "seed": seed}
     evaluation = {"every": task.steps // EVALUATIONS, "episodes": EPISODES}
     return settings | {"objective": "eval_return", "eval": evaluation, "params": params}
@@ -123,12 +117,14 @@ def main(given: Sequence[str] | None = None) -> None:
     results = Results(arguments.results)
     for name in arguments.tasks:
         task, rows = TASKS[name]._replace(steps=arguments.steps or TASKS[name].steps), []
-        drawn = list(configurations(task.algorithm, arguments.configs, arguments.max_batch_size))
+        drawn = list(
+            islice(configurations(task.algorithm, arguments.max_batch_size), arguments.configs)
+        )
         # Builds the kernels and finishes the imports, which no run is to pay for.
-        smallest = drawn[0] | {"batch_size": 4, "width": 64, "learning_starts": 0}
+        smallest = drawn[0] | {"batch_size": 4, "net_arch": [8, 8], "learning_starts": 0}
         train(settings_of(task._replace(steps=2 * EVALUATIONS), smallest, 0), arguments.compile)
         for number, values in enumerate(drawn):
-            columns = {PREFIX + key: value for key, value in values.items()}
+            columns = columns_of(task.algorithm, values)
             for seed in range(arguments.seeds):
                 settings = settings_of(task, values, seeding.derive(number, "table", seed))
                 key = json.dumps([settings, arguments.compile])

@@ -1,5 +1,7 @@
 """A recording gives a table that the benchmark reads, and trains no run twice."""
 
+from itertools import islice
+
 import pandas
 
 from benchmarks.landscapes import record
@@ -15,20 +17,19 @@ def test_a_recording_continues_into_a_table_with_seconds(tmp_path):
         return pandas.read_csv(tmp_path / "dqn_cartpole.csv.gz")
 
     first, both = recorded(1), recorded(2)
-    assert both[: len(first)].equals(first)  # a second training would have other seconds
+    assert list(both.seconds[: len(first)]) == list(first.seconds)  # so it was not trained again
     table = read_table(tmp_path / "dqn_cartpole.csv.gz")
-    assert (table.keys, table.curves.shape) == (list(record.RANGES["dqn"]), (2, 2, 10))
+    assert (table.places.shape, table.curves.shape) == ((2, 9), (2, 2, 10))
     assert (
         table.seconds.tolist() == both[both.budget == 50].groupby("run_id").seconds.mean().tolist()
     )
 
 
-def test_updates_follow_the_training_frequency():
-    task = record.TASKS["dqn_cartpole"]
-    for values in record.configurations("dqn", 16, max_batch_size=64):
-        params = record.settings_of(task, values, 0)["params"]
-        assert params["gradient_steps"] == (values["train_freq"] // values["subsample_steps"] or 1)
-        assert params["batch_size"] <= 64
+def test_tied_keys_become_a_rate_of_updates():
+    drawn = list(islice(record.configurations("dqn", max_batch_size=64), 40))
+    rates = [record.columns_of("dqn", one)["hp_config.updates_per_step"] for one in drawn]
+    assert 0.1 <= min(rates) < 0.2 and max(rates) == 1
+    assert {one["batch_size"] for one in drawn} == {4, 8, 16, 32, 64}
 
 
 def test_a_diverged_run_has_no_later_returns(monkeypatch):
@@ -41,6 +42,6 @@ def test_a_diverged_run_has_no_later_returns(monkeypatch):
 
     monkeypatch.setattr(record.Training, "advance", diverging)
     task = record.TASKS["dqn_cartpole"]._replace(steps=50)
-    settings = record.settings_of(task, next(record.configurations("dqn", 1, 4)), 0)
+    settings = record.settings_of(task, next(record.configurations("dqn", 4)), 0)
     curve = record.train(settings, compile=False)
     assert [score is None for score, _ in curve] == [False] * 3 + [True] * 7
