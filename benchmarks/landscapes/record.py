@@ -31,8 +31,8 @@ from tuner.space import space, ties
 
 Values = dict[str, Any]
 EVALUATIONS, EPISODES = 10, 5
-RANGES = {"dqn": zoo_ranges.DQN, "sac": zoo_ranges.SAC}
-BATCH_SIZES: list[int] = zoo_ranges.DQN["batch_size"]["choice"]
+RANGES: dict[str, Values] = {"dqn": zoo_ranges.DQN, "sac": zoo_ranges.SAC}
+BATCH_SIZES: list[int] = RANGES["dqn"]["batch_size"]["choice"]
 
 
 class Task(NamedTuple):
