@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from tuner.core.addresses import is_dashboard
-from tuner.core.errors import InputError
+from tuner.core.errors import InputError, TunerError
 from tuner.core.machine import usable_cores
 from tuner.executors.ray.reaper import Reaper
 from tuner.executors.ray.switches import borrowed_home, home_set_to, set_switches
@@ -18,6 +18,7 @@ from tuner.executors.sizing import Node
 
 OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take 30% of memory
 SECONDS_TO_CONNECT = 10
+MAX_STARTS = 4
 
 
 class Cluster(NamedTuple):
@@ -42,12 +43,7 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
         context: Any
         if address is None:
-            home = stack.enter_context(borrowed_home())
-            reaper = stack.enter_context(contextlib.closing(Reaper()))
-            stack.callback(ray.shutdown)
-            options = _local_options()
-            with home_set_to(home), reaper.watching_ray():
-                context = ray.init("local", **options, **quiet)
+            context = _start(stack, _local_options() | quiet)
         else:
             stack.callback(ray.shutdown)
             try:
@@ -60,6 +56,30 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         stack.enter_context(_output_to(stack.enter_context(log)))
         dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
         yield Cluster(list(live_nodes().values()), dashboard, is_token_auth_enabled())
+
+
+def _start(stack: contextlib.ExitStack, options: dict[str, Any]) -> Any:
+    """Ray gives its agents 15 seconds to start, which a busy machine or a slow disk can miss."""
+    import ray
+
+    home = stack.enter_context(borrowed_home())
+    for _ in range(MAX_STARTS):
+        with contextlib.ExitStack() as attempt:
+            reaper = attempt.enter_context(contextlib.closing(Reaper()))
+            attempt.callback(ray.shutdown)
+            try:
+                with home_set_to(home), reaper.watching_ray():
+                    context = ray.init("local", **options)
+            except Exception as error:
+                if "timed out" not in str(error).lower():
+                    raise
+                continue
+            stack.push(attempt.pop_all())
+            return context
+    raise TunerError(
+        f"Ray timed out as it started, {MAX_STARTS} times. Try again when the machine is less "
+        "busy, or run without Ray by adding --local."
+    )
 
 
 def _refuse_if_out_of_reach(address: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from trainables.config import Resources
-from tuner.core.errors import InputError
+from tuner.core.errors import InputError, TunerError
 from tuner.executors.ray import switches
 from tuner.executors.ray.connection import _local_options, connect
 from tuner.executors.sizing import Node, fair_share, size_trials
@@ -66,6 +66,22 @@ def test_the_product_sets_every_switch_itself_before_ray_would_start(monkeypatch
     assert os.environ["HOME"] == seen["options"]["runtime_env"]["env_vars"]["HOME"] == str(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [".ray"]
     assert Path(seen["RAY_AUTH_TOKEN_PATH"]).stat().st_mode & 0o077 == 0
+
+
+def test_a_start_that_times_out_is_cleaned_up_and_tried_again(monkeypatch):
+    import ray
+
+    def time_out(*_, **__):
+        calls.append("init")
+        raise Exception("The current node timed out during startup.")
+
+    calls = []
+    monkeypatch.setattr(ray, "init", time_out)
+    monkeypatch.setattr(ray, "shutdown", lambda: calls.append("shutdown"))
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    with pytest.raises(TunerError, match="--local"), connect(None):
+        pass
+    assert calls == ["init", "shutdown"] * 4
 
 
 def test_a_private_ray_gets_only_the_usable_cores(monkeypatch):
