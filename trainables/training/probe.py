@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ class Probed:
         by_task = (task.config.params.networks(task.spaces) for task in self.tasks or [self])
         return 4 * self.config.seeds * sum(network.size for task in by_task for network in task)
 
-    @property
+    @cached_property
     def work(self) -> Work:
         if self.tasks:
             return Work(*map(sum, zip(*(task.work for task in self.tasks), strict=True)))

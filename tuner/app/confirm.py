@@ -21,7 +21,8 @@ from tuner.executors.base import Executor
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 from tuner.space.space import unescape
-from tuner.study.schema.confirm import MAX_TOP
+
+USUAL_TOP = 5
 
 
 def confirm(session: Session, folder: Path, overrides: Sequence[str] = ()) -> Outcome:
@@ -65,7 +66,7 @@ def confirm(session: Session, folder: Path, overrides: Sequence[str] = ()) -> Ou
 def _probe_candidates(record: StudyRecord, top: int | None) -> list[Probed]:
     """Builds their environments, so that missing code shows before Ray starts."""
     best = record.best_trials()
-    chosen = best[: top or MAX_TOP] + [trial for trial in best if trial.origin == "baseline"]
+    chosen = best[: top or USUAL_TOP] + [trial for trial in best if trial.origin == "baseline"]
     configs = [TrainingConfig.model_validate(unescape(t.config) | {"seeds": 1}) for t in chosen]
     try:
         return [probe(config) for config in configs]

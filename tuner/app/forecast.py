@@ -1,8 +1,10 @@
 """Forecasts a study's time, memory and disk from the time of its trials."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from trainables.training.probe import PROCESS_BYTES, Probed
@@ -31,6 +33,15 @@ class Forecast:
         """The times of full trials sampled from the search space, sorted."""
         return sorted(map(self.seconds_of, self.plan.drawn))
 
+    @cached_property
+    def trials(self) -> int:
+        """The study's own number, or else as many as its time limit and step budget hold."""
+        settings = self.study.settings
+        if self.study.trials or not settings.time_limit:
+            return self.plan.trials
+        in_time = max(1, self.trials_within(settings.time_limit))
+        return min(in_time, self.plan.trials) if settings.step_budget else in_time
+
     def reaching(self, trials: int) -> list[tuple[int, int]]:
         """For each rung and the last step, the expected number of `trials` that reach it."""
         scheduler, share, counts = self.plan.scheduler, 1.0, []
@@ -46,7 +57,11 @@ class Forecast:
     def confirmation(self, trials: int) -> Sizes | None:
         if (wanted := self.study.settings.confirm) is None:
             return None
-        return next(wanted.options(self.full_trials(trials) * self.study.common.seeds))
+        study, seeds = self.study, self.study.common.seeds
+        runs, most = self.full_trials(trials) * seeds, math.inf
+        if budget := study.settings.step_budget:
+            most = max(0, round(budget * seeds / study.steps_per_trial - runs))
+        return next(wanted.options(runs, bool(study.baseline), most))
 
     def seconds(self, trials: int) -> tuple[float, float]:
         """The time of the search, including startup, and the time of the confirmation."""
@@ -71,9 +86,9 @@ class Forecast:
     @property
     def disk_bytes(self) -> int:
         """Two checkpoints of each unfinished trial, the weights that are kept, and the records."""
-        study, config, trials = self.study, self.study.common, self.study.trials
+        study, config, trials = self.study, self.study.common, self.trials
         sizes = self.confirmation(trials)
-        runs = trials + ((sizes.top + 1) * sizes.choosing + sizes.publishing if sizes else 0)
+        runs = trials + (sizes.runs if sizes else 0)
         waiting = trials if self.plan.scheduler.stopped_state == "paused" else self.max_concurrent
         checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES)
         files = min(trials, max(TRIALS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)

@@ -52,11 +52,18 @@ def resume(
             return continue_training(session, recorder, code, changes, named)
         changes = resuming.with_implied_changes(record, changes)
         if not resuming.has_work(record, changes):
-            grow = "To grow the study, raise --set trials=N."
+            grow = f"To grow the study, raise --set {_limit_reached(record)}."
             session.display.say(f"Nothing is left to resume. {grow}")
             return Outcome(record)
         code.restore(named)
         return continue_search(session, recorder, code, changes)
+
+
+def _limit_reached(record: StudyRecord) -> str:
+    if record.cut_short:
+        return "time_limit=TIME"
+    has_all_trials = len(record.trials) == record.study["trials"]
+    return "step_budget=N" if record.study.get("step_budget") and not has_all_trials else "trials=N"
 
 
 def _start_beside(session: Session, record: StudyRecord, changes: dict[str, Any]) -> Outcome:

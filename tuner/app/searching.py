@@ -5,7 +5,6 @@ from typing import Any
 
 from tuner.app.outcome import Outcome
 from tuner.app.session import Needs, Session
-from tuner.core import words
 from tuner.engine import resuming
 from tuner.engine.controller import StudyController
 from tuner.engine.stages import Stages
@@ -60,9 +59,8 @@ def _drive(
         workers = executor.max_concurrent
         if changes is None:
             say(
-                f"{settings.name}: {words.counted(study.trials, 'trial')} of up to "
-                f"{study.common.steps:,} steps, {min(workers, study.trials)} at a time "
-                f"{executor.placement}. Results go to {recorder.record.folder}"
+                f"{settings.name}: {study.extent}, {min(workers, study.trials or workers)} "
+                f"at a time {executor.placement}. Results go to {recorder.record.folder}"
             )
         else:
             resuming.reopen(recorder, changes)

@@ -42,9 +42,9 @@ def check(
         print(note)
     rungs = ", ".join(f"{rung:,}" for rung in plan.scheduler.rungs)
     print(
-        f"{words.counted(study.trials, 'trial')} of up to {config.steps:,} steps and "
+        f"{study.extent[0].upper()}{study.extent[1:]} and "
         f"{plan.memory_bytes / 1e9:,.1f} GB each, {'' if plan.compile else 'not '}compiled, "
-        f"{f'pruned at {rungs} steps' if rungs and study.trials > 1 else 'never pruned'}."
+        f"{f'pruned at {rungs} steps' if rungs and study.trials != 1 else 'never pruned'}."
     )
     if searched(config):
         if study.baseline:

@@ -29,7 +29,7 @@ def plan(
 
     sets = options.as_overrides(overrides, {"time_limit": time_limit or None})
     forecast = plan_study(study, sets, workers, seconds, printing.progress, printing.note)
-    trials, needs, each = forecast.study.trials, forecast.plan, forecast.trial_seconds
+    trials, needs, each = forecast.trials, forecast.plan, forecast.trial_seconds
     (search, confirmation), reaching = forecast.seconds(trials), forecast.reaching(trials)
     limit = forecast.study.settings.time_limit
     fitting = {one: forecast.trials_within(one) for one in ([limit] if limit else TIME_LIMITS)}

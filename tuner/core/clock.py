@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 MIN_STEP_TIMEOUT = 60.0
 TIMES_WHEN_SLOW = 30  # times the usual timeout, for building, loading and saving
+SHARE_TO_END, MAX_SECONDS_TO_END = 0.03, 10.0
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,12 @@ class Clock:
 
     @property
     def deadline(self) -> float | None:
-        return None if self.limit == math.inf else self.started + self.limit
+        return None if self.limit == math.inf else self._end
 
     def left(self) -> float:
-        return self.started + self.limit - time.time()
+        return self._end - time.time()
+
+    @property
+    def _end(self) -> float:
+        """Training ends a little early, so that the command ends within the limit."""
+        return self.started + self.limit - min(SHARE_TO_END * self.limit, MAX_SECONDS_TO_END)

@@ -24,7 +24,7 @@ def on_the_search(
 ) -> list[str]:
     warnings = list(_on_pruning(rungs, record))
     search = study.settings.search
-    planned = study.trials > search.random_trials(study.trials)
+    planned = (trials := study.trials or 10**6) > search.random_trials(trials)
     if planned and cut_short and not any(trial.origin == "modelled" for trial in record.trials):
         warnings.append(
             f"The search ended before {search.name.upper()} could model anything, so it was a "

@@ -1,24 +1,29 @@
-"""Turns a searcher's points into configurations that are legal, new and affordable."""
+"""Chooses the next configuration: legal, new, and the most promising for the time that it takes."""
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainables.common import seeding
 from trainables.training.probe import Probed
-from tuner.results.trial_record import TrialRecord
-from tuner.search.base import Searcher
+from tuner.results.record import StudyRecord
+from tuner.search.base import ModelConfig, Searcher
 from tuner.search.history import ranked
+from tuner.search.model.estimates import ScoreModel
 from tuner.space import space
+from tuner.study.configs.known_settings import differ, known_points
 from tuner.study.configs.template import MAX_DRAWS
 from tuner.study.study import Study
 
-MAX_MODELLED_DRAWS, MAX_NEIGHBOURS = 10, 40
-MAX_TOO_SLOW = 60  # pricing a point may build an environment, while the study waits
+MAX_KNOWN, MAX_MODELLED_BATCHES, RANDOM_BATCH = 3, 4, 8
+MAX_PRICED_ENVS = 4  # in a batch, as pricing a point may build an environment while the study waits
+MAX_TOO_SLOW = 60
+LOG_GAIN = 2.0  # a promise that is better by the scores' deviation is worth e^2 times the time
 
 
 class Proposal(NamedTuple):
@@ -28,72 +33,116 @@ class Proposal(NamedTuple):
     """None for a baseline that lies outside the space."""
 
 
+class Prices(NamedTuple):
+    seconds: Callable[[Probed, space.Point | None], float]
+    """Of a full trial."""
+    least: float
+    """The seconds of the fastest trials in the space."""
+    most: float
+    """The seconds of a trial that the time left still holds."""
+    weight: float
+    """1 to maximise the gain for each second, and 0 to maximise the gain."""
+
+
+FREE = Prices(lambda *_: 1, 1, math.inf, 0)
+Batch = list[tuple[float, space.Point | None]]
+"""Candidates for one trial, each after the logarithm of its gain, the highest first."""
+
+
 class Proposer:
-    def __init__(self, study: Study, rungs: Sequence[int], trials: Sequence[TrialRecord]) -> None:
-        self._study, self._rungs = study, rungs
-        self._tried = {_digest(space.unescape(trial.config)) for trial in trials}
-        self.expect(study.trials)
+    def __init__(self, study: Study, rungs: Sequence[int], record: StudyRecord) -> None:
+        self._study, self._rungs, self._trials = study, rungs, record.trials
+        self._search, self._tree = study.settings.search, study.template.tree
+        self._searcher = (
+            self._search.build(self._tree) if space.is_searched(self._tree) else Searcher()
+        )
+        self._tried = {_digest(space.unescape(trial.config)) for trial in record.trials}
+        self._model, self._builds_envs = (
+            ScoreModel(record, study.earlier.points),
+            space.varies(self._tree.get("env")),
+        )
 
-    def expect(self, trials: int) -> None:
-        """Sets how many trials there will be, which decides how many are random."""
-        search, tree = self._study.settings.search, self._study.template.tree
-        self._searcher = search.build(tree, trials) if space.is_searched(tree) else Searcher()
+    def suggest(self, expected: int, prices: Prices | None = None) -> Proposal | None:
+        """The next of about `expected` trials, or None when the space holds no other.
 
-    def suggest(
-        self, trials: Sequence[TrialRecord], affordable: Callable[[Probed], bool]
-    ) -> Proposal | None:
-        """The configuration to follow `trials`, or None when the space holds no such one."""
-        study, skipped, too_slow = self._study, 0, list[space.Point]()
-        for origin, point in self._candidates(trials, too_slow):
-            probed = study.baseline if point is None else study.template.at(point)
-            if probed is None or (key := _digest(probed.config.as_study())) in self._tried:
-                continue
-            if origin == "baseline" or affordable(probed):
-                self._tried.add(key)
-                located = point or study.template.locate(probed.config.as_study())
-                return Proposal(probed, origin, located)
-            if origin == "modelled" and point:
-                too_slow.append(point)
-            elif (skipped := skipped + 1) == MAX_TOO_SLOW:
-                break
-        return None
-
-    def _candidates(
-        self, trials: Sequence[TrialRecord], too_slow: Sequence[space.Point]
-    ) -> Iterator[tuple[str, space.Point | None]]:
-        """The caller adds to `too_slow` each modelled point that it cannot afford."""
-        study, search = self._study, self._study.settings.search
-        if study.baseline is not None and not trials:
-            yield "baseline", None
-        generator = seeding.generator(study.common.seed, "search", len(trials))
-        if search.exhaustive and space.is_searched(study.template.tree):
-            while (point := self._searcher.suggest([], generator)) is not None:
-                yield search.name, point
-            return
-        yield from (("warm", point) for point in study.earlier.winners)
-        tried = ranked(trials, study.objective, self._rungs, study.earlier.points)
-        for _ in range(MAX_MODELLED_DRAWS):
-            if (point := self._searcher.suggest(tried, generator)) is not None:
-                yield "modelled", point
-        yield from (("modelled", point) for point in self._neighbours(list(too_slow), generator))
-        for _ in range(MAX_DRAWS):
-            yield "random", space.draw(study.template.tree, generator)
-
-    def _neighbours(
-        self, too_slow: Sequence[space.Point], generator: np.random.Generator
-    ) -> Iterator[space.Point]:
-        """Redraws one key of each point, then ever more, to keep most of what the model knows.
-
-        Otherwise a search whose best trials are slow would be a random one from there on.
+        If every candidate is too slow for the time left, it is the fastest.
         """
-        template = self._study.template
-        for turn, point in zip(range(MAX_NEIGHBOURS), cycle(too_slow), strict=False):
-            other = space.draw(template.tree, generator)
-            changed = generator.permutation(list(point))[: 1 + turn // MAX_MODELLED_DRAWS]
-            mixed = other | {label: at for label, at in point.items() if label not in changed}
-            probed = template.at(mixed)
-            if probed and (near := template.locate(probed.config.as_study())):
-                yield near
+        too_slow: list[tuple[float, Proposal]] = []
+        for origin, batch in self._batches(expected, bool(prices and prices.weight)):
+            is_exempt = origin == "baseline" or self._search.exhaustive
+            best = self._best(origin, batch, FREE if is_exempt else prices or FREE, too_slow)
+            if best or len(too_slow) >= MAX_TOO_SLOW:
+                break
+        if best := best or min(too_slow, key=lambda pair: pair[0], default=(0, None))[1]:
+            self._tried.add(_digest(best.probed.config.as_study()))
+        return best
+
+    def _best(
+        self, origin: str, batch: Batch, prices: Prices, too_slow: list[tuple[float, Proposal]]
+    ) -> Proposal | None:
+        """Adds those that the time left does not hold to `too_slow`."""
+        best, highest = None, -math.inf
+        for gain, point in batch[:MAX_PRICED_ENVS] if self._builds_envs else batch:
+            if gain - prices.weight * math.log(prices.least) <= highest:
+                break
+            if proposal := self._proposal(origin, point):
+                if (seconds := prices.seconds(proposal.probed, proposal.point)) > prices.most:
+                    too_slow.append((seconds, proposal))
+                elif (value := gain - prices.weight * math.log(seconds)) > highest:
+                    best, highest = proposal, value
+        return best
+
+    def _proposal(self, origin: str, point: space.Point | None) -> Proposal | None:
+        """None for a configuration that is illegal or has been tried."""
+        probed = self._study.baseline if point is None else self._study.template.at(point)
+        if probed is None or _digest(config := probed.config.as_study()) in self._tried:
+            return None
+        return Proposal(probed, origin, point or self._study.template.locate(config))
+
+    def _batches(self, expected: int, weighs_time: bool) -> Iterator[tuple[str, Batch]]:
+        study, search, trials = self._study, self._search, self._trials
+        if study.baseline is not None and not trials:
+            yield "baseline", [(0, None)]
+        generator = seeding.generator(study.common.seed, "search", len(trials))
+        if search.exhaustive and space.is_searched(self._tree):
+            while points := self._searcher.suggest([], generator):
+                yield search.name, [(0, points[0])]
+            return
+        yield from (("warm", [(0, point)]) for point in study.earlier.winners)
+        models = isinstance(search, ModelConfig) and space.is_searched(self._tree)
+        seen = len(study.earlier.points) + sum(not trial.set_aside for trial in trials)
+        has_begun = any(trial.origin == "modelled" for trial in trials)
+        if models and (has_begun or seen >= search.random_trials(expected)):
+            yield from (("modelled", batch) for batch in self._modelled(generator))
+        elif models:
+            yield from (("known", [(0, point)]) for point in self._known)
+            if not any(trial.origin == "random" for trial in trials):
+                yield "random", [(0, space.draw(self._tree, generator, lambda: 0.5))]
+        # A range is usually written around the value that is thought best.
+        within = (lambda: generator.beta(3, 3)) if models else generator.random
+        size = RANDOM_BATCH if weighs_time else 1
+        for _ in range(MAX_DRAWS // size):
+            points = [space.draw(self._tree, generator, within) for _ in range(size)]
+            # With these gains, a point that takes twice as long is chosen half as often.
+            gains = -np.sort(-generator.gumbel(size=size)) if weighs_time else [0]
+            yield "random", list(zip(gains, points, strict=True))
+
+    def _modelled(self, generator: np.random.Generator) -> Iterator[Batch]:
+        study, posterior = self._study, self._model.posterior()
+        tried = ranked(self._trials, study.objective, self._rungs, study.earlier.points, posterior)
+        for _ in range(MAX_MODELLED_BATCHES):
+            points = self._searcher.suggest(tried, generator)
+            promise = posterior.promise(points) if posterior else [0.0] * len(points)
+            batch: Batch = [(LOG_GAIN * one, at) for one, at in zip(promise, points, strict=True)]
+            yield sorted(batch, key=lambda pair: -pair[0])
+
+    @cached_property
+    def _known(self) -> list[space.Point]:
+        """Without those that the baseline, which `init` rounds from the first, all but repeats."""
+        study = self._study
+        points = known_points(study.template, study.baseline or study.extremes[0])[:MAX_KNOWN]
+        baseline = study.baseline and study.template.locate(study.baseline.config.as_study())
+        return [point for point in points if not baseline or differ(point, baseline)]
 
 
 def _digest(config: dict[str, Any]) -> bytes:

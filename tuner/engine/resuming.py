@@ -1,5 +1,8 @@
 """What a stopped or finished search has left to do, given the keys that `resume` changes."""
 
+import math
+from functools import partial
+from itertools import count
 from typing import Any
 
 from tuner.core import words
@@ -7,6 +10,7 @@ from tuner.core.errors import InputError
 from tuner.results.events import ConfirmationExtended, Requeued, SearchResumed
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
+from tuner.study.schema.confirm import ConfirmConfig
 
 
 def with_implied_changes(record: StudyRecord, changes: dict[str, Any]) -> dict[str, Any]:
@@ -16,8 +20,26 @@ def with_implied_changes(record: StudyRecord, changes: dict[str, Any]) -> dict[s
         again = words.command("confirm", record.folder)
         raise InputError(f"confirm: the search is over, so it cannot be changed. Use: {again}")
     if grows and not confirm and (last := record.confirmed_sizes()):
-        return {"confirm": last} | changes
+        changes = {"confirm": last} | changes
+    if grows and record.searched:
+        _refuse_without_room(record, record.study | changes)
     return changes
+
+
+def _refuse_without_room(record: StudyRecord, study: dict[str, Any]) -> None:
+    """Growing discards the confirmation, so the step budget must hold more than a new one."""
+    if not study.get("step_budget") or not study.get("confirm"):
+        return
+    confirm, run = ConfirmConfig(**study["confirm"]), record.steps_per_run
+    budgets = count(study["step_budget"], run)
+    race = partial(confirm.race_within, seeds=study["seeds"], has_baseline=record.has_baseline)
+    least = record.budgeted_steps + (study["seeds"] - 1) * run
+    needed = next(steps for steps in budgets if steps - race(steps / run) * run > least)
+    if needed > study["step_budget"]:
+        raise InputError(
+            "step_budget: leaves no room for another trial, as the winner must then be chosen "
+            f"again. Raise it to {needed:,} or more."
+        )
 
 
 def has_work(record: StudyRecord, changes: dict[str, Any]) -> bool:
@@ -56,12 +78,17 @@ def apply_changes(recorder: Recorder, changes: dict[str, Any]) -> None:
 
 def _grows(record: StudyRecord, changes: dict[str, Any]) -> bool:
     """Asking again for what has been done already changes nothing."""
-    wanted = changes.get("trials", record.study["trials"])
+    before, wanted = (
+        study["trials"] or math.inf for study in (record.study, record.study | changes)
+    )
     more_time = bool(changes.keys() & {"trials", "time_limit"})
     if more_time and any(trial.out_of_time for trial in record.trials):
         return True
-    more = (more_time and record.cut_short) or wanted > record.study["trials"]
-    return len(record.trials) < wanted and more
+    steps_before, steps = (
+        study.get("step_budget") or math.inf for study in (record.study, record.study | changes)
+    )
+    more = (more_time and record.cut_short) or wanted > before or steps > steps_before
+    return len(record.trials) < wanted and record.budgeted_steps < steps and more
 
 
 def _confirms_further(record: StudyRecord, changes: dict[str, Any]) -> bool:

@@ -3,27 +3,26 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from statistics import fmean, median
+from functools import cached_property
+from statistics import fmean
 
-from trainables.common import seeding
 from trainables.common.messages import OUT_OF_TIME
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.core.clock import Clock
 from tuner.engine import advice
+from tuner.engine.budget import Budget
 from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
-from tuner.engine.proposals import Proposer
-from tuner.results.events import End, Promoted, Reported, SearchEnded, TrialAdded
+from tuner.engine.proposals import Prices, Proposer
+from tuner.results.events import End, Ended, Promoted, Reported, SearchEnded, TrialAdded
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
-from tuner.space.space import unescape
+from tuner.search.model.features import Features
+from tuner.space.space import Point, unescape
 from tuner.study.plan import Plan
 from tuner.study.study import Study, as_written
-
-MAX_SHARE_PER_TRIAL = 1 / 15  # of the time limit, unless half of the space costs more
-RANDOM_SHARE = 1 / 4  # of the time limit, for random trials before the searcher models any
 
 
 class Search:
@@ -39,15 +38,12 @@ class Search:
         self._study, self._plan, self._scheduler = study, plan, plan.scheduler
         self._recorder, self._trials = recorder, recorder.record.trials
         self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
-        self._proposer = Proposer(study, plan.scheduler.rungs, self._trials)
-        self._costs = Costs()
+        self._proposer = Proposer(study, plan.scheduler.rungs, recorder.record)
+        self._costs, self._features = Costs(), Features(recorder.record.study)
         study.template.prober.trials_are_running = True
         self._first_updates: dict[int, int] = {}
-        self._wanted = study.trials
-        self._cut_short = self._skipped_slow = False
-        self.reserved_seconds = 0.0
-        """The end of the time limit, which is kept for confirmation."""
-        self._all_random = clock.deadline is not None and not study.settings.search.exhaustive
+        self._cut_short = False
+        self.budget = Budget(recorder.record, clock, study.trials or math.inf, study.search_steps)
         if self._trials:
             self._replay_journal()
 
@@ -57,33 +53,33 @@ class Search:
 
     def next(self, idle: bool) -> TrialRecord | None:
         """`idle` says that no trial is running, so that waiting will change nothing."""
-        if self._seconds_left() <= 0:
-            self._cut_short = self._cut_short or len(self._trials) < self._wanted
+        wanted = len(self._trials) < self.budget.trials and self.budget.has_steps_for(
+            self._study.steps_per_trial + self._steps_to_finish_paused()
+        )
+        if self.budget.seconds_left() <= 0:
+            self._cut_short = self._cut_short or wanted
             return None
         if promoted := self._promoted(last_call=False):
             return promoted
-        if len(self._trials) < self._wanted and not self._cut_short and (new := self._new()):
+        if wanted and (new := self._new()):
             return new
         return self._promoted(last_call=True) if idle else None
 
     def should_prune(self, trial: TrialRecord, previous_steps: int) -> End | None:
         """How a trial that has just reported must end, or None if it continues."""
-        if end := self._at_rungs(trial, previous_steps, trial.steps):
+        if end := self._at_rungs(trial, previous_steps, trial.steps, None):
             return end
-        if self.reserved_seconds and self._seconds_left() <= 0 and trial.origin != "baseline":
+        out_of_time = self.budget.reserved_seconds and self.budget.seconds_left() <= 0
+        if out_of_time and trial.origin != "baseline":
             self._cut_short = True
             return End("pruned", f"{OUT_OF_TIME}, but for what confirmation needs")
         return None
 
     def steps_left(self) -> float:
-        scheduler = self._scheduler
-        left = (self._wanted - len(self._trials)) * scheduler.expected_steps(0)
-        for trial in (trial for trial in self._trials if trial.state in ACTIVE_STATES):
-            if trial.origin == "baseline":  # never pruned
-                left += scheduler.steps - trial.steps
-            else:
-                left += scheduler.expected_steps(trial.steps)
-        return left
+        """How many more steps of one seed the search can be expected to take."""
+        budget, models = self.budget, self._study.steps_per_trial / self._scheduler.steps
+        left = min(self._steps_wanted(), budget.steps_in_time() / models)
+        return self._plan.trials * self._scheduler.expected_steps(0) if left == math.inf else left
 
     def full_trials(self) -> float:
         """The search's whole cost, past and expected, in full trainings of one seed."""
@@ -102,15 +98,50 @@ class Search:
             SearchEnded(self._cut_short, warnings, advice.on_bounds(study, record))
         )
 
-    def _at_rungs(self, trial: TrialRecord, before: int, steps: int) -> End | None:
-        """Shows a report to the scheduler, and returns its decision to stop the trial."""
+    def _steps_wanted(self) -> float:
+        """`steps_left`, were there no time limit."""
+        scheduler, models = self._scheduler, self._study.steps_per_trial / self._scheduler.steps
+        left = (self.budget.trials - len(self._trials)) * scheduler.expected_steps(0)
+        for trial in (trial for trial in self._trials if trial.state in ACTIVE_STATES):
+            if trial.origin == "baseline":  # never pruned
+                left += scheduler.steps - trial.steps
+            else:
+                left += scheduler.expected_steps(trial.steps)
+        return min(left, max(0, self.budget.steps_left()) / models)
+
+    def _steps_to_finish_paused(self) -> int:
+        """A search that pauses keeps the steps to take one of its paused trials to the end."""
+        is_waiting = self.pauses_at and any(trial.state == "paused" for trial in self._trials)
+        return self._study.steps_per_trial if is_waiting else 0
+
+    def _expected_trials(self) -> int:
+        """Only under a time limit does this depend on how the search goes."""
+        study, left = self._study, self.budget.share_of_time_left()
+        most = self._plan.trials if study.settings.step_budget else self.budget.trials
+        by_time = (len(self._trials) + 1) / (1 - left) if left < 1 else math.inf
+        expected = min(self.budget.trials, most, by_time)
+        return self._plan.trials if expected == math.inf else round(expected)
+
+    def _at_rungs(
+        self, trial: TrialRecord, before: int, steps: int, ended: list[int] | None
+    ) -> End | None:
+        """Shows a report to the scheduler, and returns its decision to stop the trial.
+
+        In a replay, `ended` has the best of the trials that had completed by then.
+        """
         # A rung that comes before this trial has begun to learn says nothing about it.
         after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
-            score, is_baseline = trial.smoothed_score_at(steps), trial.origin == "baseline"
-            if reason := self._scheduler.should_prune(rung, score, is_baseline, trial.id):
+            score = trial.smoothed_score_at(steps)
+            protected = _is_trusted(trial, steps) or score == self._leader_at(steps, ended)
+            if reason := self._scheduler.should_prune(rung, score, protected, trial.id):
                 return End(self._scheduler.stopped_state, reason, rung)
         return None
+
+    def _leader_at(self, steps: int, among: list[int] | None) -> float | None:
+        """What the best completed trial scored there. A tie with it counts against no trial."""
+        leader = next(iter(self._recorder.record.best_trials(among)), None)
+        return leader.smoothed_score_at(steps) if leader and leader.state == "completed" else None
 
     def _replay_journal(self) -> None:
         """Shows the scheduler every report again, in the order in which they came."""
@@ -125,12 +156,15 @@ class Search:
                     self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
         decisions: dict[int, End | None] = {}
-        for event in read_events(self._recorder.record.folder):
+        record, leader = self._recorder.record, list[int]()
+        for event in read_events(record.folder):
             match event:
                 case Reported(run=int(number)) if event.steps < self._scheduler.steps:
                     trial = self._trials[number]
-                    decisions[number] = self._at_rungs(trial, steps[number], event.steps)
+                    decisions[number] = self._at_rungs(trial, steps[number], event.steps, leader)
                     steps[number] = event.steps
+                case Ended(run=int(number), state="completed"):
+                    leader = [one.id for one in record.best_trials({number, *leader})[:1]]
                 case Promoted(run=int(number)):
                     self._scheduler.promoted(number)
                     decisions[number] = None
@@ -143,17 +177,10 @@ class Search:
                 self._recorder.write(Promoted(number))  # the scheduler would not pause it there now
 
     def _new(self) -> TrialRecord | None:
-        number, self._skipped_slow = len(self._trials), False
-        if self._all_random and self._clock.left() < (1 - RANDOM_SHARE) * self._clock.limit:
-            self._all_random = False
-            self._proposer.expect(min(self._wanted, round(number / RANDOM_SHARE)))
-        proposal = self._proposer.suggest(self._trials, self._affordable())
-        if proposal is None and self._skipped_slow:
-            self._cut_short = True
-            self._notify(f"The time left is too short for another trial, so there are {number}.")
-            return None
+        number = len(self._trials)
+        proposal = self._proposer.suggest(self._expected_trials(), self._prices())
         if proposal is None:
-            self._wanted = number
+            self.budget.trials = number
             self._notify(f"The space holds no configuration beyond the {number} already tried.")
             return None
         probed, origin, point = proposal
@@ -169,41 +196,39 @@ class Search:
         return self._trials[number]
 
     def _promoted(self, last_call: bool) -> TrialRecord | None:
-        while (number := self._scheduler.promote(last_call)) is not None:
+        while self.pauses_at and self.budget.has_steps_for(self._study.steps_per_trial):
+            if (number := self._scheduler.promote(last_call)) is None:
+                break
             trial = self._trials[number]
             if trial.state != "paused":  # pruned when the search ended earlier
                 continue
-            if trial.full_wall - trial.wall <= self._seconds_left():
+            if trial.full_wall - trial.wall <= self.budget.seconds_left():
                 self._recorder.write(Promoted(number))
                 return trial
             self._cut_short = True
         return None
 
-    def _affordable(self) -> Callable[[Probed], bool]:
-        if self._clock.limit == math.inf:
-            return lambda _: True
-        seconds, left = self._costs.model(), self._seconds_left()
-        usual = [seconds(probed) for probed in self._plan.drawn]
-        needed = fmean(usual) * self.steps_left() / self._scheduler.steps
-        share = max(median(usual), self._clock.limit * self._max_concurrent * MAX_SHARE_PER_TRIAL)
-        cheap = sorted(usual)[len(usual) // 4]
-        if needed <= left * self._max_concurrent or self._study.settings.search.exhaustive:
-            share = cheap = math.inf  # there is time for every trial, or a grid is to be covered
-        generator = seeding.generator(self._study.common.seed, "thrift", len(self._trials))
+    @cached_property
+    def _sample(self) -> list[tuple[Probed, Point | None]]:
+        locate = self._study.template.locate
+        return [(probed, locate(probed.config.as_study())) for probed in self._plan.drawn]
 
-        def affordable(probed: Probed) -> bool:
-            cost = seconds(probed)
-            # Until a trial has reported, the cost model is only a guess.
-            too_late = self._costs.measured and cost > left
-            # Twice the cost is tried half as often, so each region of the space gets equal time.
-            too_slow = cost > share or cost * generator.random() > cheap
-            if too_slow and not too_late:
-                self._notify("To fit more trials in the time limit, the slowest are skipped.")
-            fits = not (too_late or too_slow)
-            self._skipped_slow = self._skipped_slow or not fits
-            return fits
+    def _prices(self) -> Prices | None:
+        """Time weighs less as it is spent: fast trials map the space, and any may then win."""
+        if self._clock.deadline is None:
+            return None
+        seconds, left = self._costs.by_point(self._features), self.budget.seconds_left()
+        sample = [seconds(probed, point) for probed, point in self._sample]
+        needed = fmean(sample) * self._steps_wanted() / self._scheduler.steps
+        is_scarce = needed > left * self._max_concurrent
+        if self._study.settings.confirm:  # should it win, two more seeds must fit after it
+            left = min(left, self._clock.left() / (1 + math.ceil(2 / self._max_concurrent)))
+        most = left if self._costs.measured else math.inf  # until then the prices are a guess
+        return Prices(seconds, min(sample), most, self.budget.share_of_time_left() * is_scarce)
 
-        return affordable
 
-    def _seconds_left(self) -> float:
-        return self._clock.left() - self.reserved_seconds
+def _is_trusted(trial: TrialRecord, steps: int) -> bool:
+    """The baseline is, and a known setting whose score has yet to move, as with a sparse reward."""
+    scores = [score for at, score in trial.curve if at <= steps and score is not None]
+    is_flat = len(scores) > 1 and len(set(scores)) == 1
+    return trial.origin == "baseline" or (trial.origin == "known" and is_flat)

@@ -1,5 +1,6 @@
 """A study's stages: the search, and then the confirmation of its best trials."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -42,7 +43,7 @@ class Stages:
     ) -> Self:
         """Continues from wherever the journal ends."""
         record, wanted = recorder.record, study.settings.confirm
-        clock = Clock(started, study.settings.time_limit or float("inf"))
+        clock = Clock(started, study.settings.time_limit or math.inf)
         search = confirmation = None
         if not record.searched:
             search = Search(study, plan, recorder, clock, max_concurrent, notify)
@@ -50,7 +51,8 @@ class Stages:
             Search(study, plan, recorder, clock, max_concurrent, notify)
         if wanted or record.confirmation:
             config = wanted or ConfirmConfig()
-            confirmation = Confirmation(config, recorder, clock, max_concurrent, notify)
+            steps = study.settings.step_budget or math.inf
+            confirmation = Confirmation(config, recorder, clock, max_concurrent, notify, steps)
         if confirmation and not (search or record.confirmation):
             confirmation.begin(record.full_trials)
         return cls(recorder, clock, notify, search, confirmation)
@@ -76,10 +78,9 @@ class Stages:
                 return trial
             if halt := ending.all_failed(self._record):
                 return halt
-            full_trials = self._search.full_trials()
             self._end_search()
             if self._confirmation:
-                self._confirmation.begin(full_trials)
+                self._confirmation.begin(self._record.full_trials)
         return self._confirmation.next() if self._confirmation else None
 
     def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
@@ -92,7 +93,7 @@ class Stages:
         """Keeps the end of the time limit for confirmation, by the latest timings."""
         if self._search and self._confirmation and self.clock.deadline is not None:
             needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
-            self._search.reserved_seconds = needed
+            self._search.budget.reserved_seconds = needed
 
     def steps_left(self) -> float:
         """How many more steps the study can be expected to take."""

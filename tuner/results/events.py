@@ -31,6 +31,13 @@ class Redo(NamedTuple):
     end: End | None = None
 
 
+class Estimate(NamedTuple):
+    """A trial's final score over seeds, as an `Objective.key`, and how far that may be off."""
+
+    mean: float
+    deviation: float
+
+
 class Event(Struct, tag_field="event", kw_only=True):
     time: float = 0.0
     seq: int | None = None
@@ -213,6 +220,10 @@ class ConfirmationPlanned(Event, tag="confirming"):
     baseline: int | None
     choosing: list[int]
     publishing: list[int]
+    places: list[int] = []
+    """How many candidates get each of the choosing seeds, at the most. Empty for all."""
+    estimates: list[Estimate] = []
+    """Of each candidate, from the search. Empty where the search's own score must serve."""
 
 
 class ConfirmationRunAdded(Event, tag="confirmation_run"):

@@ -1,5 +1,6 @@
 """The state of a study, built by applying its journal's events in order."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,6 +14,8 @@ from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 
 DRIVER_GONE = "the process that ran the study is gone"
 LATER_ONE_FAILED = "A later confirmation gave no score, as too few of its runs finished."
+MIN_SHARE_OF_A_FAILURE = 0.05
+MAX_SEEDS_REPEATED = 10
 
 
 @dataclass
@@ -23,6 +26,8 @@ class ConfirmationPlan:
     """The seeds that choose the winner."""
     publishing: list[int]
     """The seeds that give the reported score."""
+    places: list[int] = field(default_factory=list)
+    estimates: list[events.Estimate] = field(default_factory=list)
     runs: list[TrialRecord] = field(default_factory=list)
     concluded: bool = False
     evidence: dict[str, Any] | None = None
@@ -86,7 +91,9 @@ class StudyRecord(StudyFolder):
                     trial.forget_checkpoints()
             case events.ConfirmationPlanned(candidates, baseline, choosing, publishing):
                 self._abandon_confirmation("another confirmation began")
-                self.confirmation = ConfirmationPlan(candidates, baseline, choosing, publishing)
+                self.confirmation = ConfirmationPlan(
+                    candidates, baseline, choosing, publishing, event.places, event.estimates
+                )
                 self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
                 self._add_confirmation_run(event)
@@ -197,6 +204,26 @@ class StudyRecord(StudyFolder):
         return steps / int(self.study["steps"])
 
     @property
+    def has_baseline(self) -> bool:
+        return bool(self.trials) and self.trials[0].origin == "baseline"
+
+    @property
+    def steps_per_run(self) -> int:
+        """Of one seed, summed over the tasks."""
+        env = self.study.get("env")
+        return int(self.study["steps"]) * (len(env) if isinstance(env, list) else 1)
+
+    @property
+    def budgeted_steps(self) -> int:
+        """What counts against `step_budget`: the search, and the seeds that choose the winner.
+
+        A run that fails at once counts too, or a search in which all do would never end.
+        """
+        least = self.study["steps"] * MIN_SHARE_OF_A_FAILURE
+        runs = (run for run in self.all_runs if run.origin != "publishing")
+        return sum(max(run.steps, math.ceil(least * run.has_failed)) * run.models for run in runs)
+
+    @property
     def confirmed(self) -> dict[str, Any] | None:
         """`evidence`, if it has a score. Its `interval` is None where all scores were equal."""
         return self.evidence if self.evidence and len(self.evidence["scores"]) > 1 else None
@@ -230,8 +257,11 @@ class StudyRecord(StudyFolder):
         if not (self.confirmed and (last := self.confirmation)):
             return None
         others = set(last.candidates) - {last.baseline}
-        ranks = [rank for rank, one in enumerate(self.best_trials(), 1) if one.id in others]
-        return {"top": max(ranks, default=1), "seeds": len(last.publishing)}
+        # The model's candidates may rank far down in the search, so only the winner must be in.
+        covered = others & {self.confirmed["trial"]} if last.estimates else others
+        ranks = [rank for rank, one in enumerate(self.best_trials(), 1) if one.id in covered]
+        seeds = max(len(last.publishing), min(len(self.confirmed["seeds"]), MAX_SEEDS_REPEATED))
+        return {"top": max([1, len(others), *ranks]), "seeds": seeds}
 
     def cost(self) -> dict[str, Any]:
         """Steps are summed over seeds and tasks."""

@@ -20,7 +20,7 @@ class TrialRecord:
     """A complete study file for this trial alone."""
     searched: dict[str, Any]
     origin: str
-    """`baseline`, `random`, `modelled`, `grid` or `warm`. For a confirmation run, its purpose."""
+    """`baseline`, `warm`, `known`, `random`, `modelled` or `grid`, or a confirmation's purpose."""
     point: dict[str, float] | None
     of: int | None = None
     """For a confirmation run, the trial that it retrains."""

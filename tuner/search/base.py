@@ -16,21 +16,22 @@ class Tried(NamedTuple):
 
 
 class Searcher:
-    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
-        """The next point, or None for a random one. `tried` is ordered oldest first.
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> list[Point]:
+        """Candidates for the next trial, of which the engine runs the most promising.
 
-        A searcher keeps no history of its own, so a resumed study has no searcher state to restore.
+        `tried` is ordered oldest first. A searcher keeps no history of its own, so a resumed study
+        has no searcher state to restore.
         """
-        return None
+        return []
 
 
 class SearcherConfig(Settings):
     exhaustive: ClassVar[bool] = False
-    """Whether the searcher enumerates the space. Its `suggest` then returns None when done."""
+    """Whether the searcher enumerates the space. Its `suggest` then returns none when done."""
 
     name: str
 
-    def build(self, tree: dict[str, Any], trials: int) -> Searcher:
+    def build(self, tree: dict[str, Any]) -> Searcher:
         return Searcher()
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
@@ -38,7 +39,7 @@ class SearcherConfig(Settings):
         return []
 
     def random_trials(self, trials: int) -> int:
-        """How many of `trials` are drawn at random before the searcher fits a model."""
+        """How many of `trials` come before the searcher fits a model."""
         return trials
 
 
@@ -46,4 +47,4 @@ class ModelConfig(SearcherConfig):
     random_starts: Count | None = None
 
     def random_trials(self, trials: int) -> int:
-        return self.random_starts or min(max(trials // 4, 4), 20)
+        return self.random_starts or min(max(trials // 3 + 2, 4), 40)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tuner.space.space import Choice, Point, Range, dimensions, walk
 class GridConfig(SearcherConfig):
     exhaustive = True
 
-    def build(self, tree: dict[str, Any], trials: int) -> Searcher:
+    def build(self, tree: dict[str, Any]) -> Searcher:
         return Grid(tree)
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
@@ -31,8 +32,8 @@ class Grid(Searcher):
     def __init__(self, tree: dict[str, Any]) -> None:
         self._points = _points(list(dimensions(tree)))
 
-    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
-        return next(self._points, None)
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> list[Point]:
+        return list(islice(self._points, 1))
 
 
 def size(tree: Any) -> int:

@@ -10,15 +10,15 @@ import numpy as np
 
 from trainables.common.settings import SettingError, install
 from tuner.search.base import ModelConfig, Searcher, Tried
-from tuner.search.history import subsample
 from tuner.space.space import Choice, Point, Range, all_dimensions, point_of
 
 GOOD_SHARE, MAX_GOOD = 0.1, 25  # Optuna's defaults for how many trials TPE treats as good
+MAX_HISTORY = 200  # the time of one suggestion grows with the history
 
 
 class OptunaConfig(ModelConfig):
-    def build(self, tree: dict[str, Any], trials: int) -> Searcher:
-        return Optuna(tree, self.random_trials(trials))
+    def build(self, tree: dict[str, Any]) -> Searcher:
+        return Optuna(tree)
 
     def problems(self, tree: dict[str, Any]) -> list[SettingError]:
         missing = SettingError(("search",), f"needs Optuna. Install it: {install('optuna')}")
@@ -26,11 +26,11 @@ class OptunaConfig(ModelConfig):
 
 
 class Optuna(Searcher):
-    def __init__(self, tree: dict[str, Any], random_starts: int) -> None:
+    def __init__(self, tree: dict[str, Any]) -> None:
         from optuna import distributions, logging
 
         logging.set_verbosity(logging.ERROR)
-        self._tree, self._random_starts = tree, random_starts
+        self._tree = tree
         self._distributions: dict[str, Any] = {
             one.label: distributions.FloatDistribution(0, 1)
             if isinstance(one, Range)
@@ -38,11 +38,9 @@ class Optuna(Searcher):
             for one in all_dimensions(tree)
         }
 
-    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> Point | None:
+    def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> list[Point]:
         import optuna
 
-        if len(tried) < self._random_starts:
-            return None
         good = min(math.ceil(GOOD_SHARE * len(tried)), MAX_GOOD)
         with warnings.catch_warnings(action="ignore"):  # Optuna calls these options experimental
             sampler = optuna.samplers.TPESampler(
@@ -53,7 +51,7 @@ class Optuna(Searcher):
                 group=True,
             )
         study = optuna.create_study(sampler=sampler)
-        for point, rank in subsample(tried, good, generator):
+        for point, rank in _subsample(tried, good, generator):
             used = {label: self._distributions[label] for label in point}
             study.add_trial(optuna.trial.create_trial(params=point, distributions=used, value=rank))
         trial = study.ask()
@@ -63,4 +61,13 @@ class Optuna(Searcher):
                 return trial.suggest_float(one.label, 0, 1)
             return trial.suggest_categorical(one.label, range(len(one.options)))
 
-        return point_of(self._tree, pick)
+        return [point_of(self._tree, pick)]
+
+
+def _subsample(tried: Sequence[Tried], keep: int, generator: np.random.Generator) -> list[Tried]:
+    """The best `keep` and a random sample of the rest, oldest first, because TPE weighs by age."""
+    if len(tried) <= MAX_HISTORY:
+        return list(tried)
+    by_rank = np.argsort([trial.rank for trial in tried])
+    sample = generator.choice(by_rank[keep:], MAX_HISTORY - keep, replace=False)
+    return [tried[index] for index in sorted([*by_rank[:keep], *sample])]

@@ -180,10 +180,14 @@ def point_of(tree: Any, pick: Callable[[Range | Choice], float]) -> Point:
     return point
 
 
-def draw(tree: Any, generator: np.random.Generator) -> Point:
+def draw(
+    tree: Any, generator: np.random.Generator, within: Callable[[], float] | None = None
+) -> Point:
+    """`within` draws a place in a range, by default a uniform one."""
+
     def pick(one: Range | Choice) -> float:
         if isinstance(one, Range):
-            return generator.random()
+            return (within or generator.random)()
         return int(generator.integers(len(one.options)))
 
     return point_of(tree, pick)

@@ -1,5 +1,6 @@
 """What is decided once for a whole study: rungs, memory, and whether to compile."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -13,6 +14,7 @@ from tuner.study.checks.warnings import search_warnings, training_warnings
 from tuner.study.study import Study
 
 MAX_SAMPLES = 32
+TRIALS_ASSUMED = 100  # where only the time limit, and so the machine, decides
 SECONDS_TO_BUILD = 3.0  # to compile the kernels with an empty cache
 SECONDS_TO_RECORD = 0.05  # to record each trial's update
 
@@ -26,24 +28,31 @@ class Plan:
     warnings: list[str]
     drawn: list[Probed]
     """A random sample of the space."""
+    trials: int
+    """How many to expect, if no time limit ends the search."""
 
 
 def plan_search(study: Study) -> Plan:
     common = study.common
-    samples = MAX_SAMPLES if study.settings.time_limit and study.trials > 1 else study.trials
+    _refuse_small_budget(study)
+    samples = study.trials or MAX_SAMPLES
+    samples = MAX_SAMPLES if study.settings.time_limit and samples > 1 else samples
     drawn = study.template.sample(min(samples, MAX_SAMPLES), common.seed) or study.extremes
     seen = study.extremes + drawn
     _refuse_without_updates(study, seen, alone=False)
     starts = sorted(probed.config.first_update for probed in seen)
     context = SchedulerContext(study.objective, common.steps, common.report_every, starts)
     scheduler = study.settings.scheduler.build(context)
-    full_trials = 1 + (study.trials - 1) * scheduler.expected_steps(0) / common.steps
+    share = scheduler.expected_steps(0) / common.steps
+    trials = study.trials or TRIALS_ASSUMED
+    if study.settings.step_budget:
+        affordable = 1 + round((study.search_steps / study.steps_per_trial - 1) / share)
+        trials = min(study.trials or affordable, affordable)
     memory = max(probed.memory_bytes for probed in seen)
     warnings = [*study.findings.warnings, *search_warnings(study), *scheduler.warnings]
     warnings += training_warnings(study, seen)
-    return Plan(
-        scheduler, _compile(study, drawn, study.trials, full_trials), memory, warnings, drawn
-    )
+    compile = _compile(study, drawn, trials, 1 + (trials - 1) * share)
+    return Plan(scheduler, compile, memory, warnings, drawn, trials)
 
 
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
@@ -73,6 +82,15 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
             f"{where} {offered / 1e9:,.1f} GB. "
             "Lower buffer_size, seeds, n_envs or the networks' size."
         )
+
+
+def _refuse_small_budget(study: Study) -> None:
+    if (study.settings.step_budget or math.inf) < study.steps_per_trial:
+        message = (
+            f"is less than one trial, which takes {study.steps_per_trial:,} steps over its seeds "
+            "and tasks. Raise it, or lower steps."
+        )
+        raise study.document.error([SettingError(("step_budget",), message)])
 
 
 def _refuse_without_updates(study: Study, seen: list[Probed], alone: bool) -> None:

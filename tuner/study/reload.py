@@ -22,10 +22,11 @@ from tuner.study.file.problems import problems_of
 from tuner.study.load import study_of
 from tuner.study.plan import Plan, plan_search
 from tuner.study.schema.settings import SearchSettings
-from tuner.study.study import Study
+from tuner.study.study import DEFAULT_TRIALS, Study
 
 CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
-CHANGEABLE_IN_A_SEARCH = ("trials", "confirm", "step_timeout", "resources")
+CHANGEABLE_IN_A_SEARCH = ("trials", "step_budget", "confirm", "step_timeout", "resources")
+LIMITS = ("trials", "time_limit", "step_budget")
 
 
 class _Changes(SearchSettings):
@@ -46,9 +47,13 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
     except ValidationError as error:
         raise document.error(problems_of(error)) from None
     changes = settings.model_dump(mode="json", include=set(given))
-    if "trials" in changes and settings.trials < len(record.trials):
+    if settings.trials and settings.trials < len(record.trials):
         message = f"must be at least {len(record.trials)}, because that many have already begun."
         raise document.error([SettingError(("trials",), message)])
+    after = record.study | changes
+    if record.is_search and not any(map(after.get, LIMITS)):
+        message = f"would leave the search without an end. Keep one of {', '.join(LIMITS)}."
+        raise document.error([SettingError((key,), message) for key in keys if key in LIMITS])
     if "confirm" in changes:
         changes["confirm"] = changes["confirm"] or False
     if "resources" in keys:
@@ -59,12 +64,14 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
 def reload_study(
     record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None = None
 ) -> tuple[Study, Plan]:
-    """Plans for the original number of trials, so that the rungs stay the same."""
-    document = _document(record, changes | {"trials": record.first_study["trials"]})
+    """Plans for the original limits, so that the rungs stay the same."""
+    first = {key: record.first_study.get(key) for key in LIMITS}
     earlier = None if record.earlier is None else WarmStart(**record.earlier)
-    study = study_of(document, import_paths or record.import_paths, earlier)
-    trials = {"trials": (record.study | changes)["trials"]}
-    return replace(study, settings=study.settings.model_copy(update=trials)), plan_search(study)
+    study = study_of(
+        _document(record, changes | first), import_paths or record.import_paths, earlier
+    )
+    limits = {key: (record.study | changes).get(key) for key in LIMITS}
+    return replace(study, settings=study.settings.model_copy(update=limits)), plan_search(study)
 
 
 def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Path]:
@@ -92,6 +99,8 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
         raise InputError(
             f"{record.folder}: already holds {what}. Give --out a new folder, or use resume."
         )
+    if now["trials"] is None and record.first_study.get("trials") == DEFAULT_TRIALS:
+        del now["trials"]  # the file may never have named them
     keys = (key for key in (*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH) if key in now)
     return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
 

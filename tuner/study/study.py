@@ -1,5 +1,6 @@
 """A validated study."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +10,15 @@ from trainables.common import seeding
 from trainables.common.objective import Objective
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
+from tuner.core import words
 from tuner.search import grid
 from tuner.space import space
 from tuner.study.configs.template import Template
 from tuner.study.configs.warm_start import WarmStart
 from tuner.study.file.document import Document
 from tuner.study.schema.settings import SearchSettings
+
+DEFAULT_TRIALS = 20
 
 
 @dataclass
@@ -56,13 +60,39 @@ class Study:
         return Objective(self.common.objective)
 
     @cached_property
-    def trials(self) -> int:
+    def trials(self) -> int | None:
+        """None where the time limit or the step budget alone ends the search."""
+        settings = self.settings
         if not space.is_searched(self.template.tree):
             return 1
-        if not self.settings.search.exhaustive:
-            return self.settings.trials
-        given = "trials" in self.settings.model_fields_set
-        return min(self.settings.trials, self.grid_size) if given else self.grid_size
+        if settings.search.exhaustive:
+            return min(settings.trials or self.grid_size, self.grid_size)
+        has_budget = settings.time_limit or settings.step_budget
+        return settings.trials or (None if has_budget else DEFAULT_TRIALS)
+
+    @property
+    def extent(self) -> str:
+        """Such as "20 trials of up to 50,000 steps"."""
+        settings, each = self.settings, f"of up to {self.common.steps:,} steps"
+        if self.trials:
+            return f"{words.counted(self.trials, 'trial')} {each}"
+        limits = [words.duration(settings.time_limit)] if settings.time_limit else []
+        limits += [f"{settings.step_budget:,} steps"] if settings.step_budget else []
+        return f"as many trials as fit in {' and '.join(limits)}, {each}"
+
+    @property
+    def steps_per_trial(self) -> int:
+        """Of a full one, summed over its seeds and tasks."""
+        return self.common.steps * self.common.seeds * len(self.common.envs)
+
+    @property
+    def search_steps(self) -> float:
+        """The step budget, less what is kept for choosing the winner."""
+        budget, confirm, seeds = self.settings.step_budget, self.settings.confirm, self.common.seeds
+        if not (budget and confirm):
+            return budget or math.inf
+        run = self.steps_per_trial // seeds
+        return budget - run * confirm.race_within(budget / run, seeds, self.baseline is not None)
 
     @property
     def grid_size(self) -> int:

@@ -1,7 +1,8 @@
 """The stage after the search: retrains the best trials on fresh seeds, and picks the winner."""
 
+import math
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from trainables.common import seeding
 from tuner.core import words
@@ -12,12 +13,14 @@ from tuner.results.events import ConfirmationPlanned, ConfirmationRunAdded, Conf
 from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import TrialRecord
+from tuner.search.model.estimates import ScoreModel
 from tuner.study.schema.confirm import ConfirmConfig, Sizes
 
 NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh seeds."
 # Runs vary in length, and workers that sat idle may have to start again.
 SLACK, SECONDS_TO_START = 1.1, 5.0
 RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
+MAX_SEEDS_IN_SPARE_TIME = 50
 
 
 class Confirmation:
@@ -30,41 +33,55 @@ class Confirmation:
         clock: Clock,
         max_concurrent: int,
         notify: Callable[[str], None],
+        step_budget: float = math.inf,
     ) -> None:
+        self._step_budget = step_budget
         self._config, self._recorder, self._record = config, recorder, recorder.record
         self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
 
     def seconds_to_reserve(self, full_trials: float) -> float:
         """Zero while no trial has completed, or if even the smallest confirmation cannot fit."""
-        if not any(trial.state == "completed" for trial in self._record.best_trials()):
+        best = self._eligible()
+        if not any(trial.state == "completed" for trial in best):
             return 0.0
-        needs = [self._seconds(sizes) for sizes in self._config.options(full_trials)]
-        most = self._clock.limit * self._config.share_of_time
-        wanted = next((need for need in needs if need <= most), 0.0)
-        return wanted * RESERVED_SLACK if needs[-1] <= self._clock.left() else 0.0
+        options = list(self._options(full_trials))
+        if self._seconds(options[-1], best) > self._clock.left():
+            return 0.0
+        needs = (self._seconds(sizes, best) for sizes in options)
+        most = self._clock.limit * self._config.largest_share
+        return next((need for need in needs if need <= most), 0.0) * RESERVED_SLACK
 
     def begin(self, full_trials: float, after_a_search: bool = True) -> None:
-        """Plans as much as there is time for, after a search worth `full_trials`."""
-        if not self._record.best_trials():
+        """Plans as much as there are steps and time for, after a search worth `full_trials`."""
+        if not (best := self._eligible()):
             return
-        options = list(self._config.options(full_trials))
-        share = self._config.share_of_time if after_a_search else 1
+        estimates = {}
+        if self._config.top is None and (posterior := ScoreModel(self._record).posterior()):
+            estimates = posterior.estimates(best, self._record.objective)
+            # The search's own best stays in, as only fresh seeds can show that it was lucky.
+            best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
+        # The last of these runs may end beyond the budget.
+        runs = (self._step_budget - self._record.budgeted_steps) / self._record.steps_per_run
+        asked = next(self._options(full_trials))
+        options = list(self._options(full_trials, runs if runs == math.inf else math.ceil(runs)))
+        share = self._config.largest_share if after_a_search else 1
         most = min(self._clock.left(), self._clock.limit * share)
-        sizes = next((one for one in options if self._seconds(one) <= most), None)
-        if sizes is None and self._seconds(options[-1]) <= self._clock.left():
-            sizes = options[-1]
-        if sizes is None:
+        sizes = next((one for one in options if self._seconds(one, best) <= most), options[-1])
+        if self._seconds(sizes, best) > self._clock.left():
             self._notify(NO_ROOM)
             return
-        if sizes != options[0] and (self._config.top or self._config.seeds):
-            self._notify("The time limit leaves room for less confirmation than was asked for.")
-        chosen = self._candidates(sizes)
+        if sizes != asked and (self._config.top or self._config.seeds):
+            limit = "step budget" if sizes == options[0] else "time limit"
+            self._notify(f"The {limit} leaves room for less confirmation than was asked for.")
+        elif asked.baseline and not sizes.baseline and best[0].origin != "baseline":
+            self._notify("The time limit leaves no room to compare the winner with the baseline.")
+        chosen = _candidates(sizes, best)
         candidates = [one.id for one in chosen]
         baseline = next((one.id for one in chosen if one.origin == "baseline"), None)
-        seeds = self._fresh_seeds()
-        choosing = list(islice(seeds, sizes.choosing * (len(candidates) > 1)))
-        publishing = list(islice(seeds, sizes.publishing))
-        plan = ConfirmationPlanned(candidates, baseline, choosing, publishing)
+        seeds, places = self._fresh_seeds(), list(sizes.rounds) * (len(candidates) > 1)
+        choosing, publishing = (list(islice(seeds, n)) for n in (len(places), sizes.publishing))
+        known = [estimates[one] for one in candidates if estimates]
+        plan = ConfirmationPlanned(candidates, baseline, choosing, publishing, places, known)
         self._recorder.write(plan)
         self._notify(_announcement(plan))
 
@@ -73,7 +90,7 @@ class Confirmation:
         return [run for run in _runs(plan).values() if run.interrupted] if plan else []
 
     def next(self) -> TrialRecord | None:
-        if wanted := next(self._wanted(), None):
+        if wanted := next(self._wanted(), None) or self._in_spare_time():
             self._recorder.write(wanted)
             return self._record.confirmation_runs[-1]
         return None
@@ -81,7 +98,7 @@ class Confirmation:
     def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
         plan = self._open_plan()
         if plan and run.origin == "choosing" and run.of not in self._standing(plan).left:
-            return End("pruned", f"trial {run.of} is clearly behind on the seeds before this one")
+            return End("pruned", f"trial {run.of} is behind on the seeds before this one")
         return None
 
     def runs_left(self, full_trials: float) -> int:
@@ -89,11 +106,11 @@ class Confirmation:
         if plan := self._open_plan():
             published = 0 if self._standing(plan).decided else 1 + (plan.baseline is not None)
             return published * len(plan.publishing) + sum(1 for _ in self._wanted())
-        return next(self._config.options(full_trials)).runs
+        return next(self._options(full_trials)).runs
 
     def conclude(self) -> None:
         if plan := self._open_plan():
-            self._recorder.write(Confirmed(evidence(self._record, plan, self._standing(plan).left)))
+            self._recorder.write(Confirmed(evidence(self._record, plan, self._standing(plan))))
 
     def _open_plan(self) -> ConfirmationPlan | None:
         plan = self._record.confirmation
@@ -109,7 +126,8 @@ class Confirmation:
                 own.append(self._final_key(run))
         outcomes = {one: self._final_key(self._record.trials[one]) for one in plan.candidates}
         searched = {one: score for one, score in outcomes.items() if score is not None}
-        return standing(scores, len(plan.choosing), searched)
+        estimates = dict(zip(plan.candidates, plan.estimates, strict=False))
+        return standing(scores, _places(plan), searched, estimates)
 
     def _final_key(self, run: TrialRecord) -> float | None:
         score = run.smoothed_score if run.state == "completed" else None
@@ -118,27 +136,55 @@ class Confirmation:
     def _wanted(self) -> Iterator[ConfirmationRunAdded]:
         if (plan := self._open_plan()) is None:
             return
-        (left, decided), runs = self._standing(plan), _runs(plan)
+        (left, decided, rounds, _), runs = self._standing(plan), _runs(plan)
         if decided:
             # The winner comes first, so that it has its score if the time runs out.
             published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
             wanted = [(one, seed, "publishing") for one in published for seed in plan.publishing]
         else:
             racing = [one for one in plan.candidates if one in left]
-            wanted = [(one, seed, "choosing") for seed in plan.choosing for one in racing]
+            # A later seed can begin early only if it has a place for all of them.
+            seeds = zip(plan.choosing[rounds:], _places(plan)[rounds:], strict=True)
+            open_seeds = [seed for seed, places in seeds if places >= len(racing)]
+            wanted = [(one, seed, "choosing") for seed in open_seeds for one in racing]
         for one, seed, purpose in wanted:
             if (one, seed) not in runs:
                 yield ConfirmationRunAdded(one, seed, purpose)
 
-    def _candidates(self, sizes: Sizes) -> list[TrialRecord]:
+    def _in_spare_time(self) -> ConfirmationRunAdded | None:
+        """What is left of a time limit that ended the search narrows the score's interval."""
+        plan, has_time = self._open_plan(), self._clock.deadline and self._record.cut_short
+        if not (plan and has_time and self._config.seeds is None):
+            return None
+        if not (race := self._standing(plan)).decided:
+            return None
+        runs = {
+            one: [run for run in plan.runs if (run.of, run.origin) == (one, "publishing")]
+            for one in (race.left[0], plan.baseline)
+            if one is not None
+        }
+        for one, own in sorted(runs.items(), key=lambda item: len(item[1])):
+            timed = [run for run in own if run.state == "completed"]
+            seconds = max(run.full_wall for run in timed or [self._record.trials[one]])
+            if len(own) < MAX_SEEDS_IN_SPARE_TIME and seconds * SLACK <= self._clock.left():
+                used = {run.seeds[0] for run in own}
+                shared = (run.seeds[0] for other in runs.values() for run in other)
+                seeds = chain(shared, self._fresh_seeds())
+                return ConfirmationRunAdded(
+                    one, next(s for s in seeds if s not in used), "publishing"
+                )
+        return None
+
+    def _options(self, full_trials: float, most: float = math.inf) -> Iterator[Sizes]:
+        return self._config.options(full_trials, self._record.has_baseline, most)
+
+    def _eligible(self) -> list[TrialRecord]:
         """Best first. A pruned trial is a candidate only while none has completed."""
         best = self._record.best_trials()
-        eligible = [trial for trial in best if trial.state == "completed"] or best
-        baseline = [t for t in eligible[sizes.top :] if t.origin == "baseline" and sizes.baseline]
-        return eligible[: sizes.top] + baseline
+        return [trial for trial in best if trial.state == "completed"] or best
 
-    def _seconds(self, sizes: Sizes) -> float:
-        chosen = self._candidates(sizes)
+    def _seconds(self, sizes: Sizes, best: list[TrialRecord]) -> float:
+        chosen = _candidates(sizes, best)
         sizes = sizes._replace(baseline=any(one.origin == "baseline" for one in chosen))
         each = [one.full_wall for one in sorted(chosen, key=lambda one: one.origin == "baseline")]
         return sizes.seconds(each, self._max_concurrent) * SLACK + SECONDS_TO_START
@@ -150,6 +196,15 @@ class Confirmation:
             if (seed := seeding.derive(record.study["seed"], "confirmation", index)) not in used:
                 used.add(seed)
                 yield seed
+
+
+def _candidates(sizes: Sizes, best: list[TrialRecord]) -> list[TrialRecord]:
+    baseline = [one for one in best[sizes.top :] if one.origin == "baseline" and sizes.baseline]
+    return best[: sizes.top] + baseline
+
+
+def _places(plan: ConfirmationPlan) -> list[int]:
+    return plan.places or [len(plan.candidates)] * len(plan.choosing)
 
 
 def _runs(plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:

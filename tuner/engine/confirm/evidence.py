@@ -6,6 +6,7 @@ from typing import Any
 from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
+from tuner.engine.confirm.race import Standing
 from tuner.results.record import ConfirmationPlan, StudyRecord
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import TrialRecord
@@ -13,9 +14,8 @@ from tuner.results.trial_record import TrialRecord
 METRICS = ("last_10_average_returns", "eval_return")
 
 
-def evidence(record: StudyRecord, plan: ConfirmationPlan, left: list[int]) -> dict[str, Any]:
-    """`left` has the candidates that were not dropped, best first."""
-    winner, ended = left[0], [run for run in plan.runs if run.has_outcome]
+def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dict[str, Any]:
+    winner, ended = race.left[0], [run for run in plan.runs if run.has_outcome]
     ranges = {name: seen_range(record, name) for name in ("score", *METRICS)}
 
     def scores_of(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, left: list[int]) -> di
 
     found = scores_of(winner, "publishing")
     found["candidates"] = [
-        scores_of(one, "choosing", ()) | {"dropped": one not in left} for one in plan.candidates
+        scores_of(one, "choosing", ()) | {"dropped": one in race.beaten} for one in plan.candidates
     ]
     found |= {"range": list(ranges["score"]), "baseline": None, "difference": None, "verdict": None}
     if plan.baseline == winner:

@@ -17,7 +17,8 @@ def resumption_lines(record: StudyRecord, rungs: list[int]) -> list[str]:
         history = f"Restored the search's history of {words.counted(len(record.trials), 'trial')}"
         counts = [f"{sum(t.steps >= rung for t in record.trials)} at {rung:,}" for rung in rungs]
         at_rungs = f", and the scores at its rungs: {', '.join(counts)} steps" * bool(rungs)
-        lines.append(f"{history}{at_rungs}. It continues to {record.study['trials']} trials.")
+        end = f"{trials} trials" if (trials := record.study["trials"]) else "the end of its budget"
+        lines.append(f"{history}{at_rungs}. It continues to {end}.")
     waiting = [one for one in record.all_runs if one.state == "pending"]
     lines += [resume_line(one) for one in waiting[:MAX_NAMED]]
     if len(waiting) > MAX_NAMED:

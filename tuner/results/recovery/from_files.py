@@ -28,7 +28,7 @@ SALVAGEABLE = {
     "repeatable": "true|false",
 }
 CHANGEABLE = (
-    *("trials", "confirm", "time_limit", "step_timeout", "resources"),
+    *("trials", "confirm", "time_limit", "step_budget", "step_timeout", "resources"),
     *("storage", "checkpoint_every", "import_path", "wandb"),
 )
 
@@ -106,7 +106,7 @@ def next_run(record: StudyRecord) -> tuple[int, int]:
 def evidence(record: StudyRecord, seeds: list[int]) -> dict[str, Any] | None:
     """The result of the confirmation with these publishing seeds, if `best.yaml` has it."""
     found = (_read(record.folder / files.BEST).get("evidence") or {}).get("confirmed")
-    return found if found and found["seeds"] and set(found["seeds"]) <= set(seeds) else None
+    return found if found and set(found["seeds"]) & set(seeds) else None
 
 
 def _config(record: StudyRecord, key: int | str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Replays a damaged journal, and before each event rebuilds the lost ones that it proves."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -68,7 +69,7 @@ class Replay:
         else:
             self._restore_at_end()
         has_lost = self._last_gap >= 0 or self._unfinished
-        has_grown = len(record.trials) > record.study.get("trials", 1)
+        has_grown = len(record.trials) > (record.study.get("trials", 1) or math.inf)
         resumed = (has_lost or has_grown) and self._of_kind(events.Reopened)
         if resumed and (changes := from_files.changes(record)):
             self._restore("what resume changed, from study.yaml", events.Changed(changes))
@@ -111,7 +112,8 @@ class Replay:
             case events.Confirmed(found) if plan:
                 parts = filter(None, [found, found["baseline"], *found["candidates"]])
                 named = {(one["trial"], seed) for one in parts for seed in _seeds(one)}
-                runs = sum(seed in plan.choosing + plan.publishing for _, seed in named)
+                runs = len(named) if set(_seeds(found)) & set(plan.publishing) else 0
+                runs = runs or sum(seed in plan.choosing for _, seed in named)
                 for _ in range(runs - len(plan.runs) if self._last_gap >= 0 else 0):
                     self._restore_run()
                 self._end_runs(plan.runs)
@@ -161,7 +163,8 @@ class Replay:
         active = self._unnumbered and any(one.state in ACTIVE_STATES for one in record.trials)
         if record.searched or record.confirmation or reopened or active:
             return
-        cut = bool(record.study.get("time_limit")) and len(record.trials) < record.study["trials"]
+        wanted = record.study["trials"] or math.inf
+        cut = bool(record.study.get("time_limit")) and len(record.trials) < wanted
         self._end_trials(never_promoted=self._unnumbered or not cut)
         self._restore("the end of the search, without its advice", events.SearchEnded(cut, [], {}))
 
@@ -208,6 +211,8 @@ class Replay:
     def _restore_plan(self, seed: int) -> list[int]:
         """Ensures that a confirmation with `seed` is open, and returns its publishing seeds."""
         trials, plan = self._record.trials, self._record.confirmation
+        if plan and seed not in (*plan.choosing, *plan.publishing) and self._has_spare_time():
+            return [*plan.publishing, seed]
         if plan and seed in (*plan.choosing, *plan.publishing):
             if plan.concluded:
                 self._restore("that the confirmation went on", events.ConfirmationExtended())
@@ -230,6 +235,14 @@ class Replay:
         planned = events.ConfirmationPlanned(candidates, baseline, choosing, publishing)
         self._restore("the plan of a confirmation", planned)
         return publishing
+
+    def _has_spare_time(self) -> bool:
+        """Whether the open confirmation has begun all of its seeds, and so may add more."""
+        record, plan = self._record, self._record.confirmation
+        if plan is None or plan.concluded or not record.study.get("time_limit"):
+            return False
+        begun = {run.seeds[0] for run in plan.runs}
+        return begun >= set(plan.publishing) and not isinstance(self.out[-1], events.Reopened)
 
     def _restore(self, description: str, event: Event) -> None:
         event.time = self._record.updated

@@ -82,14 +82,14 @@ def search_warnings(study: Study) -> Iterator[str]:
     if not space.is_searched(tree):
         return
     keys, earlier = len(list(space.dimensions(tree))), len(study.earlier.points)
-    needed = max(search.random_trials(trials) + 2, 2 * keys) - earlier
-    if isinstance(search, ModelConfig) and trials < needed:
+    needed = max(search.random_trials(trials or 0) + 2, 2 * keys) - earlier
+    if isinstance(search, ModelConfig) and trials and trials < needed:
         yield (
             f"{trials} trials are too few for {search.name.upper()} to model anything over "
             f"{keys} searched key{'s' * (keys > 1)}, so this is little more than a random search. "
             f"Raise trials to {needed} or more, or search fewer keys."
         )
-    if search.exhaustive and trials < study.grid_size:
+    if search.exhaustive and trials and trials < study.grid_size:
         yield (
             f"The grid has {study.grid_size:,} points, and trials stops it after {trials:,}. "
             "Remove trials, or use search: random."

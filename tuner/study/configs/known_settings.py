@@ -50,7 +50,7 @@ def _points_of(
     for entry in portfolio.best_first(algorithm, env_ids, common.spaces, config.steps):
         moved = Move(entry, algorithm, tree, common).point()
         point = _valid(template, usual | chosen, moved)
-        if point and all(_differ(point, other) for _, other in found):
+        if point and all(differ(point, other) for _, other in found):
             found.append((entry.is_tuned_for(env_ids), point))
         if len(found) == MAX_POINTS:
             break
@@ -73,5 +73,5 @@ def _completed(tree: dict[str, Any], point: space.Point) -> space.Point:
     )
 
 
-def _differ(point: space.Point, other: space.Point) -> bool:
+def differ(point: space.Point, other: space.Point) -> bool:
     return point.keys() != other.keys() or any(abs(point[k] - other[k]) >= MIN_GAP for k in point)

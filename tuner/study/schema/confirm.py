@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator
 
 from trainables.common.settings import Count, Settings
 
-RUNS_PER_FULL_TRIAL = 0.5  # so confirmation is a third of a large study
-MAX_TOP, MAX_SEEDS = 5, 10
+RACE_SHARE = 0.25  # the runs that choose the winner, for each full trial's worth of the search
+PUBLISHING_SHARE = 0.125
+MIN_RACE, MAX_RACE, MAX_SEEDS = 4, 60, 10
+WIDTH = 1.5  # a round's candidates, over the root of the runs that are left
 
 
 def _enough_for_an_interval(seeds: int) -> int:
@@ -21,8 +24,8 @@ def _enough_for_an_interval(seeds: int) -> int:
 class Sizes(NamedTuple):
     top: int
     """How many of the best trials are candidates."""
-    choosing: int
-    """The most seeds that a candidate gets before the winner is chosen."""
+    rounds: tuple[int, ...]
+    """For each seed that chooses the winner, the most candidates that get it, baseline included."""
     publishing: int
     """The new seeds that the reported score is the mean of."""
     baseline: bool
@@ -30,15 +33,18 @@ class Sizes(NamedTuple):
     @property
     def runs(self) -> int:
         """The most runs that these sizes can need."""
-        candidates = self.top + self.baseline
-        return candidates * self.choosing * (candidates > 1) + self.publishing * (1 + self.baseline)
+        return sum(self.rounds) + self.publishing * (1 + self.baseline)
 
     def seconds(self, candidates: Sequence[float], max_concurrent: int) -> float:
-        """The wall time, if no candidate is dropped and the slowest wins. A baseline comes last."""
+        """The wall time, if the slowest candidates stay in and win. A baseline comes last."""
         if len(candidates) == 1:
             return _wall_seconds([*candidates] * self.publishing, max_concurrent)
         published = [max(candidates[:-1]), candidates[-1]] if self.baseline else [max(candidates)]
-        choosing = _wall_seconds([*candidates] * self.choosing, max_concurrent)
+        slowest = sorted(candidates, reverse=True)
+        runs = [slowest[:places] for places in self.rounds]
+        # Where a round drops candidates by rank, the next must wait for its end.
+        stages = runs if len(set(self.rounds)) > 1 else [list(chain(*runs))]
+        choosing = sum(_wall_seconds(stage, max_concurrent) for stage in stages)
         return choosing + _wall_seconds(published * self.publishing, max_concurrent)
 
 
@@ -55,28 +61,54 @@ class ConfirmConfig(Settings):
     baseline: bool = True
 
     @property
-    def share_of_time(self) -> float:
-        """The largest share of a time limit to reserve. Explicit sizes get a larger one."""
+    def largest_share(self) -> float:
+        """Of a time limit or a step budget. Explicit sizes get a larger one."""
         return 0.4 if self.top is None and self.seeds is None else 0.75
 
-    def options(self, full_trials: float) -> Iterator[Sizes]:
-        """The preferred sizes after a search worth `full_trials`, then ever smaller ones."""
-        runs = round(full_trials * RUNS_PER_FULL_TRIAL)
-        publishing = self.seeds or (2 if runs < 4 else min(max(runs // 4, 3), MAX_SEEDS))
-        left = max(0, runs - publishing * (1 + self.baseline))
-        top = self.top or (1 if runs < 4 else min(max(round(math.sqrt(left)), 2), MAX_TOP))
-        choosing = self.seeds or min(max(left // (top + 1), int(top > 1)), publishing)
-        sizes = Sizes(top, choosing, publishing, self.baseline)
+    def race_within(self, runs: float, seeds: int, has_baseline: bool) -> int:
+        """How many of a step budget's `runs` choose the winner. A trial takes `seeds` of them.
+
+        By default a small race gets none, as it is worth less than the trials that it costs.
+        """
+        most = min(runs * self.largest_share, runs - seeds)
+        race = sum(next(self.options(runs / (1 + RACE_SHARE), has_baseline, most)).rounds)
+        return race if race >= MIN_RACE or self.top or self.seeds else 0
+
+    def options(
+        self, full_trials: float, has_baseline: bool = True, most: float = math.inf
+    ) -> Iterator[Sizes]:
+        """The preferred sizes after a search worth `full_trials`, then ever smaller ones.
+
+        None has more than `most` runs that choose the winner.
+        """
+        baseline, is_small = self.baseline and has_baseline, full_trials < 7
+        race = min(round(RACE_SHARE * full_trials), MAX_RACE)
+        if race < MIN_RACE:
+            race = 0 if is_small else 2 + baseline
+        usual = min(max(int(PUBLISHING_SHARE * full_trials), 3), MAX_SEEDS)
+        sizes = _halving(race, self.seeds or (2 if is_small else usual), baseline)
+        if self.top or self.seeds:
+            top = self.top or sizes.top
+            seeds = self.seeds or min(max(race // (top + baseline), int(top > 1)), usual)
+            sizes = sizes._replace(top=top, rounds=(top + baseline,) * seeds * (top + baseline > 1))
+        if sum(sizes.rounds) > most:
+            sizes = _halving(int(most), sizes.publishing, baseline, sizes.top)
         yield sizes
-        floors = (
-            {"choosing": 2, "publishing": 4, "top": 4},
-            {"publishing": 3, "choosing": 1, "top": 2},
-        )
-        for floor in (*floors, {"publishing": 2, "top": 1}):
-            for name, minimum in floor.items():
-                while getattr(sizes, name) > minimum:
-                    sizes = sizes._replace(**{name: getattr(sizes, name) - 1})
-                    yield sizes
-        if sizes.baseline:
-            yield sizes._replace(choosing=0)
+        top, race, publishing = sizes.top, sum(sizes.rounds), sizes.publishing
+        while race or publishing > 2:
+            fewer_seeds = publishing > 2 + race // 2
+            race, publishing = race - (not fewer_seeds), publishing - fewer_seeds
+            sizes = _halving(race, publishing, baseline, top)
+            yield sizes
+        if baseline:
             yield sizes._replace(baseline=False)
+
+
+def _halving(runs: int, publishing: int, baseline: bool, top: int = MAX_RACE) -> Sizes:
+    """Spends `runs` on rounds of ever fewer candidates."""
+    rounds, most = list[int](), top + baseline
+    while min(runs, most) >= 2:
+        places = min(max(round(WIDTH * math.sqrt(runs)), 2), runs)
+        rounds.append(most := min(places + (runs - places == 1), most))
+        runs -= most
+    return Sizes(rounds[0] - baseline if rounds else 1, tuple(rounds), publishing, baseline)

@@ -70,8 +70,9 @@ class Wandb(Settings):
 
 class SearchSettings(Settings):
     name: str
-    trials: Count = 20
+    trials: Count | None = None
     time_limit: Duration | None = None
+    step_budget: Count | None = None
     search: AnySearcher = SEARCHERS["tpe"](name="tpe")
     scheduler: AnyScheduler = SCHEDULERS["asha"](name="asha")
     baseline: dict[str, Any] | None = {}

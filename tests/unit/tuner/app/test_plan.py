@@ -26,8 +26,9 @@ def test_plan_takes_its_times_from_a_short_run(cli, write, tmp_path, monkeypatch
     plan = cli("plan", "study.yaml", "--time-limit", "10h", "--workers", 2, "--json").json
     assert plan["trial_seconds"]["median"] == pytest.approx(1000, rel=0.02)
     assert plan["rungs"] == [10_000, 30_000]
-    assert [one["trials"] for one in plan["reaching"]] == [20, 7, 3]
     (fit,) = plan["fit"]
+    reaching = [one["trials"] for one in plan["reaching"]]
+    assert reaching == pytest.approx([fit["trials"] / 3**rung for rung in range(3)], abs=1.5)
     assert 80 < fit["trials"] < 80 * 9  # between all running in full, and all pruned at once
     assert plan["memory_bytes"] > 2 * plan["trial_memory_bytes"]
     assert not list(tmp_path.glob("runs"))

@@ -12,7 +12,7 @@ def warnings_of(record):
 @pytest.mark.parametrize(
     ("gamma", "score", "said"),
     [
-        ("{uniform: [0.2, 0.6]}", lambda g: g * (g < 0.9), "gamma, 0.5"),
+        ("{uniform: [0.2, 0.6]}", lambda g: g * (g < 0.9), "bound 0.6 "),
         ("{one_minus: {loguniform: [0.1, 0.5]}}", lambda g: g * (g < 0.95), "bound 0.9 "),
         ("{uniform: [0.2, 0.6]}", lambda g: -abs(g - 0.4), ""),
         ("{uniform: [0, 0.6]}", lambda g: -g, ""),  # there is nothing below 0

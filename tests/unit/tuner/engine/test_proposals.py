@@ -1,28 +1,44 @@
-import math
-
 import numpy as np
+import pytest
 
-from scripted import search
-from tuner.engine.proposals import Proposer
+from scripted import play, search
+from tuner.engine.proposals import Prices, Proposer
 
 
 def test_no_configuration_is_proposed_twice_even_before_it_has_a_score(new_study, monkeypatch):
-    monkeypatch.setattr("tuner.engine.proposals.MAX_DRAWS", 100)
-    study = new_study("params.gamma={uniform: [0.1, 0.8], step: 0.1}", "baseline=false").study
-    proposer = Proposer(study, [], [])
-    proposals = iter(lambda: proposer.suggest([], lambda _: True), None)
-    gammas = sorted(one.probed.config.params.gamma for one in proposals)
+    monkeypatch.setattr("tuner.engine.proposals.MAX_DRAWS", 300)
+    controller = new_study("params.gamma={uniform: [0.1, 0.8], step: 0.1}", "baseline=false")
+    proposer = Proposer(controller.study, [], controller.record)
+    gammas = sorted(
+        one.probed.config.params.gamma for one in iter(lambda: proposer.suggest(8), None)
+    )
     assert gammas == [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]
 
 
-def test_when_the_best_trials_are_too_slow_the_model_still_steers_the_other_keys(new_study):
-    sets = ("params.batch_size={logint: [1, 1024]}", "search.random_starts=30", "trials=30")
-    controller = new_study(*sets, "scheduler=none", "baseline=false")
-    record = search(controller, lambda p: math.log10(p["batch_size"]) - 5 * abs(p["gamma"] - 0.8))
-    proposals = []
-    for count in range(4):
-        proposer = Proposer(controller.study, [], record.trials)
-        trials = record.trials + record.trials[-1:] * count  # for another draw
-        proposals.append(proposer.suggest(trials, lambda one: one.config.params.batch_size < 8))
-    assert {one.origin for one in proposals} == {"modelled"}
-    assert np.median([abs(one.probed.config.params.gamma - 0.8) for one in proposals]) < 0.15
+@pytest.mark.parametrize("searcher", ["tpe", "random"])
+def test_a_modelling_search_starts_from_known_settings_and_then_the_middle(new_study, searcher):
+    sets = ("params.learning_rate={loguniform: [1e-6, 1e-1]}", f"search={searcher}", "trials=15")
+    trials = search(new_study(*sets), lambda _: 1.0).trials
+    known = [trial.searched for trial in trials if trial.origin == "known"]
+    middle = next(trial for trial in trials if trial.origin == "random").searched["gamma"] == 0.5
+    assert bool(known) == middle == (searcher == "tpe")
+    assert not known or known[0] == pytest.approx({"gamma": 0.99, "learning_rate": 2.3e-3})
+
+
+def test_when_every_candidate_is_too_slow_the_fastest_is_proposed(new_study):
+    controller = new_study("baseline=false")
+    prices = Prices(lambda probed, _: 1 + probed.config.params.gamma, 1, 0.5, 1)
+    proposal = Proposer(controller.study, [], controller.record).suggest(12, prices)
+    assert proposal.probed.config.params.gamma < 0.15
+
+
+def test_the_score_model_chooses_better_candidates_than_tpe_draws(new_study, monkeypatch):
+    def mean_miss():
+        sets = [f"params.{key}={{uniform: [0.01, 1]}}" for key in ("tau", "exploration_fraction")]
+        controller = new_study(*sets, "scheduler=none", "trials=24", "baseline=false")
+        trials = play(controller, lambda c, _: -abs(c["params"]["gamma"] - 0.3)).trials
+        return np.median([abs(trial.searched["gamma"] - 0.3) for trial in trials[12:]])
+
+    screened = mean_miss()
+    monkeypatch.setattr("tuner.engine.proposals.LOG_GAIN", 0)
+    assert screened < 0.6 * mean_miss()

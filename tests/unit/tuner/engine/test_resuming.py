@@ -102,7 +102,7 @@ def test_a_search_that_met_its_time_limit_goes_on_only_when_given_more(new_study
     def wait(config, steps):
         clock[0] += steps / 100
 
-    folder = play(new_study("time_limit=35s", "scheduler=none"), score, wait).folder
+    folder = play(new_study("time_limit=30s", "scheduler=none"), score, wait).folder
     assert (len(read_record(folder).trials), resumed(folder)) == (3, None)
     assert len(play(resumed(folder, "time_limit=1h"), score, wait).trials) == 12
 

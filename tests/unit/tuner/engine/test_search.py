@@ -9,17 +9,15 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hyperopt import tpe
 from rich.console import Console
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
-from scripted import ended, fail, report, search
+from scripted import ended, fail, play, report, resumed, search
 from tuner.report.text.progress import Progress
 from tuner.report.text.summary import trial_table, verdict
 from tuner.results.reader import read_record
 from tuner.results.trial_record import TrialRecord
-from tuner.search.base import Tried
 
 
 @pytest.mark.parametrize(
@@ -33,7 +31,7 @@ def test_tpe_closes_in_on_the_optimum_and_random_search_does_not(new_study, sche
         sets = ["trials=30", f"search={searcher}", f"scheduler={scheduler}"]
         sets.append("params.n_steps={choice: [1, 3, {int: [5, 9]}]}")
         studies = [search(new_study(*sets, f"seed={s}"), lambda p: -distance(p)) for s in range(4)]
-        trials = [trial for study in studies for trial in study.trials[10:]]
+        trials = [trial for study in studies for trial in study.trials[12:]]
         assert {t.origin for t in trials} == {"random" if searcher == "random" else "modelled"}
         return np.median([distance(trial.config["params"]) for trial in trials])
 
@@ -55,7 +53,7 @@ def test_the_baseline_runs_first_on_defaults_and_is_never_pruned(new_study):
 def test_fixed_values_stay_in_the_baseline_and_it_can_be_left_out(new_study):
     fixed = new_study("baseline.learning_starts=9").next_job()
     assert fixed.config["params"]["learning_starts"] == 0
-    assert search(new_study("baseline=false"), lambda _: 0.0).trials[0].origin == "random"
+    assert search(new_study("baseline=false"), lambda _: 0.0).trials[0].origin != "baseline"
 
 
 def test_a_trial_is_not_judged_before_its_own_learning_starts(new_study):
@@ -171,28 +169,28 @@ def test_the_journal_keeps_the_time_spent_compiling_and_any_text(new_study):
     assert (trial.compile_seconds, trial.traceback) == (0.75, "no file named \udcff")
 
 
-@pytest.mark.parametrize(("tried", "num_good"), [(200, 8), (1000, 16), (4000, 25)])
-def test_tpe_is_told_of_every_good_trial_and_a_bounded_fair_sample(
-    new_study, monkeypatch, tried, num_good
-):
-    def spy(ids, domain, history, seed, **options):
-        told.extend(
-            (t["misc"]["vals"]["params.gamma"][0], t["result"]["loss"]) for t in history.trials
-        )
-        keys, (_, losses) = range(len(told)), zip(*told, strict=True)
-        good.extend(tpe.ap_split_trials(keys, losses, keys, losses, options["gamma"])[0])
-        return suggest(ids, domain, history, seed, **options)
+def test_a_tie_with_what_the_best_trial_scored_at_a_rung_is_not_pruned(new_study):
+    """As with a sparse reward, where some learn early and the best only late."""
 
-    told, good, suggest, study = [], [], tpe.suggest, new_study().study
-    monkeypatch.setattr(tpe, "suggest", spy)
-    generator = np.random.default_rng(0)
-    ranks = generator.permutation(tried).tolist()
-    history = [Tried({"params.gamma": age / tried}, rank) for age, rank in enumerate(ranks)]
-    study.settings.search.build(study.template.tree, tried).suggest(history, generator)
-    assert len(told) == 200
-    assert told == sorted(set(told))
-    assert sorted(good) == list(range(num_good))
-    assert np.mean(told, axis=0) / [1, tried] == pytest.approx([0.5, 0.47], abs=0.06)
+    def score(config, steps):
+        place = order.setdefault(config["seed"], len(order))
+        return {0: 9.0 * (steps == 1000), 1: 1.0}.get(place, 0.0)
+
+    order = {}
+    record = play(new_study("search=random", "baseline=false", "trials=6"), score)
+    assert {trial.state for trial in record.trials} == {"completed"}
+    assert {t.state for t in play(resumed(record.folder, "trials=8"), score).trials} == {
+        "completed"
+    }
+
+
+def test_a_known_setting_is_not_pruned_before_its_score_has_moved(new_study):
+    controller = new_study("params.learning_rate={loguniform: [1e-6, 1e-1]}")
+    baseline, flat, falling = (controller.next_job().run for _ in range(3))
+    assert [trial.origin for trial in controller.record.trials[1:]] == ["known", "known"]
+    for run, scores in ((baseline, (0.0, 5.0)), (flat, (0.0, 0.0)), (falling, (1.0, 0.0))):
+        controller.receive(run, report(100, scores[0]))
+        assert controller.receive(run, report(200, scores[1])) == (run != falling)
 
 
 def test_ending_a_trial_looks_at_the_best_trials_only(new_study, monkeypatch):

@@ -58,7 +58,9 @@ def test_expected_steps():
 def test_pausing_asha_promotes_the_best_and_gives_first_arrivals_no_free_pass(new_study):
     def finishers(pause):
         rising = {}
-        controller = new_study("trials=9", "baseline=false", f"scheduler.pause={pause}")
+        controller = new_study(
+            "trials=9", "baseline=false", "search=random", f"scheduler.pause={pause}"
+        )
         order = [1, 2, 3, 9, 0.5, 0.4, 0.3, 0.2, 0.1]
         record = play(controller, lambda c, _: rising.setdefault(c["seed"], order[len(rising) % 9]))
         assert {trial.state for trial in record.trials} == {"completed", "pruned"}

@@ -14,7 +14,6 @@ from tuner.core.clock import Clock
 from tuner.core.errors import InputError
 from tuner.core.statistics import difference, summary
 from tuner.engine.confirm.confirmation import Confirmation
-from tuner.engine.confirm.race import standing
 from tuner.engine.confirm.request import read_request
 from tuner.engine.stages import Stages
 from tuner.report.text.summary import verdict
@@ -128,18 +127,6 @@ def test_a_dropped_candidates_runs_are_stopped_and_all_stages_run_in_parallel(ne
     assert len(list(iter(controller.next_job, None))) == 3
 
 
-def test_the_race_waits_for_whole_rounds_and_ties_go_to_the_searchs_order():
-    assert standing({7: [1.0], 8: [5.0, 5.0]}, 2, {}) == ([8, 7], False)
-    assert standing({7: [1.0, 1.0], 8: [1.0, 1.0]}, 2, {}) == ([7, 8], True)
-    assert standing({7: [9.0, None], 8: [1.0, 2.0], 9: [1.5, 1.6]}, 2, {}) == ([9, 8], True)
-    assert standing({7: [None], 8: [None]}, 1, {}) == ([7, 8], True)
-
-
-def test_the_searchs_score_counts_only_among_those_that_fresh_seeds_cannot_tell_apart():
-    assert standing({7: [1.0, 3.0], 8: [3.0, 1.2]}, 2, {7: 4, 8: 3}).left == [7, 8]
-    assert standing({7: [1.0, 1.1], 8: [2.0, 2.1]}, 2, {7: 99, 8: 3}).left == [8]
-
-
 def test_but_for_seeds_not_drawn_the_figures_match_scipys(monkeypatch):
     first, second = [3.0, 9.0, 4.0, 100.0, 5.0], [1.0, 2.5, 2.0]
     monkeypatch.setattr("tuner.core.statistics.MAX_UNSEEN_SHARE", 0)
@@ -183,7 +170,7 @@ def test_a_small_lead_is_called_indistinguishable(new_study):
 
 @pytest.mark.parametrize(
     ("sets", "most"),
-    [(["trials=20"], 0.52), (["trials=60"], 0.42), (["trials=20", "scheduler=none"], 0.35)],
+    [(["trials=20"], 0.52), (["trials=60"], 0.42), (["trials=20", "scheduler=none"], 0.36)],
 )
 def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(new_study, sets, most):
     controller = new_study(*sets, "search=random", "confirm=null")
@@ -193,6 +180,23 @@ def test_by_default_it_is_on_and_takes_a_third_or_half_of_a_small_study(new_stud
         < cost["confirmation_steps"] / (cost["confirmation_steps"] + cost["search_steps"])
         < most
     )
+
+
+def test_the_model_gives_places_in_the_race_to_the_neighbours_of_good_trials(new_study):
+    def candidates(confirm):
+        def score(config, _):
+            gamma = config["params"]["gamma"]
+            return 9 if config["seed"] == lucky[0] else gamma + 0.9 * (config["seed"] in lucky)
+
+        controller = new_study(
+            "scheduler=none", "search=random", "trials=20", "baseline=false", confirm
+        )
+        lucky = [controller.study.trial_seed(number) for number in range(0, 20, 4)]
+        record = play(controller, score, stops=(1000,))
+        assert record.confirmation.candidates[0] == 0
+        return min(record.trials[n].searched["gamma"] for n in record.confirmation.candidates[1:5])
+
+    assert candidates("confirm=true") > candidates("confirm={top: 5}") + 0.1
 
 
 def test_the_winner_alone(new_study):
@@ -264,7 +268,7 @@ def test_a_time_limit_reserves_room_for_it(new_study, clock, sizes):
         "finished",
         {"completed"},
     )
-    assert 240 < record.seconds <= 300
+    assert (285 if sizes == "true" else 240) <= record.seconds + 9 <= 300
     assert len(record.confirmed["seeds"]) >= 3
     assert len(record.confirmed["candidates"]) >= 2
 
@@ -273,7 +277,7 @@ def test_where_there_is_no_time_for_it_the_search_takes_all_and_says_so(new_stud
     def wait(config, steps):
         clock[0] += steps / 10
 
-    controller = new_study("scheduler=none", "time_limit=310s", "confirm=true")
+    controller = new_study("scheduler=none", "time_limit=305s", "confirm=true")
     record = play(controller, noisy(peak, 0.3), wait)
     assert ([trial.state for trial in record.trials], record.confirmed) == (["completed"] * 3, None)
     assert "no room to retrain" in controller.notices[-1]

@@ -105,6 +105,21 @@ def test_a_finished_study_is_what_it_was_after_any_line_is_damaged(new_study, tm
     check_each(whole, damaged_in_turn(whole.folder, tmp_path / "copy"), 3 if sets else 1)
 
 
+def test_a_study_that_used_its_spare_time_keeps_its_winner_and_seeds(new_study, tmp_path, clock):
+    def wait(config, steps):
+        clock[0] += steps / (400 if controller.record.confirmation else 100)
+
+    controller = new_study("trials=null", "confirm=true", "time_limit=100s", "compile=false")
+    whole = play(controller, score, wait)
+    assert len(whole.confirmed["seeds"]) > len(whole.confirmation.publishing)
+    lines = lines_of(whole.folder)
+    last_run = max(n for n, line in enumerate(lines) if b'"confirmation_run"' in line)
+    for index in (3, last_run, len(lines) - 2):  # a report, a spare seed and the result
+        damaged = [*lines[:index], DAMAGES["garbled"](lines[index]), *lines[index + 1 :]]
+        read = read_record(copy_with(whole.folder, damaged, tmp_path / "copy"))
+        assert (read.best().id, read.confirmed) == (whole.best().id, whole.confirmed), index
+
+
 def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(new_study, tmp_path):
     folder = play(new_study("search=random", "trials=2", "compile=false"), score).folder
     controller = resumed(folder, "trials=5")
