@@ -38,8 +38,8 @@ params:
   exploration_final_eps: 0.002
 
 baseline:
-  learning_rate: 1e-3
-  n_steps: 6
-  gamma: 0.97
+  learning_rate: 5.2e-4
+  n_steps: 8
+  gamma: 0.979
   target_update_interval: 1000
   exploration_fraction: 0.1
