@@ -61,10 +61,10 @@ class Task:
 
 
 _CARTPOLE_ENTRY = {"buffer_size": 100_000, "learning_starts": 1000}
+# Zoo's entries have 50,000 and 20,000 steps, with which its searches take several hours.
 TASKS = {
-    "cartpole": Task("dqn", "CartPole-v1", 50_000, zoo_ranges.DQN, _CARTPOLE_ENTRY),
-    # A quarter of the entry's steps, because Zoo's SAC takes tens of milliseconds for each.
-    "pendulum": Task("sac", "Pendulum-v1", 5_000, zoo_ranges.SAC),
+    "cartpole": Task("dqn", "CartPole-v1", 20_000, zoo_ranges.DQN, _CARTPOLE_ENTRY),
+    "pendulum": Task("sac", "Pendulum-v1", 3_000, zoo_ranges.SAC),
 }
 
 

@@ -45,7 +45,7 @@ class Prices(NamedTuple):
 
 
 FREE = Prices(lambda *_: 1, 1, math.inf, 0)
-Batch = list[tuple[float, space.Point | None]]
+Batch = Sequence[tuple[float, space.Point | None]]
 """Candidates for one trial, each after the logarithm of its gain, the highest first."""
 
 

@@ -42,13 +42,12 @@ def _draws(
 ) -> Iterator[float]:
     seen = np.array([point[dimension.label] for point in good if dimension.label in point])
     if isinstance(dimension, Range):
-        return iter(_in_unit_interval(seen, generator).tolist())
+        return map(float, _in_unit_interval(seen, generator))
     options = len(dimension.options)
     if dimension.is_ordinal:
-        places = _in_unit_interval((seen + 0.5) / options, generator)
-        return iter((places * options).astype(int).tolist())
+        return map(int, options * _in_unit_interval((seen + 0.5) / options, generator))
     counts = PRIOR_WEIGHT + np.bincount(seen.astype(int), minlength=options)
-    return iter(generator.choice(options, CANDIDATES, p=counts / counts.sum()).tolist())
+    return map(int, generator.choice(options, CANDIDATES, p=counts / counts.sum()))
 
 
 def _in_unit_interval(seen: Array, generator: np.random.Generator) -> Array:
