@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -38,11 +37,15 @@ class Accelerator:
             torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are slow
             undo.callback(torch.set_flush_denormal, False)
             if self.device.type == "cuda":
-                backends: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn]
-                for backend in backends:
-                    undo.callback(setattr, backend, "allow_tf32", backend.allow_tf32)
-                    backend.allow_tf32 = True
+                undo.enter_context(_tf32_by_default())
+                undo.enter_context(_deterministic_cudnn())
             yield
+
+    @property
+    def device_name(self) -> str:
+        """`cpu`, or the model of the card."""
+        on_gpu = self.device.type == "cuda"
+        return str(torch.cuda.get_device_properties(self.device).name) if on_gpu else "cpu"
 
     def bind(self, function: Callable[[], None], changed: Sequence[Tensor]) -> Runner:
         """Compiles `function` if that is on and works. It must write only to `changed`."""
@@ -52,6 +55,8 @@ class Accelerator:
                 if on_gpu:
                     return partial(_repeat, cuda_graph.capture(function, changed))
                 return Program(function, library.load(self._compiler))
+            except torch.OutOfMemoryError:
+                raise  # the run waits for room, and is not slow for the rest of its steps
             except Exception as error:  # a broken toolchain must not fail the trial
                 what = "Capturing a CUDA graph" if on_gpu else "Compiling"
                 cause = f"{type(error).__name__}: {error}".splitlines()[0]
@@ -63,6 +68,38 @@ class Accelerator:
     def _fall_back(self, notice: str) -> None:
         self.compiling = False
         self.notices.append(notice)
+
+
+@contextlib.contextmanager
+def _tf32_by_default() -> Iterator[None]:
+    """Leaves alone a precision that a user's code chooses. cuDNN uses TF32 without being asked.
+
+    Reading `allow_tf32` raises whenever it disagrees with `fp32_precision`. Setting it sets both,
+    so it is only ever set here, and a user's code can read either.
+    """
+    matmul = torch.backends.cuda.matmul
+    if matmul.fp32_precision != "none":
+        yield
+        return
+    matmul.allow_tf32 = True
+    try:
+        yield
+    finally:
+        after = "none" if matmul.fp32_precision == "tf32" else matmul.fp32_precision
+        matmul.allow_tf32 = False
+        matmul.fp32_precision = after
+
+
+@contextlib.contextmanager
+def _deterministic_cudnn() -> Iterator[None]:
+    """`cudnn.flags` would read `allow_tf32`."""
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
 
 
 def _repeat(function: Callable[[], None], times: int) -> None:

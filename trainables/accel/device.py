@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from trainables.accel.gpus import CONTEXT_BYTES
 from trainables.common.data import Array
 
 SHARE_OF_FREE = 0.5  # if a trial has no stated share, this leaves room for later trials
@@ -46,8 +47,19 @@ class DeviceArray:
 
 
 def has_room_for_replay(device: torch.device, size: int, share: float | None) -> bool:
-    """Whether `size` bytes fit in this trial's `share` of a GPU, and in its free memory."""
+    """Whether `size` bytes fit in this trial's `share` of a GPU, and in its free memory.
+
+    What the process holds already counts, such as the replay of the trial's other tasks and seeds.
+    """
     if device.type != "cuda":
         return False
     free, total = torch.cuda.mem_get_info(device)
-    return size <= (REPLAY_SHARE * min(free, total * share) if share else SHARE_OF_FREE * free)
+    held = torch.cuda.memory_allocated(device)
+    if not share:
+        return held + size <= SHARE_OF_FREE * (held + free)
+    return held + size <= REPLAY_SHARE * min(held + free, total * share - CONTEXT_BYTES)
+
+
+def card_bytes(learner_bytes: int) -> int:
+    """The share of a card in which a learner has room beside any replay that is put there."""
+    return CONTEXT_BYTES + round(learner_bytes / (1 - REPLAY_SHARE))

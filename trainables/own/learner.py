@@ -39,7 +39,7 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
         spaces, steps, device = self.task.spaces, self.task.steps, self.accelerator.device
         about = (spaces.observation_shape, spaces.discrete, spaces.n_actions, spaces.branches)
         self._tasks = [LearnerTask(*about, seed, steps, device) for seed in self.task.seeds]
-        self._randoms = [OwnRandom(seed) for seed in self.task.seeds]
+        self._randoms = [OwnRandom(seed, device) for seed in self.task.seeds]
         self._models: list[Any] = []
         for task, random in zip(self._tasks, self._randoms, strict=True):
             with random.active():
@@ -87,7 +87,7 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
 
     def load_weights(self, weights: Mapping[str, Array]) -> None:
         for model in self._models:
-            model.load_state_dict(from_plain(from_weights(weights)))
+            self._load(model, from_weights(weights))
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {
@@ -99,9 +99,14 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         super().load_state_dict(saved)
         for seed, task in enumerate(self._tasks):
-            self._models[seed].load_state_dict(from_plain(saved["models"][seed]))
+            self._load(self._models[seed], saved["models"][seed])
             self._randoms[seed].load_state_dict(saved["randoms"][seed])
             self._has_loss, task.progress = saved["own"]
+
+    def _load(self, model: Any, plain: Any) -> None:
+        device = self.accelerator.device
+        like = model.state_dict() if device.type == "cuda" else None  # it may come from a CPU
+        model.load_state_dict(from_plain(plain, device, like))
 
     def _models_with_rng(self) -> Iterator[tuple[int, Any]]:
         for seed, (model, random) in enumerate(zip(self._models, self._randoms, strict=True)):

@@ -27,7 +27,8 @@ from trainables.training.weights import read_weights
 class OwnTraining(BaseTraining):
     def __init__(self, config: TrainingConfig) -> None:
         super().__init__(config)
-        self._monitor, self._random = Monitor(config), OwnRandom(config.seed)
+        self._monitor = Monitor(config)
+        self._random = OwnRandom(config.seed, self.accelerator.device)
         self.episodes = self._monitor.episodes
         saved = read_weights(config.start_from, transfer.KEY) if config.start_from else None
         self._monitor.statistics.start = normalizers.from_weights(saved.row(0)) if saved else {}

@@ -1,10 +1,4 @@
-"""The GPU path: what a CPU can prove of it, and then what needs a GPU. None of it needs Ray."""
-
-import contextlib
-import gc
-import subprocess
-import sys
-from types import SimpleNamespace
+"""Choices that are made for a GPU, on a simulated one. `test_on_a_card.py` trains there."""
 
 import numpy as np
 import pytest
@@ -12,15 +6,17 @@ import torch
 from torch.testing import assert_close
 
 from building import learner, random_batch, trained, training
-from trainables.accel import accelerate, cuda_graph, device
+from simulated_cuda import simulated_cuda
+from small_configs import config
+from trainables.accel import accelerate, device
 from trainables.accel.native.record import record
 from trainables.common.data import Batch
 from trainables.networks.convolutions import Convolutions
 from trainables.networks.factory import LayerFactory
 from trainables.replay.ring import DeviceRing
 from trainables.training import replay_building
+from trainables.training.suite import build_training
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 CUDA = torch.device("cuda")
 CASES = [
     ("dqn", "CartPole-v1", {"n_steps": 3}),
@@ -43,12 +39,38 @@ def test_cuda_is_chosen_when_present_and_allowed(monkeypatch):
     assert accelerate.Accelerator(compile=False, allow_gpu=False).device.type == "cpu"
 
 
-def test_tf32_is_on_while_training_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+@pytest.fixture
+def matmul():
+    """Ends with PyTorch's own defaults, whatever the test has set."""
+    with simulated_cuda():
+        yield torch.backends.cuda.matmul
+    torch.backends.fp32_precision = "none"
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cuda.matmul.fp32_precision = "none"
+
+
+def test_tf32_is_on_while_training_on_a_gpu_and_either_setting_can_be_read(matmul):
     with accelerate.Accelerator(compile=False).active():
-        assert torch.backends.cuda.matmul.allow_tf32
+        assert (matmul.allow_tf32, matmul.fp32_precision) == (True, "tf32")
         assert torch.backends.cudnn.allow_tf32
-    assert not torch.backends.cuda.matmul.allow_tf32
+    assert (matmul.allow_tf32, matmul.fp32_precision) == (False, "none")
+
+
+@pytest.mark.parametrize("precision", ["tf32", "ieee"])
+@pytest.mark.parametrize("owner", [torch.backends, torch.backends.cuda.matmul])
+def test_a_precision_that_a_user_has_set_is_kept(matmul, owner, precision):
+    owner.fp32_precision = precision
+    with accelerate.Accelerator(compile=False).active():
+        assert matmul.fp32_precision == precision
+    assert matmul.fp32_precision == precision
+
+
+def test_a_precision_that_a_users_constructor_sets_is_kept(matmul):
+    accelerator = accelerate.Accelerator(compile=False)
+    with accelerator.active():
+        matmul.fp32_precision = "ieee"
+    with accelerator.active():
+        assert (matmul.allow_tf32, matmul.fp32_precision) == (False, "ieee")
 
 
 @pytest.mark.parametrize("shape", [(3,), (2, 6, 6)])
@@ -118,10 +140,25 @@ def test_replay_as_tensors_trains_as_replay_as_arrays_does(monkeypatch, algorith
         (8, 1, 10, False),
     ],
 )
-def test_replay_goes_to_the_card_where_it_fits(monkeypatch, gigabytes, share, free, fits):
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (free * 10**9, 40 * 10**9))
-    assert device.has_room_for_replay(CUDA, gigabytes * 10**9, share) == fits
+def test_replay_goes_to_the_card_where_it_fits(gigabytes, share, free, fits):
+    with simulated_cuda(40 * 10**9) as card:
+        card.taken_by_others = (40 - free) * 10**9
+        assert device.has_room_for_replay(CUDA, gigabytes * 10**9, share) == fits
     assert not device.has_room_for_replay(torch.device("cpu"), 1, share)
+
+
+@pytest.mark.parametrize("gpu", [0.5, None])
+def test_the_tasks_of_a_list_divide_the_trials_share(monkeypatch, gpu):
+    monkeypatch.setattr(device, "CONTEXT_BYTES", 0)
+    tasks = [{"id": "toys:MatchPicture", "score_range": [0, 1]}] * 4
+    params = {"conv_layers": [[2, 3, 2]], "features_dim": 2, "buffer_size": 10_000}
+    settings = config(env=tasks, params=params, steps=10_000, resources={"gpu": gpu})
+    with simulated_cuda() as card:
+        run = build_training(settings)
+        one_task = card.allocated // len(run.storages)
+    with simulated_cuda(total=7 * one_task) as card:
+        run = build_training(settings)
+        assert 2 * one_task <= card.allocated + 4 < card.total / 2
 
 
 def test_replay_stays_on_the_host_if_the_card_fills_up_meanwhile(monkeypatch):
@@ -134,84 +171,23 @@ def test_replay_stays_on_the_host_if_the_card_fills_up_meanwhile(monkeypatch):
     assert isinstance(run.loop.replay.sample(4, 0)[1].observation, np.ndarray)
 
 
-def test_a_failed_capture_goes_on_eagerly_from_untouched_state(monkeypatch):
-    def refuse(*_, **__):
-        raise RuntimeError("operation not permitted when stream is capturing\nand much more")
-
-    stream = SimpleNamespace(wait_stream=lambda _: None)
-    stand_ins = {"CUDAGraph": object, "graph": refuse, "current_stream": lambda: stream}
-    for name, value in (stand_ins | {"stream": contextlib.nullcontext, "set_stream": id}).items():
-        monkeypatch.setattr(torch.cuda, name, value)
-    monkeypatch.setattr(cuda_graph, "_stream", lambda: stream)
-    monkeypatch.setattr(cuda_graph, "_failures", [])
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    accelerator, total = accelerate.Accelerator(compile=True), torch.zeros(())
-    run = accelerator.bind(lambda: total.add_(1), [total])
-    assert total == 0
-    run(2)
-    assert total == 2
-    (notice,) = accelerator.notices
-    assert notice.startswith("Capturing a CUDA graph failed")
-    assert "\n" not in notice
-    later = accelerate.Accelerator(compile=True)
-    later.bind(pytest.fail, [])
-    assert "an earlier capture" in later.notices[0]
+def test_a_failed_capture_goes_on_eagerly_from_untouched_state():
+    with simulated_cuda():
+        accelerator, total = accelerate.Accelerator(compile=True), torch.zeros((), device="cuda")
+        run = accelerator.bind(lambda: total.add_(total.item() + 1), [total])
+        assert total == 0
+        run(2)
+        assert total == 3
+        (notice,) = accelerator.notices
+        assert notice.startswith("Capturing a CUDA graph failed")
+        later = accelerate.Accelerator(compile=True)
+        later.bind(pytest.fail, [])
+        assert "an earlier capture" in later.notices[0]
 
 
-@needs_gpu
-@pytest.mark.parametrize("compile", [False, True])
-@pytest.mark.parametrize(
-    ("algorithm", "env", "mark"),
-    [("dqn", "MatchPicture", 1), ("td3", "Lopsided", -0.1), ("sac", "Lopsided", -0.3)],
-)
-def test_learns_on_a_gpu(algorithm, env, mark, compile):
-    params = {"learning_rate": 0.01, "features_dim": 16}
-    run = trained(algorithm, f"toys:{env}", 800, params, resources={}, compile=compile)
-    assert run.accelerator.device.type == "cuda"
-    assert run.accelerator.compiling == compile
-    assert run.reports[-1].metrics["eval_return"] >= mark
-
-
-@needs_gpu
-@pytest.mark.parametrize(("algorithm", "env", "params"), CASES)
-def test_a_graph_matches_eager_and_an_update_never_waits(algorithm, env, params):
-    params = params | {"adam_eps": 1e-3}
-    eager, graphed = (
-        trained(algorithm, env, 120, params, resources={}, compile=compile, **BRIEFLY)
-        for compile in (False, True)
-    )
-    assert graphed.accelerator.compiling, graphed.accelerator.notices
-    for key in eager.learner.networks:
-        assert_close(graphed.learner.state[key], eager.learner.state[key], rtol=1e-2, atol=1e-3)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        _, batches = graphed.loop.replay.sample(graphed.loop._samples_per_draw, 1)
-        graphed.learner.learn(batches, 120)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert batches.observation.is_cuda
-
-
-@needs_gpu
-def test_a_real_failure_to_capture_leaves_the_card_usable():
-    code = """
-import torch
-from trainables.accel.accelerate import Accelerator
-accelerator, total = Accelerator(compile=True), torch.zeros((), device="cuda")
-accelerator.bind(lambda: total.add_(total.item() + 1), [total])(2)
-print(total.item(), len(accelerator.notices))
-"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "3.0 1\n"
-
-
-@needs_gpu
-def test_the_cards_memory_returns_to_its_baseline_after_each_trial():
-    def after_trial(width):
-        params = {"net_arch": [width, width]}
-        trained("sac", "Pendulum-v1", 110, params, resources={}, compile=True, **BRIEFLY).close()
-        gc.collect()
-        torch.cuda.empty_cache()
-        return torch.cuda.memory_allocated()
-
-    baseline = after_trial(32)  # cuBLAS keeps the workspaces that the first trial made
-    assert [after_trial(width) for width in (512, 64)] == [baseline] * 2
+def test_a_full_card_is_no_reason_to_stop_compiling():
+    with simulated_cuda() as card:
+        accelerator, total = accelerate.Accelerator(compile=True), torch.zeros((), device="cuda")
+        card.taken_by_others = card.free
+        with pytest.raises(torch.OutOfMemoryError):
+            accelerator.bind(lambda: total.add_(1), [total])
