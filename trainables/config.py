@@ -1,7 +1,7 @@
 """One complete configuration: a study file with nothing left to search."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
@@ -17,8 +17,16 @@ from pydantic import (
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import Params
+from trainables.common.metric_settings import (
+    Constraints,
+    NameOrObjective,
+    OwnMetrics,
+    checked_constraints,
+    checked_objective,
+    metric_names,
+)
+from trainables.common.objective import DEFAULT_METRIC, Objective, is_evaluated
 from trainables.common.settings import (
-    AnyCase,
     Count,
     Natural,
     NonNegative,
@@ -33,13 +41,6 @@ from trainables.common.settings import (
 from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.own.params import OwnCodeParams, is_trainer, own_params
 
-ObjectiveName = Literal[
-    "last_10_average_returns",
-    "last_100_average_returns",
-    "eval_return",
-    "area_under_curve",
-    "success_rate",
-]
 REPORTS = 20
 MAX_STEPS_BETWEEN_REPORTS = 5_000
 
@@ -121,7 +122,10 @@ class TrainingConfig(Settings):
     steps: Count
     seed: Natural = 0
     seeds: Count = 1
-    objective: Annotated[ObjectiveName, AnyCase] = "last_10_average_returns"
+    metrics: OwnMetrics | None = None
+    objective: NameOrObjective = DEFAULT_METRIC
+    """As it is stored. Read it through `scoring`."""
+    constraints: Constraints | None = None
     eval: EvalConfig = EvalConfig()
     eval_env: EnvConfig | None = None
     test_kwargs: dict[str, JsonValue] | None = None
@@ -143,6 +147,18 @@ class TrainingConfig(Settings):
         if name not in ALGORITHMS:
             return own_params(name, given)
         return ALGORITHMS[name].params_type.model_validate(given)
+
+    @field_validator("objective", "constraints")
+    @classmethod
+    def _names_a_metric(cls, value: Any, info: ValidationInfo) -> Any:
+        if "metrics" not in info.data or value is None:
+            return value  # the error in `metrics` is the one to report
+        check: Any = checked_objective if info.field_name == "objective" else checked_constraints
+        return check(value, metric_names(info.data["metrics"] or ()))
+
+    @property
+    def scoring(self) -> Objective:
+        return Objective.of(self.model_dump(include={"objective", "constraints"}))
 
     @property
     def whole_trainer(self) -> bool:
@@ -175,19 +191,20 @@ class TrainingConfig(Settings):
 
     @property
     def scored_by_evaluation(self) -> bool:
-        return self.objective in ("eval_return", "success_rate")
+        return is_evaluated(self.scoring.metric)
 
     @property
     def report_every(self) -> int:
         """Counted in steps, never in seconds, so that a search and a retraining agree."""
         even = -(-self.steps // REPORTS)
-        if self.scored_by_evaluation:
+        if self.scoring.needs_evaluation:
             return self.eval.every or even
         return min(even, MAX_STEPS_BETWEEN_REPORTS)
 
     @property
     def eval_every(self) -> int:
-        return self.eval.every or (self.report_every if self.scored_by_evaluation else self.steps)
+        at_each_report = self.scoring.needs_evaluation
+        return self.eval.every or (self.report_every if at_each_report else self.steps)
 
     @property
     def save_every(self) -> int:

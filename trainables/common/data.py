@@ -104,6 +104,8 @@ class Games(NamedTuple):
     reward: Array
     episode_over: Array
     success: Array
+    readings: Array | None = None
+    """Each environment's `Readings` as an object, once `Envs.read_info` has named some keys."""
 
 
 class Step(NamedTuple):
@@ -126,7 +128,7 @@ class Step(NamedTuple):
     live: Array | None = None
     """False where there was no transition, as for a dead agent. Both end flags are then set."""
     games: Games | None = None
-    """Given only where the environments' outcomes differ from those of the agent slots."""
+    """Given only with `readings`, or where the environments' outcomes differ from the slots'."""
 
     @property
     def scored(self) -> "Games | Step":

@@ -22,11 +22,16 @@ class Envs(Protocol):
     """The time limit of an episode in steps, if it is known."""
     copies_per_instance: int = 1
     """More than 1 for a user's vector environment."""
+    info_keys: Sequence[str] = ()
 
     def reset(self) -> Array:
         """Seeds every copy and returns the first observations."""
 
     def step(self, actions: Array) -> Step: ...
+
+    def read_info(self, keys: Sequence[str]) -> None:
+        """From now on, each step's `games.readings` has the values of these keys of `info`."""
+        self.info_keys = keys
 
     def keep_history(self) -> None:
         """Starts recording what `state_dict` needs. Call it right after `reset`."""

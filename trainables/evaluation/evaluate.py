@@ -10,7 +10,10 @@ import numpy as np
 
 from trainables.algorithms.base import Learner
 from trainables.common.data import Array
+from trainables.common.episode_metrics import EpisodeMetrics, means_of
+from trainables.common.info import read_team
 from trainables.common.messages import Metrics
+from trainables.common.objective import EVALUATED
 from trainables.common.window import Window
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
@@ -29,6 +32,8 @@ class Results(NamedTuple):
     returns: Array
     successes: Array
     cuts: Array
+    own: Array
+    """The `Episode` of the study's own metrics, as an object."""
 
 
 class Evaluation:
@@ -53,7 +58,7 @@ class Evaluation:
                         if time.monotonic() >= pause:
                             return None
         except StopIteration as over:
-            return metrics_of(over.value)
+            return metrics_of(over.value, self._config)
 
     def close(self) -> None:
         self._steps.close()
@@ -93,7 +98,9 @@ class Evaluation:
             return None
         grid, generators = (config.seeds, copies), learner.generators(f"{purpose} actions")
         returns, successes, playing = np.zeros(grid), np.full(grid, np.nan), np.ones(grid, bool)
+        own = EpisodeMetrics(config.metrics)
         with closing(envs):
+            envs.read_info(own.keys)
             if statistics:
                 each = [normalizers.for_seed(statistics, row) for row, _ in np.ndindex(grid)]
                 envs.load_statistics(each, frozen=True)
@@ -113,6 +120,7 @@ class Evaluation:
                 observation = normalizers.normalize(step.observation, statistics)
                 window.push(observation, step.episode_over, step.terminal)
                 returns[playing] += step.scored.reward[playing]
+                own.add_step(step.scored, playing)
                 finished = playing & step.scored.episode_over
                 if alike and (step.observation[finished] != start[finished]).any():
                     return None
@@ -121,7 +129,8 @@ class Evaluation:
                 if not playing.any():
                     break
                 yield True
-        return Results(returns, successes, playing)
+        values = np.fromiter(map(own.take_episode, np.ndindex(grid)), object)
+        return Results(returns, successes, playing, values.reshape(grid))
 
 
 def evaluate_sequentially(
@@ -129,19 +138,23 @@ def evaluate_sequentially(
 ) -> Generator[bool, None, Results]:
     """Plays one seed's episodes on one copy, as `tuner eval` does. Yields after each step."""
     episodes, total = list[tuple[float, float, bool]](), 0.0
+    own, values = EpisodeMetrics(config.metrics), []
     with closing(make_env(config.evaluated_env, statistics=statistics)) as env:
         for one in play_steps(player_for(spaces_of(env)), env, config.eval.epsilon, config.seed):
             total += one.reward
+            own.add((0, 0), read_team(one.infos, own.keys))
             if one.episode_over:
+                values.append(own.take_episode((0, 0)))
                 episodes.append((total, np.nan if one.success is None else one.success, one.cut))
                 total = 0.0
                 if len(episodes) == config.eval.episodes:
                     break
             yield True
-    return Results(*np.array(episodes, float).T[:, None])
+    returns, successes, cuts = np.array(episodes, float).T[:, None]
+    return Results(returns, successes, cuts, np.fromiter(values, object)[None])
 
 
-def metrics_of(results: Results) -> list[Metrics]:
+def metrics_of(results: Results, config: TrainingConfig) -> list[Metrics]:
     reported = not np.isnan(results.successes).all()  # then an episode with no is_success failed
     return [
         {
@@ -149,7 +162,8 @@ def metrics_of(results: Results) -> list[Metrics]:
             "success_rate": float(np.nan_to_num(successes).mean()) if reported else None,
             "eval_cut_episodes": float(cuts.sum()),
         }
-        for returns, successes, cuts in zip(*results, strict=True)
+        | means_of([EVALUATED + name for name in config.metrics or ()], own)
+        for returns, successes, cuts, own in zip(*results, strict=True)
     ]
 
 

@@ -1,8 +1,8 @@
 """Plays a policy one step at a time, from the same initial states as evaluation."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trainables.common import seeding
 from trainables.common.data import Array
@@ -40,6 +40,8 @@ class PlayedStep(NamedTuple):
     success: bool | None
     cut: bool = False
     """Whether the episode ended only because of `step_limit`."""
+    infos: Sequence[Mapping[str, Any]] = ()
+    """Of each agent that acted."""
 
 
 def step_limit(config: TrainingConfig, horizon: int | None) -> int:
@@ -97,9 +99,8 @@ def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> I
                 for agent, decision in decided.items()
             }
             cut = number == limit and bool(team.agents)
-            yield PlayedStep(
-                transitions, team.score(), cut or not team.agents, succeeded(infos), cut
-            )
+            outcome = team.score(), cut or not team.agents, succeeded(infos), cut
+            yield PlayedStep(transitions, *outcome, list(infos.values()))
             if not team.agents:
                 break
             if any(info.get("life_lost") for info in infos.values()):

@@ -12,6 +12,7 @@ import torch
 from trainables.accel.accelerate import Accelerator
 from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Metrics
+from trainables.common.objective import EVALUATED
 from trainables.config import TrainingConfig
 from trainables.replay.storage import Storage
 from trainables.training.weights import weights_file
@@ -82,7 +83,9 @@ class BaseTraining(TrainingOrGroup):
         self.accelerators, self.storages = [self.accelerator], list[Storage]()
         self.seconds = 0.0
         """Time spent training: compiling included, evaluation not."""
-        self._evaluations: list[Metrics] = [UNEVALUATED] * seeds
+        own = dict.fromkeys(EVALUATED + name for name in config.metrics or ())
+        self._unevaluated: Metrics = UNEVALUATED | own
+        self._evaluations = [self._unevaluated] * seeds
         self._curves: list[list[float]] = [[] for _ in range(seeds)]
         self._episodes_reported = [0] * seeds
         self._reported_steps, self._unreported_seconds = 0, 0.0
@@ -98,7 +101,7 @@ class BaseTraining(TrainingOrGroup):
 
     @abstractmethod
     def _run_evaluation(self, pause: float) -> list[Metrics] | None:
-        """Each seed's values for the keys of `UNEVALUATED`, or None if `pause` came first."""
+        """Each seed's values for the keys of `_unevaluated`, or None if `pause` came first."""
 
     @abstractmethod
     def _take_averages(self) -> Metrics:
@@ -204,7 +207,8 @@ class BaseTraining(TrainingOrGroup):
         if any(value is not None and not math.isfinite(value) for value in metrics.values()):
             raise Diverged(self.steps)
         metrics |= self._take_averages()
-        metrics |= {"steps_per_second": steps_per_second, "score": metrics[self.config.objective]}
+        metrics["steps_per_second"] = steps_per_second
+        metrics["score"] = metrics.get(self.config.scoring.metric)
         return TrainingReport(self.steps, metrics, new, self.settled)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from trainables.algorithms.base import Task
+from trainables.common.episode_metrics import EpisodeMetrics
 from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
@@ -44,6 +45,8 @@ class Training(BaseTraining):
             replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
             self.loop = Loop(envs, replay, self.learner)
             self.episodes, self.storages = self.loop.episodes, [replay.storage]
+            self.episodes.own = EpisodeMetrics(config.metrics)
+            envs.read_info(self.episodes.own.keys)
             if columns:
                 self.loop.prefill(prefill.steps(columns, config, envs.spaces))
             undo.pop_all()

@@ -10,7 +10,7 @@ import gymnasium as gym
 from trainables.common.code_paths import import_paths
 from trainables.common.forked import forked
 from trainables.common.isolation import isolated
-from trainables.common.settings import SettingError
+from trainables.common.settings import SettingError, suggest
 from trainables.config import TrainingConfig
 from trainables.envs.backends import atari
 from trainables.envs.building.factory import EnvFactory
@@ -33,7 +33,11 @@ def find_faults(env: EnvConfig, needs: Requirements) -> list[Finding]:
     if not atari.is_atari(find_env(env.id)):
         return list(_find_faults(env.model_dump_json(), needs, tuple(import_paths())))
     message = "never gives info['is_success'], so no trial has a score. Change the objective."
-    return [Finding("warning", message)] if needs.success else []
+    return [Finding("warning", message)] * needs.success + [
+        Finding("metric", f"gives no info[{key!r}]. {suggest(key, atari.INFO_KEYS)}")
+        for key in needs.info_keys
+        if key not in atari.INFO_KEYS
+    ]
 
 
 @lru_cache(maxsize=64)

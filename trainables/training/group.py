@@ -90,7 +90,7 @@ class Group(TrainingOrGroup):
         metrics = self._merge_metrics(latest)
         rates = [one["steps_per_second"] or 0 for one in latest]
         metrics["steps_per_second"] = harmonic_mean(rates) / len(rates)
-        metrics["score"] = metrics[self.config.objective]
+        metrics["score"] = metrics.get(self.config.scoring.metric)
         return metrics
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Decides when `save_weights` saves weights during training."""
 
-from trainables.common.objective import Objective
 from trainables.config import TrainingConfig
 from trainables.training.base import TrainingReport
 
@@ -9,7 +8,7 @@ class Milestones:
     def __init__(self, config: TrainingConfig) -> None:
         settings = config.save_weights
         self._every = settings.every if settings else None
-        self._key = Objective(config.objective).key
+        self._key = config.scoring.key
         self._marks = set(settings.marks if settings else ())
 
     def passed(self, report: TrainingReport, steps_before: int) -> list[str]:

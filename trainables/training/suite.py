@@ -5,13 +5,13 @@ import math
 from torch import Tensor
 
 from trainables.common.messages import Metrics
+from trainables.common.objective import RETURNS
 from trainables.config import TrainingConfig
 from trainables.envs.config import TaskConfig
 from trainables.training.base import BaseTraining, mean_of_all
 from trainables.training.group import EpisodesBySeed, Group
 from trainables.training.sequential_seeds import build_for_task
 
-NOT_RETURNS = ("success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
 MAX_BEYOND = 0.5  # how far a squashed score can leave [0, 1]
 
 
@@ -47,7 +47,7 @@ class Suite(Group):
         """Means over the tasks, with returns put on each task's scale from 0 to 1."""
 
         def scaled(name: str, value: float | None, task: TaskConfig) -> float | None:
-            return value if value is None or name in NOT_RETURNS else normalised(value, task)
+            return normalised(value, task) if value is not None and name in RETURNS else value
 
         pairs = list(zip(by_task, self._tasks, strict=True))
         return {

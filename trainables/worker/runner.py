@@ -21,7 +21,6 @@ from trainables.common.messages import (
     Suspended,
     Weights,
 )
-from trainables.common.objective import Objective
 from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
@@ -129,9 +128,9 @@ class JobRunner:
     def _next_report(self, training: BaseTraining | Group, pause: float) -> TrainingReport | None:
         if self._at_target is None:
             report, target = training.work(pause, self._deadline), self._config.target_score
-            score = report.metrics["score"] if report and report.settled else None
-            key = Objective(self._config.objective).key
-            if target is None or key(score) < key(target):
+            if target is None or not (report and report.settled):
+                return report
+            if not self._config.scoring.has_reached(target, report.metrics):
                 return report
             self._at_target = report
             return None

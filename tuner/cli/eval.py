@@ -43,6 +43,9 @@ def eval(
         f"{f', {cut} of them cut at the step limit' if cut else ''}"
         f"{'' if rate is None else f', {rate:.0%} of them successes'}."
     )
+    for name in played:
+        if name.startswith("eval_") and name not in ("eval_return", "eval_cut_episodes"):
+            print(f"Mean {name.removeprefix('eval_')} {words.number(played[name])}.")
     if match := played.get("against"):
         score = "{wins} won, {draws} drawn, {losses} lost".format_map(match)
         print(f"Against {against}, whose mean is {words.number(match['eval_return'])}: {score}.")

@@ -16,9 +16,9 @@ from tuner.results.version import File, Version, digest
 LAST_OLD_FORMAT = 3
 MAX_SECONDS_TO_WRITE = 2.0
 RUNG = re.compile(r"at the rung of ([\d,]+) steps")
-NESTED_FIELDS: dict[str, tuple[str, dict[str, type]]] = {
+NESTED_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
     "created": ("study", {"name": str, "steps": int}),
-    "trial": ("config", {"steps": int, "seed": int, "seeds": int, "objective": str}),
+    "trial": ("config", {"steps": int, "seed": int, "seeds": int, "objective": str | dict}),
     "report": ("metrics", {"score": object}),
     "confirmed": ("evidence", {"trial": int, "scores": list, "interval": object, "caveats": list}),
 }

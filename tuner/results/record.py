@@ -37,7 +37,7 @@ class StudyRecord(StudyFolder):
     def __init__(self, folder: Path, created: events.Created) -> None:
         super().__init__(folder, created)
         self.is_search = "trials" in self.study
-        self.objective = Objective(self.study["objective"])
+        self.objective = Objective.of(self.study)
         self.first_study, self.earlier, self.started = self.study, created.earlier, created.time
         self.caveats, self.repeatable = created.caveats, created.repeatable
         self.versions = created.versions

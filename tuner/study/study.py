@@ -57,7 +57,7 @@ class Study:
 
     @property
     def objective(self) -> Objective:
-        return Objective(self.common.objective)
+        return self.common.scoring
 
     @cached_property
     def trials(self) -> int | None:

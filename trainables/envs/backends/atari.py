@@ -11,7 +11,8 @@ from gymnasium.spaces import Box, flatdim
 from pydantic import ValidationError
 
 from trainables.common import seeding
-from trainables.common.data import Array, Spaces, Step
+from trainables.common.data import Array, Games, Spaces, Step
+from trainables.common.info import read
 from trainables.common.settings import Count, SettingError, Settings, Share
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
@@ -41,6 +42,7 @@ UNSUPPORTED_OPTIONS = {
 # ALE's vector environment cannot be saved, but a seed and the actions since then replay a game.
 # So a game is reseeded at the first episode end after this many steps, at the cost of 200 steps.
 STEPS_BETWEEN_SEEDINGS = 3000
+INFO_KEYS = ("lives", "episode_frame_number")
 SCREEN, FRAMES_PER_SECOND = (210, 160), 60
 AFTER_A_LOST_LIFE = np.array([0, 1, 2])  # Stable-Baselines3's: NOOP, FIRE, and the next action
 
@@ -139,6 +141,7 @@ class AtariEnvs(Envs):
             self._forced = np.maximum(self._forced - 1, 0)
         observation, reward, terminal, truncated, info = self._ale.step(actions.ravel())
         over = terminal | truncated
+        self._last = info, terminal, over
         successor = observation
         if over.any():
             successor = observation.copy()
@@ -159,7 +162,19 @@ class AtariEnvs(Envs):
         last = stacked if successor is observation else self._observations(successor)
         clipped = np.sign(reward) if self._clip_reward else reward
         reward, clipped, terminal, over = map(self._grid, (reward, clipped, terminal, over))
-        return Step(stacked, last, reward, clipped, terminal, over, self._no_success)
+        step = Step(stacked, last, reward, clipped, terminal, over, self._no_success)
+        if not self.info_keys:
+            return step
+        each = (read(self.info_of(game), self.info_keys) for game in range(over.size))
+        readings = self._grid(np.fromiter(each, object))
+        return step._replace(games=Games(reward, over, self._no_success, readings))
+
+    def info_of(self, game: int) -> dict[str, Any]:
+        """Of the last step. Where a game has ended, ALE's own `info` is of the next one."""
+        info, terminal, over = self._last
+        if over[game]:
+            return {"lives": 0} if terminal[game] else {}
+        return {key: int(info[key][game]) for key in INFO_KEYS}
 
     def keep_history(self) -> None:
         self._log = ActionLog(self._seeds.shape)
@@ -236,7 +251,8 @@ class AtariGame(gym.Env[Array, int]):
         steps = [game.step(np.full((1, 1), action)) for game in self._games]
         self._frames = [step.successor[0, 0] for step in steps]
         over, terminal = bool(steps[0].episode_over.item()), bool(steps[0].terminal.item())
-        reward, info = float(steps[0].reward.item()), {"life_lost": terminal}
+        reward = float(steps[0].reward.item())
+        info = self._games[0].info_of(0) | {"life_lost": terminal}
         return self._frames[0], reward, over and terminal, over and not terminal, info
 
     def render(self) -> Any:

@@ -7,7 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common.cleanup import on_error
-from trainables.common.data import Array, Step
+from trainables.common.data import Array, Games, Step
+from trainables.common.info import read
 from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.building.wrapping import make_preprocessed
@@ -60,7 +61,7 @@ class GymEnvs(Envs):
         grid = self._seeds.shape
         successor = np.empty(self._shape, self._dtype)
         reward, terminal, over = np.empty(grid), np.zeros(grid, bool), np.zeros(grid, bool)
-        finished = []
+        finished, readings = [], np.empty(grid, object) if self.info_keys else None
         if self._histories:
             self._log.add(actions)
         for cell, env in self._envs.items():
@@ -72,6 +73,8 @@ class GymEnvs(Envs):
                     raise
                 successor[cell] = 0  # no target reads the observation of a terminal state
             reward[cell] = earned.item() if isinstance(earned, np.ndarray) else earned
+            if readings is not None:
+                readings[cell] = read(info, self.info_keys)
             if terminated or truncated:
                 terminal[cell], over[cell] = bool(terminated), True
                 finished.append((cell, info.get("is_success", np.nan)))
@@ -88,7 +91,10 @@ class GymEnvs(Envs):
             for cell, succeeded in finished:
                 success[cell] = succeeded
                 observation[cell] = self._next_episode(cell)
-        return Step(observation, successor, unclipped, reward, terminal, over, success)
+        step = Step(observation, successor, unclipped, reward, terminal, over, success)
+        if readings is not None:
+            return step._replace(games=Games(unclipped, over, success, readings))
+        return step
 
     def keep_history(self) -> None:
         self._histories = {cell: History(env) for cell, env in self._envs.items()}

@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from trainables.common.info import SKIPPED, kept
 from trainables.common.settings import SettingError, suggest
 from trainables.envs.building.lookup import find_code
 from trainables.envs.config import EnvConfig
@@ -74,9 +75,12 @@ class MultiAgentEnv:
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         """The results cover the agents who acted. The observations also cover new arrivals."""
         playing = acted = self.agents
-        terminated, truncated, infos = {}, {}, {}
+        terminated, truncated, infos = {}, {}, dict[Agent, Any]()
+        skipped: dict[Agent, list[Any]] = defaultdict(list)
         self._step_rewards.clear()
         for _ in range(self._frame_skip):
+            for agent in playing if infos else ():
+                skipped[agent].append(kept(infos[agent]))
             terminations, truncations, frame_infos = self._step_base_env(actions)
             left = set(self.base_env.agents)
             for agent in playing:
@@ -91,6 +95,7 @@ class MultiAgentEnv:
         for agent in set(acted) - set(playing):
             self._preprocess[agent].in_episode = False
         rewards = {agent: self._step_rewards[agent] for agent in acted}
+        infos |= {agent: infos[agent] | {SKIPPED: frames} for agent, frames in skipped.items()}
         return observations, rewards, terminated, truncated, infos
 
     def score(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from trainables.common import seeding
 from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Games, Step
+from trainables.common.info import read_team
 from trainables.envs.backends.multi_agent import ByAgent, MultiAgentEnv, succeeded
 from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
@@ -50,7 +51,8 @@ class MultiAgentEnvs(Envs):
         successor, reward = self._empty_observations(), np.zeros(self._grid)
         live, terminal, over = np.zeros(self._grid, bool), *np.ones((2, *self._grid), bool)
         shape = self._seeds.shape
-        games = Games(np.zeros(shape), np.zeros(shape, bool), np.full(shape, np.nan))
+        readings = np.empty(shape, object) if self.info_keys else None
+        games = Games(np.zeros(shape), np.zeros(shape, bool), np.full(shape, np.nan), readings)
         self._log.add(actions)
         self._time += 1
         for cell, env in self._envs.items():
@@ -61,6 +63,8 @@ class MultiAgentEnvs(Envs):
                 live[slot], reward[slot], terminal[slot] = True, earned, terminated[agent]
                 over[slot] = terminated[agent] or truncated[agent]
             games.reward[cell], games.episode_over[cell] = env.score(), not env.agents
+            if readings is not None:
+                readings[cell] = read_team(infos.values(), self.info_keys)
             if not env.agents and (success := succeeded(infos)) is not None:
                 games.success[cell] = success
         observation = successor.copy() if games.episode_over.any() else successor

@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space, iterate
 from trainables.common import seeding
 from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Games, Step
+from trainables.common.info import read, unbatched
 from trainables.common.settings import SettingError
 from trainables.envs.base import Envs
 from trainables.envs.building.factory import EnvFactory
@@ -25,6 +26,7 @@ from trainables.envs.wrappers.rewards import OWN_REWARD, tap_sub_envs, tap_vecto
 
 UNSUPPORTED_OPTIONS = ("from_pixels", "frame_skip", "processes")
 FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observation")
+NOT_OF_A_STEP = (*FINAL_OBSERVATION_KEYS, "final_info")
 SAME_STEP, NEXT_STEP = AutoresetMode.SAME_STEP, AutoresetMode.NEXT_STEP
 
 
@@ -76,6 +78,7 @@ class VectorAdapter:
         if self._mode == AutoresetMode.DISABLED and over.any():
             finals = deepcopy(list(iterate(self._batch_space, batch)))
             batch, _ = self.env.reset(options={"reset_mask": over})
+        self._info, self._over = info, over
         info, steps = info.get("final_info", info), []
         pairs = zip(self._preprocessors, iterate(self._batch_space, batch), strict=True)
         for i, (process, raw) in enumerate(pairs):
@@ -92,6 +95,14 @@ class VectorAdapter:
             outcome: Any = unclipped[i], rewards[i], bool(terminated[i]), over[i], success, live
             steps.append(Step(observation, successor, *outcome))
         return steps
+
+    def info_of(self, index: int) -> dict[str, Any]:
+        """One sub-environment's `info` of the last step, not that of a reset which followed it."""
+        final = self._info.get("final_info") if self._over[index] else None
+        if final is not None and not isinstance(final, dict):  # as before Gymnasium 1.0
+            return dict(final[index] or {})
+        info = unbatched(self._info if final is None else final, index, self.size)
+        return {key: info[key] for key in info if key not in NOT_OF_A_STEP}
 
     def _detect_same_step(self, rewards: Array, over: Array, truncated: Array) -> bool:
         """In next-step mode, a resetting step earns and ends nothing, and delays the time limit."""
@@ -139,15 +150,20 @@ class VectorEnvs(Envs):
 
     def step(self, actions: Array) -> Step:
         steps: list[Step] = []
+        readings = np.empty(self._seeds.shape, object) if self.info_keys else None
         self._time += 1
         for (seed, start), vector in self._vectors.items():
             decoded = list(map(self._decode, actions[seed, start : start + vector.size]))
-            steps += vector.step(decoded)[: len(decoded)]
+            steps += (own := vector.step(decoded)[: len(decoded)])
+            if readings is not None:
+                for i, step in enumerate(own):
+                    found = read(vector.info_of(i), self.info_keys) if step.live else []
+                    readings[seed, start + i] = found
             self._clock.apply(vector.env, self._time)
         observations, successors, *rest, _ = zip(*steps, strict=True)
         grids = (np.reshape(values, self._seeds.shape) for values in rest)
         reward, learning_reward, terminal, over, success, live = grids
-        games = Games(reward * live, over & live, success)
+        games = Games(reward * live, over & live, success, readings)
         encoded = self._encode_all(observations), self._encode_all(successors)
         masked = games.reward, learning_reward * live, terminal | ~live, over | ~live
         return Step(*encoded, *masked, success, live, games)
@@ -210,7 +226,9 @@ class SubEnv(gym.Env[Any, Any]):
         self._observations = [step.observation for step in steps]
         self._episodes += [bool(step.episode_over or not step.live) for step in steps]
         step = steps[self._index]
-        info: dict[str, Any] = {} if np.isnan(step.success) else {"is_success": bool(step.success)}
+        info = self._vector.info_of(self._index)
+        if not np.isnan(step.success):
+            info["is_success"] = bool(step.success)
         if self._learning:
             info[OWN_REWARD] = float(step.reward)
         reward = step.learning_reward if self._learning else step.reward

@@ -67,6 +67,10 @@ class OnePerMachineEnvs(Envs):
     def step(self, actions: Array) -> Step:
         return self._envs.step(actions)
 
+    def read_info(self, keys: Sequence[str]) -> None:
+        self.opened().read_info(keys)
+        self._setup_calls.append(lambda envs: envs.read_info(keys))
+
     def keep_history(self) -> None:
         self.opened().keep_history()
         self._setup_calls += [lambda envs: envs.reset(), lambda envs: envs.keep_history()]

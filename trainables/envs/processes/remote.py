@@ -16,6 +16,7 @@ import numpy as np
 
 from trainables.common import code_paths
 from trainables.common.cleanup import on_error
+from trainables.common.info import SKIPPED
 from trainables.common.isolation import picklable
 from trainables.envs.state.global_random import seed_globals
 
@@ -106,7 +107,7 @@ def _exit_when_orphaned(parent: int) -> None:
 
 
 class RemoteEnv(gym.Env[Any, Any]):
-    """Only the numbers, strings and arrays in `info` are sent back."""
+    """Only the numbers, strings and arrays in `info` and its mappings are sent back."""
 
     def __init__(self, remote: RemoteObject) -> None:
         self.remote = remote
@@ -149,4 +150,6 @@ def _step(env: gym.Env[Any, Any], action: Any) -> tuple[Any, ...]:
 
 def _plain_values(info: dict[str, Any]) -> dict[str, Any]:
     kinds = (int, float, str, np.generic, np.ndarray)
-    return {key: value for key, value in info.items() if isinstance(value, kinds)}
+    plain: dict[str, Any] = {key: one for key, one in info.items() if isinstance(one, kinds)}
+    plain |= {key: _plain_values(one) for key, one in info.items() if isinstance(one, dict)}
+    return plain | ({SKIPPED: list(map(_plain_values, info[SKIPPED]))} if SKIPPED in info else {})

@@ -1,6 +1,6 @@
 """Splits a grid of environments among worker processes, which step in parallel."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import pairwise
 from operator import attrgetter, methodcaller
@@ -63,9 +63,12 @@ class SubprocEnvs(Envs):
 
     def step(self, actions: Array) -> Step:
         *fields, games = zip(*self._call(_step, self._split(actions)), strict=True)
-        joined: list[Any] = [None if parts[0] is None else self._join(parts) for parts in fields]
-        joined.append(games[0] and Games(*map(self._join, zip(*games, strict=True))))
+        joined = self._join_each(fields)
+        joined.append(games[0] and Games(*self._join_each(zip(*games, strict=True))))
         return Step(*joined)
+
+    def read_info(self, keys: Sequence[str]) -> None:
+        self._call(methodcaller("read_info", keys))
 
     def keep_history(self) -> None:
         self._call(methodcaller("keep_history"))
@@ -101,6 +104,9 @@ class SubprocEnvs(Envs):
 
     def _split(self, values: Array) -> list[Array]:
         return np.split(values.reshape(1, -1, *values.shape[2:]), self._first_slots, 1)
+
+    def _join_each(self, fields: Iterable[Sequence[Any]]) -> list[Any]:
+        return [None if parts[0] is None else self._join(parts) for parts in fields]
 
     def _join(self, parts: Sequence[Array]) -> Array:
         return np.concatenate(parts, 1).reshape(self._n_seeds, -1, *parts[0].shape[2:])

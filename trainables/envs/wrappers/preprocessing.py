@@ -9,6 +9,7 @@ from gymnasium.spaces import Box
 from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, TransformObservation
 
 from trainables.common.data import Array
+from trainables.common.info import SKIPPED, kept
 from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
 from trainables.envs.spaces.images import image_layout
@@ -54,13 +55,14 @@ class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
         self._times = times
 
     def step(self, action: Any) -> Outcome:
-        total = 0.0
-        for _ in range(self._times):
+        total, skipped = 0.0, []
+        for frame in range(1, self._times + 1):
             observation, reward, terminated, truncated, info = self.env.step(action)
             total += np.asarray(reward).item()
-            if terminated or truncated:
+            if terminated or truncated or frame == self._times:
                 break
-        return observation, total, terminated, truncated, info
+            skipped.append(kept(info))
+        return observation, total, terminated, truncated, info | {SKIPPED: skipped}
 
 
 class ImagePreprocessing(gym.ObservationWrapper[Any, Any, Any]):
@@ -77,8 +79,8 @@ class ImagePreprocessing(gym.ObservationWrapper[Any, Any, Any]):
             if layout := image_layout(part):
                 self._arrange[place] = layout.channels_first
                 frame = self._frame(np.zeros(layout.shape, np.uint8))
-                kept = stack + (len(BLEND) - 1) * bool(self._blend)
-                self._recent[place] = np.zeros((kept, *frame.shape), np.uint8)
+                count = stack + (len(BLEND) - 1) * bool(self._blend)
+                self._recent[place] = np.zeros((count, *frame.shape), np.uint8)
                 stacked = Box(0, 255, (stack, *frame.shape), np.uint8)
                 if not image_layout(stacked):
                     raise SettingError(("screen_size",), "is too small for an image. Raise it.")

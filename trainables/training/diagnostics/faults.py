@@ -16,6 +16,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from trainables.common.forked import set_timeout
+from trainables.common.info import NotANumber
+from trainables.common.settings import suggest
 from trainables.envs import goal_rules
 from trainables.envs.backends.gym_envs import GymEnvs
 from trainables.envs.base import Envs
@@ -38,10 +40,13 @@ STEP_SECONDS = 3.0  # a step or a reset that takes longer counts as hung
 MAX_SECONDS = 8.0  # no further copy is built that would take the total beyond this
 REQUIRED_EPISODE_SECONDS = 2.0  # how long to wait for an episode that the objective needs
 MIN_ENDLESS_STEPS, MIN_COMPARED_STEPS = 20_000, 20
+EPISODES_FOR_A_RARE_KEY = 200
 LARGE_OBSERVATION, UNBOUNDED_ACTION = 2_000.0, 1e12
 SEEDING_FIX = "Draw from self.np_random, after super().reset(seed=seed)."
 
-Kind = Literal["refusal", "raised", "warning", "note", "large", "unseeded", "fixed seed", "alike"]
+Kind = Literal[
+    "refusal", "raised", "metric", "warning", "note", "large", "unseeded", "fixed seed", "alike"
+]
 
 
 class Finding(NamedTuple):
@@ -58,6 +63,7 @@ class Requirements(NamedTuple):
     success: bool = False
     hindsight: bool = False
     trained_on: bool = True
+    info_keys: tuple[str, ...] = ()
 
 
 class FaultFinder:
@@ -75,9 +81,11 @@ class FaultFinder:
         try:
             with self._open(0) as envs:
                 random_states, initial_state = global_random.states(), _initial_state(envs)
+                envs.read_info(self._needs.info_keys)
                 generators = _generators_used(first, envs)
                 yield from self._check_first_steps(first, envs)
                 yield from self._check_episodes_end(first, envs.horizon)
+                missing = self._keys_never_given(first)
                 set_timeout(STEP_SECONDS)
                 with suppress(Exception):  # training never resets in mid-episode
                     if initial_state:
@@ -89,6 +97,8 @@ class FaultFinder:
             return
         if self._needs.success and first.returns and not first.reports_success:
             yield self._missing_success()
+        if missing:
+            yield from self._explain_missing(missing, first)
         differs = first.first_difference(reused) is not None
         if differs and not (yield from self._check_repeats(first, reused)):
             return
@@ -153,6 +163,28 @@ class FaultFinder:
                 "or set objective: eval_return with eval.max_steps.",
             )
 
+    def _keys_never_given(self, rollout: Rollout) -> list[str]:
+        """Plays on while some are missing, as a key may come only with an event."""
+        keys, deadline = self._needs.info_keys, time.monotonic() + REQUIRED_EPISODE_SECONDS
+        set_timeout(REQUIRED_EPISODE_SECONDS + STEP_SECONDS)
+        for episodes in range(1, EPISODES_FOR_A_RARE_KEY):
+            if len(rollout.info_columns) < len(keys):
+                rollout.finish(MIN_ENDLESS_STEPS, deadline - time.monotonic(), episodes)
+        return [key for at, key in enumerate(keys) if at not in rollout.info_columns]
+
+    def _explain_missing(self, missing: list[str], rollout: Rollout) -> Iterator[Finding]:
+        """While no episode has ended, the key may be one that only the last step gives."""
+        set_timeout(BUILD_SECONDS)
+        given = inspection.info_keys(self._config, REQUIRED_EPISODE_SECONDS)
+        for key in missing:
+            fact = f"gave no info[{key!r}] in {rollout.steps:,} random steps"
+            fix = suggest(key, given) if given else "Add it to the info that step returns."
+            if rollout.returns:
+                rare = "A key that comes only with a rare event needs a value otherwise, such as 0."
+                yield Finding("metric", f"{fact}. {fix} {rare}")
+            else:
+                yield Finding("warning", f"{fact}, in which no episode ended. {fix}")
+
     def _explain(self, error: Exception, steps: int) -> Iterator[Finding]:
         set_timeout(BUILD_SECONDS)
         if isinstance(error, NotFinite):
@@ -163,6 +195,8 @@ class FaultFinder:
                 f"gave an observation that is not finite {when}: {entry} is "
                 f"{value.replace('nan', 'NaN')}. Give that entry a number, such as 0.",
             )
+        elif isinstance(error, NotANumber):
+            yield Finding("metric", f"cannot be measured: {error}. Give one there.")
         elif isinstance(error, ObservationError):
             yield Finding("refusal", f"cannot be learned from: {error}")
         elif (size := inspection.reward_size(self._config)) > 1:

@@ -60,6 +60,8 @@ class Rollout:
         """The traced observations of the first agent, unless they are images."""
         self.returns: list[float] = []
         self.steps, self.reports_success, self._return = 0, False, 0.0
+        self.info_columns: set[int] = set()
+        """The positions of those keys of `Envs.read_info` that some step gave."""
 
     def start(self, envs: Envs, steps: int = MAX_TRACED_STEPS) -> "Rollout":
         """Resets `envs`, and traces up to `steps` steps."""
@@ -90,6 +92,9 @@ class Rollout:
         self.steps += 1
         _require_finite(step.successor)
         self._return += float(step.scored.reward[0, 0])
+        if step.games and step.games.readings is not None:
+            for frame in step.games.readings[0, 0]:
+                self.info_columns |= {at for at, value in enumerate(frame) if value is not None}
         if step.scored.episode_over[0, 0]:
             self.returns.append(self._return)
             self._return = 0.0

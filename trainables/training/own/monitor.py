@@ -10,7 +10,9 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common import seeding
+from trainables.common.episode_metrics import EpisodeMetrics
 from trainables.common.episodes import Episodes
+from trainables.common.info import read_team
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import MultiAgentEnv
 from trainables.envs.backends.vector import SubEnv
@@ -30,6 +32,7 @@ class _BudgetSpent(BaseException):
 class Monitor:
     def __init__(self, config: TrainingConfig) -> None:
         self.config, self.steps, self.episodes = config, 0, Episodes((1, 1))
+        self.episodes.own = EpisodeMetrics(config.metrics)
         self.made: list[Any] = []
         self.eval_envs: list[Any] = []
         self.statistics = ObservationStatistics()
@@ -89,6 +92,7 @@ class _Monitored:
         monitor = self._monitor
         if self._training:
             self._apply_schedules()
+            monitor.episodes.own.take_episode((0, self._number))  # it never ended
         else:
             monitor.statistics.freeze_in(self.env)
         if seed is None and not self.seeded:
@@ -105,11 +109,15 @@ class _Monitored:
         if counts:
             monitor.steps += 1
             self._apply_schedules()
+            if (own := monitor.episodes.own).keys:
+                infos = info.values() if isinstance(env, MultiAgentEnv) else [info]
+                own.add((0, self._number), read_team(infos, own.keys))
             if isinstance(env, MultiAgentEnv):
                 reward, terminated, truncated, info = env.score(), not env.agents, False, {}
             self._return += np.asarray(info.get(OWN_REWARD, reward)).item()
             if terminated or truncated:
                 monitor.episodes.add_return(0, self._return, monitor.steps)
+                own.end_episode((0, self._number))
         return outcome
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from trainables.evaluation.evaluate import evaluate_sequentially, metrics_of, st
 from trainables.own.state import OwnRandom, from_weights, to_weights
 from trainables.policy import Player, trainer
 from trainables.training import transfer
-from trainables.training.base import UNEVALUATED, BaseTraining, Diverged
+from trainables.training.base import BaseTraining, Diverged
 from trainables.training.own import heartbeat
 from trainables.training.own.monitor import Monitor
 from trainables.training.weights import read_weights
@@ -95,7 +95,7 @@ class OwnTraining(BaseTraining):
     def _run_evaluation(self, pause: float) -> list[Metrics]:
         """Like a trainer's training, this cannot be paused."""
         if (act := getattr(self._trainer, "act", None)) is None:
-            return [UNEVALUATED]
+            return [self._unevaluated]
         statistics = self._statistics()
         player = partial(Player, self.config, act=act, statistics=statistics)
         steps = evaluate_sequentially(self.config, player, statistics)
@@ -105,7 +105,7 @@ class OwnTraining(BaseTraining):
                     next(steps)
                     heartbeat.beat()
             except StopIteration as over:
-                return metrics_of(over.value)
+                return metrics_of(over.value, self.config)
 
     def _statistics(self) -> dict[str, Array]:
         return statistics_to_keep(self.config, self._monitor.statistics.moments())

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
+from trainables.common.episode_metrics import EpisodeMetrics, means_of
+from trainables.common.info import read_team
+from trainables.common.objective import EVALUATED
 from trainables.envs.single import PlayableEnv
 from trainables.evaluation.playing import PlayedStep, rollout
 from trainables.policy import Policy
@@ -42,11 +45,13 @@ def play(
 ) -> dict[str, Any]:
     """Returns the results under the keys of `eval --json`."""
     returns, lengths, successes, cut = [], [], [], 0
+    own, values = EpisodeMetrics(policy.config.metrics), []
     with contextlib.closing(rollout(policy, env, policy.config.eval.epsilon, seed)) as steps:
         for episode in range(policy.config.eval.episodes):
             total, length = 0.0, 0
             for step in steps:
                 total, length = total + step.reward, length + 1
+                own.add((0, 0), read_team(step.infos, own.keys))
                 for observe in observers:
                     observe(step, episode)
                 if step.episode_over:
@@ -55,6 +60,7 @@ def play(
                 raise TunerError(f"Episode {episode + 1}: a reward is not finite. Check the env.")
             returns.append(total)
             lengths.append(length)
+            values.append(own.take_episode((0, 0)))
             successes.append(step.success)
             cut += step.cut
             progress(f"episode {episode + 1}: {words.number(total)} in {length:,} steps")
@@ -65,4 +71,4 @@ def play(
         "eval_return": fmean(returns),
         "eval_cut_episodes": cut,
         "success_rate": fmean(map(bool, successes)) if reported else None,
-    }
+    } | means_of([EVALUATED + name for name in policy.config.metrics or ()], values)

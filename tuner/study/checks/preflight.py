@@ -130,14 +130,17 @@ def _dry_run(
     unscaled = bool(built_in) and not any(
         isinstance(params, LearnerParams) and params.normalize_observations for params in built_in
     )
+    scoring, own = config.scoring, config.metrics or {}
     for path, env in _environments(config):
         trained_on = path[0] == "env"
         by_episodes = trained_on and not config.scored_by_evaluation
         needs = Requirements(
             episode_within=-(-config.steps // env.n_envs) if by_episodes else 0,
-            success=config.eval_env in (None, env) and config.objective == "success_rate",
+            success=config.eval_env in (None, env)
+            and "success_rate" in (scoring.metric, *scoring.constrained),
             hindsight=trained_on and any(one.params.relabels_goals for one in seen),
             trained_on=trained_on,
+            info_keys=tuple(dict.fromkeys(metric.info for metric in own.values())),
         )
         found: list[Finding] = []
         with suppress(isolation.UserCodeFailed), isolation.within(MAX_SECONDS):
@@ -148,6 +151,8 @@ def _dry_run(
                 problems.append(SettingError(path, f"the first step of '{env.id}' raised {text}"))
             elif kind == "refusal" and not config.whole_trainer:  # a trainer has its own rules
                 problems.append(SettingError(path, message))
+            elif kind == "metric":
+                problems.append(SettingError(("metrics",), message))
             elif kind in ("note", "alike"):
                 findings.notes.append(message)
             elif kind != "large":
