@@ -1,7 +1,8 @@
 # From the repository's root:
 #   docker build -f docker/Dockerfile -t rl-tuner .
 #   docker run --rm -it --shm-size 1g -v rl-tuner:/studies rl-tuner run cartpole
-# That image runs on CPU and CUDA alike. `--build-arg DEVICE=cpu` leaves CUDA's libraries out.
+# That image runs on a CPU, and on CUDA 13, which needs NVIDIA's driver 580 or later.
+# `--build-arg DEVICE=cuda12` needs driver 525 or later, and `DEVICE=cpu` leaves CUDA out.
 FROM python:3.11-slim-bookworm
 
 # g++ builds the kernels that compiled training runs on. tini reaps Ray's orphans as PID 1.
@@ -14,12 +15,16 @@ RUN apt-get update \
 ARG DEVICE=cuda
 ARG TORCH=torch==2.13.0
 RUN case "$DEVICE" in \
-        cuda) pip install --no-cache-dir "$TORCH" ;; \
-        cpu) pip install --no-cache-dir uv==0.13.15 \
-            && uv pip install --system --no-cache --compile-bytecode --torch-backend cpu "$TORCH" \
-            && pip uninstall --yes uv ;; \
-        *) echo "DEVICE is cuda or cpu, not $DEVICE" >&2; exit 2 ;; \
-    esac
+        cuda) backend=cu130 ;; \
+        cuda12) backend=cu126 ;; \
+        cpu) backend=cpu ;; \
+        *) echo "DEVICE is cuda, cuda12 or cpu, not $DEVICE" >&2; exit 2 ;; \
+    esac \
+    && if [ $backend = cu130 ]; then pip install --no-cache-dir "$TORCH"; else \
+        pip install --no-cache-dir uv==0.13.15 \
+        && uv pip install --system --no-cache --compile-bytecode --torch-backend $backend "$TORCH" \
+        && pip uninstall --yes uv; \
+    fi
 
 COPY pyproject.toml README.md /src/
 COPY search_spaces /src/search_spaces

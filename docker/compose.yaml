@@ -70,7 +70,7 @@ services:
 
   gpu-worker:
     <<: *worker
-    build: {context: .., dockerfile: docker/Dockerfile, args: {DEVICE: cuda}}
+    build: {context: .., dockerfile: docker/Dockerfile, args: {DEVICE: "${GPU_DEVICE:-cuda}"}}
     profiles: [gpu]
     deploy:
       replicas: ${GPU_WORKERS:-1}

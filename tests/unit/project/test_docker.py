@@ -5,6 +5,7 @@ import os
 import re
 import runpy
 import socket
+import subprocess
 
 import pytest
 from ray.scripts.scripts import start as ray_start
@@ -97,6 +98,23 @@ def test_a_worker_joins_with_the_usable_cores(monkeypatch):
     assert started[:2] == ["ray", "start"]
     parsed = ray_start.make_context("start", started[2:]).params  # parses, and starts nothing
     assert (parsed["address"], parsed["num_cpus"], parsed["block"]) == (address, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("device", "installs"),
+    [
+        ("cuda", "pip install --no-cache-dir T\n"),
+        ("cuda12", "cu126 T"),
+        ("cpu", "cpu T"),
+        ("x", ""),
+    ],
+)
+def test_each_device_installs_its_own_pytorch(device, installs):
+    (step,) = (line for line in instructions("RUN") if "$DEVICE" in line)
+    script = f'pip() {{ echo pip "$@"; }}; uv() {{ echo uv "$@"; }}; {step}'
+    env = {"DEVICE": device, "TORCH": "T"}
+    outcome = subprocess.run(["/bin/sh", "-c", script], env=env, capture_output=True, text=True)
+    assert (outcome.returncode, installs in outcome.stdout) == (0 if installs else 2, True)
 
 
 def test_the_build_context_is_what_the_image_copies():
