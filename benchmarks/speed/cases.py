@@ -119,8 +119,8 @@ GPU_TABLE = [
         replace(case, peers={SB3: 6 if case.algorithm == "sac" else None})
         for case in (*TABLE, _SAC_WIDE)
     ),
-    # Eight seeds in twice the time of one is four times the speed for each.
-    replace(_SAC_WIDE, name="sac-seeds", seeds=8, peers={ONE_SEED: 4}),
+    # All 32 in three times the time of one.
+    replace(_SAC_WIDE, name="sac-seeds", seeds=32, peers={ONE_SEED: 32 / 3}),
 ]
 
 

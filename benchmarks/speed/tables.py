@@ -30,7 +30,7 @@ def verdict(result: Result, peer: str) -> str:
     text = f"{median(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
     if target is None:
         return text
-    return f"{text}, {target:g}x {'met' if median(each) >= target else '**missed**'}"
+    return f"{text}, {target:.3g}x {'met' if median(each) >= target else '**missed**'}"
 
 
 def summary(result: Result) -> str:
