@@ -25,6 +25,7 @@ nav:
       - how-to/resume.md
       - how-to/troubleshoot.md
       - how-to/report.md
+      - how-to/figures.md
       - how-to/policies.md
       - how-to/import.md
       - how-to/export.md

@@ -9,8 +9,10 @@ from pathlib import Path
 from typer import Argument, Exit, Option
 
 from tuner.cli import options, printing
+from tuner.core.errors import InputError
 
-Format = StrEnum("Format", ["html", "md", "csv", "tex"])
+Format = StrEnum("Format", ["html", "md", "csv", "tex", "pdf", "svg", "png"])
+Panel = StrEnum("Panel", ["curves", "cost", "iqm", "improvement"])
 
 
 def report(
@@ -21,18 +23,38 @@ def report(
     ),
     watch: bool = Option(False, "--watch", help="Keep rewriting the file until the study ends."),
     every: int = Option(10, min=1, max=86_400, metavar="SECONDS", help="How often --watch writes."),
+    label: list[str] | None = Option(
+        None, metavar="METHOD", help="In a figure, each DIR's method. Give one for each DIR."
+    ),
+    panel: list[Panel] | None = Option(None, help="Draw only this part of a figure. Repeatable."),
+    width: float | None = Option(
+        None, min=2, max=20, metavar="INCHES", help="A figure's width. By default a column, 3.25."
+    ),
     as_json: bool = options.JSON,
 ) -> None:
-    """Write a study as an HTML page (by default DIR/report.html), or compare studies in a table."""
-    from tuner.app.report import write_report
+    """Write a study as an HTML page (by default DIR/report.html), a table, or a paper's figure."""
+    from tuner.app.report import FIGURES, default_format, write_report
     from tuner.report.compare import comparison, formats, pairwise
 
-    with _exiting_on_signals() if watch else nullcontext():
-        interval = every if watch else None
-        chosen, file, text, studies = write_report(folders, output, format, interval, printing.note)
-    warnings = comparison.warnings(studies)
+    chosen = format or default_format(output, len(folders))
+    file: Path | None
+    if chosen in FIGURES:
+        if watch:
+            raise InputError("--watch: rewrites a page or a table, not a figure. Leave it out.")
+        from tuner.app.figures import write_figure
+
+        (file, *beside), studies, warnings = write_figure(
+            folders, output, chosen, label or (), panel or (), width, printing.note
+        )
+    elif label or panel or width:
+        raise InputError("--label, --panel and --width are for a figure. Add -o figure.pdf.")
+    else:
+        with _exiting_on_signals() if watch else nullcontext():
+            interval = every if watch else None
+            file, text, studies = write_report(folders, output, chosen, interval, printing.note)
+        beside, warnings = [], comparison.warnings(studies)
     if file:
-        printing.note(f"Wrote {file}")
+        printing.note(f"Wrote {', '.join(map(str, [file, *beside]))}")
     if file or chosen != Format.md or as_json:  # a printed table has them already
         for warning in warnings:
             printing.note(f"Warning: {formats.one_line(warning)}")
@@ -41,6 +63,7 @@ def report(
         document = {
             "format": chosen,
             "file": file and str(file),
+            "numbers": list(map(str, beside)),
             "table": None if file else text,
             "studies": [row | {"importance": list(map(asdict, s.importance))} for row, s in rows],
             "comparisons": [asdict(pair) | {"verdict": pair.verdict} for pair in pairs],

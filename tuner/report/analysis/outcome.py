@@ -1,7 +1,8 @@
 """What every report shows of a study: its winner, its baseline and what its keys explain."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, Literal
 
 from tuner.core import words
@@ -56,6 +57,21 @@ class Outcome:
         """None if the baseline is itself the winner, or has no score after all of its steps."""
         if not self.baseline and first and first is not self.winner and first.state == "completed":
             self.baseline = _trial_score(record, first)
+
+    def runs_behind(self, trial: TrialRecord, score: Score) -> list[TrialRecord]:
+        """The runs that gave a winner's or a baseline's score, without those that failed."""
+        if score.basis != "confirmed":
+            return [trial]
+        runs = [trial, *(run for run in self.record.confirmation_runs if run.of == trial.id)]
+        return [run for run in runs if run.seeds[0] in score.seeds and run.outcome is not None]
+
+    @cached_property
+    def progress(self) -> tuple[list[TrialRecord], list[float | None]]:
+        """Completed trials in the order in which they ended, and the best score after each."""
+        completed = (trial for trial in self.record.trials if trial.outcome is not None)
+        trials = sorted(completed, key=lambda trial: trial.ended_at or 0)
+        better = partial(max, key=self.record.objective.key)
+        return trials, list(accumulate((trial.score for trial in trials), better))
 
     @cached_property
     def parameters(self) -> list[Parameter]:

@@ -132,7 +132,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     found = [f"Budgets differ in {name}: {by_value(values)}." for name, values in unequal.items()]
     for name, values in (
         ("Objectives", [one.objective for one in outcomes]),
-        ("Environments", _env_labels(outcomes)),
+        ("Environments", env_labels(outcomes)),
     ):
         if len(set(values)) > 1:
             found.append(f"{name} differ, so not all rows share a scale: {by_value(values)}.")
@@ -143,7 +143,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def _env_labels(outcomes: Sequence[Outcome]) -> list[str]:
+def env_labels(outcomes: Sequence[Outcome]) -> list[str]:
     """The environments' names, numbered where one name is scored with different options."""
     tasks = [(one.env, pairwise.task_of(one)) for one in outcomes]
     names = []

@@ -59,6 +59,10 @@ def as_csv(outcomes: Sequence[Outcome]) -> str:
     for row in rows:
         row |= {"caveats": " ".join(row["caveats"]), "warnings": warnings}
         row |= {f"params.{key}": value for key, value in row.pop("params").items()}
+    return rows_as_csv(rows)
+
+
+def rows_as_csv(rows: Sequence[dict[str, Any]]) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
     writer.writeheader()

@@ -54,7 +54,7 @@ class Match:
 
 def matches(outcomes: Sequence[Outcome]) -> list[Match]:
     """Every pair that shares a task, with the better mean first, starting with the best study."""
-    scored = [(one, scores) for one in outcomes if len(scores := _fresh_scores(one)) > 1]
+    scored = [(one, scores) for one in outcomes if len(scores := fresh_scores(one)) > 1]
     scored.sort(key=lambda pair: -pair[0].record.objective.key(fmean(pair[1])))
     ranges = {one.label: seen_range(one.record) for one, _ in scored if len(scored) > 1}
     found = []
@@ -91,7 +91,7 @@ def task_of(one: Outcome) -> str:
     return json.dumps(tasks, sort_keys=True)
 
 
-def _fresh_scores(one: Outcome) -> list[float]:
+def fresh_scores(one: Outcome) -> list[float]:
     record = one.record
     if found := record.confirmed:
         worst = min(seen_range(record), key=record.objective.key)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -12,7 +11,6 @@ from tuner.report.analysis.outcome import Outcome
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage, rungs_of
 from tuner.report.page.axes import axis
-from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 MAX_TOTAL_POINTS, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
@@ -36,7 +34,7 @@ def study_data(outcome: Outcome) -> dict[str, Any]:
         "states": [trial.state for trial in record.trials],
         "curves": _curves(record.trials, [one.id for one in (winner, baseline) if one]),
         "rungs": rungs_of(record),
-        "progress": [_progress(record)],
+        "progress": [_progress(outcome)],
         "axes": [axis(parameter, len(record.trials)) for parameter in outcome.parameters],
         "stage": max(large, default=0),
         "stages": list(map(partial(_stage, len(record.trials)), stages, outcome.importance)),
@@ -58,7 +56,7 @@ def comparison_data(studies: Sequence[Outcome]) -> dict[str, Any]:
     return {
         "objective": objectives.pop() if len(objectives) == 1 else "score",
         "contenders": [one | {"study": index} for index, one in enumerate(contenders) if one],
-        "progress": [_progress(study.record) | {"name": study.label} for study in studies],
+        "progress": [_progress(study) | {"name": study.label} for study in studies],
     }
 
 
@@ -89,19 +87,15 @@ def _downsampled(points: Points, limit: int) -> Points:
     return [points[round(index * (len(points) - 1) / (limit - 1))] for index in range(limit)]
 
 
-def _progress(record: StudyRecord) -> dict[str, Any]:
-    """Completed trials in the order in which they ended. Other trials' scores are not final."""
-    ended = {one.id: one.ended_at for one in record.trials if one.ended_at is not None}
-    trials = sorted(
-        (i for i in ended if record.trials[i].outcome is not None), key=ended.__getitem__
-    )
-    scores = [record.trials[trial].score for trial in trials]
+def _progress(outcome: Outcome) -> dict[str, Any]:
+    """Of completed trials only, as other trials' scores are not final."""
+    trials, best = outcome.progress
     return {
-        "trials": trials,
-        "seconds": [_rounded(ended[trial]) for trial in trials],
-        "scores": scores,
-        "best": list(accumulate(scores, partial(max, key=record.objective.key))),
-        "end": max(ended.values(), default=0),
+        "trials": [trial.id for trial in trials],
+        "seconds": [_rounded(trial.ended_at or 0) for trial in trials],
+        "scores": [trial.score for trial in trials],
+        "best": best,
+        "end": max((trial.ended_at or 0 for trial in outcome.record.trials), default=0),
     }
 
 
@@ -111,10 +105,6 @@ def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[s
     trial = outcome.baseline_trial if of_baseline else outcome.winner
     if result is None or trial is None:
         return None
-    runs = [trial]
-    if result.basis == "confirmed":
-        runs += [run for run in outcome.record.confirmation_runs if run.of == trial.id]
-        runs = [run for run in runs if run.seeds[0] in result.seeds and run.outcome is not None]
     return {
         "name": name,
         "baseline": of_baseline,
@@ -123,7 +113,7 @@ def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[s
         "label": words.number(result.mean),
         "interval": result.interval,
         "scores": result.scores or [],
-        "curve": _band(runs),
+        "curve": _band(outcome.runs_behind(trial, result)),
     }
 
 

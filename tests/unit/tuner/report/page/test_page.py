@@ -204,7 +204,7 @@ def test_a_failed_write_keeps_the_last_page(cli, page, tmp_path, monkeypatch):
     [
         ("s nowhere", "nowhere: holds no study"),
         ("s s/../s", "named twice"),
-        ("s -o table.pdf", "gives no format"),
+        ("s -o table.doc", "gives no format"),
         ("s --format md --watch", "Add -o FILE"),
         ("s --watch --every 0", "--every"),
         ("s -o s --format md", "not a plain file"),
