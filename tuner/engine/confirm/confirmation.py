@@ -45,11 +45,13 @@ class Confirmation:
         if not any(trial.state == "completed" for trial in best):
             return 0.0
         options = list(self._options(full_trials))
-        if self._seconds(options[-1], best) > self._clock.left():
+        if (least := self._seconds(options[-1], best)) > self._clock.left():
             return 0.0
         needs = (self._seconds(sizes, best) for sizes in options)
         most = self._clock.limit * self._config.largest_share
-        return next((need for need in needs if need <= most), 0.0) * RESERVED_SLACK
+        # A slow leader may take more than that share, once it has beaten another trial.
+        otherwise = least if len(best) > 1 else 0.0
+        return next((need for need in needs if need <= most), otherwise) * RESERVED_SLACK
 
     def begin(self, full_trials: float, after_a_search: bool = True) -> None:
         """Plans as much as there are steps and time for, after a search worth `full_trials`."""

@@ -112,8 +112,10 @@ class Replay:
             case events.Confirmed(found) if plan:
                 parts = filter(None, [found, found["baseline"], *found["candidates"]])
                 named = {(one["trial"], seed) for one in parts for seed in _seeds(one)}
-                runs = len(named) if set(_seeds(found)) & set(plan.publishing) else 0
-                runs = runs or sum(seed in plan.choosing for _, seed in named)
+                seeds = {*plan.choosing, *plan.publishing}
+                if seeds & {*_seeds(found)}:  # then the others that it names came in spare time
+                    seeds |= {seed for _, seed in named} - {*record.trials[0].seeds}
+                runs = sum(seed in seeds for _, seed in named)
                 for _ in range(runs - len(plan.runs) if self._last_gap >= 0 else 0):
                     self._restore_run()
                 self._end_runs(plan.runs)

@@ -24,7 +24,8 @@ def test_a_step_budget_is_spent_to_within_one_run(new_study, sets):
     record = play(new_study(*OPEN_ENDED, "step_budget=2.4e4", *sets), noisy_score)
     choosing = sum(run.steps for run in record.confirmation_runs if run.origin == "choosing")
     spent = choosing + sum(trial.steps * len(trial.seeds) for trial in record.trials)
-    assert 18_000 < spent <= 25_000
+    ends_early = "seeds: 10" in str(sets)  # a race that is decided needs no more of its seeds
+    assert (12_000 if ends_early else 18_000) < spent <= 25_000
     assert (record.state, record.reason) == ("finished", None)
     assert bool(choosing) == bool(record.confirmed) == (sets != ["confirm=false"])
     assert any(trial.state == "completed" for trial in record.trials)

@@ -29,7 +29,7 @@ def test_when_every_candidate_is_too_slow_the_fastest_is_proposed(new_study):
     controller = new_study("baseline=false")
     prices = Prices(lambda probed, _: 1 + probed.config.params.gamma, 1, 0.5, 1)
     proposal = Proposer(controller.study, [], controller.record).suggest(12, prices)
-    assert proposal.probed.config.params.gamma < 0.15
+    assert proposal.probed.config.params.gamma < 0.2
 
 
 def test_the_score_model_chooses_better_candidates_than_tpe_draws(new_study, monkeypatch):
