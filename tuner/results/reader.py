@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from trainables.common.messages import Metrics
 from tuner.core.errors import InputError
 from tuner.results import journal, recovery
 from tuner.results.events import Created, Reported
@@ -27,6 +28,11 @@ def read_record(folder: Path, alive: bool | None = None) -> StudyRecord:
         ) from None
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{folder / journal.FILE_NAME}: is damaged ({error!r}).") from None
+    return note_driver(record, alive)
+
+
+def note_driver(record: StudyRecord, alive: bool) -> StudyRecord:
+    """Corrects the state that the journal gives, by whether a driver is running the study."""
     if alive:  # perhaps still starting Ray
         record.state, record.reason = "running", None
     elif record.state == "running":
@@ -41,8 +47,15 @@ def read_curves(folder: Path) -> Iterator[dict[str, Any]]:
     for event in recovery.recovered_events(folder):
         # A running study may have added trials in the meantime.
         if isinstance(event, Reported) and isinstance(event.run, int) and event.run < len(trials):
-            seeds, per_seed = trials[event.run].seeds, event.seed_metrics() or [event.metrics]
-            for index, own in enumerate(per_seed):
-                seed = seeds[index] if len(per_seed) == len(seeds) else None
-                row = {"trial": event.run, "seed": seed, "steps": event.steps} | event.metrics | own
-                yield row | {"score": own.get(objective, row["score"])}
+            for seed, metrics in seed_rows(event, trials[event.run].seeds, objective):
+                yield {"trial": event.run, "seed": seed, "steps": event.steps} | metrics
+
+
+def seed_rows(
+    report: Reported, seeds: list[int], objective: str
+) -> Iterator[tuple[int | None, Metrics]]:
+    """Each seed with its own metrics, and with the mean of any that it lacks."""
+    per_seed = report.seed_metrics() or [report.metrics]
+    for index, own in enumerate(per_seed):
+        seed, metrics = seeds[index] if len(per_seed) == len(seeds) else None, report.metrics | own
+        yield seed, metrics | {"score": own.get(objective, metrics["score"])}

@@ -1,6 +1,6 @@
 """The data that `assets/charts.js` draws."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -16,14 +16,19 @@ from tuner.results.trial_record import TrialRecord
 MAX_TOTAL_POINTS, MAX_POINTS, MIN_POINTS = 40_000, 400, 4
 MIN_TRIALS_IN_FIRST_VIEW = 20  # the page opens at the latest stage with this many scores
 Points = list[tuple[int, float]]
+Curve = Sequence[tuple[int, float | None]]
 
 
 def study_data(outcome: Outcome) -> dict[str, Any]:
-    record, stages = outcome.record, outcome.stages
+    return trial_data(outcome, range(len(outcome.record.trials))) | parameter_data(outcome)
+
+
+def trial_data(outcome: Outcome, drawn: Collection[int]) -> dict[str, Any]:
+    """Only the `drawn` trials have a curve."""
+    record = outcome.record
     winner, baseline = outcome.winner, outcome.baseline_trial
     title = "winner" if record.confirmed else "best trial" if record.is_search else "training"
     contenders = [_contender(outcome, title), _contender(outcome, "baseline", of_baseline=True)]
-    large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
     return {
         "objective": outcome.objective_in_words,
         "steps": record.study["steps"],
@@ -32,9 +37,16 @@ def study_data(outcome: Outcome) -> dict[str, Any]:
         "baseline": baseline and baseline.id,
         "contenders": [one for one in contenders if one],
         "states": [trial.state for trial in record.trials],
-        "curves": _curves(record.trials, [one.id for one in (winner, baseline) if one]),
+        "curves": _curves(record.trials, drawn, [one.id for one in (winner, baseline) if one]),
         "rungs": rungs_of(record),
         "progress": [_progress(outcome)],
+    }
+
+
+def parameter_data(outcome: Outcome) -> dict[str, Any]:
+    record, stages = outcome.record, outcome.stages
+    large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
+    return {
         "axes": [axis(parameter, len(record.trials)) for parameter in outcome.parameters],
         "stage": max(large, default=0),
         "stages": list(map(partial(_stage, len(record.trials)), stages, outcome.importance)),
@@ -64,20 +76,27 @@ def _rounded(value: float) -> float:
     return float(f"{value:.6g}")
 
 
-def _curves(trials: Sequence[TrialRecord], highlighted: Sequence[int]) -> list[Any]:
+def _curves(
+    trials: Sequence[TrialRecord], drawn: Collection[int], highlighted: Sequence[int]
+) -> list[Any]:
     """Downsamples all curves by one factor, so that the page does not grow with the reports."""
-    reports = sum(len(trial.curve) for trial in trials)
+    reports = sum(len(trials[trial].curve) for trial in drawn)
     share = min(1, MAX_TOTAL_POINTS / max(reports, 1))
-    drawn = []
-    for trial in trials:
-        limit = MAX_POINTS if trial.id in highlighted else round(share * len(trial.curve))
-        points = _downsampled(_scored(trial), min(max(limit, MIN_POINTS), MAX_POINTS))
-        drawn.append([[steps for steps, _ in points], [_rounded(score) for _, score in points]])
-    return drawn
+    curves: list[Any] = [((), ())] * len(trials)
+    for trial in drawn:
+        curve = trials[trial].curve
+        limit = MAX_POINTS if trial in highlighted else round(share * len(curve))
+        curves[trial] = drawn_curve(curve, min(max(limit, MIN_POINTS), MAX_POINTS))
+    return curves
 
 
-def _scored(trial: TrialRecord) -> Points:
-    return [(steps, score) for steps, score in trial.curve if score is not None]
+def drawn_curve(curve: Curve, limit: int = MAX_POINTS) -> tuple[list[int], list[float]]:
+    points = _downsampled(_scored(curve), limit)
+    return [steps for steps, _ in points], [_rounded(score) for _, score in points]
+
+
+def _scored(curve: Curve) -> Points:
+    return [(steps, score) for steps, score in curve if score is not None]
 
 
 def _downsampled(points: Points, limit: int) -> Points:
@@ -119,7 +138,7 @@ def _contender(outcome: Outcome, name: str, of_baseline: bool = False) -> dict[s
 
 def _band(runs: Sequence[TrialRecord]) -> dict[str, list[float]]:
     """The mean and the range, at the steps where every run has a score."""
-    first, *others = [dict(_scored(run)) for run in runs] or [{}]
+    first, *others = [dict(_scored(run.curve)) for run in runs] or [{}]
     shared = [point for point in first.items() if all(point[0] in other for other in others)]
     steps = [at for at, _ in _downsampled(shared, MAX_POINTS)]
     scores = [[own[at] for own in (first, *others)] for at in steps]

@@ -18,7 +18,9 @@ from tuner.report.text.confirmation import confirmation_lines
 from tuner.report.text.summary import trial_counts
 
 ASSETS = files("tuner.report.page") / "assets"
-SCRIPTS = ("common", "tooltip", "charts", "parallel", "table", "live", "main")
+CHART_SCRIPTS = ("common", "tooltip", "charts", "parallel", "draw")
+"""They need `factsOf`, `goToTrial` and `filterTable` from the script of the table of trials."""
+SCRIPTS = (*CHART_SCRIPTS, "table", "live", "main")
 
 
 def page(outcomes: Sequence[Outcome], reload: int | None = None) -> str:
@@ -31,11 +33,24 @@ def page(outcomes: Sequence[Outcome], reload: int | None = None) -> str:
         context = {"outcomes": outcomes, "table": comparison.table(outcomes)}
     data |= {"reload": reload, "written": time.time()}
     written = time.strftime("%Y-%m-%d %H:%M:%S %Z")
-    return _environment().get_template(template).render(context, data=data, written=written)
+    return environment().get_template(template).render(context, data=data, written=written)
+
+
+def plotly_script() -> str:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
+
+
+def script(names: Sequence[str]) -> str:
+    own = ((ASSETS / f"{name}.js").read_text("utf-8") for name in names)
+    return "\n".join(['"use strict";', *own])
+
+
+def style() -> str:
+    return (ASSETS / "page.css").read_text("utf-8")
 
 
 @cache
-def _environment() -> Environment:
+def environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("tuner.report.page"),
         autoescape=True,
@@ -47,13 +62,11 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"allow_nan": False, "separators": (",", ":")}
     environment.policies["truncate.leeway"] = 0
     environment.filters.update(commas="{:,}".format, percent="{:.0%}".format)
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8")
-    own = [(ASSETS / f"{name}.js").read_text("utf-8") for name in SCRIPTS]
-    scripts = [plotly, "\n".join(['"use strict";', *own])]
+    scripts = [plotly_script(), script(SCRIPTS)]
     environment.globals.update(
         scripts=scripts,
-        digests=[b64encode(sha256(script.encode()).digest()).decode() for script in scripts],
-        style=(ASSETS / "page.css").read_text("utf-8"),
+        digests=[b64encode(sha256(one.encode()).digest()).decode() for one in scripts],
+        style=style(),
         words=words,
         tables=tables,
         confirmation_lines=confirmation_lines,

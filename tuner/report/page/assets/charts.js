@@ -1,6 +1,7 @@
 // Each chart as plotly's traces and layout. All are SVG, so none needs WebGL.
 
-const PALETTE = ["#2459d6", "#d9730d", "#16916b", "#b5449b", "#6b55c9", "#8a6d1b", "#1798b8"];
+const PALETTE = ["winner", "baseline", "completed", "diverged", "running", "paused", "spare"];
+const PICKED = ["diverged", "spare", "paused", "ink"];
 const STATES = ["pruned", "paused", "pending", "completed", "running", "failed", "diverged"];
 const FIGURE_SPACE = "\u2007";
 const OWN_TOOLTIP = { hoverinfo: "none" };
@@ -11,17 +12,22 @@ const escapeHtml = (text) =>
 const label = (text, limit = 32) => escapeHtml(clipped(text, limit));
 const titled = (text) => ({ title: { text: escapeHtml(text), standoff: 10, font: { size: 13 } } });
 const colourOf = (one) =>
-  "study" in one ? PALETTE[one.study % PALETTE.length] : colour(one.baseline ? "baseline" : "winner");
+  colour("study" in one ? PALETTE[one.study % PALETTE.length] : one.baseline ? "baseline" : "winner");
 const opacityFor = (count) => Math.min(0.75, Math.max(0.16, 3.5 / Math.sqrt(count)));
 
-// The marker styles of the winner and the baseline, in a chart of all trials.
+// The marker styles of the winner, the baseline and the reader's picks, in a chart of all trials.
 function highlighted() {
   const both = [
     { trial: data.baseline, name: "baseline", color: colour("baseline"), symbol: "diamond", size: 11 },
     { trial: data.winner, name: data.title, color: colour("winner"), symbol: "star", size: 16 },
   ];
   if (data.winner === data.baseline) both.pop();
-  return both.filter((one) => Number.isInteger(one.trial));
+  const picks = (data.picked ?? []).filter((trial) => !both.some((one) => one.trial === trial));
+  const picked = picks.map((trial, index) => {
+    const color = colour(PICKED[index % PICKED.length]);
+    return { trial, name: "ticked", color, symbol: "square", size: 10 };
+  });
+  return [...picked, ...both.filter((one) => Number.isInteger(one.trial))];
 }
 
 function dots(trials, x, y) {
@@ -36,23 +42,30 @@ function dots(trials, x, y) {
       customdata: [trial],
       name,
       mode: "markers",
-      marker: { ...marker, line: { color: "white", width: 1 } },
+      marker: { ...marker, line: { color: colour("paper"), width: 1 } },
       ...OWN_TOOLTIP,
     })),
   ];
 }
 
+function rungLines() {
+  const line = { color: colour("muted"), width: 1, dash: "dash" };
+  return data.rungs.map((x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line }));
+}
+
+// A trace's `uid` keeps it hidden through a redraw, if the reader has hidden it.
 function curves() {
   const joined = (trials, pick) => trials.flatMap((trial) => [...pick(trial), null]);
-  const lines = (trials, name, color, width, opacity) => {
+  const lines = (trials, uid, name, color, width, opacity) => {
     const last = (part) => trials.map((trial) => data.curves[trial][part].at(-1));
-    const shared = { legendgroup: name, ...OWN_TOOLTIP };
+    const shared = { legendgroup: uid, ...OWN_TOOLTIP };
     const symbol = ["failed", "diverged"].includes(data.states[trials[0]]) ? "x" : "circle";
     return [
       {
         x: joined(trials, (trial) => data.curves[trial][0]),
         y: joined(trials, (trial) => data.curves[trial][1]),
         customdata: joined(trials, (trial) => data.curves[trial][0].map(() => trial)),
+        uid: `${uid}-lines`,
         mode: "lines",
         line: { color: faded(color, opacity), width },
         showlegend: false,
@@ -62,6 +75,7 @@ function curves() {
         x: last(0),
         y: last(1),
         customdata: trials,
+        uid,
         name,
         mode: "markers",
         marker: { color, symbol, size: trials.length > 200 ? 4 : 7 },
@@ -75,19 +89,17 @@ function curves() {
   const traces = STATES.flatMap((state) => {
     const own = others.filter((trial) => data.states[trial] === state);
     const name = `${state} (${own.length})`;
-    return own.length ? lines(own, name, colour(state), 1.2, opacityFor(others.length)) : [];
+    return own.length ? lines(own, state, name, colour(state), 1.2, opacityFor(others.length)) : [];
   });
   for (const { trial, name, color } of marked) {
-    traces.push(...lines([trial], `${name} (trial ${trial})`, color, 3, 1));
+    traces.push(...lines([trial], `trial${trial}`, `${name} (trial ${trial})`, color, 3, 1));
   }
-  const line = { color: colour("muted"), width: 1, dash: "dash" };
-  const rung = (x) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line });
   return [
     traces,
     {
       xaxis: { ...titled("environment steps"), range: [0, 1.015 * data.steps] },
       yaxis: titled(data.objective),
-      shapes: data.rungs.map(rung),
+      shapes: rungLines(),
     },
   ];
 }
@@ -220,8 +232,9 @@ function scatter(element) {
     showgrid: !axis.categories,
   };
   const x = trials.map((trial) => place(axis, trial));
-  const yaxis = { range: [low - margin, high + margin] };
-  return [dots(trials, x, stage.scores.filter(used)), { xaxis, yaxis, showlegend: false }];
+  const yaxis = { autorangeoptions: { include: [low - margin, high + margin] } };
+  const layout = { xaxis, yaxis, showlegend: false, uirevision: `stage ${stageIndex()}` };
+  return [dots(trials, x, stage.scores.filter(used)), layout];
 }
 
 async function plot(element, [traces, own]) {
@@ -232,12 +245,17 @@ async function plot(element, [traces, own]) {
     margin: { l: 8, r: 12, t: 8, b: 8 },
     legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0 },
     modebar: { bgcolor: "#fff0", color: colour("pruned"), activecolor: colour("ink") },
+    paper_bgcolor: colour("paper"),
+    plot_bgcolor: colour("paper"),
+    uirevision: "kept", // the reader's zoom outlasts new data
     showlegend: true,
     hovermode: "closest",
     ...own,
     xaxis: { ...axis, showline: true, ...own.xaxis },
     yaxis: { ...axis, ticklabelstandoff: 6, ...own.yaxis },
   };
+  const drawn = JSON.stringify([traces, layout]);
+  if (element.drawn === (element.drawn = drawn)) return;
   await Plotly.react(element, traces, layout, {
     responsive: true,
     displaylogo: false,

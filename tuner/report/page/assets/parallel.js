@@ -18,10 +18,10 @@ function drawParallel(element) {
   const worstFirst = stage.trials;
   const marked = new Map(highlighted().map(({ trial, color }) => [trial, color]));
   const lines = worstFirst.map((trial, rank) => {
-    const darkness = ((rank + 1) / worstFirst.length) ** 2;
+    const strength = ((rank + 1) / worstFirst.length) ** 2;
     const line = svgElement(svg, "polyline", {
       points: axes.map((axis, i) => `${x(i).toFixed(1)},${y(place(axis, trial)).toFixed(1)}`),
-      stroke: marked.get(trial) ?? `hsl(168 ${15 + 60 * darkness}% ${78 - 54 * darkness}%)`,
+      stroke: marked.get(trial) ?? `color-mix(in srgb, ${colour("best")} ${100 * strength}%, ${colour("worst")})`,
       "stroke-width": marked.has(trial) ? 3.5 : 1.4,
       "stroke-opacity": marked.has(trial) ? 1 : opacityFor(worstFirst.length) + 0.15,
     });

@@ -31,6 +31,11 @@ function filterTable(passes) {
     shown < tableRows.length ? `${shown} of ${tableRows.length} trials pass the filter above.` : "";
 }
 
+function factsOf(trial) {
+  const cells = [...rowsByTrial.get(trial).cells].slice(0, -1);
+  return cells.map((cell, index) => [headings[index].textContent, cell.textContent]);
+}
+
 function goToTrial(trial) {
   hideTrial();
   for (const row of tableRows) row.classList.toggle("selected", row === rowsByTrial.get(trial));

@@ -1,14 +1,17 @@
 // A card with a trial's row of the table, for whichever chart the pointer is on.
 
 const [tooltip] = all(".tooltip");
+let hovered = null;
 
-function showTrial(trial, event) {
+async function showTrial(trial, event) {
+  hovered = trial;
+  const facts = await factsOf(trial);
+  if (hovered !== trial) return;
   tooltip.replaceChildren();
-  [...rowsByTrial.get(trial).cells].slice(0, -1).forEach((cell, index) => {
-    if (cell.textContent === "-") return;
-    tooltip.appendChild(document.createElement("dt")).textContent = headings[index].textContent;
-    tooltip.appendChild(document.createElement("dd")).textContent = cell.textContent;
-  });
+  for (const [name, text] of facts.filter(([, text]) => text !== "-")) {
+    tooltip.appendChild(document.createElement("dt")).textContent = name;
+    tooltip.appendChild(document.createElement("dd")).textContent = text;
+  }
   tooltip.hidden = false;
   const { width, height } = tooltip.getBoundingClientRect();
   const fits = event.clientX + width + 32 < innerWidth;
@@ -17,6 +20,7 @@ function showTrial(trial, event) {
 }
 
 function hideTrial() {
+  hovered = null;
   tooltip.hidden = true;
 }
 

@@ -14,7 +14,7 @@ from trainables.common import atomic
 from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.report.analysis.outcome import Outcome
-from tuner.report.page.render import _environment
+from tuner.report.page.render import environment
 from tuner.report.page.render import page as render_page
 from tuner.results.reader import read_record
 
@@ -28,7 +28,7 @@ def noisy(config, steps):
 @pytest.fixture(autouse=True)
 def without_scripts(monkeypatch):
     """Leaves the megabytes of JavaScript out of the pages."""
-    monkeypatch.setitem(_environment().globals, "scripts", ["// none"])
+    monkeypatch.setitem(environment().globals, "scripts", ["// none"])
 
 
 @pytest.fixture
