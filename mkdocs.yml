@@ -17,6 +17,7 @@ nav:
   - tutorial.md
   - How to:
       - how-to/write-a-study.md
+      - how-to/invalid-combinations.md
       - how-to/own-environment.md
       - how-to/simulators.md
       - how-to/own-algorithm.md

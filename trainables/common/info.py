@@ -41,10 +41,8 @@ def unbatched(info: Mapping[str, Any], index: int, size: int) -> dict[str, Any]:
         if isinstance(value, Mapping):
             own[key] = unbatched(value, index, size)
         else:
-            shape = (
-                (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
-            )
-            own[key] = value[index] if shape[:1] == (size,) else value
+            shape = [len(value)] if isinstance(value, list | tuple) else getattr(value, "shape", ())
+            own[key] = value[index] if size in shape[:1] else value
     return own
 
 

@@ -30,10 +30,14 @@ class Grid(Searcher):
     """After a resume the grid starts again, and the engine skips the points already tried."""
 
     def __init__(self, tree: dict[str, Any]) -> None:
-        self._points = _points(list(dimensions(tree)))
+        self._points = points(tree)
 
     def suggest(self, tried: Sequence[Tried], generator: np.random.Generator) -> list[Point]:
         return list(islice(self._points, 1))
+
+
+def points(tree: Any) -> Iterator[Point]:
+    return _points(list(dimensions(tree)))
 
 
 def size(tree: Any) -> int:

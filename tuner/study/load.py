@@ -21,12 +21,13 @@ from tuner.core.clock import MIN_STEP_TIMEOUT, TIMES_WHEN_SLOW
 from tuner.core.errors import InputError
 from tuner.core.key_paths import value_at
 from tuner.results import trust
-from tuner.space import space, ties
+from tuner.space import comparisons, space, ties
 from tuner.study.checks import env_versions
 from tuner.study.checks.preflight import checked
 from tuner.study.checks.unused_keys import unused_dimensions
 from tuner.study.configs import algorithm_choice
 from tuner.study.configs.baseline import nest
+from tuner.study.configs.required import Required
 from tuner.study.configs.template import Template, changes_the_task
 from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.bundled import bundled_studies
@@ -95,10 +96,12 @@ def study_of(
     settings_problems = len(problems)
     set_import_paths(import_paths)
 
-    template = _template(document, problems)
+    template = _with_require(_template(document, problems), settings, document, problems)
     patience = TIMES_WHEN_SLOW * (settings.step_timeout or MIN_STEP_TIMEOUT)
     template.prober.max_seconds = min(patience, settings.time_limit or patience)
     extremes = _extremes(template, problems)
+    if extremes and template.required:
+        problems += template.required.unusable_keys([one.config.as_study() for one in extremes])
     if problems and not extremes:
         _check_env_alone(template, problems)
     baseline = None
@@ -160,7 +163,8 @@ def _check_env_alone(template: Template, problems: list[SettingError]) -> None:
     """Adds the environment's problems, when an error in another key kept it from being built."""
     if not any(one.path[:1] == ("env",) or isinstance(one, UserCodeFailed) for one in problems):
         with _collect(problems), suppress(ValidationError):
-            env = EnvConfig.model_validate(space.realise(template.tree["env"], {}))
+            middle = template.allowed({})
+            env = EnvConfig.model_validate(space.realise(template.tree["env"], middle))
             check_actions(str(template.fixed.get("algorithm")).lower(), env, spaces_of(env))
 
 
@@ -174,6 +178,10 @@ def _template(document: Document, problems: list[SettingError]) -> Template:
     fixed: dict[str, Any] = {}
     tree: dict[str, Any] = {}
     for key in (key for key in document.data if key in TRAINING_KEYS):
+        if key == "metrics" and isinstance(names := document.data[key], dict):
+            for name in names.keys() & space.KINDS:
+                fix = f"is a word of the search space. Use another name, such as my_{name}."
+                raise document.error([*problems, SettingError((key, name), fix)])
         parsed = space.parse(document.data[key], (key,), problems)
         has_only_ties = space.varies(parsed) and not space.is_searched(parsed)
         if key in SEARCHABLE or (key == "eval_env" and has_only_ties):
@@ -192,12 +200,33 @@ def _template(document: Document, problems: list[SettingError]) -> Template:
     return Template(resolve_sources(fixed, document.folder, problems), tree)
 
 
+def _with_require(
+    template: Template, settings: SearchSettings, document: Document, problems: list[SettingError]
+) -> Template:
+    """Raises at once for a fault in `require`, without which the environment might not start."""
+    parsed, found = list[comparisons.Comparison](), list[SettingError]()
+    for position, text in enumerate(settings.require):
+        with _collect(found):
+            parsed += comparisons.parse(text, position)
+    template = replace(template, required=Required(parsed))
+    try:
+        template.allowed({})
+    except comparisons.Broken as broken:
+        fix = "Widen the ranges, or to make two keys equal use same_as."
+        cause = f"holds nowhere in the space, as far as draws show. In the last, {broken.message}"
+        message = f"{cause} {fix}" if space.is_searched(template.tree) else broken.message
+        found.append(SettingError(broken.path, message))
+    if found:
+        raise document.error(problems + found)
+    return template
+
+
 def _extremes(template: Template, problems: list[SettingError]) -> list[Probed]:
     """Validates every extreme of the space. A bad value is reported once, not at each extreme."""
     reported = {problem.path for problem in problems}
     searched = set(space.searched_keys(template.tree))
     extremes = []
-    for point in ({}, *space.corners(template.tree)):
+    for point in (template.allowed({}), *template.corners(template.tree)):
         found: list[SettingError] = []
         with _collect(found):
             extremes.append(template.configure(space.realise(template.tree, point)))
@@ -223,6 +252,8 @@ def _baseline(
             return template.baseline(nest(plain))
     for problem in found:
         path = problem.path[1:] if problem.path[:1] == ("params",) else problem.path
+        if isinstance(problem, comparisons.Broken):
+            path, problem.message = (), f"breaks require: {problem.message} Give other values."
         problems.append(SettingError(("baseline", *path), problem.message))
     return None
 

@@ -19,6 +19,7 @@ from tuner.study.file.document import Document
 from tuner.study.schema.settings import SearchSettings
 
 DEFAULT_TRIALS = 20
+MAX_COUNTED_POINTS = 10_000
 
 
 @dataclass
@@ -94,10 +95,18 @@ class Study:
         run = self.steps_per_trial // seeds
         return budget - run * confirm.race_within(budget / run, seeds, self.baseline is not None)
 
+    @cached_property
+    def allowed_grid_size(self) -> int:
+        """Without the points that break `require`, unless there are too many to go through."""
+        tree, size = self.template.tree, grid.size(self.template.tree)
+        if self.template.required and size <= MAX_COUNTED_POINTS:
+            return sum(map(self.template.allows, grid.points(tree)))
+        return size
+
     @property
     def grid_size(self) -> int:
         """Counts the baseline too, unless it is one of the grid's points."""
-        size = grid.size(self.template.tree)
+        size = self.allowed_grid_size
         if self.baseline is None:
             return size
         point = self.template.locate(self.baseline.config.as_study())

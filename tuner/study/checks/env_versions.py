@@ -124,7 +124,7 @@ def _searched_options(env: Any) -> Iterator[KeyPath]:
 
 def _versions(study: Study, path: KeyPath) -> list[Probed]:
     """The configurations at the extremes of one option."""
-    points = space.corners(value_at(study.template.tree["env"], path))
+    points = study.template.corners(value_at(study.template.tree["env"], path))
     return [one for one in map(study.template.at, points) if one and one.built]
 
 

@@ -64,7 +64,8 @@ def failing_draws(study: Study, shown: int) -> list[str]:
     return [
         f"The environment cannot start in draw{'s' * (len(causes) > 1)} "
         f"{', '.join(map(str, causes))} of {len(drawn)}, and each such draw costs a trial. "
-        f"With {own} it raised {causes[first]}. Narrow the ranges, or tie the keys with same_as."
+        f"With {own} it raised {causes[first]}. Rule such values out with require, narrow the "
+        "ranges, or tie the keys with same_as."
     ]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
+from typing import Any
 
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.dqn import DQNParams
@@ -9,6 +10,7 @@ from trainables.algorithms.params import LearnerParams
 from trainables.algorithms.sac import SACParams
 from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
+from tuner.core import words
 from tuner.search.base import ModelConfig
 from tuner.space import space
 from tuner.study.checks.env_versions import is_scored_during_a_curriculum
@@ -22,6 +24,8 @@ from tuner.study.study import Study
 def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     configs = [probed.config for probed in seen]
     given = nest(study.settings.baseline or {})
+    if study.template.required and study.baseline:
+        yield from _moved_baseline(study, study.baseline, given)
     tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
     yield from unsearched_key_warnings(tree, given)
     yield from unused_key_warnings([config.params for config in configs])
@@ -46,6 +50,15 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
         yield (
             f"The observation's {height}x{width}x{channels} grid is flattened, as it is not a "
             "uint8 image. For a CNN, set params.conv_layers, such as [[16, 4, 2], [32, 3, 2]]."
+        )
+
+
+def _moved_baseline(study: Study, baseline: Probed, given: dict[str, Any]) -> Iterator[str]:
+    if broken := study.template.broken_by_defaults(given):
+        values = study.template.searched_values(baseline.config)
+        yield (
+            f"With the defaults, {broken.message} So the baseline has {words.settings(values)}. "
+            "To choose its values, set baseline."
         )
 
 

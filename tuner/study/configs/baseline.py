@@ -22,12 +22,16 @@ def nest(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def baseline_values(
-    tree: Any, given: Any, left_out: Collection[tuple[str, ...]], path: tuple[str, ...] = ()
+    tree: Any,
+    given: Any,
+    left_out: Collection[tuple[str, ...]],
+    point: space.Point,
+    path: tuple[str, ...] = (),
 ) -> Any:
     """`tree` without distributions.
 
     A searched key that is not `given` keeps its default if its path is `left_out`, and otherwise
-    takes the middle of its range.
+    takes its value at `point`.
     """
     if isinstance(tree, list) and isinstance(given, dict) and _addresses_items(given, path):
         items = {str(index): item for index, item in enumerate(tree)}
@@ -35,18 +39,19 @@ def baseline_values(
             fix = f"Name an item by its index, from {'.'.join(path)}.0 on."
             raise SettingError(path, f"is a list of {len(tree)}. {fix}")
         return [
-            baseline_values(item, given.get(index, _NOT_GIVEN), (), (*path, index))
+            baseline_values(item, given.get(index, _NOT_GIVEN), (), point, (*path, index))
             for index, item in items.items()
         ]
     if given is _NOT_GIVEN and isinstance(tree, dict):
         given = {}
     if not (isinstance(tree, dict) and isinstance(given, dict)):
         chosen = given is not _NOT_GIVEN and space.varies(tree)
-        return given if chosen else space.realise(tree, {})
+        return given if chosen else space.realise(tree, point)
     values = {key: value for key, value in given.items() if key not in tree}
     for key, child in tree.items():
         if key in given or key in NEVER_LEFT_OUT or (*path, key) not in left_out:
-            values[key] = baseline_values(child, given.get(key, _NOT_GIVEN), left_out, (*path, key))
+            own = given.get(key, _NOT_GIVEN)
+            values[key] = baseline_values(child, own, left_out, point, (*path, key))
             if child and values[key] == {} and key not in (*NEVER_LEFT_OUT, *SWITCHES):
                 del values[key]  # an empty mapping would replace its default
     return values

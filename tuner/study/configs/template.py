@@ -1,12 +1,13 @@
 """Turns points of a study's search space into training configurations, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
@@ -16,9 +17,11 @@ from trainables.config import TrainingConfig
 from trainables.training.probe import Probed
 from tuner.core.key_paths import value_at
 from tuner.space import space
+from tuner.space.comparisons import Broken
 from tuner.study.configs import algorithm_choice, untrainable
 from tuner.study.configs.baseline import SWITCHES, baseline_values
 from tuner.study.configs.probing import Prober
+from tuner.study.configs.required import Required
 
 MAX_DRAWS = 1000
 SHOWN_WITHOUT_DEFAULTS = ("network", "optimizer")  # sections with many options
@@ -32,6 +35,7 @@ class Template:
 
     fixed: dict[str, Any]
     tree: dict[str, Any]
+    required: Required = field(default_factory=Required)
 
     @cached_property
     def prober(self) -> Prober:
@@ -42,14 +46,61 @@ class Template:
         return self.prober(self._validated(values))
 
     def _validated(self, values: dict[str, Any]) -> TrainingConfig:
-        return TrainingConfig.model_validate(self.fixed | algorithm_choice.merged(values))
+        """`require` comes first, as it may be there to keep out what validation would refuse."""
+        self.required.check(data := self.fixed | algorithm_choice.merged(values))
+        config = TrainingConfig.model_validate(data)
+        if self.required:
+            self.required.check(config.as_study())
+        return config
+
+    def _require(self, values: dict[str, Any]) -> None:
+        """Raises `Broken`, and leaves any other fault of `values` to `configure`."""
+        try:
+            self._validated(values)
+        except Broken:
+            raise
+        except (ValidationError, SettingError):
+            return
+
+    def allows(self, point: space.Point) -> bool:
+        """Whether `point` satisfies `require`. It builds no environment."""
+        try:
+            if self.required:
+                self._require(space.realise(self.tree, point))
+        except Broken:
+            return False
+        return True
+
+    def allowed(
+        self, point: space.Point, generator: np.random.Generator | None = None
+    ) -> space.Point:
+        """`point`, with the keys drawn again that break `require`. Raises `Broken` if none helps.
+
+        Without a `generator`, only keys that `point` leaves out are drawn.
+        """
+        if not self.required:
+            return point
+        return self.required.redrawn(
+            self.tree,
+            point,
+            lambda at: self._require(space.realise(self.tree, at)),
+            generator or seeding.generator(0, "require"),
+            kept=() if generator else list(point),
+        )
+
+    def corners(self, part: Any) -> Iterator[space.Point]:
+        """Those corners of a `part` of the tree that `require` allows with some other values."""
+        for point in space.corners(part):
+            with suppress(Broken):
+                yield self.allowed(point)
 
     def _corners(self) -> Iterator[TrainingConfig]:
-        for point in space.corners(self.tree) if space.is_searched(self.tree.get("env")) else ():
+        for point in self.corners(self.tree) if space.is_searched(self.tree.get("env")) else ():
             with suppress(ValidationError):
                 yield self._validated(space.realise(self.tree, point))
 
     def baseline(self, given: dict[str, Any]) -> Probed:
+        """Where the defaults break `require`, as few keys as will do take values of the space."""
         is_option = isinstance(given.get("algorithm"), str) and "algorithm" in self.tree
         if "algorithm" in given and not is_option:
             raise SettingError(("algorithm",), "must name one option of a searched algorithm.")
@@ -57,30 +108,58 @@ class Template:
         given = {key: value for key, value in given.items() if key != "algorithm"}
         searched = list(space.searched_keys(tree))
         with suppress(ValidationError, SettingError):
-            return self.configure(baseline_values(tree, given, searched))
+            return self.configure(baseline_values(tree, given, searched, {}))
+        point: space.Point = {}
+        if self.required:
+            point = self.required.redrawn(
+                tree,
+                point,
+                lambda at: self._require(baseline_values(tree, given, (), at)),
+                seeding.generator(0, "require"),
+            )
         # Some key has no default, such as an argument of the environment. The rest keep theirs.
         left_out: list[tuple[str, ...]] = []
-        probed = self.configure(baseline_values(tree, given, left_out))
+        probed = self.configure(baseline_values(tree, given, left_out, point))
         for path in searched:
             with suppress(ValidationError, SettingError):
-                probed = self.configure(baseline_values(tree, given, [*left_out, path]))
+                probed = self.configure(baseline_values(tree, given, [*left_out, path], point))
                 left_out.append(path)
         return probed
+
+    def broken_by_defaults(self, given: dict[str, Any]) -> Broken | None:
+        """Why the baseline cannot keep its defaults. `given` is as for `baseline`."""
+        tree = algorithm_choice.narrowed(self.tree, given.get("algorithm"))
+        given = {key: value for key, value in given.items() if key != "algorithm"}
+        try:
+            self._require(baseline_values(tree, given, list(space.searched_keys(tree)), {}))
+        except Broken as broken:
+            return broken
+        return None
 
     def at(self, point: space.Point) -> Probed | None:
         """None if the values at `point` are invalid together, or not worth a trial."""
         try:
             probed = self.configure(space.realise(self.tree, point))
+            if self.required:  # again, as some defaults depend on the environment
+                self.required.check(probed.config.as_study())
         except (ValidationError, SettingError):
             return None
         return None if untrainable.is_never_drawn(self.tree, probed.config) else probed
+
+    def all_allowed(
+        self, points: Iterable[space.Point], generator: np.random.Generator
+    ) -> Iterator[space.Point]:
+        """`allowed` for each point, without those for which it fails."""
+        for point in points:
+            with suppress(Broken):
+                yield self.allowed(point, generator)
 
     def sample(self, count: int, seed: int) -> list[Probed]:
         generator = seeding.generator(seed, "sample")
 
         def draw() -> Probed | None:
-            tries = (self.at(space.draw(self.tree, generator)) for _ in range(MAX_DRAWS))
-            return next(filter(None, tries), None)
+            points = (space.draw(self.tree, generator) for _ in range(MAX_DRAWS))
+            return next(filter(None, map(self.at, self.all_allowed(points, generator))), None)
 
         return list(islice(iter(draw, None), count))
 

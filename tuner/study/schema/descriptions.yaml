@@ -6,6 +6,7 @@ study:
   env: [required, "a Gymnasium id, `module:attribute`, [a mapping](environments.md), or [a list of tasks](../how-to/write-a-study.md#tune-for-several-tasks)"]
   steps: [required, "environment steps for one seed of a full trial, summed over `n_envs`"]
   params: ["", "[hyperparameters](params.md): a plain value is fixed, and a distribution is searched"]
+  require: ["", "[comparisons that every configuration must satisfy](../how-to/invalid-combinations.md), such as `[env.kwargs.fast < env.kwargs.slow]`"]
   name: [the file's stem, "the name of the study's folder under `runs/`"]
   trials: ["as many as fit in `time_limit` or `step_budget`, or else 20; for `grid`, the whole grid and the baseline", "how many configurations to try, including the baseline; fewer if the space has fewer"]
   time_limit: [none, "wall time for one `run` or `resume`, including confirmation, such as `90s` or `1h30m`; at the limit, running trials are pruned"]

@@ -75,6 +75,7 @@ class SearchSettings(Settings):
     step_budget: Count | None = None
     search: AnySearcher = SEARCHERS["tpe"](name="tpe")
     scheduler: AnyScheduler = SCHEDULERS["asha"](name="asha")
+    require: Annotated[list[str], BeforeValidator(listed)] = []
     baseline: dict[str, Any] | None = {}
     """None for no baseline."""
     confirm: ConfirmConfig | None = ConfirmConfig()
