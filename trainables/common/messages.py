@@ -10,6 +10,7 @@ Metrics = dict[str, float | None]
 RunId = int | str
 """A trial's number, or `c3` for a confirmation run."""
 OUT_OF_TIME = "the study's time limit was reached"
+NOTHING_READ = "nothing that the script gave matched read"
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,14 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Printed:
+    """The lines that a script has printed since the last call."""
+
+    seed: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Suspended:
     """The run has saved and stopped, as it was asked to."""
 
@@ -90,6 +99,8 @@ class Ended:
     state: Literal["completed", "pruned", "failed", "diverged"]
     reason: str
     traceback: str | None = None
+    final: bool = False
+    """For a failure that is worth another try only if it proves to be part of an outage."""
 
 
 Message = (
@@ -101,6 +112,7 @@ Message = (
     | Weights
     | Checkpointed
     | Notice
+    | Printed
     | Suspended
     | Blocked
     | Ended

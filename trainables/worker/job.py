@@ -25,6 +25,7 @@ class Workplace(NamedTuple):
 
     working_dir: Path
     import_paths: Sequence[Path]
+    """A script starts in the first of them."""
     view: View | None = None
 
 
@@ -55,3 +56,6 @@ class Job:
     deadline: float | None = None
     """In seconds since the epoch, which every node of a cluster agrees on."""
     workplace: Workplace | None = None
+    folder: Path | None = None
+    """The run's folder on the driver's machine. A health check has none."""
+    step_timeout: float | None = None

@@ -24,6 +24,7 @@ from trainables.common.messages import (
 from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
+from trainables.script.config import is_script
 from trainables.training.base import BaseTraining, Diverged, EvaluationFailed, TrainingReport
 from trainables.training.checkpoint import CheckpointLost, Checkpoints
 from trainables.training.group import Group
@@ -31,11 +32,16 @@ from trainables.training.milestones import Milestones
 from trainables.training.probe import probe
 from trainables.training.suite import build_training
 from trainables.worker.job import CheckpointConfig, Job
+from trainables.worker.script_runner import ScriptRunner
 from trainables.worker.workplace import files_used
 
 SECONDS_PER_CALL = 1.0  # short, so that a stop is prompt and silence means a hang
 MIN_SECONDS_BETWEEN_SAVES = 30.0
 TRAINING_TIME_PER_SAVE = 30  # times as long as the last save took, unless the study gives a period
+
+
+def runner_for(job: Job, store: Files | None = None) -> "JobRunner | ScriptRunner":
+    return ScriptRunner(job) if is_script(job.config) else JobRunner(job, store)
 
 
 class JobRunner:

@@ -25,7 +25,8 @@ from trainables.training.own import heartbeat
 from trainables.worker import workplace
 from trainables.worker.job import Job
 from trainables.worker.leaks import Leaks
-from trainables.worker.runner import JobRunner
+from trainables.worker.runner import runner_for
+from trainables.worker.script_runner import ScriptRunner
 
 T = TypeVar("T")
 SECONDS_TO_CLOSE = 60.0
@@ -95,6 +96,11 @@ class Worker(tune.Trainable):
     def suspend(self) -> None:
         self._runner.suspend()
 
+    def release(self) -> None:
+        """Ends a script now, as Tune may keep this worker idle for long before its `cleanup`."""
+        if isinstance(self._runner, ScriptRunner):
+            self._runner.close()
+
     def cleanup(self) -> None:
         # The driver does not watch this, and a simulator that hangs here would hold the next trial.
         last_resort = threading.Timer(SECONDS_TO_CLOSE, os._exit, [1])
@@ -124,7 +130,7 @@ class Worker(tune.Trainable):
         if job.checkpoints and driver.relay:
             marker, node = driver.relay
             files = store.Relayed(job.checkpoints.address, marker, partial(_call_store_on, node))
-        self._runner = JobRunner(job, files)
+        self._runner = runner_for(job, files)
         self._mismatch = versions.mismatch(versions.of_this_node(), driver.versions)
         self._over = threading.Event()
         if self._runner.has_own_trainer:
@@ -140,7 +146,7 @@ class Worker(tune.Trainable):
         self._status = f"trial {trial} score {score} at {result['steps']:,} steps ({study})"
         print(self._status, flush=True)  # the actor's log in the dashboard
         for name, gauge in self._gauges.items():
-            if result[name] is not None:
+            if result.get(name) is not None:
                 gauge.set(result[name], self._tags)
 
 

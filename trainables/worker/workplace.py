@@ -32,12 +32,12 @@ def enter(workplace: Workplace) -> None:
     mirror = (sent.root, _held(sent.folder)) if sent else None if view else _original_and_copy()
     import_from(import_paths, view, mirror)
     with contextlib.suppress(OSError):  # a study that names no file needs no such folder
-        os.chdir(_here(working_dir))
+        os.chdir(here(working_dir))
 
 
 def enter_as_driver(working_dir: Path, import_paths: Sequence[Path], view: View | None) -> None:
     import_from(import_paths, view)
-    os.chdir(_here(working_dir))
+    os.chdir(here(working_dir))
     if view:
         _import_from_when_isolated(import_paths, view)
 
@@ -56,10 +56,10 @@ def import_from(
     _mirror = sent or (view and (Path("/"), view.path))
     if view != _view:
         roots = set(map(str, view.roots if view else ()))
-        sys.path[:] = (str(_here(Path(entry))) if entry in roots else entry for entry in originals)
+        sys.path[:] = (str(here(Path(entry))) if entry in roots else entry for entry in originals)
         forget([name for one in (view, _view) if one for name in one.modules])
     _view = view
-    set_import_paths(map(_here, import_paths))
+    set_import_paths(map(here, import_paths))
 
 
 def forget(modules: Sequence[str]) -> None:
@@ -72,14 +72,18 @@ def forget(modules: Sequence[str]) -> None:
 
 def files_used() -> FileUse:
     """The files that the user's code has used since the last call, by their original paths."""
-    use = file_use.take()
+    return at_original_paths(file_use.take())
+
+
+def at_original_paths(use: FileUse) -> FileUse:
     sets = (use.modules, use.read, use.relative, use.written)
     modules, read, relative, written = ({str(_original(Path(p))) for p in one} for one in sets)
     bypassed = (use.modules | use.read) & (modules | read) if _view else set()
     return FileUse(modules, read, relative, written, bypassed)
 
 
-def _here(path: Path) -> Path:
+def here(path: Path) -> Path:
+    """Where this process finds a path of the driver's: in a copy, or in its place."""
     inside = _mirror and path.is_relative_to(_mirror[0])
     return _mirror[1] / path.relative_to(_mirror[0]) if _mirror and inside else path
 
