@@ -9,13 +9,16 @@ from tuner.engine import resuming
 from tuner.engine.controller import StudyController
 from tuner.engine.failures import HEALTH_CHECK
 from tuner.engine.stages import Stages
+from tuner.engine.steering.editor import Editor
 from tuner.executors.base import Action
+from tuner.results import growth
 from tuner.results.reader import read_record
 from tuner.results.recorder import Recorder
 from tuner.study.load import load_study
 from tuner.study.plan import plan_search
 from tuner.study.reload import read_changes, reload_study
 
+MEMORY = 2e9
 STUDY = """
 algorithm: dqn
 env: CartPole-v1
@@ -34,7 +37,8 @@ class Controller(StudyController):
     def of(cls, study, plan, recorder, max_concurrent=1):
         notices = []
         stages = Stages.of_study(study, plan, recorder, notices.append, time.time(), max_concurrent)
-        new = cls(recorder, stages, notices.append)
+        editor = Editor(recorder.record, None, lambda: MEMORY, (study, plan))
+        new = cls(recorder, stages, notices.append, editor=editor)
         new.study, new.plan, new.notices, new.warnings = study, plan, notices, plan.warnings
         return new
 
@@ -58,7 +62,7 @@ def resumed(folder, *overrides):
     changes = resuming.with_implied_changes(
         recorder.record, read_changes(recorder.record, overrides)
     )
-    if not resuming.has_work(recorder.record, changes):
+    if not growth.has_work(recorder.record, changes):
         return recorder.close()
     study, plan = reload_study(recorder.record, changes)
     resuming.reopen(recorder, changes)

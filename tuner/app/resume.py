@@ -12,10 +12,11 @@ from trainables.worker import workplace
 from tuner.app.outcome import Outcome
 from tuner.app.searching import continue_search, start_search
 from tuner.app.session import Session
+from tuner.app.stored_requests import take_stored
 from tuner.app.train import continue_training, start_training
 from tuner.engine import resuming
 from tuner.engine.versioning import StudyCode
-from tuner.results import trust
+from tuner.results import growth, requests, trust
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 from tuner.results.version import listed
@@ -50,8 +51,11 @@ def resume(
         named = named_import_paths(record, changes)
         if not record.is_search:
             return continue_training(session, recorder, code, changes, named)
+        if requests.unanswered(record.folder):
+            code.restore(named)
+            take_stored(recorder, code, session.display.warn)
         changes = resuming.with_implied_changes(record, changes)
-        if not resuming.has_work(record, changes):
+        if not growth.has_work(record, changes):
             grow = f"To grow the study, raise --set {_limit_reached(record)}."
             session.display.say(f"Nothing is left to resume. {grow}")
             return Outcome(record)

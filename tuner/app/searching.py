@@ -8,6 +8,7 @@ from tuner.app.session import Needs, Session
 from tuner.engine import resuming
 from tuner.engine.controller import StudyController
 from tuner.engine.stages import Stages
+from tuner.engine.steering.editor import Editor
 from tuner.engine.versioning import StudyCode
 from tuner.executors.base import Executor
 from tuner.report.text.resumption import resumption_lines
@@ -66,7 +67,8 @@ def _drive(
             resuming.reopen(recorder, changes)
             code.save()
         stages = Stages.of_study(study, plan, recorder, notify, session.started, workers)
-        controller = StudyController(recorder, stages, notify, session.stops, code)
+        editor = Editor(recorder.record, code, executor.memory_per_job, (study, plan))
+        controller = StudyController(recorder, stages, notify, session.stops, code, editor)
         if changes is not None:
             say(*resumption_lines(recorder.record, plan.scheduler.rungs))
         return controller

@@ -143,9 +143,14 @@ class Session:
         if os.getenv(IN_A_JOB):
             self.display.say(STARTED)
         with self.display.progress(record, stages.steps_left, stages.clock) as show:
+
+            def on_tick() -> None:
+                controller.take_requests()
+                show()
+
             try:
                 with self.stops.enforced():
-                    executor.run(controller, show)
+                    executor.run(controller, on_tick)
                 controller.finish()
             except OSError as error:
                 cause = f"{error.filename or record.folder}: {error.strerror or error}"

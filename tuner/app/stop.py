@@ -1,7 +1,8 @@
-"""`stop`: asks a running study to save and stop, and waits until it has."""
+"""`stop`: asks a study to save and stop, or to end one trial, and waits until it has."""
 
 from pathlib import Path
 
+from tuner.app.steering import Receipt, send
 from tuner.launchers.ray_jobs import RayJobs
 from tuner.results import stopping
 from tuner.results.reader import read_record
@@ -13,3 +14,8 @@ def stop_study(folder: Path, address: str | None = None) -> StudyRecord:
         return RayJobs(address).stop(folder)
     stopping.stop(folder)
     return read_record(folder)
+
+
+def stop_trial(folder: Path, trial: int, address: str | None = None) -> Receipt:
+    """Ends the trial as `pruned`. The study goes on."""
+    return send(folder, "stop", trial=trial, address=address)

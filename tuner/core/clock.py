@@ -9,11 +9,12 @@ TIMES_WHEN_SLOW = 30  # times the usual timeout, for building, loading and savin
 SHARE_TO_END, MAX_SECONDS_TO_END = 0.03, 10.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Clock:
     started: float
     """In seconds since the epoch, which every node of a cluster agrees on."""
     limit: float = math.inf
+    """`edit` may change it."""
 
     @property
     def deadline(self) -> float | None:

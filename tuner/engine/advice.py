@@ -49,6 +49,8 @@ def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterato
     ]
     for each in ranges:
         unit, shape = point[each.label], each.distribution
+        if not 0 <= unit <= 1:
+            continue  # it was enqueued, or the range has been narrowed since
         end = float(unit > 0.5)
         others = [t.point[each.label] for t in trials if t.point and each.label in t.point]
         outermost = len(others) > 4 and abs(unit - end) <= min(abs(u - end) for u in others)

@@ -29,16 +29,7 @@ class Budget:
         return self.steps - self.record.budgeted_steps
 
     def has_steps_for(self, steps: int) -> bool:
-        """Whether a run of these steps would end within one full run of the budget.
-
-        It counts on every running trial going to its end.
-        """
-        if self.steps == math.inf:
-            return True
-        full, trials = self.record.study["steps"], self.record.trials
-        promised = sum((full - t.steps) * t.models for t in trials if t.state in ACTIVE_STATES)
-        left = self.steps_left() - promised
-        return left > 0 and steps <= left + full
+        return has_steps_for(self.record, self.steps, steps)
 
     def share_of_time_left(self) -> float:
         """Of the search's own time in this command."""
@@ -51,3 +42,16 @@ class Budget:
         """The steps that the time left holds at the pace so far. Infinite without a pace."""
         taken, left = self.record.budgeted_steps - self._steps_before, self.share_of_time_left()
         return taken * left / (1 - left) if taken and left < 1 else math.inf
+
+
+def has_steps_for(record: StudyRecord, budget: float, steps: int) -> bool:
+    """Whether a run of these steps would end within one full run of the budget.
+
+    It counts on every running or interrupted trial going to its end.
+    """
+    if budget == math.inf:
+        return True
+    full = record.study["steps"]
+    begun = (trial for trial in record.trials if trial.state in ACTIVE_STATES or trial.interrupted)
+    left = budget - record.budgeted_steps - sum((full - t.steps) * t.models for t in begun)
+    return left > 0 and steps <= left + full

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from trainables.common.messages import (
+    OUT_OF_TIME,
     Blocked,
     Ended,
     Heartbeat,
@@ -25,6 +26,8 @@ from tuner.engine.ending import Halt
 from tuner.engine.failures import HEALTH_CHECK, Failure, Failures
 from tuner.engine.recording import MessageRecorder
 from tuner.engine.stages import Stages
+from tuner.engine.steering.editor import Editor
+from tuner.engine.steering.inbox import Inbox
 from tuner.engine.stop_requests import StopRequests
 from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
@@ -48,7 +51,9 @@ class StudyController:
         notify: Callable[[str], None],
         stops: StopRequests | None = None,
         code: StudyCode | None = None,
+        editor: Editor | None = None,
     ) -> None:
+        """Without an `editor`, the only request that it takes is to stop a trial."""
         self.record, self.stages = recorder.record, stages
         self.halt: Halt | None = None
         """Once it is set, the running jobs save, and then `finish` stops the study."""
@@ -59,6 +64,12 @@ class StudyController:
         self._watchdog = Watchdog(self.record.study.get("step_timeout"))
         self._failures = Failures(self.record.trials)
         self._running: dict[RunId, TrialRecord] = {}
+        self._editor, self._inbox = (
+            editor,
+            Inbox(recorder, editor.handlers if editor else {}, notify),
+        )
+        self._outdated: set[RunId] = set()
+        """The running jobs whose deadline is that of an earlier time limit."""
         self._over = False
         pending = [trial for trial in self.record.trials if trial.state == "pending"]
         self._first_trial = pending[0].id if pending else len(self.record.trials)
@@ -66,9 +77,8 @@ class StudyController:
         interrupted += [run for run in self.record.in_doubt if run not in interrupted]
         for notice in self.record.damage:
             notify(notice)
-        for run in interrupted:
-            recorder.write(events.Requeued(run.key))
-        self._waiting = deque([*pending, *interrupted])
+        self._waiting = deque(pending)
+        self._requeue(interrupted)
 
     @property
     def num_running(self) -> int:
@@ -104,7 +114,7 @@ class StudyController:
         return None
 
     def on_started(self, run: RunId) -> None:
-        if run != HEALTH_CHECK:
+        if run != HEALTH_CHECK and self._running[run].state in ACTIVE_STATES:
             self._recorder.write(events.Started(run))
         self._watchdog.heard(run, Heartbeat(slow=True))
 
@@ -112,11 +122,15 @@ class StudyController:
         self._watchdog.heard(run, find(Heartbeat, messages))
         if run == HEALTH_CHECK:
             return self._on_health_check(messages)
+        if self._release_if_ended(run):
+            return Action.STOP
         if self._code and not self._code.accepts(run, messages):
             self.on_lost(run, EDITED, blameless=True, quiet=True)
             return Action.STOP
         trial = self._running[run]
-        previous_steps = trial.steps
+        previous_steps, is_outdated = trial.steps, run in self._outdated
+        if is_outdated and self.stages.clock.left() > 0:
+            messages = [Suspended() if _is_out_of_time(one) else one for one in messages]
         for message in messages:
             self._messages.record(trial, message)
         if find(Restored, messages):
@@ -135,6 +149,8 @@ class StudyController:
         if trial.state in ACTIVE_STATES and not find(Suspended, messages):
             return Action.CONTINUE
         self._release(trial)
+        if is_outdated and trial.state in ACTIVE_STATES and not self._stopping:
+            self._requeue([trial])
         return Action.STOP
 
     def on_lost(self, run: RunId, cause: str, blameless: bool = False, quiet: bool = False) -> None:
@@ -143,6 +159,8 @@ class StudyController:
         if run == HEALTH_CHECK:
             died = Ended("failed", "its worker died", cause)
             self._on_health_check([Suspended() if blameless else died])
+            return
+        if self._release_if_ended(run):
             return
         trial = self._running[run]
         if trial.num_failures >= MAX_RETRIES and not blameless:
@@ -161,6 +179,8 @@ class StudyController:
         reason = f"it {hung}. If a step may take that long, raise step_timeout"
         if run == HEALTH_CHECK:
             self._on_health_check([Ended("failed", reason)])
+        elif self._release_if_ended(run):
+            return
         elif self._watchdog.may_retry(run):
             self._notify(f"Trial {run} {hung}. It continues with a longer timeout.")
             self.on_lost(run, reason, blameless=True, quiet=True)
@@ -170,8 +190,16 @@ class StudyController:
     def poll(self, last_step: Callable[[RunId], float] = lambda _: 0.0) -> dict[RunId, Action]:
         if self._stops.request:
             self._notify("Saving checkpoints. Press Ctrl-C again to leave without them.")
-        saving = dict.fromkeys(self._watchdog.watched if self._stopping else (), Action.SUSPEND)
+        for event in self._inbox.take(only="stop"):  # the others cannot be taken in any thread
+            self._follow(event)
+        late = self._outdated if self._outdated and self.stages.clock.left() <= 0 else ()
+        saving = dict.fromkeys(self._watchdog.watched if self._stopping else late, Action.SUSPEND)
         return saving | dict.fromkeys(self._watchdog.hung(last_step), Action.KILL)
+
+    def take_requests(self) -> None:
+        """Call it often. Once the study is ending, their senders take them when it has ended."""
+        for event in self._inbox.take() if self.wants_more else ():
+            self._follow(event)
 
     def interrupt(self, reason: str) -> None:
         self.halt = self.halt or Halt("interrupted", reason)
@@ -184,7 +212,7 @@ class StudyController:
             self.stop(self.halt.state, self.halt.reason)
         else:
             unfinished = [*self._running.values(), *self._waiting, *self._failures.waiting]
-            self.stop(*self.stages.conclude(unfinished))
+            self.stop(*self.stages.conclude([run for run in unfinished if run.state in UNFINISHED]))
 
     def stop(self, state: events.StopState, reason: str | None) -> None:
         self._checkpoints.sweep()
@@ -203,11 +231,10 @@ class StudyController:
         return not (self._running or self._failures.waiting)
 
     def _next_run(self) -> TrialRecord | None:
-        for trial in self._failures.revived():
-            self._recorder.write(events.Requeued(trial.key))
-            self._waiting.append(trial)
-        if run := self._waiting.popleft() if self._waiting else self._failures.next_blocked():
-            return run
+        self._requeue([one for one in self._failures.revived() if one.state == "failed"])
+        while run := self._waiting.popleft() if self._waiting else self._failures.next_blocked():
+            if run.state in ACTIVE_STATES:  # or else a request has ended it
+                return run
         if any(run.redo for run in self._running.values()):
             return None  # the next suggestion may depend on its scores
         next_run = self.stages.next_run(self._idle)
@@ -215,6 +242,32 @@ class StudyController:
             self.halt = next_run
             return None
         return next_run
+
+    def _follow(self, event: events.Event) -> None:
+        """Acts on an event that a request has caused."""
+        if isinstance(event, events.Ended):
+            if event.run not in self._running:
+                self._after_run(self.record.find(event.run))
+            return
+        if isinstance(event, events.TrialAdded):
+            self._waiting.append(self.record.trials[event.run])
+        assert self._editor
+        deadline = self.stages.clock.deadline
+        self.stages.follow(*self._editor.current())
+        if deadline != self.stages.clock.deadline:
+            self._outdated = set(self._running)
+        self._requeue(self.stages.interrupted())
+
+    def _requeue(self, runs: Sequence[TrialRecord]) -> None:
+        for run in runs:
+            self._recorder.write(events.Requeued(run.key))
+            self._waiting.append(run)
+
+    def _release_if_ended(self, run: RunId) -> bool:
+        """A request ends a run at once, and what its worker still sends does not count."""
+        if has_ended := self._running[run].state not in ACTIVE_STATES:
+            self._release(self._running[run])
+        return has_ended
 
     def _on_failed(self, failure: Failure) -> None:
         self._recorder.write(events.Lost(failure.trial.key, failure.reason))
@@ -255,7 +308,7 @@ class StudyController:
             self._settle(self._failures.abandon())
 
     def _settle(self, failures: list[Failure]) -> None:
-        for failure in failures:
+        for failure in (one for one in failures if one.trial.state in ACTIVE_STATES):
             if failure.final:
                 trial = failure.trial
                 self._recorder.end(trial, "failed", failure.reason, traceback=failure.traceback)
@@ -265,6 +318,7 @@ class StudyController:
 
     def _release(self, run: TrialRecord) -> None:
         del self._running[run.key]
+        self._outdated.discard(run.key)
         self._watchdog.forget(run.key)
         self._after_run(run)
 
@@ -274,6 +328,10 @@ class StudyController:
         if self.stages.searching and (run.state == "failed" or run.score is None):
             self.halt = self.halt or ending.fail_fast(self.record, self._first_trial)
         self.stages.reserve_time()
+
+
+def _is_out_of_time(message: Message) -> bool:
+    return isinstance(message, Ended) and message.reason == OUT_OF_TIME
 
 
 def _trouble(messages: Sequence[Message]) -> Ended | Blocked | None:

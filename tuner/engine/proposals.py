@@ -11,14 +11,17 @@ import numpy as np
 
 from trainables.common import seeding
 from trainables.training.probe import Probed
+from tuner.results.events import TrialAdded
 from tuner.results.record import StudyRecord
-from tuner.search.base import ModelConfig, Searcher
+from tuner.search import grid
+from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import ranked
 from tuner.search.model.estimates import ScoreModel
-from tuner.space import space
+from tuner.space import placing, space
 from tuner.study.configs.known_settings import differ, known_points
 from tuner.study.configs.template import MAX_DRAWS
-from tuner.study.study import Study
+from tuner.study.plan import Plan
+from tuner.study.study import Study, as_written
 
 MAX_KNOWN, MAX_MODELLED_BATCHES, RANDOM_BATCH = 3, 4, 8
 MAX_PRICED_ENVS = 4  # in a batch, as pricing a point may build an environment while the study waits
@@ -77,6 +80,22 @@ class Proposer:
             self._tried.add(_digest(best.probed.config.as_study()))
         return best
 
+    def draws(self, expected: int) -> Iterator[space.Point]:
+        """For the keys that an enqueued trial leaves out: the searcher's, then random ones."""
+        batches = () if self._search.exhaustive else self._batches(expected, weighs_time=False)
+        for origin, batch in batches:
+            if origin in ("modelled", "random"):
+                yield from (point for _, point in batch[:RANDOM_BATCH] if point is not None)
+        generator = seeding.generator(self._study.common.seed, "search", len(self._trials))
+        yield from iter(lambda: space.draw(self._tree, generator), None)
+
+    def untried_on_the_grid(self) -> int:
+        template, tried = self._study.template, (space.unescape(t.config) for t in self._trials)
+        places = (point for config in tried if (point := template.locate(config)) is not None)
+        digests = {_digest(one.config.as_study()) for one in map(template.at, places) if one}
+        size = grid.size(self._tree) if self._trials else self._study.grid_size
+        return size - len(digests & self._tried)
+
     def _best(
         self, origin: str, batch: Batch, prices: Prices, too_slow: list[tuple[float, Proposal]]
     ) -> Proposal | None:
@@ -108,7 +127,8 @@ class Proposer:
             while points := self._searcher.suggest([], generator):
                 yield search.name, [(0, points[0])]
             return
-        yield from (("warm", [(0, point)]) for point in study.earlier.winners)
+        winners = map(placing.within(self._tree), study.earlier.winners)
+        yield from (("warm", [(0, point)]) for point in winners)
         models = isinstance(search, ModelConfig) and space.is_searched(self._tree)
         seen = len(study.earlier.points) + sum(not trial.set_aside for trial in trials)
         has_begun = any(trial.origin == "modelled" for trial in trials)
@@ -130,6 +150,8 @@ class Proposer:
     def _modelled(self, generator: np.random.Generator) -> Iterator[Batch]:
         study, posterior = self._study, self._model.posterior()
         tried = ranked(self._trials, study.objective, self._rungs, study.earlier.points, posterior)
+        inside = placing.within(self._tree)  # a range may have been narrowed since
+        tried = [Tried(inside(point), rank) for point, rank in tried]
         for _ in range(MAX_MODELLED_BATCHES):
             points = self._searcher.suggest(tried, generator)
             promise = posterior.promise(points) if posterior else [0.0] * len(points)
@@ -143,6 +165,14 @@ class Proposer:
         points = known_points(study.template, study.baseline or study.extremes[0])[:MAX_KNOWN]
         baseline = study.baseline and study.template.locate(study.baseline.config.as_study())
         return [point for point in points if not baseline or differ(point, baseline)]
+
+
+def trial_added(study: Study, plan: Plan, number: int, proposal: Proposal) -> TrialAdded:
+    probed, origin, point = proposal
+    choices = {"seed": study.trial_seed(number), "compile": plan.compile}
+    config = probed.config.model_copy(update=choices)
+    searched = study.template.searched_values(config)
+    return TrialAdded(number, as_written(config), searched, origin, point, probed.built)
 
 
 def _digest(config: dict[str, Any]) -> bytes:

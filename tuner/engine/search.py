@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from statistics import fmean
 
 from trainables.common.messages import OUT_OF_TIME
@@ -14,15 +13,15 @@ from tuner.core.clock import Clock
 from tuner.engine import advice
 from tuner.engine.budget import Budget
 from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
-from tuner.engine.proposals import Prices, Proposer
-from tuner.results.events import End, Ended, Promoted, Reported, SearchEnded, TrialAdded
+from tuner.engine.proposals import Prices, Proposer, trial_added
+from tuner.results.events import End, Ended, Promoted, Reported, SearchEnded
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.search.model.features import Features
 from tuner.space.space import Point, unescape
 from tuner.study.plan import Plan
-from tuner.study.study import Study, as_written
+from tuner.study.study import Study
 
 
 class Search:
@@ -35,17 +34,30 @@ class Search:
         max_concurrent: int,
         notify: Callable[[str], None],
     ) -> None:
-        self._study, self._plan, self._scheduler = study, plan, plan.scheduler
+        self._scheduler = plan.scheduler
         self._recorder, self._trials = recorder, recorder.record.trials
         self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
-        self._proposer = Proposer(study, plan.scheduler.rungs, recorder.record)
-        self._costs, self._features = Costs(), Features(recorder.record.study)
-        study.template.prober.trials_are_running = True
+        self._costs = Costs()
         self._first_updates: dict[int, int] = {}
-        self._cut_short = False
-        self.budget = Budget(recorder.record, clock, study.trials or math.inf, study.search_steps)
+        self.budget = Budget(recorder.record, clock)
+        self.follow(study, plan)
         if self._trials:
             self._replay_journal()
+
+    def follow(self, study: Study, plan: Plan) -> None:
+        """Takes the study's present space and limits, and the trials that it has not seen."""
+        record, self._study, self._plan = self._recorder.record, study, plan
+        study.template.prober.trials_are_running = True
+        for trial in self._trials[len(self._first_updates) :]:
+            self._meet(trial)
+        self._proposer = Proposer(study, self._scheduler.rungs, record)
+        self._features, self._cut_short = Features(record.study), False
+        self._sample: list[tuple[Probed, Point | None]] = []
+        self.budget.trials, self.budget.steps = study.trials or math.inf, study.search_steps
+        if study.settings.search.exhaustive and record.requests:  # some trials may lie off the grid
+            begun = len(self._trials) + self._proposer.untried_on_the_grid()
+            enqueued = sum(trial.origin == "enqueued" for trial in self._trials)
+            self.budget.trials = min(begun, (study.settings.trials or math.inf) + enqueued)
 
     @property
     def pauses_at(self) -> list[int]:
@@ -143,17 +155,18 @@ class Search:
         leader = next(iter(self._recorder.record.best_trials(among)), None)
         return leader.smoothed_score_at(steps) if leader and leader.state == "completed" else None
 
+    def _meet(self, trial: TrialRecord) -> None:
+        config = TrainingConfig.model_validate(unescape(trial.config))
+        self._first_updates[trial.id] = config.first_update
+        if trial.origin == "recovered":  # from its config.yaml, which has no point
+            trial.point = self._study.template.locate(config.as_study())
+        is_recent = trial.id >= len(self._trials) - MAX_TRIALS_MODELLED
+        if is_recent and self._clock.deadline is not None:
+            with suppress(SettingError):
+                self._costs.follow(trial, self._study.template.prober(config))
+
     def _replay_journal(self) -> None:
         """Shows the scheduler every report again, in the order in which they came."""
-        for trial in self._trials:
-            config = TrainingConfig.model_validate(unescape(trial.config))
-            self._first_updates[trial.id] = config.first_update
-            if trial.origin == "recovered":  # from its config.yaml, which has no point
-                trial.point = self._study.template.locate(config.as_study())
-            is_recent = trial.id >= len(self._trials) - MAX_TRIALS_MODELLED
-            if is_recent and self._clock.deadline is not None:
-                with suppress(SettingError):
-                    self._costs.follow(trial, self._study.template.prober(config))
         steps = dict.fromkeys(range(len(self._trials)), 0)
         decisions: dict[int, End | None] = {}
         record, leader = self._recorder.record, list[int]()
@@ -183,16 +196,10 @@ class Search:
             self.budget.trials = number
             self._notify(f"The space holds no configuration beyond the {number} already tried.")
             return None
-        probed, origin, point = proposal
-        choices = {"seed": self._study.trial_seed(number), "compile": self._plan.compile}
-        config = probed.config.model_copy(update=choices)
-        searched = self._study.template.searched_values(config)
-        self._recorder.write(
-            TrialAdded(number, as_written(config), searched, origin, point, probed.built)
-        )
-        self._first_updates[number] = config.first_update
+        self._recorder.write(trial_added(self._study, self._plan, number, proposal))
+        self._first_updates[number] = proposal.probed.config.first_update
         if self._clock.deadline is not None:
-            self._costs.follow(self._trials[number], probed)
+            self._costs.follow(self._trials[number], proposal.probed)
         return self._trials[number]
 
     def _promoted(self, last_call: bool) -> TrialRecord | None:
@@ -208,16 +215,13 @@ class Search:
             self._cut_short = True
         return None
 
-    @cached_property
-    def _sample(self) -> list[tuple[Probed, Point | None]]:
-        locate = self._study.template.locate
-        return [(probed, locate(probed.config.as_study())) for probed in self._plan.drawn]
-
     def _prices(self) -> Prices | None:
         """Time weighs less as it is spent: fast trials map the space, and any may then win."""
         if self._clock.deadline is None:
             return None
         seconds, left = self._costs.by_point(self._features), self.budget.seconds_left()
+        locate = self._study.template.locate
+        self._sample = self._sample or [(p, locate(p.config.as_study())) for p in self._plan.drawn]
         sample = [seconds(probed, point) for probed, point in self._sample]
         needed = fmean(sample) * self._steps_wanted() / self._scheduler.steps
         is_scarce = needed > left * self._max_concurrent

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Iterable
+from copy import deepcopy
+from dataclasses import replace
 from typing import Self
 
 from trainables.common.messages import OUT_OF_TIME
@@ -10,9 +12,10 @@ from tuner.engine import ending
 from tuner.engine.confirm.confirmation import NO_ROOM, Confirmation
 from tuner.engine.ending import Halt
 from tuner.engine.search import Search
-from tuner.results.events import End, StopState
+from tuner.results.events import End, SearchResumed, StopState
+from tuner.results.growth import grows
 from tuner.results.recorder import Recorder
-from tuner.results.trial_record import TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.study.plan import Plan
 from tuner.study.schema.confirm import ConfirmConfig
 from tuner.study.study import Study
@@ -30,6 +33,7 @@ class Stages:
         """Without a search, `confirmation` must have begun."""
         self.clock, self._recorder, self._record = clock, recorder, recorder.record
         self._notify, self._search, self._confirmation = notify, search, confirmation
+        self._new_search: Callable[[Study, Plan], Search] | None = None
 
     @classmethod
     def of_study(
@@ -45,17 +49,44 @@ class Stages:
         record, wanted = recorder.record, study.settings.confirm
         clock = Clock(started, study.settings.time_limit or math.inf)
         search = confirmation = None
+
+        def new_search(study: Study, plan: Plan) -> Search:
+            plan = replace(plan, scheduler=deepcopy(plan.scheduler))  # it replays the journal
+            return Search(study, plan, recorder, clock, max_concurrent, notify)
+
         if not record.searched:
-            search = Search(study, plan, recorder, clock, max_concurrent, notify)
+            search = new_search(study, plan)
         elif record.in_doubt:  # its replay ends each trial whose pruning the journal has lost
-            Search(study, plan, recorder, clock, max_concurrent, notify)
+            new_search(study, plan)
         if wanted or record.confirmation:
             config = wanted or ConfirmConfig()
             steps = study.settings.step_budget or math.inf
             confirmation = Confirmation(config, recorder, clock, max_concurrent, notify, steps)
         if confirmation and not (search or record.confirmation):
             confirmation.begin(record.full_trials)
-        return cls(recorder, clock, notify, search, confirmation)
+        stages = cls(recorder, clock, notify, search, confirmation)
+        stages._new_search = new_search
+        return stages
+
+    def follow(self, study: Study, plan: Plan) -> None:
+        """Acts on an edit or an enqueued trial. If the search has more to do, it goes on."""
+        record, settings = self._record, study.settings
+        self.clock.limit = settings.time_limit or math.inf
+        if self._confirmation:
+            self._confirmation.step_budget = settings.step_budget or math.inf
+        goes_on = record.searched and grows(record, {})
+        for run in record.confirmation_runs if goes_on else ():
+            if run.state in ACTIVE_STATES:
+                self._recorder.end(run, "pruned", "the search went on")
+        if self._search:
+            self._search.follow(study, plan)
+            self.reserve_time()
+            goes_on = bool(record.out_of_time) and self._search.budget.seconds_left() > 0
+        if goes_on:
+            self._recorder.write(SearchResumed())
+            assert self._new_search
+            self._search = self._search or self._new_search(study, plan)
+            self.reserve_time()
 
     @property
     def searching(self) -> bool:

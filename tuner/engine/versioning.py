@@ -65,7 +65,7 @@ class StudyCode:
         """Enters the study's working directory and its version. Call it before loading a study."""
         if self._restored:
             return
-        record, self._restored = self._record, True
+        record = self._record
         trust.require(record)
         if record.version.main not in (None, main_digest(record.study)) and self._has_scores():
             raise InputError(
@@ -73,6 +73,7 @@ class StudyCode:
                 "missing now. Resume from there with the same code, or start a new study with "
                 "this one as its warm_start."
             )
+        self._restored = True
         file_use.watch()
         self._changed = record.version.changed(self._working_dir)
         self._paths = record.original_paths(first_paths)

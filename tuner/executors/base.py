@@ -57,5 +57,8 @@ class Executor(Protocol):
     placement: str
     """Where each job runs, in words, such as "with 1 CPU each"."""
 
+    def memory_per_job(self) -> float:
+        """The bytes that each job could have, with as many running as fit now."""
+
     def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
         """Returns when the controller has no more jobs. Calls `on_tick` often meanwhile."""

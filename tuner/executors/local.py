@@ -13,6 +13,7 @@ from trainables.common.messages import Message, RunId
 from trainables.training.own import heartbeat
 from trainables.worker.job import Job
 from trainables.worker.runner import JobRunner
+from tuner.core.machine import usable_memory
 from tuner.executors.base import Action, Controller
 
 SECONDS_BETWEEN_POLLS = 0.2
@@ -25,6 +26,9 @@ class LocalExecutor:
     def __init__(self, kills_hung_runs: bool = False) -> None:
         """By default a silent run is left alone, as it may be at a breakpoint."""
         self._kills_hung_runs = kills_hung_runs
+
+    def memory_per_job(self) -> float:
+        return usable_memory()
 
     def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
         file_use.watch()  # from the start, as in a new worker

@@ -1,10 +1,11 @@
-"""The script that `RayJobs` runs on the head node: `drive`, `read` or `stop` a study's folder."""
+"""The script that `RayJobs` runs on the head node: `drive`, `read`, `stop` or `ask` a folder."""
 
 import base64
 import gzip
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -21,11 +22,22 @@ def main(action: str, name: str, *command: str) -> None:
     folder = Path(os.getenv("TUNER_HOME") or Path.home()) / name
     if action == "drive":
         _exec_driver(folder, *command)
+    if action == "ask":
+        _relay(folder, *command)
     if action == "stop":
         stopping.stop(folder)
     alive = read_record(folder).state == "running"
     packed = base64.b64encode(gzip.compress((folder / journal.FILE_NAME).read_bytes())).decode()
     print(REPLY_PREFIX + json.dumps({"alive": alive, "journal": packed}))
+
+
+def _relay(folder: Path, command: str, *arguments: str) -> None:
+    """Runs a command on the folder, and exits with its JSON document or its error."""
+    line = [sys.executable, "-m", "tuner", command, str(folder), "--json", *arguments]
+    ended = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=False)
+    if not ended.returncode:
+        print(REPLY_PREFIX + ended.stdout)
+    sys.exit(ended.returncode)
 
 
 def _exec_driver(folder: Path, command: str, *arguments: str) -> None:

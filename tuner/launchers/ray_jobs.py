@@ -1,4 +1,4 @@
-"""Starts, reads and stops studies on a cluster with Ray Jobs, through its dashboard's port."""
+"""Starts, reads, steers and stops studies on a cluster with Ray Jobs, through one port."""
 
 import base64
 import contextlib
@@ -77,8 +77,12 @@ class RayJobs:
     def read(self, folder: Path) -> StudyRecord:
         return self._fetch("read", folder)
 
-    def _fetch(self, action: str, folder: Path) -> StudyRecord:
-        job = self._submit([action, str(folder)])
+    def ask(self, command: str, folder: Path, options: Sequence[str]) -> dict[str, Any]:
+        """Runs a command on the head node, and returns its JSON document."""
+        return self._reply(["ask", str(folder), command, *options])
+
+    def _reply(self, arguments: list[str]) -> dict[str, Any]:
+        job = self._submit(arguments)
         try:
             self._wait(job, SECONDS_TO_REPLY)
             found = re.search(f"^{REPLY_PREFIX}(.+)", self._log(job), re.MULTILINE)
@@ -87,7 +91,10 @@ class RayJobs:
                 self._client.delete_job(job)
         if not found:
             raise TunerError(f"--address {self.address}: the cluster gave no answer. Try again.")
-        reply = json.loads(found[1])
+        return dict(json.loads(found[1]))
+
+    def _fetch(self, action: str, folder: Path) -> StudyRecord:
+        reply = self._reply([action, str(folder)])
         journal = gzip.decompress(base64.b64decode(reply["journal"]))
         with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
             Path(scratch, FILE_NAME).write_bytes(journal)

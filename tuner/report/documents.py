@@ -1,4 +1,4 @@
-"""The JSON documents of `status`, `run`, `show` and `train`."""
+"""The JSON documents of `status`, `list`, `run`, `show` and `train`."""
 
 from typing import Any
 
@@ -8,7 +8,6 @@ from tuner.results.trial_record import TrialRecord
 
 
 def status_document(record: StudyRecord) -> dict[str, Any]:
-    best = record.best()
     return {
         "name": record.study["name"],
         "folder": str(record.folder),
@@ -17,17 +16,23 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
         "objective": record.study["objective"],
         "seconds": record.seconds,
         "trials": [_summary(trial) for trial in record.trials],
-        "best": best
-        and {
-            "trial": best.id,
-            "params": best.config["params"] | best.searched,
-            "score": best.score,
-            "provisional": best.state != "completed",
-            "confirmed": record.confirmed,
-        },
+        "best": _best(record),
         "confirmation_runs": [_confirmation_run(run) for run in record.confirmation_runs],
         "cost": record.cost(),
         "warnings": record.warnings,
+        "requests": record.requests,
+    }
+
+
+def listed_document(record: StudyRecord) -> dict[str, Any]:
+    return {
+        "folder": str(record.folder),
+        "name": record.study["name"],
+        "state": record.state,
+        "reason": record.reason,
+        "best": _best(record),
+        "trials": len(record.trials),
+        "updated": record.updated,
     }
 
 
@@ -62,6 +67,18 @@ def training_document(record: StudyRecord) -> dict[str, Any]:
         "compiled": entry.config["compile"],
         "folder": str(record.folder),
         "runs": [run | values for run, values in zip(runs, metrics, strict=True)],
+    }
+
+
+def _best(record: StudyRecord) -> dict[str, Any] | None:
+    if (best := record.best()) is None:
+        return None
+    return {
+        "trial": best.id,
+        "params": best.config["params"] | best.searched,
+        "score": best.score,
+        "provisional": best.state != "completed",
+        "confirmed": record.confirmed,
     }
 
 

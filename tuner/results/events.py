@@ -4,7 +4,7 @@ To add one, write its class here and its `case` in `StudyRecord.apply` or `Trial
 class gives it its encoding and validation. A field that is added later needs a default.
 """
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 
 from msgspec import Meta, Struct, field
 
@@ -16,6 +16,7 @@ Key = int | str
 """Identifies a run: a trial's number, or `c3` for confirmation run 3."""
 EndState = Literal["completed", "pruned", "paused", "failed", "diverged"]
 StopState = Literal["finished", "interrupted", "failed"]
+Command = Literal["stop", "enqueue", "edit"]
 
 
 class End(NamedTuple):
@@ -36,6 +37,16 @@ class Estimate(NamedTuple):
 
     mean: float
     deviation: float
+
+
+class Request(TypedDict):
+    """What a user asked of the study. The event that does it carries it."""
+
+    number: int
+    command: Command
+    settings: list[str]
+    trial: int | None
+    sent: float
 
 
 class Event(Struct, tag_field="event", kw_only=True):
@@ -76,11 +87,19 @@ class Reopened(Event, tag="reopened"):
 
 
 class Changed(Event, tag="changed"):
-    """`resume` changed these study keys, or gave a copied folder its own checkpoints."""
+    """`resume` or `edit` changed these study keys, or a copied folder got its own checkpoints."""
 
     study: dict[str, Any]
     place: str | None = None
     inode: int | None = None
+    request: Request | None = None
+
+
+class Steered(Event, tag="steered"):
+    """The next event is a request's, which came while no driver was running."""
+
+    format: int
+    inode: int
 
 
 class CodeRecorded(Event, tag="code"):
@@ -117,7 +136,7 @@ class Stopped(Event, tag="stopped"):
 
 
 class TrialAdded(RunEvent, tag="trial"):
-    """The searcher suggested a configuration."""
+    """The searcher suggested a configuration, or a user enqueued it."""
 
     run: int = field(name="trial")
     config: dict[str, Any]
@@ -125,6 +144,7 @@ class TrialAdded(RunEvent, tag="trial"):
     origin: str
     point: dict[str, int | float] | None  # a choice's index must stay an int
     built: bool = True
+    request: Request | None = None
 
 
 class Resolved(RunEvent, tag="resolved"):
@@ -199,6 +219,7 @@ class Ended(RunEvent, tag="ended"):
     """If the time limit ended the run, its state before that."""
     runs: list[Metrics] | None = None
     """Each seed's final metrics, where the last report lacks them."""
+    request: Request | None = None
 
 
 class SearchEnded(Event, tag="searched"):

@@ -31,6 +31,10 @@ class Damage(NamedTuple):
     """False where no event is missing, as between two lines that were only joined."""
 
 
+class StillRunning(InputError):
+    """Another process holds the journal's lock."""
+
+
 class Journal:
     """Writes a journal and holds its lock, which the system releases however the process ends."""
 
@@ -42,7 +46,7 @@ class Journal:
             self._lock()
         except BlockingIOError:
             self._file.close()
-            raise InputError(
+            raise StillRunning(
                 f"{folder}: this study is still running. Wait for it, or stop it."
             ) from None
         self._length, self._seq, last = 0, 0, b"\n"

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from trainables.common.objective import Objective
+from tuner.core.key_paths import dotted, value_at
 from tuner.results import events, files, ranking
 from tuner.results.folder import StudyFolder
 from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
+from tuner.space import placing, space
 
 DRIVER_GONE = "the process that ran the study is gone"
 LATER_ONE_FAILED = "A later confirmation gave no score, as too few of its runs finished."
@@ -55,6 +57,10 @@ class StudyRecord(StudyFolder):
         """The result of the latest confirmation that gave a score, or else of the latest one."""
         self.searched = self.cut_short = False
         self.repeated_steps = 0
+        self.requests: list[events.Request] = []
+        """Those that have taken effect."""
+        self.before_edits: dict[str, Any] = {}
+        """The values that edited keys had when the study last worked on its search."""
         self.damage: list[str] = []
         """Notices of what was recovered from a damaged journal, and what is in doubt."""
         self._smoothed = created.ranks_by == "smoothed_score"
@@ -66,11 +72,15 @@ class StudyRecord(StudyFolder):
         match event:
             case events.TrialAdded(at, config, searched, origin, point, built):
                 self.trials.append(TrialRecord(at, config, searched, origin, point, built=built))
+                self.requests += filter(None, [event.request])
             case events.RunEvent():
                 self._apply_to_run(self.find(event.run), event)
             case events.Changed():
-                self.study, self.place = self.study | event.study, event.place or self.place
-                self._inode = event.inode or self._inode
+                self._change(event)
+            case events.Steered():
+                self._idle, self._inode = self._idle + event.time - self.updated, event.inode
+                if self.state == "running":
+                    self.stop("interrupted", DRIVER_GONE)
             case events.CodeRecorded():
                 self.version.update(event.files, event.outputs, event.roots)
                 self.version.main = event.main or self.version.main
@@ -82,11 +92,12 @@ class StudyRecord(StudyFolder):
                 self._abandon_confirmation("the search went on")
                 self.searched = self.cut_short = False
                 self.confirmation = self.evidence = None
-                self._warnings, self._bounds = [], {}
+                self._warnings, self._bounds, self.before_edits = [], {}, {}
                 _reopen_out_of_time(self.trials)
             case events.SearchEnded():
                 self.searched, self.cut_short = True, event.cut_short
                 self._warnings, self._bounds = event.warnings, event.bounds
+                self.before_edits = {}
                 for trial in (trial for trial in self.trials if trial.state == "failed"):
                     trial.forget_checkpoints()
             case events.ConfirmationPlanned(candidates, baseline, choosing, publishing):
@@ -127,12 +138,28 @@ class StudyRecord(StudyFolder):
                     self.searched = False  # so that candidates are picked after the retraining
         self.updated = event.time
 
+    def _change(self, event: events.Changed) -> None:
+        before, self.study = self.study, self.study | event.study
+        self.place, self._inode = event.place or self.place, event.inode or self._inode
+        if event.request:
+            self.requests.append(event.request)
+            self.before_edits = {key: before.get(key) for key in event.study} | self.before_edits
+        if event.study.keys() & placing.SECTIONS:
+            move = placing.Move(before, self.study)
+            self.earlier, self._bounds = move.of_warm_start(self.earlier), {}
+            for trial in self.trials:
+                config = space.unescape(trial.config)
+                trial.point = move.of_trial(trial.point, config)
+                for path in sorted(move.new_keys):
+                    trial.searched[dotted(path).removeprefix("params.")] = value_at(config, path)
+
     def _apply_to_run(self, run: TrialRecord, event: events.RunEvent) -> None:
         run.apply(event)
         if run.state == "running":  # nearly every event
             return
         if isinstance(event, events.Ended):
             run.ended_at = event.time - self.started - self._idle
+            self.requests += filter(None, [event.request])
         if isinstance(event, events.Promoted | events.Requeued | events.Lost) and run.of is None:
             self.repeated_steps += run.unsaved_steps * run.models
         elif isinstance(event, events.Ended) and not self._may_continue(run):

@@ -19,10 +19,11 @@ from pathlib import Path
 from typing import Any
 
 from tuner.core.errors import InputError
-from tuner.results import events, journal, migrations
+from tuner.results import events, journal, migrations, requests
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.version import digest
+from tuner.space.placing import SECTIONS
 
 IMPORTABLE = (".py", ".pyc", ".so")
 GYMNASIUM_WRAPPER = re.compile(r"(gymnasium\.wrappers(\.vector)?[.:])?\w+")
@@ -40,13 +41,23 @@ def consent(given: bool) -> Iterator[None]:
         _agreed.reset(token)
 
 
+def has_consent() -> bool:
+    """Whether the user has agreed beforehand to run any folder's code."""
+    return None in (_agreed.get() or ())
+
+
 def require(record: StudyRecord) -> None:
     """Refuses an untrusted study. Call this before importing anything that the study names."""
+    if not is_trusted(record):
+        _ask(record.folder, f"it runs {next((name for name, _ in _calls(record)), 'code')}")
+
+
+def is_trusted(record: StudyRecord) -> bool:
     calls = _calls(record)
     if not (calls or record.version.roots):
-        return
-    if not _is_users_own(record, [*calls, *_places(record), *_contents(record)]):
-        _ask(record.folder, f"it runs {calls[0][0] if calls else 'code'}")
+        return True
+    waiting = [["request", one] for one in requests.unanswered(record.folder)]
+    return _is_users_own(record, [*calls, *_places(record), *_contents(record)], *waiting)
 
 
 def require_for_imports(study: dict[str, Any], import_paths: Iterable[Path]) -> None:
@@ -106,10 +117,16 @@ def note_event(record: StudyRecord, event: events.Event) -> None:
             marks += [] if event.roots is None else [["roots", event.roots]]
         case events.Changed():
             marks += (one for one in _places(record) if one[0] in event.study)
+            marks += calls_in(record.study) if event.study.keys() & SECTIONS else ()
         case events.Created():
             marks += [*calls_in(record.study), *_places(record), _location(record)]
             marks += _other_modules(record)
     _add([record.id, mark] for mark in marks)
+
+
+def note_request(request: events.Request) -> None:
+    """A request that waits in a folder can give the study's code other arguments."""
+    _add([["request", request]])
 
 
 def note_weights(record: StudyRecord, weights: bytes) -> None:

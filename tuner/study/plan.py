@@ -1,7 +1,7 @@
 """What is decided once for a whole study: rungs, memory, and whether to compile."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from trainables.common.settings import SettingError
@@ -17,6 +17,10 @@ MAX_SAMPLES = 32
 TRIALS_ASSUMED = 100  # where only the time limit, and so the machine, decides
 SECONDS_TO_BUILD = 3.0  # to compile the kernels with an empty cache
 SECONDS_TO_RECORD = 0.05  # to record each trial's update
+NOTHING_TO_DRAW = (
+    "no draw can be trained: its values are illegal together, it makes no update, or its batch "
+    "exceeds its buffer. Give other ranges."
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,14 @@ def plan_search(study: Study) -> Plan:
     warnings += training_warnings(study, seen)
     compile = _compile(study, drawn, trials, 1 + (trials - 1) * share)
     return Plan(scheduler, compile, memory, warnings, drawn, trials)
+
+
+def replan(plan: Plan, study: Study) -> Plan:
+    """For an edited space. The rungs stay, as the scores there must remain comparable."""
+    if not (drawn := study.template.sample(MAX_SAMPLES, study.common.seed)):
+        raise study.document.error([SettingError(("params",), NOTHING_TO_DRAW)])
+    memory = max(probed.memory_bytes for probed in study.extremes + drawn)
+    return replace(plan, memory_bytes=memory, drawn=drawn)
 
 
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:

@@ -1,7 +1,7 @@
 """Reloads a study from its journal, with the few keys that `resume` may change."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -11,22 +11,23 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainables.common.settings import SettingError
-from trainables.config import Resources
+from trainables.config import Resources, TrainingConfig
 from tuner.core.errors import InputError
+from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
+from tuner.space import placing, space
 from tuner.study.checks.preflight import checked
 from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.document import Document, overridden
 from tuner.study.file.dotted_keys import keys_of
 from tuner.study.file.problems import problems_of
 from tuner.study.load import study_of
-from tuner.study.plan import Plan, plan_search
+from tuner.study.plan import Plan, plan_search, replan
 from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import DEFAULT_TRIALS, Study
 
 CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
 CHANGEABLE_IN_A_SEARCH = ("trials", "step_budget", "confirm", "step_timeout", "resources")
-LIMITS = ("trials", "time_limit", "step_budget")
 
 
 class _Changes(SearchSettings):
@@ -35,10 +36,11 @@ class _Changes(SearchSettings):
 
 def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any]:
     """The new values of the keys that `overrides` name, as the journal spells them."""
-    document = _document(record, {}, overrides)
+    document = document_of(record, {}, overrides)
     keys = list(dict.fromkeys(keys_of(one)[0] for one in overrides))
     allowed = (*CHANGEABLE_IN_A_SEARCH, *CHANGEABLE) if record.is_search else CHANGEABLE
     message = f"cannot be changed once a study has begun. Only these can: {', '.join(allowed)}."
+    message += " To change a range, use edit." * record.is_search
     if refused := [SettingError((key,), message) for key in keys if key not in allowed]:
         raise document.error(refused)
     given = {key: document.data[key] for key in keys}
@@ -64,14 +66,52 @@ def read_changes(record: StudyRecord, overrides: Sequence[str]) -> dict[str, Any
 def reload_study(
     record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None = None
 ) -> tuple[Study, Plan]:
-    """Plans for the original limits, so that the rungs stay the same."""
+    """Plans for the original limits and space, so that the rungs stay the same."""
+    study = _as_it_began(record, changes, import_paths)
+    plan = plan_search(study)
+    if any(record.study.get(key) != record.first_study.get(key) for key in placing.SECTIONS):
+        study = edited_study(record, changes, (), study.import_paths)
+        plan = replan(plan, study)
+    if record.requests:
+        plan = replace(plan, memory_bytes=max([plan.memory_bytes, *_memory_outside(record, study)]))
+    return with_limits(study, record.study | changes), plan
+
+
+def edited_study(
+    record: StudyRecord, changes: dict[str, Any], settings: Sequence[str], import_paths: list[Path]
+) -> Study:
+    """The study with its present space and `changes`. Errors name their `settings`."""
+    document = document_of(record, {}, settings)
+    document.data.update(deepcopy(changes))
+    earlier = placing.Move(record.study, record.study | changes).of_warm_start(record.earlier)
+    return study_of(document, import_paths, WarmStart(**earlier or {}))
+
+
+def with_limits(study: Study, stored: dict[str, Any]) -> Study:
+    limits = {key: stored.get(key) for key in LIMITS}
+    return replace(study, settings=study.settings.model_copy(update=limits))
+
+
+def _as_it_began(
+    record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None
+) -> Study:
     first = {key: record.first_study.get(key) for key in LIMITS}
+    first |= {key: value for key, value in record.first_study.items() if key in placing.SECTIONS}
     earlier = None if record.earlier is None else WarmStart(**record.earlier)
-    study = study_of(
-        _document(record, changes | first), import_paths or record.import_paths, earlier
-    )
-    limits = {key: (record.study | changes).get(key) for key in LIMITS}
-    return replace(study, settings=study.settings.model_copy(update=limits)), plan_search(study)
+    document = document_of(record, changes | first)
+    return study_of(document, import_paths or record.import_paths, earlier)
+
+
+def _memory_outside(record: StudyRecord, study: Study) -> Iterator[int]:
+    """Of the trials that may yet train, and that the present space could not have drawn."""
+    for trial in record.trials:
+        config = space.unescape(trial.config)
+        is_outside = trial.origin == "enqueued" or study.template.locate(config) is None
+        if is_outside and (
+            trial.out_of_time or trial.state not in ("pruned", "failed", "diverged")
+        ):
+            with suppress(SettingError):
+                yield study.template.prober(TrainingConfig.model_validate(config)).memory_bytes
 
 
 def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Path]:
@@ -81,7 +121,7 @@ def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Pat
 def with_new_code(record: StudyRecord, changes: dict[str, Any]) -> Study:
     """The same study with the user's current code. The old trials only warm-start it."""
     paths = [*named_import_paths(record, changes), *record.original_paths()]
-    study = checked(study_of(_document(record, changes), paths, WarmStart()), [])
+    study = checked(study_of(document_of(record, changes), paths, WarmStart()), [])
     with suppress(SettingError):  # no trial has ended
         folders = [str(record.folder.resolve())] if record.is_search else []
         return replace(study, earlier=read_warm_start(folders, Path(), study.template.locate))
@@ -92,8 +132,11 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
     """The changes to a study's file since it began, as overrides. Refuses a different study."""
     now = study.resolved()
     # The stored study is resolved again, which fills in any default that it lacks.
-    then = reload_study(record, {}, import_paths)[0].resolved() if record.is_search else {}
+    then = _as_it_began(record, {}, import_paths).resolved() if record.is_search else {}
     free = {*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH, "name", "compile", "warm_start"}
+    free |= {
+        key for key in placing.SECTIONS if now.get(key) == record.study.get(key)
+    }  # after `edit`
     if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
         what = f"a study with other {', '.join(differing)}" if then else "a training"
         raise InputError(
@@ -105,7 +148,7 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
     return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
 
 
-def _document(
+def document_of(
     record: StudyRecord, changes: dict[str, Any], overrides: Sequence[str] = ()
 ) -> Document:
     document = overridden(record.folder / "study.yaml", deepcopy(record.study | changes), overrides)

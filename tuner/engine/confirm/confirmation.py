@@ -35,7 +35,7 @@ class Confirmation:
         notify: Callable[[str], None],
         step_budget: float = math.inf,
     ) -> None:
-        self._step_budget = step_budget
+        self.step_budget = step_budget
         self._config, self._recorder, self._record = config, recorder, recorder.record
         self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
 
@@ -63,7 +63,7 @@ class Confirmation:
             # The search's own best stays in, as only fresh seeds can show that it was lucky.
             best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
         # The last of these runs may end beyond the budget.
-        runs = (self._step_budget - self._record.budgeted_steps) / self._record.steps_per_run
+        runs = (self.step_budget - self._record.budgeted_steps) / self._record.steps_per_run
         asked = next(self._options(full_trials))
         options = list(self._options(full_trials, runs if runs == math.inf else math.ceil(runs)))
         share = self._config.largest_share if after_a_search else 1

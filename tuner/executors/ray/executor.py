@@ -17,7 +17,7 @@ from trainables.common import versions
 from trainables.worker.tune import Driver, Opaque, Outgrown, Worker, last_step
 from tuner.core.errors import InputError
 from tuner.executors.base import Action, Controller
-from tuner.executors.ray.capacity import Capacity
+from tuner.executors.ray.capacity import Capacity, live_nodes
 from tuner.executors.ray.preflight import Preflight
 from tuner.executors.ray.queue import TrialQueue
 from tuner.executors.sizing import Sizing
@@ -38,6 +38,10 @@ class RayExecutor:
         """For a cluster that was joined. Nodes that join later are checked during `run`."""
         self._preflight = Preflight(self._trial, storage, self._notify)
         self._preflight.check_first_nodes(storage_is_required)
+
+    def memory_per_job(self) -> float:
+        places = ((node, node.holds(self._trial)) for node in live_nodes().values())
+        return min((node.memory / jobs for node, jobs in places if jobs), default=0.0)
 
     def run(self, controller: Controller, on_tick: Callable[[], None]) -> None:
         def tick() -> None:
