@@ -23,6 +23,7 @@ nav:
       - how-to/own-algorithm.md
       - how-to/python.md
       - how-to/monitor.md
+      - how-to/steer.md
       - how-to/resume.md
       - how-to/troubleshoot.md
       - how-to/report.md
