@@ -44,7 +44,7 @@ def usable_cards(limit: int | None = None) -> list[Card]:
             which = f"card {index}, {properties.name}: "
             torch.ones(1, device=f"cuda:{index}").add(1).item()
             cards.append(Card(properties.name, properties.total_memory))
-    except RuntimeError as error:
+    except Exception as error:
         raise GpuUnusable(which + str(error).strip().partition("\n")[0].rstrip(".")) from error
     return cards
 

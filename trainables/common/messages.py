@@ -50,6 +50,8 @@ class Report:
     """For each seed, the step, return and any task of each episode since the last report."""
     compiled: bool = False
     compile_seconds: float = 0.0
+    device: str | None = None
+    """`cpu`, or the model of the GPU."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ class Blocked:
 
     reason: str
     traceback: str | None = None
+    by_gpu: bool = False
+    """Its GPU is broken, or others have filled it."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from trainables.accel.device import card_bytes
 from trainables.algorithms import ALGORITHMS
 from trainables.algorithms.params import LearnerParams, OffPolicyParams
 from trainables.common.data import Spaces
@@ -61,6 +62,11 @@ class Probed:
         return PROCESS_BYTES + self.replay_bytes + others
 
     @property
+    def gpu_bytes(self) -> int:
+        """The memory that it needs on a GPU. Replay goes there only if there is room."""
+        return card_bytes(sum(task._learner_bytes() for task in self.tasks or [self]))
+
+    @property
     def replay_bytes(self) -> int:
         sizes = (replay_bytes(t.config, t.spaces, t.prefilled) for t in self.tasks or [self])
         return self.config.seeds * sum(sizes)
@@ -98,13 +104,15 @@ class Probed:
         return params.batch_size if isinstance(params, OffPolicyParams) else 0
 
     def _learner_and_env_bytes(self) -> int:
+        return self._learner_bytes() + memory.environments_bytes(self.config, self.copy_bytes)
+
+    def _learner_bytes(self) -> int:
         """Roughly: each network's weights, a batch's inputs and activations, and the copies."""
         params, total = self.config.params, 0
         for network in params.networks(self.spaces):
             inputs = network.sequence_length * math.prod(self.spaces.observation_shape)
             total += network.size + self._batch_size * (inputs + network.activations)
-        environments = memory.environments_bytes(self.config, self.copy_bytes)
-        return self.config.seeds * 4 * FLOAT_COPIES * total + environments
+        return self.config.seeds * 4 * FLOAT_COPIES * total
 
 
 @isolated

@@ -56,6 +56,8 @@ class Job:
     deadline: float | None = None
     """In seconds since the epoch, which every node of a cluster agrees on."""
     workplace: Workplace | None = None
+    gpu: float | None = None
+    """The share of a GPU that the executor gives it, in place of `resources.gpu`."""
     folder: Path | None = None
     """The run's folder on the driver's machine. A health check has none."""
     step_timeout: float | None = None

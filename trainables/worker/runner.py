@@ -7,6 +7,7 @@ from bdb import BdbQuit
 from contextlib import suppress
 from dataclasses import replace
 
+from trainables.accel.gpus import GpuFault, gpu_fault, usable_cards
 from trainables.common import messages
 from trainables.common.messages import (
     OUT_OF_TIME,
@@ -64,6 +65,9 @@ class JobRunner:
         self._at_target: TrainingReport | None = None
         """A report that reached `target_score`, and waits for the final evaluation."""
         self._has_old_checkpoints = self._suspending = self._weights_sent = False
+        self._gpu = job.gpu
+        self.had_gpu_fault = False
+        """If so, this process may be unable to use CUDA again."""
         self.training: BaseTraining | Group | None = None
 
     def advance(self) -> list[Message]:
@@ -72,11 +76,11 @@ class JobRunner:
         except Diverged as error:
             sent = [Ended("diverged", str(error))]
         except EvaluationFailed as error:
-            sent = [*self._save_before_failing(), Ended("failed", *self._describe(error.__cause__))]
+            sent = [*self._save_before_failing(), self._failure(error.__cause__)]
         except BdbQuit:  # the user has left a debugger, which is no fault of the trial
             raise
         except (Exception, SystemExit) as error:
-            sent = [Ended("failed", *self._describe(error))]
+            sent = [self._failure(error)]
         if used := files_used():
             sent.insert(0, used)
         if self.has_own_trainer and not messages.find(Heartbeat, sent):
@@ -109,8 +113,16 @@ class JobRunner:
             return [Heartbeat(slow=True), Resolved(self._config.as_study())]
         if self.training is None and self._saving:
             return self._restore(self._saving)
-        self.training = self.training or build_training(self._config)
+        self.training = self.training or self._build()
         return self._train(self.training)
+
+    def _build(self) -> BaseTraining | Group:
+        if self._gpu is None:
+            return build_training(self._config)
+        if self._gpu:
+            usable_cards(1)  # or a node whose GPU is broken would train on its CPU
+        resources = self._config.resources.model_copy(update={"gpu": self._gpu})
+        return build_training(self._config.model_copy(update={"resources": resources}))
 
     def _train(self, training: BaseTraining | Group) -> list[Message]:
         pause = min(time.monotonic() + SECONDS_PER_CALL, self._next_save)
@@ -161,6 +173,7 @@ class JobRunner:
                 report.episodes,
                 compiled=all(each.compiling for each in accelerators),
                 compile_seconds=sum(each.compile_seconds for each in accelerators),
+                device=accelerators[0].device_name,
             ),
             *(Notice(text) for each in accelerators for text in each.notices),
         ]
@@ -176,7 +189,7 @@ class JobRunner:
         """Loads the newest checkpoint that is not proven damaged, or else starts from step 0."""
         assert self._checkpoints
         restarted, problem = 0, None
-        self.training = build_training(self._config)
+        self.training = self._build()
         for name in reversed(saving.names):
             try:
                 restarted = self._checkpoints.load(name, self.training)
@@ -184,9 +197,11 @@ class JobRunner:
             except CheckpointLost as error:
                 problem = problem or self._redact(f"{name} cannot be used: {error}")
                 self._discard_training()
-                self.training = build_training(self._config)
+                self.training = self._build()
             except (Exception, SystemExit) as error:
                 self._discard_training()
+                if gpu_fault(error):
+                    raise
                 return [Blocked(*self._describe(error))]
         self._next_save = time.monotonic() + (saving.every or MIN_SECONDS_BETWEEN_SAVES)
         if not (saving.names or self._reported_steps):
@@ -226,6 +241,14 @@ class JobRunner:
         default = max(MIN_SECONDS_BETWEEN_SAVES, TRAINING_TIME_PER_SAVE * (now - started))
         self._next_save = now + (self._saving.every or default)
         return [message]
+
+    def _failure(self, error: BaseException | None) -> Ended | Blocked:
+        fault, (reason, lines) = gpu_fault(error), self._describe(error)
+        self.had_gpu_fault = fault is not None
+        if fault is GpuFault.UNAVAILABLE:  # PyTorch goes on with figures, which differ each time
+            cause = reason.partition("\n")[0].partition(". Tried to allocate")[0]
+            return Blocked(f"its GPU is not available ({cause.rstrip('.')})", lines, by_gpu=True)
+        return Ended("failed", reason, lines)
 
     def _describe(self, error: BaseException | None) -> tuple[str, str]:
         """Returns a reason and a traceback."""

@@ -38,7 +38,7 @@ OUT_OF_REACH = (
 class ScriptRunner:
     """Has `JobRunner`'s methods. A job without a folder is a health check, and ends at a score."""
 
-    has_own_trainer, training = False, None
+    has_own_trainer, had_gpu_fault, training = False, False, None
 
     def __init__(self, job: Job) -> None:
         self._job, self._config = job, ScriptConfig.model_validate(job.config)

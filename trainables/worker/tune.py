@@ -57,7 +57,7 @@ class Driver:
     """A file that shows whether the storage is in reach, and a node from which it is."""
 
 
-class Outgrown(Exception):
+class Retired(Exception):
     """Tune reuses no worker that has raised. The job has not begun, and gets a new worker."""
 
 
@@ -71,19 +71,23 @@ class Worker(tune.Trainable):
             name: Gauge(f"tuner_{name}", text, tag_keys=("study", "trial"))
             for name, text in GAUGES.items()
         }
-        self._modules_frozen, self._leaks, self._outgrown = 0, Leaks(), False
+        self._modules_frozen, self._leaks = 0, Leaks()
+        self._why_retired: str | None = None
         file_use.watch()
         self._begin(*config["job"].value)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self.cleanup()
-        self._outgrown = self._leaks.outgrown()
+        if self._runner.had_gpu_fault:
+            self._why_retired = "its worker had met a GPU error"
+        elif self._leaks.outgrown():
+            self._why_retired = "its worker had outgrown its share of memory"
         self._begin(*new_config["job"].value)
         return True
 
     def step(self) -> dict[str, Any]:
-        if self._outgrown:
-            raise Outgrown
+        if self._why_retired:
+            raise Retired(self._why_retired)
         if self._mismatch:
             return {"messages": Opaque([Blocked(f"its node {self._mismatch}")])}
         # Ray fixes an actor's name when it starts, but shows its process title as it changes.
@@ -110,7 +114,8 @@ class Worker(tune.Trainable):
         self._over.set()
         self._runner.training = None
         self._collect_garbage()
-        torch.cuda.empty_cache()
+        if not self._runner.had_gpu_fault:  # or it would raise the same error again
+            torch.cuda.empty_cache()
 
     def _collect_garbage(self) -> None:
         """Frees a trial's cycles at once, without walking through all of PyTorch each time.

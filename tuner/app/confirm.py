@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from trainables.common.settings import SettingError
-from trainables.config import TrainingConfig
+from trainables.config import Resources, TrainingConfig
 from trainables.training.probe import Probed, probe
 from tuner.app.outcome import Outcome
 from tuner.app.session import Needs, Session
@@ -57,8 +57,11 @@ def confirm(session: Session, folder: Path, overrides: Sequence[str] = ()) -> Ou
             return StudyController(recorder, stages, notify, session.stops, code)
 
         memory_bytes, study = max(one.memory_bytes for one in probed), record.study
+        resources = Resources.model_validate(study.get("resources", {}))  # `resume` may change them
+        config = probed[0].config.model_copy(update={"resources": resources})
+        gpu_bytes = max(one.gpu_bytes for one in probed)
         needs = Needs(
-            probed[0].config, memory_bytes, study.get("storage"), study.get("step_timeout")
+            config, memory_bytes, study.get("storage"), study.get("step_timeout"), gpu_bytes
         )
         return session.drive(recorder, needs, begin)
 

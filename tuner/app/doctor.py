@@ -69,16 +69,23 @@ def _packages() -> Iterator[Finding]:
 def _gpus() -> Iterator[Finding]:
     import torch
 
-    if torch.cuda.is_available():
-        cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-        yield Finding("gpus", ", ".join(f"{c.name} ({words.size(c.total_memory)})" for c in cards))
-    elif not (count := _count_driver_gpus()):
-        yield Finding("gpus", "none, so trials run on the CPU", "absent")
+    from trainables.accel.gpus import GpuUnusable, usable_cards
+
+    try:
+        cards = usable_cards()
+    except GpuUnusable as error:
+        if not (count := _count_driver_gpus() or torch.cuda.device_count()):
+            yield Finding("gpus", "none, so trials run on the CPU", "absent")
+            return
+        fix = "Install a PyTorch for CUDA: see pytorch.org."
+        if torch.version.cuda:
+            fix = (
+                f"Install a driver for CUDA {torch.version.cuda}, or a PyTorch for this driver and "
+                "card. To leave out one card, list the others in CUDA_VISIBLE_DEVICES."
+            )
+        yield Finding("gpus", f"{count}, which PyTorch cannot use: {error}", "warning", fix)
     else:
-        fix = "Check CUDA_VISIBLE_DEVICES, and that the driver is as new as PyTorch's CUDA."
-        if torch.version.cuda is None:
-            fix = "This PyTorch is a CPU build. Install one for CUDA: see pytorch.org."
-        yield Finding("gpus", f"{count}, which PyTorch cannot use", "warning", fix)
+        yield Finding("gpus", ", ".join(f"{one.name} ({words.size(one.memory)})" for one in cards))
 
 
 def _count_driver_gpus() -> int:

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 from functools import partial
 
 import numpy as np
-import torch
 
+from trainables.accel.gpus import GpuUnusable, usable_cards
 from trainables.config import EvalConfig, TrainingConfig
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.probe import Probed
@@ -41,8 +41,13 @@ def plan_study(
     for warning in plan.warnings:
         warn(warning)
     if workers is None:
-        node = local_node(resources)._replace(gpu=torch.cuda.device_count())
-        workers = size_trials([node], resources, plan.memory_bytes).max_concurrent
+        node = local_node(resources)._replace(gpu=0)
+        with suppress(GpuUnusable):
+            cards = [] if resources.gpu == 0 else usable_cards()
+            memory = min((card.memory for card in cards), default=0)
+            node = node._replace(gpu=len(cards), card_memory=memory)
+        sizing = size_trials([node], resources, plan.memory_bytes, gpu_bytes=plan.gpu_bytes)
+        workers = sizing.max_concurrent
     progress(f"Timing {study.settings.name} for about {words.duration(seconds)}...")
     try:
         seconds_of = _fit_trial_time(plan.drawn, study.baseline, plan.compile, seconds)

@@ -73,5 +73,7 @@ def _drive(
             say(*resumption_lines(recorder.record, plan.scheduler.rungs))
         return controller
 
-    needs = Needs(study.common, plan.memory_bytes, settings.storage, settings.step_timeout)
+    needs = Needs(
+        study.common, plan.memory_bytes, settings.storage, settings.step_timeout, plan.gpu_bytes
+    )
     return session.drive(recorder, needs, begin, new=changes is None)

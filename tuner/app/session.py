@@ -36,6 +36,14 @@ class Needs:
     memory_bytes: int
     storage: str | None
     step_timeout: float | None = None
+    gpu_bytes: int = 0
+
+    @property
+    def uses_pytorch(self) -> bool:
+        """A script may bring its own, or use another library, so its GPUs are not tried."""
+        from trainables.script.config import ScriptConfig
+
+        return not isinstance(self.config, ScriptConfig)
 
 
 @dataclass(frozen=True)
@@ -100,7 +108,10 @@ class Session:
         if self.local:
             from tuner.executors.local import LocalExecutor
 
-            return LocalExecutor(kills_hung_runs=needs.step_timeout is not None)
+            here = LocalExecutor(kills_hung_runs=needs.step_timeout is not None)
+            if needs.uses_pytorch:
+                here.choose_device(needs.config.resources.gpu, self.display.warn)
+            return here
         from tuner.executors.ray.connection import connect
         from tuner.executors.ray.workspace import Workspace
         from tuner.executors.sizing import local_node, size_trials
@@ -123,11 +134,15 @@ class Session:
             raise
         self.stops.listen()
         from tuner.executors.ray.executor import RayExecutor
+        from tuner.executors.ray.gpus import NodeGpus
 
         envs = (*config.envs, config.eval_env)
         one_a_node = any(env and env.copies == "one_per_machine" for env in envs)
-        sizing = size_trials(cluster.nodes, config.resources, needs.memory_bytes, one_a_node)
-        executor = RayExecutor(sizing, self.display.notify)
+        wanted = config.resources
+        gpus = NodeGpus(self.display.notify, tried=needs.uses_pytorch and wanted.gpu != 0)
+        nodes = gpus.first_nodes(wanted.gpu)
+        sizing = size_trials(nodes, wanted, needs.memory_bytes, one_a_node, needs.gpu_bytes)
+        executor = RayExecutor(sizing, gpus, self.display.notify)
         if address is not None:
             executor.check_nodes(storage, storage_is_required=needs.storage is not None)
         self.stops.raise_if_requested()

@@ -235,6 +235,8 @@ class StudyController:
         while run := self._waiting.popleft() if self._waiting else self._failures.next_blocked():
             if run.state in ACTIVE_STATES:  # or else a request has ended it
                 return run
+        if self._failures.gpu_waits:
+            return self._failures.gpu_waits.next_retry()
         if any(run.redo for run in self._running.values()):
             return None  # the next suggestion may depend on its scores
         next_run = self.stages.next_run(self._idle)
@@ -278,7 +280,11 @@ class StudyController:
         self._recorder.write(events.Lost(trial.key, blocked.reason))
         self._release(trial)
         cannot = f"{trial.key} cannot continue for now: {blocked.reason.rstrip('.')}"
-        if self._failures.block(trial):
+        if blocked.by_gpu:  # a running trial may yet make room
+            retried = self._failures.gpu_waits.add(trial) or bool(self._running)
+        else:
+            retried = self._failures.block(trial)
+        if retried:
             self._notify(f"Trial {cannot}. It waits, and tries again.")
         else:
             reason = f"trial {cannot}. Its checkpoints are kept"

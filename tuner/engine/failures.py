@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from trainables.common.messages import RunId
-from tuner.results.trial_record import TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.space import space
 
 HEALTH_CHECK, HEALTH_CHECK_STEPS = "check", 50
@@ -47,6 +47,55 @@ class Backoff:
         return time.time() - self.since < max_seconds
 
 
+@dataclass
+class _GpuWait:
+    trial: TrialRecord
+    steps: int
+    backoff: Backoff = field(default_factory=Backoff)
+    retrying: bool = False
+
+
+class GpuWaits:
+    """Runs that found their GPU full or broken. None of them fails for that.
+
+    They try again one at a time. No new trial starts until each has got further than before, so
+    that a run which needs more than its share has the card once its neighbours have ended.
+    """
+
+    def __init__(self) -> None:
+        self._waits: dict[RunId, _GpuWait] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._open())
+
+    @property
+    def waiting(self) -> list[TrialRecord]:
+        return [wait.trial for wait in self._open() if not wait.retrying]
+
+    def add(self, trial: TrialRecord) -> bool:
+        """Returns False once it has waited for too long."""
+        self._open()
+        wait = self._waits.setdefault(trial.key, _GpuWait(trial, trial.steps))
+        wait.retrying = False
+        return wait.backoff.schedule_retry(MAX_OUTAGE_SECONDS)
+
+    def next_retry(self) -> TrialRecord | None:
+        waits = self._open()
+        wait = min(waits, key=lambda one: one.backoff.next_try, default=None)
+        if wait is None or not wait.backoff.due or any(one.retrying for one in waits):
+            return None
+        wait.retrying = True
+        return wait.trial
+
+    def _open(self) -> list[_GpuWait]:
+        self._waits = {
+            run: wait
+            for run, wait in self._waits.items()
+            if wait.trial.state in ACTIVE_STATES and wait.trial.steps == wait.steps
+        }
+        return list(self._waits.values())
+
+
 class Failures:
     def __init__(self, trials: Sequence[TrialRecord]) -> None:
         self._trials = trials
@@ -58,11 +107,13 @@ class Failures:
         self._outage: Backoff | None = None
         self._blocked: dict[RunId, TrialRecord] = {}
         self._restore_retries: dict[RunId, Backoff] = {}
+        self.gpu_waits = GpuWaits()
         self.check_steps = 0
 
     @property
     def waiting(self) -> list[TrialRecord]:
-        return [failure.trial for failure in self._held] + list(self._blocked.values())
+        held = [failure.trial for failure in self._held]
+        return [*held, *self._blocked.values(), *self.gpu_waits.waiting]
 
     @property
     def checking(self) -> bool:

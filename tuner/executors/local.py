@@ -7,14 +7,20 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 
+import torch
+
+from trainables.accel.gpus import GpuFault, GpuUnusable, gpu_fault, usable_cards
 from trainables.common import file_use
 from trainables.common.messages import Message, RunId
 from trainables.training.own import heartbeat
 from trainables.worker.job import Job
 from trainables.worker.runner import JobRunner
+from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
 from tuner.executors.base import Action, Controller
+from tuner.executors.sizing import GPU_ADVICE
 
 SECONDS_BETWEEN_POLLS = 0.2
 ABORT_SIGNAL = signal.SIGVTALRM  # simulators and job schedulers use SIGALRM and SIGUSR1
@@ -26,6 +32,21 @@ class LocalExecutor:
     def __init__(self, kills_hung_runs: bool = False) -> None:
         """By default a silent run is left alone, as it may be at a breakpoint."""
         self._kills_hung_runs = kills_hung_runs
+        self._gpu: float | None = None
+
+    def choose_device(self, wanted: float | None, notify: Callable[[str], None]) -> None:
+        """Trains on the first GPU if it works. Refuses if it does not, and a share is `wanted`."""
+        self._gpu = 0
+        if wanted or (wanted is None and torch.cuda.is_available()):
+            try:
+                (card,) = usable_cards(1)
+            except GpuUnusable as error:
+                fault = f"PyTorch cannot use a GPU on this machine: {error}."
+                if wanted:
+                    raise InputError(f"resources.gpu: {fault} {GPU_ADVICE}") from None
+                notify(f"{fault} Training runs on the CPU.")
+            else:
+                self._gpu, self.placement = wanted, f"in this process, on {card.name}"
 
     def memory_per_job(self) -> float:
         return usable_memory()
@@ -40,7 +61,7 @@ class LocalExecutor:
                 if job := controller.next_job():
                     if next(jobs_before):
                         gc.collect()  # frees the last job's replay and simulators
-                    _run_job(job, controller, watcher, on_tick)
+                    _run_job(replace(job, gpu=self._gpu), controller, watcher, on_tick)
                 elif controller.wants_more:
                     on_tick()
                     time.sleep(SECONDS_BETWEEN_POLLS)
@@ -60,8 +81,19 @@ def _run_job(
                 return
             action = controller.on_messages(job.run, messages)
             on_tick()
+            if runner.had_gpu_fault:
+                _stop_if_cuda_is_lost(controller)
             if action is Action.STOP:
                 return
+
+
+def _stop_if_cuda_is_lost(controller: Controller) -> None:
+    """After most of its errors CUDA fails until the process ends, and this one has no successor."""
+    try:
+        usable_cards(1)
+    except GpuUnusable as error:
+        if gpu_fault(error.__cause__) is not GpuFault.UNAVAILABLE:  # a full card may empty
+            controller.interrupt(f"this process can no longer use its GPU ({error})")
 
 
 class _Aborted(BaseException):

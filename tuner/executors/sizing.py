@@ -10,6 +10,7 @@ from tuner.core.machine import usable_cores, usable_memory
 from tuner.study.plan import refuse_if_too_large
 
 MAX_TRIALS_PER_GPU = 4  # each has its own CUDA context, and they take turns on the card
+GPU_ADVICE = "For a fix run tuner doctor, or train on the CPU with --set resources.gpu=0."
 
 
 class Node(NamedTuple):
@@ -18,6 +19,8 @@ class Node(NamedTuple):
     cpu: float
     gpu: float
     memory: float
+    card_memory: float = math.inf
+    """That of its smallest GPU."""
 
     def holds(self, trial: "Node") -> int:
         by_kind = [_fits(self.cpu, trial.cpu), _fits(self.memory, trial.memory)]
@@ -39,7 +42,11 @@ def local_node(wanted: Resources) -> Node:
 
 
 def size_trials(
-    nodes: Sequence[Node], wanted: Resources, memory_bytes: int, one_a_node: bool = False
+    nodes: Sequence[Node],
+    wanted: Resources,
+    memory_bytes: int,
+    one_a_node: bool = False,
+    gpu_bytes: int = 0,
 ) -> Sizing:
     """Refuses a request that no node can meet, for which Ray would wait forever."""
     trial = Node(wanted.cpu, wanted.gpu or 0.0, memory_bytes)
@@ -60,8 +67,10 @@ def size_trials(
         trial = trial._replace(cpu=max(trial.cpu, max(node.cpu for node in able) // 2 + 1))
     if wanted.gpu is None and (with_gpus := [n for n in able if n.gpu and n.holds(trial)]):
         per_gpu = max(math.ceil(node.holds(trial) / node.gpu) for node in with_gpus)
+        smallest = min(node.card_memory for node in with_gpus)
+        per_gpu = max(1, int(min(per_gpu, MAX_TRIALS_PER_GPU, smallest / max(gpu_bytes, 1))))
         # Ray counts resources in ten-thousandths.
-        trial = trial._replace(gpu=10_000 // min(per_gpu, MAX_TRIALS_PER_GPU) / 10_000)
+        trial = trial._replace(gpu=10_000 // per_gpu / 10_000)
     return Sizing(trial, sum(node.holds(trial) for node in able))
 
 

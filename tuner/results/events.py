@@ -169,6 +169,8 @@ class Reported(RunEvent, tag="report"):
     """A column for each metric, so that names are not repeated. None for a search's single seed."""
     episodes_bytes: int | None = None
     """The length of the run's `episodes.csv` at this report."""
+    device: str | None = None
+    """`cpu`, or the model of the GPU."""
 
     def seed_metrics(self) -> list[Metrics] | None:
         if not (columns := self.per_seed):

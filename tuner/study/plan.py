@@ -34,6 +34,8 @@ class Plan:
     """A random sample of the space."""
     trials: int
     """How many to expect, if no time limit ends the search."""
+    gpu_bytes: int
+    """The most that one trial needs on a GPU."""
 
 
 def plan_search(study: Study) -> Plan:
@@ -56,7 +58,8 @@ def plan_search(study: Study) -> Plan:
     warnings = [*study.findings.warnings, *search_warnings(study), *scheduler.warnings]
     warnings += training_warnings(study, seen)
     compile = _compile(study, drawn, trials, 1 + (trials - 1) * share)
-    return Plan(scheduler, compile, memory, warnings, drawn, trials)
+    gpu_bytes = max(probed.gpu_bytes for probed in seen)
+    return Plan(scheduler, compile, memory, warnings, drawn, trials, gpu_bytes)
 
 
 def replan(plan: Plan, study: Study) -> Plan:

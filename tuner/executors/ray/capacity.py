@@ -23,18 +23,25 @@ def live_nodes() -> dict[str, Node]:
     }
 
 
+def name_of(key: str) -> str:
+    hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes()}
+    return f"the node {hosts[key]} ({key[:8]})"
+
+
 class Capacity:
     """Each study posts the part of the cluster that it uses, in Ray's own key-value store."""
 
-    def __init__(self, trial: Node, notify: Callable[[str], None]) -> None:
-        self._trial, self._notify = trial, notify
+    def __init__(
+        self, trial: Node, nodes: Callable[[], dict[str, Node]], notify: Callable[[str], None]
+    ) -> None:
+        self._trial, self._nodes, self._notify = trial, nodes, notify
         self._key = ray.get_runtime_context().get_job_id().encode()
         self._looked, self._max_concurrent = -math.inf, 1
 
     def limit(self, num_running: int) -> int:
         if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
             self._looked = time.monotonic()
-            room = sum(node.holds(self._trial) for node in live_nodes().values())
+            room = sum(node.holds(self._trial) for node in self._nodes().values())
             if room:
                 self._post(num_running / room)
             else:

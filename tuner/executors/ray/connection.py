@@ -13,8 +13,7 @@ from tuner.core.addresses import is_dashboard
 from tuner.core.errors import InputError, TunerError
 from tuner.core.machine import usable_cores
 from tuner.executors.ray.reaper import Reaper
-from tuner.executors.ray.switches import borrowed_home, home_set_to, set_switches
-from tuner.executors.sizing import Node
+from tuner.executors.ray.switches import HIDE_OTHER_GPUS, borrowed_home, home_set_to, set_switches
 
 OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take 30% of memory
 SECONDS_TO_CONNECT = 10
@@ -22,7 +21,6 @@ MAX_STARTS = 4
 
 
 class Cluster(NamedTuple):
-    nodes: list[Node]
     dashboard: str | None
     needs_token: bool
 
@@ -38,8 +36,6 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         import ray
         from ray._private.authentication.authentication_utils import is_token_auth_enabled
 
-        from tuner.executors.ray.capacity import live_nodes
-
         quiet: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
         context: Any
         if address is None:
@@ -47,7 +43,8 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         else:
             stack.callback(ray.shutdown)
             try:
-                sent = {"working_dir": str(workspace)} if workspace else None
+                sent: dict[str, Any] = {"working_dir": str(workspace)} if workspace else {}
+                sent["env_vars"] = {HIDE_OTHER_GPUS: "1"}
                 context = ray.init(address, runtime_env=sent, **quiet)
             except Exception as error:
                 raise _cannot_join(address, str(error).strip().partition("\n")[0]) from None
@@ -55,7 +52,7 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
         log = (logs / "tuner.log" if logs.is_dir() else Path(os.devnull)).open("a")
         stack.enter_context(_output_to(stack.enter_context(log)))
         dashboard = f"http://{context.dashboard_url}" if context.dashboard_url else None
-        yield Cluster(list(live_nodes().values()), dashboard, is_token_auth_enabled())
+        yield Cluster(dashboard, is_token_auth_enabled())
 
 
 def _start(stack: contextlib.ExitStack, options: dict[str, Any]) -> Any:
@@ -107,7 +104,7 @@ def _local_options() -> dict[str, Any]:
         "object_store_memory": OBJECT_STORE_BYTES,
         "include_dashboard": True,
         "dashboard_host": "127.0.0.1",
-        "runtime_env": {"env_vars": {"HOME": str(Path.home())}},
+        "runtime_env": {"env_vars": {"HOME": str(Path.home()), HIDE_OTHER_GPUS: "1"}},
     }
 
 

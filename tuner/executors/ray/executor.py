@@ -4,7 +4,7 @@ import contextlib
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,11 @@ from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from trainables.common import versions
-from trainables.worker.tune import Driver, Opaque, Outgrown, Worker, last_step
+from trainables.worker.tune import Driver, Opaque, Retired, Worker, last_step
 from tuner.core.errors import InputError
 from tuner.executors.base import Action, Controller
 from tuner.executors.ray.capacity import Capacity, live_nodes
+from tuner.executors.ray.gpus import NodeGpus
 from tuner.executors.ray.preflight import Preflight
 from tuner.executors.ray.queue import TrialQueue
 from tuner.executors.sizing import Sizing
@@ -27,11 +28,11 @@ SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "is unavailable"
 
 
 class RayExecutor:
-    def __init__(self, sizing: Sizing, notify: Callable[[str], None]) -> None:
+    def __init__(self, sizing: Sizing, gpus: NodeGpus, notify: Callable[[str], None]) -> None:
         self._trial, self.max_concurrent = sizing.trial, sizing.max_concurrent
         gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
         self.placement = f"with {sizing.trial.cpu:g} CPU{gpu} each"
-        self._notify = notify
+        self._gpus, self._notify = gpus, notify
         self._preflight: Preflight | None = None
 
     def check_nodes(self, storage: str, storage_is_required: bool) -> None:
@@ -54,10 +55,11 @@ class RayExecutor:
             if controller.must_leave:
                 raise _Leave
 
-        capacity = Capacity(self._trial, self._notify)
+        nodes = self._gpus.nodes if self._trial.gpu else live_nodes
+        capacity = Capacity(self._trial, nodes, self._notify)
         driver = Driver(versions.of_this_node(), self._preflight.relay if self._preflight else None)
         try:
-            self._fit(_Shared(controller, tick, capacity, driver))
+            self._fit(_Shared(controller, tick, capacity, driver, self._trial.gpu, self._gpus))
         except _Leave as leave:  # a signal may have ended Ray too, so it is not called again
             if leave.__cause__:
                 raise leave.__cause__ from None
@@ -70,7 +72,9 @@ class RayExecutor:
         class TrialWorker(Worker):  # `tune.with_resources` would give it an unreadable name
             @classmethod
             def default_resource_request(cls, config: Any) -> tune.PlacementGroupFactory:
-                return tune.PlacementGroupFactory([bundle])
+                avoided = ",".join(config.get("avoided_nodes", ()))
+                selector = [{"ray.io/node-id": f"!in({avoided})"}] if avoided else None
+                return tune.PlacementGroupFactory([bundle], bundle_label_selector=selector)
 
         TrialWorker.__qualname__ = TrialWorker.__name__
         os.environ["TUNE_MAX_PENDING_TRIALS_PG"] = str(MAX_PENDING)
@@ -99,6 +103,9 @@ class _Shared:
     tick: Callable[[], None]
     capacity: Capacity
     driver: Driver
+    gpu: float
+    """Each trial's share of one."""
+    gpus: NodeGpus
     killed: set[str] = field(default_factory=set)
     """Tune's ids, as a killed run may soon be another worker's."""
     suspended: set[str] = field(default_factory=set)
@@ -135,7 +142,12 @@ class _Searcher(_Adapter, Searcher):
         # Suggesting as late as possible lets the searcher see the most results.
         has_room = self._controller.wants_more and running < self._shared.capacity.limit(running)
         if has_room and (job := self._controller.next_job()):
-            return {"trial": job.run, "job": Opaque((job, self._shared.driver))}
+            shared = self._shared
+            return {
+                "trial": job.run,
+                "job": Opaque((replace(job, gpu=shared.gpu), shared.driver)),
+                "avoided_nodes": sorted(shared.gpus.faults) if shared.gpu else [],
+            }
         return None if self._controller.wants_more else Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
@@ -158,9 +170,8 @@ class _Callback(_Adapter, tune.Callback):
         if trial.trial_id in self._shared.killed:
             return
         run, cause = trial.config["trial"], _error_of(trial)
-        if cause.endswith(f"{Outgrown.__module__}.{Outgrown.__name__}"):
-            outgrown = "its worker had outgrown its share of memory"
-            self._controller.on_lost(run, outgrown, blameless=True, quiet=True)
+        if why := cause.partition(f"\n{Retired.__module__}.{Retired.__name__}: ")[2]:
+            self._controller.on_lost(run, why, blameless=True, quiet=True)
         else:
             node_lost = any(sign in cause for sign in SIGNS_OF_A_LOST_NODE)
             self._controller.on_lost(run, cause, blameless=node_lost)

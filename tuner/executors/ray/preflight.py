@@ -13,7 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from trainables.common import versions
 from trainables.common.store import Store
 from tuner.core.errors import InputError
-from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes
+from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes, name_of
 from tuner.executors.sizing import Node
 
 SECONDS_TO_ANSWER = 90
@@ -67,8 +67,7 @@ class Preflight:
         return task.options(scheduling_strategy=there).remote(self._address, self._marker)
 
     def _compare(self, key: str, theirs: dict[str, str], cause: str | None, required: bool) -> None:
-        hosts = {node["NodeID"]: node["NodeManagerHostname"] for node in ray.nodes()}
-        node = f"the node {hosts[key]} ({key[:8]})"
+        node = name_of(key)
         if differing := versions.mismatch(theirs, versions.of_this_node()):
             raise InputError(f"--address: {node} {differing}.")
         if cause and required:

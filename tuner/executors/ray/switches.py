@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+HIDE_OTHER_GPUS = "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"
+"""Without this in a worker's environment, one that was given no GPU sees them all."""
 ALWAYS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Ray reports once that its reports are off. No socket is opened for an unknown scheme.

@@ -3,18 +3,21 @@
 import gc
 import sys
 import weakref
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
 import ray
+import torch
 from ray import tune
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 from ray.tune.utils import flatten_dict
 
 import trainables.worker.tune
+from simulated_cuda import simulated_cuda
 from trainables.common import versions
-from trainables.common.messages import Weights, find
+from trainables.common.messages import Ended, Weights, find
 from trainables.worker import leaks
 from trainables.worker.job import CheckpointConfig, Job
 from trainables.worker.tune import Driver, Opaque, Worker
@@ -40,7 +43,7 @@ def launched(monkeypatch):
     monkeypatch.setattr(tune, "Tuner", Mock())
     monkeypatch.setattr("tuner.executors.ray.executor.Capacity", lambda *_: Mock(limit=lambda _: 2))
     controller = Mock(num_running=0, must_leave=False, next_job=lambda: JOB)
-    RayExecutor(Sizing(Node(1, 0, 1), 2), print).run(controller, Mock())
+    RayExecutor(Sizing(Node(1, 0, 1), 2), Mock(), print).run(controller, Mock())
     return tune.Tuner.call_args.kwargs["tune_config"]
 
 
@@ -94,7 +97,7 @@ def worker(monkeypatch):
 
 def test_tune_sees_into_neither_jobs_nor_messages(launched, worker):
     config = launched.search_alg.suggest("any")
-    assert config["job"].value[0] == JOB
+    assert config["job"].value[0] == replace(JOB, gpu=0)
     while not (result := worker.step())["done"]:
         pass
     assert len(find(Weights, result["messages"].value).content) > 10_000
@@ -129,8 +132,21 @@ def test_a_worker_that_has_outgrown_its_share_takes_no_other_trial(worker, monke
 
     for megabytes in (594, 785, 890):
         assert not after_a_trial(megabytes)["done"]
-    with pytest.raises(trainables.worker.tune.Outgrown):
+    with pytest.raises(trainables.worker.tune.Retired, match="outgrown"):
         after_a_trial(977)
+
+
+def test_a_worker_that_has_met_a_gpu_error_takes_no_other_trial(worker, monkeypatch):
+    with simulated_cuda() as card:
+        worker.step()
+        card.error = "an illegal memory access was encountered"
+        monkeypatch.setattr(torch.cuda, "empty_cache", lambda: torch.ones(1, device="cuda"))
+        while not (ended := find(Ended, worker.step()["messages"].value)):
+            pass
+        assert card.error in ended.reason
+        worker.reset_config(CONFIG)
+    with pytest.raises(trainables.worker.tune.Retired, match="GPU error"):
+        worker.step()
 
 
 def test_a_worker_with_other_versions_trains_nothing_and_names_both(worker):

@@ -33,6 +33,13 @@ def test_trials_fit_cores_memory_and_gpus(nodes, wanted, gpu, max_concurrent):
     assert (sizing.trial.gpu, sizing.max_concurrent) == (gpu, max_concurrent)
 
 
+@pytest.mark.parametrize(("needed", "gpu"), [(1, 0.25), (3, 0.5), (5, 1), (20, 1)])
+def test_no_more_trials_share_a_card_than_the_smallest_one_holds(needed, gpu):
+    nodes = [Node(16, 1, 64 * GB, card_memory=memory * GB) for memory in (80, 8)]
+    sizing = size_trials(nodes, Resources(), GB, gpu_bytes=needed * GB)
+    assert (sizing.trial.gpu, sizing.max_concurrent) == (gpu, 2 / gpu)
+
+
 @pytest.mark.parametrize(
     ("wanted", "memory", "words"),
     [({"cpu": 5}, 1, "resources.cpu"), ({"gpu": 1}, 1, "resources.gpu"), ({}, 9, "buffer_size")],
@@ -62,6 +69,7 @@ def test_the_product_sets_every_switch_itself_before_ray_would_start(monkeypatch
     assert seen["RAY_USAGE_STATS_ENABLED"] == seen["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
     assert seen["RAY_USAGE_STATS_REPORT_URL"] == "disabled:"
     assert seen["knows its host"]
+    assert seen["options"]["runtime_env"]["env_vars"][switches.HIDE_OTHER_GPUS] == "1"
     assert (seen["address"], seen["options"]["dashboard_host"]) == ("local", "127.0.0.1")
     assert os.environ["HOME"] == seen["options"]["runtime_env"]["env_vars"]["HOME"] == str(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [".ray"]
