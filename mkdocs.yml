@@ -18,6 +18,7 @@ nav:
   - How to:
       - how-to/write-a-study.md
       - how-to/invalid-combinations.md
+      - how-to/ppo.md
       - how-to/own-environment.md
       - how-to/simulators.md
       - how-to/own-algorithm.md

@@ -11,9 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from scipy import stats
+
 from benchmarks.winners import Results
 from trainables.config import TrainingConfig
+from trainables.envs.config import EnvConfig
 from trainables.training.build import Training
+from tuner.exchange.sb3.names import SCHEDULE_KEYS
 
 # From hyperparams/ in RL Baselines3 Zoo 2.9.2. Hopper's are the TD3 paper's, on a smaller network.
 CASES: dict[str, dict[str, Any]] = {
@@ -58,6 +62,43 @@ CASES: dict[str, dict[str, Any]] = {
             "net_arch": [128, 128],
         },
     },
+    "ppo-cartpole": {
+        "env": {"id": "CartPole-v1", "n_envs": 8},
+        "steps": 100_000,
+        "params": {
+            "n_steps": 32,
+            "batch_size": 256,
+            "gae_lambda": 0.8,
+            "gamma": 0.98,
+            "n_epochs": 20,
+            "learning_rate": 1e-3,
+            "lr_schedule": "linear",
+            "clip_range": 0.2,
+            "clip_range_schedule": "linear",
+        },
+    },
+    "ppo-pendulum": {
+        "env": {"id": "Pendulum-v1", "n_envs": 4},
+        "steps": 100_000,
+        "params": {
+            "n_steps": 1024,
+            "gamma": 0.9,
+            "learning_rate": 1e-3,
+            "use_sde": True,
+            "sde_sample_freq": 4,
+        },
+    },
+    "ppo-lander": {
+        "env": {"id": "LunarLander-v3", "n_envs": 16},
+        "steps": 1_000_000,
+        "params": {
+            "n_steps": 1024,
+            "gae_lambda": 0.98,
+            "gamma": 0.999,
+            "n_epochs": 4,
+            "ent_coef": 0.01,
+        },
+    },
 }
 
 
@@ -72,13 +113,18 @@ def ours(name: str, seed: int) -> float:
 
 
 def peer_model(name: str, seed: int) -> Any:
-    import gymnasium as gym
     import numpy as np
     import stable_baselines3 as sb3
+    from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.noise import NormalActionNoise
+    from stable_baselines3.common.utils import LinearSchedule
 
     case, algorithm = CASES[name], name.partition("-")[0]
-    params, env = dict(case["params"]), gym.make(case["env"])
+    task = EnvConfig.model_validate(case["env"])
+    params, env = dict(case["params"]), make_vec_env(task.id, task.n_envs)
+    for key, schedule in SCHEDULE_KEYS.items():
+        if params.pop(schedule, None):
+            params[key] = LinearSchedule(params[key], 0.0, 1.0)  # as Zoo reads lin_0.2
     if "net_arch" in params:
         params["policy_kwargs"] = {"net_arch": params.pop("net_arch")}
     if "noise_std" in params:
@@ -95,8 +141,18 @@ def peer(name: str, seed: int) -> float:
     torch.set_num_threads(1)
     case, model = CASES[name], peer_model(name, seed)
     model.learn(case["steps"])
-    mean, _ = evaluate_policy(model, make_vec_env(case["env"], seed=1000 + seed), 10)
+    env = make_vec_env(EnvConfig.model_validate(case["env"]).id, seed=1000 + seed)
+    mean, _ = evaluate_policy(model, env, 10)
     return float(mean)
+
+
+def difference(ours: list[float], theirs: list[float]) -> str:
+    """The difference of the means, with Welch's 95% interval."""
+    gap = statistics.fmean(ours) - statistics.fmean(theirs)
+    if len(set(ours)) == len(set(theirs)) == 1:
+        return f"{gap:.1f} on every seed"
+    low, high = stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
+    return f"{gap:.1f} ({low:.1f} to {high:.1f})"
 
 
 def main() -> None:
@@ -108,6 +164,7 @@ def main() -> None:
     arguments = parser.parse_args()
     results = Results(arguments.results)
     for name in arguments.cases:
+        by_library = []
         for train in (ours, peer) if arguments.peer else (ours,):
             returns = [
                 results.get(f"{name} {train.__name__} {seed}", partial(train, name, seed))
@@ -115,6 +172,9 @@ def main() -> None:
             ]
             each = ", ".join(f"{value:.1f}" for value in returns)
             print(f"{name} {train.__name__}: median {statistics.median(returns):.1f} ({each})")
+            by_library.append(returns)
+        if arguments.peer and arguments.seeds > 1:
+            print(f"{name} ours less the peer's: {difference(*by_library)}")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from tuner.results.reader import read_record
 from tuner.schedule import SCHEDULERS
 from tuner.search import SEARCHERS
 from tuner.study.file.bundled import bundled_studies
-from tuner.study.schema.descriptions import descriptions
+from tuner.study.schema.descriptions import described_params, descriptions
 
 DOCS = Path(__file__).parent
 EXAMPLE_STUDY = DOCS.parent / "tests/data/format_2"
@@ -73,9 +73,9 @@ def choices(annotation: Any) -> Iterator[str]:
         yield from [f"`{argument}`"] if get_origin(annotation) is Literal else choices(argument)
 
 
-def description(section: str, model: type[BaseModel], key: str) -> str:
+def description(texts: Mapping[str, str], model: type[BaseModel], key: str) -> str:
     names = list(choices(model.model_fields[key].annotation)) if key != "train_freq" else []
-    return code_names(descriptions()[section][key]) + (f" ({', '.join(names)})" if names else "")
+    return code_names(texts[key]) + (f" ({', '.join(names)})" if names else "")
 
 
 def options_by_name(kinds: Mapping[str, type[BaseModel]], *shared: str) -> str:
@@ -137,7 +137,11 @@ def study_keys() -> str:
 
 def env_keys() -> str:
     rows = [
-        (f"`{key}`", default_of(TaskConfig, key), description("env", TaskConfig, key))
+        (
+            f"`{key}`",
+            default_of(TaskConfig, key),
+            description(descriptions()["env"], TaskConfig, key),
+        )
         for key in TaskConfig.model_fields
     ]
     return table(("key", "default", "meaning"), rows)
@@ -157,13 +161,15 @@ def params() -> str:
 
     groups = defaultdict(list)
     for key in descriptions()["params"]:
-        groups[tuple(name for name in models if key in models[name].model_fields)].append(key)
+        by_meaning = defaultdict(list)
+        for name in (name for name in models if key in models[name].model_fields):
+            by_meaning[described_params(name)[key]].append(name)
+        for names in by_meaning.values():
+            groups[tuple(names)].append(key)
     sections = []
-    for names, keys in groups.items():
-        rows = [
-            (f"`{key}`", defaults(names, key), description("params", models[names[0]], key))
-            for key in keys
-        ]
+    for names, keys in sorted(groups.items(), key=lambda group: -len(group[0])):
+        texts, model = described_params(names[0]), models[names[0]]
+        rows = [(f"`{key}`", defaults(names, key), description(texts, model, key)) for key in keys]
         title = "All algorithms" if len(names) == len(models) else ", ".join(names).upper()
         sections += [f"### {title}", table(("key", "default", "meaning"), rows)]
     return "\n\n".join(sections)

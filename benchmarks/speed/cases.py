@@ -14,7 +14,7 @@ MUJOCO = ("Hopper-v5", "HalfCheetah-v5")
 @dataclass(frozen=True)
 class Case:
     name: str
-    algorithm: Literal["dqn", "td3", "sac"]
+    algorithm: Literal["dqn", "td3", "sac", "ppo"]
     env: str
     net_arch: tuple[int, ...]
     """For Atari, the layers after the Nature CNN's 512 features."""
@@ -23,6 +23,7 @@ class Case:
     """The libraries to compare with, and any target for the speed-up per seed."""
     train_freq: int = 1
     gradient_steps: int = 1
+    """For PPO, these two are the length of a rollout and the updates that follow it."""
     activation: Literal["relu", "tanh"] = "relu"
     seeds: int = 1
     """The seeds in our model. A peer trains its seeds one after another, so it is timed on one."""
@@ -54,7 +55,10 @@ class Case:
         return steps // self.train_freq * self.gradient_steps
 
     def hyperparameters(self) -> dict[str, Any]:
-        """The settings that all three libraries share. All are given, as their defaults differ."""
+        """The settings that all three libraries share. Those whose defaults differ are given."""
+        if self.algorithm == "ppo":
+            epochs = self.gradient_steps * self.batch_size // self.train_freq
+            return {"n_steps": self.train_freq, "batch_size": self.batch_size, "n_epochs": epochs}
         shared = {
             "learning_rate": 1e-4 if self.atari else 3e-4,
             "buffer_size": 20_000 if self.atari else 100_000,
@@ -84,11 +88,13 @@ class Case:
         return shared | own[self.algorithm]
 
 
+_PPO: dict[str, Any] = {"train_freq": 2048, "gradient_steps": 320, "activation": "tanh"}
 TABLE = [
     Case("dqn-cartpole", "dqn", "CartPole-v1", (64, 64), 64, {SB3: 4, SBX: 3}),
     Case("dqn-seeds", "dqn", "CartPole-v1", (64, 64), 64, {SB3: 8, SBX: None}, seeds=4),
     Case("td3-pendulum", "td3", "Pendulum-v1", (64, 64), 256, {SB3: 4, SBX: 1.5}),
     Case("sac-pendulum", "sac", "Pendulum-v1", (64, 64), 256, {SB3: 4, SBX: 1.5}),
+    Case("ppo-cartpole", "ppo", "CartPole-v1", (64, 64), 64, {SB3: 5}, **_PPO),
     Case("td3-hopper", "td3", "Hopper-v5", (256, 256), 256, {SB3: 1.7, SBX: 1.1}),
     Case("sac-hopper", "sac", "Hopper-v5", (256, 256), 256, {SB3: 1.7, SBX: 1.1}),
     # SBX's CNN is several times slower than SB3's on a CPU, and would shorten everyone's slices.
@@ -109,6 +115,7 @@ GENERAL = [
         gradient_steps=128,
     ),
     Case("sac-tanh", "sac", "Pendulum-v1", (96, 96, 96), 100, {SB3: None}, activation="tanh"),
+    Case("ppo-pendulum", "ppo", "Pendulum-v1", (64, 64), 64, {SB3: None}, **_PPO),
     Case("td3-cheetah", "td3", "HalfCheetah-v5", (400, 300), 100, {SB3: None}),
 ]
 

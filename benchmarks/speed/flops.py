@@ -18,6 +18,9 @@ def update_flops(case: Case, observation_shape: tuple[int, ...], actions: int) -
         return 2 * case.batch_size * (sum(q) + _trained(q))
 
     (inputs,) = observation_shape
+    if case.algorithm == "ppo":
+        networks = (_dense(inputs, *case.net_arch, outputs) for outputs in (actions, 1))
+        return 2 * case.batch_size * sum(map(_trained, networks))
     actor = _dense(inputs, *case.net_arch, actions * (2 if case.algorithm == "sac" else 1))
     critic = _dense(inputs + actions, *case.net_arch, 1)
     critic_step = sum(actor) + CRITICS * (sum(critic) + _trained(critic))

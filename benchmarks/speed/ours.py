@@ -13,7 +13,7 @@ NEVER_REACHED = 100_000_000
 def configure(case: Case, device: str) -> TrainingConfig:
     params = case.hyperparameters()
     params |= {"net_arch": list(case.net_arch), "activation_fn": case.activation}
-    if case.algorithm != "dqn":
+    if case.algorithm in ("td3", "sac"):
         params["n_critics"] = CRITICS
     if case.algorithm == "td3":
         params["noise_std"] = NOISE_STD

@@ -42,13 +42,16 @@ class StableBaselines(Contender):
             "net_arch": list(case.net_arch),
             "activation_fn": self.activations[case.activation],
         }
-        return options if case.algorithm == "dqn" else options | {"n_critics": CRITICS}
+        return options | {"n_critics": CRITICS} if case.algorithm in ("td3", "sac") else options
 
     def train(self, steps: int) -> None:
         self.model.learn(steps, log_interval=None, reset_num_timesteps=False)
 
     def progress(self) -> Progress:
-        return Progress(self.model.num_timesteps, self.model._n_updates, self.compile_seconds())
+        model, updates = self.model, self.model._n_updates
+        if hasattr(model, "n_epochs"):  # PPO counts its epochs
+            updates *= model.n_steps // model.batch_size
+        return Progress(model.num_timesteps, updates, self.compile_seconds())
 
     def compile_seconds(self) -> float:
         return 0.0

@@ -28,6 +28,9 @@ SMALL = {
     "adam_eps": 1e-4,
     "buffer_size": 40,
 }
+SMALL_PPO = {key: SMALL[key] for key in ("net_arch", "batch_size", "learning_rate", "adam_eps")}
+SMALL_PPO |= {"n_steps": 11, "n_epochs": 2}
+OFF_POLICY = [name for name in ALGORITHMS if name != "ppo"]
 SWING = {"id": "Pendulum-v1", "kwargs": {"max_episode_steps": 13}}
 POLE = "CartPole-v1"
 BITS, SLIDERS = "toys:Bits", {"id": "toys:Bits", "kwargs": {"continuous": True, "batches": True}}
@@ -127,19 +130,42 @@ OPTIONS = {
             "network": {"name": "fourier", "learned": False, "dropout": 0.2},
         },
     ),
+    "ppo": (
+        SWING | {"n_envs": 2},
+        {
+            "use_sde": True,
+            "rescale_actions": True,
+            "clip_range_vf": 0.01,
+            "target_kl": 0.001,
+            "normalize_observations": True,
+            "normalize_rewards": True,
+        },
+        {"sde_sample_freq": 3, "network": "spectral", "n_epochs": 4},
+    ),
+    "ppo on images": (
+        "toys:MatchPicture",
+        {
+            "share_features_extractor": False,
+            "center_pixels": True,
+            "clip_range_schedule": "linear",
+            "reward_scale": 3,
+        },
+        PICTURES | {"clip_range": 0.01, "network": "concat"},
+    ),
 }
 SAMPLERS = ["uniform", *PRIORITISED]
 # Each of them once. The drills try every combination.
-COVERING = list(zip(itertools.cycle(ALGORITHMS), BODIES, itertools.cycle(SAMPLERS)))
+COVERING = list(zip(itertools.cycle(OFF_POLICY), BODIES, itertools.cycle(SAMPLERS)))
 COMBINATIONS = [
     pytest.param(*one, marks=() if one in COVERING else pytest.mark.drill)
-    for one in itertools.product(ALGORITHMS, BODIES, SAMPLERS)
+    for one in itertools.product(OFF_POLICY, BODIES, SAMPLERS)
 ]
 
 
 def study(algorithm, env, params):
     keys = {"steps": 60, "eval": {"episodes": 1, "max_steps": 5}, "compile": True, "seeds": 2}
-    return {"algorithm": algorithm, "env": env, "params": SMALL | params} | keys | ON_CPU
+    small = SMALL_PPO if algorithm == "ppo" else SMALL
+    return {"algorithm": algorithm, "env": env, "params": small | params} | keys | ON_CPU
 
 
 def weights(settings):
@@ -209,6 +235,22 @@ def test_every_kind_of_environment(holds, algorithm, env, params):
     settings = study(algorithm, env, pictures | params | {"train_freq": 5}) | {"compile": compile}
     trained, untrained = holds(settings), weights(settings | {"steps": 1, "compile": False})
     assert not any(trained[key].equal(untrained[key]) for key in ALGORITHMS[algorithm].networks)
+
+
+@pytest.mark.parametrize(
+    ("env", "params"),
+    [
+        (["toys:Dials", SWING], {"network": "fourier"}),
+        # Its batches may hold equal advantages, of which normalising leaves only rounding errors.
+        ({"id": "toys:Riddle", "frame_stack": 2}, PICTURES | {"normalize_advantage": False}),
+        (LAMP | {"kwargs": {"continuous": True}}, PICTURES | {"normalize_observations": True}),
+        (WOLVES | {"n_envs": 2}, {"network": "siren"}),
+    ],
+)
+def test_ppo_in_every_kind_of_environment(holds, env, params):
+    settings = study("ppo", env, params)
+    trained, untrained = holds(settings), weights(settings | {"steps": 1, "compile": False})
+    assert not any(trained[key].equal(untrained[key]) for key in trained if "policy" in key)
 
 
 @pytest.mark.parametrize("case", OPTIONS)

@@ -7,11 +7,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from building import trained
+from building import ON_CPU, trained
 from samplers import sampler
+from trainables.config import TrainingConfig
 from trainables.evaluation.portable.actor import Actor
 from trainables.networks.bodies import BODIES
 from trainables.policy import Policy
+from trainables.training.build import Training
 from trained_once import train_once
 from tuner import load_policy
 from tuner.exchange.onnx import verified_model
@@ -73,6 +75,25 @@ def assert_acts_alike(policy, model="policy.onnx"):
 )
 def test_the_model_acts_as_the_policy_does(algorithm, env, params):
     run = trained(algorithm, env, 24, SMALL | params, compile=False, **BRIEF)
+    assert_exports(run)
+
+
+@pytest.mark.parametrize(
+    ("env", "params"),
+    [
+        (sampler("picture", "dials"), PICTURES),
+        (sampler("vector", "forces"), {"normalize_observations": True}),
+        (sampler("vector", "forces"), {"rescale_actions": False, "output_init": 3}),
+    ],
+)
+def test_ppos_does_too(env, params):
+    params = {"net_arch": [8], "n_steps": 8, "batch_size": 4, "n_epochs": 1} | params
+    settings = {"algorithm": "ppo", "env": env, "steps": 24, "params": params} | BRIEF | ON_CPU
+    (run := Training(TrainingConfig.model_validate(settings))).advance()
+    assert_exports(run)
+
+
+def assert_exports(run):
     policy = Policy(run.config, {name: one.numpy() for name, one in run.tensors().items()})
     record = SimpleNamespace(folder="out", study={"name": "study"}, playing_dir=".")
     model, checked = verified_model(record, 0, policy)

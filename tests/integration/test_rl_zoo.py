@@ -66,6 +66,26 @@ def test_zoo_trains_from_an_export_by_the_command_in_it(cli, new_study, write, t
     assert Path("built").read_text() == "3"
 
 
+def test_zoo_trains_ppo_from_an_export(cli, new_study, tmp_path):
+    params = {"n_steps": 50, "batch_size": 25, "n_epochs": 2, "clip_range_schedule": "linear"}
+    params |= {"net_arch": {"pi": [8], "vf": [16]}, "log_std_init": -1, "rescale_actions": True}
+    params |= {"use_sde": True, "normalize_rewards": True, "weight_decay": 0.01}
+    folder = finished_study(new_study, "ppo", {"id": "Pendulum-v1", "n_envs": 2}, params)
+    made = cli("export", folder, "--format", "sb3", "-o", "zoo.yml", "--json").json
+    assert made["not_expressed"] == []
+    command = [sys.executable, *shlex.split(made["commands"][0])[1:]]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("logs/ppo/*/Pendulum-v1.zip"))) as saved:
+        model = json.loads(saved.read("data"))
+    expected = {"num_timesteps": 300, "_n_updates": 6, "n_steps": 50, "use_sde": True}
+    assert {key: model[key] for key in expected} == expected
+    assert model["policy_kwargs"]["optimizer_kwargs"] == {"eps": 1e-5, "weight_decay": 0.01}
+    assert model["action_space"]["high"] == "[1.]"
+    back = cli("import", "zoo.yml", "--json").json["study"]["params"]
+    assert all(back[key] == params[key] for key in params.keys() - {"rescale_actions"})
+
+
 STAND_INS = {"atari": "PongNoFrameskip-v4", "default": "MountainCarContinuous-v0"}
 
 
@@ -73,7 +93,7 @@ NOT_IN_GYMNASIUM = ("Bullet", "donkey", "Neck")
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("algorithm", ["dqn", "td3", "ddpg", "sac"])
+@pytest.mark.parametrize("algorithm", ["dqn", "td3", "ddpg", "sac", "ppo"])
 def test_each_of_zoos_own_entries_becomes_a_valid_study(algorithm):
     file = Path(find_spec("rl_zoo3").origin).with_name("hyperparams") / f"{algorithm}.yml"
     for name, entry in yaml.safe_load(file.read_text()).items():

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from trainables.algorithms.base import Learner
 from trainables.algorithms.dqn import DQN
-from trainables.algorithms.off_policy import OffPolicyLearner
+from trainables.algorithms.ppo import PPO
 from trainables.algorithms.sac import SAC
 from trainables.algorithms.td3 import DDPG, TD3
 
-LearnerType = type[OffPolicyLearner[Any]]
-ALGORITHMS: dict[str, LearnerType] = {"dqn": DQN, "td3": TD3, "ddpg": DDPG, "sac": SAC}
+LearnerType = type[Learner[Any]]
+ALGORITHMS: dict[str, LearnerType] = {"dqn": DQN, "td3": TD3, "ddpg": DDPG, "sac": SAC, "ppo": PPO}

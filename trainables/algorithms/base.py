@@ -17,7 +17,7 @@ from trainables.algorithms.params import LearnerParams
 from trainables.algorithms.scaling import Scaling
 from trainables.common import seeding
 from trainables.common.data import Array, IncompatibleWeights, Spaces, Step, random_actions
-from trainables.networks.network import Network
+from trainables.networks.architecture import Architecture
 
 P = TypeVar("P", bound=LearnerParams)
 
@@ -39,7 +39,8 @@ class Learner(ABC, Generic[P]):
     """
 
     params_type: ClassVar[type[LearnerParams]]
-    discrete: ClassVar[bool]
+    discrete: ClassVar[bool | None]
+    """The kind of action that it needs, or None if it takes either."""
     networks: ClassVar[tuple[str, ...]]
     """The entries of `state` that go into the weights file."""
     seconds_saved_by_compiling: ClassVar[float]
@@ -53,7 +54,7 @@ class Learner(ABC, Generic[P]):
         self._explorers = self.generators("exploration")
         self._draws = seeding.Draws(self._explorers, self.exploration_draw)
         self._policies: dict[tuple[int, bool], BoundPolicy] = {}
-        self._architectures: dict[str, Network] = {}
+        self._architectures: dict[str, Architecture] = {}
         self.noise = UpdateNoise(task.seeds, accelerator.device)
         self.scaling = Scaling(params, task.spaces, len(task.seeds), accelerator.device)
         self.inputs = self.scaling.inputs
@@ -74,13 +75,13 @@ class Learner(ABC, Generic[P]):
     def greedy(self, observation: Array) -> Array:
         """The best known actions for `[seed, environment, ...]` observations."""
 
-    @abstractmethod
-    def explore(self, observation: Array, steps: int) -> Array:
-        """The actions to train with, once the warm-up is over."""
-
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         """The network outputs from which actions are chosen. It must be compilable."""
         raise NotImplementedError
+
+    def bounded(self, outputs: Tensor) -> Tensor:
+        """The greedy continuous actions for these outputs of `policy`, in tensor operations."""
+        return outputs[..., : self.task.spaces.n_actions].tanh()
 
     def values(self, observation: Array, action: Array) -> Array | None:
         """The Q-value of every discrete action, or each critic's value of a continuous one."""
@@ -94,11 +95,8 @@ class Learner(ABC, Generic[P]):
         return np.array([random_actions(spaces, g, n_envs) for g in generators or self._explorers])
 
     def observe(self, observation: Array, step: Step) -> None:
-        """Called with each step of the environments, and the observation before it."""
+        """Called with each step of the environments, and the observation before or after it."""
         self.scaling.observe(self.state, observation, step)
-
-    def after_step(self, vector_steps: int, n_envs: int) -> None:
-        """Called after each step of the environments."""
 
     def schedule_learning_rate(self, steps: int) -> None:
         if (rate := self.params.learning_rate_at(steps / self.task.steps)) != self._learning_rate:
@@ -176,7 +174,7 @@ class Learner(ABC, Generic[P]):
         self,
         name: str,
         weights: Tensor,
-        network: Network | None,
+        network: Architecture | None,
         learning_rate: float | None = None,
         weight_decay: float | None = None,
     ) -> State:
@@ -200,4 +198,4 @@ class Learner(ABC, Generic[P]):
         (gradient,) = torch.autograd.grad(loss.sum(), weights)
         self.params.optimizer.step(state, self.hparams, name, gradient)
         if (network := self._architectures.get(name)) and network.has_buffers:
-            network.bind(state[name].view(-1, network.size)).update_buffers()
+            network.update_buffers(state[name].view(-1, network.size))

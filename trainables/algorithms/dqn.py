@@ -18,7 +18,7 @@ from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.optimiser import State, with_grad
 from trainables.algorithms.params import PositiveFraction, TrainFreq
 from trainables.common import seeding
-from trainables.common.data import Array, Batch, Spaces, Step
+from trainables.common.data import Array, Batch, Spaces, Step, best_actions
 from trainables.common.settings import AnyCase, Count, Positive, Switch
 from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
@@ -144,10 +144,7 @@ class DQN(OffPolicyLearner[DQNParams]):
     def greedy(self, observation: Array, noise: Array | None = None) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.
         q = self.outputs(observation, noise)[..., int(self.params.dueling) :]
-        if not self._branches:
-            return np.asarray(q.argmax(-1))
-        heads = np.split(q, np.cumsum(self._branches[:-1], dtype=int), -1)
-        return np.stack([head.argmax(-1) for head in heads], -1)
+        return best_actions(q, self.task.spaces)
 
     def values(self, observation: Array, action: Array) -> Array:
         inputs = self.inputs(self.state, upload(observation, self.accelerator.device))

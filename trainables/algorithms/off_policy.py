@@ -31,6 +31,13 @@ class OffPolicyLearner(Learner[P]):
         """One gradient step, in place. To be compilable it has fixed shapes, reads no tensor's
         value and draws no random number."""
 
+    @abstractmethod
+    def explore(self, observation: Array, steps: int) -> Array:
+        """The actions to train with, once the warm-up is over."""
+
+    def after_step(self, vector_steps: int, n_envs: int) -> None:
+        """Called after each step of the environments."""
+
     def is_full(self, update: int) -> bool:
         """Whether this update, counting from 1, includes the delayed part, such as TD3's actor."""
         return True

@@ -1,6 +1,6 @@
 """The base classes of `params`: for any algorithm, for a learner, and for an off-policy one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
@@ -19,8 +19,8 @@ from trainables.common.settings import (
     Share,
     Switch,
 )
+from trainables.networks.architecture import Architecture
 from trainables.networks.config import NetworkParams
-from trainables.networks.network import Network
 
 USUAL_EPISODE_STEPS = 200  # used only in estimates
 
@@ -91,7 +91,7 @@ class Params(Settings):
         """Yields each key that has no effect with these settings, and what it would need."""
         yield from ()
 
-    def networks(self, spaces: Spaces) -> list[Network]:
+    def networks(self, spaces: Spaces) -> Sequence[Architecture]:
         """The built-in networks that are trained."""
         return []
 
@@ -124,6 +124,7 @@ class LearnerParams(NetworkParams, Params):
     per_row |= {"lr_schedule", "lr_final_fraction", "lr_step_fraction", "lr_step_factor"}
 
     learning_rate: Positive
+    batch_size: Count
     lr_schedule: Annotated[Literal["constant", "linear", "step"], AnyCase] = "constant"
     lr_final_fraction: Share = 0.0
     lr_step_fraction: PositiveFraction = 0.25

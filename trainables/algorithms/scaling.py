@@ -62,13 +62,13 @@ class Scaling:
             state["pixel_mean"] = mean.movedim(2, -1)  # channels last, like the network's images
         return state
 
-    def observe(self, state: State, observation: Array, step: Step) -> None:
+    def observe(self, state: State, observation: Array, step: Step | None) -> None:
         if not self._moments:
             return
         with np.errstate(invalid="ignore", over="ignore"):  # the trial ends as diverged
             if "observation" in self._moments:
                 self._moments["observation"].add(self._with_achieved_goals(observation))
-            if "reward" in self._moments:
+            if step and "reward" in self._moments:
                 returns = self._returns * self._params.gamma + step.learning_reward
                 self._moments["reward"].add(returns)
                 self._returns = returns * ~(step.episode_over | step.terminal)
@@ -103,10 +103,23 @@ class Scaling:
     def inputs(self, state: State, observation: Tensor) -> Tensor:
         """Scales observations, puts channels last, and flattens sequences into the batch axis."""
         x = observation.flatten(1, 2) if self._params.sequence_length else observation
-        normalised = "observation" in self._moments
-        if normalised:
+        if "observation" in self._moments:
             x = (x.float() - state["observation_mean"]) * state["observation_gain"]
             x = x.clamp(-CLIP, CLIP)
+        return self.arranged(state, x)
+
+    def normalized(self, observation: Array) -> Array:
+        """The first half of `inputs`, for a rollout, which keeps what the policy saw."""
+        if (moments := self._moments.get("observation")) is None:
+            return observation
+        with np.errstate(invalid="ignore", over="ignore"):
+            centred = observation - moments.mean.astype(np.float32)
+            scaled: Array = centred * moments.gain.astype(np.float32)
+        return np.minimum(np.maximum(scaled, -CLIP), CLIP)
+
+    def arranged(self, state: State, x: Tensor) -> Tensor:
+        """The second half of `inputs`."""
+        normalised = "observation" in self._moments
         if self._spaces.inset and not normalised:
             return (x - state["pixel_mean"]) * self._pixel_gain
         if not self._spaces.pixels:
@@ -122,6 +135,13 @@ class Scaling:
             limit = CLIP * n_steps
             reward = (reward * state["reward_gain"]).clamp(-limit, limit)
         return reward if params.reward_scale == 1 else reward * params.reward_scale
+
+    def step_rewards(self, reward: Array) -> Array:
+        """Like `rewards`, for one step's, with the statistics as they are now."""
+        if moments := self._moments.get("reward"):
+            with np.errstate(invalid="ignore"):
+                reward = np.minimum(np.maximum(reward * moments.gain, -CLIP), CLIP)
+        return reward if self._params.reward_scale == 1 else reward * self._params.reward_scale
 
     def state_dict(self) -> dict[str, Any]:
         moments = {name: vars(one) for name, one in self._moments.items()}

@@ -1,6 +1,6 @@
 """The types that environments, replay and learners exchange, so that none imports another."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -66,6 +66,12 @@ class Spaces:
     """The environment's observation is one array (""), a flat "dict", or otherwise "nested"."""
     first_action: int = field(default=0, compare=False)
     """The `start` of the environment's own `Discrete` actions."""
+    bounds: tuple[tuple[float, float], ...] = field(default=(), compare=False)
+    """The environment's own range of each continuous action."""
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that describe a file of weights."""
+        return {key: value for key, value in asdict(self).items() if key != "bounds"}
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -96,6 +102,14 @@ def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -
     if spaces.discrete:
         return generator.integers(spaces.branches or spaces.n_actions, size=shape)
     return generator.uniform(-1, 1, shape).astype(np.float32)
+
+
+def best_actions(scores: Array, spaces: Spaces) -> Array:
+    """The discrete action with the highest score, for each dimension if there are several."""
+    if not spaces.branches:
+        return np.asarray(scores.argmax(-1))
+    heads = np.split(scores, np.cumsum(spaces.branches[:-1], dtype=int), -1)
+    return np.stack([head.argmax(-1) for head in heads], -1)
 
 
 class Games(NamedTuple):
@@ -153,3 +167,24 @@ class Batch(NamedTuple, Generic[T]):
     successor: T
     weight: T
     """Each sample's weight in the Q loss."""
+
+
+class Sampled(NamedTuple):
+    """A stochastic policy's `[seed, slot, dimension]` actions, as it drew them."""
+
+    action: Array
+    log_prob: Array
+    value: Array
+    """The value of the state that it was drawn in."""
+
+
+class Rollout(NamedTuple, Generic[T]):
+    """On-policy samples: `[step, seed, slot, ...]` in a buffer, `[seed, batch, ...]` in a batch."""
+
+    observation: T
+    action: T
+    log_prob: T
+    value: T
+    advantage: T
+    live: T
+    """Whether there is a sample in this place."""

@@ -10,6 +10,7 @@ from trainables.common.objective import EVALUATED, RETURNS
 from trainables.common.settings import AnyCase, Real, Settings, suggest, validation_error
 
 BUILT_IN = (*RETURNS, "success_rate", "eval_cut_episodes", "loss", "mean_max_q", "steps_per_second")
+PPO_METRICS = ("value_loss", "policy_entropy", "approx_kl", "clip_fraction")
 # The other keys and columns that a run's metrics are listed beside.
 COLUMNS = (
     *("id", "trial", "state", "score", "steps", "seconds", "compile_seconds", "seed", "seeds"),
@@ -53,7 +54,9 @@ def _with_free_names(metrics: dict[str, MetricConfig]) -> dict[str, MetricConfig
     for name in metrics:
         if not re.fullmatch(r"\w[\w/-]*", name):
             problems.append(((name,), "must be named with letters, digits, _, - and /", name))
-        elif name in (*BUILT_IN, *COLUMNS) or re.match(rf"{EVALUATED}|q_|task_\d", name):
+        elif name in (*BUILT_IN, *PPO_METRICS, *COLUMNS) or re.match(
+            rf"{EVALUATED}|q_|task_\d", name
+        ):
             problems.append(((name,), f"is a built-in name. Use another, such as my_{name}", name))
     if problems:
         raise validation_error("metrics", problems)

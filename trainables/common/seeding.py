@@ -16,6 +16,10 @@ uniform: Draw = np.random.Generator.random
 standard_normal: Callable[..., Any] = partial(np.random.Generator.standard_normal, dtype=np.float32)
 
 
+def gumbel(generator: np.random.Generator, count: int) -> Array:
+    return generator.gumbel(size=count).astype(np.float32)
+
+
 def generator(seed: int, purpose: str, index: int = 0) -> np.random.Generator:
     return np.random.default_rng([zlib.crc32(purpose.encode()), index, seed])
 

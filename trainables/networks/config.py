@@ -20,8 +20,11 @@ def _activation(value: Any) -> str:
     return name
 
 
+ActivationName = Annotated[str, BeforeValidator(_activation)]
+
+
 class NetworkParams(Settings):
-    activation_fn: Annotated[str, BeforeValidator(_activation)] = "relu"
+    activation_fn: ActivationName = "relu"
     layer_norm: bool = False
     ortho_init: bool = False
     output_init: Positive | None = None

@@ -1,28 +1,23 @@
 """An encoder, a body and a linear head, over one flat row of weights for each seed."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from trainables.common.data import Grid, Spaces
+from trainables.networks.architecture import Architecture, BoundLayers
 from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
 from trainables.networks.convolutions import Convolutions, GridConvolutions
 from trainables.networks.factory import LayerFactory
-from trainables.networks.layers import ConcatInput, Dropout, Layer, Spectral
+from trainables.networks.layers import ConcatInput, Dropout, Layer
 from trainables.networks.parameters import uniform
 from trainables.networks.recurrent import GRU, Recurrence
 
-INITIAL_POWER_ITERATIONS = 15
 
-
-class Network:
-    """An architecture, without weights. Those are `[seed, size]`, for one optimiser pass."""
-
+class Network(Architecture):
     def __init__(
         self,
         spaces: Spaces,
@@ -36,70 +31,29 @@ class Network:
         recurrence: Recurrence | None = None,
     ) -> None:
         """A critic has `action_layer` dense layers before the action joins and the body begins."""
-        norm = params.layer_norm if body.layer_norm is None else body.layer_norm
-        activation, orthogonal = params.activation_fn, params.ortho_init
-        factory = LayerFactory(activation, norm, body.dropout, orthogonal, noisy_std)
-        self.encoder, width = _encoder(spaces, params, factory, recurrence)
+        factory = factory_for(params, body, noisy_std)
+        encoder, width = build_encoder(spaces, params, factory, recurrence)
         hidden = body.widths(hidden)
         if action_layer is not None:
             for units in hidden[:action_layer]:
-                self.encoder += factory.dense(width, units)
+                encoder += factory.dense(width, units)
                 width = units
             hidden, width = hidden[action_layer:], width + spaces.n_actions
-        self.body, width = body.build(width, hidden, factory)
-        small = params.output_init and (uniform(params.output_init),) * 2
-        head = factory.linear(width, outputs, small or factory.initializers(width, gain=1.0))
-        self.body.append(head)
-
-        self.layers = self.encoder + self.body
-        self.parameters = [p for layer in self.layers for p in layer.parameters]
-        self.sizes = [math.prod(parameter.shape) for parameter in self.parameters]
-        self.size = sum(self.sizes)
-        self.noise = sum(layer.noise for layer in self.layers)
-        self.has_buffers = any(isinstance(layer, Spectral) for layer in self.layers)
-        self.sequence_length = recurrence.length if recurrence else 1
-        """The number of observations in one sample."""
-
-    @property
-    def multiplications(self) -> int:
-        """An estimate for one sample's forward pass."""
-        convolutions = (layer for layer in self.encoder if isinstance(layer, Convolutions))
-        per_image = sum(layer.extra_multiplications for layer in convolutions)
-        extra = sum(layer.extra_multiplications for layer in self.layers)
-        return self.size + extra + (self.sequence_length - 1) * per_image
-
-    @property
-    def activations(self) -> int:
-        """An estimate of the values that one sample keeps for the backward pass."""
-        return self.sequence_length * sum(p.shape[-1] for p in self.parameters if p.shape[0] == 1)
-
-    def initial_weights(self, generators: Sequence[np.random.Generator]) -> Tensor:
-        """One row of weights from each generator."""
-        rows = []
-        for generator in generators:
-            values = [p.initializer(generator, p.shape).ravel() for p in self.parameters]
-            rows.append(torch.tensor(np.concatenate(values)[None], dtype=torch.float32))
-            for _ in range(INITIAL_POWER_ITERATIONS * self.has_buffers):
-                self.bind(rows[-1]).update_buffers()
-        return torch.cat(rows)
-
-    def trained_mask(self) -> Tensor:
-        """A row with 1 for each weight that is trained, and 0 for the others."""
-        trained = np.array([p.trained for p in self.parameters], np.float32)
-        return torch.from_numpy(trained.repeat(self.sizes))
+        layers, width = body.build(width, hidden, factory)
+        head = build_head(params, factory, width, outputs, gain=1.0)
+        parts = {"encoder": encoder, "body": layers, "head": [head]}
+        super().__init__(parts, recurrence.length if recurrence else 1)
 
     def bind(self, weights: Tensor) -> "BoundNetwork":
-        return BoundNetwork(self, weights)
+        encoder, body, head = self.views(weights).values()
+        return BoundNetwork(encoder, body + head)
 
 
 class BoundNetwork:
     """A network over views of its weights, so it follows their updates in place."""
 
-    def __init__(self, network: Network, weights: Tensor) -> None:
-        pieces = zip(weights.split_with_sizes(network.sizes, 1), network.parameters, strict=True)
-        views = (piece.view(-1, *parameter.shape) for piece, parameter in pieces)
-        self._layers = [(one, [next(views) for _ in one.parameters]) for one in network.layers]
-        self._body_at = len(network.encoder)
+    def __init__(self, encoder: BoundLayers, body: BoundLayers) -> None:
+        self._layers, self._body_at = encoder + body, len(encoder)
 
     def __call__(
         self,
@@ -124,14 +78,24 @@ class BoundNetwork:
                 x = layer(x, *weights)
         return x
 
-    def update_buffers(self) -> None:
-        """Must be called after each change of the weights."""
-        for layer, weights in self._layers:
-            layer.update_buffers(*weights)
+
+def factory_for(params: NetworkParams, body: Body, noisy_std: float | None = None) -> LayerFactory:
+    norm = params.layer_norm if body.layer_norm is None else body.layer_norm
+    return LayerFactory(params.activation_fn, norm, body.dropout, params.ortho_init, noisy_std)
 
 
-def _encoder(
-    spaces: Spaces, params: NetworkParams, factory: LayerFactory, recurrence: Recurrence | None
+def build_head(
+    params: NetworkParams, factory: LayerFactory, inputs: int, outputs: int, gain: float
+) -> Layer:
+    small = params.output_init and (uniform(params.output_init),) * 2
+    return factory.linear(inputs, outputs, small or factory.initializers(inputs, gain=gain))
+
+
+def build_encoder(
+    spaces: Spaces,
+    params: NetworkParams,
+    factory: LayerFactory,
+    recurrence: Recurrence | None = None,
 ) -> tuple[list[Layer], int]:
     layers: list[Layer] = []
     width = spaces.observation_shape[0]

@@ -2,16 +2,18 @@
 
 import time
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from typing import Any
 
 import torch
 
 from trainables.algorithms.base import Task
+from trainables.algorithms.off_policy import OffPolicyLearner
+from trainables.algorithms.ppo import PPO
 from trainables.common.episode_metrics import EpisodeMetrics
 from trainables.common.messages import Metrics
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
+from trainables.envs.base import Envs
 from trainables.envs.building.one_per_machine import OnePerMachineEnvs
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
@@ -20,7 +22,8 @@ from trainables.own.learner import learner_type
 from trainables.training import prefill, transfer
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.loop import Loop
-from trainables.training.replay_building import build_replay
+from trainables.training.on_policy_loop import OnPolicyLoop
+from trainables.training.replay_building import build_replay, build_rollout_buffer
 from trainables.training.weights import read_weights
 
 
@@ -41,15 +44,23 @@ class Training(BaseTraining):
                 transfer.start_from(saved, self.learner)
                 start = normalizers.from_weights(saved.row(0))
                 envs.load_statistics([start] * (len(seeds) * env.n_envs), frozen=False)
-            columns = prefill.transitions(config.prefill, env, envs.spaces, envs.action_space)
-            replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
-            self.loop = Loop(envs, replay, self.learner)
-            self.episodes, self.storages = self.loop.episodes, [replay.storage]
+            self.loop = self._build_loop(envs)
+            self.episodes = self.loop.episodes
             self.episodes.own = EpisodeMetrics(config.metrics)
             envs.read_info(self.episodes.own.keys)
-            if columns:
-                self.loop.prefill(prefill.steps(columns, config, envs.spaces))
             undo.pop_all()
+
+    def _build_loop(self, envs: Envs) -> Loop | OnPolicyLoop:
+        config, learner, spaces = self.config, self.learner, envs.spaces
+        if isinstance(learner, PPO):
+            return OnPolicyLoop(envs, build_rollout_buffer(config, learner), learner)
+        assert isinstance(learner, OffPolicyLearner)
+        columns = prefill.transitions(config.prefill, config.first_env, spaces, envs.action_space)
+        replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
+        loop, self.storages = Loop(envs, replay, learner), [replay.storage]
+        if columns:
+            loop.prefill(prefill.steps(columns, config, spaces))
+        return loop
 
     @property
     def steps(self) -> int:
@@ -72,7 +83,7 @@ class Training(BaseTraining):
 
     def about(self) -> dict[str, Any]:
         params = self.learner.params.model_dump(mode="json")
-        return super().about() | {"params": params, "spaces": asdict(self.learner.task.spaces)}
+        return super().about() | {"params": params, "spaces": self.learner.task.spaces.stored()}
 
     def close(self) -> None:
         if self._evaluation:

@@ -1,4 +1,4 @@
-"""The off-policy loop that every learner shares: act, store, update."""
+"""The off-policy loop: act, store, update."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 
 from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.common.data import Array, Step
-from trainables.common.episodes import Episodes
 from trainables.common.window import Window
 from trainables.envs.base import Envs
 from trainables.replay import Replay
+from trainables.training.base_loop import BaseLoop
 
 CENTERING_SAMPLES = 1024
 # Limits for one seed, when the samples of several updates are drawn together:
@@ -18,18 +18,12 @@ MAX_BYTES_DRAWN = 2**18  # of observations
 MAX_NOISE_DRAWN = 2**22
 
 
-class Loop:
+class Loop(BaseLoop[OffPolicyLearner[Any]]):
     """Counts as Stable-Baselines3 does: `train_freq` in vector steps, the rest in transitions."""
 
     def __init__(self, envs: Envs, replay: Replay, learner: OffPolicyLearner[Any]) -> None:
-        self.envs, self.replay, self.learner = envs, replay, learner
-        self._observation = envs.reset()
-        envs.keep_history()
-        n_seeds, self._slots = self._observation.shape[:2]
-        self._n_envs = self._slots // envs.spaces.agents
-        self.episodes = Episodes((n_seeds, self._n_envs))
-        self.steps = 0
-        params = learner.params
+        super().__init__(envs, learner)
+        self.replay, params = replay, learner.params
         self._window = Window(params.sequence_length, self._observation)
         self._round_episodes: int = params.episodes_per_round
         self._round_steps: int = params.steps_per_round(self._n_envs)
@@ -67,42 +61,23 @@ class Loop:
         if storage.head:
             storage.truncate(np.ones(last.shape[:2], bool), last, self._observation)
 
-    def is_finite(self) -> bool:
-        finite = bool(np.isfinite(self._observation).all())
-        return finite and self.episodes.is_finite() and self.learner.is_finite()
-
     def state_dict(self) -> dict[str, Any]:
-        return self.replay.state_dict() | {
-            "steps": self.steps,
+        own = {
             "round": [self._last_round, self._episodes_since_round],
-            "observation": self._observation,
             "window": self._window.inputs if self.learner.params.sequence_length else None,
-            "envs": self.envs.state_dict(),
-            "episodes": self.episodes.state_dict(),
-            "learner": self.learner.state_dict(),
         }
+        return self.replay.state_dict() | super().state_dict() | own
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
-        """Returns how many environments had to restart their episode."""
-        self.steps, last = saved["steps"], saved["observation"]
         self._last_round, self._episodes_since_round = saved["round"]
-        self.learner.load_state_dict(saved["learner"])
+        self._window.inputs = saved["window"]
         self.replay.load_state_dict(saved)
-        self.episodes.load_state_dict(saved["episodes"])
-        return self._restore_envs(saved["envs"], last, saved["window"])
+        return super().load_state_dict(saved)
 
-    def reopen(self) -> None:
-        """Rebuilds environments that were closed so that another copy could open."""
-        self._restore_envs(self.envs.state_dict(), self._observation, self._window.inputs)
-
-    def _restore_envs(self, saved: dict[str, Any], last: Array, window: Array) -> int:
-        self._observation, restarted = self.envs.load_state_dict(saved, last)
-        self._window.restore(window, self._observation, restarted)
-        envs = restarted[:, :: self.envs.spaces.agents]
+    def _after_restoring(self, restarted: Array, last: Array) -> None:
+        self._window.restore(self._window.inputs, self._observation, restarted)
         if restarted.any() and self.steps:
-            self.episodes.abandon(envs)
             self.replay.storage.truncate(restarted, last, self._observation)
-        return int(envs.sum())
 
     def _round_is_due(self, episode_over: Array) -> bool:
         """If rounds are counted in episodes, there is only one seed: see `SequentialSeeds`."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from trainables.common.data import Array
 from trainables.config import TrainingConfig
-from trainables.networks.network import Network
+from trainables.networks.architecture import Architecture
 
 CHECKPOINT_VERSION = 2
 
@@ -46,7 +46,9 @@ def with_flat_observations(config: TrainingConfig) -> TrainingConfig:
     return config.model_copy(update={"env": config.first_env.model_copy(update={"flatten": True})})
 
 
-def assumed_networks(tensors: dict[str, Array], networks: dict[str, Network]) -> dict[str, Network]:
+def assumed_networks(
+    tensors: dict[str, Array], networks: dict[str, Architecture]
+) -> dict[str, Architecture]:
     """Weights without a description are taken to be of those `networks` whose size fits."""
     shared = {name: network for name, network in networks.items() if name in tensors}
     return {name: one for name, one in shared.items() if tensors[name].shape[1] % one.size == 0}

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from trainables.accel.device import card_bytes
 from trainables.algorithms import ALGORITHMS
-from trainables.algorithms.params import LearnerParams, OffPolicyParams
+from trainables.algorithms.params import LearnerParams
+from trainables.algorithms.ppo_params import PPOParams
 from trainables.common.data import Spaces
 from trainables.common.file_use import fingerprint
 from trainables.common.isolation import isolated
@@ -101,7 +102,7 @@ class Probed:
     @property
     def _batch_size(self) -> int:
         params = self.config.params
-        return params.batch_size if isinstance(params, OffPolicyParams) else 0
+        return params.batch_size if isinstance(params, LearnerParams) else 0
 
     def _learner_and_env_bytes(self) -> int:
         return self._learner_bytes() + memory.environments_bytes(self.config, self.copy_bytes)
@@ -218,8 +219,9 @@ def _check_test_kwargs(config: TrainingConfig, eval_env: EnvConfig | None, space
 
 def check_actions(algorithm: str, env: EnvConfig, spaces: Spaces, code: object = None) -> None:
     """Refuses an algorithm, or a user's class `code`, that needs the other kind of action."""
-    if getattr(code or ALGORITHMS.get(algorithm), "discrete", spaces.discrete) != spaces.discrete:
-        fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete == spaces.discrete]
+    fits = (None, spaces.discrete)
+    if getattr(code or ALGORITHMS.get(algorithm), "discrete", None) not in fits:
+        fitting = [name for name, kind in ALGORITHMS.items() if kind.discrete in fits]
         raise SettingError(
             ("algorithm",),
             f"{algorithm} cannot drive '{env.id}', whose actions are "
@@ -234,6 +236,8 @@ def _prefill_size(config: TrainingConfig) -> int:
         return 0
     if config.whole_trainer:
         raise SettingError(("prefill",), "a user's trainer keeps its own replay. Remove it.")
+    if isinstance(config.params, PPOParams):
+        raise SettingError(("prefill",), "PPO learns only from its own steps. Remove it.")
     tried = wanted.model_copy(update={"steps": 3}) if wanted.expert else wanted
     source = Path(str(wanted.dataset or wanted.expert)).absolute()
     version = f"{source} {fingerprint(source)}"

@@ -1,11 +1,14 @@
-"""Builds the replay buffer that a configuration asks for."""
+"""Builds the replay buffer or rollout buffer that a configuration asks for."""
 
+import math
 from contextlib import suppress
 
 import torch
 
 from trainables.accel.device import has_room_for_replay
 from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.ppo import PPO
+from trainables.algorithms.ppo_params import PPOParams
 from trainables.common.data import Spaces
 from trainables.config import TrainingConfig
 from trainables.envs import goal_rules
@@ -14,6 +17,7 @@ from trainables.replay import PRIORITISED, Reader, Replay, Sampler
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.live import LiveSampler
 from trainables.replay.n_step import NStep
+from trainables.replay.rollout import RolloutBuffer
 from trainables.replay.storage import Storage
 from trainables.replay.uniform import UniformSampler
 from trainables.replay.windows import Windows
@@ -38,9 +42,26 @@ def build_replay(
     return Replay(storage, sampler, _reader(params, seeds, envs))
 
 
+def build_rollout_buffer(config: TrainingConfig, learner: PPO) -> RolloutBuffer:
+    spaces, params = learner.task.spaces, learner.params
+    gamma, gae_lambda = (learner.hparams[key].cpu().numpy() for key in ("gamma", "gae_lambda"))
+    length, slots = _rollout_size(config, params, spaces)
+    shape = (length, config.seeds, slots)
+    return RolloutBuffer(spaces, shape, params.normalize_observations, gamma, gae_lambda)
+
+
+def _rollout_size(config: TrainingConfig, params: PPOParams, spaces: Spaces) -> tuple[int, int]:
+    """Its steps, which are no more than can be filled, and its slots."""
+    n_envs = config.first_env.n_envs
+    return min(params.n_steps, -(-config.steps // n_envs)), n_envs * spaces.agents
+
+
 def replay_bytes(config: TrainingConfig, spaces: Spaces, prefilled: int) -> int:
-    """The memory that one seed's replay buffer takes."""
-    if not isinstance(params := config.params, OffPolicyParams):
+    """The memory that one seed's replay buffer or rollout takes."""
+    if isinstance(params := config.params, PPOParams):
+        per_step = RolloutBuffer.bytes_per_step(spaces, params.normalize_observations)
+        return math.prod(_rollout_size(config, params, spaces)) * per_step
+    if not isinstance(params, OffPolicyParams):
         return 0
     sampler = PRIORITISED.get(params.replay.name)
     per_step = Storage.bytes_per_step(spaces) + (sampler.BYTES_PER_STEP if sampler else 0)

@@ -15,8 +15,8 @@ from trainables.algorithms.params import Params
 from trainables.common.data import Array, Spaces
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
+from trainables.networks.architecture import Architecture
 from trainables.networks.convolutions import Convolutions
-from trainables.networks.network import Network
 from trainables.own.learner import OwnLearner
 from trainables.training import migrations
 from trainables.training.weights import SavedWeights, read_weights
@@ -25,8 +25,9 @@ KEY = ("start_from",)
 SHAPE_KEYS = (
     *("net_arch", "network", "layer_norm", "conv_layers", "features_dim"),
     *("dueling", "noisy", "recurrent", "critic_action_layer"),
+    *("share_features_extractor", "use_sde"),
 )
-FUNCTION_KEYS = ("activation_fn", "normalize_observations", "pixel_scale")
+FUNCTION_KEYS = ("activation_fn", "normalize_observations", "pixel_scale", "rescale_actions")
 """Params that change what the same weights compute."""
 
 
@@ -79,7 +80,7 @@ def own_state(saved: SavedWeights, algorithm: str) -> dict[str, Array]:
 
 
 def _matches(
-    saved: SavedWeights, networks: dict[str, Network]
+    saved: SavedWeights, networks: dict[str, Architecture]
 ) -> dict[str, list[tuple[slice, slice]]]:
     """By network, the new and the saved slice of each layer with the same position and shape."""
     found = {}
@@ -97,7 +98,9 @@ def _matches(
     return found
 
 
-def _saved_networks(saved: SavedWeights, networks: dict[str, Network]) -> dict[str, Network]:
+def _saved_networks(
+    saved: SavedWeights, networks: dict[str, Architecture]
+) -> dict[str, Architecture]:
     if not (saved.about and networks.keys() & saved.tensors.keys()):
         return migrations.assumed_networks(saved.tensors, networks)
     kind = ALGORITHMS[saved.about["algorithm"]]
@@ -105,15 +108,16 @@ def _saved_networks(saved: SavedWeights, networks: dict[str, Network]) -> dict[s
     return _networks(kind, kind.params_type.model_validate(saved.about["params"]), spaces)
 
 
-def _networks(kind: type[Learner[Any]], params: Params, spaces: Spaces) -> dict[str, Network]:
+def _networks(kind: type[Learner[Any]], params: Params, spaces: Spaces) -> dict[str, Architecture]:
     return dict(zip(kind.networks, params.networks(spaces), strict=False))
 
 
-def _layers(network: Network) -> Iterator[tuple[tuple[Any, ...], slice]]:
+def _layers(network: Architecture) -> Iterator[tuple[tuple[Any, ...], slice]]:
     """Yields each layer's slice, keyed by its part of the network, kind, number and shapes."""
     counts, start = Counter[tuple[str, type]](), 0
-    parts = {"encoder": network.encoder, "body": network.body[:-1], "head": network.body[-1:]}
-    for part, layer in ((part, layer) for part, layers in parts.items() for layer in layers):
+    for part, layer in (
+        (part, layer) for part, layers in network.parts.items() for layer in layers
+    ):
         shapes, convolves = [p.shape for p in layer.parameters], isinstance(layer, Convolutions)
         kind, together = (Convolutions, 2) if convolves else (type(layer), len(shapes) or 1)
         for first in range(0, len(shapes), together):

@@ -8,6 +8,8 @@ from functools import partial
 import numpy as np
 
 from trainables.accel.gpus import GpuUnusable, usable_cards
+from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.ppo_params import PPOParams
 from trainables.config import EvalConfig, TrainingConfig
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.probe import Probed
@@ -22,6 +24,7 @@ from tuner.study.load import load_study
 from tuner.study.plan import plan_search, refuse_replay_too_large
 
 WARM_UP_STEPS = 100  # before the first update, so that there is something to learn from
+TIMED_MINIBATCHES = 8  # in one of PPO's rollouts
 SLICES = 20
 MAX_OVERRUN = 5  # times the budget, to wait for a late round of updates
 
@@ -96,7 +99,12 @@ def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
 
 
 def _build_training(config: TrainingConfig, learning_starts: int) -> BaseTraining:
-    params = config.params.model_copy(update={"learning_starts": learning_starts})
+    params = config.params
+    if isinstance(params, OffPolicyParams):
+        params = params.model_copy(update={"learning_starts": learning_starts})
+    elif isinstance(params, PPOParams):  # a step costs the same, and many more rounds fit
+        length = -(-TIMED_MINIBATCHES * params.batch_size // config.first_env.n_envs)
+        params = params.model_copy(update={"n_steps": min(params.n_steps, length)})
     training = build_for_task(config.model_copy(update={"params": params}))
     assert isinstance(training, BaseTraining)
     return training

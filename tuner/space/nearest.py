@@ -16,8 +16,8 @@ NORMAL_TAIL = 0.02  # a normal has no ends, so these quantiles serve as them
 OTHER_NAME, OTHER_TYPE = 50.0, 100.0
 TIED = 1.0
 USUAL_INPUTS = 16
-FLOORS = {"gamma": 1e-5, "learning_starts": 100, "exploration_final_eps": 1e-3}
-ROLES = ("pi", "qf")
+FLOORS = {"gamma": 1e-5, "learning_starts": 100, "exploration_final_eps": 1e-3, "ent_coef": 1e-4}
+ROLES = ("pi", "qf", "vf")
 
 
 def nearest(tree: Any, wanted: Sequence[Any], key: str = "") -> Point:

@@ -81,13 +81,15 @@ def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:
 
 def refuse_replay_too_large(study: Study, seen: list[Probed], otherwise: str = "") -> None:
     """Compares with this machine's memory. `otherwise` adds to the advice."""
-    needed, offered = max(probed.replay_bytes for probed in seen), usable_memory()
-    if needed > offered:
+    largest, offered = max(seen, key=lambda probed: probed.replay_bytes), usable_memory()
+    if (needed := largest.replay_bytes) > offered:
+        is_ppo = largest.config.algorithm == "ppo"
+        what, key = ("rollout", "n_steps") if is_ppo else ("replay", "buffer_size")
         message = (
-            f"the replay needs up to {needed / 1e9:,.1f} GB of memory, and this machine has "
-            f"{offered / 1e9:,.1f} GB. Lower buffer_size or seeds{otherwise}."
+            f"the {what} needs up to {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{offered / 1e9:,.1f} GB. Lower {key} or seeds{otherwise}."
         )
-        raise study.document.error([SettingError(("params", "buffer_size"), message)])
+        raise study.document.error([SettingError(("params", key), message)])
 
 
 def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
@@ -95,7 +97,7 @@ def refuse_if_too_large(needed: float, offered: float, where: str) -> None:
         raise InputError(
             f"params: a trial needs up to {needed / 1e9:,.1f} GB of memory, and "
             f"{where} {offered / 1e9:,.1f} GB. "
-            "Lower buffer_size, seeds, n_envs or the networks' size."
+            "Lower buffer_size (in PPO, n_steps), seeds, n_envs or the networks' size."
         )
 
 

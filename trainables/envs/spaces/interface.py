@@ -39,6 +39,9 @@ def interface_of(
         spaces = replace(spaces, structure="dict" if is_flat_dict else "nested")
     if isinstance(action_space, gym.spaces.Discrete):
         spaces = replace(spaces, first_action=int(action_space.start))
+    if isinstance(action_space, gym.spaces.Box) and not actions.discrete:
+        low, high = (end.ravel().tolist() for end in (action_space.low, action_space.high))
+        spaces = replace(spaces, bounds=tuple(zip(low, high, strict=True)))
     if not spaces.image:
         spaces = replace(spaces, grid=largest_grid(observed, encoder.starts or {(): 0}))
     return Interface(spaces, encoder, actions)

@@ -100,7 +100,7 @@ class Actor(torch.nn.Module):
         low, middle, high = (
             torch.from_numpy(actions.decode(np.full(actions.size, at))) for at in (-1.0, 0.0, 1.0)
         )
-        share = outputs[:, : actions.size].tanh().reshape(-1, *low.shape).to(low.dtype)
+        share = self._learner.bounded(outputs).reshape(-1, *low.shape).to(low.dtype)
         return (middle + (high / 2 - low / 2) * share).maximum(low).minimum(high)
 
 

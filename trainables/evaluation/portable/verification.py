@@ -64,15 +64,16 @@ def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Veri
 
 
 def _difference(policy: Policy, ours: Decision, action: Array) -> float:
-    """Discrete actions are compared by their Q-values, because rounding may break a tie."""
+    """Discrete actions are compared by Q-value or logit, because rounding may break a tie."""
     actions, space = policy.interface.actions, policy.spaces[1]
     if np.shape(action) != space.shape or not space.contains(action):
         return np.inf
     theirs = np.asarray(actions.encode(action))
     if not actions.discrete:
         return float(np.abs(theirs - actions.encode(actions.decode(ours.greedy))).max())
-    values = policy.values(ours.inputs, ours.greedy)
-    assert values is not None
+    assert policy.learner is not None
+    if (values := policy.values(ours.inputs, ours.greedy)) is None:
+        values = policy.learner.outputs(ours.inputs)[0, 0]
     heads = np.cumsum([0, *actions.branches[:-1]])
     lost = values[heads + ours.greedy] - values[heads + theirs]
     same = np.array_equal(action, actions.decode(ours.greedy))

@@ -13,9 +13,11 @@ from trainables.envs.single import make_env, spaces_of
 from tuner.exchange.common.draft import Draft
 
 VARIANTS = {"ddqn": ("double",), "d3qn": ("double", "dueling")}
-UNSUPPORTED = re.compile("ppo|a2c|a3c|trpo|tqc|qrdqn|c51|iqn|crossq|ars|reinforce")
+UNSUPPORTED = re.compile("a2c|a3c|trpo|tqc|qrdqn|c51|iqn|crossq|ars|reinforce")
 ON_POLICY = {"gae_lambda", "clip_range", "clip_coef", "vf_coef", "update_epochs", "num_minibatches"}
-N_STEPS_DIFFERS = "is the length of a rollout there, and of an n-step return here."
+OFF_POLICY = {"buffer_size", "learning_starts", "train_freq", "gradient_steps", "tau"}
+HOMONYMS = ("n_steps", "ent_coef")
+"""The keys that mean one thing on-policy and another off-policy."""
 CHOOSE = f"Give --algorithm with one of {', '.join(ALGORITHMS)}"
 
 
@@ -49,15 +51,23 @@ def choose(draft: Draft, hints: Iterable[tuple[KeyPath, str]], keys: Collection[
             return str(name)
         if name:
             raise draft.error(at, f"'{text}' refers to {name.upper()}, {unsupported}")
-    if on_policy := sorted(ON_POLICY.intersection(keys)):
-        cause = f"{on_policy[0]} belongs to an on-policy algorithm such as PPO"
-        raise draft.error((), f"{cause}, {unsupported}")
-    candidates = ["sac", "td3"] if _is_continuous(draft) else ["dqn"]
+    if ON_POLICY.intersection(keys):
+        candidates = ["ppo"]
+    else:
+        candidates = ["sac", "td3"] if _is_continuous(draft) else ["dqn"]
     fields = {name: ALGORITHMS[name].params_type.model_fields.keys() for name in candidates}
     name = max(candidates, key=lambda one: len(fields[one] & keys))
     why = "which fits the environment's actions and these keys"
     draft.note((), f"none is named, so it is {name}, {why}. --algorithm sets it.", "algorithm")
     return name
+
+
+def other_meaning(key: str, algorithm: str, keys: Collection[str]) -> str | None:
+    """Why `key` cannot be carried over from a file with these `keys`, if it is a homonym."""
+    others, kind = (OFF_POLICY, "off") if algorithm == "ppo" else (ON_POLICY, "on")
+    if key in HOMONYMS and others.intersection(keys):
+        return f"means something else in an {kind}-policy algorithm than in {algorithm}."
+    return None
 
 
 def _is_continuous(draft: Draft) -> bool:

@@ -14,6 +14,7 @@ ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers.AtariWrapper"
 WARP_FRAME = "stable_baselines3.common.atari_wrappers.WarpFrame"
 FLATTEN = "gymnasium.wrappers.FlattenObservation"
 FLATTEN_MINIGRID = "minigrid.wrappers.FlatObsWrapper"
+RESCALE = "gymnasium.wrappers.RescaleAction"
 CHANGES_RETURNS = re.compile("TimeLimit|Reward|Bonus|NoDeath")
 CONVERTED_KEYS = ("id", "kwargs", "wrappers", "n_envs", "frame_stack", "frame_skip")
 IGNORED_ENV_KEYS = ("processes", "score_range", "squash_score", "flatten", "copies", "sequential")
@@ -24,11 +25,13 @@ class Untrainable(ValueError):
 
 
 class ZooEnv:
-    def __init__(self, env: dict[str, Any], params: dict[str, Any], facts: EnvFacts) -> None:
+    def __init__(
+        self, env: dict[str, Any], algorithm: str, params: dict[str, Any], facts: EnvFacts
+    ) -> None:
         self._env = env
         self._left = {key: one for key, one in env.items() if key not in IGNORED_ENV_KEYS}
         module, _, name = env["id"].rpartition(":")
-        _refuse_if_untrainable(env, facts)
+        _refuse_if_untrainable(env, algorithm, facts)
         self.id, self.horizon, self.dropped = facts.id, facts.horizon, list[Note]()
         self.exclusive = env.get("copies") not in (None, "many")
         self.package = module or (BUNDLED if name.startswith("tuner/") else registrar(name))
@@ -39,6 +42,8 @@ class ZooEnv:
         self._kwargs = dict(env.get("kwargs") or {})
         self._wrappers = [self._wrapper(at, one) for at, one in enumerate(env.get("wrappers", ()))]
         self._add_monitor()
+        if params.get("rescale_actions"):
+            self._wrappers.append({RESCALE: {"min_action": -1.0, "max_action": 1.0}})
         self._add_atari_wrapper() if "noop_max" in env else self._add_preprocessing()
         self.convolves = facts.images and facts.fits_cnn
         if facts.images and not self.convolves:
@@ -119,10 +124,12 @@ def is_learner_only(wrapper: dict[str, Any]) -> bool:
     return bool(re.fullmatch(r"(gymnasium\.wrappers[.:])?(Clip|Normalize)Reward", wrapper["id"]))
 
 
-def _refuse_if_untrainable(env: dict[str, Any], facts: EnvFacts) -> None:
+def _refuse_if_untrainable(env: dict[str, Any], algorithm: str, facts: EnvFacts) -> None:
     if env.get("team") or env.get("others") or facts.multi_agent:
         raise Untrainable("it has several agents")
     if env.get("action_table"):
-        raise Untrainable("its DQN has no action_table. Make the table a wrapper of your own")
-    if facts.odd_actions:
+        raise Untrainable("it has no action_table. Make the table a wrapper of your own")
+    if algorithm == "ppo" and facts.shifted_actions:
+        raise Untrainable("its PPO takes only discrete actions that start at 0")
+    if algorithm != "ppo" and facts.odd_actions:
         raise Untrainable("its DQN takes only Discrete actions that start at 0")

@@ -34,6 +34,7 @@ class EnvFacts(NamedTuple):
     horizon: int | None = None
     mission: bool = False
     guessed: bool = False
+    shifted_actions: bool = False
 
 
 def env_facts(env: dict[str, Any], params: dict[str, Any], spaces: Any) -> EnvFacts:
@@ -47,8 +48,9 @@ def env_facts(env: dict[str, Any], params: dict[str, Any], spaces: Any) -> EnvFa
         fits = bool(image) and min(image[1:]) >= MIN_IMAGE_SIDE and structure != "nested"
         nested = not fits or bool(structure or spaces.get("inset"))
         agents |= spaces.get("agents", 1) > 1
-        odd_actions = bool(spaces.get("branches") or spaces.get("first_action"))
-        return EnvFacts(name, bool(image), fits, nested, odd_actions, agents)
+        shifted = bool(spaces.get("first_action"))
+        odd = shifted or bool(spaces.get("branches"))
+        return EnvFacts(name, bool(image), fits, nested, odd, agents, shifted_actions=shifted)
     # Flat inputs suit any policy, so they are the fallback.
     layers, size = params.get("conv_layers"), env.get("screen_size") or 0
     fits = layers == NATURE_CNN or (layers is not None and min(listed(size)) >= MIN_IMAGE_SIDE)
@@ -69,7 +71,7 @@ def _from_building(env: dict[str, Any]) -> EnvFacts | None:
     with closing(built):
         observed, actions = spaces_of(built)
         nested = not isinstance(observed, Box)
-        shifted = isinstance(actions, Discrete) and bool(actions.start)
+        shifted = isinstance(actions, Discrete | MultiDiscrete) and bool(actions.start.any())
         mission = isinstance(observed, Dict) and {"image", "mission"} <= observed.keys()
         images = [layout for _, part in leaves(observed) if (layout := image_layout(part))]
         return EnvFacts(
@@ -80,4 +82,5 @@ def _from_building(env: dict[str, Any]) -> EnvFacts | None:
             odd_actions=isinstance(actions, MultiDiscrete | MultiBinary) or shifted,
             horizon=time_limit(built),
             mission=mission,
+            shifted_actions=shifted,
         )

@@ -24,6 +24,7 @@ from tuner.space.space import unescape
 
 EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"
 FRAME_STACK = "gymnasium.wrappers.FrameStackObservation"
+ONLY_REWARDS = as_python({"norm_obs": False, "norm_reward": True})
 UNSUPPORTED_KEYS = {
     "test_kwargs": "Zoo has one environment to evaluate on.",
     "start_from": "Zoo starts from new weights.",
@@ -45,7 +46,7 @@ def zoo_file(
             raise Untrainable(f"{algorithm} is your own code")
         for place, given in enumerate(listed(config["env"])):
             with chdir(record.working_dir):
-                env = ZooEnv(given, params, env_facts(given, params, spaces))
+                env = ZooEnv(given, algorithm, params, env_facts(given, params, spaces))
             if env.id in entries:
                 dropped.append(Note(f"env.{place}", f"repeats {env.id}. Zoo has one entry per id."))
                 continue
@@ -88,20 +89,23 @@ def _entry(config: dict[str, Any], env: ZooEnv, dropped: list[Note]) -> dict[str
 def _avoid_sb3_errors(entry: dict[str, Any], env: ZooEnv) -> list[Note]:
     """Removes or changes settings that are valid in a study but make Stable-Baselines3 raise."""
     dropped, n_envs = [], entry.get("n_envs", 1)
-    if n_envs > 1 and isinstance(entry["train_freq"], list) and "episode" in entry["train_freq"]:
+    every, is_ppo = entry.get("train_freq"), "n_epochs" in entry
+    if n_envs > 1 and isinstance(every, list) and "episode" in every:
         del entry["n_envs"]
         why = f"is {n_envs}, and Stable-Baselines3 counts episodes with one environment only."
         dropped.append(Note("env.n_envs", why))
     if env.exclusive and entry.pop("n_envs", None):
         dropped.append(Note("env.n_envs", f"is {n_envs}, and Zoo's copies would share a process."))
-    if "normalize" in entry and env.convolves:
+    only_rewards = is_ppo and entry.get("normalize") == ONLY_REWARDS
+    if "normalize" in entry and env.convolves and not only_rewards:
         del entry["normalize"]
         why = "Stable-Baselines3's CNN takes raw images, so Zoo normalises nothing."
         dropped.append(Note("params.normalize_*", why))
-    elif "normalize" in entry and "frame_stack" in entry:  # it would store single frames
+    elif "normalize" in entry and "frame_stack" in entry and not only_rewards:
+        # Its replay would store single frames.
         stack = {FRAME_STACK: {"stack_size": entry.pop("frame_stack")}}
         entry["env_wrapper"] = [*entry.get("env_wrapper", ()), stack]
-    if env.policy == "MultiInputPolicy" and (n_steps := entry.pop("n_steps", 1)) > 1:
+    if env.policy == "MultiInputPolicy" and not is_ppo and (n_steps := entry.pop("n_steps", 1)) > 1:
         why = f"is {n_steps}, and Stable-Baselines3 has only 1 for Dict observations."
         dropped.append(Note("params.n_steps", why))
     if "replay_buffer_class" in entry:

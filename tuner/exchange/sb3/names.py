@@ -10,8 +10,17 @@ SAME_KEYS = {
     "td3": (*SHARED, "policy_delay", "target_policy_noise", "target_noise_clip"),
     "ddpg": SHARED,
     "sac": (*SHARED, "ent_coef", "target_entropy", "target_update_interval"),
+    "ppo": (
+        *("learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
+        *("clip_range", "clip_range_vf", "normalize_advantage", "ent_coef", "vf_coef"),
+        *("max_grad_norm", "target_kl", "use_sde", "sde_sample_freq"),
+    ),
 }
 """By algorithm, the arguments that have the same name, meaning and default here."""
+PPO_POLICY_KEYS = {"ortho_init": True, "log_std_init": 0, "share_features_extractor": True}
+"""The same for PPO's `policy_kwargs`, with their defaults."""
+SCHEDULE_KEYS = {"learning_rate": "lr_schedule", "clip_range": "clip_range_schedule"}
+"""The keys that Zoo decays when they are written as `lin_0.2`, and the keys that do so here."""
 
 ATARI_OPTIONS = ("noop_max", "frame_skip", "screen_size", "terminal_on_life_loss", "clip_reward")
 MONITOR = "stable_baselines3.common.monitor.Monitor"

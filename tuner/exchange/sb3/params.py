@@ -6,13 +6,14 @@ from typing import Any
 
 from tuner.exchange.common.literals import Code, as_python
 from tuner.exchange.common.notes import Note
-from tuner.exchange.sb3.names import ACTIVATIONS, SAME_KEYS
+from tuner.exchange.sb3.names import ACTIVATIONS, PPO_POLICY_KEYS, SAME_KEYS, SCHEDULE_KEYS
 
 NATURE_CNN = [[32, 8, 4], [64, 4, 2], [64, 3, 1]]
 FIXED_VALUES: dict[str, Any] = {
     "conv_layers": NATURE_CNN,
     "pixel_scale": 255,
     "lr_schedule": "constant",
+    "clip_range_schedule": "constant",
     "reward_scale": 1,
     "replay": "uniform",
     "network.name": "mlp",
@@ -26,21 +27,23 @@ FIXED_VALUES: dict[str, Any] = {
 }
 """Values that are fixed in Stable-Baselines3. Features that are not listed are absent there."""
 NO_EFFECT = ("preset", "log_q_values")
+OF_THE_ENV = ("rescale_actions",)
 OF_SCHEDULES = ("exploration_decay", "lr_step_fraction", "lr_step_factor")
 OF_NOISES = ("noisy_std", "target_noise_clip", "target_perturbation_std")
-IGNORED_KEYS = (*NO_EFFECT, *OF_SCHEDULES, *OF_NOISES)
-"""Keys that do not affect learning, or only together with a key that is reported itself."""
+IGNORED_KEYS = (*NO_EFFECT, *OF_SCHEDULES, *OF_NOISES, *OF_THE_ENV)
+"""Keys that become a wrapper, do not affect learning, or only with a key that is reported."""
 
 
 class ZooParams:
     """Removes each key as it converts it, so that any key it does not know is reported."""
 
     def __init__(self, algorithm: str, params: dict[str, Any]) -> None:
-        self._left = dict(params)
+        self._left, self._is_ppo = dict(params), algorithm == "ppo"
         self._merge_equal_values()
         self.entry = {key: self._left.pop(key) for key in SAME_KEYS[algorithm] if key in params}
         if self.entry.get("max_grad_norm", 0) is None:
             self.entry["max_grad_norm"] = math.inf
+        self.entry = {key: value for key, value in self.entry.items() if value is not None}
         self._schedule()
         self._noise()
         self._normalisation()
@@ -72,11 +75,12 @@ class ZooParams:
             left.pop("critic_weight_decay", None)
 
     def _schedule(self) -> None:
-        if self._left.get("lr_schedule") == "linear":
-            self.entry["learning_rate"] = f"lin_{self.entry['learning_rate']!r}"
-            del self._left["lr_schedule"]
-        else:
+        if self._left.get("lr_schedule") != "linear":
             self._left.pop("lr_final_fraction", None)
+        for key, schedule in SCHEDULE_KEYS.items():
+            if self._left.get(schedule) == "linear":
+                self.entry[key] = f"lin_{self.entry[key]!r}"
+                del self._left[schedule]
 
     def _noise(self) -> None:
         """Zoo adds no noise by default."""
@@ -104,7 +108,8 @@ class ZooParams:
     def _networks(self) -> dict[str, Any]:
         left = self._left
         arch, body = left.pop("net_arch", None), left.pop("network", None) or {}
-        bodies = {role: body.get(role, body) for role in ("pi", "qf")}
+        critic = "vf" if self._is_ppo else "qf"
+        bodies = {role: body.get(role, body) for role in ("pi", critic)}
         widths = {role: arch[role] if isinstance(arch, dict) else arch for role in bodies}
         for role, own in bodies.items():
             prefix = f"network.{role}" if role in body else "network"
@@ -116,23 +121,28 @@ class ZooParams:
             left |= {f"{prefix}.{key}": own.get(key) for key in keys}
         options: dict[str, Any] = {}
         if arch is not None:
-            options["net_arch"] = widths["pi"] if widths["pi"] == widths["qf"] else widths
+            options["net_arch"] = widths["pi"] if widths["pi"] == widths[critic] else widths
         options["activation_fn"] = Code(f"nn.{ACTIVATIONS[left.pop('activation_fn', 'relu')]}")
         if "n_critics" in left:
             options["n_critics"] = left.pop("n_critics")
+        for key, default in PPO_POLICY_KEYS.items() if self._is_ppo else ():
+            if (value := left.pop(key)) != default:
+                options[key] = value
         return options
 
     def _optimiser(self) -> dict[str, Any]:
         own = dict(self._left.pop("optimizer", None) or {"name": "adam"})
         eps, decay = self._left.pop("adam_eps", 1e-8), self._left.pop("weight_decay", 0)
         options: dict[str, Any] = {}
-        if own.pop("name") == "adam":
+        if adam := own.pop("name") == "adam":
             given = {"betas": (own.get("beta1", 0.9), own.get("beta2", 0.999)), "eps": eps}
             own = {key: v for key, v in given.items() if v not in ((0.9, 0.999), 1e-8)}
         else:
             options["optimizer_class"] = Code("th.optim.RMSprop")
         if decay:
             own["weight_decay"] = decay
+        if adam and self._is_ppo:  # its own epsilon of 1e-5 holds only if no option is given
+            own = {} if own == {"eps": 1e-5} else own | {"eps": eps}
         return options | ({"optimizer_kwargs": own} if own else {})
 
 

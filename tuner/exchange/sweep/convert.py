@@ -27,17 +27,18 @@ def convert_sweep(draft: Draft) -> None:
         raise draft.error(("parameters",), "parameters must be a mapping, with one for each key.")
     draft.origin = "the W&B sweep"
     settings, hints = gather_settings(draft), _hints(draft)
-    dropped = {snake_case(note.key.rpartition(".")[2]) for note in draft.dropped}
-    on_policy = algorithms.ON_POLICY & dropped
+    written = (*(note.key for note in draft.dropped), *(one.name for one in settings.values()))
+    keys = {snake_case(name.rpartition(".")[2]) for name in written} | settings.keys()
     _convert_env(draft, settings, hints)
     _convert_steps(draft, settings.pop("steps", None))
     if "seed" in settings:
         _convert_seeds(draft, settings.pop("seed"))
     at = settings["algorithm"].at if "algorithm" in settings else ()
-    names = _convert_algorithms(draft, settings, hints, on_policy)
+    names = _convert_algorithms(draft, settings, hints, algorithms.ON_POLICY & keys)
     draft.put("algorithm", names[0], at)
-    if on_policy and (rollout := settings.pop("n_steps", None)):
-        draft.drop(rollout.at, algorithms.N_STEPS_DIFFERS, rollout.name)
+    for key in list(settings):
+        if all(whys := [algorithms.other_meaning(key, name, keys) for name in names]):
+            draft.drop(settings[key].at, str(whys[0]), settings.pop(key).name)
     convert_search(draft)
     runs_sb3 = any(SB3_PATTERN.search(text) for _, text in (*hints, *command_words(draft)))
     rewrite(draft, settings, names, runs_sb3)

@@ -94,7 +94,7 @@ def _validation_error(algorithm: str, key: str, value: Any) -> str | None:
     problems: list[SettingError] = []
     tree = space.parse(nested(key, value), ("params",), problems)
     try:
-        for point in () if problems else ({}, *space.corners(tree)):
+        for point in () if problems or any(space.ties(tree)) else ({}, *space.corners(tree)):
             ALGORITHMS[algorithm].params_type.model_validate(space.realise(tree, point))
     except ValidationError as error:
         problems = problems_of(error)

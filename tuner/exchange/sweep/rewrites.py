@@ -10,6 +10,7 @@ from tuner.exchange.sb3.names import SPELLINGS, study_spelling
 from tuner.exchange.sb3.target_updates import INTERVAL, SET_INTERVAL, import_intervals
 from tuner.exchange.sweep.distributions import ends_of, one_of, options_of
 from tuner.exchange.sweep.names import snake_case
+from tuner.exchange.sweep.rollouts import rewrite_rollouts
 from tuner.exchange.sweep.settings import Setting, Settings
 
 MAX_LAYERS = 16
@@ -27,7 +28,9 @@ def rewrite(draft: Draft, settings: Settings, algorithms: list[str], runs_sb3: b
     _rewrite_temperature(draft, settings)
     _rewrite_switches(settings)
     _rewrite_exploration(draft, settings)
-    _drop_homonyms(draft, settings)
+    if "ppo" in algorithms:
+        rewrite_rollouts(draft, settings)
+    _drop_homonyms(draft, settings, algorithms)
 
 
 def _rewrite_targets(
@@ -168,10 +171,14 @@ def _as_fraction(length: Any, steps: float) -> tuple[Any, str]:
     return share, f"{inline(max(low, steps))} to {inline(high)}" if high > steps else ""
 
 
-def _drop_homonyms(draft: Draft, settings: Settings) -> None:
+def _drop_homonyms(draft: Draft, settings: Settings, algorithms: list[str]) -> None:
     """Drops keys whose values show that the script means something else by the name."""
     length, rate = settings.get("n_steps"), settings.get("learning_rate")
-    if length and min(ends_of(length.value), default=0) > MAX_RETURN_STEPS:
+    if (
+        length
+        and "ppo" not in algorithms
+        and min(ends_of(length.value), default=0) > MAX_RETURN_STEPS
+    ):
         why = "is too long for a return, so it is the length of a rollout or of the training."
         draft.drop(length.at, why, settings.pop("n_steps").name)
     if rate and "step_size" in snake_case(rate.name) and min(ends_of(rate.value), default=0) >= 1:

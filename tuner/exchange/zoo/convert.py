@@ -7,9 +7,9 @@ from typing import Any
 from trainables.common.settings import KeyPath
 from tuner.exchange.common import algorithms, environments
 from tuner.exchange.common.draft import Draft
-from tuner.exchange.common.literals import IS_CODE, from_python, holds_code
+from tuner.exchange.common.literals import IS_CODE, from_python, holds_code, is_number
 from tuner.exchange.common.notes import no_counterpart
-from tuner.exchange.sb3.names import SAME_KEYS, study_spelling
+from tuner.exchange.sb3.names import SAME_KEYS, SCHEDULE_KEYS, study_spelling
 from tuner.exchange.sb3.target_updates import INTERVAL, import_intervals
 from tuner.exchange.zoo import options, wrappers
 from tuner.study.file.document import read_limited
@@ -21,7 +21,7 @@ MAX_LISTED = 40
 DEFAULT_STEPS = 1_000_000  # as in Zoo's default entries
 SDE_KEYS = ("use_sde", "use_sde_at_warmup", "sde_sample_freq")
 UNSUPPORTED_KEYS = {
-    **dict.fromkeys(SDE_KEYS, "state-dependent exploration is not supported."),
+    **dict.fromkeys(SDE_KEYS, "state-dependent exploration is only in PPO."),
     "optimize_memory_usage": "replay keeps each observation once in any case.",
     "callback": "callbacks are Stable-Baselines3's own.",
     "vec_env_wrapper": "these wrap Stable-Baselines3's own vector environments.",
@@ -94,11 +94,16 @@ def _convert_key(draft: Draft, at: KeyPath, value: Any, entry: dict[str, Any]) -
         draft.drop(at, IS_CODE)
     elif key in ("n_envs", "frame_stack"):
         draft.put(f"env.{key}", value, at)
-    elif key == "learning_rate" and isinstance(value, str) and value.startswith("lin_"):
-        draft.put("params.learning_rate", from_python(value.removeprefix("lin_")), at)
-        draft.put("params.lr_schedule", "linear", at)
-    elif key == "n_steps" and algorithms.ON_POLICY & entry.keys():
-        draft.drop(at, algorithms.N_STEPS_DIFFERS)
+    elif key in SAME_KEYS[algorithm] and isinstance(value, str) and value.startswith("lin_"):
+        draft.put(f"params.{key}", from_python(value.removeprefix("lin_")), at)
+        if key in SCHEDULE_KEYS:
+            draft.put(f"params.{SCHEDULE_KEYS[key]}", "linear", at)
+        else:
+            draft.note(at, "has no schedule here, so it keeps its first value.")
+    elif key in SAME_KEYS[algorithm] and (why := algorithms.other_meaning(key, algorithm, entry)):
+        draft.drop(at, why)
+    elif key == "clip_range_vf" and algorithm == "ppo" and is_number(value) and value < 0:
+        return  # Zoo's way to switch it off
     elif key in SAME_KEYS[algorithm] or (noisy and key in ("noise_type", "noise_std")):
         unlimited = key == "max_grad_norm" and value == math.inf
         draft.put(f"params.{key}", None if unlimited else study_spelling(key, _as_count(value)), at)

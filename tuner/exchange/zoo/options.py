@@ -6,9 +6,9 @@ from trainables.common.settings import KeyPath
 from tuner.exchange.common.draft import Draft
 from tuner.exchange.common.environments import is_atari_id
 from tuner.exchange.common.literals import IS_CODE, Code, from_python, holds_code
-from tuner.exchange.sb3.names import ACTIVATIONS, study_spelling
+from tuner.exchange.sb3.names import ACTIVATIONS, PPO_POLICY_KEYS, study_spelling
 
-POLICY_KEYS = {"net_arch": "net_arch", "n_critics": "n_critics"}
+POLICY_KEYS = {"n_critics": "n_critics"}
 POLICY_KEYS |= {"layers": "net_arch", "dueling": "dueling"}  # in the original Zoo
 SDE_OPTIONS = ("log_std_init", "use_expln", "clip_mean")
 FIXED_OPTIONS = {
@@ -49,6 +49,9 @@ def convert_kwargs(draft: Draft, at: KeyPath, value: Any) -> None:
 def convert_policy(draft: Draft, at: KeyPath, value: Any) -> None:
     options = _parse_options(draft, at, value)
     optimiser = options.pop("optimizer_class", "Adam"), options.pop("optimizer_kwargs", None)
+    is_ppo = draft.study["algorithm"] == "ppo"
+    if is_ppo and optimiser[1] is not None and _last_name(optimiser[0]) == "Adam":
+        draft.put("params.adam_eps", 1e-8, at)  # with any option given, it is PyTorch's default
     _convert_optimiser(draft, at, _last_name(optimiser[0]), optimiser[1])
     sizes = _parse_options(draft, at, options.pop("features_extractor_kwargs", None))
     for key, size in sizes.items():
@@ -60,12 +63,25 @@ def convert_policy(draft: Draft, at: KeyPath, value: Any) -> None:
     for key, one in options.items():
         if key == "activation_fn" and _last_name(one) in ACTIVATIONS.values():
             draft.put("params.activation_fn", study_spelling(key, one), at)
+        elif is_ppo and key in PPO_POLICY_KEYS and not holds_code(one):
+            draft.put(f"params.{key}", one, at)
+        elif key == "net_arch" and not holds_code(one):
+            draft.put("params.net_arch", _net_arch(one, "vf" if is_ppo else "qf"), at)
         elif key in POLICY_KEYS and not holds_code(one):
             draft.put(f"params.{POLICY_KEYS[key]}", one, at)
         elif key in SDE_OPTIONS:
             draft.drop((*at, key), "belongs to state-dependent exploration.")
         else:
             _drop_options(draft, at, {key: one})
+
+
+def _net_arch(arch: Any, critic: str) -> Any:
+    """Older versions have the mapping within a list. `critic` is our name for its second key."""
+    if isinstance(arch, list) and len(arch) == 1 and isinstance(arch[0], dict):
+        arch = arch[0]
+    if not isinstance(arch, dict):
+        return arch
+    return {critic if role in ("qf", "vf") else role: widths for role, widths in arch.items()}
 
 
 def _convert_optimiser(draft: Draft, at: KeyPath, kind: str, given: Any) -> None:

@@ -45,8 +45,8 @@ def no_update_errors(
     """A configuration that is trained `alone` for a few steps may be a smoke test."""
     intended = alone and configs[0].steps <= MAX_SMOKE_STEPS
     if not intended and all(causes := list(map(untrainable.without_updates, configs))):
-        cause = causes[0]
-        yield SettingError(("steps",), f"{cause}. Raise steps, or lower params.learning_starts.")
+        key = untrainable.timing_keys(configs[0])[0]
+        yield SettingError(("steps",), f"{causes[0]}. Raise steps, or lower params.{key}.")
 
 
 def failing_draws(study: Study, shown: int) -> list[str]:

@@ -9,6 +9,7 @@ from tuner.space import space
 from tuner.space.nearest import nearest
 from tuner.study.configs import algorithm_choice, portfolio
 from tuner.study.configs.moved_entry import Move
+from tuner.study.configs.moved_rollout import RolloutMove
 from tuner.study.configs.template import Template
 
 MAX_POINTS = 6  # for each algorithm
@@ -47,8 +48,9 @@ def _points_of(
     env_ids = [env.id for env in config.envs]
     usual = nearest(template.tree, [config.as_study()]) | nearest(tree, [config.as_study()])
     found: list[tuple[bool, space.Point]] = []
+    move = RolloutMove if algorithm == "ppo" else Move
     for entry in portfolio.best_first(algorithm, env_ids, common.spaces, config.steps):
-        moved = Move(entry, algorithm, tree, common).point()
+        moved = move(entry, algorithm, tree, common).point()
         point = _valid(template, usual | chosen, moved)
         if point and all(differ(point, other) for _, other in found):
             found.append((entry.is_tuned_for(env_ids), point))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from trainables.algorithms import ALGORITHMS
-from trainables.algorithms.params import OffPolicyParams
+from trainables.algorithms.params import LearnerParams, OffPolicyParams
 from trainables.common.settings import SettingError
 from trainables.training.probe import Probed
 from tuner.core.key_paths import value_at
@@ -62,21 +62,13 @@ class Timing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Move:
+class BaseMove:
     entry: Entry
     algorithm: str
     tree: dict[str, Any]
     """The space of `algorithm` alone."""
     common: Probed
     """Gives the study's steps, and the values of keys that the entry knows nothing of."""
-
-    def point(self) -> space.Point:
-        point = nearest(self.tree, [{"params": self._values}, self._usual])
-        timed = [(one, timing) for one in self._rounds(point) if (timing := self._timing_at(one))]
-        if not timed:
-            return point
-        point, timing = min(timed, key=lambda pair: self._misfit(pair[1]))
-        return self._with_target_lag(point, timing)
 
     @cached_property
     def _usual(self) -> dict[str, Any]:
@@ -90,6 +82,47 @@ class Move:
     def _entry_steps(self) -> int:
         return self._own_steps or self.entry.steps_nearest(self.common.config.steps)
 
+    def _shortened(self, count: float, enough: float) -> float:
+        """A count of steps shrinks with the study, but not below the share that is `enough`."""
+        steps = self.common.config.steps
+        return min(count, max(count * steps / self._entry_steps, enough * steps))
+
+    def _node(self, key: str) -> Any:
+        return value_at(self.tree, ("params", key))
+
+    def _realised(self, point: space.Point) -> dict[str, Any]:
+        with suppress(SettingError):
+            return ties.resolve(space.realise(self.tree, point))
+        return {}
+
+    def _n_envs(self, values: dict[str, Any]) -> int:
+        return int(value_at(values, ("env", "n_envs")) or self.common.config.first_env.n_envs)
+
+    def _known_values(self, params: LearnerParams) -> dict[str, Any]:
+        """Every key that had an effect in the entry."""
+        values = params.model_dump(mode="json")
+        values |= {key: values[of] for key, of in INHERITED.items() if values.get(key, 0) is None}
+        values["max_grad_norm"] = params.max_grad_norm or math.inf
+        unknown = [key for key, _ in params.unused_keys() if key not in self.entry.params]
+        if bool(self.common.convolved) != ("image" in self.entry.traits):
+            unknown += IMAGE_KEYS
+        for *section, key in (name.split(".") for name in unknown):
+            if isinstance(owner := value_at(values, section), dict):
+                owner[key] = UNKNOWN
+        return values
+
+
+class Move(BaseMove):
+    """For an off-policy learner."""
+
+    def point(self) -> space.Point:
+        point = nearest(self.tree, [{"params": self._values}, self._usual])
+        timed = [(one, timing) for one in self._rounds(point) if (timing := self._timing_at(one))]
+        if not timed:
+            return point
+        point, timing = min(timed, key=lambda pair: self._misfit(pair[1]))
+        return self._with_target_lag(point, timing)
+
     @cached_property
     def _known(self) -> Timing:
         return Timing(self._validated(self.entry.params), self.entry.n_envs)
@@ -101,28 +134,15 @@ class Move:
 
     @cached_property
     def _values(self) -> dict[str, Any]:
-        """Every key that had an effect in the entry, with step counts that suit the study."""
+        """The entry's values, with step counts that suit the study."""
         params, steps = self._known.params, self.common.config.steps
-        values = params.model_dump(mode="json")
-        values |= {key: values[of] for key, of in INHERITED.items() if values.get(key, 0) is None}
-        values["max_grad_norm"] = params.max_grad_norm or math.inf
+        values = self._known_values(params)
         warm_up = self._shortened(params.learning_starts, WARM_UP_SHARE)
         share = 1 if self._own_steps else MAX_WARM_UP_SHARE
         values["learning_starts"] = round(min(warm_up, share * steps))
         if params.buffer_size >= self._entry_steps:  # it forgot nothing
             values["buffer_size"] = max(params.buffer_size, min(steps, MAX_BUFFER))
-        unknown = [key for key, _ in params.unused_keys()]
-        if bool(self.common.convolved) != ("image" in self.entry.traits):
-            unknown += IMAGE_KEYS
-        for *section, key in (name.split(".") for name in unknown):
-            if isinstance(owner := value_at(values, section), dict):
-                owner[key] = UNKNOWN
         return values
-
-    def _shortened(self, count: float, enough: float) -> float:
-        """A count of steps shrinks with the study, but not below the share that is `enough`."""
-        steps = self.common.config.steps
-        return min(count, max(count * steps / self._entry_steps, enough * steps))
 
     def _rounds(self, point: space.Point) -> Iterator[space.Point]:
         """`point` with various values of the keys that decide how often updates are made."""
@@ -153,17 +173,6 @@ class Move:
             point = point | nearest(self._node(INTERVAL), [lag * timing.params.tau])
         period = (self._timing_at(point) or timing).target_period(self.algorithm)
         return point | nearest(self._node("tau"), [period / lag])
-
-    def _node(self, key: str) -> Any:
-        return value_at(self.tree, ("params", key))
-
-    def _realised(self, point: space.Point) -> dict[str, Any]:
-        with suppress(SettingError):
-            return ties.resolve(space.realise(self.tree, point))
-        return {}
-
-    def _n_envs(self, values: dict[str, Any]) -> int:
-        return int(value_at(values, ("env", "n_envs")) or self.common.config.first_env.n_envs)
 
     def _timing_at(self, point: space.Point) -> Timing | None:
         """None if it is invalid, as when a tie rounds to no updates."""

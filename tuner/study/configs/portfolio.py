@@ -15,7 +15,7 @@ WIDE = 10  # observations of this size, such as Hopper's, need larger networks a
 # Misfits are in the unit of the steps' misfit, in which 1 is a factor of ten.
 ONLY_IN_ENTRY = {"image": 1.5, "grid": 0.5, "wide": 0.5, "goal": 1, "branches": 3, "agents": 1}
 ONLY_IN_STUDY = {"image": 2, "grid": 0.25, "wide": 0.5, "goal": 2, "branches": 0, "agents": 0.5}
-PARTIAL_MISFIT = 0.5
+PARTIAL_MISFIT, OTHER_ACTIONS_MISFIT = 0.5, 1.0
 ANY_GAME = "atari"
 FIRST_FEW = 3  # among which both a dense and a sparse reward are covered
 
@@ -31,6 +31,7 @@ class Entry:
     sparse: bool = False
     partial: bool = False
     n_envs: int = 1
+    discrete: bool | None = None
 
     def steps_on(self, env_ids: Iterable[str]) -> int | None:
         """The steps that it ran for on one of these environments, or None if it is for others."""
@@ -60,6 +61,7 @@ def best_first(algorithm: str, env_ids: Sequence[str], spaces: Spaces, steps: in
         total = abs(math.log10((own_steps or entry.steps_nearest(steps)) / steps))
         total += sum(ONLY_IN_ENTRY[trait] for trait in set(entry.traits) - traits)
         total += sum(ONLY_IN_STUDY[trait] for trait in traits - set(entry.traits))
+        total += OTHER_ACTIONS_MISFIT * (entry.discrete not in (None, spaces.discrete))
         return not entry.is_tuned_for(env_ids), total + PARTIAL_MISFIT * entry.partial
 
     ranked = sorted((entry for entry in entries() if algorithm in entry.algorithms), key=misfit)

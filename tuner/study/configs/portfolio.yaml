@@ -4,6 +4,7 @@
 # traits   what those tasks have, of: image, grid, wide, goal, branches, agents
 # sparse   whether a random policy is rarely rewarded
 # partial  whether it ran with something that we lack, so that the rest may not be enough
+# discrete whether their actions are, for an algorithm that takes either kind
 entries:
   # The figures of RL Baselines3 Zoo 2.9.2 (Antonin Raffin and others, MIT licence), hyperparams/*.yml.
   - algorithms: [dqn]
@@ -95,6 +96,87 @@ entries:
       Walker2DBulletEnv: 1_000_000, ReacherBulletEnv: 300_000}
     traits: [wide]
     params: {<<: *deterministic, learning_rate: 7e-4}
+
+  - algorithms: [ppo]
+    tasks: {CartPole: 100_000}
+    discrete: true
+    n_envs: 8
+    params: {learning_rate: 1e-3, lr_schedule: linear, n_steps: 32, batch_size: 256, n_epochs: 20,
+      gamma: 0.98, gae_lambda: 0.8, clip_range_schedule: linear, net_arch: [64, 64]}
+  - algorithms: [ppo]
+    tasks: {LunarLander: 1_000_000, LunarLanderContinuous: 1_000_000}
+    n_envs: 16
+    params: {n_steps: 1024, n_epochs: 4, gamma: 0.999, gae_lambda: 0.98, ent_coef: 0.01,
+      net_arch: [64, 64]}
+  - algorithms: [ppo]
+    tasks: {MountainCar: 1_000_000}
+    discrete: true
+    sparse: true
+    n_envs: 16
+    params: &normalized {n_steps: 16, n_epochs: 4, gae_lambda: 0.98, net_arch: [64, 64],
+      normalize_observations: true, normalize_rewards: true}
+  - algorithms: [ppo]
+    tasks: {Acrobot: 1_000_000}
+    discrete: true
+    n_envs: 16
+    params: {<<: *normalized, n_steps: 256, gae_lambda: 0.94}
+  - algorithms: [ppo]
+    tasks: {Pendulum: 100_000}
+    discrete: false
+    n_envs: 4
+    params: {learning_rate: 1e-3, n_steps: 1024, gamma: 0.9, use_sde: true, sde_sample_freq: 4,
+      net_arch: [64, 64]}
+  - algorithms: [ppo]
+    tasks: {MountainCarContinuous: 20_000}
+    discrete: false
+    sparse: true
+    params: {<<: *normalized, learning_rate: 7.77e-5, n_steps: 8, batch_size: 256, n_epochs: 10,
+      gamma: 0.9999, gae_lambda: 0.9, clip_range: 0.1, ent_coef: 0.00429, vf_coef: 0.19,
+      max_grad_norm: 5, use_sde: true, log_std_init: -3.29, ortho_init: false}
+  - algorithms: [ppo]
+    tasks: {Ant: 1_000_000}
+    traits: [wide]
+    discrete: false
+    params: &mujoco {net_arch: [64, 64], normalize_observations: true, normalize_rewards: true}
+  - algorithms: [ppo]
+    tasks: {Swimmer: 1_000_000}
+    discrete: false
+    n_envs: 4
+    params: {<<: *mujoco, learning_rate: 6e-4, n_steps: 1024, batch_size: 256, gamma: 0.9999,
+      gae_lambda: 0.98}
+  - algorithms: [ppo]
+    tasks: {BipedalWalker: 5_000_000}
+    traits: [wide]
+    discrete: false
+    n_envs: 32
+    params: {<<: *mujoco, gamma: 0.999, clip_range: 0.18}
+  - algorithms: [ppo]
+    tasks: {HalfCheetah: 1_000_000}
+    traits: [wide]
+    discrete: false
+    params: &cheetah {<<: *mujoco, learning_rate: 2.0633e-5, n_steps: 512, n_epochs: 20, gamma: 0.98,
+      gae_lambda: 0.92, clip_range: 0.1, ent_coef: 0.000401762, vf_coef: 0.58096, max_grad_norm: 0.8,
+      log_std_init: -2, ortho_init: false, activation_fn: relu, net_arch: [256, 256]}
+  - algorithms: [ppo]
+    tasks: {Hopper: 1_000_000}
+    traits: [wide]
+    discrete: false
+    params: {<<: *cheetah, learning_rate: 9.80828e-5, batch_size: 32, n_epochs: 5, gamma: 0.999,
+      gae_lambda: 0.99, clip_range: 0.2, ent_coef: 0.00229519, vf_coef: 0.835671, max_grad_norm: 0.7}
+  - algorithms: [ppo]
+    tasks: {Walker2d: 1_000_000}
+    traits: [wide]
+    discrete: false
+    params: {<<: *mujoco, learning_rate: 5.05041e-5, n_steps: 512, batch_size: 32, n_epochs: 20,
+      clip_range: 0.1, ent_coef: 0.000585045, vf_coef: 0.871923, max_grad_norm: 1}
+  - algorithms: [ppo]
+    tasks: {atari: 10_000_000}
+    traits: [image]
+    discrete: true
+    n_envs: 8
+    params: {learning_rate: 2.5e-4, lr_schedule: linear, n_steps: 128, batch_size: 256, n_epochs: 4,
+      clip_range: 0.1, clip_range_schedule: linear, ent_coef: 0.01,
+      conv_layers: [[32, 8, 4], [64, 4, 2], [64, 3, 1]], net_arch: []}
 
   # Baselines of bundled studies and benchmarks, whose results are in docs/measurements.md.
   - algorithms: [dqn]

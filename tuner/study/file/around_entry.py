@@ -13,7 +13,6 @@ FEWER_UPDATES = (4, 2, 1)  # the entry's are divided by these, as fewer make a t
 def params_around(entry: Entry, algorithm: str, params: dict[str, Any]) -> dict[str, Any]:
     """What is fixed takes the entry's value, and what is searched is widened to hold it."""
     known = ALGORITHMS[algorithm].params_type.model_validate(entry.params)
-    assert isinstance(known, OffPolicyParams)
     values = known.model_dump(mode="json") | entry.params
     fitted = {
         key: _widened(given, values[key]) if _is_searched(given) else values[key]
@@ -21,6 +20,8 @@ def params_around(entry: Entry, algorithm: str, params: dict[str, Any]) -> dict[
         if _is_searched(given) or key in entry.params
     }
     fitted |= {key: value for key, value in entry.params.items() if key not in fitted}
+    if not isinstance(known, OffPolicyParams):
+        return fitted
     updates = known.updates_after(known.steps_per_round(entry.n_envs))
     if updates > 1 and _is_searched(params.get("train_freq")):
         options = sorted({max(1, updates // divisor) for divisor in FEWER_UPDATES})

@@ -17,14 +17,15 @@ from tuner.study.configs import portfolio
 from tuner.study.configs.known_settings import known_points
 from tuner.study.file.around_entry import params_around
 from tuner.study.file.document import read_document
-from tuner.study.schema.descriptions import descriptions, without_markup
+from tuner.study.schema.descriptions import described_params, descriptions, without_markup
 from tuner.study.study import Study
 
 TRIALS = 30
 LARGE_SIDE = 64
+MIN_ROLLOUT, MIN_ROUNDS = 16, 50
 COMMENT_COLUMN = 53
 SHORT_COMMENTS = {
-    "algorithm": "dqn for discrete actions; sac, td3 or ddpg for continuous ones",
+    "algorithm": "dqn for discrete actions; sac, td3 or ddpg for continuous ones; ppo for both",
     "env": "a Gymnasium id, or module:attribute",
     "steps": "of a full trial: enough for a good configuration to learn",
     "trials": "configurations to try, the baseline included",
@@ -59,14 +60,26 @@ def starter(env: EnvConfig, spaces: Spaces, algorithm: str | None, large: bool) 
     }
     study: dict[str, Any] = {"algorithm": algorithm, "env": {}, "steps": 0, "trials": TRIALS}
     for name in (algorithm, *(name for name, fitting in fits.items() if fitting)):
-        for key, value in deepcopy(parts[name]).items():
+        for key, value in deepcopy(parts.get(f"{algorithm}_{name}", parts[name])).items():
             if isinstance(value, dict):
                 value = {k: v for k, v in (study.get(key, {}) | value).items() if v is not None}
             study[key] = value
-    if entry := _own_entry(algorithm, env.id, spaces):
+    entry = _own_entry(algorithm, env.id, spaces)
+    if entry and entry.n_envs > 1 and algorithm == "ppo":
+        study["env"]["n_envs"] = entry.n_envs
+    if algorithm == "ppo":
+        _share_rollouts(study, study["env"].get("n_envs", env.n_envs))
+    if entry:
         study["steps"] = entry.steps_on([env.id])
         study["params"] = params_around(entry, algorithm, study["params"])
     return study
+
+
+def _share_rollouts(study: dict[str, Any], n_envs: int) -> None:
+    """Divides the starter's `n_steps`, which are for one copy, among the copies."""
+    lengths = {max(MIN_ROLLOUT, size // n_envs) for size in study["params"]["n_steps"]["choice"]}
+    study["params"]["n_steps"] = {"choice": sorted(lengths)} if len(lengths) > 1 else MIN_ROLLOUT
+    study["steps"] = max(study["steps"], MIN_ROUNDS * MIN_ROLLOUT * n_envs)
 
 
 def known_baseline(study: Study) -> dict[str, Any]:
@@ -102,7 +115,8 @@ def commented(study: dict[str, Any], heading: list[str]) -> str:
     root = _block(ordered, comments | SHORT_COMMENTS)
     for key in ("env", "params"):
         if isinstance(study.get(key), dict) and study[key]:
-            root[key] = _block(study[key], descriptions()[key])
+            about = described_params(study["algorithm"]) if key == "params" else descriptions()[key]
+            root[key] = _block(study[key], about)
             del root.ca.items[key]
     if isinstance(study.get("baseline"), dict) and study["baseline"]:
         root["baseline"] = _block(study["baseline"], {})

@@ -95,3 +95,53 @@ atari:
     double: null
     dueling: true
     train_freq: 1
+
+# A part named ALGORITHM_PART takes that part's place. Here n_steps is for one copy of the environment.
+ppo:
+  steps: 100_000
+  params:
+    learning_rate: {loguniform: [5e-5, 3e-3]}
+    n_steps: {choice: [256, 512, 1024, 2048, 4096]}
+    batch_size: {choice: [64, 128, 256]}
+    n_epochs: {choice: [4, 10, 20]}
+    gamma: {one_minus: {loguniform: [0.001, 0.1]}}
+    gae_lambda: {uniform: [0.8, 1.0]}
+    clip_range: {uniform: [0.1, 0.4]}
+    ent_coef: {choice: [0, 0.001, 0.01]}
+    lr_schedule: {choice: [constant, linear]}
+    normalize_observations: true
+    normalize_rewards: true
+
+ppo_wide:
+  steps: 1_000_000
+  params:
+    learning_rate: {loguniform: [2e-5, 1e-3]}
+    log_std_init: {uniform: [-2.0, 0.0]}
+    net_arch: {choice: [[64, 64], [256, 256]]}
+
+ppo_goals: {}
+
+ppo_images:
+  steps: 500_000
+  params:
+    learning_rate: {loguniform: [5e-5, 2e-3]}
+    batch_size: 256
+    n_epochs: {choice: [3, 4, 8]}
+    normalize_observations: null
+    features_dim: 256
+
+ppo_large_images:
+  env: {screen_size: 42, grayscale: true, frame_stack: 4}
+  params:
+    conv_layers: [[16, 4, 2], [32, 4, 2], [32, 3, 2]]
+    center_pixels: true
+    pixel_scale: 32
+
+ppo_atari:
+  steps: 2_000_000
+  env: {n_envs: 8, grayscale: null, frame_stack: null}
+  eval: {epsilon: 0.01}
+  params:
+    gamma: {one_minus: {loguniform: [0.005, 0.05]}}
+    lr_schedule: linear
+    normalize_rewards: null

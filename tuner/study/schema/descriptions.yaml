@@ -2,7 +2,7 @@
 # A top-level key has [default, description], with links relative to docs/reference/.
 # Run `make docs` after an edit.
 study:
-  algorithm: [required, "`dqn`, `td3`, `ddpg`, `sac`, [your own](../how-to/own-algorithm.md) as `module:attribute`, or [a choice](../how-to/write-a-study.md#compare-algorithms)"]
+  algorithm: [required, "`dqn`, `td3`, `ddpg`, `sac`, `ppo`, [your own](../how-to/own-algorithm.md) as `module:attribute`, or [a choice](../how-to/write-a-study.md#compare-algorithms)"]
   env: [required, "a Gymnasium id, `module:attribute`, [a mapping](environments.md), or [a list of tasks](../how-to/write-a-study.md#tune-for-several-tasks)"]
   steps: [required, "environment steps for one seed of a full trial, summed over `n_envs`"]
   params: ["", "[hyperparameters](params.md): a plain value is fixed, and a distribution is searched"]
@@ -96,7 +96,7 @@ params:
   conv_layers: filters, kernel and stride of each convolution
   features_dim: width of the dense layer after the convolutions
   pixel_scale: divide pixels by this
-  center_pixels: subtract the mean image of the warm-up
+  center_pixels: subtract the mean image of the warm-up, or of PPO's first rollout
   loss: the loss on the Q-values
   double: double DQN, where the online network picks the next action
   dueling: dueling DQN, with separate value and advantage outputs
@@ -131,3 +131,21 @@ params:
   target_value_noise: the deviation of Gaussian noise on the critics' target
   target_perturbations: noisy copies of the next action to average the target over
   target_perturbation_std: the deviation of those copies
+  n_epochs: passes over each rollout
+  gae_lambda: the weight of later rewards in an advantage; 0 is one step, and 1 the whole return
+  clip_range: how far the ratio of probabilities may leave 1
+  clip_range_schedule: how clip_range decays to 0
+  clip_range_vf: how far a value may move in one round
+  normalize_advantage: standardise the advantages of each batch
+  vf_coef: the weight of the value loss
+  target_kl: end a round when the policy's divergence passes 1.5 times this
+  share_features_extractor: one encoder for the policy and the value
+  log_std_init: the logarithm of the initial deviation of continuous actions
+  use_sde: explore with state-dependent noise (gSDE)
+  sde_sample_freq: vector steps between draws of that noise; -1 for once in a rollout
+  rescale_actions: draw actions from -1 to 1, and not in the environment's units
+
+# The keys of `params` that mean something else in this algorithm.
+ppo:
+  n_steps: a rollout's length, in steps of each copy of the environment
+  ent_coef: the weight of the entropy bonus

@@ -14,7 +14,7 @@ from trainables.common.settings import OneOf, Settings, listed, switch
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from tuner.space.distributions import RANGES
-from tuner.study.schema.descriptions import descriptions, without_markup
+from tuner.study.schema.descriptions import described_params, descriptions, without_markup
 from tuner.study.schema.settings import SearchSettings
 
 Schema = dict[str, Any]
@@ -96,9 +96,10 @@ class _StudyFileSchema(GenerateJsonSchema):
         if model.__name__ not in FIXED:
             own["properties"] = {key: _searchable(one) for key, one in own["properties"].items()}
         if issubclass(model, EnvConfig | Params):
+            names = [name for name, kind in ALGORITHMS.items() if kind.params_type is model]
+            about = described_params(names[0]) if names else descriptions()["env"]
             for key, one in own["properties"].items():
-                section = "params" if issubclass(model, Params) else "env"
-                one["description"] = descriptions()[section][key]
+                one["description"] = about[key]
         expands = model._expand.__func__ is not vars(Settings)["_expand"].__func__
         return _either(own, TEXT) if expands or model.short_key else own
 

@@ -6,6 +6,7 @@ from trainables.algorithms import ALGORITHMS
 from tuner.study.configs import portfolio
 from tuner.study.configs.known_settings import known_points
 from tuner.study.load import load_study
+from tuner.study.plan import plan_search
 
 
 @pytest.fixture
@@ -34,6 +35,29 @@ def test_the_baseline_is_the_published_entry_and_lies_in_the_ranges(started, env
     assert (config.algorithm, config.steps) == (algorithm, steps)
     assert config.params == published.resolve(study.baseline.spaces)
     assert study.template.locate(config.as_study())
+
+
+@pytest.mark.parametrize("env", ["CartPole-v1", "Pendulum-v1", "MountainCarContinuous-v0"])
+def test_ppos_baseline_is_the_published_entry_with_its_copies(started, env):
+    study = started(env, "--algorithm", "ppo")
+    entry = next(e for e in portfolio.entries() if "ppo" in e.algorithms and e.steps_on([env]))
+    published = ALGORITHMS["ppo"].params_type.model_validate(entry.params)
+    config = study.baseline.config
+    assert (config.params, config.env.n_envs) == (
+        published.resolve(study.baseline.spaces),
+        entry.n_envs,
+    )
+
+
+@pytest.mark.parametrize("env", ["toys:Bits", "toys:Lamp", "ALE/Pong-v5", "crowds:arms"])
+def test_ppo_gets_a_study_without_warnings_for_any_kind_of_environment(started, env):
+    assert plan_search(started(env, "--algorithm", "ppo")).warnings == []
+
+
+def test_ppos_known_settings_keep_the_size_of_their_rollouts():
+    study = load_study("cartpole_ppo", ["env.n_envs=2"])
+    first = study.template.at(known_points(study.template, study.baseline)[0]).config.params
+    assert (first.n_steps, first.n_epochs) == (8 * 32 // 2, 20)
 
 
 def test_a_new_tasks_ranges_hold_its_baseline_and_what_solves_mountain_car(started):

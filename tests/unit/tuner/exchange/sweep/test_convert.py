@@ -43,6 +43,24 @@ def lost(made):
     return {note.key: note.message for note in made.dropped}
 
 
+@pytest.mark.parametrize(
+    ("lengths", "batch_size"),
+    [
+        ("{value: 128}", {"choice": [256, 64]}),
+        (
+            "{values: [64, 128]}",
+            {"choice": [{"same_as": "params.n_steps", "times": t} for t in (2, 0.5)]},
+        ),
+    ],
+)
+def test_an_on_policy_scripts_sweep_becomes_ppo(sweep, lengths, batch_size):
+    lines = ["num-minibatches: {values: [2, 8]}", "num_envs: {value: 4}", "clip-coef: {value: 0.1}"]
+    made = sweep(f"num-steps: {lengths}", "update_epochs: {value: 3}", *lines)
+    params = made.study["params"]
+    assert (made.study["algorithm"], lost(made), params["batch_size"]) == ("ppo", {}, batch_size)
+    assert (params["clip_range"], params["n_epochs"]) == (0.1, 3)
+
+
 def test_a_whole_sweep_becomes_a_study_and_the_rest_is_listed(cli, write):
     made = cli("import", write(CLEANRL, "sweep.yaml").name, "--json").json
     assert made["study"] == {
@@ -121,11 +139,11 @@ def test_a_misused_log_uniform_is_shown_with_what_was_meant(sweep, cli):
 
 
 def test_each_of_several_algorithms_gets_its_own_keys(sweep):
-    lines = ["algo: {values: [SAC, TD3, PPO]}", "alpha: {value: 0.2}", "tau: {value: 0.1}"]
+    lines = ["algo: {values: [SAC, TD3, A2C]}", "alpha: {value: 0.2}", "tau: {value: 0.1}"]
     made = sweep(*lines, env="Pendulum-v1")
     sac = {"name": "sac", "params": {"ent_coef": 0.2}}
     assert made.study["algorithm"] == {"choice": [sac, "td3"]}
-    assert "PPO is not supported" in made.text
+    assert "A2C is not supported" in made.text
 
 
 def test_a_sweep_in_a_script_is_read_and_the_script_is_not_run(cli, write):

@@ -59,6 +59,27 @@ def test_an_entry_is_carried_over_and_the_rest_is_listed_by_line(cli, write):
     assert yaml.safe_load(printed.out) == made["study"]
 
 
+def test_a_ppo_entry_keeps_its_schedules_and_its_policys_options(zoo):
+    options = "dict(log_std_init=-2, net_arch=[dict(pi=[8], vf=[4])], optimizer_kwargs=dict())"
+    entry = {"n_steps": 32, "clip_range": "lin_0.3", "clip_range_vf": -1, "use_sde": True}
+    made = zoo("ppo", "Pendulum-v1", policy_kwargs=options, **entry)
+    assert made.study["params"] == {
+        "adam_eps": 1e-8,
+        "log_std_init": -2,
+        "net_arch": {"pi": [8], "vf": [4]},
+        "n_steps": 32,
+        "clip_range": 0.3,
+        "clip_range_schedule": "linear",
+        "use_sde": True,
+    }
+
+
+def test_an_n_step_return_does_not_become_the_length_of_a_rollout(cli, write):
+    write("CartPole-v1: {n_timesteps: 9000, n_steps: 3, train_freq: 4, gamma: 0.9}", "dqn.yml")
+    made = cli("import", "dqn.yml", "--algorithm", "ppo", "--json").json
+    assert made["study"]["params"] == {"gamma": 0.9}
+
+
 def test_the_settings_that_zoo_saves_with_a_run_are_read(cli, write):
     text = """!!python/object/apply:collections.OrderedDict
 - - - n_timesteps
@@ -120,7 +141,7 @@ def test_all_faults_come_at_once_with_their_lines(cli, write):
         ("td3.yml", [], "has 2 entries. Pick one with --env: default, Pendulum-v1"),
         ("td3.yml", ["--env", "Pendulun-v1"], "Did you mean Pendulum-v1?"),
         ("td3.yml", ["--env", "Pendulum-v1", "--algorithm", "tdd3"], "Did you mean 'td3'?"),
-        ("ppo.yml", ["--env", "Pendulum-v1"], "refers to PPO"),
+        ("a2c.yml", ["--env", "Pendulum-v1"], "refers to A2C"),
         ("td3.yml", ["--env", "Pendulum-v1", "-o", "td3.yml"], "td3.yml: exists already"),
     ],
 )

@@ -136,4 +136,5 @@ def test_a_game_gets_the_entry_for_images_whose_steps_are_nearest(steps, task):
     ],
 )
 def test_an_environment_is_known_by_any_of_its_ids(env_id, steps):
-    assert list(filter(None, (entry.steps_on([env_id]) for entry in portfolio.entries()))) == steps
+    of_dqn = (entry for entry in portfolio.entries() if "dqn" in entry.algorithms)
+    assert list(filter(None, (entry.steps_on([env_id]) for entry in of_dqn))) == steps
