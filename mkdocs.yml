@@ -20,6 +20,7 @@ nav:
       - how-to/invalid-combinations.md
       - how-to/ppo.md
       - how-to/own-environment.md
+      - how-to/action-masks.md
       - how-to/simulators.md
       - how-to/own-algorithm.md
       - how-to/python.md

@@ -44,3 +44,12 @@ def test_ppo_is_tuned_and_its_winner_plays_as_it_was_evaluated(run, cli):
 def test_ppo_is_compared_with_dqn(run):
     trials = run(blocks("ppo.md", "yaml")[1], "steps=512", "trials=4")
     assert set(trials["params.algorithm"]) == {"dqn", "ppo"}
+
+
+def test_the_masked_game_is_learned_and_played(run, write):
+    game, playing = blocks("action-masks.md", "python")
+    write(game, "nim.py")
+    sets = ("steps=1280", "trials=1", "baseline.learning_rate=0.01", "params.n_epochs=4")
+    assert run(blocks("action-masks.md", "yaml")[0], *sets)["eval_return"].item() == 1
+    exec(playing, names := {})
+    assert names["info"]["action_mask"][names["action"] - 1]

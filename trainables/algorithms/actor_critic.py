@@ -170,7 +170,7 @@ class ActorCritic(OffPolicyLearner[P]):
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         return self._online(inputs)
 
-    def greedy(self, observation: Array) -> Array:
+    def greedy(self, observation: Array, mask: Array | None = None) -> Array:
         action: Array = np.tanh(self.outputs(observation)[..., : self.task.spaces.n_actions])
         return action
 

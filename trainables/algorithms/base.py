@@ -17,6 +17,7 @@ from trainables.algorithms.params import LearnerParams
 from trainables.algorithms.scaling import Scaling
 from trainables.common import seeding
 from trainables.common.data import Array, IncompatibleWeights, Spaces, Step, random_actions
+from trainables.common.masks import random_allowed
 from trainables.networks.architecture import Architecture
 
 P = TypeVar("P", bound=LearnerParams)
@@ -41,6 +42,8 @@ class Learner(ABC, Generic[P]):
     params_type: ClassVar[type[LearnerParams]]
     discrete: ClassVar[bool | None]
     """The kind of action that it needs, or None if it takes either."""
+    takes_masks: ClassVar[bool] = False
+    """Any other learner is never given a `mask`."""
     networks: ClassVar[tuple[str, ...]]
     """The entries of `state` that go into the weights file."""
     seconds_saved_by_compiling: ClassVar[float]
@@ -72,7 +75,7 @@ class Learner(ABC, Generic[P]):
         """Builds the networks, adds to `hparams`, and returns the algorithm's part of `state`."""
 
     @abstractmethod
-    def greedy(self, observation: Array) -> Array:
+    def greedy(self, observation: Array, mask: Array | None = None) -> Array:
         """The best known actions for `[seed, environment, ...]` observations."""
 
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
@@ -88,11 +91,18 @@ class Learner(ABC, Generic[P]):
         return None
 
     def random_actions(
-        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+        self,
+        n_envs: int,
+        generators: Sequence[np.random.Generator] | None = None,
+        mask: Array | None = None,
     ) -> Array:
         """Actions for the warm-up, by default from the exploration generators."""
-        spaces = self.task.spaces
-        return np.array([random_actions(spaces, g, n_envs) for g in generators or self._explorers])
+        spaces, generators = self.task.spaces, generators or self._explorers
+        if mask is None:
+            return np.array([random_actions(spaces, g, n_envs) for g in generators])
+        return np.array(
+            [random_allowed(spaces, *pair) for pair in zip(generators, mask, strict=True)]
+        )
 
     def observe(self, observation: Array, step: Step) -> None:
         """Called with each step of the environments, and the observation before or after it."""

@@ -8,17 +8,17 @@ from torch import Tensor
 
 from trainables.accel.device import DeviceArray
 from trainables.algorithms.optimiser import State
-from trainables.common.data import Batch
+from trainables.common.data import AnyBatch
 
 
 class BatchQueue:
     """Each `take` moves to the next batch, so compiled updates can repeat without Python."""
 
     def __init__(
-        self, like: Batch[Any], batch_size: int, state: State, noise_names: Sequence[str]
+        self, like: AnyBatch[Any], batch_size: int, state: State, noise_names: Sequence[str]
     ) -> None:
         """`like` is an example input, with all batches along its second axis."""
-        device = state["errors"].device
+        device, self._kind = state["errors"].device, type(like)
         self.depth: int = like.reward.shape[1] // batch_size
         self.cursor = torch.zeros(1, device=device)
         self._fields = [DeviceArray(field, device) for field in like]
@@ -28,17 +28,17 @@ class BatchQueue:
         if self.depth > 1:
             self.noise = {k: torch.cat([one] * self.depth, 1) for k, one in self.noise.items()}
 
-    def load(self, batches: Batch[Any]) -> None:
+    def load(self, batches: AnyBatch[Any]) -> None:
         for array, field in zip(self._fields, batches, strict=True):
             array.set(field)
         if self.depth > 1:
             self.cursor.zero_()
 
-    def take(self, state: State) -> Batch[Tensor]:
+    def take(self, state: State) -> AnyBatch[Tensor]:
         if self.depth == 1:
-            return Batch(*(array.tensor for array in self._fields))
+            return self._kind._make(array.tensor for array in self._fields)
         index = self.cursor.long()
         self.cursor.add_(1)
         for name, queued in self.noise.items():
             state[name].copy_(queued.index_select(1, index).squeeze(1))
-        return Batch(*(queued.index_select(1, index).squeeze(1) for queued in self._batches))
+        return self._kind._make(one.index_select(1, index).squeeze(1) for one in self._batches)

@@ -1,6 +1,7 @@
 """A policy bound to inputs of one shape, so that it can be compiled."""
 
 from collections.abc import Callable
+from typing import Any
 
 from torch import Tensor
 
@@ -8,16 +9,16 @@ from trainables.accel.accelerate import Accelerator
 from trainables.accel.device import DeviceArray
 from trainables.common.data import Array
 
-Policy = Callable[[Tensor, Tensor | None], Tensor]
-
 
 class BoundPolicy:
+    """Its inputs are the observations, and any noise or mask. One that is None must stay so."""
+
     def __init__(
-        self, policy: Policy, accelerator: Accelerator, observation: Array, noise: Array | None
+        self, policy: Callable[..., Tensor], accelerator: Accelerator, *like: Array | None
     ) -> None:
-        self._observation = DeviceArray(observation, accelerator.device)
-        self._noise = None if noise is None else DeviceArray(noise, accelerator.device)
-        inputs = (self._observation.tensor, self._noise.tensor if self._noise else None)
+        arrays = [None if one is None else DeviceArray(one, accelerator.device) for one in like]
+        self._inputs = [(at, array) for at, array in enumerate(arrays) if array]
+        inputs = [array.tensor if array else None for array in arrays]
         output = self._output = DeviceArray(policy(*inputs), accelerator.device)
 
         def act() -> None:
@@ -25,9 +26,8 @@ class BoundPolicy:
 
         self.run = accelerator.bind(act, [output.tensor])
 
-    def __call__(self, observation: Array, noise: Array | None) -> Array:
-        self._observation.set(observation)
-        if self._noise and noise is not None:
-            self._noise.set(noise)
+    def __call__(self, *inputs: Any) -> Array:
+        for at, array in self._inputs:
+            array.set(inputs[at])
         self.run(1)
         return self._output.get()

@@ -11,13 +11,16 @@ import torch
 from torch import Tensor
 
 HALF_LOG_TAU = 0.5 * math.log(2 * math.pi)
+FORBIDDEN = -1e30  # a logit whose probability is 0. An infinite one would make the entropy NaN
 MIN_VARIANCE = 1e-6  # of state-dependent noise, whose features may all be 0
 
 
 class Categorical:
     """An independent choice for each of `sizes`. Its noise is Gumbel's, one for each logit."""
 
-    def __init__(self, logits: Tensor, sizes: Sequence[int]) -> None:
+    def __init__(self, logits: Tensor, sizes: Sequence[int], mask: Tensor | None = None) -> None:
+        if mask is not None:
+            logits = torch.where(mask, logits, FORBIDDEN)
         self._groups = [(len(list(run)), size) for size, run in groupby(sizes)]
         self._log_ps = [_log_softmax(group) for group in self._grouped(logits)]
 

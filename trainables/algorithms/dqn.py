@@ -18,7 +18,7 @@ from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.optimiser import State, with_grad
 from trainables.algorithms.params import PositiveFraction, TrainFreq
 from trainables.common import seeding
-from trainables.common.data import Array, Batch, Spaces, Step, best_actions
+from trainables.common.data import AnyBatch, Array, MaskedBatch, Spaces, Step, best_actions
 from trainables.common.settings import AnyCase, Count, Positive, Switch
 from trainables.networks.bodies import DEFAULT, AnyBody
 from trainables.networks.network import BoundNetwork, Network
@@ -71,7 +71,7 @@ class DQNParams(EpsilonParams):
 
 class DQN(OffPolicyLearner[DQNParams]):
     params_type = DQNParams
-    discrete = True
+    discrete = takes_masks = True
     networks = ("q",)
     seconds_saved_by_compiling = 0.7e-3
 
@@ -99,15 +99,16 @@ class DQN(OffPolicyLearner[DQNParams]):
         value, *heads = output.split_with_sizes([1, *sizes], -1)
         return [value + advantage - advantage.mean(-1, keepdim=True) for advantage in heads]
 
-    def update(self, state: State, batch: Batch[Tensor], full: bool) -> None:
+    def update(self, state: State, batch: AnyBatch[Tensor], full: bool) -> None:
         noise = state["q_noise"].unbind(1) if "q_noise" in state else [None] * 3
         successor = self.inputs(state, batch.successor)
         next_q = self.q_values(state["q_target"], successor, noise[1])
         if self.params.double:
-            chosen = [q.argmax(-1) for q in self.q_values(state["q"], successor, noise[2])]
+            online = self.q_values(state["q"], successor, noise[2])
+            chosen = [q.argmax(-1) for q in self._allowed(online, batch)]
             next_values = _gather(next_q, chosen)
         else:
-            next_values = [q.amax(-1) for q in next_q]
+            next_values = [q.amax(-1) for q in self._allowed(next_q, batch)]
         target = torch.addcmul(batch.reward, batch.discount, _mean(next_values))
 
         weights = with_grad(state["q"])
@@ -119,6 +120,13 @@ class DQN(OffPolicyLearner[DQNParams]):
         self.record_metrics(state, loss, _mean([q.detach().amax(-1) for q in heads]), errors)
         if self.params.log_q_values:
             state["action_q_sum"].add_(torch.cat([q.detach() for q in heads], -1).mean(1))
+
+    def _allowed(self, heads: Sequence[Tensor], batch: AnyBatch[Tensor]) -> Sequence[Tensor]:
+        """The successors' Q-values, with no forbidden action the highest."""
+        if not isinstance(batch, MaskedBatch):
+            return heads
+        masks = batch.successor_mask.split_with_sizes([q.shape[-1] for q in heads], -1)
+        return [torch.where(mask, q, -torch.inf) for q, mask in zip(heads, masks, strict=True)]
 
     def _sample_loss(self, q: Tensor, target: Tensor) -> Tensor:
         if self.params.loss == "squared":
@@ -141,16 +149,18 @@ class DQN(OffPolicyLearner[DQNParams]):
     def policy(self, inputs: Tensor, noise: Tensor | None = None) -> Tensor:
         return self._online(inputs, noise=noise, acting=True)
 
-    def greedy(self, observation: Array, noise: Array | None = None) -> Array:
+    def greedy(
+        self, observation: Array, mask: Array | None = None, noise: Array | None = None
+    ) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.
         q = self.outputs(observation, noise)[..., int(self.params.dueling) :]
-        return best_actions(q, self.task.spaces)
+        return best_actions(q, self.task.spaces, mask)
 
     def values(self, observation: Array, action: Array) -> Array:
         inputs = self.inputs(self.state, upload(observation, self.accelerator.device))
         return torch.cat(list(self.q_values(self.state["q"], inputs, None)), -1).cpu().numpy()
 
-    def explore(self, observation: Array, steps: int) -> Array:
+    def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         n_envs, noise = observation.shape[1], None
         if self.params.noisy:
             width = self.network.noise
@@ -160,22 +170,25 @@ class DQN(OffPolicyLearner[DQNParams]):
         exploring = draws < epsilon
         n_exploring = np.count_nonzero(exploring)
         if n_exploring == 0:
-            return self.greedy(observation, noise)
+            return self.greedy(observation, mask, noise)
         # A draw below epsilon is uniform in [0, epsilon), so it can also pick the action.
         shape = (-1, n_envs, *self.task.spaces.action_shape)
-        random = self._random((draws / np.maximum(epsilon, 1e-300)).reshape(shape))
+        random = self._random((draws / np.maximum(epsilon, 1e-300)).reshape(shape), mask)
         if n_exploring == exploring.size:
             return random
-        return np.where(exploring.reshape(shape), random, self.greedy(observation, noise))
+        return np.where(exploring.reshape(shape), random, self.greedy(observation, mask, noise))
 
     def random_actions(
-        self, n_envs: int, generators: Sequence[np.random.Generator] | None = None
+        self,
+        n_envs: int,
+        generators: Sequence[np.random.Generator] | None = None,
+        mask: Array | None = None,
     ) -> Array:
         spaces, generators = self.task.spaces, generators or self._explorers
-        if not (self._branches or self.params.random_action_weights):
+        if mask is None and not (self._branches or self.params.random_action_weights):
             return np.array([g.integers(spaces.n_actions, size=n_envs) for g in generators])
         shape = (n_envs, *spaces.action_shape)
-        return self._random(np.array([g.random(shape) for g in generators]))
+        return self._random(np.array([g.random(shape) for g in generators]), mask)
 
     def metric_sums(self) -> State:
         by_action = self.state["action_q_sum"].unbind(1) if self.params.log_q_values else ()

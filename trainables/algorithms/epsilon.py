@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from trainables.algorithms.params import OffPolicyParams, PositiveFraction
 from trainables.common.data import Array, Spaces
+from trainables.common.masks import draw_allowed
 from trainables.common.settings import AnyCase, NonNegative, SettingError, Share
 
 E_FOLDINGS = 5  # within `exploration_fraction`, so over 99% of the decay is done by then
@@ -73,15 +74,18 @@ class EpsilonParams(OffPolicyParams):
 class RandomActions:
     def __init__(self, params: EpsilonParams, spaces: Spaces) -> None:
         self._sizes = np.array(spaces.branches or spaces.n_actions)
-        self._edges = None
+        self._spaces, self._edges, self._weights = spaces, None, np.ones(1)
         if rows := params.weights_by_head(spaces):
+            self._weights = np.concatenate(rows)
             edges = np.ones((len(rows), self._sizes.max()))
             for head_edges, row in zip(edges, rows, strict=True):
                 head_edges[: len(row)] = np.cumsum(row) / sum(row)
             self._edges = edges if spaces.branches else edges[0]
 
-    def __call__(self, uniforms: Array) -> Array:
+    def __call__(self, uniforms: Array, mask: Array | None = None) -> Array:
         """Maps numbers that are uniform in [0, 1] to actions."""
+        if mask is not None:
+            return draw_allowed(self._spaces, mask, uniforms, self._weights)
         uniforms = np.minimum(uniforms, 1 - 1e-9)
         if self._edges is None:
             return np.asarray(uniforms * self._sizes).astype(int)

@@ -22,7 +22,7 @@ class Minibatches:
         self._size = min(batch_size, length * slots)
         shape = (n_seeds, -(-length * slots // self._size), self._size)
         # On a CPU these share the buffer's memory, which for images is most of a trial's.
-        self._tables = [_rows(field).to(device) for field in like[:-1]]
+        self._tables = {name: rows.to(device) for name, rows in _tables(like).items()}
         self._order = DeviceArray(np.zeros(shape, np.int64), device)
         self._live = DeviceArray(np.zeros(shape, np.float32), device)
         self.cursor = torch.zeros(1, device=device)
@@ -30,8 +30,8 @@ class Minibatches:
         """The minibatches in one epoch."""
 
     def load(self, rollout: Rollout[Array]) -> None:
-        for table, field in zip(self._tables, rollout[:-1], strict=True):
-            table.copy_(_rows(field))
+        for name, table in _tables(rollout).items():
+            self._tables[name].copy_(table)
         rows, live = np.arange(rollout.live.size).reshape(rollout.live.shape), rollout.live
         self._live_rows = [rows[:, seed][live[:, seed]] for seed in range(live.shape[1])]
         counts, shape = live.sum((0, 2)), self._order.tensor.shape
@@ -55,9 +55,14 @@ class Minibatches:
         index = self.cursor.long()
         self.cursor.add_(1)
         rows, live = (one.tensor.index_select(1, index) for one in (self._order, self._live))
-        fields = (table.index_select(0, rows.view(-1)) for table in self._tables)
-        return Rollout._make([*(f.unflatten(0, (-1, self._size)) for f in fields), live.squeeze(1)])
+        fields = {
+            name: table.index_select(0, rows.view(-1)).unflatten(0, (-1, self._size))
+            for name, table in self._tables.items()
+        }
+        return Rollout(**fields, live=live.squeeze(1))
 
 
-def _rows(field: Array) -> Tensor:
-    return torch.from_numpy(field).flatten(0, 2)
+def _tables(rollout: Rollout[Array]) -> dict[str, Tensor]:
+    """Each field that a sample takes along, with a row for each sample."""
+    fields = {k: one for k, one in rollout._asdict().items() if k != "live" and one is not None}
+    return {name: torch.from_numpy(field).flatten(0, 2) for name, field in fields.items()}

@@ -13,7 +13,7 @@ from trainables.algorithms.base import Learner, Task
 from trainables.algorithms.batch_queue import BatchQueue
 from trainables.algorithms.optimiser import State
 from trainables.algorithms.params import OffPolicyParams
-from trainables.common.data import Array, Batch
+from trainables.common.data import AnyBatch, Array, Batch
 
 P = TypeVar("P", bound=OffPolicyParams)
 
@@ -32,7 +32,7 @@ class OffPolicyLearner(Learner[P]):
         value and draws no random number."""
 
     @abstractmethod
-    def explore(self, observation: Array, steps: int) -> Array:
+    def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         """The actions to train with, once the warm-up is over."""
 
     def after_step(self, vector_steps: int, n_envs: int) -> None:
@@ -42,7 +42,7 @@ class OffPolicyLearner(Learner[P]):
         """Whether this update, counting from 1, includes the delayed part, such as TD3's actor."""
         return True
 
-    def learn(self, batches: Batch[Any], steps: int) -> None:
+    def learn(self, batches: AnyBatch[Any], steps: int) -> None:
         """Makes an update for each `batch_size` samples. Every call must bring the same number."""
         if self._queue is None:
             self._queue = BatchQueue(batches, self.params.batch_size, self.state, self.noise.names)
@@ -60,7 +60,7 @@ class OffPolicyLearner(Learner[P]):
             self._updaters[full](len(list(updates)))
 
     def _update_from(self, queue: BatchQueue, full: bool) -> None:
-        batch = queue.take(self.state)
+        batch: Any = queue.take(self.state)
         reward = self.scaling.rewards(self.state, batch.reward, self.params.n_steps)
         self.update(self.state, batch._replace(reward=reward), full)
 

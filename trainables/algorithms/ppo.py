@@ -30,6 +30,7 @@ MAX_UPDATES_PER_CALL, MAX_MULTIPLICATIONS_PER_CALL = 128, 10**9
 class PPO(Learner[PPOParams]):
     params_type = PPOParams
     discrete = None
+    takes_masks = True
     networks = ("policy",)
     seconds_saved_by_compiling = 2e-3
 
@@ -73,7 +74,7 @@ class PPO(Learner[PPOParams]):
 
         weights = with_grad(state["policy"])
         inputs = self.scaling.arranged(state, batch.observation)
-        distribution, value = self._evaluate(self.network.bind(weights), inputs)
+        distribution, value = self._evaluate(self.network.bind(weights), inputs, batch.mask)
         log_ratio = distribution.log_prob(batch.action) - batch.log_prob
         ratio = log_ratio.exp()
         bounded = ratio.detach().clamp(1 - hparams["clip_range"], 1 + hparams["clip_range"])
@@ -101,17 +102,18 @@ class PPO(Learner[PPOParams]):
     def _only_where(self, state: State, learning: Tensor) -> Iterator[None]:
         """Undoes the step of each seed that has passed `target_kl`, or has no samples left."""
         may_differ = "target_kl" in self.hparams or self.task.spaces.idles
-        before = {k: one.clone() for k, one in state.items() if may_differ and "policy" in k}
+        stepped = (key for key in state if key.partition(".")[0] == "policy")
+        before = {key: state[key].clone() for key in stepped if may_differ}
         yield
         for key, old in before.items():
             state[key].copy_(torch.where(learning >= 1, state[key], old))
 
     def _evaluate(
-        self, network: BoundPolicyValue, inputs: Tensor
+        self, network: BoundPolicyValue, inputs: Tensor, mask: Tensor | None
     ) -> tuple[Categorical | Gaussian, Tensor]:
         outputs, features, value = network(inputs)
         if network.log_std is None:
-            return Categorical(outputs, self._sizes), value
+            return Categorical(outputs, self._sizes, mask), value
         if self.params.use_sde:
             return StateDependent(outputs, network.log_std, features), value
         return Gaussian(outputs, network.log_std), value
@@ -159,28 +161,29 @@ class PPO(Learner[PPOParams]):
         each = self.params.batch_size * self.network.multiplications
         return min(MAX_UPDATES_PER_CALL, max(1, MAX_MULTIPLICATIONS_PER_CALL // each))
 
-    def sample(self, observation: Array, time: int) -> Sampled:
+    def sample(self, observation: Array, time: int, mask: Array | None = None) -> Sampled:
         """Draws actions for step `time` of a rollout. The result is valid until the next call."""
         params, slots, size = self.params, observation.shape[1], self.task.spaces.n_actions
         every = params.n_steps if params.sde_sample_freq < 0 else params.sde_sample_freq
         if not params.use_sde or time % every == 0:
             size *= self.network.features if params.use_sde else 1
             self._noise = self._draws.take(slots * size).reshape(-1, slots, size)
-        return self._sampled(observation)
+        return self._sampled(observation, mask)
 
-    def state_values(self, observation: Array) -> Array:
-        """Valid until the next call of this or of `sample`."""
-        return self._sampled(observation).value
+    def state_values(self, observation: Array, mask: Array | None = None) -> Array:
+        """Valid until the next call. It shares `sample`'s code, so it needs a mask if that does."""
+        return self._sampled(observation, mask).value
 
-    def _sampled(self, observation: Array) -> Sampled:
+    def _sampled(self, observation: Array, mask: Array | None) -> Sampled:
+        inputs = observation, self._noise, mask
         if self._sampler is None:
-            self._sampler = BoundPolicy(self._sample, self.accelerator, observation, self._noise)
-        outputs = self._sampler(observation, self._noise)
+            self._sampler = BoundPolicy(self._sample, self.accelerator, *inputs)
+        outputs = self._sampler(*inputs)
         return Sampled(outputs[..., :-2], outputs[..., -2], outputs[..., -1])
 
-    def _sample(self, observation: Tensor, noise: Tensor | None) -> Tensor:
-        assert noise is not None
-        distribution, value = self._evaluate(self._online, self.inputs(self.state, observation))
+    def _sample(self, observation: Tensor, noise: Tensor, mask: Tensor | None) -> Tensor:
+        inputs = self.inputs(self.state, observation)
+        distribution, value = self._evaluate(self._online, inputs, mask)
         action = distribution.sample(noise)
         return torch.cat([action, distribution.log_prob(action)[..., None], value[..., None]], -1)
 
@@ -210,10 +213,12 @@ class PPO(Learner[PPOParams]):
         middle, radius = map(torch.from_numpy, self._ranges)
         return ((outputs - middle) / radius).clamp(-1, 1)
 
-    def greedy(self, observation: Array) -> Array:
+    def greedy(self, observation: Array, mask: Array | None = None) -> Array:
         outputs, spaces = self.outputs(observation), self.task.spaces
         return (
-            best_actions(outputs, spaces) if spaces.discrete else self.encoded(outputs).clip(-1, 1)
+            best_actions(outputs, spaces, mask)
+            if spaces.discrete
+            else self.encoded(outputs).clip(-1, 1)
         )
 
     def take_averages(self) -> dict[str, float | None]:

@@ -146,7 +146,7 @@ class SAC(ActorCritic[SACParams]):
         nearby = ((action + std * noise).clamp(-1, 1) for noise in perturbations)
         return torch.stack([self.next_value(state, successor, one) for one in nearby]).mean(0)
 
-    def explore(self, observation: Array, steps: int) -> Array:
+    def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         output, size = self.outputs(observation), self.task.spaces.n_actions
         std = np.exp(np.minimum(np.maximum(output[..., size:], LOG_STD_MIN), LOG_STD_MAX))
         action: Array = np.tanh(output[..., :size] + std * self.exploration_noise(output.shape[1]))

@@ -103,7 +103,7 @@ class TD3(ActorCritic[TD3Params]):
         self.update_target_critics(state)
         state["actor_target"].lerp_(state["actor"], self.hparams["tau"])
 
-    def explore(self, observation: Array, steps: int) -> Array:
+    def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         params = self.params
         noise = params.noise_std * self.exploration_noise(observation.shape[1])
         if self._uses_ou_noise:

@@ -37,6 +37,16 @@ class Grid(NamedTuple):
         return min(self.height, self.width) >= (16 if self.image[0] > 1 else 36)
 
 
+class MaskLayout(NamedTuple):
+    """How an environment's `info["action_mask"]` would be read."""
+
+    size: int
+    columns: tuple[int, ...]
+    """With an `action_table`, the entry for each of its rows."""
+    wanted: bool | None
+    """`env.action_mask`. With None, masks are used if `reset` gives one."""
+
+
 @dataclass(frozen=True)
 class Spaces:
     """An environment as a learner sees it.
@@ -68,10 +78,12 @@ class Spaces:
     """The `start` of the environment's own `Discrete` actions."""
     bounds: tuple[tuple[float, float], ...] = field(default=(), compare=False)
     """The environment's own range of each continuous action."""
+    masks: MaskLayout | None = field(default=None, compare=False)
+    """None if these actions cannot be masked."""
 
     def stored(self) -> dict[str, Any]:
         """The fields that describe a file of weights."""
-        return {key: value for key, value in asdict(self).items() if key != "bounds"}
+        return {key: one for key, one in asdict(self).items() if key not in ("bounds", "masks")}
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -104,12 +116,20 @@ def random_actions(spaces: Spaces, generator: np.random.Generator, count: int) -
     return generator.uniform(-1, 1, shape).astype(np.float32)
 
 
-def best_actions(scores: Array, spaces: Spaces) -> Array:
-    """The discrete action with the highest score, for each dimension if there are several."""
+def by_dimension(values: Array, spaces: Spaces) -> list[Array]:
+    """Splits values for every discrete action into a view for each dimension."""
+    if not spaces.branches:
+        return [values]
+    return np.split(values, np.cumsum(spaces.branches[:-1], dtype=int), -1)
+
+
+def best_actions(scores: Array, spaces: Spaces, mask: Array | None = None) -> Array:
+    """The allowed action with the highest score, for each dimension if there are several."""
+    if mask is not None:
+        scores = np.where(mask, scores, -np.inf)
     if not spaces.branches:
         return np.asarray(scores.argmax(-1))
-    heads = np.split(scores, np.cumsum(spaces.branches[:-1], dtype=int), -1)
-    return np.stack([head.argmax(-1) for head in heads], -1)
+    return np.stack([head.argmax(-1) for head in by_dimension(scores, spaces)], -1)
 
 
 class Games(NamedTuple):
@@ -169,6 +189,21 @@ class Batch(NamedTuple, Generic[T]):
     """Each sample's weight in the Q loss."""
 
 
+class MaskedBatch(NamedTuple, Generic[T]):
+    """A `Batch` with the actions that each successor allows."""
+
+    observation: T
+    action: T
+    reward: T
+    discount: T
+    successor: T
+    weight: T
+    successor_mask: T
+
+
+AnyBatch = Batch[T] | MaskedBatch[T]
+
+
 class Sampled(NamedTuple):
     """A stochastic policy's `[seed, slot, dimension]` actions, as it drew them."""
 
@@ -188,3 +223,4 @@ class Rollout(NamedTuple, Generic[T]):
     advantage: T
     live: T
     """Whether there is a sample in this place."""
+    mask: T | None = None

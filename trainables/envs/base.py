@@ -29,6 +29,13 @@ class Envs(Protocol):
 
     def step(self, actions: Array) -> Step: ...
 
+    def given_masks(self) -> Array | None:
+        """Each slot's `info["action_mask"]` or None, as `[seed, slot, 2]` objects.
+
+        The first is for its latest observation, and the second for its last episode's final one.
+        """
+        return None
+
     def read_info(self, keys: Sequence[str]) -> None:
         """From now on, each step's `games.readings` has the values of these keys of `info`."""
         self.info_keys = keys

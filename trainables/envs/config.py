@@ -32,6 +32,8 @@ class EnvConfig(Settings):
     wrappers: list[WrapperConfig] = []
     n_envs: Annotated[Count, Field(le=MAX_ENVS)] = 1
     action_table: ActionTable | None = None
+    action_mask: bool | None = None
+    """With None, masks are used if `reset` gives one."""
 
     schedules: dict[str, Schedule] | None = None
     flatten: bool | None = None

@@ -11,6 +11,7 @@ from trainables.evaluation.playing import PlayedStep, Transition
 from trainables.policy import Player
 
 Columns = dict[str, Array]
+NEXT_MASKS = "next_action_masks"
 
 
 def bytes_per_step(player: Player) -> int:
@@ -33,6 +34,8 @@ def gather(
             "truncations": transition.truncated,
             "q_values": player.values(transition.inputs, transition.action) if labelled else None,
             "greedy_actions": decode(transition.greedy),
+            "action_masks": transition.mask,
+            NEXT_MASKS: transition.successor_mask,
         }
         for name, value in ((name, value) for name, value in row.items() if value is not None):
             if index == 0:

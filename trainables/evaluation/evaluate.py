@@ -18,6 +18,7 @@ from trainables.common.window import Window
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
 from trainables.envs.building.lookup import is_builtin
+from trainables.envs.masks import ActionMasks
 from trainables.envs.single import make_env, spaces_of
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
@@ -105,18 +106,20 @@ class Evaluation:
                 each = [normalizers.for_seed(statistics, row) for row, _ in np.ndindex(grid)]
                 envs.load_statistics(each, frozen=True)
             start = envs.reset()
+            masks = ActionMasks(envs, learner.task.spaces if learner.takes_masks else None)
             # If all copies start alike and then restart differently, the episodes are a sequence.
             alike = copies > 1 and not envs.spaces.idles and bool((start == start[:, :1]).all())
             alike = alike and self._env.sequential is None and not is_builtin(self._env)
             length = learner.params.sequence_length
             window = Window(length, normalizers.normalize(start, statistics))
             for _ in range(step_limit(config, envs.horizon)):
-                action = learner.greedy(window.inputs)
+                action = learner.greedy(window.inputs, masks.current)
                 if epsilon := config.eval.epsilon:
                     slots = action.shape[1]
                     exploring = np.array([g.random(slots) for g in generators]) < epsilon
-                    action[exploring] = learner.random_actions(slots, generators)[exploring]
-                step = envs.step(action)
+                    random = learner.random_actions(slots, generators, masks.current)
+                    action[exploring] = random[exploring]
+                masks.follow(step := envs.step(action))
                 observation = normalizers.normalize(step.observation, statistics)
                 window.push(observation, step.episode_over, step.terminal)
                 returns[playing] += step.scored.reward[playing]

@@ -5,7 +5,9 @@ from typing import Any
 from trainables.common.data import IncompatibleWeights
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import Agent, MultiAgentEnv, shared_spaces, team_of
+from trainables.envs.spaces.allowed import forbids
 from trainables.envs.wrappers.preprocessing import AgentPreprocessor
+from trainables.evaluation.playing import act_beside
 from trainables.policy import Policy
 
 
@@ -52,7 +54,8 @@ class Opponent:
         return sum(self._team.returns[agent] for agent in self._agents) / len(self._agents)
 
     def _act(self, agent: Agent, observation: Any) -> Any:
-        if not self._repeating.get(agent):
-            action = self._policy(self._preprocessors[agent](observation), agent)
+        mask, left = self._team.mask_of(agent), self._repeating.get(agent)
+        if not left or forbids(self._policy.spaces[1], mask, left[-1]):
+            action = act_beside(self._policy, self._preprocessors[agent](observation), agent, mask)
             self._repeating[agent] = [action] * self._repeats
         return self._repeating[agent].pop()

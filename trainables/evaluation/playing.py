@@ -1,11 +1,13 @@
 """Plays a policy one step at a time, from the same initial states as evaluation."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 from trainables.common import seeding
 from trainables.common.data import Array
+from trainables.common.masks import encode_mask
 from trainables.config import TrainingConfig
 from trainables.envs.backends.multi_agent import Agent, as_multi_agent, succeeded
 from trainables.envs.backends.vector import SubEnv
@@ -29,6 +31,8 @@ class Transition(NamedTuple):
     successor: Array
     terminated: bool
     truncated: bool
+    mask: Array | None = None
+    successor_mask: Array | None = None
 
 
 class PlayedStep(NamedTuple):
@@ -72,16 +76,24 @@ def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> I
     team = as_multi_agent(env)
     limit, generator = step_limit(config, team.horizon), seeding.generator(seed, "playing")
     sequential = config.evaluated_env.sequential
+
+    def mask_of(agent: Agent, masked: bool, acting: bool) -> Array | None:
+        return encode_mask(team.mask_of(agent), player.interface.spaces, acting) if masked else None
+
     for episode in count():
         first = _select_sub_env(env, player, episode) if isinstance(env, SubEnv) else episode
         copy = first % (config.eval.n_envs or MAX_COPIES)
         start = seeding.derive(seed, purpose_of(first - copy), copy)  # as in `Evaluation`
         seen, _ = team.reset(None if sequential and episode else start)
         player.reset()
+        masked = player.uses_masks(map(team.mask_of, team.agents))
         for number in range(1, limit + 1):
-            decided = {agent: player.decide(seen[agent], agent) for agent in team.agents}
+            masks = {agent: mask_of(agent, masked, acting=True) for agent in team.agents}
+            decided = {agent: player.decide(seen[agent], agent, masks[agent]) for agent in masks}
             actions = {
-                agent: player.random_action(generator) if generator.random() < epsilon else greedy
+                agent: player.random_action(generator, masks[agent])
+                if generator.random() < epsilon
+                else greedy
                 for agent, (*_, greedy) in decided.items()
             }
             seen, rewards, ends, cuts, infos = team.step(
@@ -95,6 +107,8 @@ def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> I
                     player.encoded(seen[agent]),
                     ends[agent],
                     cuts[agent] or (number == limit and not ends[agent]),
+                    masks[agent],
+                    mask_of(agent, masked, acting=False),
                 )
                 for agent, decision in decided.items()
             }
@@ -107,6 +121,14 @@ def play_steps(player: Player, env: PlayableEnv, epsilon: float, seed: int) -> I
                 player.reset()
 
 
+def act_beside(player: Player, observation: Any, agent: Agent, given: Any) -> Any:
+    """The action of an agent that is not being scored, by the mask that it was `given`, if any."""
+    mask = (
+        encode_mask(given, player.interface.spaces, False) if player.uses_masks([given]) else None
+    )
+    return player.interface.actions.decode(player.decide(observation, agent, mask).greedy)
+
+
 def _select_sub_env(env: SubEnv, player: Player, episode: int) -> int:
     """Selects the sub-environment that plays `episode`, and returns the vector's first episode."""
     settings = player.config.eval
@@ -114,5 +136,5 @@ def _select_sub_env(env: SubEnv, player: Player, episode: int) -> int:
     copy = episode % copies
     index, left = copy % env.size, settings.episodes - (episode - copy)
     playing = min(copies, left) if copy < left else copies
-    env.select(index, min(env.size, playing - (copy - index)), player)
+    env.select(index, min(env.size, playing - (copy - index)), partial(act_beside, player))
     return episode - index

@@ -7,9 +7,11 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from trainables.common import seeding
+from trainables.common.masks import random_allowed
 from trainables.envs import make_envs
 from trainables.envs.building.lookup import find_env
 from trainables.envs.config import EnvConfig
+from trainables.envs.masks import ActionMasks
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.evaluation.playing import ENDLESS_EPISODE_STEPS
 
@@ -49,13 +51,18 @@ def _random_rewards(env: EnvConfig) -> tuple[NDArray[np.float64], int | None]:
     random, left = seeding.generator(0, purpose), np.full((1, copies), EPISODES // copies)
     with GlobalRandom(0, purpose).active(), closing(make_envs(env, [0], copies, purpose)) as envs:
         envs.reset()
+        masks = ActionMasks(envs, envs.spaces, strict=False)
         size = envs.spaces.branches or envs.spaces.n_actions
         shape = (1, copies * envs.spaces.agents, *envs.spaces.action_shape)
         for _ in range((envs.horizon or ENDLESS_EPISODE_STEPS) * (EPISODES // copies)):
-            if envs.spaces.discrete:
-                step = envs.step(random.integers(size, size=shape)).scored
+            if masks.current is not None:
+                action = random_allowed(envs.spaces, random, masks.current)
+            elif envs.spaces.discrete:
+                action = random.integers(size, size=shape)
             else:
-                step = envs.step(random.uniform(-1, 1, shape)).scored
+                action = random.uniform(-1, 1, shape)
+            masks.follow(outcome := envs.step(action))
+            step = outcome.scored
             rewards.append(step.reward[left > 0])
             left -= step.episode_over
             if left.max() <= 0:

@@ -12,7 +12,7 @@ from torch import Tensor
 from trainables.algorithms import ALGORITHMS, LearnerType
 from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.optimiser import State
-from trainables.common.data import Array, Batch
+from trainables.common.data import AnyBatch, Array, Batch
 from trainables.own.params import OwnParams
 from trainables.own.state import OwnRandom, from_plain, from_weights, to_plain, to_weights
 
@@ -51,14 +51,14 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
         for task in self._tasks:
             task.progress = min(1.0, vector_steps * n_envs / task.steps)
 
-    def greedy(self, observation: Array) -> Array:
+    def greedy(self, observation: Array, mask: Array | None = None) -> Array:
         """Acts without the models' own generators, so that evaluating does not change training."""
         return self._actions(observation, False, enumerate(self._models))
 
-    def explore(self, observation: Array, steps: int) -> Array:
+    def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         return self._actions(observation, True, self._models_with_rng())
 
-    def learn(self, batches: Batch[Any], steps: int) -> None:
+    def learn(self, batches: AnyBatch[Any], steps: int) -> None:
         device = self.accelerator.device
         tensors = (torch.as_tensor(one, device=device) for one in batches)
         for fields in zip(*(one.split(self.params.batch_size, 1) for one in tensors), strict=True):

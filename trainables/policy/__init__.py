@@ -1,6 +1,6 @@
 """Policies, which turn one observation of an environment into an action."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from trainables.accel.accelerate import Accelerator
 from trainables.algorithms.base import Task
 from trainables.common.data import Array, random_actions
+from trainables.common.masks import encode_mask, random_allowed
 from trainables.common.window import Window
 from trainables.config import TrainingConfig
 from trainables.envs.single import PlayableEnv, make_env, spaces_of
@@ -47,8 +48,23 @@ class Player:
         self.user_code: Callable[[], AbstractContextManager[None]] = nullcontext
         """A context in which the user's modules are of the version that the policy trained with."""
 
-    def __call__(self, observation: Any, agent: Hashable = None) -> Any:
-        return self.interface.actions.decode(self.decide(observation, agent).greedy)
+    def __call__(self, observation: Any, agent: Hashable = None, action_mask: Any = None) -> Any:
+        mask = None
+        if action_mask is not None:
+            if not self.takes_masks:
+                raise ValueError(f"{self.config.algorithm} takes no action_mask. DQN and PPO do")
+            mask = encode_mask(action_mask, self.interface.spaces)
+        return self.interface.actions.decode(self.decide(observation, agent, mask).greedy)
+
+    @property
+    def takes_masks(self) -> bool:
+        return learner_type(self.config.algorithm).takes_masks
+
+    def uses_masks(self, first: Iterable[Any]) -> bool:
+        """Whether it plays by the masks of an environment whose reset gave these."""
+        if not (self.takes_masks and (layout := self.interface.spaces.masks)):
+            return False
+        return any(one is not None for one in first) if layout.wanted is None else layout.wanted
 
     def reset(self) -> None:
         """Forgets the observations so far. A recurrent policy needs this between episodes."""
@@ -58,14 +74,18 @@ class Player:
         with self.user_code():
             return make_env(self.config.evaluated_env, render, self.statistics)
 
-    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+    def decide(
+        self, observation: Any, agent: Hashable = None, mask: Array | None = None
+    ) -> Decision:
         encoded = self.encoded(observation)
         if f"{normalizers.LAST}.mean" in self.statistics:
             observation = encoded.reshape(np.shape(observation))
         greedy = self.interface.actions.encode(self._act(observation))
         return Decision(encoded, encoded[None, None], np.asarray(greedy))
 
-    def random_action(self, generator: np.random.Generator) -> Array:
+    def random_action(self, generator: np.random.Generator, mask: Array | None = None) -> Array:
+        if mask is not None:
+            return random_allowed(self.interface.spaces, generator, mask)
         return np.asarray(random_actions(self.interface.spaces, generator, 1)[0])
 
     def values(self, inputs: Array, action: Array) -> Array | None:
@@ -116,7 +136,9 @@ class Policy(Player):
     def reset(self) -> None:
         self._windows.clear()
 
-    def decide(self, observation: Any, agent: Hashable = None) -> Decision:
+    def decide(
+        self, observation: Any, agent: Hashable = None, mask: Array | None = None
+    ) -> Decision:
         if self.learner is None:
             return super().decide(observation, agent)
         encoded = self.encoded(observation)
@@ -125,12 +147,13 @@ class Policy(Player):
         else:
             length = self.learner.params.sequence_length
             window = self._windows[agent] = Window(length, encoded[None, None])
-        return Decision(encoded, window.inputs, self.learner.greedy(window.inputs)[0, 0])
+        return Decision(encoded, window.inputs, self.learner.greedy(window.inputs, mask)[0, 0])
 
-    def random_action(self, generator: np.random.Generator) -> Array:
+    def random_action(self, generator: np.random.Generator, mask: Array | None = None) -> Array:
         if self.learner is None:
             return super().random_action(generator)
-        return np.asarray(self.learner.random_actions(1, [generator])[0, 0])
+        masks = None if mask is None else mask[None, None]
+        return np.asarray(self.learner.random_actions(1, [generator], masks)[0, 0])
 
     def values(self, inputs: Array, action: Array) -> Array | None:
         values = self.learner.values(inputs, action[None, None]) if self.learner else None

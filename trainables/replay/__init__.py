@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.common.data import Array, Batch
+from trainables.common.data import AnyBatch, Array
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.n_step import NStep
 from trainables.replay.proportional import ProportionalSampler
@@ -27,7 +27,7 @@ class Replay:
     sampler: Sampler
     reader: Reader
 
-    def sample(self, size: int, progress: float) -> tuple[Array, Batch[Any]]:
+    def sample(self, size: int, progress: float) -> tuple[Array, AnyBatch[Any]]:
         positions, weights = self.sampler.draw(self.storage, size, progress)
         return positions, self.reader.transitions(self.storage, positions, weights)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from trainables.common import seeding
-from trainables.common.data import Array, Batch, GoalPlaces, GoalRules
+from trainables.common.data import AnyBatch, Array, GoalPlaces, GoalRules
 from trainables.replay.bounds import EpisodeBounds
 from trainables.replay.n_step import NStep, Outcomes, stored_outcomes
 from trainables.replay.storage import Storage
@@ -30,7 +30,7 @@ class Hindsight:
         self._share, self._bounds = k / (k + 1), EpisodeBounds()
         self.draws = seeding.Draws([seeding.generator(seed, "hindsight") for seed in seeds])
 
-    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> AnyBatch[Any]:
         first, last = self._bounds(storage, positions)
         start = {"future": positions, "final": last, "episode": first}[self._strategy]
         changed, picks = (self.draws.take(positions.shape[1]) for _ in range(2))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.common.data import Array, Batch
+from trainables.common.data import AnyBatch, Array, Batch, MaskedBatch
 from trainables.replay.storage import Storage
 
 Outcomes = tuple[Array, Array]
@@ -19,7 +19,7 @@ class NStep:
         self._offsets = np.arange(n)
         self._powers = (gamma ** np.arange(n + 1.0)).astype(np.float32)
 
-    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> AnyBatch[Any]:
         return self.with_last_positions(storage, positions, weight)[0]
 
     def with_last_positions(
@@ -28,7 +28,7 @@ class NStep:
         positions: Array,
         weight: Array,
         outcomes_at: Callable[[Array], Outcomes] | None = None,
-    ) -> tuple[Batch[Any], Array]:
+    ) -> tuple[AnyBatch[Any], Array]:
         """The transitions, and the position of each one's last step.
 
         `outcomes_at`, if given, replaces the stored outcomes for windows of positions.
@@ -59,7 +59,8 @@ class NStep:
             successor=storage.observation_store.successors(last, last_rows),
             weight=weight,
         )
-        return batch, last
+        masks = storage.successor_masks(last_rows)
+        return batch if masks is None else MaskedBatch(*batch, masks), last
 
 
 def stored_outcomes(storage: Storage, rows: Array) -> Outcomes:

@@ -29,6 +29,7 @@ class RolloutBuffer:
             np.zeros(shape, np.float32) for _ in range(4)
         )
         self._ends, self._live = np.zeros(shape, bool), np.ones(shape, bool)
+        self._masks: Array | None = None
         self._saved = [self._observations, self._actions, self._log_probs, self._values]
         self._saved += [self._rewards, self._ends, self._live]
 
@@ -37,10 +38,24 @@ class RolloutBuffer:
         item = 1 if spaces.pixels and not normalized else 4
         numbers = 16  # the other fields, the order of an epoch, and temporaries
         observation = item * math.prod(spaces.observation_shape)
-        return observation + 4 * (math.prod(spaces.action_shape) + numbers)
+        masks = spaces.n_actions if spaces.masks else 0  # in case the environment gives them
+        return observation + masks + 4 * (math.prod(spaces.action_shape) + numbers)
 
-    def add(self, observation: Array, sampled: Sampled, reward: Array, step: Step) -> None:
+    def keep_masks(self, n_actions: int) -> None:
+        self._masks = np.ones((*self._live.shape, n_actions), bool)
+        self._saved.append(self._masks)
+
+    def add(
+        self,
+        observation: Array,
+        sampled: Sampled,
+        reward: Array,
+        step: Step,
+        mask: Array | None = None,
+    ) -> None:
         time = self.time
+        if self._masks is not None:
+            self._masks[time] = mask
         self._observations[time] = observation
         self._actions[time], self._log_probs[time], self._values[time] = sampled
         self._rewards[time] = reward
@@ -74,7 +89,7 @@ class RolloutBuffer:
                 later = now
         live = self._live & (np.arange(self.length) < self.time)[:, None, None]
         fields = self._observations, self._actions, self._log_probs, self._values, self._advantages
-        return Rollout(*fields, live)
+        return Rollout(*fields, live, self._masks)
 
     def state_dict(self) -> dict[str, Any]:
         return {"time": self.time, "fields": [field[: self.time] for field in self._saved]}

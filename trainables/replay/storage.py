@@ -42,14 +42,16 @@ class Storage:
         self._rings: dict[str, Ring] = self.observation_store.rings | rings
         self._live = Ring(grid, self._length, (), bool) if spaces.idles else None
         self._rings |= {"live": self._live} if self._live else {}
-        self._n_seeds = grid[0]
+        self._forbidden: Ring | None = None
+        self._n_seeds, self._n_actions = grid[0], spaces.n_actions
         self._stack = spaces.frame_stack
         self.bytes_per_vector_step = grid[0] * grid[1] * self.bytes_per_step(spaces)
 
     @staticmethod
     def bytes_per_step(spaces: Spaces) -> int:
         action = (8 if spaces.discrete else 4) * math.prod(spaces.action_shape)
-        return _observation_store(spaces).bytes_per_step(spaces) + action + 6 + spaces.idles
+        masks = spaces.n_actions // 8 if spaces.masks else 0  # in case the environment gives them
+        return _observation_store(spaces).bytes_per_step(spaces) + action + masks + 6 + spaces.idles
 
     @property
     def oldest(self) -> int:
@@ -59,8 +61,21 @@ class Storage:
     def head(self) -> int:
         return self._time * self.n_envs
 
-    def add(self, observation: Array, action: Array, step: Step) -> None:
+    def keep_masks(self) -> None:
+        """Adds a bit for each action that a successor forbids. Call it before `add`."""
+        grid, shape = (self._n_seeds, self.n_envs), (-(-self._n_actions // 8),)
+        self._forbidden = self._rings["forbidden"] = Ring(grid, self._length, shape, np.uint8)
+
+    def successor_masks(self, rows: Array) -> Array | None:
+        if self._forbidden is None:
+            return None
+        return np.asarray(np.unpackbits(self._forbidden.take(rows), -1, self._n_actions) == 0)
+
+    def add(self, observation: Array, action: Array, step: Step, mask: Array | None = None) -> None:
+        """`mask` is the successor's."""
         time = self._time
+        if self._forbidden:
+            self._forbidden.write(time, np.array(0) if mask is None else np.packbits(~mask, -1))
         self.observation_store.write(time, observation, step)
         self.actions.write(time, action)
         self.rewards.write(time, step.learning_reward)
@@ -97,8 +112,8 @@ class Storage:
         return {"start": start, "rings": rings}
 
     def put(self, span: dict[str, Any]) -> None:
-        for name, ring in self._rings.items():
-            ring.put(span["start"], span["rings"][name])
+        for name, values in span["rings"].items():
+            self._rings[name].put(span["start"], values)
 
     def state_dict(self) -> dict[str, Any]:
         """Leaves out the rings, which `span` copies."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trainables.common.data import Array, Batch
+from trainables.common.data import AnyBatch, Array
 from trainables.replay.n_step import NStep
 from trainables.replay.storage import Storage
 
@@ -15,7 +15,7 @@ class Windows:
     def __init__(self, returns: NStep, length: int) -> None:
         self._returns, self._ages = returns, np.arange(length - 1)
 
-    def transitions(self, storage: Storage, positions: Array, weight: Array) -> Batch[Any]:
+    def transitions(self, storage: Storage, positions: Array, weight: Array) -> AnyBatch[Any]:
         batch, last = self._returns.with_last_positions(storage, positions, weight)
         # A successor belongs to its step's episode, even where that step was the last.
         previous = positions - storage.n_envs

@@ -9,6 +9,7 @@ from trainables.algorithms.base import Learner
 from trainables.common.data import Array
 from trainables.common.episodes import Episodes
 from trainables.envs.base import Envs
+from trainables.envs.masks import ActionMasks
 
 L = TypeVar("L", bound=Learner[Any])
 
@@ -17,6 +18,7 @@ class BaseLoop(ABC, Generic[L]):
     def __init__(self, envs: Envs, learner: L) -> None:
         self.envs, self.learner = envs, learner
         self._observation = envs.reset()
+        self.masks = ActionMasks(envs, envs.spaces if learner.takes_masks else None)
         envs.keep_history()
         n_seeds, self._slots = self._observation.shape[:2]
         self._n_envs = self._slots // envs.spaces.agents
@@ -39,6 +41,7 @@ class BaseLoop(ABC, Generic[L]):
         return {
             "steps": self.steps,
             "observation": self._observation,
+            "mask": self.masks.current,
             "envs": self.envs.state_dict(),
             "episodes": self.episodes.state_dict(),
             "learner": self.learner.state_dict(),
@@ -49,15 +52,16 @@ class BaseLoop(ABC, Generic[L]):
         self.steps, self._observation = saved["steps"], saved["observation"]
         self.learner.load_state_dict(saved["learner"])
         self.episodes.load_state_dict(saved["episodes"])
-        return self._restore_envs(saved["envs"])
+        return self._restore_envs(saved["envs"], saved.get("mask"))
 
     def reopen(self) -> None:
         """Rebuilds environments that were closed so that another copy could open."""
-        self._restore_envs(self.envs.state_dict())
+        self._restore_envs(self.envs.state_dict(), self.masks.current)
 
-    def _restore_envs(self, saved: dict[str, Any]) -> int:
+    def _restore_envs(self, saved: dict[str, Any], mask: Array | None) -> int:
         last = self._observation
         self._observation, restarted = self.envs.load_state_dict(saved, last)
+        self.masks.restore(mask, restarted)
         envs = restarted[:, :: self.envs.spaces.agents]
         self.episodes.abandon(envs)
         self._after_restoring(restarted, last)

@@ -83,7 +83,9 @@ class Training(BaseTraining):
 
     def about(self) -> dict[str, Any]:
         params = self.learner.params.model_dump(mode="json")
-        return super().about() | {"params": params, "spaces": self.learner.task.spaces.stored()}
+        masked = {} if self.loop.masks.current is None else {"masked": True}
+        spaces = self.learner.task.spaces.stored() | masked
+        return super().about() | {"params": params, "spaces": spaces}
 
     def close(self) -> None:
         if self._evaluation:

@@ -24,6 +24,8 @@ class Loop(BaseLoop[OffPolicyLearner[Any]]):
     def __init__(self, envs: Envs, replay: Replay, learner: OffPolicyLearner[Any]) -> None:
         super().__init__(envs, learner)
         self.replay, params = replay, learner.params
+        if self.masks.current is not None:
+            replay.storage.keep_masks()
         self._window = Window(params.sequence_length, self._observation)
         self._round_episodes: int = params.episodes_per_round
         self._round_steps: int = params.steps_per_round(self._n_envs)
@@ -34,11 +36,12 @@ class Loop(BaseLoop[OffPolicyLearner[Any]]):
     def step(self) -> None:
         learner, params, n_envs = self.learner, self.learner.params, self._n_envs
         if self.steps < params.learning_starts:
-            action = learner.random_actions(self._slots)
+            action = learner.random_actions(self._slots, None, self.masks.current)
         else:
-            action = learner.explore(self._window.inputs, self.steps)
+            action = learner.explore(self._window.inputs, self.steps, self.masks.current)
         step = self.envs.step(action)
-        self.replay.storage.add(self._observation, action, step)
+        self.masks.follow(step)
+        self.replay.storage.add(self._observation, action, step, self.masks.successor)
         learner.observe(self._observation, step)
         self._observation = step.observation
         self._window.push(step.observation, step.episode_over, step.terminal)
@@ -51,11 +54,11 @@ class Loop(BaseLoop[OffPolicyLearner[Any]]):
             if self.steps > params.learning_starts:
                 self._learn(params.updates_after(collected))
 
-    def prefill(self, steps: Iterable[tuple[Array, Array, Step]]) -> None:
-        """Stores observations, actions and their outcomes, before training's first step."""
+    def prefill(self, steps: Iterable[tuple[Array, Array, Step, Array | None]]) -> None:
+        """Stores observations, actions, outcomes and successors' masks, before the first step."""
         storage, last = self.replay.storage, self._observation
-        for observation, action, step in steps:
-            storage.add(observation, action, step)
+        for observation, action, step, mask in steps:
+            storage.add(observation, action, step, mask)
             self.learner.scaling.observe(self.learner.state, observation, step)
             last = step.observation
         if storage.head:

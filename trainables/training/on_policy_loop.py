@@ -20,6 +20,8 @@ class OnPolicyLoop(BaseLoop[PPO]):
     def __init__(self, envs: Envs, buffer: RolloutBuffer, learner: PPO) -> None:
         super().__init__(envs, learner)
         self.buffer, self._learning = buffer, False
+        if self.masks.current is not None:
+            buffer.keep_masks(envs.spaces.n_actions)
         learner.scaling.observe(learner.state, self._observation, None)
 
     def step(self) -> None:
@@ -32,11 +34,14 @@ class OnPolicyLoop(BaseLoop[PPO]):
 
     def _collect(self) -> None:
         learner, buffer, scaling = self.learner, self.buffer, self.learner.scaling
-        sampled = learner.sample(self._observation, buffer.time)
+        sampled = learner.sample(self._observation, buffer.time, self.masks.current)
         step = self.envs.step(learner.encoded(sampled.action))
         seen = scaling.normalized(self._observation)  # before the statistics move on
         learner.observe(step.observation, step)
-        buffer.add(seen, sampled, scaling.step_rewards(step.learning_reward), step)
+        buffer.add(
+            seen, sampled, scaling.step_rewards(step.learning_reward), step, self.masks.current
+        )
+        self.masks.follow(step)
         self._observation, steps = step.observation, self.steps + self._n_envs
         self.episodes.add(step.scored, steps)
         if np.count_nonzero(step.episode_over):
@@ -51,7 +56,7 @@ class OnPolicyLoop(BaseLoop[PPO]):
 
     def _bootstrap(self, where: Array, observation: Array) -> None:
         if where.any():
-            self.buffer.truncate(where, self.learner.state_values(observation))
+            self.buffer.truncate(where, self.learner.state_values(observation, self.masks.current))
 
     def _start_learning(self) -> None:
         self.learner.load_rollout(self.buffer.rollout(), self.steps + self._n_envs)

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from trainables.common.data import Array, Spaces, Step
+from trainables.common.data import Array, Spaces, Step, by_dimension
 from trainables.common.settings import SettingError
 from trainables.config import Prefill, TrainingConfig
 from trainables.envs.backends import atari
@@ -21,7 +21,7 @@ from trainables.envs.single import make_env, spaces_of
 from trainables.envs.spaces.actions import action_codec
 from trainables.envs.wrappers.layers import layers_of
 from trainables.envs.wrappers.rewards import FOR_LEARNING_ONLY
-from trainables.evaluation.dataset import Columns, gather
+from trainables.evaluation.dataset import NEXT_MASKS, Columns, gather
 from trainables.evaluation.playing import rollout
 from trainables.policy import GymSpaces, Player, Policy
 from trainables.training.weights import read_weights
@@ -55,7 +55,7 @@ def count(columns: Columns) -> int:
 
 def steps(
     columns: Columns, config: TrainingConfig, spaces: Spaces
-) -> Iterator[tuple[Array, Array, Step]]:
+) -> Iterator[tuple[Array, Array, Step, Array | None]]:
     """Gives each agent slot an equal run of rows. The few that are left over are dropped."""
     slots = config.first_env.n_envs * spaces.agents
     length, rewards = count(columns) // slots, columns["learning_rewards"]
@@ -66,7 +66,12 @@ def steps(
         following = columns["observations"][np.minimum(rows + 1, count(columns) - 1)]
         over = terminal | truncated | (time == length - 1)
         step = Step(following, successor, reward, rewards[rows], terminal, over, reward)
-        yield observation, action, step
+        yield (
+            observation,
+            action,
+            step,
+            columns[NEXT_MASKS][rows] if NEXT_MASKS in columns else None,
+        )
 
 
 def _learning_rewards(columns: Columns, config: EnvConfig) -> Array:
@@ -96,7 +101,8 @@ def _read(file: str, max_rows: int | None) -> Columns:
         with np.load(file, allow_pickle=False) as arrays:
             if missing := [name for name in COLUMNS if name not in arrays]:
                 raise SettingError(DATASET, f"{file} lacks the arrays {', '.join(missing)}.")
-            return {name: np.atleast_1d(arrays[name])[:max_rows] for name in COLUMNS}
+            names = (name for name in (*COLUMNS, NEXT_MASKS) if name in arrays)
+            return {name: np.atleast_1d(arrays[name])[:max_rows] for name in names}
     except SettingError:
         raise
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
@@ -107,7 +113,7 @@ def _read(file: str, max_rows: int | None) -> Columns:
 
 def _checked(columns: Columns, spaces: Spaces, actions: Array) -> Columns:
     rows, checked = count(columns), {"actions": actions}
-    if not rows or any(len(columns[name]) != rows for name in COLUMNS):
+    if not rows or any(len(column) != rows for column in columns.values()):
         raise ValueError("each array must have a row for each transition")
     for name in ("observations", "next_observations"):
         if (shape := columns[name].shape[1:]) != spaces.observation_shape:
@@ -119,6 +125,14 @@ def _checked(columns: Columns, spaces: Spaces, actions: Array) -> Columns:
     n_choices = spaces.branches or spaces.n_actions
     if spaces.discrete and ((actions < 0) | (actions >= n_choices)).any():
         raise ValueError("some actions are out of its range")
+    if (masks := columns.get(NEXT_MASKS)) is not None:
+        if masks.shape[1:] != (spaces.n_actions,):
+            raise ValueError(
+                f"{NEXT_MASKS} must have a column for each of {spaces.n_actions} actions"
+            )
+        checked[NEXT_MASKS] = masks = masks.astype(bool)
+        for own in by_dimension(masks, spaces):
+            own[~own.any(-1)] = True
     terminal, truncated = (columns[name].astype(bool).reshape(rows) for name in COLUMNS[-2:])
     # A row that does not continue the previous one starts an episode, whatever the flags say.
     differs = checked["next_observations"][:-1] != checked["observations"][1:]

@@ -175,6 +175,7 @@ def _probe_one(config: TrainingConfig) -> Probed:
     env, spaces = info.config, info.spaces
     code = config.params.code if isinstance(config.params, OwnCodeParams) else None
     check_actions(config.algorithm, env, spaces, code)
+    _check_masks(config, spaces)
     eval_env = config.eval_env and _resolve_eval_env(config.eval_env, info)
     if config.test_kwargs:
         _check_test_kwargs(config, eval_env, spaces)
@@ -189,6 +190,18 @@ def _probe_one(config: TrainingConfig) -> Probed:
         raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
     warning, rows = transfer.check(resolved, spaces), _prefill_size(resolved)
     return Probed(resolved, spaces, prefilled=rows, copy_bytes=info.copy_bytes, warning=warning)
+
+
+def _check_masks(config: TrainingConfig, spaces: Spaces) -> None:
+    wanted, evaluated = config.first_env.action_mask, config.evaluated_env.action_mask
+    if evaluated not in (None, wanted):
+        raise SettingError(("eval_env", "action_mask"), "follows that of env. Set it there.")
+    if wanted and not spaces.masks:
+        cause = "needs discrete actions, and no action_table over several dimensions"
+        raise SettingError(("env", "action_mask"), f"{cause}. Remove it.")
+    if wanted and not learner_type(config.algorithm).takes_masks:
+        cause = f"is for dqn and ppo, and {config.algorithm} is given no mask"
+        raise SettingError(("env", "action_mask"), f"{cause}. Remove it.")
 
 
 def _resolve_eval_env(eval_env: EnvConfig, trained: EnvInfo) -> EnvConfig:

@@ -4,7 +4,12 @@ import contextlib
 
 from trainables.evaluation.portable.actor import Actor, NotExportable
 from trainables.evaluation.portable.model import export_model
-from trainables.evaluation.portable.verification import OutputMismatch, Verification, verify
+from trainables.evaluation.portable.verification import (
+    OutputMismatch,
+    Verification,
+    plays_masked,
+    verify,
+)
 from trainables.policy import Policy
 from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
@@ -12,10 +17,6 @@ from tuner.results.record import StudyRecord
 
 def verified_model(record: StudyRecord, trial: int, policy: Policy) -> tuple[bytes, Verification]:
     which, config = f"{record.folder}: trial {trial}", policy.config
-    try:
-        actor = Actor(policy)
-    except NotExportable as cause:
-        raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
     facts = {
         "study": record.study["name"],
         "trial": str(trial),
@@ -23,8 +24,12 @@ def verified_model(record: StudyRecord, trial: int, policy: Policy) -> tuple[byt
         "algorithm": config.algorithm,
         "env": config.first_env.id,
     }
-    model = export_model(actor, facts)
     with contextlib.chdir(record.playing_dir), contextlib.closing(policy.make_env()) as env:
+        try:
+            actor = Actor(policy, plays_masked(policy, env))
+        except NotExportable as cause:
+            raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
+        model = export_model(actor, facts)
         try:
             return model, verify(model, actor, policy, env)
         except OutputMismatch as cause:

@@ -1,6 +1,7 @@
 """Steps copies of a plain Gymnasium environment."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -9,6 +10,7 @@ import numpy as np
 from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Games, Step
 from trainables.common.info import read
+from trainables.common.masks import mask_in
 from trainables.envs.base import Cell, Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.building.wrapping import make_preprocessed
@@ -33,6 +35,8 @@ class GymEnvs(Envs):
             for cell in np.ndindex(seeds.shape):
                 self._build(cell)
         self._histories: dict[Cell, History] = {}
+        self._infos: dict[Cell, Any] = {}
+        self._final_masks: dict[Cell, Any] = {}
         self._log, first = ActionLog(seeds.shape), self.first()
         self.spaces, observations, actions = interface_of(
             first.observation_space, first.action_space, factory.config
@@ -54,7 +58,7 @@ class GymEnvs(Envs):
             encoded = self._encode(outcome[0])
             if encoded.size != observation[cell].size:  # NumPy would silently broadcast it
                 raise ValueError(f"reset gave {outcome[0]!r}, not one of {env.observation_space}")
-            observation[cell] = encoded
+            observation[cell], self._infos[cell] = encoded, outcome[1]
         return observation
 
     def step(self, actions: Array) -> Step:
@@ -66,6 +70,7 @@ class GymEnvs(Envs):
             self._log.add(actions)
         for cell, env in self._envs.items():
             raw, earned, terminated, truncated, info = env.step(self._decode(actions[cell]))
+            self._infos[cell] = info
             try:
                 successor[cell] = self._encode(raw)
             except ObservationError:
@@ -78,6 +83,7 @@ class GymEnvs(Envs):
             if terminated or truncated:
                 terminal[cell], over[cell] = bool(terminated), True
                 finished.append((cell, info.get("is_success", np.nan)))
+                self._final_masks[cell] = deepcopy(mask_in(info))  # a reset may write into it
         self._time += 1
         if self._clock.schedules:
             for env in self._envs.values():
@@ -95,6 +101,12 @@ class GymEnvs(Envs):
         if readings is not None:
             return step._replace(games=Games(unclipped, over, success, readings))
         return step
+
+    def given_masks(self) -> Array:
+        given = np.empty((*self._seeds.shape, 2), object)
+        for cell, info in self._infos.items():
+            given[*cell, 0], given[*cell, 1] = mask_in(info), self._final_masks.get(cell)
+        return given
 
     def keep_history(self) -> None:
         self._histories = {cell: History(env) for cell, env in self._envs.items()}
@@ -137,7 +149,8 @@ class GymEnvs(Envs):
         if self._histories:
             self._histories[cell].record_start()
             self._log.begin(cell)
-        return self._encode(self._envs[cell].reset()[0])
+        observation, self._infos[cell] = self._envs[cell].reset()
+        return self._encode(observation)
 
     def _restore(self, cell: Cell, saved: dict[str, Any], last: Array) -> bool:
         """Tries replaying the episode, then setting attributes. Returns whether either worked."""

@@ -10,10 +10,12 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common.info import SKIPPED, kept
+from trainables.common.masks import mask_in
 from trainables.common.settings import SettingError, suggest
 from trainables.envs.building.lookup import find_code
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
+from trainables.envs.spaces.allowed import forbids, sample_allowed
 from trainables.envs.wrappers.layers import time_limit
 from trainables.envs.wrappers.preprocessing import AgentPreprocessor
 
@@ -46,6 +48,8 @@ class MultiAgentEnv:
         # Copied in one call, so that agents who share a space share its copy and its generator.
         self._samplers = deepcopy({a: base_env.action_space(a) for a in base_env.possible_agents})
         self._latest: ByAgent = {}
+        self._infos: ByAgent = {}
+        self._masked = config.action_mask is not False
         self._step_rewards: dict[Agent, float] = defaultdict(float)
         apply_schedules(base_env, config.schedules, 1.0)
 
@@ -60,6 +64,7 @@ class MultiAgentEnv:
             for number, space in enumerate({id(s): s for s in self._samplers.values()}.values()):
                 space.seed(seed + number)
         self._latest, infos = self.base_env.reset(seed=seed, options=options)
+        self._infos = dict(infos or {})
         self.returns.clear()
         for preprocessor in self._preprocess.values():
             preprocessor.in_episode = False
@@ -90,6 +95,8 @@ class MultiAgentEnv:
             playing = [agent for agent in playing if not (terminated[agent] or truncated[agent])]
             if not playing or any(agent not in actions for agent in self._alive()):
                 break
+            if self._frame_skip > 1 and any(self._forbids(a, actions[a]) for a in playing):
+                break
         self.agents = playing + [agent for agent in self._alive() if agent not in terminated]
         observations = self._observations(acted + self.agents)
         for agent in set(acted) - set(playing):
@@ -97,6 +104,10 @@ class MultiAgentEnv:
         rewards = {agent: self._step_rewards[agent] for agent in acted}
         infos |= {agent: infos[agent] | {SKIPPED: frames} for agent, frames in skipped.items()}
         return observations, rewards, terminated, truncated, infos
+
+    def mask_of(self, agent: Agent) -> Any:
+        """The action mask that came with its latest observation, or None."""
+        return mask_in(self._infos.get(agent)) if self._masked else None
 
     def score(self) -> float:
         """The team's mean reward in the last step. These sum to the episode's return."""
@@ -122,13 +133,17 @@ class MultiAgentEnv:
             joint[agent] = actions[agent] if agent in actions else act(agent, self._latest[agent])
         observations, rewards, terminations, truncations, infos = self.base_env.step(joint)
         self._latest = self._latest | observations  # an agent that died may get no observation
+        self._infos |= infos
         for agent, reward in rewards.items():
             self.returns[agent] += float(reward)
             self._step_rewards[agent] += float(reward)
         return terminations, truncations, infos
 
     def _random_action(self, agent: Agent, observation: Any) -> Any:
-        return self._samplers[agent].sample()
+        return sample_allowed(self._samplers[agent], self.mask_of(agent))
+
+    def _forbids(self, agent: Agent, action: Any) -> bool:
+        return forbids(self.single_action_space, self.mask_of(agent), action)
 
 
 class _TeamOfOne:
@@ -139,14 +154,18 @@ class _TeamOfOne:
 
     def reset(self, seed: int | None = None) -> tuple[ByAgent, ByAgent]:
         self.agents = [None]
-        return {None: self._env.reset(seed=seed)[0]}, {}
+        observation, self._info = self._env.reset(seed=seed)
+        return {None: observation}, {}
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ...]:
         observation, reward, terminated, truncated, info = self._env.step(actions[None])
-        self.agents = [] if terminated or truncated else [None]
+        self.agents, self._info = [] if terminated or truncated else [None], info
         self._reward = float(np.asarray(reward).item())
         outcome = (observation, self._reward, bool(terminated), bool(truncated), info)
         return tuple({None: value} for value in outcome)
+
+    def mask_of(self, agent: Agent) -> Any:
+        return mask_in(self._info)
 
     def score(self) -> float:
         return self._reward

@@ -1,5 +1,6 @@
 """Steps copies of a PettingZoo environment, with one slot in the batch for each learning agent."""
 
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +38,7 @@ class MultiAgentEnvs(Envs):
         self._encode, self._decode = observations.encode, actions.decode
         self._grid = (*seeds.shape, len(self._slots))
         self._no_success = np.full(self._grid, np.nan)
+        self._final_masks = np.empty(self._grid, object)
         self._episodes = np.zeros(seeds.shape, np.int64)
         self._log = ActionLog(seeds.shape)
 
@@ -62,6 +64,8 @@ class MultiAgentEnvs(Envs):
                 slot = (*cell, self._slots[agent])
                 live[slot], reward[slot], terminal[slot] = True, earned, terminated[agent]
                 over[slot] = terminated[agent] or truncated[agent]
+                if over[slot]:
+                    self._final_masks[slot] = deepcopy(env.mask_of(agent))
             games.reward[cell], games.episode_over[cell] = env.score(), not env.agents
             if readings is not None:
                 readings[cell] = read_team(infos.values(), self.info_keys)
@@ -72,6 +76,13 @@ class MultiAgentEnvs(Envs):
             self._next_episode(cell, observation[cell])
         fields = observation, successor, reward, reward, terminal, over, self._no_success, live
         return Step._make([*map(_merge_agent_axis, fields), games])
+
+    def given_masks(self) -> Array:
+        given = np.stack([np.empty(self._grid, object), self._final_masks], -1)
+        for cell, env in self._envs.items():
+            for agent in env.agents:
+                given[*cell, self._slots[agent], 0] = env.mask_of(agent)
+        return _merge_agent_axis(given)
 
     def state_dict(self) -> dict[str, Any]:
         return {"log": self._log.state_dict(), "episodes": self._episodes, "time": self._time}

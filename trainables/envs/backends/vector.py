@@ -14,11 +14,13 @@ from trainables.common import seeding
 from trainables.common.cleanup import on_error
 from trainables.common.data import Array, Games, Step
 from trainables.common.info import read, unbatched
+from trainables.common.masks import KEY, mask_in
 from trainables.common.settings import SettingError
 from trainables.envs.base import Envs
 from trainables.envs.building.factory import EnvFactory
 from trainables.envs.building.wrapping import make_wrapped
 from trainables.envs.schedules import ScheduleClock, apply_schedules
+from trainables.envs.spaces.allowed import allowed_action
 from trainables.envs.spaces.interface import interface_of
 from trainables.envs.wrappers import normalizers
 from trainables.envs.wrappers.preprocessing import AgentPreprocessor
@@ -52,15 +54,22 @@ class VectorAdapter:
         for preprocessor in self._preprocessors:
             preprocessor.in_episode = False
         self._steps, self._last_ends = 0, np.zeros(self.size, int)
-        observations = iterate(self._batch_space, self.env.reset(seed=seed)[0])
+        batch, self._info = self.env.reset(seed=seed)
+        self._over, self._reset_info = np.zeros(self.size, bool), None
+        observations = iterate(self._batch_space, batch)
         if self._take_unclipped:
             self._take_unclipped()
         return [p(raw) for p, raw in zip(self._preprocessors, observations, strict=True)]
 
     def step(self, actions: list[Any]) -> list[Step]:
-        """Returns a `Step` for each sub-environment. Those without an action repeat the first."""
-        padded = actions + actions[:1] * (self.size - len(actions))
-        joint = np.array(padded, self.env.single_action_space.dtype)
+        """Returns a `Step` for each sub-environment.
+
+        Those without an action take the first that their mask allows, or else repeat the first's.
+        """
+        space = self.env.single_action_space
+        spare = (allowed_action(space, self.mask_of(i)) for i in range(len(actions), self.size))
+        padded = actions + [actions[0] if one is None else one for one in spare]
+        joint = np.array(padded, space.dtype)
         # Without a final observation, a time limit bootstraps from the one before it.
         needed = not self._gives_final and (self._mode == SAME_STEP or not self._mode_declared)
         previous = [deepcopy(p.source.observation) for p in self._preprocessors] if needed else []
@@ -77,7 +86,9 @@ class VectorAdapter:
                     process(first)
         if self._mode == AutoresetMode.DISABLED and over.any():
             finals = deepcopy(list(iterate(self._batch_space, batch)))
-            batch, _ = self.env.reset(options={"reset_mask": over})
+            if KEY in info:
+                info = deepcopy(info)  # the reset may write into it
+            batch, self._reset_info = self.env.reset(options={"reset_mask": over})
         self._info, self._over = info, over
         info, steps = info.get("final_info", info), []
         pairs = zip(self._preprocessors, iterate(self._batch_space, batch), strict=True)
@@ -95,6 +106,19 @@ class VectorAdapter:
             outcome: Any = unclipped[i], rewards[i], bool(terminated[i]), over[i], success, live
             steps.append(Step(observation, successor, *outcome))
         return steps
+
+    def mask_of(self, index: int) -> Any:
+        """The action mask that came with one sub-environment's latest observation, or None."""
+        info = self._reset_info if self._reset_info and self._over[index] else self._info
+        if mask_in(info) is None:
+            return None
+        masks = {key: info[key] for key in (KEY, f"_{KEY}") if key in info}
+        return mask_in(unbatched(masks, index, self.size))
+
+    def final_mask_of(self, index: int) -> Any:
+        """That of the final observation, if its episode has just ended and one was given."""
+        is_next_episodes = self._mode == SAME_STEP and "final_info" not in self._info
+        return mask_in(self.info_of(index)) if self._over[index] and not is_next_episodes else None
 
     def info_of(self, index: int) -> dict[str, Any]:
         """One sub-environment's `info` of the last step, not that of a reset which followed it."""
@@ -168,6 +192,13 @@ class VectorEnvs(Envs):
         masked = games.reward, learning_reward * live, terminal | ~live, over | ~live
         return Step(*encoded, *masked, success, live, games)
 
+    def given_masks(self) -> Array:
+        given = np.empty((*self._seeds.shape, 2), object)
+        for (seed, start), vector in self._vectors.items():
+            for i, pair in enumerate(given[seed, start : start + vector.size]):
+                pair[0], pair[1] = vector.mask_of(i), vector.final_mask_of(i)
+        return given
+
     def state_dict(self) -> dict[str, Any]:
         return {"time": self._time, "moments": self.moments()}
 
@@ -209,17 +240,20 @@ class SubEnv(gym.Env[Any, Any]):
                 if hasattr(owner, name):
                     setattr(self, name, getattr(owner, name))
 
-    def select(self, index: int, count: int, others: Callable[[Any, Hashable], Any]) -> None:
-        """`others(observation, episode_key)` acts for the rest of the first `count` copies."""
+    def select(self, index: int, count: int, others: Callable[[Any, Hashable, Any], Any]) -> None:
+        """`others(observation, key, mask)` acts for the rest of the first `count` copies."""
         self._index, self._count, self._others = index, count, others
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self._observations, self._episodes = self._vector.reset(seed), np.zeros(self.size, int)
-        return self._observations[self._index], {}
+        mask = self._vector.mask_of(self._index)
+        return self._observations[self._index], {} if mask is None else {KEY: mask}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         actions = [
-            action if i == self._index else self._others(observation, (i, self._episodes[i]))
+            action
+            if i == self._index
+            else self._others(observation, (i, self._episodes[i]), self._vector.mask_of(i))
             for i, observation in enumerate(self._observations[: self._count])
         ]
         steps = self._vector.step(actions)

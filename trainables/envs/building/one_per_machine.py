@@ -71,6 +71,9 @@ class OnePerMachineEnvs(Envs):
         self.opened().read_info(keys)
         self._setup_calls.append(lambda envs: envs.read_info(keys))
 
+    def given_masks(self) -> Array | None:
+        return self._envs.given_masks()
+
     def keep_history(self) -> None:
         self.opened().keep_history()
         self._setup_calls += [lambda envs: envs.reset(), lambda envs: envs.keep_history()]

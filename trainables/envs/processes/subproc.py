@@ -67,6 +67,10 @@ class SubprocEnvs(Envs):
         joined.append(games[0] and Games(*self._join_each(zip(*games, strict=True))))
         return Step(*joined)
 
+    def given_masks(self) -> Array | None:
+        parts = self._call(methodcaller("given_masks"))
+        return None if parts[0] is None else self._join(parts)
+
     def read_info(self, keys: Sequence[str]) -> None:
         self._call(methodcaller("read_info", keys))
 

@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
-from trainables.common.data import Array
+from trainables.common.data import Array, MaskLayout
 from trainables.common.settings import SettingError
 
 
@@ -44,6 +44,17 @@ def action_codec(space: gym.Space[Any], table: list[list[float]] | None) -> Acti
         f"actions of {space} are not supported. "
         "Add a wrapper that makes them Discrete, MultiDiscrete or a Box of floats.",
     )
+
+
+def mask_layout(
+    space: gym.Space[Any], table: list[list[float]] | None, wanted: bool | None
+) -> MaskLayout | None:
+    if isinstance(space, Discrete):
+        columns = tuple(int(row[0] - space.start) for row in table or ())
+        return MaskLayout(int(space.n), columns, wanted)
+    if isinstance(space, MultiDiscrete | MultiBinary) and not table:
+        return MaskLayout(action_codec(space, None).size, (), wanted)
+    return None
 
 
 def _table_action(space: gym.Space[Any], row: list[float], number: int) -> Any:

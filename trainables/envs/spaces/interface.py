@@ -8,7 +8,7 @@ from gymnasium.spaces import Dict, flatdim
 
 from trainables.common.data import GoalPlaces, Spaces
 from trainables.envs.config import EnvConfig
-from trainables.envs.spaces.actions import ActionCodec, action_codec
+from trainables.envs.spaces.actions import ActionCodec, action_codec, mask_layout
 from trainables.envs.spaces.images import image_layout, largest_grid
 from trainables.envs.spaces.nested import Place, leaves
 from trainables.envs.spaces.observations import ObservationEncoder, observation_encoder
@@ -42,6 +42,8 @@ def interface_of(
     if isinstance(action_space, gym.spaces.Box) and not actions.discrete:
         low, high = (end.ravel().tolist() for end in (action_space.low, action_space.high))
         spaces = replace(spaces, bounds=tuple(zip(low, high, strict=True)))
+    masks = mask_layout(action_space, config.action_table, config.action_mask)
+    spaces = replace(spaces, masks=masks)
     if not spaces.image:
         spaces = replace(spaces, grid=largest_grid(observed, encoder.starts or {(): 0}))
     return Interface(spaces, encoder, actions)

@@ -10,8 +10,10 @@ from gymnasium.wrappers import AddRenderObservation, FrameStackObservation, Tran
 
 from trainables.common.data import Array
 from trainables.common.info import SKIPPED, kept
+from trainables.common.masks import mask_in
 from trainables.common.settings import SettingError
 from trainables.envs.config import EnvConfig
+from trainables.envs.spaces.allowed import forbids
 from trainables.envs.spaces.images import image_layout
 from trainables.envs.spaces.nested import Place, leaves, part_at, with_part
 
@@ -24,7 +26,7 @@ Outcome = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
 def add_preprocessing(env: Env, config: EnvConfig) -> Env:
     if (config.frame_skip or 1) > 1:
-        env = FrameSkip(env, config.frame_skip or 1)
+        env = FrameSkip(env, config.frame_skip or 1, config.action_mask is not False)
     if config.from_pixels:
         env = AddRenderObservation(env)
     options, stack = [key for key in IMAGE_OPTIONS if getattr(config, key)], config.frame_stack or 1
@@ -50,8 +52,10 @@ def blend(frames: Array) -> Array:
 
 
 class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
-    def __init__(self, env: Env, times: int) -> None:
+    def __init__(self, env: Env, times: int, masked: bool = False) -> None:
+        """If `masked`, an action is repeated only while the action mask allows it."""
         super().__init__(env)
+        self._masked = masked
         self._times = times
 
     def step(self, action: Any) -> Outcome:
@@ -60,6 +64,8 @@ class FrameSkip(gym.Wrapper[Any, Any, Any, Any]):
             observation, reward, terminated, truncated, info = self.env.step(action)
             total += np.asarray(reward).item()
             if terminated or truncated or frame == self._times:
+                break
+            if self._masked and forbids(self.action_space, mask_in(info), action):
                 break
             skipped.append(kept(info))
         return observation, total, terminated, truncated, info | {SKIPPED: skipped}

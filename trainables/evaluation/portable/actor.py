@@ -24,9 +24,9 @@ class NotExportable(ValueError):
 
 
 class Actor(torch.nn.Module):
-    """Maps an observation's parts, and any memory, to the action and the next memory."""
+    """Maps an observation's parts, any memory and any mask, to the action and the next memory."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, masked: bool = False) -> None:
         super().__init__()
         if policy.learner is None or policy.config.algorithm not in ALGORITHMS:
             raise NotExportable(
@@ -34,6 +34,7 @@ class Actor(torch.nn.Module):
                 "can be traced. Use tuner.load_policy"
             )
         self._policy, self._learner = policy, policy.learner
+        self.mask_layout = policy.interface.spaces.masks if masked else None
         self.parts = dict(leaves(policy.spaces[0]))
         for place, part in self.parts.items():
             if not isinstance(part, Box | Discrete | MultiDiscrete | MultiBinary):
@@ -60,6 +61,7 @@ class Actor(torch.nn.Module):
         return np.zeros((batch, self.memory_length, *spaces.observation_shape), spaces.dtype)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        mask, inputs = (inputs[-1], inputs[:-1]) if self.mask_layout else (None, inputs)
         seen = self._encoded(dict(zip(self.parts, inputs, strict=False)))
         if self._last:
             seen = (seen - self._last[0]) / self._last[1]
@@ -68,6 +70,10 @@ class Actor(torch.nn.Module):
         scaled = self._learner.inputs(self._learner.state, seen.unsqueeze(0))
         outputs = self._learner.policy(scaled)[0]
         spaces = self._policy.interface.spaces
+        if mask is not None and self.mask_layout:
+            if columns := self.mask_layout.columns:
+                mask = mask.index_select(1, torch.tensor(columns))
+            outputs = torch.where(mask, outputs[:, -spaces.n_actions :], -torch.inf)
         action = (
             self._discrete_action(outputs) if spaces.discrete else self._continuous_action(outputs)
         )

@@ -26,6 +26,9 @@ def export_model(actor: Actor, metadata: dict[str, str]) -> bytes:
         outputs.append(_unique("next_memory", inputs))
         inputs.append(_unique("memory", inputs))
         examples.append(actor.initial_memory(EXAMPLES))
+    if actor.mask_layout:
+        inputs.append(_unique("action_mask", inputs))
+        examples.append(np.ones((EXAMPLES, actor.mask_layout.size), bool))
     file = io.BytesIO()
     # The TorchScript exporter is deprecated and says so, but needs no onnxscript and no compiling.
     with warnings.catch_warnings(action="ignore"), torch.no_grad(), _ExportableCalls():

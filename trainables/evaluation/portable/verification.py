@@ -1,13 +1,15 @@
 """Compares an exported model, in ONNX Runtime, with the policy that it came from."""
 
 import os
+from collections.abc import Hashable, Sequence
 from contextlib import closing
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trainables.common.data import Array
+from trainables.common.data import Array, MaskLayout
+from trainables.envs.backends.multi_agent import as_multi_agent
 from trainables.envs.single import PlayableEnv
 from trainables.envs.spaces.nested import part_at
 from trainables.evaluation.playing import rollout
@@ -46,15 +48,16 @@ def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Veri
         policy.reset()
         memory = [actor.initial_memory(batch_size)] if actor.memory_length else []
         for step in range(LENGTH):
-            batch = seen[step::LENGTH][:batch_size]
+            batch, masks = zip(*seen[step::LENGTH][:batch_size], strict=True)
             parts = [
                 np.array([part_at(one, place) for one in batch], part.dtype)
                 for place, part in actor.parts.items()
             ]
-            given = {port.name: part for port, part in zip(inputs, parts + memory, strict=True)}
+            parts += memory + ([_as_given(masks, actor.mask_layout)] if actor.mask_layout else [])
+            given = {port.name: part for port, part in zip(inputs, parts, strict=True)}
             actions, *memory = session.run(None, given)
             for row, (one, action) in enumerate(zip(batch, actions, strict=True)):
-                decision = policy.decide(one, row)
+                decision = policy.decide(one, row, masks[row])
                 difference = _difference(policy, decision, action)
                 if not difference <= TOLERANCE:
                     ours = policy.interface.actions.decode(decision.greedy)
@@ -80,18 +83,39 @@ def _difference(policy: Policy, ours: Decision, action: Array) -> float:
     return 0.0 if same else float(np.abs(lost).max() / max(np.abs(values).max(), 1e-30))
 
 
-def _observations(policy: Policy, env: PlayableEnv) -> list[Any]:
-    """Raw observations from the policy's own play."""
+class _Recording(Player):
+    """Plays as a policy does, and keeps each raw observation with its mask."""
 
-    def act(observation: Any) -> Any:
-        seen.append(deepcopy(observation))
-        return policy(observation)
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy.config, policy.spaces, policy)
+        self._policy, self.seen = policy, list[tuple[Any, Array | None]]()
 
-    seen: list[Any] = []
-    with closing(rollout(Player(policy.config, policy.spaces, act), env, EPSILON)) as played:
-        while len(seen) < BATCH * LENGTH:
+    def decide(
+        self, observation: Any, agent: Hashable = None, mask: Array | None = None
+    ) -> Decision:
+        self.seen.append((deepcopy(observation), mask))
+        return self._policy.decide(observation, agent, mask)
+
+
+def _observations(policy: Policy, env: PlayableEnv) -> list[tuple[Any, Array | None]]:
+    recording = _Recording(policy)
+    with closing(rollout(recording, env, EPSILON)) as played:
+        while len(recording.seen) < BATCH * LENGTH:
             next(played)
-    return seen[: BATCH * LENGTH]
+    return recording.seen[: BATCH * LENGTH]
+
+
+def plays_masked(policy: Policy, env: PlayableEnv) -> bool:
+    team = as_multi_agent(env)
+    team.reset(0)
+    return policy.uses_masks(map(team.mask_of, team.agents))
+
+
+def _as_given(masks: Sequence[Array], layout: MaskLayout) -> Array:
+    """Masks over the environment's own actions."""
+    given = np.zeros((len(masks), layout.size), bool)
+    given[:, layout.columns or slice(None)] = masks
+    return given
 
 
 def _session(model: bytes) -> Any:

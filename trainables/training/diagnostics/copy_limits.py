@@ -25,6 +25,7 @@ from trainables.envs.building.lookup import is_builtin
 from trainables.envs.config import EnvConfig
 from trainables.envs.processes.remote import RemoteObject
 from trainables.envs.single import make_env, spaces_of
+from trainables.envs.spaces.allowed import sample_allowed
 from trainables.envs.spaces.observations import observation_encoder
 from trainables.envs.state.global_random import GlobalRandom
 from trainables.envs.wrappers import normalizers
@@ -95,7 +96,9 @@ class _Copy:
 
     def step(self) -> Array:
         with self._random.active():
-            observations = self._env.step({a: self._sampler.sample() for a in self._env.agents})[0]
+            masks = {agent: self._env.mask_of(agent) for agent in self._env.agents}
+            actions = {agent: sample_allowed(self._sampler, mask) for agent, mask in masks.items()}
+            observations = self._env.step(actions)[0]
             row = self._row(observations, self._env.score())
             if not self._env.agents:
                 self._env.reset()

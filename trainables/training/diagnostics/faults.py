@@ -17,6 +17,7 @@ from gymnasium.spaces import Box
 
 from trainables.common.forked import set_timeout
 from trainables.common.info import NotANumber
+from trainables.common.masks import MaskError
 from trainables.common.settings import suggest
 from trainables.envs import goal_rules
 from trainables.envs.backends.gym_envs import GymEnvs
@@ -64,6 +65,7 @@ class Requirements(NamedTuple):
     hindsight: bool = False
     trained_on: bool = True
     info_keys: tuple[str, ...] = ()
+    masks: bool = False
 
 
 class FaultFinder:
@@ -77,7 +79,7 @@ class FaultFinder:
 
     def run(self) -> Iterator[Finding]:
         _keep_generators_alive()
-        first, reused = Rollout(), Rollout()
+        first, reused = Rollout(self._needs.masks), Rollout()
         try:
             with self._open(0) as envs:
                 random_states, initial_state = global_random.states(), _initial_state(envs)
@@ -197,6 +199,10 @@ class FaultFinder:
             )
         elif isinstance(error, NotANumber):
             yield Finding("metric", f"cannot be measured: {error}. Give one there.")
+        elif isinstance(error, MaskError):
+            when = f"in step {steps:,}" if steps else "at its first reset"
+            fix = "Correct that, or set env.action_mask: false."
+            yield Finding("refusal", f"gave no usable action mask {when}: {error}. {fix}")
         elif isinstance(error, ObservationError):
             yield Finding("refusal", f"cannot be learned from: {error}")
         elif (size := inspection.reward_size(self._config)) > 1:

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trainables.common.data import Array, Spaces, Step, random_actions
+from trainables.common.masks import random_allowed
 from trainables.envs import make_envs
 from trainables.envs.base import Envs
 from trainables.envs.config import EnvConfig
+from trainables.envs.masks import ActionMasks
 
 BUILD_SECONDS, EPISODE_SECONDS = 20.0, 0.4
 MAX_TRACED_STEPS, TRACE_SECONDS = 300, 0.25
@@ -53,7 +55,9 @@ def open_copy(config: EnvConfig, seed: int = 0, copies: int = 1) -> "closing[Env
 class Rollout:
     """Every rollout takes the same actions, so that two traces can be compared."""
 
-    def __init__(self) -> None:
+    def __init__(self, strict_masks: bool = False) -> None:
+        """It takes allowed actions. With `strict_masks`, it raises for a mask that is unusable."""
+        self._strict_masks = strict_masks
         self.trace: list[TracedStep] = []
         """The reset, and the first steps."""
         self.vectors: list[Array] = []
@@ -67,6 +71,8 @@ class Rollout:
         """Resets `envs`, and traces up to `steps` steps."""
         self._envs, self._actions = envs, _actions(envs.spaces)
         self.first_observation = first = envs.reset().copy()
+        self._masks = ActionMasks(envs, envs.spaces, self._strict_masks)
+        self._among_allowed = _OwnGenerator(np.random.PCG64(0))
         self._weights = _OwnGenerator(np.random.PCG64(1)).uniform(1, 2, first.shape)
         self._record(first, 0.0, False)
         budget = trace_budget()
@@ -88,8 +94,12 @@ class Rollout:
         return next((step for step, (a, b) in pairs if repr(a) != repr(b)), None)
 
     def _step(self) -> Step:
-        step = self._envs.step(next(self._actions))
+        if (mask := self._masks.current) is None:
+            step = self._envs.step(next(self._actions))
+        else:
+            step = self._envs.step(random_allowed(self._envs.spaces, self._among_allowed, mask))
         self.steps += 1
+        self._masks.follow(step)
         _require_finite(step.successor)
         self._return += float(step.scored.reward[0, 0])
         if step.games and step.games.readings is not None:

@@ -41,6 +41,8 @@ def zoo_file(
     algorithm, params = config["algorithm"], config["params"]
     entries, commands, spaces = dict[str, dict[str, Any]](), [], _stored_spaces(record, trial)
     dropped = [Note(k, why) for k, why in UNSUPPORTED_KEYS.items() if config.get(k) is not None]
+    if spaces and spaces.get("masked") and not config["env"].get("action_mask"):
+        dropped.append(Note("env.action_mask", "Stable-Baselines3 also takes forbidden actions."))
     try:
         if algorithm not in SAME_KEYS:
             raise Untrainable(f"{algorithm} is your own code")

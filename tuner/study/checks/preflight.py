@@ -11,6 +11,7 @@ from trainables.common import isolation
 from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
+from trainables.own.learner import learner_type
 from trainables.training.diagnostics.faults import Finding, Requirements
 from trainables.training.dry_run import find_faults, first_step_errors, shortest_time_limit
 from tuner.space import space
@@ -141,6 +142,8 @@ def _dry_run(
             and "success_rate" in (scoring.metric, *scoring.constrained),
             hindsight=trained_on and any(one.params.relabels_goals for one in seen),
             trained_on=trained_on,
+            masks=config.first_env.action_mask is not False
+            and any(learner_type(one.algorithm).takes_masks for one in seen),
             info_keys=tuple(dict.fromkeys(metric.info for metric in own.values())),
         )
         found: list[Finding] = []

@@ -43,6 +43,7 @@ env:
   wrappers: wrappers, applied in order
   n_envs: copies that step together; each copy's step counts towards steps
   action_table: a list of actions, which become the only, discrete ones
+  action_mask: DQN and PPO take only the actions that the mask in info allows; on if reset gives one
   schedules: attributes that change during training
   flatten: treat images and text inside a Dict or Tuple as plain numbers
   processes: worker processes that step the copies, or true for one each
