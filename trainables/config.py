@@ -161,6 +161,11 @@ class TrainingConfig(Settings):
         return Objective.of(self.model_dump(include={"objective", "constraints"}))
 
     @property
+    def title(self) -> str:
+        """What is trained, such as "dqn on CartPole-v1"."""
+        return f"{self.algorithm} on {', '.join(env.id for env in self.envs)}"
+
+    @property
     def whole_trainer(self) -> bool:
         return isinstance(self.params, OwnCodeParams) and self.params.whole
 

@@ -1,6 +1,7 @@
 """A configuration that a user's script trains: `command` and `read` stand for the rest."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -141,6 +142,14 @@ class ScriptConfig(TrainingConfig):
     @property
     def title(self) -> str:
         return command_line.title(self.command)
+
+    def unused_params(self, also_used: Iterable[str] = ()) -> list[str]:
+        """The dotted keys whose values never reach the script."""
+        values = command_line.values_of(self.as_study(), 0, Path())
+        used = tuple(f"{key}." for key in (*command_line.keys(self.command), *RESERVED, *also_used))
+        leaves = (key for key, value in values.items() if not isinstance(value, dict))
+        whole = (key for key in leaves if f"{key}." not in used)
+        return [key for key in whole if key in self.params.model_dump() or not key.startswith(used)]
 
     @property
     def first_update(self) -> int:

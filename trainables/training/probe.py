@@ -21,6 +21,7 @@ from trainables.envs.config import EnvConfig, TaskConfig
 from trainables.evaluation.score_range import is_estimated, score_range
 from trainables.own.learner import learner_type
 from trainables.own.params import OwnCodeParams
+from trainables.script.config import ScriptConfig
 from trainables.training import prefill, transfer
 from trainables.training.diagnostics import memory
 from trainables.training.diagnostics.env_info import EnvInfo, env_info
@@ -116,9 +117,27 @@ class Probed:
         return self.config.seeds * 4 * FLOAT_COPIES * total
 
 
+class ProbedScript(Probed):
+    """Nothing is known of what a script trains, so each seed counts as one plain process."""
+
+    @property
+    def memory_bytes(self) -> int:
+        return PROCESS_BYTES // 2 + self.config.seeds * PROCESS_BYTES
+
+    @property
+    def replay_bytes(self) -> int:
+        return 0
+
+    @property
+    def seconds_saved_by_compiling(self) -> float:
+        return 0.0
+
+
 @isolated
 def probe(config: TrainingConfig) -> Probed:
     """Raises `SettingError` if the environment cannot be built, or does not fit the rest."""
+    if isinstance(config, ScriptConfig):
+        return ProbedScript(config, Spaces((), discrete=False, n_actions=0))
     return _probe_tasks(config) if config.tasks else _probe_one(config)
 
 

@@ -42,6 +42,9 @@ class ScriptRunner:
 
     def __init__(self, job: Job) -> None:
         self._job, self._config = job, ScriptConfig.model_validate(job.config)
+        if job.gpu is not None:
+            resources = self._config.resources.model_copy(update={"gpu": job.gpu})
+            self._config = self._config.model_copy(update={"resources": resources})
         self._runs: list[ScriptRun] = []
         self._open, self._news = ExitStack(), threading.Event()
         self._steps, self._episodes = 0, [0] * self._config.seeds

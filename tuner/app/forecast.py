@@ -90,7 +90,7 @@ class Forecast:
         sizes = self.confirmation(trials)
         runs = trials + (sizes.runs if sizes else 0)
         waiting = trials if self.plan.scheduler.stopped_state == "paused" else self.max_concurrent
-        checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES)
+        checkpoints = 2 * waiting * (self.plan.memory_bytes - PROCESS_BYTES) * bool(config.envs)
         files = min(trials, max(TRIALS_WITH_WEIGHTS, sizes.top if sizes else 0) + 1)
         if saving := config.save_weights:
             periodic = config.steps // saving.every if saving.every else 0

@@ -11,6 +11,7 @@ from trainables.common import file_use
 from trainables.common.isolation import isolating
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
+from trainables.script.config import ScriptConfig, config_of
 from trainables.training.probe import probe
 from tuner.app.outcome import Outcome
 from tuner.app.session import Needs, Session
@@ -108,8 +109,7 @@ def _drive(
         if not record.trials:
             recorder.write(TrialAdded(0, as_written(config), {}, "baseline", None))
         trial = record.trials[0]
-        where = ", ".join(env.id for env in config.envs)
-        display.say(f"Training {config.algorithm} on {where}. Results go to {record.folder}")
+        display.say(f"Training {config.title}. Results go to {record.folder}")
         if trial.interrupted or trial.checkpoints:
             recorder.write(Requeued(trial.key))
             display.say(resume_line(trial))
@@ -122,8 +122,8 @@ def _drive(
 
 
 def _training_config(study: dict[str, Any]) -> TrainingConfig:
-    keys = study.keys() & TrainingConfig.model_fields
-    return TrainingConfig.model_validate(unescape({k: v for k, v in study.items() if k in keys}))
+    keys = study.keys() & ScriptConfig.model_fields
+    return config_of(unescape({k: v for k, v in study.items() if k in keys}))
 
 
 def _refuse_if_different(record: StudyRecord, written: dict[str, Any]) -> None:

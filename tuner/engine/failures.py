@@ -149,6 +149,8 @@ class Failures:
         briefly = {"every": self.check_steps, "episodes": 1, "max_steps": HEALTH_CHECK_STEPS}
         without = dict.fromkeys(("save_weights", "target_score", "prefill"))
         config: dict[str, Any] = space.unescape(model.config)
+        if "command" in config:  # its runner stops at the first score
+            return config
         return config | without | {"eval": briefly, "compile": False}
 
     def check_passed(self) -> list[Failure]:

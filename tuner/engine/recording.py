@@ -7,6 +7,7 @@ from trainables.common.messages import (
     Ended,
     Message,
     Notice,
+    Printed,
     Report,
     Resolved,
     Restored,
@@ -15,6 +16,7 @@ from trainables.common.messages import (
 from tuner.report.text.resumption import restoration_notice
 from tuner.results import events
 from tuner.results.recorder import Recorder
+from tuner.results.script_output import append_output, output_files
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
 
@@ -47,6 +49,8 @@ class MessageRecorder:
                 recorder.save_weights(run, content, milestone)
             case Checkpointed(name, steps, seconds):
                 recorder.write(events.Checkpointed(run.key, name, steps, seconds))
+            case Printed(seed, text):
+                append_output(output_files(recorder.record.folder_of(run), run.seeds)[seed], text)
             case Notice(text):
                 self._notify(text)
             case Ended(state, reason) if state != "failed":

@@ -292,5 +292,5 @@ class StudyCode:
 
 def _has_processes(config: dict[str, Any]) -> bool:
     """Each of an environment's own processes imports the code anew."""
-    envs = config["env"] if isinstance(config["env"], list) else [config["env"]]
-    return any(env and env.get("processes") for env in (*envs, config.get("eval_env")))
+    envs = env if isinstance(env := config.get("env"), list) else [env]
+    return any(one and one.get("processes") for one in (*envs, config.get("eval_env")))

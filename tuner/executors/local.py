@@ -16,7 +16,8 @@ from trainables.common import file_use
 from trainables.common.messages import Message, RunId
 from trainables.training.own import heartbeat
 from trainables.worker.job import Job
-from trainables.worker.runner import JobRunner
+from trainables.worker.runner import JobRunner, runner_for
+from trainables.worker.script_runner import ScriptRunner
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
 from tuner.executors.base import Action, Controller
@@ -71,7 +72,7 @@ def _run_job(
     job: Job, controller: Controller, watcher: "_Watcher", on_tick: Callable[[], None]
 ) -> None:
     controller.on_started(job.run)
-    with closing(JobRunner(job)) as runner:
+    with closing(runner_for(job)) as runner:
         while not controller.must_leave:
             if controller.poll(watcher.last_step).get(job.run) is Action.SUSPEND:
                 runner.suspend()
@@ -124,7 +125,7 @@ class _Watcher:
             thread.join()
             signal.signal(ABORT_SIGNAL, handler)
 
-    def advance(self, runner: JobRunner) -> list[Message] | None:
+    def advance(self, runner: JobRunner | ScriptRunner) -> list[Message] | None:
         """Returns None if the call was aborted."""
         self._aborted, messages = False, None
         with suppress(_Aborted):

@@ -134,7 +134,7 @@ class Recorder:
         **fields: Any,
     ) -> None:
         """Takes the other fields of `events.Reported`."""
-        planned, tasks = trial.config["compile"], isinstance(trial.config["env"], list)
+        planned, tasks = trial.config["compile"], isinstance(trial.config.get("env"), list)
         length = files.append_episodes(
             self.record.folder_of(trial), trial.seeds, episodes, tasks, trial.episodes_bytes
         )

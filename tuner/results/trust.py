@@ -86,6 +86,8 @@ def calls_in(study: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         for item in study:
             yield from calls_in(item, key)
     elif isinstance(study, dict):
+        if "command" in study and not key:
+            yield "a command", [study.get(name) for name in ("command", "params", "baseline")]
         arguments = [study.get("kwargs"), study.get("params")]
         for name, value in study.items():
             if name not in ("kwargs", "params", "evidence"):
@@ -174,7 +176,7 @@ def _contents(record: StudyRecord) -> Iterator[Any]:
 
 def _other_modules(record: StudyRecord) -> Iterator[Any]:
     """Modules outside the code copy: those that `submit` sent, or the user's own in `--out`."""
-    for path in _files(record.folder, but=record.code_copy.name):
+    for path in _files(record.folder, but=(record.code_copy.name, "seed-*")):  # a script's {dir}
         if path.suffix in IMPORTABLE:
             yield ["module", str(path.relative_to(record.folder)), digest(path)]
 
@@ -184,10 +186,11 @@ def _location(record: StudyRecord) -> Any:
     return ["location", str(record.folder.resolve()), inode]
 
 
-def _files(folder: Path, but: str = "") -> Iterator[Path]:
+def _files(folder: Path, but: tuple[str, ...] = ()) -> Iterator[Path]:
     """The files below `folder`. A link to a folder counts as a file with no digest."""
+    skipped = ("__pycache__", "site-packages", *but)
     for parent, folders, names in os.walk(folder):
-        folders[:] = (one for one in folders if one not in ("__pycache__", "site-packages", but))
+        folders[:] = (one for one in folders if not any(map(Path(one).match, skipped)))
         links = [one for one in folders if Path(parent, one).is_symlink()]
         yield from (Path(parent, name) for name in (*names, *links))
 

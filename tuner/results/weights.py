@@ -8,6 +8,15 @@ from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
 
+def refuse_a_script(record: StudyRecord) -> None:
+    if "command" in record.study:
+        raise InputError(
+            f"{record.folder}: tunes a script, whose weights only its own code can load. What it "
+            "saved in {dir} is in the folder of each trial. For the command line that retrains the "
+            f"winner: {words.command('export', record.folder)}"
+        )
+
+
 def find_trial(record: StudyRecord, number: int | None) -> TrialRecord:
     if number is None and record.trials and not record.is_search:
         return record.trials[0]
@@ -38,6 +47,7 @@ def run_of(
 
 
 def weights_of(record: StudyRecord, trial: TrialRecord, saved: str | None) -> Path:
+    refuse_a_script(record)
     path = record.weights_of(trial, saved)
     if path.is_file():
         return path

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from trainables.common.settings import KeyPath, SettingError, suggest
-from trainables.config import TrainingConfig
+from trainables.script.config import ScriptConfig
 from tuner.results import trust
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
@@ -15,7 +15,7 @@ from tuner.study.file.dotted_keys import keys_of
 from tuner.study.reload import CHANGEABLE, CHANGEABLE_IN_A_SEARCH, document_of, read_changes
 from tuner.study.schema.settings import SearchSettings
 
-STUDY_KEYS = {*TrainingConfig.model_fields, *SearchSettings.model_fields}
+STUDY_KEYS = {*ScriptConfig.model_fields, *SearchSettings.model_fields}
 
 
 def in_full(record: StudyRecord, settings: Sequence[str]) -> list[str]:

@@ -46,7 +46,10 @@ class Study:
     """Configurations at the ends of the space, the baseline among them."""
     import_paths: list[Path]
     code_folders: list[Path]
-    """Those of `import_paths` in which the modules that the study names were found."""
+    """Those of `import_paths` in which the modules that the study names were found.
+
+    For a script, the one folder in which it starts.
+    """
     earlier: WarmStart
     document: Document
     findings: Findings = field(default_factory=Findings)
@@ -84,7 +87,7 @@ class Study:
     @property
     def steps_per_trial(self) -> int:
         """Of a full one, summed over its seeds and tasks."""
-        return self.common.steps * self.common.seeds * len(self.common.envs)
+        return self.common.steps * self.common.seeds * (len(self.common.tasks) or 1)
 
     @property
     def search_steps(self) -> float:

@@ -21,7 +21,7 @@ from tuner.engine.stored_code import choose_for_playing, use_code_of
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
-from tuner.results.weights import find_trial, how_to_retrain, run_of, weights_of
+from tuner.results.weights import find_trial, how_to_retrain, refuse_a_script, run_of, weights_of
 from tuner.space.space import unescape
 from tuner.study.file.document import overridden
 from tuner.study.file.dotted_keys import keys_of
@@ -32,6 +32,7 @@ OVERRIDABLE = ("env", "eval_env", "eval")
 
 def build_policy(record: StudyRecord, choice: PolicyChoice) -> tuple[int, Policy]:
     """Returns the trial's id too. If the code has changed, `record.played` says which is used."""
+    refuse_a_script(record)
     trial = find_trial(record, choice.trial)
     run = run_of(record, trial, choice.seed, choice.saved)
     seed = run.seeds[0] if choice.seed is None else choice.seed

@@ -7,7 +7,15 @@ from ruamel.yaml.comments import CommentedMap
 from tuner.results.files import to_yaml
 from tuner.space.space import KINDS
 
-KEY_ORDER = {"name": -4, "algorithm": -3, "env": -2, "steps": -1, "params": 1}
+KEY_ORDER = {
+    "name": -4,
+    "algorithm": -3,
+    "command": -3,
+    "env": -2,
+    "read": -2,
+    "steps": -1,
+    "params": 1,
+}
 MAX_SHOWN = 120
 
 

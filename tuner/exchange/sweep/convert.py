@@ -30,9 +30,9 @@ def convert_sweep(draft: Draft) -> None:
     written = (*(note.key for note in draft.dropped), *(one.name for one in settings.values()))
     keys = {snake_case(name.rpartition(".")[2]) for name in written} | settings.keys()
     _convert_env(draft, settings, hints)
-    _convert_steps(draft, settings.pop("steps", None))
+    convert_steps(draft, settings.pop("steps", None))
     if "seed" in settings:
-        _convert_seeds(draft, settings.pop("seed"))
+        convert_seeds(draft, settings.pop("seed"))
     at = settings["algorithm"].at if "algorithm" in settings else ()
     names = _convert_algorithms(draft, settings, hints, algorithms.ON_POLICY & keys)
     draft.put("algorithm", names[0], at)
@@ -91,7 +91,7 @@ def _convert_env(draft: Draft, settings: Settings, hints: Hints) -> None:
         draft.note(at, message, "env")
 
 
-def _convert_steps(draft: Draft, given: Setting | None) -> None:
+def convert_steps(draft: Draft, given: Setting | None) -> None:
     counts = ends_of(given.value) if given else []
     if draft.request.steps is not None:
         draft.put("steps", draft.request.steps)
@@ -108,7 +108,7 @@ def _convert_steps(draft: Draft, given: Setting | None) -> None:
         draft.note((), message, "steps")
 
 
-def _convert_seeds(draft: Draft, given: Setting) -> None:
+def convert_seeds(draft: Draft, given: Setting) -> None:
     seeds = options_of(given.value)
     if not all(type(seed) is int and seed >= 0 for seed in seeds):
         draft.drop(given.at, "a seed is never searched: each trial gets its own.", given.name)

@@ -35,7 +35,10 @@ Settings = dict[str, Setting]
 
 def gather_settings(draft: Draft) -> Settings:
     """Settings that a study has no key for are noted as dropped."""
-    given = [*_parameters(draft.source.data["parameters"], ("parameters",)), *_arguments(draft)]
+    given = [
+        *_parameters(draft.source.data["parameters"], ("parameters",)),
+        *command_settings(draft),
+    ]
     settings: Settings = {}
     shared = names.shared_prefix(one.name for one in given)
     draft.searched = {at: name for name, at, spec in given if _is_searched(spec)}
@@ -125,7 +128,7 @@ def command_words(draft: Draft) -> list[tuple[KeyPath, str]]:
     return words
 
 
-def _arguments(draft: Draft) -> Iterator[Setting]:
+def command_settings(draft: Draft) -> Iterator[Setting]:
     """`--key value`, `--key=value`, `--switch`, Hydra's `key=value` and RL Zoo's `key:value`."""
     words, taken, section = command_words(draft), -1, ""
     for index, (at, word) in enumerate(words):

@@ -16,6 +16,7 @@ from tuner.results.credentials import is_credential
 from tuner.results.record import StudyRecord
 from tuner.results.version import absolute, listed
 from tuner.study.inputs.file_tree import FileTree, named_paths
+from tuner.study.inputs.script_files import command_paths
 
 MAX_BYTES_FOR_A_JOB = 100 * 2**20  # the dashboard's DASHBOARD_CLIENT_MAX_SIZE
 MAX_BYTES_FOR_A_DRIVER = 500 * 2**20  # below Ray's GCS_STORAGE_MAX_SIZE, of 512 MiB
@@ -78,7 +79,10 @@ class Workspace:
 
     def _files(self, tree: FileTree, also: Sequence[Path], notify: Notify) -> dict[Path, Path]:
         """Code may open any file near it, so what is around it goes too, if all of that fits."""
-        named = [p for p, far in named_paths(self.study, self.working_dir).items() if not far]
+        paths = named_paths(self.study, self.working_dir)
+        if "command" in self.study:
+            paths = command_paths(self.study, self.code_folders[0])
+        named = [path for path, is_absolute in paths.items() if not is_absolute]
         needed = {path: path for path in also}
         needed |= {path: source for path, source in self.inputs.items() if source}
         for place in named:
@@ -118,7 +122,8 @@ class Workspace:
         going = {place for path in sent for place in (path, *path.parents)}
         left_out = (tree.left_out | secrets).items()
         if names := [f"{self._name(path)} ({why})" for path, why in left_out if path not in going]:
-            notify(f"Not sent: {listed(names)}. To send one, name it in env.kwargs.")
+            key = "command" if "command" in self.study else "env.kwargs"
+            notify(f"Not sent: {listed(names)}. To send one, name it in {key}.")
 
     def _name(self, path: Path) -> str:
         return os.path.relpath(path, self.working_dir)

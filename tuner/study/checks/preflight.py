@@ -12,9 +12,11 @@ from trainables.common.settings import KeyPath, SettingError
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
 from trainables.own.learner import learner_type
+from trainables.script.config import ScriptConfig
 from trainables.training.diagnostics.faults import Finding, Requirements
 from trainables.training.dry_run import find_faults, first_step_errors, shortest_time_limit
 from tuner.space import space
+from tuner.study.checks.script import checked_script
 from tuner.study.checks.secrets import secret_warnings
 from tuner.study.configs import untrainable
 from tuner.study.study import Findings, Study
@@ -33,6 +35,8 @@ CAVEATS = {
 
 def checked(study: Study, warnings: list[str]) -> Study:
     """`study` with its findings. Raises `InputError` if its result would be wrong."""
+    if isinstance(config := (study.baseline or study.extremes[0]).config, ScriptConfig):
+        return checked_script(study, config)
     findings = Findings([*warnings, *secret_warnings(study.document.data)], checked=True)
     problems = [*_untrainable_errors(study), *_time_limit_errors(study)]
     if problems := problems or _environment_errors(study, findings):
@@ -52,7 +56,7 @@ def no_update_errors(
 
 def failing_draws(study: Study, shown: int) -> list[str]:
     """A warning if the environment cannot take its first step with some draws."""
-    if not space.varies(study.template.tree["env"]):
+    if not space.varies(study.template.tree.get("env")):
         return []
     drawn = study.template.sample(max(shown, MIN_TRIED_DRAWS), study.common.seed)
     tried = [(number, env) for number, one in enumerate(drawn, 1) for env in one.config.envs]

@@ -12,12 +12,18 @@ NEVER_LEFT_OUT = ("env", "params", "id", "kwargs", "wrappers")
 SWITCHES = ("hindsight", "recurrent")  # sections that are off unless they are named
 
 
-def nest(given: dict[str, Any]) -> dict[str, Any]:
-    """A `baseline` section in the shape of the study. Bare keys belong to `params`."""
+def nest(given: dict[str, Any], params: Any = None) -> dict[str, Any]:
+    """A `baseline` section in the shape of the study. Bare keys belong to `params`.
+
+    A key that the study's `params` have is taken whole, as a script's may be `env` or hold dots.
+    """
     merged: dict[str, Any] = {}
     for key, value in given.items():
         is_bare = key.partition(".")[0] not in ("algorithm", "env", "params")
-        merged = _merge(merged, nested(f"params.{key}" if is_bare else key, value))
+        if isinstance(params, dict) and (own := key.removeprefix("params.")) in params:
+            merged = _merge(merged, {"params": {own: value}})
+        else:
+            merged = _merge(merged, nested(f"params.{key}" if is_bare else key, value))
     return merged
 
 

@@ -22,7 +22,7 @@ def known_points(template: Template, common: Probed) -> list[space.Point]:
     `common` is the baseline, or else any configuration of the study. It gives the task, and the
     values of keys that nothing is known of, such as the environment's.
     """
-    if not space.is_searched(template.tree):
+    if not space.is_searched(template.tree) or "command" in template.fixed:
         return []
     by_algorithm = [_points_of(template, common, *one) for one in _algorithms(template)]
     in_turns = filter(None, chain.from_iterable(zip_longest(*by_algorithm)))

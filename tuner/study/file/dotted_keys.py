@@ -15,12 +15,17 @@ def set_dotted(data: dict[str, Any], dotted: str, value: Any) -> KeyPath:
     """
     owner: Any = data
     path: list[Any] = []
-    for key in dotted.split("."):
+    waiting = dotted.split(".")
+    while waiting:
         if path:
             child = owner[path[-1]] if isinstance(owner, list) else owner.get(path[-1])
             if not isinstance(child, dict | list):
                 child = owner[path[-1]] = long_form(path[-1], child)
             owner = child
+        # A script's params may have dots in their own names.
+        ends = range(len(waiting), 1, -1) if isinstance(owner, dict) else ()
+        end = next((end for end in ends if ".".join(waiting[:end]) in owner), 1)
+        key, waiting = ".".join(waiting[:end]), waiting[end:]
         if isinstance(owner, list) and not (key.isdecimal() and int(key) < len(owner)):
             raise IndexError(f"'{path[-1]}' is a list with no item '{key}'")
         path.append(int(key) if isinstance(owner, list) else key)

@@ -28,6 +28,7 @@ from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in
 from tuner.results.version import absolute
 from tuner.study.inputs.file_tree import FileTree, named_paths
+from tuner.study.inputs.script_files import command_modules, command_paths
 
 MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
 MAX_SECONDS_TO_TRY = 30.0
@@ -66,6 +67,8 @@ class Inputs:
         config: TrainingConfig | None = None,
     ) -> "Inputs":
         """Call it after the study is loaded. `config`, if given, is run for one step."""
+        if "command" in study:
+            return cls._of_script(study, code_folders, since)
         named_modules = {
             name.rpartition(":" if ":" in name else ".")[0] for name, _ in calls_in(study)
         }
@@ -90,6 +93,19 @@ class Inputs:
         tree = FileTree([*roots, inputs.working_dir])
         for top in {root / module.relative_to(root).parts[0] for module, root in modules.items()}:
             inputs._add(_contents(top, tree), Input(False))
+        return inputs
+
+    @classmethod
+    def _of_script(cls, study: dict[str, Any], folders: Sequence[Path], since: float) -> "Inputs":
+        """Its runs add the rest, as only they show which files are inputs and which outputs."""
+        inputs = cls(Path.cwd(), list(folders), since)
+        for folder in folders:
+            named = command_paths(study, folder)
+            for path, is_absolute in named.items():
+                inputs._add([path], Input(True, is_absolute))
+            relative = (path for path, is_absolute in named.items() if not is_absolute)
+            for module in command_modules(study, folder, relative):
+                inputs._add([module], Input(False))
         return inputs
 
     def add_used(self, use: FileUse, named: dict[Path, bool]) -> None:
