@@ -26,6 +26,7 @@ nav:
       - how-to/python.md
       - how-to/monitor.md
       - how-to/steer.md
+      - how-to/ui.md
       - how-to/resume.md
       - how-to/troubleshoot.md
       - how-to/report.md

@@ -12,7 +12,7 @@ from tuner.cli import streams
 from tuner.core.errors import TunerError
 
 COMMANDS = """doctor init check plan run train list_ status show export resume confirm submit stop
-enqueue edit clean eval collect report schema import_"""
+enqueue edit ui clean eval collect report schema import_"""
 """In the order of `--help`. Each is a module of this package with a function of the same name."""
 
 app = typer.Typer(

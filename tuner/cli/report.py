@@ -49,7 +49,7 @@ def report(
     elif label or panel or width:
         raise InputError("--label, --panel and --width are for a figure. Add -o figure.pdf.")
     else:
-        with _exiting_on_signals() if watch else nullcontext():
+        with exiting_on_signals() if watch else nullcontext():
             interval = every if watch else None
             file, text, studies = write_report(folders, output, chosen, interval, printing.note)
         beside, warnings = [], comparison.warnings(studies)
@@ -75,7 +75,7 @@ def report(
 
 
 @contextmanager
-def _exiting_on_signals() -> Iterator[None]:
+def exiting_on_signals() -> Iterator[None]:
     """Treats SIGTERM and SIGHUP as Ctrl-C, and then exits with the signal's status."""
 
     def interrupt(number: int, _: object) -> None:

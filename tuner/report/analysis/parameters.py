@@ -29,10 +29,12 @@ def parameters_of(record: StudyRecord) -> list[Parameter]:
     trees = [
         space.parse(record.study.get(key), (key,), []) for key in ("algorithm", "env", "params")
     ]
+    outermost = _columns(trees)
     for trial in record.trials:
-        columns = _columns(trees, space.unescape(trial.config), trial.point or {})
-        for name, scale, options, value in columns:
-            parameter = found.setdefault((name, scale == "categories"), Parameter(name, scale))
+        for name, scale, options, value in _cells(outermost, trial.config, trial.point or {}):
+            if (key := (name, scale == "categories")) not in found:
+                found[key] = Parameter(name, scale)
+            parameter = found[key]
             parameter.values[trial.id] = value
             parameter.options += [each for each in options if each not in parameter.options]
     for (name, categorical), parameter in found.items():
@@ -41,25 +43,45 @@ def parameters_of(record: StudyRecord) -> list[Parameter]:
     return sorted(found.values(), key=lambda parameter: parameter.name)
 
 
-def _columns(
-    tree: Any, config: dict[str, Any], point: space.Point
+class _Column:
+    """What is the same in all trials, as a study may have thousands."""
+
+    def __init__(self, dimension: space.Range | space.Choice) -> None:
+        self.label, self.path = dimension.label, space.config_path(dimension)
+        self.name = dotted(self.path).removeprefix("params.")
+        if isinstance(dimension, space.Range) or all(map(_is_number, dimension.options)):
+            self.scale = _scale(dimension)
+        else:
+            self.scale, self.options = "categories", _masked(dimension.options)
+            self.labels, self.within = _labels(self.options), list(map(_columns, dimension.options))
+
+    def value_in(self, config: dict[str, Any]) -> Any:
+        if (value := value_at(config, self.path)) is None:  # perhaps a mapping above it is escaped
+            return value_at(space.unescape(config), self.path)
+        return space.unescape(value)
+
+
+def _columns(tree: Any) -> list[_Column]:
+    return list(map(_Column, space.dimensions(tree)))
+
+
+def _cells(
+    columns: list[_Column], config: dict[str, Any], point: space.Point
 ) -> Iterator[tuple[str, Scale, list[str], Any]]:
     """The name, scale, options and value of each distribution that is active in one trial."""
-    for dimension in space.dimensions(tree):
-        path = space.config_path(dimension)
-        name, value = dotted(path).removeprefix("params."), value_at(config, path)
-        if isinstance(dimension, space.Range) or all(map(_is_number, dimension.options)):
+    for column in columns:
+        name, value = column.name, column.value_in(config)
+        if column.scale != "categories":
             if _is_number(value):
-                yield name, _scale(dimension), [], value
+                yield name, column.scale, [], value
             continue
-        options = _masked(dimension.options)
-        labels = _labels(options)
-        index = int(point[dimension.label]) if dimension.label in point else _match(options, value)
+        drawn, labels = point.get(column.label), column.labels
+        index = _match(column.options, value) if drawn is None else int(drawn)
         if index is None:  # a baseline may lie outside the space
             yield name, "categories", [*labels, _short(value)], _short(value)
         else:
             yield name, "categories", labels, labels[index]
-            yield from _columns(dimension.options[index], config, point)
+            yield from _cells(column.within[index], config, point)
 
 
 def _match(options: list[Any], value: Any) -> int | None:

@@ -1,0 +1,149 @@
+"""The screens and buttons, as far as they can be checked without a browser."""
+
+import html
+import re
+import shutil
+import socket
+import threading
+from urllib.parse import quote
+
+import pytest
+
+import scripted
+from paths import DATA
+from reported import KEYS, completed, crowd, data_of, pruned, write_journal
+from tuner.results import dashboard, journal
+from tuner.results.reader import read_record
+from tuner.web import sampling
+from written import write_confirmed
+
+MARKUP = "</script><b a=\"'>&"
+
+
+def rows(page, kind="trial"):
+    return re.findall(rf'<tr id="{kind}-(.*?)"', page.text)
+
+
+def fields(page, dialog):
+    form = re.search(rf'<dialog id="{dialog}".*?</dialog>', page.text, re.S)[0]
+    return {k: html.unescape(v) for k, v in re.findall(r'name="(.*?)" value="(.*?)"', form)}
+
+
+def test_the_list_finds_new_studies_and_one_that_is_damaged_hides_no_other(ask, root):
+    assert "There is none yet" in ask("").text
+    write_confirmed(root / "a", [1, 2])
+    write_confirmed(root / "deep/b", [7, 9], algorithm="sac")
+    (root / "c").mkdir()
+    (root / "c" / journal.FILE_NAME).write_text("no event\n")
+    assert rows(ask("?sort=best+score&descending=1"), "study") == ["deep/b", "a", "c"]
+    assert rows(ask("?find=SAC+finished"), "study") == ["deep/b"]
+    assert ">damaged<" in ask("").text
+    assert len(data_of(ask("compare?dir=a&dir=deep/b").text)["contenders"]) == 2
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_3"])
+def test_a_root_may_be_one_study_of_an_old_format(ask, root, name):
+    trial = read_record(shutil.copytree(DATA / name, root)).trials[0]
+    assert rows(ask(""), "study") == ["."]
+    assert "0" in rows(ask("study?dir=."))
+    steps = [at for at, score in trial.curve if score is not None]
+    assert data_of(ask("trial?dir=.&id=0").text)["metrics"]["score"][0][1] == steps
+
+
+def test_names_and_tracebacks_stay_text(ask, root):
+    failed = completed(1) | {"ended": {"state": "failed", "reason": MARKUP, "traceback": MARKUP}}
+    trials, keys = [completed(2, **{MARKUP: MARKUP}), failed], {MARKUP: {"choice": [MARKUP, "b"]}}
+    write_journal(root / MARKUP, trials, name=f"{MARKUP}\udcff", keys=keys)
+    write_journal(root / "odd\udcff", trials, keys=keys)
+    name = f"dir={quote(MARKUP)}"
+    screens = [f"study?{name}", f"compare?{name}&dir=odd%5Cudcff", f"trial?{name}&id=1"]
+    for address in ("", *screens, f"trial?{name}&id=0", f"trial?{name}&id={quote(MARKUP)}"):
+        page = ask(address, Accept="text/html")
+        assert page.mimetype == "text/html"
+        assert "&lt;b a=&#34;&#39;&gt;&amp;" in page.text and "<b a=" not in page.text
+
+
+def test_the_table_is_ranked_sorted_filtered_and_paged(ask, root):
+    trials = [completed(score, x=score % 7) for score in range(30)] + [pruned(99), pruned(None)]
+    write_journal(root / "s", trials, keys={"x": {"int": [0, 6]}})
+    assert rows(ask("study?dir=s"))[:2] == ["29", "28"]
+    assert rows(ask("study?dir=s&page=99")) == ["4", "3", "2", "1", "0", "30", "31"]
+    assert rows(ask("study?dir=s&sort=score&descending=1&state=pruned")) == ["30", "31"]
+    assert rows(ask("study?dir=s&sort=searched.x&page=x&pick=x&pick=99"))[:2] == ["28", "21"]
+    assert rows(ask('study?dir=s&brushes={"x":[0.9,1]}')) == ["27", "20", "13", "6"]
+    assert ask('study?dir=s&brushes={"x":1}').status_code == 400
+
+
+def test_a_large_study_draws_a_sample_and_analyses_all_its_trials_later(ask, root, monkeypatch):
+    for name, value in {"MAX_DRAWN": 20, "BEST": 3, "LATEST": 3}.items():
+        monkeypatch.setattr(sampling, name, value)
+    monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
+    keys = {"learning_rate": KEYS["learning_rate"]}
+    record = read_record(write_journal(root / "s", list(crowd(100, reports=5)), keys=keys))
+    first = ask("study?dir=s&pick=41")
+    data = data_of(first.text)
+    drawn = {trial for trial, (steps, _) in enumerate(data["curves"]) if steps}
+    assert {0, 41, 99, record.best().id} < drawn and len(drawn) <= 22
+    assert data["progress"][0]["best"][-1] == record.best().score
+    assert data["pending"]
+    later = ask("study?dir=s&pick=41", **{"If-None-Match": first.headers["ETag"]})
+    assert "100 trials; all keys together" in later.text
+    assert len(data_of(later.text)["stages"][0]["trials"]) <= 20
+
+
+def test_a_page_is_sent_again_only_when_its_study_has_changed(ask, root, new_study):
+    controller = new_study()
+    root.mkdir(exist_ok=True)
+    (root / "s").symlink_to(controller.record.folder.resolve())
+    key = controller.next_job().run
+    controller.on_started(key)
+    for address in ("", "study?dir=s", "trial?dir=s&id=0"):
+        seen = {"If-None-Match": ask(address).headers["ETag"]}
+        assert ask(address, **seen).status_code == 304
+        controller.receive(key, scripted.report(controller.record.trials[0].steps + 200, 3.0))
+        assert ask(address, **seen).status_code == 200
+
+    for address in ("http://127.0.0.1:8265", "javascript:alert(1)"):
+        with dashboard.announcing(controller.record.folder, address):
+            assert (f'href="{address}' in ask("study?dir=s").text) == address.startswith("http")
+    assert "Ray dashboard" not in ask("study?dir=s").text
+
+
+def test_the_forms_hold_what_set_takes(ask, root):
+    keys = {"lr": {"loguniform": [1e-05, 0.1]}, "arch": {"choice": [[8, 8], "a, b", "1"]}, "k": 3}
+    write_journal(root / "s", [completed(1, lr=0.00123456789, arch="1")], keys=keys)
+    assert fields(ask("study?dir=s"), "edit") == {
+        "params.arch": "{choice: [[8, 8], 'a, b', '1']}",
+        "params.lr": "{loguniform: [1e-05, 0.1]}",
+        "trials": "1",
+        "step_budget": "",
+        "time_limit": "",
+    }
+    variation = fields(ask("trial?dir=s&id=0"), "enqueue")
+    assert variation == {"params.arch": "'1'", "params.lr": "0.00123456789"}
+
+
+@pytest.mark.parametrize(
+    ("address", "form", "status", "message"),
+    [
+        ("trial?dir=s&id=9", None, 400, "has no trial '9'"),
+        ("compare?dir=s&dir=s", None, 400, "two studies or more"),
+        ("video?dir=s&id=0", None, 404, "No video"),
+        ("stop-trial?dir=s&id=x", {}, 400, "by its number"),
+        ("enqueue?dir=s", {}, 400, "nothing is given"),
+        ("stop?dir=s", None, 405, "not allowed"),
+    ],
+)
+def test_a_bad_request_is_explained(ask, root, address, form, status, message):
+    write_confirmed(root / "s", [1, 2])
+    answer = ask(address, form)
+    assert (answer.status_code, answer.mimetype) == (status, "text/plain")
+    assert message in answer.text
+
+
+def test_the_command_refuses_a_missing_folder_and_a_port_in_use(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        busy = cli("ui", "--port", taken.getsockname()[1])
+    missing = cli("ui", "nowhere")
+    assert (busy.status, missing.status) == (2, 2)
+    assert "is in use" in busy.err and "nowhere: is not a folder" in missing.err
