@@ -35,6 +35,8 @@ nav:
       - how-to/import.md
       - how-to/export.md
       - how-to/cluster.md
+      - how-to/slurm.md
+      - how-to/kubernetes.md
       - how-to/docker.md
       - how-to/share.md
   - Reference:

@@ -71,11 +71,11 @@ def started(folder, *arguments, **variables):
             process.wait(60)
 
 
-def wait_for(found, seconds=150):
+def wait_for(found, seconds=150, pause=0.1):
     deadline = time.monotonic() + seconds
     while not (value := found()):
         assert time.monotonic() < deadline, f"{found.__name__} never came true"
-        time.sleep(0.1)
+        time.sleep(pause)
     return value
 
 

@@ -65,8 +65,7 @@ class Worker(tune.Trainable):
     """Runs one job after another: a reused worker starts 40 times sooner than a new one."""
 
     def setup(self, config: dict[str, Any]) -> None:
-        # Ray's handler raises SystemExit within the trial, which would pass for the trial's fault.
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        _handle_sigterm()
         self._gauges = {
             name: Gauge(f"tuner_{name}", text, tag_keys=("study", "trial"))
             for name, text in GAUGES.items()
@@ -153,6 +152,21 @@ class Worker(tune.Trainable):
         for name, gauge in self._gauges.items():
             if result.get(name) is not None:
                 gauge.set(result[name], self._tags)
+
+
+def _handle_sigterm() -> None:
+    """Ray's handler raises SystemExit within the trial, which would pass for the trial's fault.
+
+    A node that was started with the signal blocked is to outlast it, so that its trials can save.
+    The programs that a trial starts must still end by it.
+    """
+    default = partial(signal.signal, signal.SIGTERM, signal.SIG_DFL)
+    if signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, []):
+        default()
+        return
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    os.register_at_fork(after_in_child=default)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 
 
 def last_step(run: RunId) -> float:

@@ -60,9 +60,8 @@ def confirm(session: Session, folder: Path, overrides: Sequence[str] = ()) -> Ou
         resources = Resources.model_validate(study.get("resources", {}))  # `resume` may change them
         config = probed[0].config.model_copy(update={"resources": resources})
         gpu_bytes = max(one.gpu_bytes for one in probed)
-        needs = Needs(
-            config, memory_bytes, study.get("storage"), study.get("step_timeout"), gpu_bytes
-        )
+        storage, timeout, most = map(study.get, ("storage", "step_timeout", "max_concurrent"))
+        needs = Needs(config, memory_bytes, storage, timeout, gpu_bytes, most)
         return session.drive(recorder, needs, begin)
 
 

@@ -51,6 +51,7 @@ def plan_study(
             node = node._replace(gpu=len(cards), card_memory=memory)
         sizing = size_trials([node], resources, plan.memory_bytes, gpu_bytes=plan.gpu_bytes)
         workers = sizing.max_concurrent
+    workers = min(workers, study.settings.max_concurrent or workers)
     progress(f"Timing {study.settings.name} for about {words.duration(seconds)}...")
     try:
         seconds_of = _fit_trial_time(plan.drawn, study.baseline, plan.compile, seconds)

@@ -1,5 +1,6 @@
 """Starts a search in a new folder, or continues one."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from tuner.engine.stages import Stages
 from tuner.engine.steering.editor import Editor
 from tuner.engine.versioning import StudyCode
 from tuner.executors.base import Executor
+from tuner.launchers.attempts import SECONDS_USED
 from tuner.report.text.resumption import resumption_lines
 from tuner.results import files
 from tuner.results.recorder import Recorder
@@ -66,7 +68,8 @@ def _drive(
         else:
             resuming.reopen(recorder, changes)
             code.save()
-        stages = Stages.of_study(study, plan, recorder, notify, session.started, workers)
+        started = session.started - float(os.getenv(SECONDS_USED, "0"))
+        stages = Stages.of_study(study, plan, recorder, notify, started, workers)
         editor = Editor(recorder.record, code, executor.memory_per_job, (study, plan))
         controller = StudyController(recorder, stages, notify, session.stops, code, editor)
         if changes is not None:
@@ -74,6 +77,11 @@ def _drive(
         return controller
 
     needs = Needs(
-        study.common, plan.memory_bytes, settings.storage, settings.step_timeout, plan.gpu_bytes
+        study.common,
+        plan.memory_bytes,
+        settings.storage,
+        settings.step_timeout,
+        plan.gpu_bytes,
+        settings.max_concurrent,
     )
     return session.drive(recorder, needs, begin, new=changes is None)

@@ -1,6 +1,7 @@
 """What `run`, `resume`, `confirm` and `train` share: a controller, run on an executor."""
 
 import contextlib
+import math
 import os
 import signal
 import sys
@@ -20,6 +21,7 @@ from tuner.engine.stop_requests import Stopped, StopRequests
 from tuner.launchers.on_head import IN_A_JOB, STARTED
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
+from tuner.results.trial_record import UNFINISHED
 
 if TYPE_CHECKING:
     from trainables.config import TrainingConfig
@@ -37,6 +39,7 @@ class Needs:
     storage: str | None
     step_timeout: float | None = None
     gpu_bytes: int = 0
+    max_concurrent: int | None = None
 
     @property
     def uses_pytorch(self) -> bool:
@@ -133,6 +136,7 @@ class Session:
                 raise Stopped(signal.SIGTERM) from None
             raise
         self.stops.listen()
+        from tuner.executors.ray.autoscaling import DEFAULT_TRIALS, has_autoscaler
         from tuner.executors.ray.executor import RayExecutor
         from tuner.executors.ray.gpus import NodeGpus
 
@@ -140,9 +144,14 @@ class Session:
         one_a_node = any(env and env.copies == "one_per_machine" for env in envs)
         wanted = config.resources
         gpus = NodeGpus(self.display.notify, tried=needs.uses_pytorch and wanted.gpu != 0)
+        if address is not None:
+            self._wait_for_a_node(record, needs)
         nodes = gpus.first_nodes(wanted.gpu)
         sizing = size_trials(nodes, wanted, needs.memory_bytes, one_a_node, needs.gpu_bytes)
-        executor = RayExecutor(sizing, gpus, self.display.notify)
+        if address is not None and has_autoscaler():  # the study plans for the nodes to come
+            planned = max(sizing.max_concurrent, needs.max_concurrent or DEFAULT_TRIALS)
+            sizing = sizing._replace(max_concurrent=planned)
+        executor = RayExecutor(sizing, gpus, self.display.notify, needs.max_concurrent)
         if address is not None:
             executor.check_nodes(storage, storage_is_required=needs.storage is not None)
         self.stops.raise_if_requested()
@@ -152,6 +161,35 @@ class Session:
                 ray = words.runnable(Path(sys.executable).with_name("ray"))
                 self.display.say(f"To log in, paste what this prints: {ray} get-auth-token")
         return executor
+
+    def _wait_for_a_node(self, record: StudyRecord, needs: Needs) -> None:
+        """Only where an autoscaler may add one. Otherwise sizing says what the cluster lacks."""
+        from tuner.executors.ray.autoscaling import DEFAULT_TRIALS, Demand, has_autoscaler
+        from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes
+        from tuner.executors.sizing import Node
+
+        def a_trial_fits() -> bool:
+            return any(node.holds(trial) for node in live_nodes().values())
+
+        wanted, study = needs.config.resources, record.study
+        trial = Node(wanted.cpu, wanted.gpu or 0.0, needs.memory_bytes)
+        if a_trial_fits() or not has_autoscaler(self.stops.raise_if_requested):
+            return
+        gpu = f", {trial.gpu:g} GPU" * bool(trial.gpu)
+        node = f"a node with {trial.cpu:g} CPU{gpu} and {words.size(needs.memory_bytes)}"
+        self.display.say(f"Waiting for the autoscaler to add {node}. `ray status` shows its work.")
+        if os.getenv(IN_A_JOB):
+            self.display.say(STARTED)
+        most, demand = needs.max_concurrent or DEFAULT_TRIALS, Demand(trial)
+        left = (study["trials"] or most + len(record.trials)) if record.is_search else 1
+        left -= sum(one.state not in UNFINISHED for one in record.trials)
+        while not a_trial_fits():
+            self.stops.raise_if_requested()
+            if time.time() - self.started > (study.get("time_limit") or math.inf):
+                raise InputError(f"time_limit: passed before the autoscaler added {node}.")
+            demand.set(max(1, min(most, left)), live_nodes().values())
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        demand.set(0)
 
     def _run(self, controller: "StudyController", executor: "Executor") -> None:
         record, stages = controller.record, controller.stages

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from tuner.app.callbacks import OnText, ignore
+from tuner.launchers import slurm
 from tuner.launchers.ray_jobs import RayJobs
+from tuner.results import journal
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 
@@ -13,4 +15,19 @@ def read_study(folder: Path, address: str | None = None, warn: OnText = ignore) 
     record = RayJobs(address).read(folder) if address else read_record(folder)
     for notice in record.damage:
         warn(f"Warning: {record.folder}: {notice}")
+    return record
+
+
+def read_status(folder: Path, address: str | None = None) -> StudyRecord | slurm.Job:
+    """The SLURM job itself, until it has begun its study.
+
+    A study with a job is running, also between two attempts. SLURM is asked, as the journal's lock
+    does not reach other nodes on every shared file system.
+    """
+    if address or not (job := slurm.job_of(folder)):
+        return read_study(folder, address)
+    if not journal.exists(folder):
+        return job
+    record = read_record(folder, alive=True)
+    record.reason = str(job)
     return record

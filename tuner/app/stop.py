@@ -3,15 +3,19 @@
 from pathlib import Path
 
 from tuner.app.steering import Receipt, send
+from tuner.launchers import slurm
 from tuner.launchers.ray_jobs import RayJobs
-from tuner.results import stopping
+from tuner.results import journal, stopping
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 
 
-def stop_study(folder: Path, address: str | None = None) -> StudyRecord:
+def stop_study(folder: Path, address: str | None = None) -> StudyRecord | slurm.Job:
+    """Returns the SLURM job, if it was cancelled before it began its study."""
     if address:
         return RayJobs(address).stop(folder)
+    if (job := slurm.cancel(folder)) and not journal.exists(folder):
+        return job._replace(state="CANCELLED", reason="")
     stopping.stop(folder)
     return read_record(folder)
 

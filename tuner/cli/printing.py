@@ -16,7 +16,7 @@ from tuner.core import words
 from tuner.report.text.summary import make_console
 
 progress = partial(print, flush=True)
-Answer = Callable[[dict[str, Any]], None]
+Answer = Callable[[dict[str, Any] | str], None]
 
 
 def print_json(document: dict[str, Any], file: TextIO | None = None) -> None:
@@ -33,7 +33,7 @@ def print_document(text: str) -> None:
 
 
 def reserve_stdout(as_json: bool) -> Answer:
-    """Returns a function that prints the JSON document, or does nothing without `as_json`.
+    """Returns a function that prints a JSON document or a text, or nothing without `as_json`.
 
     All other output then goes to standard error, as simulators print from C and at exit.
     """
@@ -44,9 +44,12 @@ def reserve_stdout(as_json: bool) -> Answer:
     reserved, sys.stdout = os.dup(1), sys.stderr
     os.dup2(2, 1)
 
-    def answer(document: dict[str, Any]) -> None:
+    def answer(document: dict[str, Any] | str) -> None:
         with contextlib.suppress(BrokenPipeError), os.fdopen(reserved, "w") as file:
-            print_json(document, file)
+            if isinstance(document, str):
+                file.write(document)
+            else:
+                print_json(document, file)
 
     return answer
 

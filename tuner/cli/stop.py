@@ -4,7 +4,9 @@ from typer import Option
 
 from tuner.app.stop import stop_study, stop_trial
 from tuner.cli import options, printing
+from tuner.cli.status import show_job
 from tuner.cli.steering import show_receipt
+from tuner.launchers.slurm import Job
 from tuner.report.documents import status_document
 from tuner.report.text.summary import verdict
 
@@ -22,7 +24,9 @@ def stop(
         show_receipt(stop_trial(folder, trial, address), folder, address, as_json)
         return
     record = stop_study(folder, address)
-    if as_json:
+    if isinstance(record, Job):
+        show_job(record, folder, "cancelled", as_json)
+    elif as_json:
         printing.print_json(status_document(record))
     else:
         print("\n".join(verdict(record)))

@@ -3,6 +3,7 @@
 It knows no executor: the same controller drives a study on Ray and in the calling process.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 
@@ -83,6 +84,14 @@ class StudyController:
     @property
     def num_running(self) -> int:
         return len(self._running) + self._failures.checking
+
+    @property
+    def num_wanted(self) -> float:
+        study = self.record.study
+        if not self.stages.searching:
+            return math.ceil(self.stages.steps_left() / int(study["steps"]))
+        new: float = (study["trials"] or math.inf) - len(self.record.trials)
+        return self.num_running + len(self._waiting) + new
 
     @property
     def wants_more(self) -> bool:

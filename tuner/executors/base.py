@@ -23,6 +23,10 @@ class Controller(Protocol):
     def num_running(self) -> int: ...
 
     @property
+    def num_wanted(self) -> float:
+        """How many jobs could run now, with those that do, if there were workers for all."""
+
+    @property
     def wants_more(self) -> bool:
         """Whether `next_job` may give another job, now or later."""
 

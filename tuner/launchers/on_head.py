@@ -43,25 +43,29 @@ def _relay(folder: Path, command: str, *arguments: str) -> None:
 def _exec_driver(folder: Path, command: str, *arguments: str) -> None:
     if command == "run":
         files.refuse_if_used(folder)
-        _keep_workspace(folder / files.WORKSPACE)
-    # The driver sends its own files to the workers, and Ray would not let it replace the job's.
-    os.environ[JOB_CONFIG] = json.dumps(json.loads(os.environ[JOB_CONFIG]) | {"runtime_env": {}})
-    os.environ[IN_A_JOB] = "1"
+        keep_workspace(folder / files.WORKSPACE)
+    prepare_driver()
     where = ["--out", str(folder)] if command == "run" else [str(folder)]
     line = [sys.executable, "-m", "tuner", command, *where, "--address", "auto", *arguments]
     os.execv(sys.executable, line)
 
 
-def _keep_workspace(workspace: Path) -> None:
+def prepare_driver() -> None:
+    # The driver sends its own files to the workers, and Ray would not let it replace the job's.
+    config = json.loads(os.getenv(JOB_CONFIG, "{}"))
+    os.environ.update({JOB_CONFIG: json.dumps(config | {"runtime_env": {}}), IN_A_JOB: "1"})
+
+
+def keep_workspace(workspace: Path) -> None:
     """Copies the job's files for `resume`, as Ray deletes them when the job ends."""
     from trainables.worker.workplace import FILES, MANIFEST
 
     manifest = json.loads(Path(MANIFEST).read_text())
     if workspace.exists() and not (workspace / f".{MANIFEST}").exists():
         raise InputError(f"{workspace}: exists already. Give --out a new folder.")
-    shutil.copytree(FILES, workspace, dirs_exist_ok=True)
-    (workspace / f".{MANIFEST}").touch()
     (workspace / manifest["working_dir"]).mkdir(parents=True, exist_ok=True)
+    (workspace / f".{MANIFEST}").touch()
+    shutil.copytree(FILES, workspace, dirs_exist_ok=True)
     os.chdir(workspace / manifest["working_dir"])
 
 

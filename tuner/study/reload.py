@@ -27,7 +27,10 @@ from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import DEFAULT_TRIALS, Study
 
 CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
-CHANGEABLE_IN_A_SEARCH = ("trials", "step_budget", "confirm", "step_timeout", "resources")
+CHANGEABLE_IN_A_SEARCH = (
+    *("trials", "step_budget", "confirm", "step_timeout"),
+    *("resources", "max_concurrent"),
+)
 
 
 class _Changes(SearchSettings):

@@ -61,7 +61,8 @@ def test_commands_in_examples_have_the_options_shown():
         name, *words = shlex.split(line, comments=True)
         assert name in commands, (page, line)
         known = {flag for option in commands[name].params for flag in option.opts}
-        assert {word for word in words if word.startswith("-")} <= known, (page, line)
+        own = words[: [*words, "--"].index("--")]  # the rest is for another program
+        assert {word for word in own if word.startswith("-")} <= known, (page, line)
 
 
 def test_studies_in_examples_are_valid():

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 import ray
 from ray.experimental import internal_kv
 
+from tuner.executors.base import Controller
+from tuner.executors.ray.autoscaling import DEFAULT_TRIALS, Demand, has_autoscaler
 from tuner.executors.sizing import Node, fair_share
 
 SECONDS_BETWEEN_LOOKS = 2.0
@@ -32,22 +34,39 @@ class Capacity:
     """Each study posts the part of the cluster that it uses, in Ray's own key-value store."""
 
     def __init__(
-        self, trial: Node, nodes: Callable[[], dict[str, Node]], notify: Callable[[str], None]
+        self,
+        trial: Node,
+        nodes: Callable[[], dict[str, Node]],
+        notify: Callable[[str], None],
+        most: int | None = None,
     ) -> None:
-        self._trial, self._nodes, self._notify = trial, nodes, notify
+        """`most` is the study's own limit."""
+        self._trial, self._nodes, self._notify, self._most = trial, nodes, notify, most
+        self._demand: Demand | None = None
         self._key = ray.get_runtime_context().get_job_id().encode()
         self._looked, self._max_concurrent = -math.inf, 1
 
-    def limit(self, num_running: int) -> int:
+    def limit(self, controller: Controller) -> int:
         if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
             self._looked = time.monotonic()
-            room = sum(node.holds(self._trial) for node in self._nodes().values())
+            nodes = list(self._nodes().values())
+            room = sum(node.holds(self._trial) for node in nodes)
             if room:
-                self._post(num_running / room)
+                self._post(controller.num_running / room)
             else:
                 self._notify("No node can hold a trial now. The study waits for one to join.")
-            self._max_concurrent = fair_share(room, self._others())
+            share = fair_share(room, self._others())
+            self._max_concurrent = min(share, self._most or share)
+            self._ask_for_more(controller, min(share, room), nodes)
         return self._max_concurrent
+
+    def _ask_for_more(self, controller: Controller, share: int, nodes: Sequence[Node]) -> None:
+        if self._demand is None and has_autoscaler():
+            self._demand = Demand(self._trial)
+        if self._demand:
+            wanted = min(controller.num_wanted, self._most or DEFAULT_TRIALS)
+            is_full = controller.wants_more and controller.num_running >= share
+            self._demand.set(int(wanted) - share if is_full else 0, nodes)
 
     def leave(self) -> None:
         internal_kv._internal_kv_del(self._key, namespace=STUDIES)

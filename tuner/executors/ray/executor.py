@@ -28,8 +28,12 @@ SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "is unavailable"
 
 
 class RayExecutor:
-    def __init__(self, sizing: Sizing, gpus: NodeGpus, notify: Callable[[str], None]) -> None:
-        self._trial, self.max_concurrent = sizing.trial, sizing.max_concurrent
+    def __init__(
+        self, sizing: Sizing, gpus: NodeGpus, notify: Callable[[str], None], most: int | None = None
+    ) -> None:
+        """`most` is the study's own limit on how many trials run at once."""
+        self._trial, self._most, fit = sizing.trial, most, sizing.max_concurrent
+        self.max_concurrent = min(fit, most or fit)
         gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
         self.placement = f"with {sizing.trial.cpu:g} CPU{gpu} each"
         self._gpus, self._notify = gpus, notify
@@ -56,7 +60,7 @@ class RayExecutor:
                 raise _Leave
 
         nodes = self._gpus.nodes if self._trial.gpu else live_nodes
-        capacity = Capacity(self._trial, nodes, self._notify)
+        capacity = Capacity(self._trial, nodes, self._notify, self._most)
         driver = Driver(versions.of_this_node(), self._preflight.relay if self._preflight else None)
         try:
             self._fit(_Shared(controller, tick, capacity, driver, self._trial.gpu, self._gpus))
@@ -138,9 +142,9 @@ class _Searcher(_Adapter, Searcher):
     @_bypassing_tune()
     def suggest(self, trial_id: str) -> Any:
         self._shared.tick()  # with nothing running, Tune calls nothing else
-        running = self._controller.num_running
+        limit = self._shared.capacity.limit(self._controller)
         # Suggesting as late as possible lets the searcher see the most results.
-        has_room = self._controller.wants_more and running < self._shared.capacity.limit(running)
+        has_room = self._controller.wants_more and self._controller.num_running < limit
         if has_room and (job := self._controller.next_job()):
             shared = self._shared
             return {

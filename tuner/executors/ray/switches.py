@@ -24,6 +24,13 @@ LOCAL = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+NODE = ALWAYS | LOCAL | {"RAY_START_HOOK": "tuner.executors.ray.node.start_hook"}
+"""For a `ray start` that is given its `--node-ip-address`, and all that it starts."""
+
+
+def set_node_switches() -> None:
+    set_switches(local=True)
+    os.environ["RAY_START_HOOK"] = NODE["RAY_START_HOOK"]
 
 
 def set_switches(local: bool) -> None:

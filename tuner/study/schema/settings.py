@@ -85,6 +85,7 @@ class SearchSettings(Settings):
     storage: Annotated[str, AfterValidator(_storage)] | None = None
     checkpoint_every: Duration | None = None
     step_timeout: Duration | None = None
+    max_concurrent: Count | None = None
     evidence: dict[str, Any] | None = None
     """An export's record of its confirmation. It has no effect."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"

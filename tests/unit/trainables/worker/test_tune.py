@@ -1,6 +1,8 @@
 """What keeps Tune and its workers cheap, on Tune's own classes. No Ray runs here."""
 
 import gc
+import os
+import signal
 import sys
 import weakref
 from dataclasses import replace
@@ -154,3 +156,18 @@ def test_a_worker_with_other_versions_trains_nothing_and_names_both(worker):
     worker.reset_config({"job": Opaque((JOB, Driver(ours | {"torch": "1.0"})))})
     said = worker.step()["messages"].value[0].reason
     assert f"torch {ours['torch']}, and the driver has 1.0" in said
+
+
+def test_a_worker_of_a_shielded_node_outlasts_sigterm_and_its_simulators_do_not(monkeypatch):
+    monkeypatch.setattr(os, "register_at_fork", Mock())
+    before = signal.getsignal(signal.SIGTERM)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    try:
+        trainables.worker.tune._handle_sigterm()
+        assert callable(signal.getsignal(signal.SIGTERM))
+        assert signal.SIGTERM not in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+        os.register_at_fork.call_args.kwargs["after_in_child"]()
+        assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])

@@ -1,0 +1,77 @@
+"""A study on Ray's own autoscaling test cluster, whose nodes are processes of one host.
+
+`ray.cluster_utils.AutoscalingCluster` starts the same cluster, but first ends every Ray that runs.
+"""
+
+import json
+import re
+
+import pytest
+from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
+
+from hosts import Network
+from paced import make_project, sets
+from processes import TUNER, events, wait_for
+from tuner.results.reader import read_record
+
+pytestmark = pytest.mark.drill
+HEAD = "ray.head.default"
+WORKER = {"CPU": 1, "object_store_memory": 10**8}
+CONFIG = {
+    "cluster_name": "drill",
+    "max_workers": 4,
+    "idle_timeout_minutes": 0.3,
+    "upscaling_speed": 10,
+    "provider": {
+        "type": "fake_multinode",
+        "use_node_id_as_ip": True,
+        "disable_node_updaters": True,
+        "disable_launch_config_check": True,
+        "launch_multiple": True,
+    },
+    "head_node_type": HEAD,
+    "available_node_types": {
+        HEAD: {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        "worker": {"resources": WORKER, "node_config": {}, "min_workers": 0, "max_workers": 4},
+    },
+    **{key: {} for key in ("auth", "docker", "file_mounts")},
+    **{f"{one}_commands": [] for one in ("initialization", "setup", "head_setup", "worker_setup")},
+    **{f"{one}_start_ray_commands": [] for one in ("head", "worker")},
+    "cluster_synced_files": [],
+}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_gets_workers_up_to_its_limit_and_gives_them_back(tmp_path, version):
+    def workers():
+        names = head.run("ps", "-eo", "stat,comm")
+        seen.append(len(re.findall(r"^[^Z]\S* +raylet$", names, re.MULTILINE)) - 1)
+        return seen[-1]
+
+    def the_study_has_ended():
+        return workers() >= 0 and driver.poll() is not None
+
+    seen = []
+    with Network(tmp_path / "disks", "head") as network:
+        head = network["head"]
+        head.address = "127.0.0.1"  # where its nodes look for it
+        project = make_project(head.disk / "project")
+        (head.disk / "cluster.json").write_text(json.dumps(CONFIG))
+        fake = {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "2"}
+        fake["RAY_enable_autoscaler_v2"] = str(version - 1)
+        if version == 2:
+            fake["RAY_CLOUD_INSTANCE_ID"] = FAKE_HEAD_NODE_ID
+        head.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "drill"}
+        options = ["--num-cpus=0", "--include-dashboard=false"]
+        head.start_ray("--head", *options, "--autoscaling-config=/mnt/cluster.json", env=fake)
+        assert workers() == 0
+        study = sets(trials=3, max_concurrent=2, env__kwargs__pause=0.02, checkpoint_every="1h")
+        run = [*TUNER, "run", "study.yaml", "--out=out", "--address=127.0.0.1:6379", *study]
+        driver = head.start("log", *run, folder="/mnt/project")
+        wait_for(the_study_has_ended, 600, pause=1)
+        assert driver.wait() == 0, (head.disk / "log").read_text()
+        wait_for(lambda: workers() == 0, pause=1)
+    assert max(seen) == 2
+    assert [trial.state for trial in read_record(project / "out").trials] == ["completed"] * 3
+    started, ended = (events(project / "out", kind) for kind in ("started", "ended"))
+    assert started[1]["time"] < ended[0]["time"] < started[2]["time"]
