@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from trainables.common.settings import SettingError
-from trainables.config import Resources, TrainingConfig
+from trainables.config import Resources
+from trainables.script.config import config_of
 from trainables.training.probe import Probed, probe
 from tuner.app.outcome import Outcome
 from tuner.app.session import Needs, Session
@@ -69,7 +70,7 @@ def _probe_candidates(record: StudyRecord, top: int | None) -> list[Probed]:
     """Builds their environments, so that missing code shows before Ray starts."""
     best = record.best_trials()
     chosen = best[: top or USUAL_TOP] + [trial for trial in best if trial.origin == "baseline"]
-    configs = [TrainingConfig.model_validate(unescape(t.config) | {"seeds": 1}) for t in chosen]
+    configs = [config_of(unescape(t.config) | {"seeds": 1}) for t in chosen]
     try:
         return [probe(config) for config in configs]
     except SettingError as error:

@@ -11,11 +11,13 @@ from trainables.accel.gpus import GpuUnusable, usable_cards
 from trainables.algorithms.params import OffPolicyParams
 from trainables.algorithms.ppo_params import PPOParams
 from trainables.config import EvalConfig, TrainingConfig
+from trainables.script.config import ScriptConfig
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.probe import Probed
 from trainables.training.sequential_seeds import build_for_task
 from tuner.app.callbacks import OnText
 from tuner.app.forecast import Forecast
+from tuner.app.script_trials import full_seconds
 from tuner.core import words
 from tuner.core.errors import TunerError
 from tuner.engine.costs import Costs
@@ -53,6 +55,10 @@ def plan_study(
         workers = sizing.max_concurrent
     workers = min(workers, study.settings.max_concurrent or workers)
     progress(f"Timing {study.settings.name} for about {words.duration(seconds)}...")
+    if isinstance(study.common, ScriptConfig):
+        each = full_seconds(study, seconds)
+        warn("Only the baseline was timed. The script's own memory and files are not measured.")
+        return Forecast(study, plan, workers, lambda _: each)
     try:
         seconds_of = _fit_trial_time(plan.drawn, study.baseline, plan.compile, seconds)
     except Exception as error:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from trainables.common.messages import (
+    NOTHING_READ,
     OUT_OF_TIME,
     Blocked,
     Ended,
@@ -115,6 +116,8 @@ class StudyController:
                 checkpoints=self._checkpoints.config(run, self.stages.pauses_at),
                 deadline=self.stages.clock.deadline,
                 workplace=self._code.workplace(run.key) if self._code else None,
+                folder=self.record.folder_of(run).resolve(),
+                step_timeout=self.record.study.get("step_timeout"),
             )
         if check := check or self._failures.next_check(idle=not self._running):
             workplace = self._code.workplace(HEALTH_CHECK) if self._code else None
@@ -149,8 +152,11 @@ class StudyController:
                 self.on_lost(run, trouble.reason, blameless=True, quiet=True)
             elif isinstance(trouble, Blocked):
                 self._on_blocked(trial, trouble)
+            elif trouble.reason == NOTHING_READ:  # no outage explains that
+                self._recorder.end(trial, "failed", trouble.reason, traceback=trouble.traceback)
+                self._release(trial)
             else:
-                self._on_failed(Failure(trial, trouble.reason, trouble.traceback))
+                self._on_failed(Failure(trial, trouble.reason, trouble.traceback, trouble.final))
             return Action.STOP
         active = trial.state in ACTIVE_STATES
         if active and (end := self.stages.should_prune(trial, previous_steps)):

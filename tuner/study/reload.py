@@ -11,7 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainables.common.settings import SettingError
-from trainables.config import Resources, TrainingConfig
+from trainables.config import Resources
+from trainables.script.config import config_of
 from tuner.core.errors import InputError
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
@@ -114,7 +115,7 @@ def _memory_outside(record: StudyRecord, study: Study) -> Iterator[int]:
             trial.out_of_time or trial.state not in ("pruned", "failed", "diverged")
         ):
             with suppress(SettingError):
-                yield study.template.prober(TrainingConfig.model_validate(config)).memory_bytes
+                yield study.template.prober(config_of(config)).memory_bytes
 
 
 def named_import_paths(record: StudyRecord, changes: dict[str, Any]) -> list[Path]:

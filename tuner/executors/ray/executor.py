@@ -170,6 +170,13 @@ class _Callback(_Adapter, tune.Callback):
         self._controller.on_started(trial.config["trial"])
 
     @_bypassing_tune()
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: Trial, result: dict[str, Any], **info: Any
+    ) -> None:
+        if result["done"] and (actor := trial.temporary_state.ray_actor):
+            actor.release.remote()  # arrives before its next job
+
+    @_bypassing_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
         if trial.trial_id in self._shared.killed:
             return

@@ -17,7 +17,7 @@ from trainables.common.settings import (
     suggest,
 )
 from trainables.common.store import S3_OPTIONS, is_s3
-from trainables.config import TrainingConfig
+from trainables.script.config import ScriptConfig
 from tuner.schedule import SCHEDULERS
 from tuner.schedule.base import SchedulerConfig
 from tuner.search import SEARCHERS
@@ -93,7 +93,7 @@ class SearchSettings(Settings):
 
     @classmethod
     def _explain_unknown(cls, key: str) -> str:
-        return f"unknown key. {suggest(key, {*cls.model_fields, *TrainingConfig.model_fields})}"
+        return f"unknown key. {suggest(key, {*cls.model_fields, *ScriptConfig.model_fields})}"
 
     @field_validator("name", mode="before")
     @classmethod
