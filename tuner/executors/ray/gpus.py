@@ -10,9 +10,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from trainables.accel.gpus import Card, usable_cards
 from tuner.core.errors import InputError
 from tuner.executors.ray.capacity import live_nodes, name_of
-from tuner.executors.ray.preflight import SECONDS_TO_ANSWER
 from tuner.executors.ray.switches import HIDE_OTHER_GPUS
 from tuner.executors.sizing import GPU_ADVICE, Node
+
+SECONDS_TO_ANSWER = 300  # loading CUDA's libraries from a network disk can take minutes
 
 
 class NodeGpus:
