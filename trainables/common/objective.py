@@ -25,6 +25,11 @@ def is_evaluated(metric: str) -> bool:
     return metric == "success_rate" or metric.startswith(EVALUATED)
 
 
+def own_metrics(study: Mapping[str, Any]) -> list[str]:
+    """The names of a study's `metrics`, each in training and in evaluation."""
+    return [prefix + name for name in study.get("metrics") or () for prefix in ("", EVALUATED)]
+
+
 @dataclass(frozen=True)
 class Bound:
     """One side of a constraint. The limit itself is allowed."""
@@ -71,6 +76,13 @@ class Objective:
     def needs_evaluation(self) -> bool:
         """Whether trials cannot be compared without evaluating them."""
         return any(map(is_evaluated, (self.metric, *self.constrained)))
+
+    @property
+    def mode(self) -> str:
+        return "max" if self.maximize else "min"
+
+    def __str__(self) -> str:
+        return self.metric if self.maximize else f"{self.metric} (minimised)"
 
     def key(self, score: float | None) -> float:
         """The sort key of a score: higher is better in either direction, and no score is worst.

@@ -2,7 +2,9 @@
 
 from statistics import median
 
+from trainables.common.objective import RETURNS
 from tuner.core.statistics import Range
+from tuner.results.ranking import direction_of
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -26,16 +28,17 @@ def seen_range(record: StudyRecord, metric: str = "score") -> Range:
     else:
         # Seeds that tie are at a ceiling or a floor, and no learning shows how far off the other
         # is. The score's own size is the only scale left.
-        seen += [end for tie in _ties(record, metric) for end in (0.0, tie - abs(tie))]
+        worse = -direction_of(metric, record.objective).key(1.0)
+        seen += [end for tie in _ties(record, metric) for end in (0.0, tie + worse * abs(tie))]
     return min(seen, default=0.0), max(seen, default=0.0)
 
 
 def _shares_the_scores_scale(run: TrialRecord, metric: str) -> bool:
     """Only the score has a curve. Other returns of the same environment began where it did."""
-    objective = run.config.get("objective")
+    objective = run.objective.metric
     if metric in ("score", objective):
         return True
-    return objective != "success_rate" and not run.config.get("eval_env")
+    return objective in RETURNS and metric in RETURNS and not run.config.get("eval_env")
 
 
 def _ties(record: StudyRecord, metric: str) -> list[float]:

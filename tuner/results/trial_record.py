@@ -1,16 +1,17 @@
 """The state of one trial or confirmation run, built from its journal events."""
 
+import math
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 from trainables.common.messages import Metrics
+from trainables.common.objective import Objective, is_evaluated
 from tuner.results import events
 from tuner.results.events import Key as Key
 
 ACTIVE_STATES = ("pending", "running")
 UNFINISHED = (*ACTIVE_STATES, "paused")
-EVALUATION_OBJECTIVES = ("eval_return", "success_rate")
 
 
 @dataclass(slots=True)
@@ -62,6 +63,12 @@ class TrialRecord:
     """The length of its `episodes.csv` at the last report, if the journal has it."""
     redo: events.Redo | None = None
     """Set while damage to the journal leaves its result in doubt."""
+    objective: Objective = field(init=False)
+    constrained: dict[int, Metrics] = field(default_factory=dict)
+    """The metrics that have a constraint, by the steps of each report."""
+
+    def __post_init__(self) -> None:
+        self.objective = Objective.of(self.config)
 
     def apply(self, event: events.RunEvent) -> None:
         match event:
@@ -72,6 +79,9 @@ class TrialRecord:
                 self.wall = event.time - self.began if self.began else self.seconds
                 self.metrics, self.per_seed = event.metrics, event.seed_metrics()
                 self.curve.append((self.steps, self.score))
+                if self.objective.bounds:
+                    names = self.objective.constrained
+                    self.constrained[self.steps] = {name: self.metrics.get(name) for name in names}
                 self.config["compile"] = event.compiled  # a worker may have no compiler
                 self.set_aside = False
             case events.Resolved():
@@ -155,6 +165,23 @@ class TrialRecord:
         return self.score if self.state == "completed" else None
 
     @property
+    def violation(self) -> float:
+        """Of the constraints at its last report. 0 if it keeps them all."""
+        return self.objective.violation(self.metrics) if self.objective.bounds else 0.0
+
+    def violation_at(self, steps: int) -> float:
+        """At the last report up to `steps`."""
+        reported = max((at for at in self.constrained if at <= steps), default=0)
+        return self.objective.violation(self.constrained.get(reported, {}))
+
+    @property
+    def feasible(self) -> bool | None:
+        """Whether it keeps the constraints. None while it has no result to judge."""
+        if self.has_failed or (self.state != "completed" and self.violation == math.inf):
+            return None
+        return not self.violation
+
+    @property
     def smoothed_score(self) -> float | None:
         return self.smoothed_score_at(self.steps) if self._is_smoothed else self.score
 
@@ -172,5 +199,4 @@ class TrialRecord:
     @property
     def _is_smoothed(self) -> bool:
         """Not with a target score: the trial ends on its best evaluation, as another seed would."""
-        evaluated = self.config.get("objective") in EVALUATION_OBJECTIVES
-        return evaluated and "target_score" not in self.config
+        return is_evaluated(self.objective.metric) and "target_score" not in self.config

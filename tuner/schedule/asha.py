@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from trainables.common.settings import Count, Real
-from tuner.schedule.base import Scheduler, SchedulerConfig, SchedulerContext
+from tuner.schedule.base import Key, Result, Scheduler, SchedulerConfig, SchedulerContext
 
 
 class ASHAConfig(SchedulerConfig):
@@ -30,10 +30,10 @@ class ASHA(Scheduler):
         super().__init__(context)
         self._factor, first = config.reduction_factor, self._first_rung(config.grace_steps)
         self._place_rungs(first * self._factor**power for power in count())
-        self._seen: dict[int, list[tuple[float, bool]]] = {rung: [] for rung in self.rungs}
+        self._seen: dict[int, list[tuple[Key, bool]]] = {rung: [] for rung in self.rungs}
 
-    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
-        seen, key = self._seen[rung], self._key(score)
+    def _reason_to_stop(self, rung: int, result: Result, protected: bool, trial: int) -> str | None:
+        seen, key = self._seen[rung], self._key(result)
         places = math.ceil((len(seen) + 1) / self._factor)
         better = sum(other > key for other, _ in seen)
         tied = sum(other == key and continued for other, continued in seen)
@@ -41,9 +41,10 @@ class ASHA(Scheduler):
         seen.append((key, continues))
         if continues:
             return None
+        ahead = "ranked higher" if result.violation else "scored better"
         return (
             f"where only the best {places} of {len(seen)} continue "
-            f"({better} scored better, {tied} with the same score came first)"
+            f"({better} {ahead}, {tied} with the same score came first)"
         )
 
     def chance_to_pass(self, rung: int) -> float:
@@ -57,11 +58,11 @@ class PausingASHA(ASHA):
 
     def __init__(self, context: SchedulerContext, config: ASHAConfig) -> None:
         super().__init__(context, config)
-        self._keys: dict[int, dict[int, float]] = {rung: {} for rung in self.rungs}
+        self._keys: dict[int, dict[int, Key]] = {rung: {} for rung in self.rungs}
         self._paused_at: dict[int, int] = {}
 
-    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
-        self._keys[rung][trial] = self._key(score)
+    def _reason_to_stop(self, rung: int, result: Result, protected: bool, trial: int) -> str | None:
+        self._keys[rung][trial] = self._key(result)
         if protected or trial in self._best(rung, round_up=False):
             return None
         self._paused_at[trial] = rung
@@ -82,6 +83,6 @@ class PausingASHA(ASHA):
     def _best(self, rung: int, round_up: bool) -> list[int]:
         keys = self._keys[rung]
         places = (math.ceil if round_up else math.floor)(len(keys) / self._factor)
-        ranked = sorted(keys, key=lambda trial: -keys[trial])
+        ranked = sorted(keys, key=keys.__getitem__, reverse=True)
         unbeaten = sum(key == keys[ranked[0]] for key in keys.values())
         return ranked[: max(places, unbeaten)] if places else []

@@ -6,13 +6,14 @@ A rung is a step count at which trials are compared with each other.
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from trainables.common.objective import Objective
 from trainables.common.settings import Settings
 
 DEFAULT_GRACE = 1 / 6  # of the steps that are left once learning has started
 MIN_SAVING = 0.2  # the share of a trial's steps that pruning at a rung must save
+Key = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -24,30 +25,43 @@ class SchedulerContext:
     """The steps at which learning starts, across the search space, in ascending order."""
 
 
+class Result(NamedTuple):
+    """A trial at a rung. Compare two only through `Scheduler._key`."""
+
+    score: float
+    violation: float
+
+
 class Scheduler:
     stopped_state: Literal["pruned", "paused"] = "pruned"
 
     def __init__(self, context: SchedulerContext) -> None:
         self.steps, self._report_every = context.steps, context.report_every
-        self._key = context.objective.key
+        self._objective = context.objective
         self._starts = [s for s in context.first_updates if s < self.steps] or [self.steps]
         self.rungs: list[int] = []
         self.warnings: list[str] = []
 
     def should_prune(
-        self, rung: int, score: float | None, protected: bool, trial: int = 0
+        self, rung: int, score: float | None, protected: bool, trial: int = 0, violation: float = 0
     ) -> str | None:
         """Records a trial's score at a rung. Returns why the trial must stop, or None.
 
         A trial with no score yet continues and is not counted, as a long episode may be a good one.
+        The same goes for one whose constraints cannot be judged yet.
         """
-        if score is None or math.isnan(score):
+        if score is None or math.isnan(score) or violation == math.inf:
             return None
-        reason = self._reason_to_stop(rung, score, protected, trial)
-        return reason and f"its score was {score:.4g} at the rung of {rung:,} steps, {reason}"
+        reason = self._reason_to_stop(rung, Result(score, violation), protected, trial)
+        what = f"its score was {score:.4g}{' with a constraint broken' * bool(violation)}"
+        return reason and f"{what} at the rung of {rung:,} steps, {reason}"
 
-    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
+    def _reason_to_stop(self, rung: int, result: Result, protected: bool, trial: int) -> str | None:
         return None
+
+    def _key(self, result: Result) -> Key:
+        """Higher is better. No score makes up for a broken constraint."""
+        return -result.violation, self._objective.key(result.score)
 
     def promote(self, no_more_trials: bool) -> int | None:
         """The next paused trial to continue, if there is one."""

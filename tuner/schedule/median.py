@@ -1,10 +1,9 @@
 """The median stopping rule (Golovin et al. 2017), applied at a few evenly spaced rungs."""
 
 import math
-from statistics import median
 
 from trainables.common.settings import Count
-from tuner.schedule.base import Scheduler, SchedulerConfig, SchedulerContext
+from tuner.schedule.base import Result, Scheduler, SchedulerConfig, SchedulerContext
 
 MAX_RUNGS = 8
 
@@ -24,16 +23,21 @@ class Median(Scheduler):
         super().__init__(context)
         self._min_trials, first = config.min_trials, self._first_rung(config.grace_steps)
         self._place_rungs(first + (self.steps - first) * i / MAX_RUNGS for i in range(MAX_RUNGS))
-        self._scores: dict[int, list[float]] = {rung: [] for rung in self.rungs}
+        self._results: dict[int, list[Result]] = {rung: [] for rung in self.rungs}
 
-    def _reason_to_stop(self, rung: int, score: float, protected: bool, trial: int) -> str | None:
-        earlier = list(self._scores[rung])
-        self._scores[rung].append(score)
+    def _reason_to_stop(self, rung: int, result: Result, protected: bool, trial: int) -> str | None:
+        earlier = sorted(self._results[rung], key=self._key)
+        self._results[rung].append(result)
         if protected or len(earlier) < self._min_trials:
             return None
-        if self._key(score) >= self._key(middle := median(earlier)):
+        middle, above = earlier[(len(earlier) - 1) // 2], earlier[len(earlier) // 2]
+        if middle.violation == above.violation:
+            middle = middle._replace(score=(middle.score + above.score) / 2)
+        if self._key(result) >= self._key(middle):
             return None
-        return f"worse than the median of {middle:.4g} of the {len(earlier)} before it"
+        if result.violation > middle.violation:
+            return f"further from the constraints than the median of the {len(earlier)} before it"
+        return f"worse than the median of {middle.score:.4g} of the {len(earlier)} before it"
 
     def chance_to_pass(self, rung: int) -> float:
         """An estimate: after the first rung, survivors are compared mostly with each other."""

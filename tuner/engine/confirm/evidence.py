@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from trainables.common.objective import Objective
+from trainables.common.objective import Objective, own_metrics
 from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
+from tuner.engine.confirm.constraints import is_refuted, mean_metrics
 from tuner.engine.confirm.race import Standing
+from tuner.results.ranking import direction_of
 from tuner.results.record import ConfirmationPlan, StudyRecord
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import TrialRecord
@@ -20,7 +22,8 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
 
     def scores_of(trial: int, purpose: str, metrics: Sequence[str] = METRICS) -> dict[str, Any]:
         runs = [run for run in ended if (run.of, run.origin) == (trial, purpose)]
-        return {"trial": trial} | _summarize(runs, ranges, metrics, record.objective)
+        found = {"trial": trial} | _summarize(runs, ranges, metrics, record.objective)
+        return found | _on_metrics(record, [run for run in runs if run.outcome is not None])
 
     found = scores_of(winner, "publishing")
     found["candidates"] = [
@@ -34,7 +37,32 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
         found |= _compare(found, found["baseline"], ranges["score"], record.objective)
     published = [run for run in ended if run.origin == "publishing" and run.of == winner]
     caveats = _on_seeds(found, record.objective) + _on_cut_episodes(published) + record.caveats
+    caveats += _on_rejected(record, winner)
     return found | {"caveats": caveats + _on_earlier_confirmations(record)}
+
+
+def _on_metrics(record: StudyRecord, runs: Sequence[TrialRecord]) -> dict[str, Any]:
+    """The study's own and constrained metrics, and whether their means keep the constraints."""
+    objective, found = record.objective, dict[str, Any]()
+    for name in dict.fromkeys((*objective.constrained, *own_metrics(record.study))):
+        values = [value for run in runs if (value := run.metrics.get(name)) is not None]
+        own = summary(values, seen_range(record, name))
+        found.setdefault("metrics", {})[name] = own and own | {"values": values}
+    if objective.bounds:
+        broken = objective.broken(mean_metrics(runs, objective)) if runs else []
+        found |= {"feasible": not broken if runs else None, "broken": list(map(str, broken))}
+    return found
+
+
+def _on_rejected(record: StudyRecord, winner: int) -> list[str]:
+    """Names the trials that led an unfinished confirmation, until their fresh seeds were in."""
+    measured = {run.of for run in record.confirmation_runs if run.origin == "publishing"} - {winner}
+    others = (one for one in record.trials if one.id in measured and one.origin != "baseline")
+    rejected = [str(trial.id) for trial in others if is_refuted(record, trial)]
+    if not rejected:
+        return []
+    trials = f"trial{'s' * (len(rejected) > 1)} {', '.join(rejected)}"
+    return [f"It takes the place of {trials}, whose fresh seeds broke the constraints."]
 
 
 def _compare(
@@ -45,10 +73,10 @@ def _compare(
         return {}
     gap = difference(winner["scores"], others, seen)
     ahead = gap["interval"] and min(map(objective.key, gap["interval"])) > 0
-    return {
-        "difference": gap if gap["interval"] else None,
-        "verdict": BETTER if ahead else SAME if objective.key(gap["mean"]) > 0 else NO_BETTER,
-    }
+    verdict = BETTER if ahead else SAME if objective.key(gap["mean"]) > 0 else NO_BETTER
+    if {winner.get("feasible"), baseline.get("feasible")} == {True, False}:
+        verdict = BETTER if winner["feasible"] else NO_BETTER
+    return {"difference": gap if gap["interval"] else None, "verdict": verdict}
 
 
 def _on_seeds(found: dict[str, Any], objective: Objective) -> list[str]:
@@ -106,7 +134,7 @@ def _summarize(
         if all(value is None for value in own):
             return []
         return [
-            min(ranges[name], key=goal.key) if value is None else value
+            min(ranges[name], key=direction_of(name, goal).key) if value is None else value
             for run, value in zip(runs, own, strict=True)
             if value is not None or run.outcome is None
         ]

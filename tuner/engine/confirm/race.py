@@ -1,6 +1,6 @@
 """Chooses among candidates one seed at a time, dropping those that are behind."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean, variance
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ def standing(
     places: Sequence[int],
     searched: Mapping[int, float],
     estimates: Mapping[int, Estimate] | None = None,
+    violation: Callable[[int, int], tuple[float, ...]] = lambda *_: (),
 ) -> Standing:
     """`scores` has the candidates in the order that breaks ties, and `places` is by round.
 
@@ -35,6 +36,8 @@ def standing(
     search's evidence too, because one or two fresh seeds alone pick worse than the search did.
     A seed counts once every remaining candidate has finished it, so the order in which runs end
     does not matter.
+
+    `violation(candidate, seeds)` ranks by the constraints, lowest first, and comes before scores.
     """
     left, count, beaten = list(scores), 0, list[int]()
     while len(left) > 1 and count < len(places) and all(len(scores[one]) > count for one in left):
@@ -44,9 +47,12 @@ def standing(
         most = max(map(len, known.values()))
         known = {one: own for one, own in known.items() if len(own) == most}  # a failure is a loss
         means = {one: fmean(own or [0]) for one, own in known.items()}
-        lowest = max(means.values()) - clear_gap(list(known.values()))
+        tiers = {one: violation(one, count) for one in known}
+        leaders = (one for one in known if tiers[one] == min(tiers.values()))
+        lowest = max(means[one] for one in leaders) - clear_gap(list(known.values()))
         pooled = _pooled(known, searched, estimates or {})
-        left = sorted((one for one in known if means[one] >= lowest), key=lambda one: -pooled[one])
+        left = [one for one in known if means[one] >= lowest]
+        left.sort(key=lambda one: (tiers[one], -pooled[one]))
         beaten += [one for one in order if one not in left]
         left = left[: places[count]] if count < len(places) else left
     return Standing(left, len(left) == 1 or count == len(places), count, tuple(beaten))

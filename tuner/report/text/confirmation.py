@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.report.compare.pairwise import Match
 from tuner.results.migrations import omitted_seeds
@@ -18,7 +19,7 @@ def confirmation_lines(record: StudyRecord) -> list[str]:
         failed = len(evidence["failed_seeds"])
         why = f" ({failed} failed, diverged or had no score)" if failed else ""
         return [f"Not confirmed: too few runs on fresh seeds finished{why}."]
-    objective, lines = record.study["objective"], []
+    objective, lines = record.objective, []
     held_out = ", evaluated with test_kwargs" * bool(record.study.get("test_kwargs"))
     lines.append(f"On {len(evidence['seeds'])} fresh seeds{held_out}{_failures(evidence)}:")
     lines += _score_lines(evidence, objective)
@@ -30,23 +31,33 @@ def confirmation_lines(record: StudyRecord) -> list[str]:
     return lines + _comparison_lines(record, evidence)
 
 
-def _score_lines(result: dict[str, Any], objective: str) -> list[str]:
-    rows = {} if objective in ALWAYS_SHOWN else {objective: result}
+def _score_lines(result: dict[str, Any], objective: Objective) -> list[str]:
+    rows = {} if objective.metric in ALWAYS_SHOWN else {objective.metric: result}
     rows |= {words.OBJECTIVES[key]: result[key] for key in ALWAYS_SHOWN}
-    return [
+    others = result.get("metrics", {})
+    rows |= {name: others[name] for name in others if name not in (*rows, *ALWAYS_SHOWN)}
+    lines = [
         f"  {name:<24} mean {words.number(row['mean'])}, interquartile mean "
         f"{words.number(row['iqm'])}"
         + (f", {words.interval(row['interval'])}" if row["interval"] else "")
         for name, row in rows.items()
         if row and row["mean"] is not None
     ]
+    for bound in objective.bounds if result.get("feasible") is not None else ():
+        values = (others[bound.metric] or {}).get("values", ())
+        beyond = sum(bound.margin({bound.metric: value}) < 0 for value in values)
+        verdict = "broken" if str(bound) in result["broken"] else "kept"
+        seeds = f"{beyond} of {words.counted(len(values), 'seed')} broke it"
+        lines.append(f"  {bound!s:<24} {verdict} by the mean; {seeds if values else 'no value'}")
+    return lines
 
 
 def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str]:
     lines = []
     if gap := evidence["difference"]:
         found = gap["mean"], gap["interval"], evidence["verdict"]
-        lines.append(str(Match("The winner", "the baseline", *found)))
+        by_constraints = evidence.get("feasible") != evidence["baseline"].get("feasible")
+        lines.append(str(Match("The winner", "the baseline", *found, by_constraints)))
     elif evidence["verdict"]:
         lines.append("What the search found is no better than the baseline.")
     elif evidence["baseline"] and not evidence["failed_seeds"]:
@@ -55,7 +66,7 @@ def _comparison_lines(record: StudyRecord, evidence: dict[str, Any]) -> list[str
         str(one["trial"])
         for one in evidence["candidates"]
         if one["seeds"] and not one["dropped"] and one["trial"] != evidence["trial"]
-        if record.trials[one["trial"]].origin != "baseline"
+        if record.trials[one["trial"]].origin != "baseline" and one.get("feasible") is not False
     ]
     if runners_up:
         trials = f"trial{'s' * (len(runners_up) > 1)} {', '.join(runners_up)}"

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from tuner.core import words
 from tuner.core.clock import Clock
 from tuner.report.text.summary import make_console, verdict
+from tuner.results import feasibility
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -61,7 +62,9 @@ class ConsoleDisplay:
             cut = "" if trial.state == "completed" else f", when {trial.reason}"
             score = "has no value yet" if trial.score is None else trial.score
             took = words.duration(trial.seconds)
-            self.say(f"{trial.config['objective']} {score} after {took}{cut}.")
+            self.say(f"{record.objective} {score} after {took}{cut}.")
+            if record.objective.bounds:
+                self.say(f"Constraints: {feasibility.standing(record.objective, trial.metrics)}.")
             if unended := trial.metrics.get("eval_cut_episodes"):
                 self.say(f"Evaluation episodes cut before their end: {words.number(unended)}.")
             self.say(f"Next: {words.command('show', record.folder, 0)}")
@@ -75,6 +78,10 @@ class ConsoleDisplay:
 def _report_line(trial: TrialRecord) -> str:
     steps, total, metrics = trial.steps, trial.config["steps"], trial.metrics
     shown = [f"{name} {words.number(metrics[key]):>8}" for key, name in SHOWN_METRICS.items()]
+    own = dict.fromkeys((trial.objective.metric, *trial.objective.constrained))
+    shown += [
+        f"{name} {words.number(metrics.get(name)):>8}" for name in own if name not in words.OBJECTIVES
+    ]
     rate = metrics["steps_per_second"] or 0
     left = f", {words.duration((total - steps) / rate)} left" if rate and steps < total else ""
     return f"{steps:>{len(f'{total:,}')},} steps  {'  '.join(shown)}  {rate:,.0f} steps/s{left}"

@@ -102,4 +102,5 @@ class Progress:
 
 def _status_line(trial: TrialRecord) -> str:
     name = f"{trial.id}" if trial.of is None else f"{trial.of} on a fresh seed ({trial.key})"
-    return f"trial {name} {trial.state} at {trial.steps:,} steps, score {words.number(trial.score)}"
+    score = words.number(trial.score) + " (breaks the constraints)" * (trial.feasible is False)
+    return f"trial {name} {trial.state} at {trial.steps:,} steps, score {score}"

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from tuner.core import words
 from tuner.report.text.confirmation import confirmation_lines
+from tuner.results import feasibility
 from tuner.results.files import BEST
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -54,6 +55,8 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
         "eval": [words.number(trial.metrics.get("eval_return")) for trial in trials],
         "time": [words.duration(trial.seconds) for trial in trials],
     }
+    for name in record.objective.constrained:  # the spaces keep it apart from a searched key
+        columns[f"{name}  "] = [_constrained_cell(trial, name) for trial in trials]
     always = len(columns)
     for key in dict.fromkeys(key for trial in trials for key in trial.searched):
         values = (words.setting(trial.searched.get(key, "")) for trial in trials)
@@ -70,6 +73,12 @@ def trial_table(record: StudyRecord, trials: Sequence[TrialRecord], width: int) 
     for style, *row in zip(styles, *shown, strict=True):
         segments += [Segment("  ".join(row), Style.parse(style)), Segment.line()]
     return Segments(segments)
+
+
+def _constrained_cell(trial: TrialRecord, name: str) -> str:
+    value = trial.metrics.get(name)
+    broken = {bound.metric for bound in trial.objective.broken(trial.metrics)}
+    return words.number(value) + (" !" if value is not None and name in broken else "  ")
 
 
 def _aligned(cells: list[str], left: bool) -> list[str]:
@@ -103,19 +112,23 @@ def _winner_lines(record: StudyRecord, best: TrialRecord) -> list[str]:
     title = "Winner" if record.state == "finished" else "Best so far"
     notes = ["the baseline"] * (best.origin == "baseline" and len(record.trials) > 1)
     notes += ["provisional, as no trial has completed"] * (best.state != "completed")
+    notes += ["breaks the constraints"] * (feasibility.winner_is_feasible(record) is False)
     lines = [
         f"{title}: trial {best.id}{''.join(f' ({note})' for note in notes)}, "
-        f"{record.study['objective']} {words.number(best.score)}{_evaluation(best)}"
+        f"{record.objective} {words.number(best.score)}{_evaluation(best)}"
         f"{' in the search' if record.evidence else ''}"
     ]
+    if record.objective.bounds:
+        lines.append(f"  {feasibility.standing(record.objective, best.metrics)}")
     if best.searched:
         lines.append(f"  {words.settings(best.searched)}")
     first = record.trials[0]
     lines += confirmation_lines(record)
     baseline_confirmed = (record.confirmed or {}).get("baseline")
     if first.origin == "baseline" and first is not best and not baseline_confirmed:
-        unfinished = f" ({first.state})" * (first.state != "completed")
-        lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{unfinished}")
+        note = f" ({first.state})" * (first.state != "completed")
+        note += " (breaks the constraints)" * (first.feasible is False)
+        lines.append(f"Baseline: {words.number(first.score)}{_evaluation(first)}{note}")
     return lines + [f"Warning: {warning}" for warning in record.warnings]
 
 
@@ -133,6 +146,6 @@ def _next_command(record: StudyRecord) -> str:
 def _evaluation(trial: TrialRecord) -> str:
     value, cut = trial.metrics.get("eval_return"), trial.metrics.get("eval_cut_episodes")
     note = f" (evaluation episodes cut before their end: {words.number(cut)})" if cut else ""
-    if value is None or trial.config["objective"] == "eval_return":
+    if value is None or trial.objective.metric == "eval_return":
         return note
     return f", greedy evaluation {words.number(value)}{note}"

@@ -109,15 +109,15 @@ class ScoreModel:
 
     def _observed(self, trials: list[TrialRecord]) -> tuple[Data | None, Array]:
         """Each trial's last score, and its score at the first rung. None if all are equal."""
-        steps, key = self._record.study["steps"], self._record.objective.key
+        steps = self._record.study["steps"]
         first_rung = min((trial.rung for trial in trials if trial.rung), default=steps)
         rows = []
         for trial in self._thinned(trials):
             early = next((at for at, _ in trial.curve if at >= first_rung), trial.steps)
-            if early < trial.steps and (score := trial.smoothed_score_at(early)) is not None:
-                rows.append((trial, early / steps, key(score)))
+            if early < trial.steps and (key := self._key_at(trial, early)) > -math.inf:
+                rows.append((trial, early / steps, key))
             share = 1.0 if trial.has_outcome else trial.steps / steps
-            rows.append((trial, share, key(None if trial.has_failed else trial.smoothed_score)))
+            rows.append((trial, share, -math.inf if trial.has_failed else self._last_key(trial)))
         keys = np.array([key for _, _, key in rows])
         finite = keys[np.isfinite(keys)]
         if not finite.size or finite.min() == finite.max():
@@ -127,6 +127,13 @@ class ScoreModel:
         numbers = np.array([trial.id for trial in observed])
         data = Data(features, self._features.binary, numbers, np.array(shares), _standardised(keys))
         return data, keys
+
+    def _key_at(self, trial: TrialRecord, steps: int) -> float:
+        """What is modelled, where higher is better, or -inf for no value."""
+        return self._record.objective.key(trial.smoothed_score_at(steps))
+
+    def _last_key(self, trial: TrialRecord) -> float:
+        return self._record.objective.key(trial.smoothed_score)
 
     def _thinned(self, trials: list[TrialRecord]) -> list[TrialRecord]:
         """The best and the latest."""
