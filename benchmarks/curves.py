@@ -30,7 +30,7 @@ def draw(folder: Path, picture: Path) -> None:
         points = [(steps / 1000, score) for steps, score in trial.curve if score is not None]
         if kind in STYLES and points:
             (lines[kind],) = axes.plot(*zip(*points, strict=True), **STYLES[kind])
-    axes.set(xlabel="environment steps (thousands)", ylabel=record.study["objective"])
+    axes.set(xlabel="environment steps (thousands)", ylabel=record.objective.metric)
     axes.legend(lines.values(), lines.keys(), frameon=False)
     axes.grid(alpha=0.25)
     figure.savefig(picture)

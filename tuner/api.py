@@ -69,6 +69,7 @@ def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
     """A row for each trial of a running or finished study, indexed by its id.
 
     Beside its state and score it has `params.KEY` for each searched key, and its latest metrics.
+    In a study with constraints, `feasible` says whether it keeps them.
     `attrs` holds the rest of `tuner status --json`, such as `best` and `folder`.
     """
     import pandas
@@ -78,6 +79,7 @@ def load_trials(folder: str | os.PathLike[str]) -> "DataFrame":
     rows = [
         {key: trial[key] for key in COLUMNS}
         | {"best": trial["id"] == best}
+        | ({"feasible": trial["feasible"]} if status["constraints"] else {})
         | {f"params.{key}": _hashable(value) for key, value in trial["searched"].items()}
         | trial["metrics"]
         for trial in trials

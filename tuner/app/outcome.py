@@ -31,7 +31,7 @@ class Outcome:
         elif record.is_search:
             text = f"No trial can win: {reason}."
         elif (trial := record.trials[0]).state == "completed":
-            text = f"Training ended with no {trial.config['objective']}: {reason}."
+            text = f"Training ended with no {record.objective.metric}: {reason}."
         else:
             text, traceback = f"Training {trial.state}: {trial.reason}", trial.traceback
             if trial.checkpoints:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from trainables.common.messages import OUT_OF_TIME
+from trainables.common.objective import EVALUATED
 from tuner.results.events import StopState
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -50,8 +51,12 @@ def why_no_winner(record: StudyRecord, out_of_time: bool) -> str:
 
 
 def _why_no_score(record: StudyRecord) -> str:
-    if record.study["objective"] == "success_rate":
+    metric, own = record.objective.metric, record.study.get("metrics") or {}
+    if metric == "success_rate":
         return "no trial has a score. The environment must end episodes with info['is_success']"
+    if definition := own.get(metric.removeprefix(EVALUATED)):
+        key = definition["info"]
+        return f"no trial has a value for {metric}. Episodes must end, with finite info[{key!r}]"
     return (
         "no trial that can win has finished an episode. Raise steps, add a time limit with the "
         "wrapper TimeLimit, or set objective: eval_return"

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from tuner.core import words
+from tuner.results import feasibility
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.sources import with_sources
@@ -27,7 +29,7 @@ def _relative_to(home: Path | None, path: Path) -> str:
 def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:
     header = [
         f"Trial {trial.id} of {len(record.trials)} in the study {record.study['name']}: "
-        f"{trial.config['objective']} {trial.score!r} after {trial.steps:,} steps.",
+        f"{record.objective} {trial.score!r} after {trial.steps:,} steps.",
         f"Trained with {_format_versions(record.versions)}.",
         *_why_it_may_differ(record),
     ]
@@ -41,6 +43,7 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
             f"{f'95% interval {ends}' if ends else 'no interval'}. That is the score to quote.",
         )
         header[2:2] = found["caveats"]
+    header[1:1] = map(words.visible_line, feasibility.warnings(record))
     comments = "".join(f"# {line}\n" for line in header)
     return comments + to_yaml(_with_evidence(record, trial, home))
 

@@ -68,7 +68,7 @@ def load_study(
         with suppress(InputError):  # as for a trainer that cannot act
             study = _revalidated(study, data | {"eval_env": version[0]})
             warnings.append(
-                f"Every trial is scored by {study.common.objective} with the baseline's "
+                f"Every trial is scored by {study.objective.metric} with the baseline's "
                 f"{', '.join(version[1])}, so that the easiest version cannot win. "
                 "For another version, give eval_env."
             )

@@ -9,6 +9,8 @@ from tuner.core import words
 from tuner.report.analysis.importance import Importance, importance_at
 from tuner.report.analysis.parameters import Parameter, parameters_of
 from tuner.report.analysis.stages import Stage, stages_of
+from tuner.report.analysis.tradeoffs import Tradeoff, tradeoffs_of
+from tuner.results import feasibility
 from tuner.results.migrations import omitted_seeds
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -38,6 +40,13 @@ class Outcome:
         self.env = _name(space.parse(self.config["env"], ("env",), []))
         self.objective = record.objective.metric
         self.objective_in_words = words.OBJECTIVES.get(self.objective, self.objective)
+        self.objective_in_words += "" if record.objective.maximize else ", lower is better"
+        bounds = " and ".join(map(str, record.objective.bounds))
+        self.constraints_in_words = bounds and f", with {bounds}"
+        self.goal = f"{record.objective}{self.constraints_in_words}"
+        """Equal for studies that optimise the same thing."""
+        self.breaks = feasibility.winner_is_feasible(record) is False
+        """Whether the winner breaks the constraints."""
 
         confirmed = record.confirmed or {}
         self.verdict: str | None = confirmed.get("verdict")
@@ -67,11 +76,18 @@ class Outcome:
 
     @cached_property
     def progress(self) -> tuple[list[TrialRecord], list[float | None]]:
-        """Completed trials in the order in which they ended, and the best score after each."""
+        """Completed trials in the order in which they ended, and the best score after each.
+
+        That is None until a trial has kept the constraints.
+        """
         completed = (trial for trial in self.record.trials if trial.outcome is not None)
         trials = sorted(completed, key=lambda trial: trial.ended_at or 0)
         better = partial(max, key=self.record.objective.key)
-        return trials, list(accumulate((trial.score for trial in trials), better))
+        return trials, list(accumulate((None if t.violation else t.score for t in trials), better))
+
+    @cached_property
+    def tradeoffs(self) -> list[Tradeoff]:
+        return tradeoffs_of(self.record) if self.record.is_search else []
 
     @cached_property
     def parameters(self) -> list[Parameter]:

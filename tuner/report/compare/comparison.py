@@ -8,6 +8,7 @@ from typing import Any
 from tuner.core import words
 from tuner.report.analysis.outcome import Outcome, Score
 from tuner.report.compare import pairwise
+from tuner.results import feasibility
 from tuner.results.record import StudyRecord
 
 STEPS_TOLERANCE = 1.25  # pruning alone makes two searches with the same settings differ a little
@@ -62,7 +63,7 @@ def _cells(one: Outcome, match: pairwise.Match | None) -> dict[str, str]:
         "Study": one.label,
         "Algorithm": one.algorithm,
         "Environment": one.env,
-        "Objective": one.objective_in_words,
+        "Objective": one.objective_in_words + one.constraints_in_words,
         "Steps per trial": f"{record.study['steps']:,}",
         "Confirmed [95% interval]": _cell(one.score) if one.score and seeds else "not confirmed",
         "Seeds": str(len(seeds) or NOTHING),
@@ -93,7 +94,7 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
     notes = [
         "Confirmed: the winner's mean on fresh seeds that had no part in choosing it.",
         f"{UNCONFIRMED} Not confirmed on fresh seeds. A winner's search score is the best of many "
-        "noisy runs, so it is too high on average.",
+        "noisy runs, so it is too good on average.",
     ]
     if any(one.difference for one in outcomes):
         notes.append(
@@ -106,8 +107,12 @@ def _notes(outcomes: Sequence[Outcome]) -> list[str]:
             notes.append(f"{one.label}: one configuration was trained, with no search.")
         if one.difference and one.baseline and not {*one.baseline.seeds} & {*_fresh_seeds(one)}:
             notes.append(f"{one.label}: the baseline's runs took part in choosing the winner.")
-        notes += [f"{one.label}: {caveat}" for caveat in one.caveats]
+        notes += [f"{one.label}: {caveat}" for caveat in _caveats(one)]
     return notes
+
+
+def _caveats(one: Outcome) -> list[str]:
+    return feasibility.warnings(one.record) + one.caveats
 
 
 def warnings(outcomes: Sequence[Outcome]) -> list[str]:
@@ -131,7 +136,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
         unequal["search steps"] = [f"{steps:,}" for steps in spent]
     found = [f"Budgets differ in {name}: {by_value(values)}." for name, values in unequal.items()]
     for name, values in (
-        ("Objectives", [one.objective for one in outcomes]),
+        ("Objectives", [one.goal for one in outcomes]),
         ("Environments", env_labels(outcomes)),
     ):
         if len(set(values)) > 1:
@@ -168,6 +173,8 @@ def _row(one: Outcome, match: pairwise.Match | None) -> dict[str, Any]:
         "algorithm": one.algorithm,
         "env": one.env,
         "objective": one.objective,
+        "mode": record.objective.mode,
+        "feasible": feasibility.winner_is_feasible(record),
         "winner": winner and winner.id,
         "basis": one.score and one.score.basis,
         **_estimate("confirmed", record.confirmed),
@@ -184,7 +191,7 @@ def _row(one: Outcome, match: pairwise.Match | None) -> dict[str, Any]:
         "steps": record.study["steps"],
         "seeds": record.study["seeds"],
         **record.cost(),
-        "caveats": one.caveats,
+        "caveats": _caveats(one),
         "params": winner.searched if winner else {},
     }
 

@@ -10,11 +10,11 @@ from itertools import combinations
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from trainables.common.objective import EVALUATED, is_evaluated
 from tuner.core import words
 from tuner.core.statistics import BETTER, SAME, difference
 from tuner.results.migrations import omitted_seeds
 from tuner.results.score_range import seen_range
-from tuner.results.trial_record import EVALUATION_OBJECTIVES
 
 if TYPE_CHECKING:  # `status` prints a `Match`, and needs no NumPy
     from tuner.report.analysis.outcome import Outcome
@@ -37,17 +37,20 @@ class Match:
     mean: float
     interval: list[float] | None
     verdict: str
+    by_constraints: bool = False
+    """Whether only one of the two keeps the constraints, which then decides the verdict."""
 
     def reversed(self) -> Match:
         interval = self.interval and [-self.interval[1], -self.interval[0]]
         verdict = {BETTER: WORSE, WORSE: BETTER}.get(self.verdict, SAME)
-        return Match(self.second, self.first, -self.mean, interval, verdict)
+        return Match(self.second, self.first, -self.mean, interval, verdict, self.by_constraints)
 
     def __str__(self) -> str:
         link = "from" if self.verdict == SAME else "than"
         interval = f", {words.interval(self.interval)}" if self.interval else ""
+        cause = f", which {'breaks' if self.verdict == BETTER else 'keeps'} the constraints"
         return (
-            f"{self.first} is {self.verdict} {link} {self.second}: "
+            f"{self.first} is {self.verdict} {link} {self.second}{cause * self.by_constraints}: "
             f"a difference of {words.number(self.mean)}{interval}."
         )
 
@@ -55,16 +58,17 @@ class Match:
 def matches(outcomes: Sequence[Outcome]) -> list[Match]:
     """Every pair that shares a task, with the better mean first, starting with the best study."""
     scored = [(one, scores) for one in outcomes if len(scores := fresh_scores(one)) > 1]
-    scored.sort(key=lambda pair: -pair[0].record.objective.key(fmean(pair[1])))
+    scored.sort(key=lambda pair: (pair[0].breaks, -pair[0].record.objective.key(fmean(pair[1]))))
     ranges = {one.label: seen_range(one.record) for one, _ in scored if len(scored) > 1}
     found = []
     for (first, ahead), (second, behind) in combinations(scored, 2):
-        if (first.objective, task_of(first)) == (second.objective, task_of(second)):
+        if (first.goal, task_of(first)) == (second.goal, task_of(second)):
             ends = (*ranges[first.label], *ranges[second.label])
             gap = difference(ahead, behind, (min(ends), max(ends)))
             lead = min(map(first.record.objective.key, gap["interval"] or [0]))
-            verdict = BETTER if lead > 0 else SAME
-            found.append(Match(first.label, second.label, gap["mean"], gap["interval"], verdict))
+            decided = first.breaks != second.breaks
+            result = gap["mean"], gap["interval"], BETTER if decided or lead > 0 else SAME
+            found.append(Match(first.label, second.label, *result, decided))
     return found
 
 
@@ -72,12 +76,17 @@ def against_best(one: Outcome, found: Sequence[Match]) -> Match | None:
     """The match of `one` with the strongest other study, with `one` as `first`."""
     own = [match for match in found if match.first == one.label]
     own += [match.reversed() for match in found if match.second == one.label]
-    return min(own, key=lambda match: one.record.objective.key(match.mean), default=None)
+
+    def lead(match: Match) -> tuple[int, float]:
+        by_constraints = match.by_constraints * (1 if match.verdict == BETTER else -1)
+        return by_constraints, one.record.objective.key(match.mean)
+
+    return min(own, key=lead, default=None)
 
 
 def task_of(one: Outcome) -> str:
     """A key that is equal for studies whose returns are on the same scale."""
-    config, evaluated = one.config, one.objective in EVALUATION_OBJECTIVES
+    config, evaluated = one.config, is_evaluated(one.objective)
     env = (evaluated and config.get("eval_env")) or config["env"]
     tasks: list[object] = []
     for each in env if isinstance(env, list) else [env]:
@@ -87,7 +96,8 @@ def task_of(one: Outcome) -> str:
         kwargs = (task.get("kwargs") or {}) | ends
         tasks.append([wrappers, kwargs, *(task.get(key) or None for key in TASK_KEYS)])
     cut_at = (config.get("eval") or {}).get("max_steps") if evaluated else None
-    tasks += [cut_at, one.record.study.get("test_kwargs") or None]
+    definition = (config.get("metrics") or {}).get(one.objective.removeprefix(EVALUATED))
+    tasks += [cut_at, one.record.study.get("test_kwargs") or None, definition]
     return json.dumps(tasks, sort_keys=True)
 
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 from trainables.common.objective import Objective
 from tuner.results import events
 from tuner.results.events import End, Redo
-from tuner.results.trial_record import ACTIVE_STATES, EVALUATION_OBJECTIVES, Key, TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 
 # Copied from `trainables.config`, which imports PyTorch.
 REPORTS, MAX_STEPS_BETWEEN_REPORTS = 20, 5_000
@@ -60,14 +60,14 @@ def redo(run: TrialRecord) -> Redo:
 
 def report_every(config: dict[str, Any]) -> int:
     even: int = -(-config["steps"] // REPORTS)
-    if config["objective"] in EVALUATION_OBJECTIVES:
+    if Objective.of(config).needs_evaluation:
         return int(config.get("eval", {}).get("every") or even)
     return min(even, MAX_STEPS_BETWEEN_REPORTS)
 
 
 def has_final_report(run: TrialRecord, objective: Objective) -> bool:
     target = run.config.get("target_score")
-    at_target = target is not None and objective.key(run.score) >= objective.key(target)
+    at_target = target is not None and objective.has_reached(target, run.metrics)
     evaluated = run.metrics.get("eval_return") is not None
     return run.steps >= run.config["steps"] or (at_target and evaluated)
 

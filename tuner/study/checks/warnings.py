@@ -41,7 +41,7 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     yield from islice(filter(None, partly_started), 1)
     if study.common.target_score is not None and is_scored_during_a_curriculum(seen):
         yield (
-            f"target_score may be reached on an easier task, as {study.common.objective} is "
+            f"target_score may be reached on an easier task, as {study.objective.metric} is "
             "measured while env.schedules change it. Set objective: eval_return."
         )
     spaces = seen[0].spaces
