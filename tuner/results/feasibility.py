@@ -19,6 +19,13 @@ def winner_is_feasible(record: StudyRecord) -> bool | None:
     return best.feasible if on_fresh_seeds is None else on_fresh_seeds
 
 
+def winner_metrics(record: StudyRecord) -> Values:
+    """The metrics by which the winner's constraints are judged."""
+    if confirmed := record.confirmed:
+        return {name: one and one["mean"] for name, one in confirmed.get("metrics", {}).items()}
+    return best.metrics if (best := record.best()) else {}
+
+
 def standing(objective: Objective, metrics: Values) -> str:
     """Such as "fuel 3.4 breaks fuel <= 3, crashes 0 keeps crashes <= 0"."""
     parts = []
@@ -34,10 +41,8 @@ def standing(objective: Objective, metrics: Values) -> str:
 def warnings(record: StudyRecord) -> list[str]:
     if winner_is_feasible(record) is not False or not (best := record.best()):
         return []
-    objective, metrics = record.objective, best.metrics
-    if confirmed := record.confirmed:
-        metrics = {name: one and one["mean"] for name, one in confirmed["metrics"].items()}
-    found = standing(objective, metrics) + " on fresh seeds" * bool(confirmed)
+    confirmed = record.confirmed
+    found = standing(record.objective, winner_metrics(record)) + " on fresh seeds" * bool(confirmed)
     if not record.is_search:
         return [f"The training does not keep its constraints: {found}."]
     kept = [trial for trial in record.trials if trial.feasible]

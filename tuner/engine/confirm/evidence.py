@@ -46,7 +46,7 @@ def _on_metrics(record: StudyRecord, runs: Sequence[TrialRecord]) -> dict[str, A
     objective, found = record.objective, dict[str, Any]()
     for name in dict.fromkeys((*objective.constrained, *own_metrics(record.study))):
         values = [value for run in runs if (value := run.metrics.get(name)) is not None]
-        own = summary(values, seen_range(record, name))
+        own = summary(values, seen_range(record, name)) if len(values) == len(runs) else None
         found.setdefault("metrics", {})[name] = own and own | {"values": values}
     if objective.bounds:
         broken = objective.broken(mean_metrics(runs, objective)) if runs else []

@@ -47,6 +47,7 @@ class Outcome:
         """Equal for studies that optimise the same thing."""
         self.breaks = feasibility.winner_is_feasible(record) is False
         """Whether the winner breaks the constraints."""
+        self.winner_metrics = feasibility.winner_metrics(record)
 
         confirmed = record.confirmed or {}
         self.verdict: str | None = confirmed.get("verdict")

@@ -51,8 +51,8 @@ def _tasks(outcomes: Sequence[Outcome]) -> list[str]:
     """Names that are equal where scores share a scale."""
     pairs = list(zip(comparison.env_labels(outcomes), outcomes, strict=True))
     return [
-        f"{env} ({one.objective_in_words})"
-        if any(env == name and other.objective != one.objective for name, other in pairs)
+        f"{env} ({one.objective_in_words}{one.constraints_in_words})"
+        if any(env == name and other.goal != one.goal for name, other in pairs)
         else env
         for env, one in pairs
     ]

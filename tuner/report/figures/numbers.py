@@ -10,6 +10,7 @@ from tuner.report.analysis.outcome import Outcome
 from tuner.report.figures import aggregates, curves
 from tuner.report.figures.entries import Entry, entries_of
 from tuner.report.figures.scores import SeedScore, on_shared_tasks, seed_scores
+from tuner.results import feasibility
 
 MIN_RUNS_FOR_BOOTSTRAP = 10
 
@@ -43,6 +44,12 @@ def numbers_of(
     warnings = [f"{one.label} has no score, and is left out." for one in outcomes if not one.score]
     warnings += [f"{one.label}: {caveat}" for one in outcomes for caveat in one.caveats]
     warnings += [_on_bias(one) for one in entries if not (one.is_unbiased or one.is_baseline)]
+    warnings += [
+        f"{entry.outcome.label}: {warning}"
+        for entry in entries
+        for warning in feasibility.warnings(entry.outcome.record)
+        if not entry.is_baseline
+    ]
     scores: list[SeedScore] = []
     if {"iqm", "improvement"} & {*panels}:
         scores = on_shared_tasks(every_score)

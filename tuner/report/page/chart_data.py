@@ -10,6 +10,7 @@ from tuner.report.analysis.importance import Importance
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.analysis.parameters import Parameter
 from tuner.report.analysis.stages import Stage, rungs_of
+from tuner.report.analysis.tradeoffs import Tradeoff
 from tuner.report.page.axes import axis
 from tuner.results.trial_record import TrialRecord
 
@@ -40,6 +41,20 @@ def trial_data(outcome: Outcome, drawn: Collection[int]) -> dict[str, Any]:
         "curves": _curves(record.trials, drawn, [one.id for one in (winner, baseline) if one]),
         "rungs": rungs_of(record),
         "progress": [_progress(outcome)],
+        "tradeoffs": [_tradeoff(outcome, one) for one in outcome.tradeoffs],
+    }
+
+
+def _tradeoff(outcome: Outcome, found: Tradeoff) -> dict[str, Any]:
+    metric, (values, scores) = found.metric, zip(*found.points.values(), strict=True)
+    return {
+        "name": words.OBJECTIVES.get(metric.metric, metric.metric),
+        "trials": list(found.points),
+        "values": list(map(_rounded, values)),
+        "scores": list(map(_rounded, scores)),
+        "front": found.front,
+        "broken": [trial for trial in found.points if outcome.record.trials[trial].violation],
+        "bounds": [[bound.limit, bound.upper] for bound in metric.bounds],
     }
 
 

@@ -237,6 +237,38 @@ function scatter(element) {
   return [dots(trials, x, stage.scores.filter(used)), layout];
 }
 
+function tradeoff(element) {
+  const { name, trials, values, scores, front, broken, bounds } = data.tradeoffs[element.dataset.metric];
+  const index = new Map(trials.map((trial, at) => [trial, at]));
+  const through = (some) => ({
+    x: some.map((trial) => values[index.get(trial)]),
+    y: some.map((trial) => scores[index.get(trial)]),
+    hoverinfo: "skip",
+  });
+  const seen = [...values, ...bounds.map(([limit]) => limit)];
+  const [low, high] = [Math.min(...seen), Math.max(...seen)];
+  const margin = 0.08 * (high - low) || 1;
+  const range = [low - margin, high + margin];
+  const shapes = bounds.map(([limit, upper]) => ({
+    type: "rect",
+    x0: limit,
+    x1: range[Number(upper)],
+    yref: "paper",
+    y0: 0,
+    y1: 1,
+    fillcolor: faded(colour("failed"), 0.1),
+    line: { width: 0 },
+    layer: "below",
+  }));
+  const cross = { symbol: "x-thin-open", size: 9, color: colour("failed") };
+  const traces = [
+    { ...through(front), name: "best trade-offs", mode: "lines", line: { color: colour("ink"), width: 1.5 } },
+    ...dots(trials, values, scores),
+    { ...through(broken), name: "breaks a constraint", mode: "markers", marker: cross },
+  ];
+  return [traces, { xaxis: { ...titled(name), range }, yaxis: titled(data.objective), shapes }];
+}
+
 async function plot(element, [traces, own]) {
   const first = !element.data;
   const axis = { gridcolor: colour("grid"), linecolor: colour("line"), zeroline: false, automargin: true };
@@ -266,4 +298,4 @@ async function plot(element, [traces, own]) {
   if (first) followPointer(element);
 }
 
-const PLOTS = { curves, progress, bands, intervals, importance, scatter };
+const PLOTS = { curves, progress, bands, intervals, importance, scatter, tradeoff };
