@@ -97,7 +97,7 @@ class ReplayExecutor:
                 continue
             now, metrics = began + steps * pace, means(per_seed) if runs[1:] else per_seed[0]
             metrics = metrics | {"loss": None, "mean_max_q": None, "steps_per_second": 1 / pace}
-            metrics["score"] = metrics[self._common.objective]
+            metrics["score"] = metrics[self._common.scoring.metric]
             report = Report(steps, steps * pace, metrics, per_seed, [[]] * len(runs))
             sent: list[Message] = [report] if steps > before else []
             if steps == total:

@@ -1,4 +1,4 @@
-"""On an environment whose answer is known: the least fuel for 60 parcels is 3.6, at a speed of 6."""
+"""The answer is known: the least fuel for 60 parcels is 3.6, at a speed of 6."""
 
 from how_to import follow
 from tuner import load_trials

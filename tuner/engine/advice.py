@@ -94,8 +94,8 @@ def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
     if not any(trial.state == "pruned" for trial in record.trials) or not rungs:
         return
     for later in (record.study["steps"], *reversed(rungs[1:])):
-        pairs = [(_score_at(t, rungs[0]), _score_at(t, later)) for t in record.trials]
-        known = [(early, late) for early, late in pairs if early is not None and late is not None]
+        early, late = _places_at(record, rungs[0]), _places_at(record, later)
+        known = [(early[trial], late[trial]) for trial in early if trial in late]
         if len(known) < MIN_TO_CORRELATE:
             continue
         tau, p_value = _kendall(known, "less")
@@ -108,8 +108,15 @@ def _on_pruning(rungs: Sequence[int], record: StudyRecord) -> Iterator[str]:
         return
 
 
-def _score_at(trial: TrialRecord, steps: int) -> float | None:
-    return next((score for at, score in trial.curve if at >= steps), None)
+def _places_at(record: StudyRecord, steps: int) -> dict[int, int]:
+    """The rank of each trial with a score there, by constraints and score. Ties share one."""
+    keys = {}
+    for trial in record.trials:
+        at, score = next((one for one in trial.curve if one[0] >= steps), (0, None))
+        if score is not None:
+            keys[trial.id] = -trial.violation_at(at), record.objective.key(score)
+    places = {key: place for place, key in enumerate(sorted(set(keys.values())))}
+    return {trial: places[key] for trial, key in keys.items()}
 
 
 def _kendall(pairs: Sequence[tuple[float, float]], alternative: str) -> tuple[float, float]:

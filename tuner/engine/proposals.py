@@ -13,10 +13,10 @@ from trainables.common import seeding
 from trainables.training.probe import Probed
 from tuner.results.events import TrialAdded
 from tuner.results.record import StudyRecord
-from tuner.search import grid
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import ranked
 from tuner.search.model.estimates import ScoreModel
+from tuner.search.model.feasibility import FeasibilityModel
 from tuner.space import placing, space
 from tuner.study.configs.known_settings import differ, known_points
 from tuner.study.configs.template import MAX_DRAWS
@@ -26,6 +26,7 @@ from tuner.study.study import Study, as_written
 MAX_KNOWN, MAX_MODELLED_BATCHES, RANDOM_BATCH = 3, 4, 8
 MAX_PRICED_ENVS = 4  # in a batch, as pricing a point may build an environment while the study waits
 MAX_TOO_SLOW = 60
+MAX_SUGGESTIONS = 8  # that all break `require`, before the keys at fault are drawn at random
 LOG_GAIN = 2.0  # a promise that is better by the scores' deviation is worth e^2 times the time
 
 
@@ -60,6 +61,7 @@ class Proposer:
             self._search.build(self._tree) if space.is_searched(self._tree) else Searcher()
         )
         self._tried = {_digest(space.unescape(trial.config)) for trial in record.trials}
+        self._feasibility = FeasibilityModel(record)
         self._model, self._builds_envs = (
             ScoreModel(record, study.earlier.points),
             space.varies(self._tree.get("env")),
@@ -93,7 +95,7 @@ class Proposer:
         template, tried = self._study.template, (space.unescape(t.config) for t in self._trials)
         places = (point for config in tried if (point := template.locate(config)) is not None)
         digests = {_digest(one.config.as_study()) for one in map(template.at, places) if one}
-        size = grid.size(self._tree) if self._trials else self._study.grid_size
+        size = self._study.allowed_grid_size if self._trials else self._study.grid_size
         return size - len(digests & self._tried)
 
     def _best(
@@ -143,20 +145,31 @@ class Proposer:
         size = RANDOM_BATCH if weighs_time else 1
         for _ in range(MAX_DRAWS // size):
             points = [space.draw(self._tree, generator, within) for _ in range(size)]
+            points = list(study.template.all_allowed(points, generator))
             # With these gains, a point that takes twice as long is chosen half as often.
             gains = -np.sort(-generator.gumbel(size=size)) if weighs_time else [0]
-            yield "random", list(zip(gains, points, strict=True))
+            yield "random", list(zip(gains, points, strict=False))
 
     def _modelled(self, generator: np.random.Generator) -> Iterator[Batch]:
         study, posterior = self._study, self._model.posterior()
         tried = ranked(self._trials, study.objective, self._rungs, study.earlier.points, posterior)
         inside = placing.within(self._tree)  # a range may have been narrowed since
         tried = [Tried(inside(point), rank) for point, rank in tried]
+        log_weight = self._feasibility.log_weight()
         for _ in range(MAX_MODELLED_BATCHES):
+            if points := self._candidates(tried, generator):
+                promise = posterior.promise(points) if posterior else [0.0] * len(points)
+                gains = LOG_GAIN * np.array(promise) + log_weight(points)
+                yield sorted(zip(gains.tolist(), points, strict=True), key=lambda pair: -pair[0])
+
+    def _candidates(self, tried: list[Tried], generator: np.random.Generator) -> list[space.Point]:
+        """The searcher's suggestions that satisfy `require`."""
+        template = self._study.template
+        for _ in range(MAX_SUGGESTIONS):
             points = self._searcher.suggest(tried, generator)
-            promise = posterior.promise(points) if posterior else [0.0] * len(points)
-            batch: Batch = [(LOG_GAIN * one, at) for one, at in zip(promise, points, strict=True)]
-            yield sorted(batch, key=lambda pair: -pair[0])
+            if allowed := list(filter(template.allows, points)):
+                return allowed
+        return list(template.all_allowed(points, generator))
 
     @cached_property
     def _known(self) -> list[space.Point]:

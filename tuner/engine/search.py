@@ -144,16 +144,16 @@ class Search:
         # A rung that comes before this trial has begun to learn says nothing about it.
         after = max(before, self._first_updates[trial.id])
         for rung in (rung for rung in self._scheduler.rungs if after < rung <= steps):
-            score = trial.smoothed_score_at(steps)
-            protected = _is_trusted(trial, steps) or score == self._leader_at(steps, ended)
-            if reason := self._scheduler.should_prune(rung, score, protected, trial.id):
+            result = score, violation = trial.result_at(steps)
+            protected = _is_trusted(trial, steps) or result == self._leader_at(steps, ended)
+            if reason := self._scheduler.should_prune(rung, score, protected, trial.id, violation):
                 return End(self._scheduler.stopped_state, reason, rung)
         return None
 
-    def _leader_at(self, steps: int, among: list[int] | None) -> float | None:
+    def _leader_at(self, steps: int, among: list[int] | None) -> tuple[float | None, float] | None:
         """What the best completed trial scored there. A tie with it counts against no trial."""
         leader = next(iter(self._recorder.record.best_trials(among)), None)
-        return leader.smoothed_score_at(steps) if leader and leader.state == "completed" else None
+        return leader.result_at(steps) if leader and leader.state == "completed" else None
 
     def _meet(self, trial: TrialRecord) -> None:
         config = TrainingConfig.model_validate(unescape(trial.config))

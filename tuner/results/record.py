@@ -9,7 +9,7 @@ from typing import Any
 
 from trainables.common.objective import Objective
 from tuner.core.key_paths import dotted, value_at
-from tuner.results import events, files, ranking
+from tuner.results import events, feasibility, files, ranking
 from tuner.results.folder import StudyFolder
 from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
 from tuner.space import placing, space
@@ -258,7 +258,8 @@ class StudyRecord(StudyFolder):
     @property
     def warnings(self) -> list[str]:
         best = self.best()
-        return self.damage + self._warnings + (self._bounds.get(str(best.id), []) if best else [])
+        on_ranges = self._bounds.get(str(best.id), []) if best else []
+        return self.damage + feasibility.warnings(self) + self._warnings + on_ranges
 
     def best_trials(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         """The trials that can win, best first.

@@ -174,6 +174,10 @@ class TrialRecord:
         reported = max((at for at in self.constrained if at <= steps), default=0)
         return self.objective.violation(self.constrained.get(reported, {}))
 
+    def result_at(self, steps: int) -> tuple[float | None, float]:
+        """The smoothed score and the violation, by which a scheduler compares trials."""
+        return self.smoothed_score_at(steps), self.violation_at(steps)
+
     @property
     def feasible(self) -> bool | None:
         """Whether it keeps the constraints. None while it has no result to judge."""

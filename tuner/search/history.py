@@ -22,13 +22,15 @@ def ranked(
 ) -> list[Tried]:
     """Ranks trials by their estimates, or else by the rungs that they passed and then by score.
 
-    A trial that has just started ranks low, which steers suggestions away from it. Scores of
-    different studies are not comparable, so `warm_start`'s points are merged in by their quantiles.
+    Either way, the constraints come before the score. A trial that has just started ranks low,
+    which steers suggestions away from it. Scores of different studies are not comparable, so
+    `warm_start`'s points are merged in by their quantiles.
     """
 
-    def sort_key(trial: TrialRecord) -> tuple[float, float]:
+    def sort_key(trial: TrialRecord) -> tuple[float, ...]:
         if estimates:
-            return estimates.get(trial.id, -math.inf), 0
+            known = trial.id in estimates
+            return (-trial.violation, estimates[trial.id]) if known else (-math.inf, -math.inf)
         passed = sum(rung <= trial.steps for rung in rungs) - (trial.state in ("pruned", "paused"))
         return by_progress(trial, objective, max(0, passed))
 

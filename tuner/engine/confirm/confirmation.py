@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import chain, count, islice
+from itertools import chain, count, islice, takewhile
 
 from trainables.common import seeding
 from tuner.core import words
 from tuner.core.clock import Clock
+from tuner.engine.confirm.constraints import feasible_first, is_refuted, mean_metrics
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.race import Standing, standing
 from tuner.results.events import ConfirmationPlanned, ConfirmationRunAdded, Confirmed, End
 from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
-from tuner.results.trial_record import TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.search.model.estimates import ScoreModel
 from tuner.study.schema.confirm import ConfirmConfig, Sizes
 
@@ -21,6 +22,7 @@ NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh see
 SLACK, SECONDS_TO_START = 1.1, 5.0
 RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
 MAX_SEEDS_IN_SPARE_TIME = 50
+MAX_ATTEMPTS = 3  # to find a winner whose fresh seeds keep the constraints
 
 
 class Confirmation:
@@ -62,6 +64,7 @@ class Confirmation:
             estimates = posterior.estimates(best, self._record.objective)
             # The search's own best stays in, as only fresh seeds can show that it was lucky.
             best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
+            best = feasible_first(self._record, best)
         # The last of these runs may end beyond the budget.
         runs = (self.step_budget - self._record.budgeted_steps) / self._record.steps_per_run
         asked = next(self._options(full_trials))
@@ -92,6 +95,11 @@ class Confirmation:
         return [run for run in _runs(plan).values() if run.interrupted] if plan else []
 
     def next(self) -> TrialRecord | None:
+        if (refuted := self._winner_to_replace()) is not None:
+            if any(run.state in ACTIVE_STATES for run in self._record.confirmation_runs):
+                return None
+            self._notify(f"Trial {refuted} broke the constraints on fresh seeds.")
+            self.begin(self._record.full_trials, after_a_search=False)
         if wanted := next(self._wanted(), None) or self._in_spare_time():
             self._recorder.write(wanted)
             return self._record.confirmation_runs[-1]
@@ -118,6 +126,27 @@ class Confirmation:
         plan = self._record.confirmation
         return plan if plan and not plan.concluded else None
 
+    def _winner_to_replace(self) -> int | None:
+        """The winner, if its fresh seeds break the constraints and another trial may keep them.
+
+        It is judged when the race is decided, and again when all of its seeds are in.
+        """
+        record, plan = self._record, self._open_plan()
+        if not (plan and record.objective.bounds and (race := self._standing(plan)).decided):
+            return None
+        if published := [run for run in plan.runs if run.origin == "publishing"]:
+            # Replacing it makes these seeds part of the choice, which the step budget covers.
+            steps = sum(run.steps * run.models for run in published)
+            if any(self._wanted()) or record.budgeted_steps + steps > self.step_budget:
+                return None
+        attempts = len(list(takewhile(lambda one: not one.concluded, record.confirmations[::-1])))
+        winner, best = record.trials[race.left[0]], self._eligible()
+        has_successor = best[0].feasible and not is_refuted(record, best[0])
+        if attempts >= MAX_ATTEMPTS or not (has_successor and is_refuted(record, winner)):
+            return None
+        *_, smallest = self._options(record.full_trials)
+        return winner.id if self._seconds(smallest, best) <= self._clock.left() else None
+
     def _standing(self, plan: ConfirmationPlan) -> Standing:
         runs = _runs(plan)
         scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
@@ -129,7 +158,15 @@ class Confirmation:
         outcomes = {one: self._final_key(self._record.trials[one]) for one in plan.candidates}
         searched = {one: score for one, score in outcomes.items() if score is not None}
         estimates = dict(zip(plan.candidates, plan.estimates, strict=False))
-        return standing(scores, _places(plan), searched, estimates)
+
+        def violation(one: int, count: int) -> tuple[float, ...]:
+            """On the first fresh seeds, and then whether it broke a constraint in the search."""
+            own = (runs[one, seed] for seed in plan.choosing[:count])
+            means = mean_metrics([run for run in own if run.outcome is not None], objective)
+            return objective.violation(means), bool(self._record.trials[one].violation)
+
+        objective = self._record.objective
+        return standing(scores, _places(plan), searched, estimates, violation)
 
     def _final_key(self, run: TrialRecord) -> float | None:
         score = run.smoothed_score if run.state == "completed" else None
@@ -183,7 +220,8 @@ class Confirmation:
     def _eligible(self) -> list[TrialRecord]:
         """Best first. A pruned trial is a candidate only while none has completed."""
         best = self._record.best_trials()
-        return [trial for trial in best if trial.state == "completed"] or best
+        best = [trial for trial in best if trial.state == "completed"] or best
+        return feasible_first(self._record, best)
 
     def _seconds(self, sizes: Sizes, best: list[TrialRecord]) -> float:
         chosen = _candidates(sizes, best)

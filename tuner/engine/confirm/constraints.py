@@ -42,7 +42,8 @@ def feasible_first(record: StudyRecord, best: list[TrialRecord]) -> list[TrialRe
     If trials kept them in the search and broke them on fresh seeds, their neighbours in rank are
     likely to do the same. So those come first that would still keep them after the same change.
     """
-    objective = record.objective
+    if not (objective := record.objective).bounds:
+        return best
     refuted = {trial.id: trial for trial in best if is_refuted(record, trial)}
     changes: dict[str, list[float]] = {name: [] for name in objective.constrained}
     for trial in (trial for trial in refuted.values() if not trial.violation):

@@ -1,16 +1,19 @@
 """The configuration of an enqueued trial: the values that were given, and a draw for the rest."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
 
+from trainables.common import seeding
 from trainables.common.settings import SettingError, suggest
 from tuner.core.key_paths import dotted, value_at
 from tuner.engine.proposals import Proposal
 from tuner.results.record import StudyRecord
 from tuner.space import placing, space
+from tuner.space.comparisons import Broken
 from tuner.study.configs import given_values
 from tuner.study.editing import STUDY_KEYS, new_code_errors
 from tuner.study.file.document import Document, overridden
@@ -33,14 +36,18 @@ def enqueued_trial(
     document.places[()] = " ".join(f"--set {one}" for one in settings)
     given = _given(record, study, [overridden(path, {}, [one]) for one in settings], settings)
     first: list[SettingError] = []
+    generator = seeding.generator(study.common.seed, "require", len(record.trials))
     for point in islice(draws, MAX_DRAWS):  # a given value may suit only some draws
         try:
-            values = given_values.values_with(template, point, given)
+            values_at = partial(given_values.values_with, template, given=given)
+            values = values_at(template.allowed(point, generator, values_at))
             if problems := new_code_errors(values, record.study, study.document.data):
                 raise problems[0]
             probed = given_values.worth_training(template, values)
         except (ValidationError, SettingError) as error:
             first = first or ([error] if isinstance(error, SettingError) else problems_of(error))
+            if isinstance(error, Broken):  # no redraw of the other keys helped
+                break
             continue
         config, searched = probed.config.as_study(), given_values.searched_paths(template)
         others = {

@@ -37,7 +37,9 @@ def compared_metrics(record: StudyRecord) -> list[str]:
     names = [EVALUATED * evaluated + name for name in record.study.get("metrics") or ()]
     if not {objective.metric, *objective.constrained} & {*RETURNS, "success_rate"}:
         names.append("eval_return" if evaluated else DEFAULT_METRIC)
-    return [one for one in dict.fromkeys((*objective.constrained, *names)) if one != objective.metric]
+    return [
+        one for one in dict.fromkeys((*objective.constrained, *names)) if one != objective.metric
+    ]
 
 
 def _tradeoff(record: StudyRecord, name: str) -> Tradeoff:
@@ -54,7 +56,9 @@ def _tradeoff(record: StudyRecord, name: str) -> Tradeoff:
         values, scores = zip(*points.values(), strict=True)
         maximize = covariance(values, list(map(objective.key, scores))) < 0
     metric = Objective(name, maximize, bounds)
-    keys = {one: (objective.key(score), metric.key(value)) for one, (value, score) in points.items()}
+    keys = {
+        one: (objective.key(score), metric.key(value)) for one, (value, score) in points.items()
+    }
     front: list[int] = []
     for trial in sorted(keys, key=keys.__getitem__, reverse=True):
         if not front or keys[trial][1] > keys[front[-1]][1]:

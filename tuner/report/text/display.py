@@ -80,7 +80,9 @@ def _report_line(trial: TrialRecord) -> str:
     shown = [f"{name} {words.number(metrics[key]):>8}" for key, name in SHOWN_METRICS.items()]
     own = dict.fromkeys((trial.objective.metric, *trial.objective.constrained))
     shown += [
-        f"{name} {words.number(metrics.get(name)):>8}" for name in own if name not in words.OBJECTIVES
+        f"{name} {words.number(metrics.get(name)):>8}"
+        for name in own
+        if name not in words.OBJECTIVES
     ]
     rate = metrics["steps_per_second"] or 0
     left = f", {words.duration((total - steps) / rate)} left" if rate and steps < total else ""

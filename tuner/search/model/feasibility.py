@@ -12,6 +12,10 @@ from tuner.results.trial_record import TrialRecord
 from tuner.search.model.estimates import Posterior, ScoreModel
 from tuner.space.space import Point
 
+# The best scores usually lie beyond a bound, and their gain outweighs the plain chance, so that the
+# search never comes back. Below this chance, the factor therefore falls much faster.
+LIKELY, STEEPNESS = 0.7, 10.0
+
 
 class MarginModel(ScoreModel):
     """Models how far within a bound a configuration ends, as `ScoreModel` does its score."""
@@ -31,14 +35,19 @@ class FeasibilityModel:
     def __init__(self, record: StudyRecord) -> None:
         self._models = [MarginModel(record, bound) for bound in record.objective.bounds]
 
-    def log_chance(self) -> Callable[[Sequence[Point]], Array]:
-        """Predicts the logarithm of the chance that a full trial keeps every bound.
+    def log_weight(self) -> Callable[[Sequence[Point]], Array]:
+        """The logarithm of a factor for each candidate's gain: its chance to keep every bound.
 
         A bound that no trial has broken, or of which too little is known, is taken to hold.
         """
         posteriors = (model.posterior() for model in self._models)
         binding = [one for one in posteriors if one and one.keys[0] < 0]
-        return lambda points: sum((_log_chance(p, points) for p in binding), np.zeros(len(points)))
+
+        def predict(points: Sequence[Point]) -> Array:
+            chances = np.reshape([_log_chance(one, points) for one in binding], (-1, len(points)))
+            return np.sum(chances + STEEPNESS * np.minimum(chances - np.log(LIKELY), 0), 0)
+
+        return predict
 
 
 def _log_chance(posterior: Posterior, points: Sequence[Point]) -> Array:

@@ -1,6 +1,6 @@
 """Turns points of a study's search space into training configurations, and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -72,18 +72,22 @@ class Template:
         return True
 
     def allowed(
-        self, point: space.Point, generator: np.random.Generator | None = None
+        self,
+        point: space.Point,
+        generator: np.random.Generator | None = None,
+        values_at: Callable[[space.Point], dict[str, Any]] | None = None,
     ) -> space.Point:
         """`point`, with the keys drawn again that break `require`. Raises `Broken` if none helps.
 
-        Without a `generator`, only keys that `point` leaves out are drawn.
+        Without a `generator`, only keys that `point` leaves out are drawn. `values_at` is for a
+        configuration in which some keys have given values.
         """
         if not self.required:
             return point
         return self.required.redrawn(
             self.tree,
             point,
-            lambda at: self._require(space.realise(self.tree, at)),
+            lambda at: self._require(values_at(at) if values_at else space.realise(self.tree, at)),
             generator or seeding.generator(0, "require"),
             kept=() if generator else list(point),
         )
@@ -109,14 +113,7 @@ class Template:
         searched = list(space.searched_keys(tree))
         with suppress(ValidationError, SettingError):
             return self.configure(baseline_values(tree, given, searched, {}))
-        point: space.Point = {}
-        if self.required:
-            point = self.required.redrawn(
-                tree,
-                point,
-                lambda at: self._require(baseline_values(tree, given, (), at)),
-                seeding.generator(0, "require"),
-            )
+        point = self.allowed({}, values_at=lambda at: baseline_values(tree, given, (), at))
         # Some key has no default, such as an argument of the environment. The rest keep theirs.
         left_out: list[tuple[str, ...]] = []
         probed = self.configure(baseline_values(tree, given, left_out, point))

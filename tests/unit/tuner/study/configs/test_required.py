@@ -1,9 +1,12 @@
 """`require`, from the study file to the trials of every searcher."""
 
+from itertools import repeat
+
 import pytest
 
 from scripted import resumed, search
 from tuner.core.errors import InputError
+from tuner.engine.steering.enqueued import enqueued_trial
 from tuner.study.load import load_study
 
 STUDY = """
@@ -93,3 +96,15 @@ def test_a_mistake_is_refused_and_explained(load, sets, words):
     with pytest.raises(InputError) as refusal:
         load(*sets)
     assert words in str(refusal.value)
+
+
+def test_enqueued_values_are_completed_within_the_comparisons_or_refused(new_study):
+    controller = new_study("require=[tau < gamma]", text=STUDY)
+
+    def enqueue(setting):
+        draws = repeat({"params.gamma": 0.5, "params.tau": 0.9})
+        return enqueued_trial(controller.record, controller.study, [setting], draws)[0]
+
+    assert enqueue("params.gamma=0.11").probed.config.params.tau == 0.1
+    with pytest.raises(InputError, match="tau < gamma does not hold"):
+        enqueue("params.gamma=0.05")
