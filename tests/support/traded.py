@@ -31,7 +31,7 @@ def play(controller, measure=gamma_buys_gain, most=None):
     while most != 0 and controller.wants_more and (job := controller.next_job()):
         most = most and most - 1
         controller.on_started(job.run)
-        for steps in (200, 600, 1000):
+        for steps in (at for at in (200, 600, 1000) if at > job.reported_steps):
             if (metrics := measure(job.config, steps)) is None:
                 messages = [Ended("diverged", "scripted")]
             else:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tuner.results import files, migrations
+from tuner.results import feasibility, files, migrations
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 
@@ -13,7 +13,9 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
         "folder": str(record.folder),
         "state": record.state,
         "reason": record.reason,
-        "objective": record.study["objective"],
+        "objective": record.objective.metric,
+        "mode": record.objective.mode,
+        "constraints": record.study.get("constraints") or {},
         "seconds": record.seconds,
         "trials": [_summary(trial) for trial in record.trials],
         "best": _best(record),
@@ -79,7 +81,7 @@ def _best(record: StudyRecord) -> dict[str, Any] | None:
         "score": best.score,
         "provisional": best.state != "completed",
         "confirmed": record.confirmed,
-    }
+    } | ({"feasible": feasibility.winner_is_feasible(record)} if record.objective.bounds else {})
 
 
 def _summary(trial: TrialRecord) -> dict[str, Any]:
@@ -96,7 +98,7 @@ def _summary(trial: TrialRecord) -> dict[str, Any]:
         "seconds": trial.seconds,
         "compile_seconds": trial.compile_seconds,
         "metrics": trial.metrics,
-    }
+    } | ({"feasible": trial.feasible} if trial.objective.bounds else {})
 
 
 def _confirmation_run(run: TrialRecord) -> dict[str, Any]:

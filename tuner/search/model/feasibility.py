@@ -45,7 +45,8 @@ class FeasibilityModel:
 
         def predict(points: Sequence[Point]) -> Array:
             chances = np.reshape([_log_chance(one, points) for one in binding], (-1, len(points)))
-            return np.sum(chances + STEEPNESS * np.minimum(chances - np.log(LIKELY), 0), 0)
+            weights = chances + STEEPNESS * np.minimum(chances - np.log(LIKELY), 0)
+            return np.asarray(weights.sum(0))
 
         return predict
 
