@@ -25,11 +25,6 @@ def is_evaluated(metric: str) -> bool:
     return metric == "success_rate" or metric.startswith(EVALUATED)
 
 
-def own_metrics(study: Mapping[str, Any]) -> list[str]:
-    """The names of a study's `metrics`, each in training and in evaluation."""
-    return [prefix + name for name in study.get("metrics") or () for prefix in ("", EVALUATED)]
-
-
 @dataclass(frozen=True)
 class Bound:
     """One side of a constraint. The limit itself is allowed."""

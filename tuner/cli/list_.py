@@ -34,7 +34,8 @@ def _row(study: dict[str, Any]) -> list[str]:
     best, updated = study["best"] or {}, study["updated"]
     scores = best.get("score"), (best.get("confirmed") or {}).get("mean")
     return [
-        *(words.visible_line(study[key]) for key in ("folder", "name", "state")),
+        *(words.visible_line(study[key]) for key in ("folder", "name")),
+        study["state"] + " (breaks the constraints)" * (best.get("feasible") is False),
         *map(words.number, (study["trials"], *scores)),
         time.strftime("%Y-%m-%d %H:%M", time.localtime(updated)) if updated else "-",
     ]

@@ -12,11 +12,14 @@ from flask import abort
 
 from tuner.core import words
 from tuner.report.analysis.outcome import Outcome
+from tuner.report.analysis.tradeoffs import compared_metrics
 from tuner.results.trial_record import TrialRecord
 from tuner.web.analysis import Analysis
 
 PAGE_ROWS = 25
 SEARCHED = "searched."  # a searched key may have the name of another column
+METRIC = "metrics."
+KEPT: dict[bool | None, str] = {True: "kept", False: "broken"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Column:
 
     @property
     def name(self) -> str:
-        return self.key.removeprefix(SEARCHED)
+        return self.key.removeprefix(SEARCHED).removeprefix(METRIC)
 
     def cell(self, trial: TrialRecord) -> str:
         return "-" if (value := self.value(trial)) is None else self.text(value)
@@ -51,6 +54,7 @@ def columns_of(outcome: Outcome) -> list[Column]:
         return Column(key, lambda trial: trial.metrics.get(name), words.number)
 
     keys = dict.fromkeys(chain.from_iterable(trial.searched for trial in outcome.record.trials))
+    bounds, compared = outcome.record.objective.bounds, compared_metrics(outcome.record)
     return [
         Column("trial", lambda trial: trial.id),
         Column("state", lambda trial: trial.state),
@@ -58,6 +62,8 @@ def columns_of(outcome: Outcome) -> list[Column]:
         Column("steps", lambda trial: trial.steps, "{:,}".format),
         metric("eval", "eval_return"),
         Column("time", lambda trial: trial.seconds, words.duration),
+        *[Column("constraints", lambda trial: KEPT.get(trial.feasible))] * bool(bounds),
+        *(metric(f"{METRIC}{name}", name) for name in compared if name != "eval_return"),
         *map(searched, keys),
         Column("origin", lambda trial: trial.origin),
         Column("why it ended", lambda trial: trial.reason),

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from trainables.common.objective import Objective, own_metrics
+from trainables.common.objective import Objective
 from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
 from tuner.engine.confirm.constraints import is_refuted, mean_metrics
 from tuner.engine.confirm.race import Standing
+from tuner.results.own_metrics import own_metrics
 from tuner.results.ranking import direction_of
 from tuner.results.record import ConfirmationPlan, StudyRecord
 from tuner.results.score_range import seen_range
@@ -44,7 +45,8 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
 def _on_metrics(record: StudyRecord, runs: Sequence[TrialRecord]) -> dict[str, Any]:
     """The study's own and constrained metrics, and whether their means keep the constraints."""
     objective, found = record.objective, dict[str, Any]()
-    for name in dict.fromkeys((*objective.constrained, *own_metrics(record.study))):
+    names = own_metrics(record, evaluated=False) + own_metrics(record, evaluated=True)
+    for name in dict.fromkeys((*objective.constrained, *names)):
         values = [value for run in runs if (value := run.metrics.get(name)) is not None]
         own = summary(values, seen_range(record, name)) if len(values) == len(runs) else None
         found.setdefault("metrics", {})[name] = own and own | {"values": values}

@@ -3,13 +3,8 @@
 from dataclasses import dataclass
 from statistics import covariance
 
-from trainables.common.objective import (
-    DEFAULT_METRIC,
-    EVALUATED,
-    RETURNS,
-    Objective,
-    is_evaluated,
-)
+from trainables.common.objective import DEFAULT_METRIC, RETURNS, Objective, is_evaluated
+from tuner.results.own_metrics import own_metrics
 from tuner.results.record import StudyRecord
 
 
@@ -34,7 +29,7 @@ def compared_metrics(record: StudyRecord) -> list[str]:
     """Those with a constraint, then the study's own and a return, measured as the objective is."""
     objective = record.objective
     evaluated = is_evaluated(objective.metric)
-    names = [EVALUATED * evaluated + name for name in record.study.get("metrics") or ()]
+    names = own_metrics(record, evaluated)
     if not {objective.metric, *objective.constrained} & {*RETURNS, "success_rate"}:
         names.append("eval_return" if evaluated else DEFAULT_METRIC)
     return [
