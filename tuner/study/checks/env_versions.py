@@ -72,8 +72,11 @@ def shared_score_ranges(study: Study) -> Iterator[tuple[int, dict[str, Any]]]:
 def unfair_option_errors(study: Study, written: Study) -> Iterator[SettingError]:
     """Errors for options that change the rewards while each trial is scored on its own version.
 
-    An option is allowed if the `eval_env` that the user wrote follows it with `same_as`.
+    An option is allowed if the `eval_env` that the user wrote follows it with `same_as`, or if
+    the objective is one of the study's own metrics, which rewards do not change.
     """
+    if study.objective.metric in (study.common.metrics or ()):
+        return
     tree, common = study.template.tree, study.common
     intended, followed = (_followed(one.template.tree.get("eval_env")) for one in (written, study))
     listed = isinstance(tree["env"], list)

@@ -121,6 +121,12 @@ def _env_version_warnings(study: Study) -> Iterator[str]:
     shared_version = common.eval_env and common.scored_by_evaluation and not follows
     if shared_version or not changes_the_task(tree):
         return
+    if (metric := study.objective.metric) in (common.metrics or ()):
+        yield (
+            f"Each trial's {metric} is measured on its own version of the environment. If the "
+            f"searched options are only there to help training, tune eval_{metric} instead."
+        )
+        return
     fix = "Search only options that change neither"
     if "objective" in study.template.fixed and not (common.scored_by_evaluation or common.tasks):
         fix = "Set objective: eval_return, to score all on one"

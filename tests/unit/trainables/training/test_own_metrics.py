@@ -32,6 +32,7 @@ def reports(**keys):
     [
         {"env": METER | {"n_envs": 2}, "seeds": 2, "eval": {"episodes": 3, "n_envs": 2}},
         {"env": METER | {"frame_skip": 3}},
+        {"algorithm": "ppo", "params": {"n_steps": 12, "batch_size": 12, "n_epochs": 1}},
         {"env": METER | {"sequential": True}},
         {"env": METER | {"copies": "one_per_machine"}, "seeds": 2},
         {"env": [METER | {"score_range": [0, 50]}] * 2},

@@ -260,7 +260,7 @@ function tradeoff(element) {
     line: { width: 0 },
     layer: "below",
   }));
-  const cross = { symbol: "x-thin-open", size: 9, color: colour("failed") };
+  const cross = { symbol: "x-thin-open", size: 14, color: colour("failed") };
   const traces = [
     { ...through(front), name: "best trade-offs", mode: "lines", line: { color: colour("ink"), width: 1.5 } },
     ...dots(trials, values, scores),
