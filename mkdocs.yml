@@ -19,6 +19,7 @@ nav:
       - how-to/write-a-study.md
       - how-to/invalid-combinations.md
       - how-to/ppo.md
+      - how-to/own-objective.md
       - how-to/own-environment.md
       - how-to/action-masks.md
       - how-to/simulators.md
