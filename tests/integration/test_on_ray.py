@@ -14,6 +14,7 @@ import pytest
 
 from paths import SUPPORT
 from processes import assert_all_end, started, tuner, wait_for
+from tuner.results import dashboard
 from tuner.results.reader import read_record
 
 pytestmark = pytest.mark.xdist_group("ray")
@@ -83,7 +84,7 @@ def test_none_of_rays_noise_is_shown(study):
     assert outcome.stderr == ""
     ours = (
         r"Starting Ray|study: |Dashboard: |To log in|trial \d|\d+%|Winner|Baseline|Next|  \w|$"
-        r"|Confirming|On |It was |The winner|What the search|Warning: "
+        r"|Confirming|On |It was |The winner|What the search|Warning: |To watch"
     )
     assert [line for line in outcome.stdout.splitlines() if not re.match(ours, line)] == []
 
@@ -173,6 +174,7 @@ def test_watching_and_stopping_a_study(running, tmp_path, home):
         return re.search(r"Dashboard: (http://127.0.0.1:\d+)", (tmp_path / "log").read_text())
 
     url = wait_for(dashboard_printed)[1]
+    assert [file.read_text() for file in tmp_path.rglob(dashboard.FILE_NAME)] == [url]
     assert "get-auth-token" in (tmp_path / "log").read_text()
     token = (home / ".ray/auth_token").read_text()
     with pytest.raises(urllib.error.HTTPError, match="401"):

@@ -100,6 +100,7 @@ def test_a_running_study_is_watched_and_steered(page, tmp_path):
     with started(tmp_path, "run", "study.yaml", "--local") as driver:
         page.press("#studies a[href^=study]")
 
+        assert not page.value("document.getElementById('ray')")
         page.press("#trials th:nth-child(4) a")
         page.find(".chart.curves")
         area = page.find(".curves .nsewdrag")
@@ -108,6 +109,7 @@ def test_a_running_study_is_watched_and_steered(page, tmp_path):
         zoom, points = (page.value(f"{curves}.{x}") for x in ("layout.xaxis.range", "data[0].x"))
         page.until(f"{curves}.data[0].x.length > {len(points)}")
         assert page.value(f"{curves}.layout.xaxis.range") == zoom
+        assert " ui runs\n" in (tmp_path / "log").read_text()
         assert page.find("[aria-sort]").text.startswith("score")
 
         cookie = {"Cookie": f"rl-tuner={page.browser.get_cookie('rl-tuner')['value']}"}

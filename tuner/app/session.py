@@ -19,6 +19,7 @@ from tuner.core.errors import InputError, TunerError
 from tuner.engine import resuming
 from tuner.engine.stop_requests import Stopped, StopRequests
 from tuner.launchers.on_head import IN_A_JOB, STARTED
+from tuner.results import dashboard, files
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import UNFINISHED
@@ -114,6 +115,7 @@ class Session:
             here = LocalExecutor(kills_hung_runs=needs.step_timeout is not None)
             if needs.uses_pytorch:
                 here.choose_device(needs.config.resources.gpu, self.display.warn)
+            stack.enter_context(dashboard.announcing(record.folder, None))
             return here
         from tuner.executors.ray.connection import connect
         from tuner.executors.ray.workspace import Workspace
@@ -155,6 +157,7 @@ class Session:
         if address is not None:
             executor.check_nodes(storage, storage_is_required=needs.storage is not None)
         self.stops.raise_if_requested()
+        stack.enter_context(dashboard.announcing(record.folder, cluster.dashboard))
         if cluster.dashboard and not os.getenv(IN_A_JOB):
             self.display.say(f"Dashboard: {cluster.dashboard}/#/cluster")
             if cluster.needs_token:
@@ -195,6 +198,9 @@ class Session:
         record, stages = controller.record, controller.stages
         if os.getenv(IN_A_JOB):
             self.display.say(STARTED)
+        elif record.is_search:
+            root = files.RUNS if record.folder.parent == files.RUNS else record.folder
+            self.display.say(f"To watch and steer it in a browser: {words.command('ui', root)}")
         with self.display.progress(record, stages.steps_left, stages.clock) as show:
 
             def on_tick() -> None:

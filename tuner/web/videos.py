@@ -12,6 +12,7 @@ from tuner.results.trial_record import TrialRecord
 from tuner.results.weights import run_of
 
 SECONDS_TO_RECORD, MAX_MESSAGE = 600, 2000
+TUNER = (sys.executable, "-P", "-m", "tuner")  # imports nothing from the working directory
 
 
 def has_weights(record: StudyRecord, run: TrialRecord) -> bool:
@@ -40,7 +41,7 @@ class Videos:
         if not self._busy.acquire(blocking=False):
             raise InputError("Another video is being recorded. Wait for it.")
         try:
-            self._run([sys.executable, "-m", "tuner", "eval", *options, "--", str(record.folder)])
+            self._run([*TUNER, "eval", *options, "--", str(record.folder)])
         finally:
             self._busy.release()
 
