@@ -92,6 +92,7 @@ def _trial_seconds(probed: Probed, compile: bool, budget: float) -> float:
             "seeds": config.seeds // models,
             "prefill": None,
             "objective": "last_10_average_returns",  # evaluation is timed separately
+            "constraints": None,
             "eval": EvalConfig(**config.eval.model_dump(exclude={"every"})),
         }
     )
