@@ -53,7 +53,7 @@ def install_kuberay(host):
     path = Path(os.environ["KUBERAY_RAYJOB_CRD"])
     text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
     host.run("kubectl", "create", "--filename=-", input=text.decode())
-    host.run("kubectl", "wait", "--for=condition=established", "crd/rayjobs.ray.io")
+    wait_for(lambda: not host.call("kubectl", "get", "rayjobs").returncode, pause=2)
 
 
 def start_pod(host, group, stored, volume, *options):

@@ -16,7 +16,7 @@ from tuner.executors.ray.switches import NODE
 # It reaps orphans, and its end is that of every process of the host.
 INIT = "echo ready; while :; do sleep 3600 & wait; done"
 RAY = [TUNER[0], "-m", "ray.scripts.scripts"]
-SMALL = ("--object-store-memory=100000000", "--ray-client-server-port=0")
+SMALL = "--object-store-memory=100000000"
 
 
 class Host:
@@ -28,9 +28,8 @@ class Host:
         self.env = os.environ | {"HOME": "/mnt/home", "TMPDIR": "/mnt/tmp", "TOY_NODE": name}
         self.env |= {"RAY_TMPDIR": "/mnt/tmp", "TUNER_CACHE_DIR": "/mnt/cache"}
         spaces = ["--net", "--mount", "--uts", "--pid", "--mount-proc", "--kill-child"]
-        self._holder = psutil.Popen(
-            ["unshare", *spaces, "bash", "-c", INIT], stdout=subprocess.PIPE
-        )
+        unshare = ["unshare", *spaces, "bash", "-c", INIT]
+        self._holder = psutil.Popen(unshare, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         assert self._holder.stdout.readline(), "making namespaces needs root"
         (self.init,) = self._holder.children()
         self._started = []
@@ -70,7 +69,7 @@ class Host:
             assert process.poll() is None, (self.disk / log).read_text()
             return "Ray runtime started" in (self.disk / log).read_text()
 
-        command = [*RAY, "start", "--block", f"--node-ip-address={self.address}", *SMALL, *options]
+        command = [*RAY, "start", "--block", f"--node-ip-address={self.address}", SMALL, *options]
         process = self.start(log, *command, env=NODE | dict(env))
         wait_for(ray_has_started, 240)
 

@@ -25,7 +25,12 @@ def read_status(folder: Path, address: str | None = None) -> StudyRecord | slurm
     does not reach other nodes on every shared file system.
     """
     if address or not (job := slurm.job_of(folder)):
-        return read_study(folder, address)
+        record = read_study(folder, address)
+        if record.state == "interrupted" and not address and slurm.noted(folder):
+            record.reason = (
+                f"{record.reason}. To continue under SLURM, submit it again with this --out"
+            )
+        return record
     if not journal.exists(folder):
         return job
     record = read_record(folder, alive=True)

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from tuner.app.status import read_status
 from tuner.app.steering import Receipt, send
 from tuner.launchers import slurm
 from tuner.launchers.ray_jobs import RayJobs
 from tuner.results import journal, stopping
-from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 
 
@@ -17,7 +17,7 @@ def stop_study(folder: Path, address: str | None = None) -> StudyRecord | slurm.
     if (job := slurm.cancel(folder)) and not journal.exists(folder):
         return job._replace(state="CANCELLED", reason="")
     stopping.stop(folder)
-    return read_record(folder)
+    return read_status(folder)
 
 
 def stop_trial(folder: Path, trial: int, address: str | None = None) -> Receipt:

@@ -21,7 +21,7 @@ from tuner.launchers.attempts import Attempt
 from tuner.launchers.programs import call
 
 WORKER, JOINED = "--worker", "joined"
-SECONDS_TO_JOIN = 300
+SECONDS_TO_JOIN, SECONDS_TO_LEAVE = 300, 5
 BYTES_FOR_RAY = 2**29
 BYTES_FOR_THE_DRIVER = 2**29
 
@@ -36,14 +36,18 @@ def head(folder: Path, run_arguments: Sequence[str]) -> int:
     os.environ.pop("RAY_AUTH_TOKEN_PATH", None)
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     status = 128 + signal.SIGTERM
+    submitted = None if attempt.resumes else slurm.noted(folder).get("study")
     with (
         running_node(_own_address(), [*HEAD, *_resources(BYTES_FOR_THE_DRIVER)]) as address,
-        _workers(address, received),
-        _as_submitted(folder, run_arguments) as arguments,
+        _as_submitted(submitted, run_arguments) as arguments,
     ):
+        workers = _start_workers(address, received)
         if not received:
             command = attempt.command(address, arguments)
             status = _drive(subprocess.Popen(command, env=attempt.environment()), received)
+    if workers:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            workers.wait(SECONDS_TO_LEAVE)
     is_out_of_time = received == {signal.SIGUSR1}
     if status and is_out_of_time and not attempt.made_progress():
         raise TunerError(
@@ -107,12 +111,10 @@ def _resources(bytes_kept: int) -> list[str]:
     return [f"--num-cpus={cores}", *[f"--memory={memory}"] * bool(megabytes)]
 
 
-@contextlib.contextmanager
-def _workers(address: str, received: set[int]) -> Iterator[None]:
+def _start_workers(address: str, received: set[int]) -> subprocess.Popen[str] | None:
     """Waits for them, so that the study plans for all of its nodes."""
     if not (count := _num_workers()):
-        yield
-        return
+        return None
     command = [*_srun(count), sys.executable, "-P", "-m", __spec__.name, WORKER, address]
     step = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
     joined: list[str] = []
@@ -128,14 +130,14 @@ def _workers(address: str, received: set[int]) -> Iterator[None]:
             break
         time.sleep(0.2)
     print(f"Ray runs at {address}, on {1 + len(joined)} of {1 + count} nodes.", flush=True)
-    yield
+    return step
 
 
 @contextlib.contextmanager
-def _as_submitted(folder: Path, run_arguments: Sequence[str]) -> Iterator[Sequence[str]]:
+def _as_submitted(text: str | None, run_arguments: Sequence[str]) -> Iterator[Sequence[str]]:
     """Replaces a study file that was edited while the job waited, by a copy beside it."""
     *options, name = run_arguments
-    file, text = Path(name), slurm.noted(folder).get("study")
+    file = Path(name)
     if text is None or (file.is_file() and file.read_bytes() == text.encode("latin-1")):
         yield run_arguments
         return

@@ -18,7 +18,7 @@ from tuner.core.errors import TunerError
 from tuner.executors.ray.connection import MAX_STARTS, OBJECT_STORE_BYTES
 from tuner.executors.ray.switches import borrowed_home, set_node_switches
 
-ANY_PORT = ("min-worker", "max-worker", "dashboard-agent-listen", "ray-client-server")
+ANY_PORT = ("min-worker", "max-worker", "dashboard-agent-listen")
 HEAD = ("--head", "--port=0", "--include-dashboard=false", "--no-monitor")
 WORKERS_HOME = "TUNER_WORKERS_HOME"
 LAST_LINES = 15
@@ -34,6 +34,7 @@ def start_hook(params: Any, head: bool) -> None:
 
     ray_constants.ENABLE_RAY_CLUSTER = True
     services.get_node_ip_address = lambda address=None: params.node_ip_address
+    params.ray_client_server_port = None  # unused, and its port cannot be left to the system
     if home := os.getenv(WORKERS_HOME):
         params.env_vars = (params.env_vars or {}) | {"HOME": home}
 

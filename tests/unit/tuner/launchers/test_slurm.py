@@ -93,7 +93,8 @@ def test_a_study_is_running_between_two_attempts_and_only_its_own_file_continues
     folder, cluster.replies["sbatch"] = controller.record.folder, "5\n"
     assert "other steps" in submit(f"--out={folder}", "--set=steps=2000").err
     assert submit(f"--out={folder}", "--set=trials=20").status == 0
-    assert cli("status", folder, "--json").json["state"] == "interrupted"
+    stopped = cli("status", folder, "--json").json
+    assert (stopped["state"], "submit it again" in stopped["reason"]) == ("interrupted", True)
     cluster.replies["squeue"] = "5|PENDING|BeginTime\n"
     assert cli("status", folder, "--json").json["state"] == "running"
 
@@ -102,7 +103,7 @@ def test_the_job_runs_the_study_file_as_it_was_submitted(submit, cluster, monkey
     monkeypatch.setenv("SLURM_JOB_ID", cluster.replies.setdefault("sbatch", "5"))
     arguments = parts(submit("--out=out", "--json").json["script"])[1][6:]
     Path("study.yaml").write_text("steps: 5")
-    with in_slurm._as_submitted(Path("out"), arguments) as (*_, file):
+    with in_slurm._as_submitted(slurm.noted(Path("out"))["study"], arguments) as (*_, file):
         assert (Path(file).read_text(), Path(file).parent) == (scripted.STUDY, Path.cwd())
     assert sorted(os.listdir()) == ["out", "study.yaml"]  # noqa: PTH208
 
