@@ -177,7 +177,7 @@ def holds(tmp_path, ticking, monkeypatch):
     """It resumes exactly, compiles whole, matches eager, and trains a seed as if it were alone."""
     programs, make = [], accelerate.Program
     monkeypatch.setattr(accelerate, "Program", lambda *a: programs.append(make(*a)) or programs[-1])
-    monkeypatch.setattr(accelerate.Accelerator, "_fall_back", lambda _, why: pytest.fail(why))
+    monkeypatch.setattr(accelerate.Accelerator, "fall_back", lambda _, why: pytest.fail(why))
 
     def holds(settings):
         config = TrainingConfig.model_validate(settings)

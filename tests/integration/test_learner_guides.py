@@ -53,3 +53,11 @@ def test_the_masked_game_is_learned_and_played(run, write):
     assert run(blocks("action-masks.md", "yaml")[0], *sets)["eval_return"].item() == 1
     exec(playing, names := {})
     assert names["info"]["action_mask"][names["action"] - 1]
+
+
+def test_an_own_networks_width_is_searched(run, write):
+    write(blocks("own-network.md", "python")[0], "networks.py")
+    trials = run(blocks("own-network.md", "yaml")[0], "steps=200", "trials=2", "baseline=false")
+    width = trials["params.features_extractor_kwargs.width"].get(trials.attrs["best"]["trial"])
+    (extractor,) = load_policy("runs/study").learner.network.extractors
+    assert extractor.outputs == width

@@ -27,7 +27,7 @@ class Accelerator:
         self.notices: list[str] = []
         self._compiler = library.find_compiler()
         if compile and self.device.type == "cpu" and self._compiler is None:
-            self._fall_back(NO_COMPILER)
+            self.fall_back(NO_COMPILER)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
@@ -60,12 +60,12 @@ class Accelerator:
             except Exception as error:  # a broken toolchain must not fail the trial
                 what = "Capturing a CUDA graph" if on_gpu else "Compiling"
                 cause = f"{type(error).__name__}: {error}".splitlines()[0]
-                self._fall_back(f"{what} failed, so updates run eagerly ({cause}).")
+                self.fall_back(f"{what} failed, so updates run eagerly ({cause}).")
             finally:
                 self.compile_seconds += time.perf_counter() - started
         return partial(_repeat, function)
 
-    def _fall_back(self, notice: str) -> None:
+    def fall_back(self, notice: str) -> None:
         self.compiling = False
         self.notices.append(notice)
 

@@ -196,6 +196,8 @@ class Learner(ABC, Generic[P]):
         if learning_rate is not None:
             self.hparams[f"{name}.lr_scale"] = torch.tensor(learning_rate / params.learning_rate)
         if network is not None:
+            if self.accelerator.compiling and network.extractors and not self._architectures:
+                network.extractors[0].check_compiling(self.accelerator)
             self._architectures[name] = network
             if decay := params.weight_decay if weight_decay is None else weight_decay:
                 copies = weights.shape[1] // network.size

@@ -139,9 +139,14 @@ class LearnerParams(NetworkParams, Params):
     normalize_rewards: bool = False
 
     def unused_keys(self) -> Iterator[tuple[str, str]]:
-        if self.conv_layers is None:
-            yield "features_dim", "images, or conv_layers"
-        if self.conv_layers is None or self.normalize_observations:
+        if self.features_extractor_class:
+            for key in ("conv_layers", "features_dim"):
+                yield key, "no features_extractor_class, whose options go in its kwargs"
+        else:
+            yield "features_extractor_kwargs", "a features_extractor_class"
+            if self.conv_layers is None:
+                yield "features_dim", "images, or conv_layers"
+        if not self.has_encoder or self.normalize_observations:
             for key in ("pixel_scale", "center_pixels"):
                 yield key, "images, without normalize_observations"
         if self.optimizer.name != "adam":
@@ -151,6 +156,10 @@ class LearnerParams(NetworkParams, Params):
         if self.lr_schedule != "step":
             for key in ("lr_step_fraction", "lr_step_factor"):
                 yield key, "lr_schedule: step"
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.conv_layers is not None or bool(self.features_extractor_class)
 
     @property
     def sequence_length(self) -> int:

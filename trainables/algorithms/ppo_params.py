@@ -99,8 +99,8 @@ class PPOParams(LearnerParams):
 
     def unused_keys(self) -> Iterator[tuple[str, str]]:
         yield from super().unused_keys()
-        if self.conv_layers is None:
-            yield "share_features_extractor", "images, or conv_layers"
+        if not self.has_encoder:
+            yield "share_features_extractor", "images, conv_layers or a features_extractor_class"
         if self.rescale_actions is None:  # as `resolve` leaves it for discrete actions
             for key in ("log_std_init", "rescale_actions"):
                 yield key, "continuous actions"

@@ -37,6 +37,17 @@ class Grid(NamedTuple):
         return min(self.height, self.width) >= (16 if self.image[0] > 1 else 36)
 
 
+@dataclass(frozen=True)
+class ObservationPart:
+    """One array of a nested observation, among the encoded observation's values."""
+
+    place: tuple[str | int, ...]
+    start: int
+    shape: tuple[int, ...]
+    space: Any = field(default=None, hash=False)
+    """Its Gymnasium space, or None for an image."""
+
+
 class MaskLayout(NamedTuple):
     """How an environment's `info["action_mask"]` would be read."""
 
@@ -80,10 +91,12 @@ class Spaces:
     """The environment's own range of each continuous action."""
     masks: MaskLayout | None = field(default=None, compare=False)
     """None if these actions cannot be masked."""
+    parts: tuple[ObservationPart, ...] = field(default=(), compare=False, repr=False)
 
     def stored(self) -> dict[str, Any]:
         """The fields that describe a file of weights."""
-        return {key: one for key, one in asdict(self).items() if key not in ("bounds", "masks")}
+        unstored = ("bounds", "masks", "parts")
+        return {key: one for key, one in asdict(self).items() if key not in unstored}
 
     @property
     def action_shape(self) -> tuple[int, ...]:

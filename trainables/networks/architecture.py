@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from trainables.networks.convolutions import Convolutions
+from trainables.networks.extractor import Extractor
 from trainables.networks.layers import Layer, Spectral
 
 INITIAL_POWER_ITERATIONS = 15
@@ -26,27 +27,29 @@ class Architecture:
         self.size = sum(self.sizes)
         self.noise = sum(layer.noise for layer in self.layers)
         self.has_buffers = any(isinstance(layer, Spectral) for layer in self.layers)
+        self.extractors = [layer for layer in self.layers if isinstance(layer, Extractor)]
         self.sequence_length = sequence_length
         """The number of observations in one sample."""
 
     @property
     def multiplications(self) -> int:
         """An estimate for one sample's forward pass."""
-        convolutions = (layer for layer in self.layers if isinstance(layer, Convolutions))
-        per_image = sum(layer.extra_multiplications for layer in convolutions)
+        encoders = (layer for layer in self.layers if isinstance(layer, Convolutions | Extractor))
+        per_image = sum(layer.extra_multiplications for layer in encoders)
         extra = sum(layer.extra_multiplications for layer in self.layers)
         return self.size + extra + (self.sequence_length - 1) * per_image
 
     @property
     def activations(self) -> int:
         """An estimate of the values that one sample keeps for the backward pass."""
-        return self.sequence_length * sum(p.shape[-1] for p in self.parameters if p.shape[0] == 1)
+        biases = sum(p.shape[-1] for p in self.parameters if p.shape[:1] == (1,))
+        return self.sequence_length * (biases + sum(one.activations for one in self.extractors))
 
     def initial_weights(self, generators: Sequence[np.random.Generator]) -> Tensor:
         """One row of weights from each generator."""
         rows = []
         for generator in generators:
-            values = [p.initializer(generator, p.shape).ravel() for p in self.parameters]
+            values = [v.ravel() for layer in self.layers for v in layer.initial_values(generator)]
             rows.append(torch.tensor(np.concatenate(values)[None], dtype=torch.float32))
             for _ in range(INITIAL_POWER_ITERATIONS * self.has_buffers):
                 self.update_buffers(rows[-1])

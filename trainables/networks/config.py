@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, JsonValue
 
 from trainables.common.data import Spaces
 from trainables.common.settings import Count, Positive, SettingError, Settings, suggest
@@ -20,6 +20,12 @@ def _activation(value: Any) -> str:
     return name
 
 
+def _class_name(value: Any) -> str | None:
+    if value is not None and not (isinstance(value, str) and ":" in value):
+        raise ValueError(f"must be module:attribute, as in networks:MyExtractor, not {value!r}")
+    return value
+
+
 ActivationName = Annotated[str, BeforeValidator(_activation)]
 
 
@@ -28,6 +34,8 @@ class NetworkParams(Settings):
     layer_norm: bool = False
     ortho_init: bool = False
     output_init: Positive | None = None
+    features_extractor_class: Annotated[str | None, BeforeValidator(_class_name)] = None
+    features_extractor_kwargs: dict[str, JsonValue] | None = None
 
     # For images and grids only.
     conv_layers: list[tuple[Count, Count, Count]] | None = None
@@ -37,12 +45,14 @@ class NetworkParams(Settings):
 
     def convolved(self, spaces: Spaces) -> tuple[int, ...]:
         """The shape of the convolutions' input, or () if there are none."""
+        if self.features_extractor_class:
+            return ()
         return spaces.grid.image if spaces.grid and self.conv_layers else spaces.image
 
     def resolve(self, spaces: Spaces) -> Self:
         """These settings with the default `conv_layers` for this environment filled in."""
         if not (image := self.convolved(spaces)):
-            if self.conv_layers:
+            if self.conv_layers and not self.features_extractor_class:
                 raise SettingError(
                     ("conv_layers",),
                     "needs images, or a Box with rows and columns, and this environment has none. "

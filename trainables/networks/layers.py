@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from trainables.common.data import Array
 from trainables.networks.parameters import Initializer, Parameter, constant, uniform
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -31,6 +33,9 @@ class Layer:
 
     def __call__(self, x: Tensor, /, *tensors: Tensor) -> Tensor:
         raise NotImplementedError
+
+    def initial_values(self, generator: np.random.Generator) -> list[Array]:
+        return [p.initializer(generator, p.shape) for p in self.parameters]
 
     def update_buffers(self, *weights: Tensor) -> None:
         """Recomputes the untrained parameters from the trained ones, in place."""

@@ -11,6 +11,7 @@ from trainables.networks.architecture import Architecture, BoundLayers
 from trainables.networks.bodies.base import Body
 from trainables.networks.config import NetworkParams
 from trainables.networks.convolutions import Convolutions, GridConvolutions
+from trainables.networks.extractor import Extractor
 from trainables.networks.factory import LayerFactory
 from trainables.networks.layers import ConcatInput, Dropout, Layer
 from trainables.networks.parameters import uniform
@@ -99,7 +100,10 @@ def build_encoder(
 ) -> tuple[list[Layer], int]:
     layers: list[Layer] = []
     width = spaces.observation_shape[0]
-    if params.convolved(spaces):
+    if name := params.features_extractor_class:
+        extractor = Extractor(name, params.features_extractor_kwargs, spaces)
+        layers, width = [extractor], extractor.outputs
+    elif params.convolved(spaces):
         kernels = params.conv_layers or []
         grid = spaces.grid or (Grid._make((0, *spaces.inset, 1)) if spaces.inset else None)
         convolutions = (

@@ -20,7 +20,7 @@ from trainables.common.settings import (
     suggest,
     validation_error,
 )
-from trainables.envs.building.lookup import find_code
+from trainables.common.user_code import find_code
 
 LOOP_KEYS = (
     *("buffer_size", "replay", "hindsight", "learning_starts", "batch_size"),

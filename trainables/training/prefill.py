@@ -12,9 +12,10 @@ import numpy as np
 
 from trainables.common.data import Array, Spaces, Step, by_dimension
 from trainables.common.settings import SettingError
+from trainables.common.user_code import find_code
 from trainables.config import Prefill, TrainingConfig
 from trainables.envs.backends import atari
-from trainables.envs.building.lookup import find_code, find_env
+from trainables.envs.building.lookup import find_env
 from trainables.envs.building.wrapping import add_learning_wrappers
 from trainables.envs.config import EnvConfig
 from trainables.envs.single import make_env, spaces_of

@@ -42,6 +42,15 @@ class Work(NamedTuple):
     """The weights that all updates write. With small batches, these take most of the time."""
 
 
+class NetworkSize(NamedTuple):
+    """Measured by the probe, as a user's network may not be built in the driver."""
+
+    size: int
+    multiplications: int
+    activations: int
+    sequence_length: int
+
+
 @dataclass(frozen=True)
 class Probed:
     """A configuration that fits its environment, with the estimates that planning needs."""
@@ -57,6 +66,7 @@ class Probed:
     """The memory of one copy of the environment."""
     warning: str | None = None
     """Says which part of `start_from` is not used."""
+    networks: Sequence[NetworkSize] = ()
 
     @property
     def memory_bytes(self) -> int:
@@ -75,16 +85,15 @@ class Probed:
 
     @property
     def weights_bytes(self) -> int:
-        by_task = (task.config.params.networks(task.spaces) for task in self.tasks or [self])
+        by_task = (task.networks for task in self.tasks or [self])
         return 4 * self.config.seeds * sum(network.size for task in by_task for network in task)
 
     @cached_property
     def work(self) -> Work:
         if self.tasks:
             return Work(*map(sum, zip(*(task.work for task in self.tasks), strict=True)))
-        config = self.config
+        config, networks = self.config, self.networks
         updates = config.seeds * config.total_updates
-        networks = config.params.networks(self.spaces)
         each = self._batch_size * sum(network.multiplications for network in networks)
         weights = sum(network.size for network in networks)
         return Work(config.seeds * config.steps, updates, updates * each, updates * weights)
@@ -110,8 +119,8 @@ class Probed:
 
     def _learner_bytes(self) -> int:
         """Roughly: each network's weights, a batch's inputs and activations, and the copies."""
-        params, total = self.config.params, 0
-        for network in params.networks(self.spaces):
+        total = 0
+        for network in self.networks:
             inputs = network.sequence_length * math.prod(self.spaces.observation_shape)
             total += network.size + self._batch_size * (inputs + network.activations)
         return self.config.seeds * 4 * FLOAT_COPIES * total
@@ -207,8 +216,19 @@ def _probe_one(config: TrainingConfig) -> Probed:
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
     if config.whole_trainer and config.scored_by_evaluation and not hasattr(code, "act"):
         raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
+    networks = [
+        NetworkSize(one.size, one.multiplications, one.activations, one.sequence_length)
+        for one in params.networks(spaces)
+    ]
     warning, rows = transfer.check(resolved, spaces), _prefill_size(resolved)
-    return Probed(resolved, spaces, prefilled=rows, copy_bytes=info.copy_bytes, warning=warning)
+    return Probed(
+        resolved,
+        spaces,
+        prefilled=rows,
+        copy_bytes=info.copy_bytes,
+        warning=warning,
+        networks=networks,
+    )
 
 
 def _check_masks(config: TrainingConfig, spaces: Spaces) -> None:

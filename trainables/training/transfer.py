@@ -4,6 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -22,10 +23,11 @@ from trainables.training import migrations
 from trainables.training.weights import SavedWeights, read_weights
 
 KEY = ("start_from",)
+EXTRACTOR_KEYS = ("features_extractor_class", "features_extractor_kwargs")
 SHAPE_KEYS = (
     *("net_arch", "network", "layer_norm", "conv_layers", "features_dim"),
     *("dueling", "noisy", "recurrent", "critic_action_layer"),
-    *("share_features_extractor", "use_sde"),
+    *("share_features_extractor", "use_sde", *EXTRACTOR_KEYS),
 )
 FUNCTION_KEYS = ("activation_fn", "normalize_observations", "pixel_scale", "rescale_actions")
 """Params that change what the same weights compute."""
@@ -37,10 +39,11 @@ def start_from(saved: SavedWeights, learner: Learner[Any]) -> None:
         learner.load_weights(own_state(saved, learner.params.name))
         return
     networks = _networks(type(learner), learner.params, learner.task.spaces)
-    for name, ranges in _matches(saved, networks).items():
+    before = _saved_networks(saved, networks, learner.params, learner.task.spaces)
+    for name, ranges in _matches(saved, before, networks).items():
         rows = learner.state[name].view(len(learner.task.seeds), -1, networks[name].size)
         source = torch.tensor(saved.tensors[name][0])
-        source = source.view(-1, _saved_networks(saved, networks)[name].size)
+        source = source.view(-1, before[name].size)
         for copy in range(rows.shape[1]):  # the file may have more critics or fewer
             for into, out_of in ranges:
                 rows[:, copy, into] = source[copy % len(source), out_of].to(rows.device)
@@ -58,7 +61,8 @@ def check(config: TrainingConfig, spaces: Spaces) -> str | None:
         own_state(saved, config.algorithm)
         return None
     networks = _networks(ALGORITHMS[config.algorithm], config.params, spaces)
-    found, afresh = _matches(saved, networks), []
+    found = _matches(saved, _saved_networks(saved, networks, config.params, spaces), networks)
+    afresh = []
     for name, network in networks.items():
         if missing := (total := len(list(_layers(network)))) - len(found.get(name, ())):
             afresh.append(f"{missing} of {total} in '{name}'")
@@ -80,11 +84,11 @@ def own_state(saved: SavedWeights, algorithm: str) -> dict[str, Array]:
 
 
 def _matches(
-    saved: SavedWeights, networks: dict[str, Architecture]
+    saved: SavedWeights, before: dict[str, Architecture], networks: dict[str, Architecture]
 ) -> dict[str, list[tuple[slice, slice]]]:
     """By network, the new and the saved slice of each layer with the same position and shape."""
     found = {}
-    for name, network in _saved_networks(saved, networks).items():
+    for name, network in before.items():
         saved_layers = dict(_layers(network))
         shared = [(key, at) for key, at in _layers(networks[name]) if key in saved_layers]
         found[name] = [(at, saved_layers[key]) for key, at in shared]
@@ -99,13 +103,24 @@ def _matches(
 
 
 def _saved_networks(
-    saved: SavedWeights, networks: dict[str, Architecture]
+    saved: SavedWeights, networks: dict[str, Architecture], params: Params, spaces: Spaces
 ) -> dict[str, Architecture]:
+    """It runs no code that only the file names, so an extractor must be the study's own."""
     if not (saved.about and networks.keys() & saved.tensors.keys()):
         return migrations.assumed_networks(saved.tensors, networks)
     kind = ALGORITHMS[saved.about["algorithm"]]
-    spaces = TypeAdapter(Spaces).validate_python(saved.about["spaces"])
-    return _networks(kind, kind.params_type.model_validate(saved.about["params"]), spaces)
+    its_params = kind.params_type.model_validate(saved.about["params"])
+    its_spaces = TypeAdapter(Spaces).validate_python(saved.about["spaces"])
+    if name := its_params.features_extractor_class:
+        alike = all(getattr(params, key) == getattr(its_params, key) for key in EXTRACTOR_KEYS)
+        if not (alike and its_spaces.observation_shape == spaces.observation_shape):
+            kwargs = json.dumps(its_params.features_extractor_kwargs)
+            cause = f"these weights are of the extractor {name}, with the kwargs {kwargs}"
+            raise SettingError(KEY, f"{cause}. Use the same, on the same observations.")
+    found = _networks(kind, its_params, replace(its_spaces, parts=spaces.parts))
+    if name and any(saved.tensors[key].shape[1] % one.size for key, one in found.items()):
+        raise SettingError(KEY, f"{name} has other layers than when these weights were trained.")
+    return found
 
 
 def _networks(kind: type[Learner[Any]], params: Params, spaces: Spaces) -> dict[str, Architecture]:

@@ -27,9 +27,9 @@ def verified_model(record: StudyRecord, trial: int, policy: Policy) -> tuple[byt
     with contextlib.chdir(record.playing_dir), contextlib.closing(policy.make_env()) as env:
         try:
             actor = Actor(policy, plays_masked(policy, env))
+            model = export_model(actor, facts)
         except NotExportable as cause:
             raise InputError(f"{which} cannot be written as ONNX, because {cause}.") from None
-        model = export_model(actor, facts)
         try:
             return model, verify(model, actor, policy, env)
         except OutputMismatch as cause:

@@ -26,6 +26,7 @@ from tuner.results.version import digest
 from tuner.space.placing import SECTIONS
 
 IMPORTABLE = (".py", ".pyc", ".so")
+EXTRACTOR = "features_extractor_class"
 GYMNASIUM_WRAPPER = re.compile(r"(gymnasium\.wrappers(\.vector)?[.:])?\w+")
 
 _agreed: ContextVar[set[Path | None] | None] = ContextVar("agreed", default=None)
@@ -90,7 +91,9 @@ def calls_in(study: Any, key: str = "") -> Iterator[tuple[str, Any]]:
             yield "a command", [study.get(name) for name in ("command", "params", "baseline")]
         arguments = [study.get("kwargs"), study.get("params")]
         for name, value in study.items():
-            if name not in ("kwargs", "params", "evidence"):
+            if name == "params":
+                yield from _extractors_in(value)
+            elif name not in ("kwargs", "evidence"):
                 within = "wrappers" if "wrappers" in name.split(".") else key or name
                 for code, given in calls_in(value, within):
                     yield code, arguments if given is None else given
@@ -100,10 +103,20 @@ def calls_in(study: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield study, None
 
 
+def _extractors_in(params: Any) -> Iterator[tuple[str, Any]]:
+    """`params`, or its `features_extractor_class`, may be a choice."""
+    if isinstance(params, dict) and EXTRACTOR in params:
+        for name, _ in calls_in(params[EXTRACTOR], EXTRACTOR):
+            yield name, [params.get("features_extractor_kwargs")]
+    if isinstance(params, dict | list):
+        for inner in params.values() if isinstance(params, dict) else params:
+            yield from _extractors_in(inner)
+
+
 def _is_code(name: str, key: str) -> bool:
     if key == "wrappers":
         return not GYMNASIUM_WRAPPER.fullmatch(name)
-    return ":" in name and key in ("algorithm", "env", "eval_env", "prefill", "baseline")
+    return ":" in name and key in ("algorithm", "env", "eval_env", "prefill", "baseline", EXTRACTOR)
 
 
 def note_event(record: StudyRecord, event: events.Event) -> None:

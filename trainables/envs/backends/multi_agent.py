@@ -12,7 +12,7 @@ import numpy as np
 from trainables.common.info import SKIPPED, kept
 from trainables.common.masks import mask_in
 from trainables.common.settings import SettingError, suggest
-from trainables.envs.building.lookup import find_code
+from trainables.common.user_code import find_code
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
 from trainables.envs.spaces.allowed import forbids, sample_allowed

@@ -8,7 +8,8 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from trainables.common.settings import SettingError, install
-from trainables.envs.building.lookup import empty_command_line, find_env
+from trainables.common.user_code import empty_command_line
+from trainables.envs.building.lookup import find_env
 from trainables.envs.building.one_per_machine import build_exclusively
 from trainables.envs.config import EnvConfig
 from trainables.envs.variables import expand, redacting

@@ -7,8 +7,9 @@ import gymnasium as gym
 import numpy as np
 
 from trainables.common.settings import SettingError
+from trainables.common.user_code import empty_command_line
 from trainables.envs.building.factory import EnvFactory
-from trainables.envs.building.lookup import empty_command_line, find_wrapper
+from trainables.envs.building.lookup import find_wrapper
 from trainables.envs.config import EnvConfig
 from trainables.envs.schedules import apply_schedules
 from trainables.envs.variables import expand, redacting

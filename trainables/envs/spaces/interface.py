@@ -12,6 +12,7 @@ from trainables.envs.spaces.actions import ActionCodec, action_codec, mask_layou
 from trainables.envs.spaces.images import image_layout, largest_grid
 from trainables.envs.spaces.nested import Place, leaves
 from trainables.envs.spaces.observations import ObservationEncoder, observation_encoder
+from trainables.envs.spaces.parts import parts_of
 
 GOALS = ("achieved_goal", "desired_goal")
 
@@ -43,7 +44,7 @@ def interface_of(
         low, high = (end.ravel().tolist() for end in (action_space.low, action_space.high))
         spaces = replace(spaces, bounds=tuple(zip(low, high, strict=True)))
     masks = mask_layout(action_space, config.action_table, config.action_mask)
-    spaces = replace(spaces, masks=masks)
+    spaces = replace(spaces, masks=masks, parts=tuple(parts_of(observed, encoder)))
     if not spaces.image:
         spaces = replace(spaces, grid=largest_grid(observed, encoder.starts or {(): 0}))
     return Interface(spaces, encoder, actions)

@@ -34,6 +34,7 @@ class Actor(torch.nn.Module):
                 "can be traced. Use tuner.load_policy"
             )
         self._policy, self._learner = policy, policy.learner
+        self.extractor: str | None = policy.learner.params.features_extractor_class
         self.mask_layout = policy.interface.spaces.masks if masked else None
         self.parts = dict(leaves(policy.spaces[0]))
         for place, part in self.parts.items():

@@ -3,6 +3,8 @@
 import io
 import json
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import torch
 import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode
 
-from trainables.evaluation.portable.actor import Actor, name_of
+from trainables.evaluation.portable.actor import Actor, NotExportable, name_of
 
 OPSET = 18
 EXAMPLES = 3  # a batch of one would be taken for a constant
@@ -31,7 +33,8 @@ def export_model(actor: Actor, metadata: dict[str, str]) -> bytes:
         examples.append(np.ones((EXAMPLES, actor.mask_layout.size), bool))
     file = io.BytesIO()
     # The TorchScript exporter is deprecated and says so, but needs no onnxscript and no compiling.
-    with warnings.catch_warnings(action="ignore"), torch.no_grad(), _ExportableCalls():
+    quiet = warnings.catch_warnings(action="ignore")
+    with _naming_the_extractor(actor), quiet, torch.no_grad(), _ExportableCalls():
         tensors = tuple(map(torch.from_numpy, examples))
         actor(*tensors)  # binds the network to its weights, which is no part of the graph
         torch.onnx.export(
@@ -50,6 +53,19 @@ def export_model(actor: Actor, metadata: dict[str, str]) -> bytes:
         model, metadata | {k: json.dumps(v) for k, v in actor.frozen.items()}
     )
     return bytes(model.SerializeToString())
+
+
+@contextmanager
+def _naming_the_extractor(actor: Actor) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not actor.extractor:
+            raise
+        cause = str(error).partition("\n")[0].partition(". ")[0]
+        raise NotExportable(
+            f"{actor.extractor} cannot be traced ({cause}). Use tuner.load_policy"
+        ) from None
 
 
 class _ExportableCalls(TorchFunctionMode):

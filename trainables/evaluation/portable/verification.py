@@ -16,6 +16,7 @@ from trainables.evaluation.playing import rollout
 from trainables.evaluation.portable.actor import Actor
 from trainables.policy import Decision, Player, Policy
 
+FATAL_ONLY = 4  # other errors are raised as well as logged
 BATCH, LENGTH = 4, 16
 EPSILON = 0.5  # random actions make the observations vary
 TOLERANCE = 1e-4
@@ -55,7 +56,7 @@ def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Veri
             ]
             parts += memory + ([_as_given(masks, actor.mask_layout)] if actor.mask_layout else [])
             given = {port.name: part for port, part in zip(inputs, parts, strict=True)}
-            actions, *memory = session.run(None, given)
+            actions, *memory = _run(session, given, actor)
             for row, (one, action) in enumerate(zip(batch, actions, strict=True)):
                 decision = policy.decide(one, row, masks[row])
                 difference = _difference(policy, decision, action)
@@ -64,6 +65,18 @@ def verify(model: bytes, actor: Actor, policy: Policy, env: PlayableEnv) -> Veri
                     raise OutputMismatch(f"it takes the action {action}, and the policy {ours}")
                 largest = max(largest, difference)
     return Verification(inputs, outputs, len(seen), largest)
+
+
+def _run(session: Any, given: dict[str, Array], actor: Actor) -> Any:
+    try:
+        return session.run(None, given)
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own
+        if not actor.extractor:
+            raise
+        fix = "A trace takes len(x) for a constant, so write x.shape[0]"
+        raise OutputMismatch(
+            f"{actor.extractor} fails in it on another batch size. {fix}"
+        ) from error
 
 
 def _difference(policy: Policy, ours: Decision, action: Array) -> float:
@@ -124,7 +137,7 @@ def _session(model: bytes) -> Any:
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads, options.log_severity_level = 1, FATAL_ONLY
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 

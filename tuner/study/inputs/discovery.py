@@ -20,9 +20,9 @@ from trainables.common.data import random_actions
 from trainables.common.file_use import FileUse
 from trainables.common.isolation import UserCodeFailed, isolated, within
 from trainables.common.settings import SettingError
+from trainables.common.user_code import find_code
 from trainables.config import TrainingConfig
 from trainables.envs import make_envs
-from trainables.envs.building.lookup import find_code
 from trainables.worker import workplace
 from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in

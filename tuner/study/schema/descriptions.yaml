@@ -95,6 +95,8 @@ params:
   layer_norm: layer normalisation before each dense layer's activation
   ortho_init: start with orthogonal weights and zero biases
   output_init: start the last layer uniformly within this distance of 0
+  features_extractor_class: your own torch.nn.Module, as module:attribute, in front of net_arch
+  features_extractor_kwargs: the arguments of its constructor, after the observation space
   conv_layers: filters, kernel and stride of each convolution
   features_dim: width of the dense layer after the convolutions
   pixel_scale: divide pixels by this
