@@ -5,8 +5,9 @@ import signal
 import pytest
 
 from paced import make_project, sets
-from processes import events, started, wait_for
+from processes import Cluster, answer, events, started, tuner, wait_for
 from tuner.results import requests
+from tuner.results.reader import read_record
 
 WIDER = "params.gamma={uniform: [0.1, 1]}"
 SLOW_BASELINE = sets(
@@ -53,3 +54,21 @@ def test_every_request_takes_effect_once_across_a_kill(cli, tmp_path, where):
     assert [t["state"] for t in trials] == ["pruned", *["completed"] * 4]
     assert [one["study"].get("trials") for one in events(out, "changed")] == [4, 5]
     assert "uniform: [0.1, 1]" in (out / "study.yaml").read_text()
+
+
+@pytest.mark.drill
+def test_a_study_on_a_cluster_is_steered_through_the_dashboard(tmp_path):
+    project = make_project(tmp_path / "project")
+    with Cluster(tmp_path / "head", dashboard=True, num_cpus=1, num_gpus=0) as cluster:
+        there = ("--address", cluster.dashboard)
+        folder = answer(project, "submit", "study.yaml", *there, *SLOW_BASELINE)["folder"]
+        assert answer(project, "list", *there)["studies"][0]["state"] == "running"
+        assert answer(project, "enqueue", folder, "--set", "gamma=0.25", *there)["trial"] == 1
+        refused = tuner(project, "edit", folder, "--set", "params.gamma={int: [0, 2]}", *there)
+        assert (refused.returncode, "params.gamma: must be" in refused.stderr) == (2, True)
+        assert answer(project, "edit", folder, "--set", WIDER, *there)["running"]
+        answer(project, "stop", folder, "--trial", 0, *there)
+        wait_for(lambda: events(cluster.home / folder, "stopped"))
+    trials = read_record(cluster.home / folder).trials
+    assert [trial.state for trial in trials] == ["pruned", "completed", "completed"]
+    assert trials[1].point["params.gamma"] == pytest.approx(0.15 / 0.9)

@@ -11,8 +11,8 @@ import typer
 from tuner.cli import streams
 from tuner.core.errors import TunerError
 
-COMMANDS = """doctor init check plan run train list_ status show export resume confirm submit stop
-enqueue edit ui clean eval collect report schema import_"""
+COMMANDS = """doctor init check plan run train list_ status show export resume confirm ablate submit
+stop enqueue edit ui clean eval collect report schema import_"""
 """In the order of `--help`. Each is a module of this package with a function of the same name."""
 
 app = typer.Typer(

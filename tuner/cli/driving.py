@@ -19,19 +19,24 @@ P = ParamSpec("P")
 class Driver:
     def __init__(self, as_json: bool, address: str | None, local: bool) -> None:
         """The time limit counts from here, so create it before the slow imports."""
-        self._answer = printing.reserve_stdout(as_json)
+        self.answer = printing.reserve_stdout(as_json)
         self._session = Session(ConsoleDisplay(), Signals(), address, local)
+
+    def run(
+        self, command: Callable[Concatenate[Session, P], Outcome], *args: P.args, **kwargs: P.kwargs
+    ) -> Outcome:
+        try:
+            return command(self._session, *args, **kwargs)
+        except Stopped as stopped:  # before any trial began
+            raise typer.Exit(stopped.exit_status) from None
 
     def drive(
         self, command: Callable[Concatenate[Session, P], Outcome], *args: P.args, **kwargs: P.kwargs
     ) -> NoReturn:
         """Runs `command`, shows how it ended, and exits."""
-        try:
-            outcome = command(self._session, *args, **kwargs)
-        except Stopped as stopped:  # before any trial began
-            raise typer.Exit(stopped.exit_status) from None
+        outcome = self.run(command, *args, **kwargs)
         record = outcome.record
         self._session.display.conclude(record, outcome.stopped)
-        self._answer(status_document(record) if record.is_search else training_document(record))
+        self.answer(status_document(record) if record.is_search else training_document(record))
         outcome.raise_if_failed()
         raise typer.Exit(outcome.stopped.exit_status if outcome.stopped else 0)

@@ -50,6 +50,20 @@ def difference(first: Sequence[float], second: Sequence[float], seen: Range) -> 
     return {"mean": gap, "interval": _around(gap, total, freedom, down, up)}
 
 
+def paired_difference(
+    first: Sequence[float], second: Sequence[float], comparisons: int = 1
+) -> dict[str, Any]:
+    """The mean difference on shared seeds, with no interval if it was 0 on each of them.
+
+    The intervals of all `comparisons` hold together (Bonferroni). Each allows for seeds that were
+    not drawn, on which there may be no difference.
+    """
+    gaps = [one - other for one, other in zip(first, second, strict=True)]
+    count, gap, confidence = len(gaps), fmean(gaps), 1 - (1 - CONFIDENCE) / comparisons
+    interval = _around(gap, variance(gaps) / count, count - 1, *_unseen(gaps, (0, 0)), confidence)
+    return {"mean": gap, "interval": interval}
+
+
 def clear_gap(samples: Sequence[Sequence[float]]) -> float:
     """The least significant difference between the means of these equally long samples."""
     count = len(samples[0])
@@ -67,9 +81,14 @@ def _unseen(values: Sequence[float], seen: Range) -> tuple[float, float]:
 
 
 def _around(
-    centre: float, squared_error: float, freedom: float, down: float, up: float
+    centre: float,
+    squared_error: float,
+    freedom: float,
+    down: float,
+    up: float,
+    confidence: float = CONFIDENCE,
 ) -> list[float] | None:
     """The interval, or None if it has no width, which would claim certainty."""
-    reach = t_quantile((1 + CONFIDENCE) / 2, freedom) * math.sqrt(squared_error)
+    reach = t_quantile((1 + confidence) / 2, freedom) * math.sqrt(squared_error)
     low, high = centre - math.hypot(reach, down), centre + math.hypot(reach, up)
     return [low, high] if low < high else None

@@ -29,18 +29,24 @@ def with_implied_changes(record: StudyRecord, changes: dict[str, Any]) -> dict[s
 def refuse_without_room(record: StudyRecord, changes: dict[str, Any]) -> None:
     """Growing discards the confirmation, so the step budget must hold more than a new one."""
     study = record.study | changes
-    if not (record.searched and study.get("step_budget") and study.get("confirm")):
+    if not (record.searched and study.get("step_budget")):
         return
-    confirm, run = ConfirmConfig(**study["confirm"]), record.steps_per_run
-    budgets = count(study["step_budget"], run)
-    race = partial(confirm.race_within, seeds=study["seeds"], has_baseline=record.has_baseline)
-    least = record.budgeted_steps + (study["seeds"] - 1) * run
-    needed = next(steps for steps in budgets if steps - race(steps / run) * run > least)
-    if needed > study["step_budget"]:
+    if (needed := step_budget_to_grow(record, study, record.budgeted_steps)) > study["step_budget"]:
         raise InputError(
             "step_budget: leaves no room for another trial, as the winner must then be chosen "
             f"again. Raise it to {needed:,} or more."
         )
+
+
+def step_budget_to_grow(record: StudyRecord, study: dict[str, Any], spent: int) -> int:
+    """The least, from the study's own on, with room for a trial and a new choice of the winner."""
+    if not study.get("confirm"):
+        return int(study["step_budget"])
+    confirm, run = ConfirmConfig(**study["confirm"]), record.steps_per_run
+    budgets = count(int(study["step_budget"]), run)
+    race = partial(confirm.race_within, seeds=study["seeds"], has_baseline=record.has_baseline)
+    least = spent + (study["seeds"] - 1) * run
+    return next(steps for steps in budgets if steps - race(steps / run) * run > least)
 
 
 def reopen(recorder: Recorder, changes: dict[str, Any]) -> None:

@@ -23,6 +23,7 @@ def status_document(record: StudyRecord) -> dict[str, Any]:
         "cost": record.cost(),
         "warnings": record.warnings,
         "requests": record.requests,
+        "ablation": record.ablation,
     }
 
 

@@ -13,7 +13,7 @@ from tuner.results.version import File
 
 FORMAT = 4
 Key = int | str
-"""Identifies a run: a trial's number, or `c3` for confirmation run 3."""
+"""Identifies a run: a trial's number, `c3` for confirmation run 3, or `a3` for ablation run 3."""
 EndState = Literal["completed", "pruned", "paused", "failed", "diverged"]
 StopState = Literal["finished", "interrupted", "failed"]
 Command = Literal["stop", "enqueue", "edit"]
@@ -47,6 +47,17 @@ class Request(TypedDict):
     settings: list[str]
     trial: int | None
     sent: float
+
+
+class Change(TypedDict):
+    """A key in which the winner differs from the baseline."""
+
+    key: str
+    winner: Any
+    baseline: Any
+    config: dict[str, Any] | None
+    """The winner's, with this key put back. None if there is a `problem` with that."""
+    problem: str | None
 
 
 class Event(Struct, tag_field="event", kw_only=True):
@@ -230,6 +241,8 @@ class SearchEnded(Event, tag="searched"):
     cut_short: bool
     warnings: list[str]
     bounds: dict[str, list[str]]
+    edits: dict[str, list[list[str]]] = {}
+    """For each of `bounds`, the settings of an `edit` that acts on it."""
 
 
 class SearchResumed(Event, tag="searching"):
@@ -265,6 +278,22 @@ class Confirmed(Event, tag="confirmed"):
     """The confirmation's result, as `best.confirmed` in `status --json`."""
 
     evidence: dict[str, Any]
+
+
+class AblationPlanned(Event, tag="ablating"):
+    """`ablate` trains the winner on these seeds, as it is and with each change put back."""
+
+    format: int
+    inode: int
+    trial: int
+    changes: list[Change]
+    seeds: list[int]
+
+
+class AblationEnded(Event, tag="ablated"):
+    """Has the result, as `ablation` in `status --json`, unless `ablate` was stopped."""
+
+    evidence: dict[str, Any] | None
 
 
 KINDS = [one for one in Event.__subclasses__() + RunEvent.__subclasses__() if one is not RunEvent]

@@ -61,9 +61,11 @@ def refuse_if_used(out: Path) -> None:
 
 
 def trial_folder(folder: Path, trial: int | str) -> Path:
-    """The folder of a trial, or of a confirmation run such as `c3`."""
+    """The folder of a trial, of a confirmation run such as `c3`, or of an ablation's, `a3`."""
     if isinstance(trial, str):
-        return folder / "confirmation" / f"{int(trial[1:]):04d}"
+        return (
+            folder / ("ablation" if trial[0] == "a" else "confirmation") / f"{int(trial[1:]):04d}"
+        )
     return folder / "trials" / f"{trial:04d}"
 
 

@@ -35,6 +35,11 @@ class StudyFolder:
         where = ["--address", self.address] if self.address else ["--local"] * self.local
         return words.command("resume", self.folder, *where, *options)
 
+    def edit_command(self, settings: Sequence[str]) -> str:
+        where = ["--address", self.address] if self.address else []
+        sets = (word for setting in settings for word in ("--set", setting))
+        return words.command("edit", self.folder, *where, *sets)
+
     @property
     def working_dir(self) -> Path:
         """The base of relative paths: where the study began, unless the folder has moved."""

@@ -37,6 +37,8 @@ def note_driver(record: StudyRecord, alive: bool) -> StudyRecord:
         record.state, record.reason = "running", None
     elif record.state == "running":
         record.stop("interrupted", DRIVER_GONE)
+    else:
+        record.ablations.pause()
     return record
 
 

@@ -3,21 +3,27 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
 from trainables.common.objective import Objective
 from tuner.core.key_paths import dotted, value_at
 from tuner.results import events, feasibility, files, ranking
+from tuner.results.ablation import Ablations
 from tuner.results.folder import StudyFolder
-from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
+from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
 from tuner.space import placing, space
 
 DRIVER_GONE = "the process that ran the study is gone"
 LATER_ONE_FAILED = "A later confirmation gave no score, as too few of its runs finished."
 MIN_SHARE_OF_A_FAILURE = 0.05
 MAX_SEEDS_REPEATED = 10
+NOT_THE_STUDYS_TIME = (
+    *(events.Reopened, events.Steered, events.CheckpointsDiscarded),
+    *(events.AblationPlanned, events.AblationEnded),
+)
+"""The time before each of these counts for nothing in `seconds`."""
 
 
 @dataclass
@@ -57,6 +63,7 @@ class StudyRecord(StudyFolder):
         """The result of the latest confirmation that gave a score, or else of the latest one."""
         self.searched = self.cut_short = False
         self.repeated_steps = 0
+        self.ablations = Ablations()
         self.requests: list[events.Request] = []
         """Those that have taken effect."""
         self.before_edits: dict[str, Any] = {}
@@ -66,9 +73,13 @@ class StudyRecord(StudyFolder):
         self._smoothed = created.ranks_by == "smoothed_score"
         self._warnings: list[str] = []
         self._bounds: dict[str, list[str]] = {}
-        self._idle = 0.0
+        self._edits: dict[str, list[list[str]]] = {}
+        self._idle, self._ablating = 0.0, False
 
     def apply(self, event: events.Event) -> None:
+        if self._ablating or isinstance(event, NOT_THE_STUDYS_TIME):
+            self._idle += event.time - self.updated
+            self._ablating = self._ablating and not isinstance(event, NOT_THE_STUDYS_TIME)
         match event:
             case events.TrialAdded(at, config, searched, origin, point, built):
                 self.trials.append(TrialRecord(at, config, searched, origin, point, built=built))
@@ -77,15 +88,22 @@ class StudyRecord(StudyFolder):
                 self._apply_to_run(self.find(event.run), event)
             case events.Changed():
                 self._change(event)
-            case events.Steered():
-                self._idle, self._inode = self._idle + event.time - self.updated, event.inode
+            case events.Steered() | events.AblationPlanned():
+                self._inode = event.inode
                 if self.state == "running":
                     self.stop("interrupted", DRIVER_GONE)
+                if isinstance(event, events.AblationPlanned):
+                    self.stop(self.state, self.reason)  # an enqueued trial waits for `resume`
+                    self.ablations.begin(event, self.trials[event.trial])
+                    self._ablating = True
+            case events.AblationEnded():
+                self.ablations.pause()
+                self.ablations.evidence = event.evidence or self.ablations.evidence
             case events.CodeRecorded():
                 self.version.update(event.files, event.outputs, event.roots)
                 self.version.main = event.main or self.version.main
             case events.CheckpointsDiscarded():
-                self._idle, self._inode = self._idle + event.time - self.updated, event.inode
+                self._inode = event.inode
                 for run in self.all_runs:
                     run.forget_checkpoints()
             case events.SearchResumed():
@@ -97,7 +115,7 @@ class StudyRecord(StudyFolder):
             case events.SearchEnded():
                 self.searched, self.cut_short = True, event.cut_short
                 self._warnings, self._bounds = event.warnings, event.bounds
-                self.before_edits = {}
+                self._edits, self.before_edits = event.edits, {}
                 for trial in (trial for trial in self.trials if trial.state == "failed"):
                     trial.forget_checkpoints()
             case events.ConfirmationPlanned(candidates, baseline, choosing, publishing):
@@ -122,7 +140,7 @@ class StudyRecord(StudyFolder):
                 if later.items() - self.versions.items() and later not in self.later_versions:
                     self.later_versions.append(later)
                 self.stop("running", DRIVER_GONE)
-                self._idle, self.reason = self._idle + event.time - self.updated, None
+                self.reason = None
                 self._inode = self._inode if event.inode is None else event.inode
             case events.Stopped():
                 self.searched = self.searched or event.state == "finished"
@@ -150,6 +168,8 @@ class StudyRecord(StudyFolder):
             for trial in self.trials:
                 config = space.unescape(trial.config)
                 trial.point = move.of_trial(trial.point, config)
+                if trial.origin == "baseline" and trial.point is None:
+                    trial.point = move.if_inside(config)
                 for path in sorted(move.new_keys):
                     trial.searched[dotted(path).removeprefix("params.")] = value_at(config, path)
 
@@ -196,7 +216,9 @@ class StudyRecord(StudyFolder):
                 run.state, run.reason, run.interrupted = "paused", reason, True
 
     def find(self, key: Key) -> TrialRecord:
-        return self.trials[key] if isinstance(key, int) else self.confirmation_runs[int(key[1:])]
+        if isinstance(key, int):
+            return self.trials[key]
+        return (self.ablations.runs if key[0] == "a" else self.confirmation_runs)[int(key[1:])]
 
     def folder_of(self, run: TrialRecord) -> Path:
         return files.trial_folder(self.folder, run.key)
@@ -208,7 +230,7 @@ class StudyRecord(StudyFolder):
 
     @property
     def all_runs(self) -> Iterator[TrialRecord]:
-        return chain(self.trials, self.confirmation_runs)
+        return chain(self.trials, self.confirmation_runs, self.ablations.runs)
 
     @property
     def in_doubt(self) -> list[TrialRecord]:
@@ -247,7 +269,7 @@ class StudyRecord(StudyFolder):
         A run that fails at once counts too, or a search in which all do would never end.
         """
         least = self.study["steps"] * MIN_SHARE_OF_A_FAILURE
-        runs = (run for run in self.all_runs if run.origin != "publishing")
+        runs = (run for run in self.all_runs if run.origin not in ("publishing", ABLATION))
         return sum(max(run.steps, math.ceil(least * run.has_failed)) * run.models for run in runs)
 
     @property
@@ -258,8 +280,25 @@ class StudyRecord(StudyFolder):
     @property
     def warnings(self) -> list[str]:
         best = self.best()
-        on_ranges = self._bounds.get(str(best.id), []) if best else []
+        on_ranges = self._on_bounds(best) if best else []
         return self.damage + feasibility.warnings(self) + self._warnings + on_ranges
+
+    def _on_bounds(self, trial: TrialRecord) -> list[str]:
+        """The commands are added here, as the folder may have moved."""
+        warnings, edits = self._bounds.get(str(trial.id), []), self._edits.get(str(trial.id), [])
+        then = f" && {self.resume_command()}" * (self.state != "running")
+        fixes = [f" To do so: {self.edit_command(settings)}{then}" for settings in edits]
+        return [
+            warning + fix
+            for warning, fix in zip_longest(warnings, fixes[: len(warnings)], fillvalue="")
+        ]
+
+    @property
+    def ablation(self) -> dict[str, Any] | None:
+        """The result of the present winner's ablation."""
+        found = self.ablations.evidence
+        best = self.best() if found else None
+        return found if found and best and found["trial"] == best.id else None
 
     def best_trials(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         """The trials that can win, best first.

@@ -15,6 +15,7 @@ from trainables.common import atomic
 from tuner.results.events import Command, Request
 
 FOLDER = "requests"
+STOPPED = "it was stopped by request"
 
 
 class Answer(msgspec.Struct):

@@ -11,6 +11,7 @@ from tuner.results import events
 from tuner.results.events import Key as Key
 
 ACTIVE_STATES = ("pending", "running")
+ABLATION = "ablation"
 UNFINISHED = (*ACTIVE_STATES, "paused")
 
 
@@ -24,7 +25,7 @@ class TrialRecord:
     """`baseline`, `warm`, `known`, `random`, `modelled` or `grid`, or a confirmation's purpose."""
     point: dict[str, float] | None
     of: int | None = None
-    """For a confirmation run, the trial that it retrains."""
+    """For a confirmation or ablation run, the trial that it retrains."""
     state: str = "pending"
     steps: int = 0
     seconds: float = 0.0
@@ -124,7 +125,13 @@ class TrialRecord:
 
     @property
     def key(self) -> Key:
-        return self.id if self.of is None else f"c{self.id}"
+        return self.id if self.of is None else f"{self.stage[0]}{self.id}"
+
+    @property
+    def stage(self) -> str:
+        if self.of is None:
+            return "search"
+        return ABLATION if self.origin == ABLATION else "confirmation"
 
     @property
     def seeds(self) -> list[int]:

@@ -55,7 +55,7 @@ class Mirror:
             "project": re.sub(r"[/\\#?%:]", "-", project)[:128],
             "entity": wanted.get("entity"),
             "group": f"{name}-{record.id}",
-            "job_type": "verdict" if verdict else "search" if trial.of is None else "confirmation",
+            "job_type": "verdict" if verdict else trial.stage,
             "id": f"{record.id}-{'verdict' if verdict else trial.key}",  # the same after a resume
             "name": "verdict" if verdict else f"trial {trial.key}",
             "config": config | {"trial": trial.id if trial.of is None else trial.of},

@@ -45,8 +45,12 @@ class Move:
         self.new_keys = set(space.searched_keys(self._tree)) - set(space.searched_keys(old_tree))
 
     def of_trial(self, point: Point | None, config: dict[str, Any]) -> Point | None:
-        """A trial without a point, such as a baseline outside the space, stays without one."""
-        return point and self._moved(point, lambda one: _value_in(config, one))
+        return None if point is None else self._moved(point, lambda one: _value_in(config, one))
+
+    def if_inside(self, config: dict[str, Any]) -> Point | None:
+        """For a baseline that lay outside the old space."""
+        found = (space.locate(one, _value_in(config, one)) for one in space.dimensions(self._tree))
+        return None if None in found else point_of(self._tree, config)
 
     def of_warm_start(self, earlier: dict[str, Any] | None) -> dict[str, Any] | None:
         """Moves the points of earlier studies, whose configurations are unknown."""

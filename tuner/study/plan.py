@@ -67,7 +67,8 @@ def replan(plan: Plan, study: Study) -> Plan:
     if not (drawn := study.template.sample(MAX_SAMPLES, study.common.seed)):
         raise study.document.error([SettingError(("params",), NOTHING_TO_DRAW)])
     memory = max(probed.memory_bytes for probed in study.extremes + drawn)
-    return replace(plan, memory_bytes=memory, drawn=drawn)
+    gpu_bytes = max(probed.gpu_bytes for probed in study.extremes + drawn)
+    return replace(plan, memory_bytes=memory, gpu_bytes=gpu_bytes, drawn=drawn)
 
 
 def plan_training(study: Study, probed: Probed) -> tuple[bool, list[str]]:

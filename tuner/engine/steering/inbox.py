@@ -19,7 +19,6 @@ from tuner.results.requests import Answer, Posted
 from tuner.results.trial_record import UNFINISHED
 
 SECONDS_BETWEEN_LOOKS = 0.25
-STOPPED = "it was stopped by request"
 Handler = Callable[[Request], list[events.Event]]
 """Gives a request's events, of which the last carries it. Raises `InputError` for a bad one."""
 
@@ -109,4 +108,4 @@ def _stop(record: StudyRecord, request: Request) -> list[events.Event]:
         raise InputError(f"--trial {number}: the study has no such trial. {has}")
     if (trial := record.trials[number]).state not in UNFINISHED:
         raise InputError(f"--trial {number}: has ended already, as {trial.state}: {trial.reason}.")
-    return [events.Ended(number, "pruned", STOPPED, request=request)]
+    return [events.Ended(number, "pruned", requests.STOPPED, request=request)]

@@ -14,6 +14,7 @@ from tuner.core import words
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
 from tuner.report.page import chart_data, tables
+from tuner.report.text import ablation
 from tuner.report.text.confirmation import confirmation_lines
 from tuner.report.text.summary import trial_counts
 
@@ -69,6 +70,7 @@ def environment() -> Environment:
         style=style(),
         words=words,
         tables=tables,
+        ablation=ablation,
         confirmation_lines=confirmation_lines,
         trial_counts=trial_counts,
     )

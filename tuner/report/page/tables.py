@@ -29,10 +29,10 @@ class Cost(NamedTuple):
 
 
 def cost_by_state(record: StudyRecord) -> dict[str, Cost]:
-    """What the trials in each state took, and what the confirmation took."""
+    """What the trials in each state took, and what confirmation and ablation took."""
     groups = defaultdict(list)
     for trial in record.all_runs:
-        groups[trial.state if trial.of is None else "confirmation"].append(trial)
+        groups[trial.state if trial.of is None else trial.stage].append(trial)
     return {
         name: Cost(len(runs), sum(r.steps * r.models for r in runs), sum(r.seconds for r in runs))
         for name, runs in groups.items()

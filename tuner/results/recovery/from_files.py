@@ -54,10 +54,10 @@ def created(folder: Path, damaged: bytes, following: events.Event | None) -> eve
     return event
 
 
-def changes(record: StudyRecord) -> dict[str, Any]:
-    """The changes of a `resume --set` that `study.yaml` has and the record lacks."""
+def changes(record: StudyRecord, keys: tuple[str, ...] = CHANGEABLE) -> dict[str, Any]:
+    """The changes of a `resume --set` or an `edit` that `study.yaml` has and the record lacks."""
     now = _read(record.folder / files.STUDY)
-    return {key: now[key] for key in CHANGEABLE if key in now and now[key] != record.study.get(key)}
+    return {key: now[key] for key in keys if key in now and now[key] != record.study.get(key)}
 
 
 def code(record: StudyRecord) -> events.CodeRecorded | None:

@@ -3,20 +3,25 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tuner.results import events, journal
 from tuner.results.events import End, Event, Redo, RunEvent
+from tuner.results.growth import LIMITS
 from tuner.results.journal import Damage
 from tuner.results.record import StudyRecord
 from tuner.results.recovery import from_files, lost_reports
-from tuner.results.trial_record import ACTIVE_STATES, Key, TrialRecord
+from tuner.results.recovery.from_requests import LostRequests
+from tuner.results.trial_record import ABLATION, ACTIVE_STATES, UNFINISHED, Key, TrialRecord
+from tuner.space.placing import SECTIONS
 
 NEED_REOPENING = (
     *(events.Changed, events.SearchResumed, events.TrialAdded, events.Requeued, events.Started),
     *(events.ConfirmationPlanned, events.ConfirmationRunAdded),
 )
+EDITABLE = (*SECTIONS, *LIMITS)
 MAX_LINES_NAMED = 5
 T = TypeVar("T")
 
@@ -25,7 +30,9 @@ class Replay:
     """`out` has the recovered events. If there was any damage, the last of them is `summary`."""
 
     def __init__(self, folder: Path) -> None:
-        self._entries = entries = list(journal.read_entries(folder))
+        self._entries = entries = _without_damaged_ablations(list(journal.read_entries(folder)))
+        carried = (getattr(entry, "request", None) for entry in entries)
+        self._requests = LostRequests(folder, {one["number"] for one in carried if one})
         self._restored: list[str] = []
         self._unfinished: list[str] = []
         """What is in doubt besides runs, in words."""
@@ -35,7 +42,7 @@ class Replay:
         self._last_report: dict[Key, int] = {}
         self._last_seen: dict[Key, int] = {}
         self._final = {e.run: i for i, e in enumerate(entries) if isinstance(e, RunEvent)}
-        runs = max((int(key[1:]) + 1 for key in self._final if isinstance(key, str)), default=0)
+        runs = max((int(key[1:]) + 1 for key in map(str, self._final) if key[0] == "c"), default=0)
         self._lacks_a_run = runs > len(self._of_kind(events.ConfirmationRunAdded))
 
         first = next(iter(self._of_kind(Event)), None)
@@ -73,10 +80,13 @@ class Replay:
         resumed = (has_lost or has_grown) and self._of_kind(events.Reopened)
         if resumed and (changes := from_files.changes(record)):
             self._restore("what resume changed, from study.yaml", events.Changed(changes))
+        for request in self._requests.of("edit") if has_lost else ():
+            edited = events.Changed(from_files.changes(record, EDITABLE), request=request)
+            self._restore(f"request {request['number']}, from study.yaml", edited)
 
     def _replay_event(self, event: Event) -> None:
         self._unnumbered = event.seq is None
-        if self._last_gap >= 0 or self._unnumbered:
+        if (self._last_gap >= 0 or self._unnumbered) and not _is_of_an_ablation(event):
             self._restore_before(event)
         self._record.apply(event)
         self.out.append(event)
@@ -87,15 +97,18 @@ class Replay:
 
     def _restore_before(self, event: Event) -> None:
         record, plan = self._record, self._record.confirmation
-        if isinstance(self.out[-1], events.Stopped) and isinstance(event, NEED_REOPENING):
+        needs_driver = isinstance(event, NEED_REOPENING) and not getattr(event, "request", None)
+        if isinstance(self.out[-1], events.Stopped) and needs_driver:
             self._restore("that the study was resumed", events.Reopened())
         match event:
             case events.TrialAdded():
-                self._restore_search(event.run)
+                (self._restore_trials if event.request else self._restore_search)(event.run)
                 if event.run != len(record.trials):
                     raise LookupError(event.run)
             case RunEvent():
                 run = self._find_or_restore(event.run)
+                if isinstance(event, events.Started) and run.origin == "enqueued" and not run.began:
+                    self._restore_search(0)
                 paused_at_a_rung = run.state == "paused" and not run.interrupted
                 if isinstance(event, events.Started) and paused_at_a_rung:
                     self._restore(f"the promotion of trial {run.key}", events.Promoted(run.key))
@@ -133,15 +146,22 @@ class Replay:
         record = self._record
         if self._last_gap >= 0 and not self._unnumbered and (code := from_files.code(record)):
             self._restore("the version of the code, from its copy", code)
+        for request in self._requests.of("enqueue") if self._last_gap >= 0 else ():
+            self._find_or_restore(request["trial"] or 0)
+        for run in (run for run in record.trials if self._last_gap >= 0):
+            self._restore_stop(run)
         for run in filter(self._is_cut_off, record.all_runs):
             self._restore_completion(run)
         if self._last_gap >= 0 and record.searched:  # the lost line is an earlier `Recovered`
-            self._unended += (one.key for one in record.trials if one.interrupted and not one.redo)
+            interrupted = (one for one in record.trials if one.interrupted and not one.redo)
+            self._unended += (one.key for one in interrupted if one.origin != "enqueued")
 
     def _find_or_restore(self, key: Key) -> TrialRecord:
         if isinstance(key, str):
             while len(self._record.confirmation_runs) <= int(key[1:]):
                 self._restore_run()
+        elif any(one["trial"] == key for one in self._requests.of("enqueue")):
+            self._restore_trials(key + 1)
         elif key >= len(self._record.trials):
             self._restore_search(key + 1)
         return self._record.find(key)
@@ -157,6 +177,7 @@ class Replay:
             searched = {name for one in self._of_kind(events.TrialAdded) for name in one.searched}
             if not (added := from_files.next_trial(self._record, searched)):
                 return
+            self._requests.mark_if_enqueued(self._record, added)
             self._restore(f"trial {added.run}, from its config.yaml", added)
 
     def _restore_search_ended(self) -> None:
@@ -179,6 +200,7 @@ class Replay:
     def _end_runs(self, runs: Iterable[TrialRecord], never_promoted: bool = False) -> None:
         """Their stage is over, so any of them that has not ended has lost that event."""
         for run in (run for run in runs if self._final.get(run.key, -1) <= self._place):
+            self._restore_stop(run)
             may_be_lost = self._unnumbered or self._last_gap > self._last_seen.get(run.key, -1)
             if self._is_cut_off(run) or (may_be_lost and run.state in ACTIVE_STATES):
                 if not self._restore_completion(run):
@@ -189,7 +211,13 @@ class Replay:
     def _is_cut_off(self, run: TrialRecord) -> bool:
         """Whether it has not ended, and lines were lost after its last one."""
         unended = run.state in ACTIVE_STATES or run.interrupted
-        return unended and self._last_gap > self._last_seen.get(run.key, -1)
+        return (
+            unended and run.origin != ABLATION and self._last_gap > self._last_seen.get(run.key, -1)
+        )
+
+    def _restore_stop(self, run: TrialRecord) -> None:
+        if run.state in UNFINISHED and (ended := self._requests.stop_of(run.key)):
+            self._restore(f"the request that stopped trial {run.key}", ended)
 
     def _restore_completion(self, run: TrialRecord) -> bool:
         """A search's run has completed if it has its final report and evaluation."""
@@ -277,6 +305,20 @@ class Replay:
 
     def _of_kind(self, kind: type[T], start: int = 0) -> list[T]:
         return [entry for entry in self._entries[start:] if isinstance(entry, kind)]
+
+
+def _is_of_an_ablation(entry: Event | Damage) -> bool:
+    of_a_run = isinstance(entry, RunEvent) and str(entry.run).startswith("a")
+    return of_a_run or isinstance(entry, events.AblationPlanned)
+
+
+def _without_damaged_ablations(entries: list[Event | Damage]) -> list[Event | Damage]:
+    """If any of their lines is lost, `ablate` runs them all again. Their results stand."""
+    for pair in pairwise(entries):
+        has_gap = any(isinstance(entry, Damage) and entry.lost for entry in pair)
+        if has_gap and any(map(_is_of_an_ablation, pair)):
+            return [entry for entry in entries if not _is_of_an_ablation(entry)]
+    return entries
 
 
 def _seeds(scores: dict[str, Any]) -> list[int]:

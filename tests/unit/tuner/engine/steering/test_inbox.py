@@ -7,9 +7,9 @@ import pytest
 from scripted import ended, noisy_score, play, report, resumed, saved
 from steered import ask, ask_stopped, post, prompt, run_trials  # noqa: F401
 from tuner.engine.failures import HEALTH_CHECK
-from tuner.engine.steering.inbox import STOPPED
 from tuner.results import requests
 from tuner.results.reader import read_record
+from tuner.results.requests import STOPPED
 
 
 def begin(controller):

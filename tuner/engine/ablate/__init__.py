@@ -1,0 +1,1 @@
+"""Finds which of the winner's changes from the baseline earn its lead."""
