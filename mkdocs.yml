@@ -32,6 +32,7 @@ nav:
       - how-to/resume.md
       - how-to/troubleshoot.md
       - how-to/report.md
+      - how-to/ablate.md
       - how-to/figures.md
       - how-to/policies.md
       - how-to/import.md

@@ -28,7 +28,7 @@ def evidence(record: StudyRecord) -> dict[str, Any]:
         broken = list(map(str, objective.broken(mean_metrics(scored, objective))))
         return {"scores": scores, "mean": fmean(scores), "failed_seeds": failed, "broken": broken}
 
-    winner, changes = scores_of(ablations.of(None)), []
+    winner, changes = scores_of(ablations.of(None)), list[dict[str, Any]]()
     for change in plan.changes:
         found: dict[str, Any] = {name: one for name, one in change.items() if name != "config"}
         found |= {"scores": [], "mean": None, "failed_seeds": [], "broken": [], "difference": None}
