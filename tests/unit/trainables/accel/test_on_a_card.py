@@ -70,6 +70,9 @@ OPTIONS = {
         "td3",
         params={"normalize_observations": True, "normalize_rewards": True, "network": "spectral"},
     ),
+    "masked": config("dqn", "masked:Strict"),
+    "masked ppo": config("ppo", "masked:Strict", {"target_kl": 0.001}),
+    "own network": config("ppo", params={"features_extractor_class": "extractors:Plain"}),
 }
 BUILT_IN = {name: config(name) for name in ALGORITHMS} | OPTIONS
 OWN = {name: config(name) for name in ("sarsa:ExpectedSarsa", "gpu_users:Jitter", "gpu_users:Dice")}
