@@ -19,9 +19,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import psutil
 from msgspec.structs import replace
 from selenium import webdriver
-from selenium.webdriver.support.wait import WebDriverWait
 
 from tuner import run_study
 from tuner.results import events, journal
@@ -38,6 +38,9 @@ CHOICES: dict[str, list[Any]] = {"batch_size": [32, 64, 128], "net_arch": [[8], 
 STEPS, REPORTS, RUNG, REFRESHES = 1000, 10, 3, 20
 FLAGS = "--headless --disable-gpu --disable-background-networking --disable-component-update"
 DRAWN = "document.body.dataset.drawn === 'true'"
+WAIT = """const look = () => %s ? arguments[0](performance.now() / 1000) : setTimeout(look, 20);
+look()"""
+Timing = tuple[float, float]
 TIMED_REFRESH = """const started = performance.now();
 refresh().then(() => requestAnimationFrame(() => setTimeout(
   () => arguments[0]((performance.now() - started) / 1000))))"""
@@ -108,17 +111,62 @@ def open_browser(profile: Path) -> webdriver.Chrome:
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
 
 
-def seconds_until(browser: webdriver.Chrome, condition: str, address: str | None = None) -> float:
-    """From the start of the page's loading."""
-    if address:
-        browser.get(address)
-    script = f"return {condition} && performance.now() / 1000"
-    return float(WebDriverWait(browser, 300, 0.05).until(lambda _: browser.execute_script(script)))
+def processor_seconds() -> float:
+    """Of the server and the browser."""
+    total = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(child.cpu_times()[:4])
+    return total
 
 
-def show(name: str, *seconds: float) -> None:
-    worst = f" (the slowest of {len(seconds)}: {max(seconds):.2f} s)" if len(seconds) > 1 else ""
-    print(f"{name:<52} {median(seconds):.2f} s{worst}", flush=True)
+class Stopwatch:
+    """Each timing is the time on the page's own clock, and the processor time."""
+
+    def __init__(self, browser: webdriver.Chrome) -> None:
+        self.browser = browser
+
+    def until(self, condition: str, address: str | None = None) -> Timing:
+        """From the start of the page's loading."""
+        if address:
+            self.browser.get("about:blank")
+            self._began = processor_seconds()
+            self.browser.get(address)
+        wall = self.browser.execute_async_script(WAIT % condition)
+        return wall, processor_seconds() - self._began
+
+    def refresh(self) -> Timing:
+        began = processor_seconds()
+        return self.browser.execute_async_script(TIMED_REFRESH), processor_seconds() - began
+
+
+def show(name: str, *timings: Timing) -> None:
+    wall, processor = zip(*timings, strict=True)
+    slowest = f" (slowest of {len(wall)}: {max(wall):.2f} s)" if len(wall) > 1 else ""
+    print(f"{name:<46} {median(wall):.2f} s, processor {median(processor):.2f} s{slowest}")
+
+
+def time_one_study(watch: Stopwatch, folder: Path, real: list[events.Event], trials: int) -> None:
+    write_study(folder, real, trials)
+    browser, size = watch.browser, (folder / journal.FILE_NAME).stat().st_size / 1e6
+    with (
+        contextlib.closing(journal.Journal(folder, new=False)) as driver,
+        served(folder) as address,
+    ):
+        show(f"the list, which reads its journal of {size:.0f} MB", watch.until(DRAWN, address))
+        page = f"{browser.current_url}study?dir=."
+        show(f"the study of {trials:,} trials", watch.until(DRAWN, page))
+        show("the same, until it has parameter importance", watch.until("!data.pending"))
+        browser.execute_script("live.checked = false; all('#curves')[0].scrollIntoView()")
+        time.sleep(2)
+        refreshes = []
+        for trial in range(trials, trials + REFRESHES):
+            for event in made_up(real, trial):
+                driver.append(event)
+            refreshes.append(watch.refresh())
+            assert browser.execute_script("return data.states.length") == trial + 1
+        show("a refresh with a new trial, curves in view", *refreshes)
+        show("a refresh with no news", *(watch.refresh() for _ in range(REFRESHES)))
 
 
 def main() -> None:
@@ -126,43 +174,15 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--studies", type=int, default=100, help="of 100 trials each")
     asked = parser.parse_args()
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        real, large = real_events(scratch / "real"), scratch / "one" / "large"
-        write_study(large, real, asked.trials)
+    with tempfile.TemporaryDirectory() as name, open_browser(Path(name, "profile")) as browser:
+        browser.set_script_timeout(300)
+        real, watch = real_events(Path(name, "real")), Stopwatch(browser)
         for number in range(asked.studies):
-            write_study(scratch / "many" / str(number), real, 100)
-        driver = stack.enter_context(contextlib.closing(journal.Journal(large, new=False)))
-        browser = stack.enter_context(open_browser(scratch / "profile"))
-
-        with served(scratch / "many") as address:
-            show(
-                f"the list of {asked.studies} studies, first",
-                seconds_until(browser, DRAWN, address),
-            )
-            show(
-                "a refresh of it", *(browser.execute_async_script(TIMED_REFRESH) for _ in range(5))
-            )
-
-        address = stack.enter_context(served(large.parent))
-        size = (large / journal.FILE_NAME).stat().st_size / 1e6
-        show(
-            f"the list, reading a journal of {size:.0f} MB", seconds_until(browser, DRAWN, address)
-        )
-        page = f"{browser.current_url}study?dir=large"
-        show(f"its study of {asked.trials:,} trials, first", seconds_until(browser, DRAWN, page))
-        show("until it has parameter importance", seconds_until(browser, "!data.pending"))
-        show("the study again", seconds_until(browser, DRAWN, page))
-        browser.execute_script("live.checked = false; all('#curves')[0].scrollIntoView()")
-        time.sleep(2)
-        refreshes = []
-        for trial in range(asked.trials, asked.trials + REFRESHES):
-            for event in made_up(real, trial):
-                driver.append(event)
-            refreshes.append(browser.execute_async_script(TIMED_REFRESH))
-            assert browser.execute_script("return data.states.length") == trial + 1
-        show("a refresh with a new trial, with the curves in view", *refreshes)
-        show("a refresh with no news", browser.execute_async_script(TIMED_REFRESH))
+            write_study(Path(name, "many", str(number)), real, 100)
+        with served(Path(name, "many")) as address:
+            show(f"the list of {asked.studies} studies", watch.until(DRAWN, address))
+            show("a refresh of it", *(watch.refresh() for _ in range(REFRESHES)))
+        time_one_study(watch, Path(name, "large"), real, asked.trials)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -16,14 +16,18 @@ from tuner.results.events import FORMAT, Created, Key, Reopened, Reported
 from tuner.results.journal_lines import decode, verified_seq
 from tuner.results.reader import note_driver, read_record
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
+from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, TrialRecord
+
+SortKeys = dict[tuple[int, str, int], tuple[Any, ...]]
 
 
 class Snapshot(StudyRecord):
     """A record to read while the original goes on. It shares the runs that are not training."""
 
-    def __init__(self, record: StudyRecord) -> None:
+    def __init__(self, record: StudyRecord, sort_keys: SortKeys) -> None:
+        """`sort_keys` is shared by the snapshots of one record, as most trials no longer change."""
         vars(self).update(vars(record))
+        self._sort_keys = sort_keys
         self.trials, self.confirmation_runs = (
             [copy(run) if run.state in ACTIVE_STATES else run for run in runs]
             for runs in (record.trials, record.confirmation_runs)
@@ -31,6 +35,13 @@ class Snapshot(StudyRecord):
 
     def best_trials(self, among: Iterable[int] | None = None) -> list[TrialRecord]:
         return list(self._ranked) if among is None else super().best_trials(among)
+
+    def sort_key(self, trial: TrialRecord) -> tuple[Any, ...]:
+        if trial.state in UNFINISHED:
+            return super().sort_key(trial)
+        if (name := (trial.id, trial.state, len(trial.curve))) not in self._sort_keys:
+            self._sort_keys[name] = super().sort_key(trial)
+        return self._sort_keys[name]
 
     @cached_property
     def _ranked(self) -> list[TrialRecord]:
@@ -51,10 +62,10 @@ class Follower:
         stamp = (alive, found.st_ino, found.st_size, found.st_mtime_ns)
         if not self._latest or self._latest[0] != stamp:
             if self._catch_up() and self._record:
-                self._latest = stamp, note_driver(Snapshot(self._record), alive)
+                self._latest = stamp, note_driver(Snapshot(self._record, self._sort_keys), alive)
             else:
                 self._forget()
-                self._latest = stamp, Snapshot(read_record(self.folder, alive))
+                self._latest = stamp, Snapshot(read_record(self.folder, alive), {})
         return self._latest[1]
 
     def reports(self, run: Key) -> list[Reported]:
@@ -66,6 +77,7 @@ class Follower:
 
     def _forget(self) -> None:
         self._record: StudyRecord | None = None
+        self._sort_keys: SortKeys = {}
         self._offset, self._seq, self._last_line = 0, 0, b""
         self._reports: dict[Key, array[int]] = defaultdict(lambda: array("q"))
         """The offsets of each run's reports."""

@@ -309,9 +309,12 @@ class StudyRecord(StudyFolder):
         trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
         return sorted(
             (trial for trial in trials if trial.score is not None and not trial.has_failed),
-            key=lambda trial: ranking.by_result(trial, self.objective, self._smoothed),
+            key=self.sort_key,
             reverse=True,
         )
+
+    def sort_key(self, trial: TrialRecord) -> tuple[Any, ...]:
+        return ranking.by_result(trial, self.objective, self._smoothed)
 
     def best(self) -> TrialRecord | None:
         """The winner of the confirmation, or else the search's best trial."""

@@ -140,8 +140,8 @@ class TrialRecord:
     @property
     def models(self) -> int:
         """How many models it trains: one for each seed and task."""
-        env = self.config.get("env")
-        return len(self.seeds) * (len(env) if isinstance(env, list) else 1)
+        env, seeds = self.config.get("env"), int(self.config["seeds"])
+        return seeds * len(env) if isinstance(env, list) else seeds
 
     @property
     def unsaved_steps(self) -> int:

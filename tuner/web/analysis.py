@@ -1,4 +1,4 @@
-"""Works out parameter importance, which takes too long in a large study to do at each refresh."""
+"""Works out importance and trade-offs, which in a large study take too long for each refresh."""
 
 import threading
 import time
@@ -24,8 +24,8 @@ class Analysis:
 
 
 def analyse(record: StudyRecord) -> Analysis:
-    whole = chart_data.parameter_data(outcome := Outcome(record))
-    return Analysis(outcome, sampling.thinned_parameters(whole, outcome), whole)
+    whole = chart_data.analysis_data(outcome := Outcome(record))
+    return Analysis(outcome, sampling.thinned_analysis(whole, outcome), whole)
 
 
 class Analyst:

@@ -1,6 +1,8 @@
 """The fields of the forms that enqueue a trial and edit a study, as the YAML that `--set` takes."""
 
+import json
 import sys
+from functools import lru_cache
 from io import StringIO
 from typing import Any, NamedTuple
 
@@ -47,7 +49,12 @@ def _searched(record: StudyRecord) -> list[tuple[str | int, ...]]:
 
 
 def _yaml(value: Any) -> str:
+    return "" if value is None else _json_as_yaml(json.dumps(value))
+
+
+@lru_cache(maxsize=1000)  # it takes a millisecond, for each field at each refresh
+def _json_as_yaml(value: str) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.default_flow_style, yaml.width = True, sys.maxsize
-    yaml.dump({"v": value}, text)  # as a lone scalar would get an end marker
-    return "" if value is None else text.getvalue().strip()[len("{v: ") : -1]
+    yaml.dump({"v": json.loads(value)}, text)  # as a lone scalar would get an end marker
+    return text.getvalue().strip()[len("{v: ") : -1]

@@ -89,9 +89,9 @@ def page_routes(studies: Studies, videos: Videos) -> Blueprint:
 
 
 def _study(record: StudyRecord, analysis: Analysis | None) -> tuple[dict[str, Any], dict[str, Any]]:
-    outcome, found = Outcome(record), analysis.outcome if analysis else None
-    outcome.parameters = found.parameters if found else []
-    outcome.stages, outcome.importance = (found.stages, found.importance) if found else ([], [])
+    outcome = Outcome(record)
+    for slow in ("parameters", "stages", "importance", "tradeoffs"):
+        setattr(outcome, slow, getattr(analysis.outcome, slow) if analysis else [])
     running = [run for run in record.all_runs if run.state == "running"]
     picked = [one for one in request.args.getlist("pick", int) if 0 <= one < len(record.trials)]
     shown = running[:MAX_RUNNING_SHOWN]

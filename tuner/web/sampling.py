@@ -30,8 +30,8 @@ def thinned_progress(progress: dict[str, Any], drawn: Collection[int]) -> dict[s
     return progress | {name: [own[index] for index in kept] for name, own in columns.items()}
 
 
-def thinned_parameters(data: dict[str, Any], outcome: Outcome) -> dict[str, Any]:
-    """`chart_data.parameter_data`, with fewer trials in each stage."""
+def thinned_analysis(data: dict[str, Any], outcome: Outcome) -> dict[str, Any]:
+    """`chart_data.analysis_data`, with fewer trials in each stage and trade-off."""
     stages, marked = [], _marked(outcome)
     for stage in data["stages"]:
         worst_first = stage["trials"]
@@ -40,7 +40,21 @@ def thinned_parameters(data: dict[str, Any], outcome: Outcome) -> dict[str, Any]
         axis = _thinned_axis(stage["axis"], scores)
         stages.append(stage | {"trials": [*scores], "scores": [*scores.values()], "axis": axis})
     trials = {trial for stage in stages for trial in stage["trials"]}
-    return data | {"stages": stages, "axes": [_thinned_axis(one, trials) for one in data["axes"]]}
+    return data | {
+        "stages": stages,
+        "axes": [_thinned_axis(one, trials) for one in data["axes"]],
+        "tradeoffs": [_thinned_tradeoff(one, marked) for one in data["tradeoffs"]],
+    }
+
+
+def _thinned_tradeoff(tradeoff: dict[str, Any], marked: Iterable[int]) -> dict[str, Any]:
+    trials = tradeoff["trials"]
+    kept = {*_sample(trials), *tradeoff["front"], *marked}
+    columns = {
+        name: [one for trial, one in zip(trials, tradeoff[name], strict=True) if trial in kept]
+        for name in ("trials", "values", "scores")
+    }
+    return tradeoff | columns | {"broken": [trial for trial in tradeoff["broken"] if trial in kept]}
 
 
 def _thinned_axis(axis: dict[str, Any], trials: Iterable[int]) -> dict[str, Any]:

@@ -40,6 +40,13 @@ class Row:
             "updated": one.record.updated,
         }
 
+    def sort_key(self, column: str) -> Any:
+        """Scores go from worse to better, also where they are minimised."""
+        value = self.values.get(column)
+        if column == "best score" and self.outcome and value is not None:
+            return self.outcome.record.objective.key(value)
+        return value
+
     @cached_property
     def sparkline(self) -> str:
         """The best score after each completed trial, as the points of an SVG line."""
@@ -72,4 +79,4 @@ def listed(rows: Sequence[Row], query: Mapping[str, str]) -> list[Row]:
 
     found = list(filter(matches, rows))
     found = sorted_by(lambda row: row.outcome and row.outcome.record.started, found, True)
-    return sorted_by(lambda row: row.values.get(query.get("sort")), found, "descending" in query)
+    return sorted_by(lambda row: row.sort_key(query.get("sort", "")), found, "descending" in query)

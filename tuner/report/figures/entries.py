@@ -28,7 +28,7 @@ class Entry:
     @property
     def is_unbiased(self) -> bool:
         """Whether its seeds had no part in choosing it."""
-        return self.score.basis in ("confirmed", "training")
+        return self.score.basis == "confirmed" or not self.outcome.record.is_search
 
 
 def entries_of(outcomes: Sequence[Outcome], labels: Sequence[str] = ()) -> list[Entry]:

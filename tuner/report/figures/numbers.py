@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from tuner.core import words
 from tuner.report.analysis.outcome import Outcome
-from tuner.report.figures import aggregates, curves
+from tuner.report.figures import aggregates
+from tuner.report.figures.curves import CostPoint, CurvePoint, learning_curves, tuning_costs
 from tuner.report.figures.entries import Entry, entries_of
 from tuner.report.figures.scores import SeedScore, on_shared_tasks, seed_scores
 from tuner.results import feasibility
@@ -18,8 +19,8 @@ MIN_RUNS_FOR_BOOTSTRAP = 10
 @dataclass(frozen=True)
 class Numbers:
     entries: list[Entry]
-    curves: list[curves.CurvePoint]
-    cost: list[curves.CostPoint]
+    curves: list[CurvePoint]
+    cost: list[CostPoint]
     iqm: list[aggregates.InterquartileMean]
     improvement: list[aggregates.Improvement]
     scores: list[SeedScore]
@@ -56,8 +57,8 @@ def numbers_of(
         warnings += _on_aggregates(entries, every_score, scores)
     return Numbers(
         entries,
-        list(curves.learning_curves(entries)) if "curves" in panels else [],
-        list(curves.tuning_costs(entries)) if "cost" in panels else [],
+        list(learning_curves(entries)) if "curves" in panels else [],
+        list(tuning_costs(entries)) if "cost" in panels else [],
         list(aggregates.interquartile_means(scores)) if "iqm" in panels else [],
         list(aggregates.improvements(scores)) if "improvement" in panels else [],
         scores,

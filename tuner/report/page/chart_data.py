@@ -21,7 +21,7 @@ Curve = Sequence[tuple[int, float | None]]
 
 
 def study_data(outcome: Outcome) -> dict[str, Any]:
-    return trial_data(outcome, range(len(outcome.record.trials))) | parameter_data(outcome)
+    return trial_data(outcome, range(len(outcome.record.trials))) | analysis_data(outcome)
 
 
 def trial_data(outcome: Outcome, drawn: Collection[int]) -> dict[str, Any]:
@@ -41,7 +41,6 @@ def trial_data(outcome: Outcome, drawn: Collection[int]) -> dict[str, Any]:
         "curves": _curves(record.trials, drawn, [one.id for one in (winner, baseline) if one]),
         "rungs": rungs_of(record),
         "progress": [_progress(outcome)],
-        "tradeoffs": [_tradeoff(outcome, one) for one in outcome.tradeoffs],
     }
 
 
@@ -58,11 +57,12 @@ def _tradeoff(outcome: Outcome, found: Tradeoff) -> dict[str, Any]:
     }
 
 
-def parameter_data(outcome: Outcome) -> dict[str, Any]:
+def analysis_data(outcome: Outcome) -> dict[str, Any]:
     record, stages = outcome.record, outcome.stages
     large = [i for i, stage in enumerate(stages) if len(stage.scores) >= MIN_TRIALS_IN_FIRST_VIEW]
     return {
         "axes": [axis(parameter, len(record.trials)) for parameter in outcome.parameters],
+        "tradeoffs": [_tradeoff(outcome, one) for one in outcome.tradeoffs],
         "stage": max(large, default=0),
         "stages": list(map(partial(_stage, len(record.trials)), stages, outcome.importance)),
     }

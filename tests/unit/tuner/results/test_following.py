@@ -15,7 +15,9 @@ from written import write_confirmed
 
 
 def assert_agrees(follower):
-    assert status_document(follower.read()) == status_document(read_record(follower.folder))
+    followed, fresh = follower.read(), read_record(follower.folder)
+    assert status_document(followed) == status_document(fresh)
+    assert followed.best_trials() == fresh.best_trials()
 
 
 def test_it_decodes_each_line_once_and_leaves_earlier_records_alone(new_study, monkeypatch):

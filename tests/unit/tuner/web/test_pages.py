@@ -147,3 +147,21 @@ def test_the_command_refuses_a_missing_folder_and_a_port_in_use(cli):
     missing = cli("ui", "nowhere")
     assert (busy.status, missing.status) == (2, 2)
     assert "is in use" in busy.err and "nowhere: is not a folder" in missing.err
+
+
+def test_a_minimised_objective_orders_the_list_and_the_table(ask, root):
+    goal = {"objective": {"metric": "last_10_average_returns", "mode": "min"}}
+    write_journal(root / "high", [completed(5)], keys={}, **goal)
+    write_journal(root / "low", list(map(completed, (2, 1, 3))), keys={}, **goal)
+    assert rows(ask("?sort=best+score&descending=1"), "study") == ["low", "high"]
+    assert rows(ask("study?dir=low")) == ["1", "0", "2"]
+    assert 'href="?dir=low&amp;sort=score"' in ask("study?dir=low").text
+
+
+def test_a_thinned_trade_off_keeps_its_front_and_each_trials_own_values():
+    trials = list(range(1000))
+    whole = {"trials": trials, "values": [-t for t in trials], "scores": trials}
+    found = sampling._thinned_tradeoff(whole | {"front": [501], "broken": trials[::3]}, [7])
+    assert {7, 501} < set(found["trials"]) and len(found["trials"]) < sampling.MAX_DRAWN
+    assert found["scores"] == found["trials"] == [-value for value in found["values"]]
+    assert found["broken"] == [trial for trial in found["trials"] if trial % 3 == 0]

@@ -89,7 +89,8 @@ function curves() {
   const traces = STATES.flatMap((state) => {
     const own = others.filter((trial) => data.states[trial] === state);
     const name = `${state} (${own.length})`;
-    return own.length ? lines(own, state, name, colour(state), 1.2, opacityFor(others.length)) : [];
+    const [width, opacity] = state === "running" ? [2, 1] : [1.2, opacityFor(others.length)];
+    return own.length ? lines(own, state, name, colour(state), width, opacity) : [];
   });
   for (const { trial, name, color } of marked) {
     traces.push(...lines([trial], `trial${trial}`, `${name} (trial ${trial})`, color, 3, 1));

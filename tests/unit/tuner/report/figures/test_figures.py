@@ -155,3 +155,12 @@ def test_bad_input_is_refused_and_writes_no_file(cli, figure, tmp_path, argument
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
     assert list(tmp_path.rglob("figure*")) == []
+
+
+def test_where_the_score_is_minimised_the_lower_method_is_the_better(figure, tmp_path):
+    goal = {"objective": {"metric": "last_10_average_returns", "mode": "min"}, "search": [9, 4, 6]}
+    scores = {"high": [5, 6, 7], "low": [1, 2, 3]}
+    figure(*(write_confirmed(tmp_path / name, own, **goal) for name, own in scores.items()))
+    assert column("improvement", "probability", method="low") == [1]
+    assert column("iqm", "iqm") == pytest.approx([6, 2])
+    assert column("cost", "best", method="low") == [9, 4, 4, 4]
