@@ -1,7 +1,7 @@
 # PPO on CartPole with eight copies.
 algorithm: ppo
 env: {id: CartPole-v1, n_envs: 8}
-steps: 40_000
+steps: 16_000
 trials: 24
 params:
   learning_rate: {loguniform: [1e-4, 1e-2]}
