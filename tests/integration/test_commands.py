@@ -66,7 +66,11 @@ def test_an_export_is_complete_and_retrains_exactly(cli, trained, name):
     assert cli("export", "out", "-o", name).status == 0
     assert cli("train", name, "--json").json["runs"] == trained["runs"]
     exported = cli("export", "out", "--format", "json").json
-    assert (exported["seed"], exported["compile"], exported["resources"]) == (7, False, {"cpu": 1})
+    assert (exported["seed"], exported["compile"], exported["resources"]) == (
+        7,
+        False,
+        {"cpu": 1, "gpu": 0},
+    )
     assert (exported["params"]["gamma"], exported["env"]["n_envs"]) == (0.99, 1)
     if name.endswith("json"):
         assert json.loads(Path(name).read_text()) == exported

@@ -31,7 +31,8 @@ def show(
     print(f"Trial {run.key} ({origin}): {run.state}{reason}")
     count = sum(len(seed["episode_returns"]) for seed in document["runs"])
     episodes = "" if address else f"{count:,} episodes, "
-    print(f"{run.steps:,} steps, {episodes}{words.duration(run.seconds)}")
+    where = f", on {' and '.join(run.devices)}" if run.devices else ""
+    print(f"{run.steps:,} steps, {episodes}{words.duration(run.seconds)}{where}")
     if run.checkpoints:
         print(f"Its checkpoint is at step {run.saved_steps:,}.")
     for restored in run.restorations:

@@ -45,6 +45,7 @@ def trial_document(record: StudyRecord, trial: TrialRecord) -> dict[str, Any]:
     weights = folder / files.WEIGHTS
     return _summary(trial) | {
         "config": trial.config,
+        "devices": trial.devices,
         "traceback": trial.traceback,
         "checkpoint_steps": trial.saved_steps if trial.checkpoints else None,
         "restorations": trial.restorations,

@@ -134,7 +134,8 @@ class Recorder:
         **fields: Any,
     ) -> None:
         """Takes the other fields of `events.Reported`."""
-        planned, tasks = trial.config["compile"], isinstance(trial.config.get("env"), list)
+        planned = trial.config["compile"], trial.config.get("resources")
+        tasks = isinstance(trial.config.get("env"), list)
         length = files.append_episodes(
             self.record.folder_of(trial), trial.seeds, episodes, tasks, trial.episodes_bytes
         )
@@ -142,7 +143,7 @@ class Recorder:
             names = dict.fromkeys(name for metrics in per_seed for name in metrics)
             fields["per_seed"] = {name: [own.get(name) for own in per_seed] for name in names}
         self.write(events.Reported(trial.key, episodes_bytes=length, **fields))
-        if trial.config["compile"] != planned:
+        if (trial.config["compile"], trial.config.get("resources")) != planned:
             self._write_config(trial)
 
     def save_weights(self, trial: TrialRecord, weights: bytes, name: str | None = None) -> None:

@@ -31,6 +31,8 @@ class TrialRecord:
     seconds: float = 0.0
     compile_seconds: float = 0.0
     """The part of `seconds` that was spent compiling."""
+    devices: tuple[str, ...] = ()
+    """Where it has trained: `cpu`, or the model of a GPU. A resumed run may have moved."""
     began: float = 0.0
     wall: float = 0.0
     """Seconds from its start to its last report, including evaluation and excluding pauses."""
@@ -84,6 +86,8 @@ class TrialRecord:
                     names = self.objective.constrained
                     self.constrained[self.steps] = {name: self.metrics.get(name) for name in names}
                 self.config["compile"] = event.compiled  # a worker may have no compiler
+                if event.device:
+                    self._trained_on(event.device)
                 self.set_aside = False
             case events.Resolved():
                 self.config, self.built = event.config, True
@@ -106,6 +110,13 @@ class TrialRecord:
                 self.wall *= 1 - self.unsaved_steps / max(self.steps, 1)
                 if isinstance(event, events.Lost):
                     self.set_aside, self.num_failures = True, self.num_failures + event.counts
+
+    def _trained_on(self, device: str) -> None:
+        """Pins `resources.gpu`, or an export would retrain on whichever device a machine has."""
+        self.devices = tuple(dict.fromkeys((*self.devices, device)))
+        resources = self.config.get("resources", {})
+        gpu = 0.0 if device == "cpu" else resources.get("gpu") or 1.0
+        self.config["resources"] = resources | {"gpu": gpu}
 
     def forget_checkpoints(self) -> None:
         self.checkpoints, self.saved_steps = (), 0
