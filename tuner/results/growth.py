@@ -5,7 +5,7 @@ from typing import Any
 
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import UNFINISHED
-from tuner.space.placing import SECTIONS
+from tuner.space import SECTIONS
 
 LIMITS = ("trials", "time_limit", "step_budget")
 

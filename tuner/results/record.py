@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from trainables.common.objective import Objective
-from tuner.core.key_paths import dotted, value_at
 from tuner.results import events, feasibility, files, ranking
 from tuner.results.ablation import Ablations
 from tuner.results.folder import StudyFolder
 from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
-from tuner.space import placing, space
+from tuner.space import SECTIONS
 
 DRIVER_GONE = "the process that ran the study is gone"
 LATER_ONE_FAILED = "A later confirmation gave no score, as too few of its runs finished."
@@ -162,16 +161,12 @@ class StudyRecord(StudyFolder):
         if event.request:
             self.requests.append(event.request)
             self.before_edits = {key: before.get(key) for key in event.study} | self.before_edits
-        if event.study.keys() & placing.SECTIONS:
-            move = placing.Move(before, self.study)
+        if event.study.keys() & SECTIONS:
+            from tuner.results.edited_space import move_trials
+            from tuner.space.placing import Move
+
+            move_trials(self.trials, move := Move(before, self.study))
             self.earlier, self._bounds = move.of_warm_start(self.earlier), {}
-            for trial in self.trials:
-                config = space.unescape(trial.config)
-                trial.point = move.of_trial(trial.point, config)
-                if trial.origin == "baseline" and trial.point is None:
-                    trial.point = move.if_inside(config)
-                for path in sorted(move.new_keys):
-                    trial.searched[dotted(path).removeprefix("params.")] = value_at(config, path)
 
     def _apply_to_run(self, run: TrialRecord, event: events.RunEvent) -> None:
         run.apply(event)

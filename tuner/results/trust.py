@@ -23,7 +23,7 @@ from tuner.results import events, journal, migrations, requests
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.version import digest
-from tuner.space.placing import SECTIONS
+from tuner.space import SECTIONS
 
 IMPORTABLE = (".py", ".pyc", ".so")
 EXTRACTOR = "features_extractor_class"

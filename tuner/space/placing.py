@@ -8,12 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tuner.core.key_paths import value_at
-from tuner.space import space
+from tuner.space import SECTIONS, space
 from tuner.space.distributions import Continuous, Numeric, OneMinus, Stepped
 from tuner.space.nearest import OTHER_NAME, distance, nearest
 from tuner.space.space import Choice, Point, Range
 
-SECTIONS = ("algorithm", "env", "params")
 MAX_BEYOND = 2.0  # widths of the range; further off, a trial says nothing more about it
 
 

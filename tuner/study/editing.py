@@ -9,8 +9,7 @@ from trainables.script.config import ScriptConfig
 from tuner.results import trust
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
-from tuner.space import space
-from tuner.space.placing import SECTIONS
+from tuner.space import SECTIONS, space
 from tuner.study.file.dotted_keys import keys_of
 from tuner.study.reload import CHANGEABLE, CHANGEABLE_IN_A_SEARCH, document_of, read_changes
 from tuner.study.schema.settings import SearchSettings

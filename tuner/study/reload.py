@@ -16,7 +16,7 @@ from trainables.script.config import config_of
 from tuner.core.errors import InputError
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
-from tuner.space import placing, space
+from tuner.space import SECTIONS, placing, space
 from tuner.study.checks.preflight import checked
 from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.document import Document, overridden
@@ -73,7 +73,7 @@ def reload_study(
     """Plans for the original limits and space, so that the rungs stay the same."""
     study = _as_it_began(record, changes, import_paths)
     plan = plan_search(study)
-    if any(record.study.get(key) != record.first_study.get(key) for key in placing.SECTIONS):
+    if any(record.study.get(key) != record.first_study.get(key) for key in SECTIONS):
         study = edited_study(record, changes, (), study.import_paths)
         plan = replan(plan, study)
     if record.requests:
@@ -100,7 +100,7 @@ def _as_it_began(
     record: StudyRecord, changes: dict[str, Any], import_paths: list[Path] | None
 ) -> Study:
     first = {key: record.first_study.get(key) for key in LIMITS}
-    first |= {key: value for key, value in record.first_study.items() if key in placing.SECTIONS}
+    first |= {key: value for key, value in record.first_study.items() if key in SECTIONS}
     earlier = None if record.earlier is None else WarmStart(**record.earlier)
     document = document_of(record, changes | first)
     return study_of(document, import_paths or record.import_paths, earlier)
@@ -138,9 +138,7 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
     # The stored study is resolved again, which fills in any default that it lacks.
     then = _as_it_began(record, {}, import_paths).resolved() if record.is_search else {}
     free = {*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH, "name", "compile", "warm_start"}
-    free |= {
-        key for key in placing.SECTIONS if now.get(key) == record.study.get(key)
-    }  # after `edit`
+    free |= {key for key in SECTIONS if now.get(key) == record.study.get(key)}  # after `edit`
     if differing := [key for key in now if key not in free and now[key] != then.get(key)]:
         what = f"a study with other {', '.join(differing)}" if then else "a training"
         raise InputError(

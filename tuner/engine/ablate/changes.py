@@ -11,7 +11,7 @@ from tuner.core.key_paths import value_at
 from tuner.results.events import Change
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
-from tuner.space import placing, space
+from tuner.space import SECTIONS, space
 from tuner.study.configs import given_values
 from tuner.study.configs.given_values import DEFAULT
 from tuner.study.file.problems import problems_of
@@ -77,4 +77,4 @@ def _values(names: dict[str, None], searched: dict[str, Any], config: Any) -> di
 
 
 def _in_full(name: str) -> str:
-    return name if name.partition(".")[0] in placing.SECTIONS else f"params.{name}"
+    return name if name.partition(".")[0] in SECTIONS else f"params.{name}"

@@ -6,7 +6,6 @@ from pathlib import Path
 from tuner.results import events, requests
 from tuner.results.events import Command, Request
 from tuner.results.record import StudyRecord
-from tuner.space import placing, space
 
 
 class LostRequests:
@@ -27,6 +26,8 @@ class LostRequests:
 
     def mark_if_enqueued(self, record: StudyRecord, added: events.TrialAdded) -> None:
         for request in (one for one in self.of("enqueue") if one["trial"] == added.run):
+            from tuner.space import placing, space  # which import NumPy
+
             added.origin, added.request = "enqueued", request
             tree, config = placing.tree_of(record.study), space.unescape(added.config)
             added.point = placing.point_of(tree, config)

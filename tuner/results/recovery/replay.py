@@ -15,7 +15,7 @@ from tuner.results.record import StudyRecord
 from tuner.results.recovery import from_files, lost_reports
 from tuner.results.recovery.from_requests import LostRequests
 from tuner.results.trial_record import ABLATION, ACTIVE_STATES, UNFINISHED, Key, TrialRecord
-from tuner.space.placing import SECTIONS
+from tuner.space import SECTIONS
 
 NEED_REOPENING = (
     *(events.Changed, events.SearchResumed, events.TrialAdded, events.Requeued, events.Started),
