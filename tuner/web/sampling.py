@@ -6,7 +6,8 @@ from typing import Any
 
 from tuner.report.analysis.outcome import Outcome
 
-MAX_DRAWN, BEST, LATEST = 300, 30, 30
+MAX_DRAWN = 300  # of a study with more trials, only these are drawn:
+MAX_SAMPLE, BEST, LATEST = 150, 20, 20
 
 
 def drawn_trials(outcome: Outcome, wanted: Iterable[int] = ()) -> Collection[int]:
@@ -64,7 +65,7 @@ def _thinned_axis(axis: dict[str, Any], trials: Iterable[int]) -> dict[str, Any]
 def _sample(trials: Sequence[int]) -> Sequence[int]:
     if len(trials) <= MAX_DRAWN:
         return trials
-    return trials[:: 2 ** math.ceil(math.log2(len(trials) / (MAX_DRAWN - BEST - LATEST)))]
+    return trials[:: 2 ** math.ceil(math.log2(len(trials) / MAX_SAMPLE))]
 
 
 def _marked(outcome: Outcome) -> list[int]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tuner.core.errors import InputError, TunerError
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import TrialRecord
+from tuner.results.trial_record import ABLATION, TrialRecord
 from tuner.results.weights import run_of
 
 SECONDS_TO_RECORD, MAX_MESSAGE = 600, 2000
@@ -16,9 +16,8 @@ TUNER = (sys.executable, "-P", "-m", "tuner")  # imports nothing from the workin
 
 
 def has_weights(record: StudyRecord, run: TrialRecord) -> bool:
-    return record.weights_of(
-        run if run.of is not None else run_of(record, run, None, None)
-    ).exists()
+    played = run_of(record, run, None, None) if run.of is None else run
+    return run.origin != ABLATION and record.weights_of(played).exists()
 
 
 class Videos:

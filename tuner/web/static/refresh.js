@@ -15,6 +15,7 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  if (old.isEqualNode(fresh)) return;
   if (old.type === "checkbox") old.checked = fresh.checked;
   if (old.matches(KEPT)) return Object.assign(old.dataset, fresh.dataset);
   for (const { name, value } of fresh.attributes) {

@@ -75,7 +75,7 @@ def test_the_table_is_ranked_sorted_filtered_and_paged(ask, root):
 
 
 def test_a_large_study_draws_a_sample_and_analyses_all_its_trials_later(ask, root, monkeypatch):
-    for name, value in {"MAX_DRAWN": 20, "BEST": 3, "LATEST": 3}.items():
+    for name, value in {"MAX_DRAWN": 20, "MAX_SAMPLE": 14, "BEST": 3, "LATEST": 3}.items():
         monkeypatch.setattr(sampling, name, value)
     monkeypatch.setattr(threading.Thread, "start", threading.Thread.run)
     keys = {"learning_rate": KEYS["learning_rate"]}
