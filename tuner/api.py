@@ -109,9 +109,10 @@ def _hashable(value: Any) -> Any:
 
 
 def _beside_the_caller(study: Mapping[str, Any]) -> dict[str, Any]:
-    """Code is looked for beside the script, as it would be beside a file."""
+    """Code is looked for beside the caller, as it would be beside a file. A command starts here."""
     given = study.get("import_path", [])
-    folders = [*(given if isinstance(given, list | tuple) else [given]), sys.path[0]]
+    folders = [*(given if isinstance(given, list | tuple) else [given])]
+    folders.append(Path.cwd() if "command" in study else sys.path[0])
     return {**study, "import_path": [Path(folder).resolve() for folder in folders]}
 
 

@@ -21,7 +21,7 @@ for step in range(10, steps + 1, 10):
     print(f"step={step} score={bonus + x * step / steps + seed % 7 / 1000} fuel={x * x}")
 """
 STUDY = r"""
-command: python -S train.py x={x} seed={seed} steps={steps}
+command: python train.py x={x} seed={seed} steps={steps}
 read: {pattern: 'step=(?P<step>\d+) score=(?P<score>\S+) fuel=(?P<fuel>\S+)'}
 steps: 200
 search: grid

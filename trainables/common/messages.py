@@ -10,7 +10,7 @@ Metrics = dict[str, float | None]
 RunId = int | str
 """A trial's number, or `c3` for a confirmation run."""
 OUT_OF_TIME = "the study's time limit was reached"
-NOTHING_READ = "nothing that the script gave matched read"
+NOTHING_READ = "nothing in the script's output matched"
 
 
 @dataclass(frozen=True)

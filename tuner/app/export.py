@@ -13,14 +13,17 @@ from tuner.app.policies import PolicyChoice
 from tuner.app.status import read_study
 from tuner.core.errors import InputError, TunerError
 from tuner.exchange.common.notes import section
-from tuner.results.export import export_json, export_yaml
+from tuner.results.export import describe, export_command, export_json, export_yaml
+from tuner.results.record import StudyRecord
+from tuner.results.script_export import shell_lines
+from tuner.results.trial_record import TrialRecord
 
-Format = StrEnum("Format", ["yaml", "json", "sb3", "onnx"])
+Format = StrEnum("Format", ["yaml", "json", "sb3", "onnx", "command"])
 
 
 def export_study(
     folder: Path,
-    format: Format,
+    format: Format | None,
     output: Path | None,
     choice: PolicyChoice,
     address: str | None,
@@ -28,6 +31,7 @@ def export_study(
 ) -> dict[str, Any]:
     """Returns the `trial`, the exported `text` if it is not ONNX, and the format's summary.
 
+    The default `format` is the command line for a script, and otherwise YAML.
     `choice` selects the weights of an ONNX model. The other formats describe the winner.
     """
     if format == Format.onnx:
@@ -43,6 +47,12 @@ def export_study(
         raise TunerError(f"{folder}: there is no winner to export. `status` shows why.")
     if best.state != "completed":
         note(f"Trial {best.id} is provisional: no trial has completed.")
+    if "command" in record.study and format in (None, Format.command):
+        return _export_command(record, best, output, note)
+    if format == Format.command:
+        raise InputError("--format command: is for a study that tunes a script. Use yaml.")
+    if format == Format.sb3 and "command" in record.study:
+        raise InputError("--format sb3: only the script knows what it trains. Leave it out.")
     if format != Format.sb3:
         render = export_json if format == Format.json else export_yaml
         if output:
@@ -60,6 +70,17 @@ def export_study(
         note(line)
     lost = [{"key": one.key, "message": one.message} for one in dropped]
     return {"trial": best.id, "text": text, "commands": commands, "not_expressed": lost}
+
+
+def _export_command(
+    record: StudyRecord, best: TrialRecord, output: Path | None, note: OnText
+) -> dict[str, Any]:
+    lines = shell_lines(record, best, Path.cwd())
+    if output:
+        _write(output, export_command(record, best), f"trial {best.id}", note)
+    else:
+        note("\n".join(describe(record, best)))
+    return {"trial": best.id, "text": "".join(f"{line}\n" for line in lines), "commands": lines}
 
 
 def _export_onnx(

@@ -15,6 +15,7 @@ from tuner.exchange.common.draft import Draft, ImportRequest
 from tuner.exchange.common.notes import line_of
 from tuner.exchange.common.reading import EXPECTED, read_source
 from tuner.exchange.sweep.convert import convert_sweep
+from tuner.exchange.sweep.program import convert_keeping_program
 from tuner.exchange.zoo.convert import convert_entry, is_entry
 from tuner.study.file.document import Document, overridden
 from tuner.study.file.dotted_keys import keys_of
@@ -27,13 +28,19 @@ def import_study(
     env: str | None,
     algorithm: str | None,
     overrides: Sequence[str],
+    keep_program: bool = False,
 ) -> Draft:
     path = file.expanduser()
     draft = Draft(read_source(path), _parse_request(path, env, algorithm, overrides))
     home = output.parent if output and not is_stream(output) else Path.cwd()
     folders = [home.resolve(), Path.cwd()]
     set_import_paths(folders)
-    _convert(draft)
+    if not keep_program:
+        _convert(draft)
+    elif env or algorithm or "parameters" not in draft.source.data:
+        raise InputError("--keep-program: takes a W&B sweep, and neither --env nor --algorithm.")
+    else:
+        convert_keeping_program(draft, folders[0])
     # Through JSON, so that no two places share a value and `Code` becomes plain text.
     document = overridden(path, json.loads(json.dumps(draft.study)), overrides)
     study, places = document.data, document.places | draft.places
@@ -47,7 +54,7 @@ def import_study(
         errors.append(error)
     if errors:
         raise InputError("\n".join(map(str, errors)))
-    if isinstance(study["env"], dict) and study["env"].keys() == {"id"}:
+    if isinstance(study.get("env"), dict) and study["env"].keys() == {"id"}:
         study["env"] = study["env"]["id"]
     draft.study = study
     for notes in (draft.dropped, draft.notes):
@@ -92,9 +99,9 @@ def _parse_request(
 
 def _without_untrusted_code(study: dict[str, Any], draft: Draft) -> dict[str, Any]:
     """Leaves out the file's own wrappers, as validation builds the environment and runs them."""
-    study, result = deepcopy(study), draft.study["env"]
+    study, result = deepcopy(study), draft.study.get("env")
     named = result.get("wrappers", []) if isinstance(result, dict) else []
-    if isinstance(study["env"], dict) and isinstance(study["env"].get("wrappers"), list):
+    if isinstance(study.get("env"), dict) and isinstance(study["env"].get("wrappers"), list):
         untrusted = [name for name in map(_wrapper_id, named) if "." in name]
         wrappers = study["env"]["wrappers"]
         wrappers[:] = [one for one in wrappers if _wrapper_id(one) not in untrusted]

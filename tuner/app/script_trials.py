@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from trainables.common.messages import NOTHING_READ
 from trainables.common.settings import SettingError
 from trainables.script.config import ScriptConfig
-from trainables.script.read import STEP
 from trainables.script.run import ScriptRun
 from tuner.core import words
 from tuner.core.errors import InputError
@@ -21,10 +20,9 @@ SECONDS_BETWEEN_LOOKS = 0.02
 def first_score(study: Study, seconds: float) -> str:
     """Says when the baseline gave its first score."""
     began = time.monotonic()
-    with _until_a_score(study, seconds) as run:
-        value, step = _config(study).read.value, run.curve.step
-        took = words.duration(time.monotonic() - began)
-    return f"The script gave its {value} after {took}, and was stopped at {STEP} {step:,}."
+    with _until_a_score(study, seconds):
+        took = words.duration(max(1, time.monotonic() - began))
+    return f"The script gave its {_config(study).read.value} within {took}."
 
 
 def full_seconds(study: Study, seconds: float) -> float:

@@ -11,7 +11,8 @@ def export(
     folder: Path = options.FOLDER,
     output: Path | None = options.OUTPUT,
     format: Format | None = Option(
-        None, help="By default yaml, or json or onnx by FILE's suffix. sb3 is for RL Zoo."
+        None,
+        help="By FILE's suffix, or else yaml, or for a script its command. sb3 is for RL Zoo.",
     ),
     trial: int | None = options.TRIAL,
     seed: int | None = options.SEED,
@@ -20,13 +21,13 @@ def export(
     address: str | None = options.DASHBOARD,
     trust: bool = options.TRUST,
     as_json: bool = Option(
-        False, "--json", help="Same as --format json. For sb3 and onnx, a summary."
+        False, "--json", help="Same as --format json. For the other formats, a summary."
     ),
 ) -> None:
-    """Export the winner: as a study file that retrains it, for RL Zoo, or as an ONNX policy."""
-    by_suffix = {".json": Format.json, ".onnx": Format.onnx}
-    format = format or by_suffix.get(output.suffix if output else "", Format.yaml)
-    if as_json and format == Format.yaml:
+    """Export the winner: as a study file or command that retrains it, for RL Zoo, or as ONNX."""
+    suffix = output.suffix[1:].replace("yml", "yaml") if output else ""
+    format = format or (Format(suffix) if suffix in ("yaml", "json", "onnx") else None)
+    if as_json and format in (None, Format.yaml):
         format = Format.json
     answer = printing.reserve_stdout(as_json and format != Format.json)
     choice = PolicyChoice(trial, seed, task, saved)

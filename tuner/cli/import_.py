@@ -15,6 +15,9 @@ def import_(
     algorithm: str | None = Option(
         None, metavar="NAME", help="The algorithm, if FILE does not name it."
     ),
+    keep_program: bool = Option(
+        False, "--keep-program", help="Tune the sweep's own program, with its own names."
+    ),
     overrides: list[str] | None = options.OVERRIDES,
     as_json: bool = options.JSON,
 ) -> None:
@@ -23,7 +26,7 @@ def import_(
     from tuner.app.import_ import import_study
 
     with contextlib.redirect_stdout(sys.stderr):  # environments print as they are built
-        result = import_study(file, output, env, algorithm, overrides or ())
+        result = import_study(file, output, env, algorithm, overrides or (), keep_program)
     if not (output or as_json):
         printing.print_document(result.text)
     for line in result.summary(with_places=True):

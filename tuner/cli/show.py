@@ -8,6 +8,7 @@ from tuner.core import words
 from tuner.report.documents import trial_document
 from tuner.report.text.resumption import restoration
 from tuner.results import files
+from tuner.results.script_output import last_lines, output_files
 
 CURVE_POINTS = 10
 
@@ -20,7 +21,7 @@ def show(
     address: str | None = options.DASHBOARD,
     as_json: bool = options.JSON,
 ) -> None:
-    """Show one trial: why it ended, its scores and its whole configuration."""
+    """Show one trial: why it ended, its scores, its configuration and a script's last lines."""
     record, run = read_trial(folder, trial, address, printing.note)
     document = trial_document(record, run)
     if as_json:
@@ -30,7 +31,7 @@ def show(
     origin = run.origin if run.of is None else f"trial {run.of} again, for {run.origin}"
     print(f"Trial {run.key} ({origin}): {run.state}{reason}")
     count = sum(len(seed["episode_returns"]) for seed in document["runs"])
-    episodes = "" if address else f"{count:,} episodes, "
+    episodes = "" if address or (not count and "command" in run.config) else f"{count:,} episodes, "
     where = f", on {' and '.join(run.devices)}" if run.devices else ""
     print(f"{run.steps:,} steps, {episodes}{words.duration(run.seconds)}{where}")
     if run.checkpoints:
@@ -49,3 +50,7 @@ def show(
     print(f"Files in {trial_folder}: {', '.join(names)}")
     if run.traceback:
         print(f"\n{run.traceback.rstrip()}")
+        return
+    for path in () if address else output_files(trial_folder, run.seeds).values():
+        if lines := last_lines(path):
+            print(f"\nThe end of {path.name}:", *lines, sep="\n    ")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trainables.common.messages import OUT_OF_TIME
+from trainables.common.messages import NOTHING_READ, OUT_OF_TIME
 from trainables.common.objective import EVALUATED
 from tuner.results.events import StopState
 from tuner.results.record import StudyRecord
@@ -24,6 +24,9 @@ class Halt(NamedTuple):
 def fail_fast(record: StudyRecord, first_trial: int) -> Halt | None:
     """Stops a search whose first trials, counted from `first_trial`, show that none can win."""
     trials = record.trials
+    unread = next((trial for trial in trials if trial.reason == NOTHING_READ), None)
+    if unread and all(trial.score is None for trial in trials):
+        return Halt("failed", NOTHING_READ, unread.traceback)
     completed = [trial for trial in trials if trial.state == "completed"]
     if len(completed) >= MAX_UNSCORED and all(trial.score is None for trial in trials):
         return Halt("failed", _why_no_score(record))
@@ -51,6 +54,8 @@ def why_no_winner(record: StudyRecord, out_of_time: bool) -> str:
 
 
 def _why_no_score(record: StudyRecord) -> str:
+    if "command" in record.study:
+        return f"no trial that can win has a finite {record.objective.metric}"
     metric, own = record.objective.metric, record.study.get("metrics") or {}
     if metric == "success_rate":
         return "no trial has a score. The environment must end episodes with info['is_success']"

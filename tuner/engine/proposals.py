@@ -190,6 +190,6 @@ def trial_added(study: Study, plan: Plan, number: int, proposal: Proposal) -> Tr
 
 def _digest(config: dict[str, Any]) -> bytes:
     """Rounds to twelve digits, as a round trip through the unit interval may change the last."""
-    text = json.dumps([config[key] for key in ("algorithm", "env", "params")], sort_keys=True)
+    text = json.dumps([config.get(key) for key in ("algorithm", "env", "params")], sort_keys=True)
     rounded = json.loads(text, parse_float=lambda number: f"{float(number):.12g}")
     return hashlib.sha256(repr(rounded).encode()).digest()

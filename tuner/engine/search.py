@@ -7,7 +7,7 @@ from statistics import fmean
 
 from trainables.common.messages import OUT_OF_TIME
 from trainables.common.settings import SettingError
-from trainables.config import TrainingConfig
+from trainables.script.config import config_of
 from trainables.training.probe import Probed
 from tuner.core.clock import Clock
 from tuner.engine import advice
@@ -156,7 +156,7 @@ class Search:
         return leader.result_at(steps) if leader and leader.state == "completed" else None
 
     def _meet(self, trial: TrialRecord) -> None:
-        config = TrainingConfig.model_validate(unescape(trial.config))
+        config = config_of(unescape(trial.config))
         self._first_updates[trial.id] = config.first_update
         if trial.origin == "recovered":  # from its config.yaml, which has no point
             trial.point = self._study.template.locate(config.as_study())

@@ -9,6 +9,7 @@ from tuner.core import words
 from tuner.results import feasibility
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
+from tuner.results.script_export import shell_lines, start_folder
 from tuner.results.sources import with_sources
 from tuner.results.trial_record import TrialRecord
 from tuner.results.version import absolute, listed
@@ -17,7 +18,7 @@ from tuner.results.version import absolute, listed
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
     """`home` is the folder that the file will lie in, or None where that is unknown."""
     data = {"name": f"{record.study['name']}-trial-{trial.key}"} | trial.config
-    if folders := record.code_folders:
+    if folders := [start_folder(record)] if "command" in data else record.code_folders:
         data["import_path"] = [_relative_to(home, folder) for folder in folders]
     return with_sources(data, lambda name: _relative_to(home, record.working_dir / name))
 
@@ -27,10 +28,22 @@ def _relative_to(home: Path | None, path: Path) -> str:
 
 
 def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:
+    return _comments(record, trial) + to_yaml(_with_evidence(record, trial, home))
+
+
+def export_command(record: StudyRecord, trial: TrialRecord) -> str:
+    """For a study of a script: a shell script that retrains the trial without the tuner."""
+    return _comments(record, trial) + "".join(f"{line}\n" for line in shell_lines(record, trial))
+
+
+def describe(record: StudyRecord, trial: TrialRecord) -> list[str]:
+    """Where an export comes from, and the score to quote for it."""
     header = [
         f"Trial {trial.id} of {len(record.trials)} in the study {record.study['name']}: "
         f"{record.objective} {trial.score!r} after {trial.steps:,} steps.",
-        f"Trained with {_format_versions(record.versions)}.",
+        f"Tuned with rl-tuner {record.versions.get('rl-tuner')}."
+        if "command" in record.study  # which may have other libraries than the tuner
+        else f"Trained with {_format_versions(record.versions)}.",
         *_why_it_may_differ(record),
     ]
     if trial.state != "completed":
@@ -44,8 +57,11 @@ def export_yaml(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
         )
         header[2:2] = found["caveats"]
     header[1:1] = map(words.visible_line, feasibility.warnings(record))
-    comments = "".join(f"# {line}\n" for line in header)
-    return comments + to_yaml(_with_evidence(record, trial, home))
+    return header
+
+
+def _comments(record: StudyRecord, trial: TrialRecord) -> str:
+    return "".join(f"# {' '.join(line.splitlines())}\n" for line in describe(record, trial))
 
 
 def _format_versions(versions: dict[str, str]) -> str:
@@ -62,9 +78,12 @@ def _why_it_may_differ(record: StudyRecord) -> list[str]:
     changed, here = record.version.changed(record.working_dir), record.working_dir
     if edited := [name for name in changed if absolute(here, name).exists()]:
         lines.append(f"Changed since the study began: {listed(edited)}.")
+    if changed and "command" in record.study:
+        lines.append(f"The version that was tuned is in {record.code_copy.name}, in its folder.")
     if not record.repeatable:
-        lines += ["Its environment does not repeat from a seed, so retraining gives other scores."]
-    return [" ".join(line.splitlines()) for line in lines]
+        what = "script" if "command" in record.study else "environment"
+        lines += [f"Its {what} does not repeat from a seed, so retraining gives other scores."]
+    return lines
 
 
 def export_json(record: StudyRecord, trial: TrialRecord, home: Path | None) -> str:
@@ -83,4 +102,6 @@ def _with_evidence(record: StudyRecord, trial: TrialRecord, home: Path | None) -
     if notes := _why_it_may_differ(record):
         found = {"later_versions": record.later_versions, "repeatable": record.repeatable}
         data["evidence"] = data.get("evidence", {}) | found | {"notes": notes}
+    if "command" in data:
+        data["evidence"] = data.get("evidence", {}) | {"command_lines": shell_lines(record, trial)}
     return data

@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from trainables.common.code_paths import set_import_paths
 from trainables.common.isolation import UserCodeFailed
 from trainables.common.settings import SettingError, install, listed, suggest
-from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
+from trainables.script.config import ScriptConfig, is_script
 from trainables.training.probe import Probed, check_actions, probe, spaces_of
 from tuner.core.clock import MIN_STEP_TIMEOUT, TIMES_WHEN_SLOW
 from tuner.core.errors import InputError
@@ -38,7 +38,7 @@ from tuner.study.inputs.sources import resolve_sources
 from tuner.study.schema.settings import SearchSettings
 from tuner.study.study import Study
 
-TRAINING_KEYS = TrainingConfig.model_fields.keys() - SearchSettings.model_fields.keys()
+TRAINING_KEYS = ScriptConfig.model_fields.keys() - SearchSettings.model_fields.keys()
 SEARCHABLE = ("env", "params")
 EVAL = "eval_return"
 
@@ -50,6 +50,8 @@ def load_study(
     document = read_document(find_study(name), overrides, lenient=True)
     trust.require_for_imports(document.data, _import_paths(document))
     study, warnings = study_of(document, _import_paths(document)), []
+    if is_script(document.data):
+        return checked(study, warnings) if stored is None else study
     data = deepcopy(document.data)  # adjusted below, and then validated again
     for path, warning in unused_dimensions(study):
         if stored is None or value_at(stored, path) != value_at(data, path):
@@ -102,7 +104,7 @@ def study_of(
     extremes = _extremes(template, problems)
     if extremes and template.required:
         problems += template.required.unusable_keys([one.config.as_study() for one in extremes])
-    if problems and not extremes:
+    if problems and not extremes and not is_script(document.data):
         _check_env_alone(template, problems)
     baseline = None
     if settings.baseline is not None and len(problems) == settings_problems:
@@ -249,7 +251,7 @@ def _baseline(
         found.append(SettingError(("params", key), "must be a plain value, not a distribution."))
     if not found:
         with _collect(found):
-            return template.baseline(nest(plain))
+            return template.baseline(nest(plain, template.tree.get("params")))
     for problem in found:
         path = problem.path[1:] if problem.path[:1] == ("params",) else problem.path
         if isinstance(problem, comparisons.Broken):
@@ -259,6 +261,8 @@ def _baseline(
 
 
 def _code_folders(configs: list[Probed], folders: list[Path]) -> list[Path]:
+    if isinstance(configs[0].config, ScriptConfig):
+        return folders[:1]  # where the command starts
     probe(configs[0].config)  # imports the modules again, if the probing process has crashed
     names = (name for name, _ in trust.calls_in([one.config.as_study() for one in configs]))
     homes = module_folders({name.replace(":", ".").partition(".")[0] for name in names})

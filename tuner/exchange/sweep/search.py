@@ -20,10 +20,21 @@ NOT_A_RETURN = (
 )
 NEGATED = r"(?<![a-z])(neg|minus)|^-"
 CONVERTED_KEYS = ("parameters", "command", "method", "metric", "run_cap", "early_terminate", "name")
-SCRIPT_KEYS = ("program", "project", "entity", "description")
+WANDB_KEYS = ("project", "entity", "description")
 
 
 def convert_search(draft: Draft) -> None:
+    data = draft.source.data
+    convert_method(draft)
+    if data.get("metric") is not None:
+        _convert_metric(draft, data["metric"])
+    convert_stopping(draft, data.get("early_terminate"))
+    if "program" in data:
+        draft.drop(("program",), "a built-in algorithm takes its place. --keep-program runs it.")
+
+
+def convert_method(draft: Draft) -> None:
+    """Also converts the sweep's name and size, and drops the keys that have no use."""
     data = draft.source.data
     if name := re.sub(r"[/\\\x00-\x1f]", "-", str(data.get("name") or "")).strip(". "):
         draft.put("name", name, ("name",))
@@ -37,12 +48,9 @@ def convert_search(draft: Draft) -> None:
         draft.put("trials", data["run_cap"], ("run_cap",))
     elif method != "grid" and "trials" not in draft.request.keys:
         draft.note((), "without run_cap a sweep never ends, and a study does after 20.", "trials")
-    if data.get("metric") is not None:
-        _convert_metric(draft, data["metric"])
-    _convert_stopping(draft, data.get("early_terminate"))
-    for key in (key for key in data if key not in CONVERTED_KEYS):
-        own = "a study runs no script, and keeps its results in a folder."
-        draft.drop((key,), own if key in SCRIPT_KEYS else "has no counterpart.")
+    for key in (key for key in data if key not in (*CONVERTED_KEYS, "program")):
+        own = "a study keeps its results in a folder."
+        draft.drop((key,), own if key in WANDB_KEYS else "has no counterpart.")
 
 
 def _convert_metric(draft: Draft, given: Any) -> None:
@@ -74,7 +82,7 @@ def _convert_metric(draft: Draft, given: Any) -> None:
         draft.drop(("metric", key), "a study ends by its trials or its time_limit.")
 
 
-def _convert_stopping(draft: Draft, given: Any) -> None:
+def convert_stopping(draft: Draft, given: Any) -> None:
     at = ("early_terminate",)
     if given is None:
         draft.put("scheduler", "none")

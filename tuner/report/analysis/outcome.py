@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, Literal
 
+from trainables.common import command_line
 from tuner.core import words
 from tuner.report.analysis.importance import Importance, importance_at
 from tuner.report.analysis.parameters import Parameter, parameters_of
@@ -36,8 +37,11 @@ class Outcome:
         self.label: str = label or record.study["name"]
         """Unique among the studies that are compared."""
         self.config = self.winner.config if self.winner else record.study
-        self.algorithm = _name(space.parse(self.config["algorithm"], ("algorithm",), []))
-        self.env = _name(space.parse(self.config["env"], ("env",), []))
+        if command := self.config.get("command"):
+            self.algorithm, self.env = command_line.title(command), "its own environment"
+        else:
+            self.algorithm = _name(space.parse(self.config["algorithm"], ("algorithm",), []))
+            self.env = _name(space.parse(self.config["env"], ("env",), []))
         self.objective = record.objective.metric
         self.objective_in_words = words.OBJECTIVES.get(self.objective, self.objective)
         self.objective_in_words += "" if record.objective.maximize else ", lower is better"

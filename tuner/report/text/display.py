@@ -77,7 +77,8 @@ class ConsoleDisplay:
 
 def _report_line(trial: TrialRecord) -> str:
     steps, total, metrics = trial.steps, trial.config["steps"], trial.metrics
-    shown = [f"{name} {words.number(metrics[key]):>8}" for key, name in SHOWN_METRICS.items()]
+    known = (pair for pair in SHOWN_METRICS.items() if pair[0] in metrics)  # a script has fewer
+    shown = [f"{name} {words.number(metrics[key]):>8}" for key, name in known]
     own = dict.fromkeys((trial.objective.metric, *trial.objective.constrained))
     shown += [
         f"{name} {words.number(metrics.get(name)):>8}"

@@ -23,7 +23,7 @@ from tuner.study.study import Study
 
 def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
     configs = [probed.config for probed in seen]
-    given = nest(study.settings.baseline or {})
+    given = nest(study.settings.baseline or {}, study.template.tree.get("params"))
     if study.template.required and study.baseline:
         yield from _moved_baseline(study, study.baseline, given)
     tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
@@ -71,10 +71,10 @@ def _flattens(config: TrainingConfig) -> bool:
 
 def _frozen_target(config: TrainingConfig) -> str | None:
     """Explains why no update ever sees an updated target network, if that is so."""
-    params, n_envs = config.params, config.first_env.n_envs
+    params = config.params
     if not (config.total_updates and isinstance(params, DQNParams | SACParams) and params.gamma):
         return None
-    every = params.target_update_interval
+    every, n_envs = params.target_update_interval, config.first_env.n_envs
     if isinstance(params, DQNParams):
         period, span = max(every // n_envs, 1) * n_envs, config.steps
         moves = (config.first_update // period + 1) * period < span

@@ -14,6 +14,7 @@ from trainables.algorithms import ALGORITHMS
 from trainables.common import seeding
 from trainables.common.settings import SettingError
 from trainables.config import TrainingConfig
+from trainables.script.config import ScriptConfig, config_of, is_script
 from trainables.training.probe import Probed
 from tuner.core.key_paths import value_at
 from tuner.space import space
@@ -48,7 +49,12 @@ class Template:
     def _validated(self, values: dict[str, Any]) -> TrainingConfig:
         """`require` comes first, as it may be there to keep out what validation would refuse."""
         self.required.check(data := self.fixed | algorithm_choice.merged(values))
-        config = TrainingConfig.model_validate(data)
+        config = config_of(data)
+        if isinstance(config, ScriptConfig):
+            followed = (".".join(tie.key[1:]) for tie in space.ties(self.tree))
+            if key := next(iter(config.unused_params(followed)), None):
+                fix = f"Put {{{key}}} in command, or remove it."
+                raise SettingError(("params", key), f"never reaches the script. {fix}")
         if self.required:
             self.required.check(config.as_study())
         return config
@@ -110,7 +116,8 @@ class Template:
             raise SettingError(("algorithm",), "must name one option of a searched algorithm.")
         tree = algorithm_choice.narrowed(self.tree, given.get("algorithm"))
         given = {key: value for key, value in given.items() if key != "algorithm"}
-        searched = list(space.searched_keys(tree))
+        # A script has defaults too, but only it knows them.
+        searched = [] if is_script(self.fixed) else list(space.searched_keys(tree))
         with suppress(ValidationError, SettingError):
             return self.configure(baseline_values(tree, given, searched, {}))
         point = self.allowed({}, values_at=lambda at: baseline_values(tree, given, (), at))
@@ -174,7 +181,7 @@ class Template:
 
     def locate(self, data: dict[str, Any]) -> space.Point | None:
         """The point at which the searched keys are as in this configuration, if there is one."""
-        data = data | {"algorithm": {"name": data["algorithm"], "params": data["params"]}}
+        data = data | {"algorithm": {"name": data.get("algorithm"), "params": data["params"]}}
         paths = list(space.searched_keys(self.tree))
         searched, values = ([value_at(root, path) for path in paths] for root in (self.tree, data))
         return space.locate(searched, values)

@@ -4,6 +4,8 @@
 study:
   algorithm: [required, "`dqn`, `td3`, `ddpg`, `sac`, `ppo`, [your own](../how-to/own-algorithm.md) as `module:attribute`, or [a choice](../how-to/write-a-study.md#compare-algorithms)"]
   env: [required, "a Gymnasium id, `module:attribute`, [a mapping](environments.md), or [a list of tasks](../how-to/write-a-study.md#tune-for-several-tasks)"]
+  command: ["", "[your own script](../how-to/own-script.md), in place of `algorithm` and `env`, such as `python train.py --lr {lr} --seed {seed} --steps {steps}`"]
+  read: ["required with `command`", "[where its scores are](../how-to/own-script.md#read-its-scores): `{pattern}` or `{tensorboard, tag}`"]
   steps: [required, "environment steps for one seed of a full trial, summed over `n_envs`"]
   params: ["", "[hyperparameters](params.md): a plain value is fixed, and a distribution is searched"]
   require: ["", "[comparisons that every configuration must satisfy](../how-to/invalid-combinations.md), such as `[env.kwargs.fast < env.kwargs.slow]`"]
@@ -29,7 +31,7 @@ study:
   checkpoint_every: ["30 s, or more if saving is slow", "the time [between checkpoints](../how-to/resume.md#what-is-lost)"]
   max_concurrent: ["as many as fit", "the most trials that run at once, and that [an autoscaler is asked for](../how-to/cluster.md#autoscale)"]
   step_timeout: ["a minute or more; none with `--local`", "how long a step may take before the trial [counts as hung](../how-to/troubleshoot.md#a-trial-failed-or-diverged)"]
-  import_path: ["", "more folders in which to find `module:attribute`, relative to the file; exports set it"]
+  import_path: ["", "more folders in which to find `module:attribute`, relative to the file; a `command` starts in the first; exports set it"]
   warm_start: ["", "the folder of [an earlier study](../how-to/write-a-study.md#build-on-an-earlier-study), or a list of them, relative to the file or the working directory"]
   start_from: ["", "a study folder or weights file with [the initial weights](../how-to/policies.md#start-from-trained-weights)"]
   prefill: ["", "a dataset or an expert that [fills the replay buffer](../how-to/policies.md#prefill-the-replay-buffer) before training"]

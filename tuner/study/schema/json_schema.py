@@ -13,6 +13,7 @@ from trainables.algorithms.params import Params
 from trainables.common.settings import OneOf, Settings, listed, switch
 from trainables.config import TrainingConfig
 from trainables.envs.config import EnvConfig
+from trainables.script.read import Read
 from tuner.space.distributions import RANGES
 from tuner.study.schema.descriptions import described_params, descriptions, without_markup
 from tuner.study.schema.settings import SearchSettings
@@ -26,12 +27,12 @@ NUMBER_AS_TEXT = r"^[-+]?[0-9_]*\.?[0-9][0-9_]*\.?([eE][-+]?[0-9]+)?$"
 DURATION = TEXT | {"pattern": r"^( *[0-9]+(\.[0-9]+)? *[smhdSMHD])+ *$"}
 # pydantic leaves bounds under its own names where they follow a validator.
 BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
-FIXED = ("SearchSettings", "TrainingConfig", "ConfirmConfig", "EvalConfig", "Resources")
+FIXED = ("Read", "SearchSettings", "TrainingConfig", "ConfirmConfig", "EvalConfig", "Resources")
 
 
 def json_schema() -> Schema:
     params = {name: kind.params_type for name, kind in ALGORITHMS.items()}
-    models: set[type[Settings]] = {TrainingConfig, SearchSettings, *params.values()}
+    models: set[type[Settings]] = {TrainingConfig, SearchSettings, Read, *params.values()}
     parts = models_json_schema(
         [(m, "validation") for m in models], schema_generator=_StudyFileSchema
     )
@@ -42,13 +43,19 @@ def json_schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A study",
         "type": "object",
-        "required": ["algorithm", "env", "steps"],
+        "required": ["steps"],
+        "if": {"required": ["command"]},
+        "then": {"required": ["read"]},
+        "else": {"required": ["algorithm", "env"]},
         "properties": _described(keys | _short_forms(keys)),
         "patternProperties": {"^(x-|[._$])": {"description": "holds anchors, or names the schema"}},
         "additionalProperties": False,
         "allOf": [
             {
-                "if": {"properties": {"algorithm": _names([name])}},
+                "if": {
+                    "properties": {"algorithm": _names([name])},
+                    "not": {"required": ["command"]},
+                },
                 "then": {"properties": {"params": _either(_ref(model.__name__), NULL)}},
             }
             for name, model in params.items()
@@ -123,6 +130,8 @@ def _short_forms(keys: Schema) -> Schema:
     return {key: _either(keys[key], DURATION) for key in durations} | {
         "algorithm": _either(_names(list(ALGORITHMS)), own_code, _ref("Distribution")),
         "env": _searchable(keys["env"]),
+        "command": {"type": ["string", "array"]},
+        "read": _ref("Read"),
         "name": {"type": ["string", "number"]},
         "params": {"type": ["object", "null"]},
         "baseline": _either(keys["baseline"], SWITCH),
