@@ -24,6 +24,7 @@ nav:
       - how-to/action-masks.md
       - how-to/simulators.md
       - how-to/own-network.md
+      - how-to/own-script.md
       - how-to/own-algorithm.md
       - how-to/python.md
       - how-to/monitor.md
