@@ -44,6 +44,7 @@ def test_it_names_the_two_keys_of_five_that_matter(cli, write, tmp_path):
     assert cli("status", "out", "--json").json == before | {"ablation": found}
     assert cli("export", "out").out == exported
     assert "trial 1 again, for ablation" in cli("show", "out", "a3").out
+    assert "The lead is earned by " in cli("status", "out").out
     journal = (tmp_path / "out/journal.jsonl").read_bytes()
     assert "The lead is earned by " in cli("ablate", "out", "--local").out
     assert cli("ablate", "out", "--local", "--seeds", 2).status == 2

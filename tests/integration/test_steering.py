@@ -6,6 +6,8 @@ import pytest
 
 from paced import make_project, sets
 from processes import Cluster, answer, events, started, tuner, wait_for
+from tuner.report.analysis.outcome import Outcome
+from tuner.report.page.render import page
 from tuner.results import requests
 from tuner.results.reader import read_record
 
@@ -53,6 +55,8 @@ def test_every_request_takes_effect_once_across_a_kill(cli, tmp_path, where):
     assert [t["searched"]["gamma"] for t in trials if t["origin"] == "enqueued"] == [0.25, 0.75]
     assert [t["state"] for t in trials] == ["pruned", *["completed"] * 4]
     assert [one["study"].get("trials") for one in events(out, "changed")] == [4, 5]
+    assert "3. stop trial 0" in cli("status", out).out
+    assert WIDER in page([Outcome(read_record(out), "study")])
     assert "uniform: [0.1, 1]" in (out / "study.yaml").read_text()
 
 

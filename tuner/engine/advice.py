@@ -1,20 +1,28 @@
 """Warnings about a search that has ended. Each rests on evidence, and names its fix."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 
 from pydantic import ValidationError
 
 from trainables.common.settings import SettingError
 from tuner.core import words
+from tuner.core.key_paths import value_at
+from tuner.engine import resuming
 from tuner.results.ranking import by_progress
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
+from tuner.space.distributions import parse_numeric
+from tuner.space.widening import wider
 from tuner.study.study import Study
 
 NEAR = 0.05  # of a range, on its own scale
 NEAR_IF_OUTERMOST = 0.15  # for a trial that no other went beyond
 MAX_TRIALS_ADVISED = 10
+MIN_MORE_TRIALS = 5
 MIN_TO_CORRELATE = 4
 MAX_P_VALUE = 0.05
 
@@ -33,14 +41,48 @@ def on_the_search(
     return warnings
 
 
-def on_bounds(study: Study, record: StudyRecord) -> dict[str, list[str]]:
-    """Warnings about ranges, for each trial that confirmation might make the winner."""
+def on_bounds(
+    study: Study, record: StudyRecord
+) -> tuple[dict[str, list[str]], dict[str, list[list[str]]]]:
+    """Warnings about ranges, and the settings of an `edit` that acts on each.
+
+    Both are by trial, for each that confirmation might make the winner.
+    """
     best = record.best_trials()[:MAX_TRIALS_ADVISED]
-    found = {str(trial.id): list(_on_bounds(study, trial, record)) for trial in best}
-    return {trial: lines for trial, lines in found.items() if lines}
+    found = {str(t.id): own for t in best if (own := list(_on_bounds(study, t, record)))}
+    more = _more_budget(study, record) if found else []
+    warnings = {trial: [text for text, _ in own] for trial, own in found.items()}
+    return warnings, {trial: [[wide, *more] for _, wide in own] for trial, own in found.items()}
 
 
-def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterator[str]:
+def _more_budget(study: Study, record: StudyRecord) -> list[str]:
+    """Half as many trials again, or twice the steps. A whole grid grows by itself."""
+    stored, done, settings = record.study, len(record.trials), []
+    is_whole_grid = study.settings.search.exhaustive and done >= study.grid_size
+    wanted = done + max(done // 2, MIN_MORE_TRIALS)
+    if (stored["trials"] or wanted) < wanted and not is_whole_grid:
+        settings.append(f"trials={wanted}")
+    if steps := stored.get("step_budget"):
+        doubled = stored | {"step_budget": 2 * steps}
+        settings.append(f"step_budget={resuming.step_budget_to_grow(record, doubled, steps)}")
+    return settings
+
+
+def _legal_widening(
+    study: Study, written: dict[str, Any], point: space.Point, each: space.Range, end: float
+) -> str | None:
+    """A setting for `edit`. None for a bound that is the key's own limit, as 1 is for n_steps."""
+    template = study.template
+    for wide in wider(written, end):
+        with suppress(ValidationError, SettingError):
+            beyond = parse_numeric(wide, each.path).value_at(end)
+            template.configure(space.realise(template.tree, point, {each.label: beyond}))
+            flow = json.dumps(wide).replace('"', "")
+            return f"{each.label}={flow}"
+    return None
+
+
+def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterator[tuple[str, str]]:
     tree, point, trials = study.template.tree, trial.point, record.trials
     if not point or trial.origin == "baseline":
         return
@@ -55,20 +97,20 @@ def _on_bounds(study: Study, trial: TrialRecord, record: StudyRecord) -> Iterato
         others = [t.point[each.label] for t in trials if t.point and each.label in t.point]
         outermost = len(others) > 4 and abs(unit - end) <= min(abs(u - end) for u in others)
         near = abs(unit - end) <= (NEAR_IF_OUTERMOST if outermost else NEAR)
-        beyond = shape.beyond(end)
-        if beyond is None or not (near or shape.value_at(unit) == shape.value_at(end)):
+        if shape.beyond(end) is None or not (near or shape.value_at(unit) == shape.value_at(end)):
             continue
         if _p_value_of_trend(record, each.label, end) > MAX_P_VALUE / len(ranges):
             continue  # some key of any winner lies near a bound by luck
-        try:  # a bound that is the key's own limit, as 1 is for n_steps, cannot be moved
-            study.template.configure(space.realise(tree, point, {each.label: beyond}))
-        except (ValidationError, SettingError):
+        if not (
+            setting := _legal_widening(study, value_at(record.study, each.path), point, each, end)
+        ):
             continue
         yield (
             f"The winner's {each.label.removeprefix('params.')}, "
             f"{words.setting(shape.value_at(unit))}, is at or near the bound "
             f"{words.setting(shape.value_at(end))} of its range, and trials did better towards "
-            "it. Better values may lie beyond: widen the range."
+            "it. Better values may lie beyond: widen the range.",
+            setting,
         )
 
 

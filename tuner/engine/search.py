@@ -107,7 +107,7 @@ class Search:
         study, record = self._study, self._recorder.record
         warnings = advice.on_the_search(study, self._scheduler.rungs, record, self._cut_short)
         self._recorder.write(
-            SearchEnded(self._cut_short, warnings, advice.on_bounds(study, record))
+            SearchEnded(self._cut_short, warnings, *advice.on_bounds(study, record))
         )
 
     def _steps_wanted(self) -> float:

@@ -11,8 +11,10 @@ from rich.style import Style
 from rich.text import Text
 
 from tuner.core import words
+from tuner.report.text.ablation import ablation_lines
 from tuner.report.text.confirmation import confirmation_lines
-from tuner.results import feasibility
+from tuner.report.text.steering import request_lines
+from tuner.results import feasibility, growth
 from tuner.results.files import BEST
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -103,6 +105,7 @@ def verdict(record: StudyRecord) -> list[str]:
         lines += words.sentence(record.reason).split("\n")
     if best := record.best():
         lines += _winner_lines(record, best)
+    lines += ablation_lines(record) + request_lines(record)
     if record.trials or record.state == "interrupted":
         lines.append(f"Next: {_next_command(record)}")
     return list(map(words.visible_line, lines))
@@ -134,7 +137,8 @@ def _winner_lines(record: StudyRecord, best: TrialRecord) -> list[str]:
 
 def _next_command(record: StudyRecord) -> str:
     folder, there = record.folder, ("--address", record.address) if record.address else ()
-    if record.state == "interrupted":
+    is_steered = record.requests and record.state != "running" and growth.has_work(record, {})
+    if record.state == "interrupted" or is_steered:
         return record.resume_command()
     if record.best() is None:
         return words.command("show", folder, 0, *there)

@@ -1,8 +1,12 @@
 """The warnings about a search that has ended."""
 
+import shlex
+
 import pytest
 
-from scripted import play, search
+from scripted import play, resumed, search
+from steered import ask_stopped
+from tuner.results.reader import read_record
 
 
 def warnings_of(record):
@@ -49,3 +53,16 @@ def test_it_warns_of_a_budget_too_small_to_model_anything(new_study, clock):
 
     record = play(new_study("time_limit=35s", "scheduler=none"), lambda *_: 1.0, wait)
     assert "before TPE could model anything" in warnings_of(record)
+
+
+@pytest.mark.parametrize("budget", [["trials=12"], ["trials=null", "step_budget=14000"]])
+def test_the_warning_gives_the_commands_that_search_beyond_the_bound(new_study, budget):
+    keys = ("params.gamma={uniform: [0.2, 0.9]}", "scheduler=none", "baseline=false")
+    before = search(new_study(*keys, *budget, "confirm=true"), lambda params: params["gamma"])
+    edit, resume = map(shlex.split, warnings_of(before).partition("To do so: ")[2].split("&&"))
+    assert (edit[3:5], resume[3:]) == (["edit", str(before.folder)], ["resume", str(before.folder)])
+    assert edit[6] == "params.gamma={uniform: [0.2, 0.988]}"  # half as wide again would be illegal
+    assert not ask_stopped(before.folder, "edit", *edit[6::2]).refused
+    assert "To do so" not in warnings_of(read_record(before.folder))
+    after = search(resumed(before.folder), lambda params: params["gamma"])
+    assert after.best().searched["gamma"] > 0.9

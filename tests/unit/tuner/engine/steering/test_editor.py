@@ -7,6 +7,7 @@ from scripted import ended, gist, noisy_score, play, report, resumed, saved, sea
 from steered import ask, ask_stopped, prompt, run_trials  # noqa: F401
 from trainables.common.messages import OUT_OF_TIME, Suspended
 from tuner.executors.base import Action
+from tuner.report.text.summary import verdict
 from tuner.results.reader import read_record
 from tuner.search.model.estimates import is_evidence
 from tuner.study.load import load_study
@@ -145,7 +146,8 @@ def test_a_finished_study_keeps_its_verdict_until_resume_grows_it(new_study):
         ask_stopped(before.folder, "edit", f"trials={trials}")
     assert resumed(before.folder) is None
     ask_stopped(before.folder, "edit", "trials=5")
-    assert read_record(before.folder).confirmed == before.confirmed
+    assert (waiting := read_record(before.folder)).confirmed == before.confirmed
+    assert " resume " in verdict(waiting)[-1]
     after = play(resumed(before.folder), noisy_score)
     assert (len(after.trials), len(after.confirmations)) == (5, 2)
     assert resumed(before.folder) is None
