@@ -170,3 +170,9 @@ def test_one_that_cannot_work_is_refused(cli, write, params, said):
     outcome = cli("check", write(json.dumps(study("dqn", "Plain", params=params))))
     assert (outcome.status, said in outcome.err) == (2, True), outcome.err
     assert ": params.features_extractor_class: " in outcome.err
+
+
+def test_a_grid_that_it_reads_is_not_said_to_be_flattened(cli, write):
+    for name, warned in ((None, True), ("extractors:Plain", False)):
+        settings = study("dqn", "Plain", "extractors:Board", {"features_extractor_class": name})
+        assert ("is flattened" in cli("check", write(json.dumps(settings))).err) == warned

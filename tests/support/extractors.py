@@ -1,9 +1,20 @@
-"""Users' feature extractors."""
+"""Users' feature extractors, and an environment that needs one."""
 
 import numpy as np
 import torch
-from gymnasium.spaces import flatdim
+from gymnasium.spaces import Box, flatdim
 from torch import nn
+
+from toys import Match
+
+
+class Board(Match):
+    """Shows a grid that is no image."""
+
+    observation_space = Box(0, 1, (2, 16, 16))
+
+    def show(self):
+        return np.full((2, 16, 16), self.shown / 2, np.float32)
 
 
 class Plain(nn.Module):

@@ -28,7 +28,8 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
         yield from _moved_baseline(study, study.baseline, given)
     tree = algorithm_choice.narrowed(study.template.tree, given.pop("algorithm", None))
     yield from unsearched_key_warnings(tree, given)
-    yield from unused_key_warnings([config.params for config in configs])
+    by_task = [one for probed in seen for one in probed.tasks or [probed]]
+    yield from unused_key_warnings([one.config.params for one in by_task])
     baseline = study.baseline and study.baseline.config
     drawn = [one for one in configs if one == baseline or not untrainable.is_never_drawn(tree, one)]
     trained = drawn or configs
@@ -37,8 +38,7 @@ def training_warnings(study: Study, seen: Sequence[Probed]) -> Iterator[str]:
             alone = all(config == baseline for config in faulty)
             whose = "In the baseline" if alone else "In some trials"
             yield f"{'In training' if faulty == trained else whose}, {fault(faulty[0])}."
-    partly_started = [one.warning for probed in seen for one in probed.tasks or [probed]]
-    yield from islice(filter(None, partly_started), 1)
+    yield from islice(filter(None, (one.warning for one in by_task)), 1)
     if study.common.target_score is not None and is_scored_during_a_curriculum(seen):
         yield (
             f"target_score may be reached on an easier task, as {study.objective.metric} is "
@@ -66,7 +66,7 @@ def _flattens(config: TrainingConfig) -> bool:
     params = config.params
     if config.algorithm not in ALGORITHMS or not isinstance(params, LearnerParams):
         return False
-    return not config.first_env.flatten and params.conv_layers is None
+    return not config.first_env.flatten and not params.has_encoder
 
 
 def _frozen_target(config: TrainingConfig) -> str | None:

@@ -103,3 +103,9 @@ def test_memory_counts_the_rollout_and_no_more_of_it_than_can_be_filled():
 def test_what_cannot_work_is_refused_with_its_fix(cli, write, keys, said):
     outcome = cli("check", write(f"algorithm: ppo\nenv: toys:Match\nsteps: 2000\n{keys}"))
     assert (outcome.status, said in outcome.err) == (2, True), outcome.err
+
+
+@pytest.mark.parametrize(("tasks", "warned"), [("[Pendulum-v1]", False), ("[CartPole-v1]", True)])
+def test_a_key_for_continuous_actions_is_judged_by_each_task(cli, write, tasks, warned):
+    text = f"algorithm: ppo\nenv: {tasks}\nsteps: 9000\nparams: {{log_std_init: -1}}"
+    assert ("log_std_init has no effect" in cli("check", write(text)).err) == warned
