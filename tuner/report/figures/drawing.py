@@ -123,6 +123,7 @@ class _Drawing:
         rows = math.ceil(len(tasks) / max(1, self.width // MIN_PANEL_WIDTH))
         columns = math.ceil(len(tasks) / rows)
         each = self.width / columns
+        height = min(0.4 * each + 0.75, MAX_PANEL_HEIGHT)
 
         def fill(place: SubFigure) -> None:
             grid = list(place.subplots(rows, columns, squeeze=False).flat)
@@ -132,7 +133,8 @@ class _Drawing:
                 plot(axes, [point for point in points if point.task == task])
                 axes.set_title(textwrap.fill(_name(task, 80), int(0.75 * each / CHARACTER_WIDTH)))
                 if index % columns == 0 or len({*self.objectives.values()}) > 1:
-                    axes.set_ylabel(_name(y.format(self.objectives[task])))
+                    name = _name(y.format(self.objectives[task]), 2 * MAX_NAME)
+                    axes.set_ylabel(textwrap.fill(name, int(0.9 * height / CHARACTER_WIDTH)))
                 axes.set_xlim(left=0)
                 axes.xaxis.set_major_locator(MaxNLocator(round(1.7 * each), steps=TICK_STEPS))
                 axes.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -141,7 +143,7 @@ class _Drawing:
             else:
                 place.supxlabel(x, fontsize="medium")
 
-        self.panels.append((rows * min(0.4 * each + 0.75, MAX_PANEL_HEIGHT) + 0.15, fill))
+        self.panels.append((rows * height + 0.15, fill))
 
     def _curve(self, axes: Axes, points: list[CurvePoint]) -> None:
         for own in _grouped(points, lambda point: point.method):
