@@ -1,5 +1,6 @@
 """The studies below the root folder, each kept in memory and brought up to date when asked for."""
 
+import contextlib
 import itertools
 import threading
 from pathlib import Path
@@ -8,6 +9,7 @@ from flask import abort
 
 from tuner.app.list_ import study_folders
 from tuner.core import words
+from tuner.results import journal
 from tuner.results.events import Key, Reported
 from tuner.results.following import Follower
 from tuner.results.record import StudyRecord
@@ -46,7 +48,9 @@ class Studies:
         with self._lock:
             found = {self._name(folder): folder for folder in study_folders(self.root)}
             self._known = {
-                name: self._known.get(name) or Study(name, folder) for name, folder in found.items()
+                name: self._known.get(name) or Study(name, folder)
+                for name, folder in found.items()
+                if name in self._known or not _is_being_created(folder)
             }
             return list(self._known.values())
 
@@ -58,3 +62,10 @@ class Studies:
     def _name(self, folder: Path) -> str:
         """For a root that is a study itself, the name is a dot."""
         return words.visible_line(str(folder.relative_to(self.root)))
+
+
+def _is_being_created(folder: Path) -> bool:
+    """Its journal has no line yet, and would look damaged."""
+    with contextlib.suppress(OSError):
+        return not journal.exists(folder)
+    return False

@@ -35,6 +35,8 @@ def test_the_list_finds_new_studies_and_one_that_is_damaged_hides_no_other(ask, 
     write_confirmed(root / "deep/b", [7, 9], algorithm="sac")
     (root / "c").mkdir()
     (root / "c" / journal.FILE_NAME).write_text("no event\n")
+    (root / "starting").mkdir()
+    (root / "starting" / journal.FILE_NAME).touch()
     assert rows(ask("?sort=best+score&descending=1"), "study") == ["deep/b", "a", "c"]
     assert rows(ask("?find=SAC+finished"), "study") == ["deep/b"]
     assert ">damaged<" in ask("").text
