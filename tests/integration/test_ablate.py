@@ -39,7 +39,9 @@ def test_it_names_the_two_keys_of_five_that_matter(cli, write, tmp_path):
     write(TRAINER, "bowl.py")
     before = cli("run", write(STUDY), "--out", "out", "--local", "--json").json
     exported = cli("export", "out").out
-    found = cli("ablate", "out", "--local", "--seeds", 4, "--json").json["ablation"]
+    ablated = cli("ablate", "out", "--local", "--seeds", 4, "--json")
+    found = ablated.json["ablation"]
+    assert ablated.err.count("  with d=0\n") == 4
     assert (sorted(found["earn"]), len(found["changes"])) == (["a", "d"], 5)
     assert cli("status", "out", "--json").json == before | {"ablation": found}
     assert cli("export", "out").out == exported

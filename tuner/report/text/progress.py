@@ -14,7 +14,7 @@ from tuner.core import words
 from tuner.core.clock import Clock
 from tuner.report.text.summary import trial_counts, trial_table
 from tuner.results.record import StudyRecord
-from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
+from tuner.results.trial_record import ABLATION, ACTIVE_STATES, TrialRecord
 
 SECONDS_BETWEEN_FRAMES = 0.5
 SECONDS_BETWEEN_LINES = 30
@@ -77,6 +77,12 @@ class Progress:
                 detail: str | None = words.settings(trial.searched) if trial.of is None else ""
                 if trial.state in ("failed", "diverged"):
                     detail = trial.reason
+                elif trial.origin == ABLATION and trial.of is not None:
+                    if trial.interrupted and not trial.steps:
+                        continue
+                    own = self._record.trials[trial.of].searched
+                    put_back = {key: v for key, v in trial.searched.items() if own.get(key) != v}
+                    detail = f"with {words.settings(put_back)}" if put_back else ""
                 self._console.print(words.visible_line(f"{_status_line(trial)}  {detail}".rstrip()))
 
     def _table(self) -> Segments:
