@@ -64,7 +64,8 @@ def test_a_held_out_task_gives_a_study_none_of_its_entries(write):
     with held_out.without("CartPole-v0"):
         assert first_batch_size() == 128
     with held_out.without("Acrobot-v1"):  # it shares an entry
-        assert not any("LunarLander" in entry.tasks for entry in portfolio.entries())
+        for_dqn = [entry for entry in portfolio.entries() if "dqn" in entry.algorithms]
+        assert not any("LunarLander" in entry.tasks for entry in for_dqn)
 
 
 def test_an_error_in_a_worker_reaches_the_runner():

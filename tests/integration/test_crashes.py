@@ -141,7 +141,7 @@ def test_a_worker_whose_simulator_will_not_close_ends_itself(monkeypatch):
     ended = threading.Event()
     monkeypatch.setattr(tune, "SECONDS_TO_CLOSE", 0.01)
     monkeypatch.setattr(os, "_exit", lambda _: ended.set())
-    trial = SimpleNamespace(close=lambda: ended.wait(30))
+    trial = SimpleNamespace(close=lambda: ended.wait(30), had_gpu_fault=False)
     tune.Worker.cleanup(
         SimpleNamespace(_runner=trial, _over=threading.Event(), _collect_garbage=list)
     )

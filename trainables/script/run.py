@@ -14,7 +14,6 @@ from trainables.common.settings import suggest
 from trainables.envs import variables
 from trainables.script.config import ScriptConfig
 from trainables.script.curve import Curve
-from trainables.script.event_files import EventFiles
 from trainables.script.lines import LineReader
 from trainables.script.output import Line, Output
 from trainables.script.process import Process, resource_variables
@@ -51,8 +50,12 @@ class ScriptRun:
             start = start if start.is_dir() else own  # on a node that was sent no file
             self.used = UsedFiles(temporary / "used", start, own)
             self._lines = LineReader(self._read.pattern) if self._read.pattern else None
-            events = Path(str(self._read.tensorboard).replace("{dir}", str(own)))
-            self._events = None if self._lines else EventFiles(events, self._read.names_by_tag)
+            self._events = None
+            if not self._lines:
+                from trainables.script.event_files import EventFiles  # imports tensorboardX
+
+                events = Path(str(self._read.tensorboard).replace("{dir}", str(own)))
+                self._events = EventFiles(events, self._read.names_by_tag)
             variables.expand({"command": config.command}, ("command",))  # names one that is unset
             values = command_line.values_of(config.as_study(), seed, own)
             self.output.keep(f"$ {command_line.for_a_shell(config.command, values)}\n")

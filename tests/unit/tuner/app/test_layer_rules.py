@@ -50,4 +50,4 @@ def test_a_violation_is_found(source):
 def test_each_command_has_a_module():
     commands = {one.name for one in app.registered_commands}
     modules = {path.stem.rstrip("_") for path in APP.glob("*.py")}
-    assert commands <= modules
+    assert commands - modules == {"ui"}  # a second front end, like the command line

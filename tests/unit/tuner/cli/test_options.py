@@ -3,7 +3,7 @@ import pytest
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("tuner re", {"resume", "report"}), ("tuner run cart", {"cartpole"})],
+    [("tuner re", {"resume", "report"}), ("tuner run cart", {"cartpole", "cartpole_ppo"})],
 )
 def test_the_shell_completes_commands_and_studies(cli, monkeypatch, typed, offered):
     monkeypatch.setenv("_TUNER_COMPLETE", "complete_bash")

@@ -2,6 +2,7 @@ from tuner.study.file.parsing import parse
 from tuner.study.file.starter import commented
 
 STUDY = {
+    "algorithm": "dqn",
     "params": {"learning_rate": {"loguniform": [5e-5, 0.01]}, "hindsight": None},
     "env": {"id": "sims.arm:Arm", "kwargs": {"a": "1e3", "b": "x: #y", "c": "1_0", "d": None}},
     "steps": 50_000,
