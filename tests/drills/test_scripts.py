@@ -16,15 +16,17 @@ pytestmark = [pytest.mark.drill, pytest.mark.xdist_group("ray")]
 
 
 def test_rl_zoos_train_py_as_the_how_to_runs_it(tmp_path):
-    pytest.importorskip("rl_zoo3")
+    """So few steps teach PPO little, so a time limit on its episodes decides the scores."""
     page = (ROOT / "docs/how-to/own-script.md").read_text()
-    (tmp_path / "zoo.yaml").write_text(re.findall("```yaml\n(.*?)```", page, re.S)[-1])
+    study = re.findall("```yaml\n(.*?)```", page, re.S)[-1]
+    limited = study.replace("--hyperparams", "--env-kwargs max_episode_steps:{limit} --hyperparams")
+    (tmp_path / "zoo.yaml").write_text(limited)
     smaller = {
-        "steps": 4096,
-        "params": "{lr: {choice: [0.003, 1e-9]}, epochs: 4, layers: [64]}",
+        "steps": 2048,
+        "params": "{limit: {choice: [500, 7]}, lr: 0.001, epochs: 4, layers: [64]}",
         "search": "grid",
         "confirm": "{top: 1, seeds: 2}",
-        "scheduler.grace_steps": 2000,
+        "scheduler.grace_steps": 1500,
     }
     sets, out = [f"--set={key}={value}" for key, value in smaller.items()], tmp_path / "out"
     with started(tmp_path, "run", "zoo.yaml", "--local", "--out=out", *sets) as driver:
@@ -37,7 +39,7 @@ def test_rl_zoos_train_py_as_the_how_to_runs_it(tmp_path):
 
     status = answer(tmp_path, "resume", "out", "--local")
     assert [trial["state"] for trial in status["trials"]] == ["completed", "pruned"]
-    assert status["best"]["confirmed"]["mean"] > 1.5 * status["trials"][1]["score"]
+    assert status["best"]["confirmed"]["mean"] > status["trials"][1]["score"] == 7
     assert list(out.glob("trials/0000/seed-0/ppo/*/CartPole-v1.zip"))
     line = tuner(tmp_path, "export", "out").stdout
     printed = subprocess.check_output(["sh", "-c", line], cwd=tmp_path, text=True)

@@ -110,6 +110,7 @@ def test_a_script_that_exits_cleanly_on_a_signal_from_outside_has_not_completed(
     assert (end.state, "signal 15" in end.reason) == ("failed", True)
 
 
+@pytest.mark.drill
 def test_a_target_a_timeout_and_a_deadline_each_end_a_script(run):
     hang = "step == 150 and time.sleep(600)"
     assert reports(run("", hang, target_score=1))[-1] == (100, 1)
@@ -129,6 +130,7 @@ def test_the_files_that_it_uses_are_seen_and_its_own_sitecustomize_runs(run, wri
     assert {os.path.basename(name) for use in uses for name in use.written} == {"calls.jsonl"}  # noqa: PTH119
 
 
+@pytest.mark.drill
 def test_nothing_outlives_a_killed_worker_that_kills_its_children(tmp_path):
     """Not even a daemon that ignores SIGTERM."""
     folder = scripts.make_project(tmp_path, scripts.STUBBORN, "time.sleep(600)")

@@ -90,6 +90,7 @@ def test_a_resumed_study_keeps_its_version_of_the_script_and_its_data(cli, proje
     assert calls(folder)[1]["seed"] == calls(folder)[2]["seed"]
 
 
+@pytest.mark.drill
 def test_a_file_that_the_script_writes_is_no_input_though_the_command_names_it(cli, project):
     folder = project(study=STUDY.replace("steps={steps}", "steps={steps} log=calls.jsonl"))
     (folder / "calls.jsonl").touch()
@@ -135,7 +136,7 @@ def test_check_waits_only_so_long_and_leaves_no_process(cli, project):
     assert scripts.survivors(folder) == []
 
 
-def test_a_crash_fails_only_its_trial_and_its_output_is_bounded(cli, project, monkeypatch):
+def test_a_crash_fails_only_its_trial_and_no_secret_is_kept(cli, project, monkeypatch):
     monkeypatch.setenv("SIM_TOKEN", "hunter2hunter2")
     crash = "if (x, step) == (5, 30): print('.' * 99_999, os.environ); sys.exit('out of luck')"
     folder = project("", crash)
@@ -165,6 +166,15 @@ def test_names_with_dots_or_of_our_own_keys_belong_to_the_script(cli, project):
     assert given == [("dqn", "2", "b"), ("dqn", "7", "b")]
 
 
+@pytest.mark.drill
+def test_a_scripts_own_env_key_is_ablated_like_any_other(cli, project):
+    project(study=STUDY.replace("x={x}", "x={env.x}").replace(" x: ", " env.x: "))
+    assert cli(*RUN, "--set=baseline={env.x: 3}", "--set=trials=2").status == 0
+    assert cli("ablate", "out", "--local", "--seeds=2").status == 0
+    assert sorted(call["x"] for call in calls("project")[2:]) == ["3", "3", "5", "5"]
+
+
+@pytest.mark.drill
 def test_a_mapping_in_python_starts_its_command_in_the_working_directory(project, monkeypatch):
     monkeypatch.chdir(project())
     study = {"command": "python train.py x={x} seed=1 steps=100", "steps": 50, "trials": 1}

@@ -49,7 +49,7 @@ def changes_of(
         values = [None if one[name] is DEFAULT else one[name] for one in (own, usual)]
         change = Change(key=name, winner=values[0], baseline=values[1], config=None, problem=None)
         try:
-            full = {_in_full(key): value for key, value in given.items()}
+            full = {_in_full(key, config): value for key, value in given.items()}
             probed = template.configure(given_values.values_with(template, {}, full))
         except (ValidationError, SettingError) as error:
             problem = error if isinstance(error, SettingError) else problems_of(error)[0]
@@ -69,12 +69,14 @@ def _values(names: dict[str, None], searched: dict[str, Any], config: Any) -> di
     """`DEFAULT` for a key that the configuration lacks."""
     values = {}
     for name in names:
-        *section, key = _in_full(name).split(".")
+        *section, key = _in_full(name, config).split(".")
         owner = value_at(space.unescape(config), section)
         stored = owner.get(key, DEFAULT) if isinstance(owner, dict) else DEFAULT
         values[name] = stored if searched.get(name) is None else searched[name]
     return values
 
 
-def _in_full(name: str) -> str:
-    return name if name.partition(".")[0] in SECTIONS else f"params.{name}"
+def _in_full(name: str, config: dict[str, Any]) -> str:
+    """A script has no `env` or `algorithm`, so its params may have those names."""
+    section = name.partition(".")[0]
+    return name if section in SECTIONS and section in config else f"params.{name}"
