@@ -49,7 +49,7 @@ def load_study(
     """`stored` is the study of a folder being resumed, whose adjustments are kept as they were."""
     document = read_document(find_study(name), overrides, lenient=True)
     trust.require_for_imports(document.data, _import_paths(document))
-    study, warnings = study_of(document, _import_paths(document)), []
+    study, warnings = study_of(document, _import_paths(document)), list[str]()
     if is_script(document.data):
         return checked(study, warnings) if stored is None else study
     data = deepcopy(document.data)  # adjusted below, and then validated again
