@@ -45,6 +45,8 @@ def send(
     """Raises `InputError` for a bad request. It is safe in any thread, and loads no user's code."""
     if command != "stop" and not settings:
         raise InputError(f"{command}: nothing is given. Add --set KEY=VALUE.")
+    for setting in settings:
+        _refuse_without_value(setting)
     if address:
         options = [f"--trial={trial}"] if command == "stop" else [f"--set={s}" for s in settings]
         options += ["--trust"] * trust.has_consent()
@@ -69,6 +71,13 @@ def send(
         raise InputError(answer.text)
     resumable = answer.stored and growth.has_work(read_record(folder, alive=False), {})
     return Receipt(request["number"], answer.text, answer.trial, not answer.stored, resumable)
+
+
+def _refuse_without_value(setting: str) -> None:
+    """YAML would read it as null, which removes a limit or fixes a key at no value."""
+    _, equals, value = setting.partition("=")
+    if equals and not value.strip():
+        raise InputError(f"--set {setting}: the value is empty. Give one, or write null for none.")
 
 
 @retry(retry=retry_if_result(not_), stop=stop_after_delay(SECONDS_TO_ANSWER), wait=wait_fixed(0.1))

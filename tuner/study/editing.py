@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from trainables.common.settings import KeyPath, SettingError, suggest
-from trainables.script.config import ScriptConfig
+from trainables.script.config import ScriptConfig, is_script
+from tuner.core.key_paths import value_at
 from tuner.results import trust
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
@@ -26,6 +27,22 @@ def in_full(record: StudyRecord, settings: Sequence[str]) -> list[str]:
         f"params.{one.lstrip()}" if keys_of(one)[0] in bare - STUDY_KEYS else one
         for one in settings
     ]
+
+
+def refuse_text_for_numbers(record: StudyRecord, settings: Sequence[str]) -> None:
+    """No schema checks a script's values, so a slip such as `0,01` would reach it as text."""
+    if not is_script(record.study):
+        return
+    dimensions = space.dimensions(space.parse(record.study.get("params"), ("params",), []))
+    ranges = {one.label: one.path for one in dimensions if isinstance(one, space.Range)}
+    for setting in settings:
+        if path := ranges.get(".".join(keys_of(setting))):
+            document = document_of(record, {}, [setting])
+            problems: list[SettingError] = []  # which the caller reports
+            value = space.parse(value_at(document.data, path), path, problems)
+            if not (problems or space.varies(value) or type(value) in (int, float)):
+                fault = "must be a number, as its range is. For other values, edit it to a choice."
+                raise document.error([SettingError(path, fault)])
 
 
 def read_edit(record: StudyRecord, settings: Sequence[str]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from tuner.app.steering import Receipt
 from tuner.app.stop import stop_study, stop_trial
 from tuner.core import words
 from tuner.results import files
+from tuner.results.growth import LIMITS
 from tuner.web.studies import Studies
 from tuner.web.videos import Videos
 
@@ -67,4 +68,6 @@ def action_routes(studies: Studies, videos: Videos) -> Blueprint:
 
 
 def _settings() -> list[str]:
-    return [f"{key}={value.strip() or 'null'}" for key, value in request.form.items()]
+    """Emptying a limit's field removes that limit."""
+    fields = request.form.items()
+    return [f"{key}={value.strip() or 'null' * (key in LIMITS)}" for key, value in fields]

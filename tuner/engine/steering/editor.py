@@ -18,7 +18,7 @@ from tuner.results.events import Command, Request
 from tuner.results.growth import LIMITS, grows
 from tuner.results.record import StudyRecord
 from tuner.study.checks.unused_keys import unused_dimensions
-from tuner.study.editing import in_full, read_edit
+from tuner.study.editing import in_full, read_edit, refuse_text_for_numbers
 from tuner.study.plan import Plan, replan
 from tuner.study.reload import edited_study, reload_study, with_limits
 from tuner.study.study import Study
@@ -55,6 +55,11 @@ class Editor:
     def _import_paths(self) -> list[Path]:
         return self._code.import_paths if self._code else self._record.import_paths
 
+    def _settings_of(self, request: Request) -> list[str]:
+        settings = in_full(self._record, request["settings"])
+        refuse_text_for_numbers(self._record, settings)
+        return settings
+
     def _enqueue(self, request: Request) -> list[events.Event]:
         record, (study, plan) = self._record, self.current()
         self._refuse_without_steps(study)
@@ -63,7 +68,7 @@ class Editor:
         if not number and study.baseline and (baseline := proposer.suggest(plan.trials)):
             added.append(trial_added(study, plan, number, baseline))  # it is always trial 0
         number += len(added)
-        settings = in_full(record, request["settings"])
+        settings = self._settings_of(request)
         proposal, others = enqueued_trial(record, study, settings, proposer.draws(plan.trials))
         self._refuse_if_too_large(proposal.probed.memory_bytes)
         event = trial_added(study, plan, number, proposal)
@@ -71,7 +76,7 @@ class Editor:
         return [*added, event]
 
     def _edit(self, request: Request) -> list[events.Event]:
-        record, settings = self._record, in_full(self._record, request["settings"])
+        record, settings = self._record, self._settings_of(request)
         changes, loaded = read_edit(record, settings), self._loaded
         if changes.keys() - LIMITS:
             before, plan = self.current()

@@ -133,6 +133,7 @@ def test_the_forms_hold_what_set_takes(ask, root):
         ("video?dir=s&id=0", None, 404, "No video"),
         ("stop-trial?dir=s&id=x", {}, 400, "by its number"),
         ("enqueue?dir=s", {}, 400, "nothing is given"),
+        ("edit?dir=s", {"trials": "", "params.gamma": " "}, 400, "gamma=: the value is empty"),
         ("stop?dir=s", None, 405, "not allowed"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 
 from scripted import noisy_score, play, resumed
+from scripts import STUDY, make_project
 from steered import ask, ask_stopped, prompt, run_trials  # noqa: F401
 from tuner.results.reader import read_record
 
@@ -118,3 +119,13 @@ def test_resume_reserves_the_memory_that_it_needs(new_study):
     controller.stop("interrupted", "stopped")
     ask_stopped(controller.record.folder, "enqueue", "net_arch=[4000, 4000]")
     assert resumed(controller.record.folder).plan.memory_bytes > controller.plan.memory_bytes + 1e8
+
+
+@pytest.mark.parametrize("command", ["enqueue", "edit"])
+def test_a_script_gets_no_text_for_a_key_that_has_a_range(new_study, tmp_path, command):
+    make_project(tmp_path)
+    controller = new_study("search=random", "params.x={uniform: [1, 5]}", text=STUDY)
+    for slip in ("0,01", "3x", "null"):
+        answer = ask(controller, command, f"x={slip}")
+        assert answer.refused and "must be a number" in answer.text
+    assert not ask(controller, command, "x=1e-3").refused
