@@ -10,7 +10,7 @@ from tuner.results.journal_lines import encode
 from tuner.results.record import StudyRecord
 
 
-def write_confirmed(folder, scores, baseline=None, search=(1.0, 2.0), **study):
+def write_confirmed(folder, scores, baseline=None, search=(1.0, 2.0), drawn=None, **study):
     """A study whose last trial won with `scores` on fresh seeds. Curves rise from 0 to them."""
     study = {"name": folder.name, "algorithm": "dqn", "env": {"id": "CartPole-v1"}} | study
     study = {"steps": 1000, "seed": 0, "seeds": 1, "objective": "last_10_average_returns"} | study
@@ -26,6 +26,7 @@ def write_confirmed(folder, scores, baseline=None, search=(1.0, 2.0), **study):
 
     for number, score in enumerate(search):
         params, origin = {"gamma": number / len(search)}, "random" if number else "baseline"
+        params |= drawn or {}
         write(events.TrialAdded(number, study | {"params": params}, params, origin, None))
         train(record.trials[number], score)
     winner, seeds = len(search) - 1, list(range(100, 100 + len(scores)))

@@ -24,6 +24,7 @@ def write_figure(
     output: Path | None,
     format: str,
     labels: Sequence[str],
+    tasks: Sequence[str],
     panels: Sequence[str],
     width: float | None,
     warn: OnText,
@@ -33,12 +34,14 @@ def write_figure(
     if is_stream(output):
         raise InputError(f"{output}: a figure's numbers are written beside it. Name a plain file.")
     check_output(output)
-    if labels and (len(labels) != len(folders) or not all(map(str.strip, labels))):
-        needed = words.counted(len(folders), "name")
-        raise InputError(f"--label: needs {needed}, one for each DIR and in their order.")
+    for option, names in (("--label", labels), ("--task", tasks)):
+        if names and (len(names) != len(folders) or not all(map(str.strip, names))):
+            needed = words.counted(len(folders), "name")
+            raise InputError(f"{option}: needs {needed}, one for each DIR and in their order.")
     studies = read_studies(folders)
     warn_of_damage(studies, warn)
-    numbers = numbers_of(studies, labels, panels)
+    _refuse_opposite_modes(studies, tasks)
+    numbers = numbers_of(studies, labels, tasks, panels)
     if not (numbers.curves or numbers.cost or numbers.iqm or numbers.improvement):
         need = "cost needs a search, iqm fresh seeds, and improvement those of two methods"
         causes = numbers.warnings or [f"The panel {need}."]
@@ -55,12 +58,22 @@ def write_figure(
     return list(files), studies, [*numbers.warnings, *_on_budgets(numbers), *drawn]
 
 
+def _refuse_opposite_modes(studies: Sequence[Outcome], tasks: Sequence[str]) -> None:
+    modes: dict[str, str] = {}
+    for task, study in zip(tasks, studies, strict=False):
+        if modes.setdefault(task, study.record.objective.mode) != study.record.objective.mode:
+            raise InputError(
+                f"--task {task}: one study minimises its score, and another maximises it. "
+                "Give them different tasks."
+            )
+
+
 def _on_budgets(numbers: Numbers) -> list[str]:
     """A table's warnings, for each task alone, as a figure keeps tasks apart."""
     tasks = defaultdict(list)
     for entry in (entry for entry in numbers.entries if not entry.is_baseline):
         tasks[entry.task].append(entry.outcome)
-    return [warning for studies in tasks.values() for warning in comparison.warnings(studies)]
+    return [one for own in tasks.values() for one in comparison.warnings(own, one_task=True)]
 
 
 def _in_words(warning: warnings.WarningMessage) -> str:

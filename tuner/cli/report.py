@@ -26,6 +26,9 @@ def report(
     label: list[str] | None = Option(
         None, metavar="METHOD", help="In a figure, each DIR's method. Give one for each DIR."
     ),
+    task: list[str] | None = Option(
+        None, metavar="NAME", help="In a figure, each DIR's task. Give one for each DIR."
+    ),
     panel: list[Panel] | None = Option(None, help="Draw only this part of a figure. Repeatable."),
     width: float | None = Option(
         None, min=2, max=20, metavar="INCHES", help="A figure's width. By default a column, 3.25."
@@ -44,10 +47,12 @@ def report(
         from tuner.app.figures import write_figure
 
         (file, *beside), studies, warnings = write_figure(
-            folders, output, chosen, label or (), panel or (), width, printing.note
+            folders, output, chosen, label or (), task or (), panel or (), width, printing.note
         )
-    elif label or panel or width:
-        raise InputError("--label, --panel and --width are for a figure. Add -o figure.pdf.")
+    elif label or task or panel or width:
+        raise InputError(
+            "--label, --task, --panel and --width are for a figure. Add -o figure.pdf."
+        )
     else:
         with exiting_on_signals() if watch else nullcontext():
             interval = every if watch else None

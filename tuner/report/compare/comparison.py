@@ -115,7 +115,9 @@ def _caveats(one: Outcome) -> list[str]:
     return feasibility.warnings(one.record) + one.caveats
 
 
-def warnings(outcomes: Sequence[Outcome]) -> list[str]:
+def warnings(outcomes: Sequence[Outcome], one_task: bool = False) -> list[str]:
+    """`one_task` says that the environments are known to be the same."""
+
     def by_value(values: Sequence[str]) -> str:
         groups: dict[str, list[str]] = {}
         for one, value in zip(outcomes, values, strict=True):
@@ -137,7 +139,7 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
     found = [f"Budgets differ in {name}: {by_value(values)}." for name, values in unequal.items()]
     for name, values in (
         ("Objectives", [one.goal for one in outcomes]),
-        ("Environments", env_labels(outcomes)),
+        ("Environments", [] if one_task else env_labels(outcomes)),
     ):
         if len(set(values)) > 1:
             found.append(f"{name} differ, so not all rows share a scale: {by_value(values)}.")
@@ -149,8 +151,11 @@ def warnings(outcomes: Sequence[Outcome]) -> list[str]:
 
 
 def env_labels(outcomes: Sequence[Outcome]) -> list[str]:
-    """The environments' names, numbered where one name is scored with different options."""
-    tasks = [(one.env, pairwise.task_of(one)) for one in outcomes]
+    """Names of environments or scripts, numbered where one is scored with different options."""
+    tasks = [
+        (one.algorithm if "command" in one.config else one.env, pairwise.task_of(one))
+        for one in outcomes
+    ]
     names = []
     for name, task in tasks:
         alike = list(dict.fromkeys(other for env, other in tasks if env == name))

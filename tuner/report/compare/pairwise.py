@@ -88,7 +88,8 @@ def task_of(one: Outcome) -> str:
     """A key that is equal for studies whose returns are on the same scale."""
     config, evaluated = one.config, is_evaluated(one.objective)
     if "command" in config:  # any argument may be what names its task
-        fixed = {key: value for key, value in config["params"].items() if isinstance(value, str)}
+        written = one.record.study.get("params") or {}  # where a searched key is a mapping
+        fixed = {key: value for key, value in written.items() if isinstance(value, str)}
         return json.dumps([config["command"], config["read"], fixed], sort_keys=True)
     env = (evaluated and config.get("eval_env")) or config["env"]
     tasks: list[object] = []

@@ -31,9 +31,11 @@ class Entry:
         return self.score.basis == "confirmed" or not self.outcome.record.is_search
 
 
-def entries_of(outcomes: Sequence[Outcome], labels: Sequence[str] = ()) -> list[Entry]:
+def entries_of(
+    outcomes: Sequence[Outcome], labels: Sequence[str] = (), tasks: Sequence[str] = ()
+) -> list[Entry]:
     """`labels` names each study's method. A lone method is compared with its baseline."""
-    tasks = _tasks(outcomes)
+    tasks = tasks or _tasks(outcomes)
     methods = labels or _methods(outcomes, tasks)
     winners, baselines = [], []
     for one, method, task in zip(outcomes, methods, tasks, strict=True):

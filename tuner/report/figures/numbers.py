@@ -34,10 +34,13 @@ class Numbers:
 
 
 def numbers_of(
-    outcomes: Sequence[Outcome], labels: Sequence[str] = (), panels: Collection[str] = ()
+    outcomes: Sequence[Outcome],
+    labels: Sequence[str] = (),
+    tasks: Sequence[str] = (),
+    panels: Collection[str] = (),
 ) -> Numbers:
     """By default, the aggregates are left out for one study of one task."""
-    entries = entries_of(outcomes, labels)
+    entries = entries_of(outcomes, labels, tasks)
     every_score = seed_scores(entries)
     if not panels:
         several = len(outcomes) > 1 or len({one.task for one in every_score}) > 1
@@ -84,7 +87,7 @@ def _on_aggregates(
     if unshared := {one.task for one in every} - {one.task for one in shared}:
         found.append(
             f"The aggregates leave out {'; '.join(sorted(unshared))}, where not every method has "
-            "fresh seeds. --label says which studies are one method."
+            "fresh seeds. --label says which studies are one method, and --task which share a task."
         )
     if runs and (fewest := min(runs.values())) < MIN_RUNS_FOR_BOOTSTRAP:
         found.append(

@@ -141,6 +141,7 @@ def test_a_task_with_more_seeds_weighs_no_more_and_ties_give_no_interval():
     [
         ("s -o figure.pdf --watch", "not a figure"),
         ("s -o figure.pdf --label a --label b", "needs 1 name"),
+        ("s -o figure.pdf --task a --task b", "--task: needs 1 name"),
         ("s -o table.md --panel iqm", "are for a figure"),
         ("s -o figure.pdf --panel improvement", "nothing to draw"),
         ("empty -o figure.pdf", "made has no score"),
@@ -164,3 +165,32 @@ def test_where_the_score_is_minimised_the_lower_method_is_the_better(figure, tmp
     assert column("improvement", "probability", method="low") == [1]
     assert column("iqm", "iqm") == pytest.approx([6, 2])
     assert column("cost", "best", method="low") == [9, 4, 4, 4]
+
+
+def script_study(folder, scores, program="train.py", act="relu"):
+    """Its winner has drawn `act`."""
+    script = {"command": f"python {program} {{act}}", "read": {"pattern": "-"}}
+    return write_confirmed(folder, scores, drawn={"act": act}, **script)
+
+
+def test_studies_of_one_script_share_a_task_whatever_their_winners_drew(figure, tmp_path):
+    first = script_study(tmp_path / "a", [1, 2, 3])
+    figure(first, script_study(tmp_path / "b", [4, 5, 6], act="tanh"))
+    assert {row["task"] for row in rows("curves")} == {"train.py"}
+    assert column("improvement", "probability", method="b") == [1]
+
+
+def test_different_scripts_are_compared_on_the_task_that_is_named(figure, tmp_path):
+    folders = [script_study(tmp_path / n, [x, x + 1], f"{n}.py") for n, x in (("a", 1), ("b", 5))]
+    assert "--task which share a task" in figure(*folders)
+    assert "Environments differ" not in figure(*folders, *["--task", "Hopper"] * 2)
+    assert {row["task"] for row in rows("curves")} == {"Hopper"}
+    assert column("improvement", "probability", method="b") == [1]
+
+
+def test_a_named_task_cannot_be_both_minimised_and_maximised(cli, tmp_path):
+    goal = {"metric": "last_10_average_returns", "mode": "min"}
+    write_confirmed(tmp_path / "a", [1, 2])
+    write_confirmed(tmp_path / "b", [1, 2], objective=goal)
+    outcome = cli("report", "a", "b", *["--task", "T"] * 2, "-o", "figure.pdf")
+    assert outcome.status == 2 and "one study minimises" in outcome.err
