@@ -23,7 +23,8 @@ CONFIG = {
     "idle_timeout_minutes": 0.3,
     "upscaling_speed": 10,
     "provider": {
-        "type": "fake_multinode",
+        "type": "external",  # as Ray's wheel lacks the defaults of the type `fake_multinode`
+        "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
         "use_node_id_as_ip": True,
         "disable_node_updaters": True,
         "disable_launch_config_check": True,

@@ -30,11 +30,11 @@ def test_no_trial_starts_over_and_none_is_counted_twice(tmp_path, cli, monkeypat
             node.start_ray(f"--address={head.address}:6379", "--num-cpus=1")
             for path in (project, "/mnt/project"):
                 assert node.call("test", "-e", path).returncode == 1
-        study = sets(steps=STEPS, checkpoint_every="3s", env__kwargs__pause=0.02)
+        study = sets(steps=STEPS, checkpoint_every="5s", env__kwargs__pause=0.02)
         study += sets(env__kwargs__diary="/mnt/diary")
         run = [*TUNER, "run", "study.yaml", "--out=out", f"--address={head.address}:6379", *study]
         driver = head.start("log", *run, folder="/mnt/project")
-        wait_for(every_trial_has_saved, 400, pause=1)
+        wait_for(every_trial_has_saved, 600, pause=1)
         with network.cut_off("cut"):
             killed.power_off()
             time.sleep(SECONDS_CUT_OFF)
@@ -50,6 +50,5 @@ def test_no_trial_starts_over_and_none_is_counted_twice(tmp_path, cli, monkeypat
     for event in lost:
         (restored,) = trials[event["trial"]].restorations
         assert restored["steps"] > 200
-        config = out / "trials" / f"{event['trial']:04d}" / "config.yaml"
-        config.write_text(config.read_text().replace("/mnt/diary", "null"))
-        assert_equals_an_undisturbed_training(cli, out, event["trial"])
+        elsewhere = ["--trust", *sets(env__kwargs__diary="null")]
+        assert_equals_an_undisturbed_training(cli, out, event["trial"], *elsewhere)

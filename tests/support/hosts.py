@@ -17,6 +17,7 @@ from tuner.executors.ray.switches import NODE
 INIT = "echo ready; while :; do sleep 3600 & wait; done"
 RAY = [TUNER[0], "-m", "ray.scripts.scripts"]
 SMALL = "--object-store-memory=100000000"
+UNWATCHED = {"RAY_enable_metrics_collection": "0", "REPORTER_UPDATE_INTERVAL_MS": "60000"}
 
 
 class Host:
@@ -64,14 +65,23 @@ class Host:
             self._started.append(psutil.Popen(line, env=env, stdout=file, stderr=file))
         return self._started[-1]
 
-    def start_ray(self, *options, env=(), log="ray.log"):
-        def ray_has_started():
-            assert process.poll() is None, (self.disk / log).read_text()
-            return "Ray runtime started" in (self.disk / log).read_text()
+    def start_ray(self, *options, env=()):
+        """Tried again if it times out, as Ray gives its agents only 15 seconds."""
+
+        def said():
+            return (self.disk / "ray.log").read_text()
+
+        def ray_has_started_or_ended():
+            return "Ray runtime started" in said() or self._started[-1].poll() is not None
 
         command = [*RAY, "start", "--block", f"--node-ip-address={self.address}", SMALL, *options]
-        process = self.start(log, *command, env=NODE | dict(env))
-        wait_for(ray_has_started, 240)
+        for _ in range(4):
+            (self.disk / "ray.log").write_text("")
+            process = self.start("ray.log", *command, env=NODE | UNWATCHED | dict(env))
+            wait_for(ray_has_started_or_ended, 240, pause=0.5)
+            if "timed out" not in said():
+                break
+        assert process.poll() is None, said()
 
     def power_off(self):
         with contextlib.suppress(psutil.NoSuchProcess):

@@ -45,9 +45,10 @@ def after_a_new_checkpoint(out):
     wait_for(a_checkpoint_is_journalled)
 
 
-def assert_equals_an_undisturbed_training(cli, folder, trial):
+def assert_equals_an_undisturbed_training(cli, folder, trial, *options):
     own = folder / "trials" / f"{trial:04d}"
-    again = Path(cli("train", own / "config.yaml", *QUICK, "--json").json["folder"], "trials/0000")
+    trained = cli("train", own / "config.yaml", *QUICK, *options, "--json")
+    again = Path(trained.json["folder"], "trials/0000")
     for name in ("weights.safetensors", "episodes.csv"):
         assert (own / name).read_bytes() == (again / name).read_bytes()
 

@@ -17,7 +17,6 @@ from ray import tune
 from ray._raylet import setproctitle  # type: ignore[attr-defined]
 from ray.experimental import internal_kv
 from ray.util.metrics import Gauge
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from trainables.common import file_use, store, versions
 from trainables.common.messages import Blocked, Ended, Report, RunId, find
@@ -25,7 +24,7 @@ from trainables.training.own import heartbeat
 from trainables.worker import workplace
 from trainables.worker.job import Job
 from trainables.worker.leaks import Leaks
-from trainables.worker.runner import runner_for
+from trainables.worker.runner import SECONDS_PER_CALL, runner_for
 from trainables.worker.script_runner import ScriptRunner
 
 T = TypeVar("T")
@@ -53,8 +52,10 @@ class Driver:
     """What a worker needs to know of the driver's node."""
 
     versions: dict[str, str]
-    relay: tuple[str, str] | None = None
-    """A file that shows whether the storage is in reach, and a node from which it is."""
+    relay: str | None = None
+    """Names a file that shows whether the storage is in reach, and an actor that reaches it."""
+    seconds_per_call: float = SECONDS_PER_CALL
+    """How long a worker may train on while it has nothing to say."""
 
 
 class Retired(Exception):
@@ -91,7 +92,9 @@ class Worker(tune.Trainable):
             return {"messages": Opaque([Blocked(f"its node {self._mismatch}")])}
         # Ray fixes an actor's name when it starts, but shows its process title as it changes.
         setproctitle(f"ray::{self._status}")
-        messages = self._runner.advance()
+        last_start = time.monotonic() + self._seconds_per_call - SECONDS_PER_CALL
+        while not (messages := self._runner.advance()) and time.monotonic() < last_start:
+            pass
         if report := find(Report, messages):
             self._publish(report.metrics | {"steps": report.steps})
         return {"messages": Opaque(messages), "done": find(Ended, messages) is not None}
@@ -132,11 +135,11 @@ class Worker(tune.Trainable):
             workplace.enter(job.workplace)
         files = None
         if job.checkpoints and driver.relay:
-            marker, node = driver.relay
-            files = store.Relayed(job.checkpoints.address, marker, partial(_call_store_on, node))
+            name = driver.relay
+            files = store.Relayed(job.checkpoints.address, name, partial(_call_relay, name))
         self._runner = runner_for(job, files)
         self._mismatch = versions.mismatch(versions.of_this_node(), driver.versions)
-        self._over = threading.Event()
+        self._over, self._seconds_per_call = threading.Event(), driver.seconds_per_call
         if self._runner.has_own_trainer:
             watched = (job.run, self._over)
             threading.Thread(target=_send_heartbeats, args=watched, daemon=True).start()
@@ -187,13 +190,9 @@ def _heartbeat_key(run: RunId) -> bytes:
     return f"{ray.get_runtime_context().get_job_id()} {run}".encode()
 
 
-def _call_store_on(node: str, *arguments: Any) -> Any:
-    there = NodeAffinitySchedulingStrategy(node, soft=False)
+def _call_relay(name: str, *arguments: Any) -> Any:
     try:
-        return ray.get(_store_call.options(scheduling_strategy=there).remote(*arguments))
+        return ray.get(ray.get_actor(name).call.remote(*arguments))
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", None)
         raise (cause if isinstance(cause, OSError) else OSError(str(error))) from None
-
-
-_store_call: Any = ray.remote(num_cpus=0)(store.call)

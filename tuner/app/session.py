@@ -153,7 +153,9 @@ class Session:
         if address is not None and has_autoscaler():  # the study plans for the nodes to come
             planned = max(sizing.max_concurrent, needs.max_concurrent or DEFAULT_TRIALS)
             sizing = sizing._replace(max_concurrent=planned)
-        executor = RayExecutor(sizing, gpus, self.display.notify, needs.max_concurrent)
+        executor = RayExecutor(
+            sizing, gpus, self.display.notify, needs.max_concurrent, needs.step_timeout
+        )
         if address is not None:
             executor.check_nodes(storage, storage_is_required=needs.storage is not None)
         self.stops.raise_if_requested()

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trainables.common import seeding
+from trainables.common.data import Array
 from trainables.training.probe import Probed
 from tuner.results.events import TrialAdded
 from tuner.results.record import StudyRecord
+from tuner.results.trial_record import ACTIVE_STATES
 from tuner.search.base import ModelConfig, Searcher, Tried
 from tuner.search.history import ranked
-from tuner.search.model.estimates import ScoreModel
+from tuner.search.model.estimates import Posterior, ScoreModel
 from tuner.search.model.feasibility import FeasibilityModel
 from tuner.space import placing, space
 from tuner.study.configs.known_settings import differ, known_points
@@ -25,6 +27,7 @@ from tuner.study.study import Study, as_written
 
 MAX_KNOWN, MAX_MODELLED_BATCHES, RANDOM_BATCH = 3, 4, 8
 MAX_PRICED_ENVS = 4  # in a batch, as pricing a point may build an environment while the study waits
+STALE_SHARE = 0.02  # of the running trials: so many suggestions may come from one fit
 MAX_TOO_SLOW = 60
 MAX_SUGGESTIONS = 8  # that all break `require`, before the keys at fault are drawn at random
 LOG_GAIN = 2.0  # a promise that is better by the scores' deviation is worth e^2 times the time
@@ -51,6 +54,7 @@ class Prices(NamedTuple):
 FREE = Prices(lambda *_: 1, 1, math.inf, 0)
 Batch = Sequence[tuple[float, space.Point | None]]
 """Candidates for one trial, each after the logarithm of its gain, the highest first."""
+Fit = tuple[Posterior | None, list[Tried], Callable[[Sequence[space.Point]], Array]]
 
 
 class Proposer:
@@ -62,6 +66,8 @@ class Proposer:
         )
         self._tried = {_digest(space.unescape(trial.config)) for trial in record.trials}
         self._feasibility = FeasibilityModel(record)
+        self._fitted: tuple[int, Fit] | None = None
+        """The first trial that needs a new fit, and the last fit."""
         self._model, self._builds_envs = (
             ScoreModel(record, study.earlier.points),
             space.varies(self._tree.get("env")),
@@ -150,12 +156,21 @@ class Proposer:
             gains = -np.sort(-generator.gumbel(size=size)) if weighs_time else [0]
             yield "random", list(zip(gains, points, strict=False))
 
-    def _modelled(self, generator: np.random.Generator) -> Iterator[Batch]:
+    def _fit(self) -> Fit:
+        """A fit takes time with every trial so far. Among many running ones, several share it."""
+        if self._fitted and len(self._trials) < self._fitted[0]:
+            return self._fitted[1]
         study, posterior = self._study, self._model.posterior()
         tried = ranked(self._trials, study.objective, self._rungs, study.earlier.points, posterior)
         inside = placing.within(self._tree)  # a range may have been narrowed since
         tried = [Tried(inside(point), rank) for point, rank in tried]
-        log_weight = self._feasibility.log_weight()
+        running = sum(trial.state in ACTIVE_STATES for trial in self._trials)
+        fit = posterior, tried, self._feasibility.log_weight()
+        self._fitted = len(self._trials) + int(running * STALE_SHARE), fit
+        return fit
+
+    def _modelled(self, generator: np.random.Generator) -> Iterator[Batch]:
+        posterior, tried, log_weight = self._fit()
         for _ in range(MAX_MODELLED_BATCHES):
             if points := self._candidates(tried, generator):
                 promise = posterior.promise(points) if posterior else [0.0] * len(points)

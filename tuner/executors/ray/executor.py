@@ -1,8 +1,10 @@
 """Runs a controller's jobs on Ray Tune. Import it only once `connection.connect` is entered."""
 
 import contextlib
+import math
 import os
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +16,7 @@ from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from trainables.common import versions
+from trainables.worker.runner import SECONDS_PER_CALL
 from trainables.worker.tune import Driver, Opaque, Retired, Worker, last_step
 from tuner.core.errors import InputError
 from tuner.executors.base import Action, Controller
@@ -24,12 +27,19 @@ from tuner.executors.ray.queue import TrialQueue
 from tuner.executors.sizing import Sizing
 
 MAX_PENDING = 10_000  # lifts Tune's own limit, as `Capacity` decides how many trials run
+SECONDS_BETWEEN_POLLS = 0.1
+CALLS_PER_SECOND, MAX_SECONDS_PER_CALL = 100, 5.0  # with more workers, each answers less often
 SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "is unavailable", "preempted")
 
 
 class RayExecutor:
     def __init__(
-        self, sizing: Sizing, gpus: NodeGpus, notify: Callable[[str], None], most: int | None = None
+        self,
+        sizing: Sizing,
+        gpus: NodeGpus,
+        notify: Callable[[str], None],
+        most: int | None = None,
+        step_timeout: float | None = None,
     ) -> None:
         """`most` is the study's own limit on how many trials run at once."""
         self._trial, self._most, fit = sizing.trial, most, sizing.max_concurrent
@@ -37,6 +47,7 @@ class RayExecutor:
         gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
         self.placement = f"with {sizing.trial.cpu:g} CPU{gpu} each"
         self._gpus, self._notify = gpus, notify
+        self._longest_call = min(MAX_SECONDS_PER_CALL, (step_timeout or math.inf) / 4)
         self._preflight: Preflight | None = None
 
     def check_nodes(self, storage: str, storage_is_required: bool) -> None:
@@ -63,7 +74,17 @@ class RayExecutor:
         capacity = Capacity(self._trial, nodes, self._notify, self._most)
         driver = Driver(versions.of_this_node(), self._preflight.relay if self._preflight else None)
         try:
-            self._fit(_Shared(controller, tick, capacity, driver, self._trial.gpu, self._gpus))
+            self._fit(
+                _Shared(
+                    controller,
+                    tick,
+                    capacity,
+                    driver,
+                    self._trial.gpu,
+                    self._gpus,
+                    self._longest_call,
+                )
+            )
         except _Leave as leave:  # a signal may have ended Ray too, so it is not called again
             if leave.__cause__:
                 raise leave.__cause__ from None
@@ -85,7 +106,7 @@ class RayExecutor:
         with tempfile.TemporaryDirectory(prefix="tuner-", ignore_cleanup_errors=True) as scratch:
             tune_config = tune.TuneConfig(
                 search_alg=_Searcher(shared),
-                scheduler=TrialQueue(),  # type: ignore[no-untyped-call]
+                scheduler=shared.queue,
                 num_samples=-1,
                 reuse_actors=True,
                 trial_name_creator=_name,
@@ -110,9 +131,14 @@ class _Shared:
     gpu: float
     """Each trial's share of one."""
     gpus: NodeGpus
+    max_seconds_per_call: float
     killed: set[str] = field(default_factory=set)
     """Tune's ids, as a killed run may soon be another worker's."""
     suspended: set[str] = field(default_factory=set)
+    queue: TrialQueue = field(default_factory=TrialQueue)
+    worker_is_free: bool = False
+    """In this step of Tune's. It would kill a second one, as no trial waits for it yet."""
+    polled: float = -math.inf
 
 
 class _Leave(BaseException):
@@ -147,9 +173,11 @@ class _Searcher(_Adapter, Searcher):
         has_room = self._controller.wants_more and self._controller.num_running < limit
         if has_room and (job := self._controller.next_job()):
             shared = self._shared
+            seconds = min(limit / CALLS_PER_SECOND, shared.max_seconds_per_call)
+            driver = replace(shared.driver, seconds_per_call=max(seconds, SECONDS_PER_CALL))
             return {
                 "trial": job.run,
-                "job": Opaque((replace(job, gpu=shared.gpu), shared.driver)),
+                "job": Opaque((replace(job, gpu=shared.gpu), driver)),
                 "avoided_nodes": sorted(shared.gpus.faults) if shared.gpu else [],
             }
         return None if self._controller.wants_more else Searcher.FINISHED
@@ -189,8 +217,17 @@ class _Callback(_Adapter, tune.Callback):
 
     @_bypassing_tune()
     def on_step_end(self, iteration: int, trials: Any, **info: Any) -> None:
+        shared = self._shared
+        shared.queue.read_answers(until=lambda: shared.worker_is_free)
+        shared.worker_is_free = False
+        if time.monotonic() - shared.polled >= SECONDS_BETWEEN_POLLS:
+            shared.polled = time.monotonic()
+            self._poll(trials)
+        shared.tick()
+
+    def _poll(self, trials: Any) -> None:
         shared, actions = self._shared, self._controller.poll(last_step)
-        for trial in trials:
+        for trial in trials if actions else ():
             if trial.status != Trial.RUNNING or trial.trial_id in shared.killed:
                 continue
             action, actor = actions.get(trial.config["trial"]), trial.temporary_state.ray_actor
@@ -201,7 +238,6 @@ class _Callback(_Adapter, tune.Callback):
             elif action is Action.SUSPEND and trial.trial_id not in shared.suspended:
                 shared.suspended.add(trial.trial_id)
                 actor.suspend.remote()  # arrives before its next step
-        shared.tick()
 
 
 class _Stopper(_Adapter, tune.Stopper):
@@ -213,7 +249,9 @@ class _Stopper(_Adapter, tune.Stopper):
         messages = result.pop("messages").value
         if trial_id in self._shared.killed:
             return False  # or Tune would keep the dead worker for the next trial
-        return self._controller.on_messages(result["config"]["trial"], messages) is Action.STOP
+        stops = self._controller.on_messages(result["config"]["trial"], messages) is Action.STOP
+        self._shared.worker_is_free |= stops
+        return stops
 
     def stop_all(self) -> bool:
         return False

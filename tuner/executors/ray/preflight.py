@@ -17,6 +17,7 @@ from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes, name
 from tuner.executors.sizing import Node
 
 SECONDS_TO_ANSWER = 90
+RELAY_THREADS = 8
 
 
 class Preflight:
@@ -24,7 +25,7 @@ class Preflight:
         self._trial, self._address, self._notify = trial, address, notify
         self._marker = f"probe-{secrets.token_hex(4)}"
         Store(address).write(self._marker, b"")  # it goes with the study's other spare files
-        self.relay: tuple[str, str] = self._marker, ray.get_runtime_context().get_node_id()
+        self.relay, self._relay_actor = self._marker, _start_relay(self._marker)
         self._known: set[str] = set()
         self._asked: dict[Any, str] = {}
         self._looked = -math.inf
@@ -77,3 +78,19 @@ class Preflight:
             )
         if cause:
             self._notify(f"The checkpoints of {node} travel through Ray, as it cannot reach them.")
+
+
+def _start_relay(name: str) -> Any:
+    """Saves for the nodes that cannot. With tasks, Ray would start a process for most calls."""
+
+    class Relay:  # nested, so that Ray sends it whole
+        def call(self, *arguments: Any) -> Any:
+            from trainables.common import store
+
+            return store.call(*arguments)
+
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    actor: Any = ray.remote(num_cpus=0, max_restarts=-1)(Relay)
+    return actor.options(
+        name=name, scheduling_strategy=here, max_concurrency=RELAY_THREADS
+    ).remote()

@@ -171,3 +171,22 @@ def test_a_worker_of_a_shielded_node_outlasts_sigterm_and_its_simulators_do_not(
     finally:
         signal.signal(signal.SIGTERM, before)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+
+def test_all_answers_are_read_in_one_step_until_a_worker_is_free(controller, monkeypatch):
+    read, calls = [], controller._actor_manager._actor_task_events
+    monkeypatch.setattr(ray, "wait", lambda asked, **_: ([one for one in asked if one != 2], []))
+    monkeypatch.setattr(ray, "get", lambda call: call)
+    for call in range(6):
+        calls.track_future(call, on_result=read.append)
+    choose(controller)
+    controller.scheduler_alg.read_answers(until=lambda: 4 in read)
+    assert read == [0, 1, 3, 4]
+
+
+@pytest.mark.parametrize(("seconds", "calls"), [(1, 1), (5, 3)])
+def test_among_many_workers_each_trains_on_until_it_has_news(worker, seconds, calls):
+    worker.reset_config({"job": Opaque((JOB, Driver({}, seconds_per_call=seconds)))})
+    worker._runner.advance = Mock(side_effect=[[], [], [Weights(b"")], []])
+    worker.step()
+    assert worker._runner.advance.call_count == calls

@@ -3,6 +3,7 @@ import pytest
 
 from scripted import play, search
 from tuner.engine.proposals import Prices, Proposer
+from tuner.search.model.estimates import ScoreModel
 
 
 def test_no_configuration_is_proposed_twice_even_before_it_has_a_score(new_study, monkeypatch):
@@ -42,3 +43,15 @@ def test_the_score_model_chooses_better_candidates_than_tpe_draws(new_study, mon
     screened = mean_miss()
     monkeypatch.setattr("tuner.engine.proposals.LOG_GAIN", 0)
     assert screened < 0.6 * mean_miss()
+
+
+def test_only_among_many_running_trials_do_suggestions_share_a_fit(new_study, monkeypatch):
+    fitted_at = []
+    monkeypatch.setattr("tuner.engine.proposals.STALE_SHARE", 0.25)
+    controller = new_study("trials=20", "search={name: tpe, random_starts: 4}", "baseline=false")
+    trials = controller.record.trials
+    monkeypatch.setattr(ScoreModel, "posterior", lambda _: fitted_at.append(len(trials)))
+    for _ in range(20):
+        controller.next_job()
+    assert fitted_at == [4, 5, 6, 7, 8, 10, 12, 15, 18]
+    assert len({trial.searched["gamma"] for trial in trials}) == 20
