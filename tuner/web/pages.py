@@ -10,7 +10,7 @@ from tuner.app.show import find_run
 from tuner.report.analysis.outcome import Outcome
 from tuner.report.compare import comparison
 from tuner.report.page import chart_data
-from tuner.results import dashboard, files
+from tuner.results import dashboard, files, growth
 from tuner.results.record import StudyRecord
 from tuner.web import forms, sampling, study_list
 from tuner.web.analysis import Analysis
@@ -105,9 +105,14 @@ def _study(record: StudyRecord, analysis: Analysis | None) -> tuple[dict[str, An
         "running": shown,
         "more_running": len(running) - len(shown),
         "drawn": len(drawn),
+        "resumable": record.state == "interrupted" or _has_requests_to_act_on(record),
         "dashboard": dashboard.address_of(record),
         "forms": forms,
     }
+
+
+def _has_requests_to_act_on(record: StudyRecord) -> bool:
+    return record.state != "running" and bool(record.requests) and growth.has_work(record, {})
 
 
 def _unless_unchanged(

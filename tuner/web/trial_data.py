@@ -17,10 +17,16 @@ BESTS = ("best_last_10_average_returns", "best_last_100_average_returns")  # oth
 def trial_data(outcome: Outcome, run: TrialRecord, reports: Sequence[Reported]) -> dict[str, Any]:
     curves: dict[str, dict[int | None, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for report in reports:
-        for seed, metrics in seed_rows(report, run.seeds, outcome.objective):
-            for name, value in metrics.items():
-                if value is not None and name != outcome.objective:  # which is the score
-                    curves[name][seed].append((report.steps, value))
+        own = {"score", *(report.seed_metrics() or [report.metrics])[0]}
+        rows = seed_rows(report, run.seeds, outcome.objective)
+        values = {  # a loss is of all seeds together, and gets one curve
+            (name, seed if name in own or len(run.seeds) == 1 else None): value
+            for seed, metrics in rows
+            for name, value in metrics.items()
+        }
+        for (name, seed), value in values.items():
+            if value is not None and name != outcome.objective:  # which is the score
+                curves[name][seed].append((report.steps, value))
     others = {"best trial": outcome.winner, "baseline": outcome.baseline_trial}
     return {
         "objective": outcome.objective_in_words,

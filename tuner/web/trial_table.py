@@ -55,15 +55,19 @@ def columns_of(outcome: Outcome) -> list[Column]:
 
     keys = dict.fromkeys(chain.from_iterable(trial.searched for trial in outcome.record.trials))
     bounds, compared = outcome.record.objective.bounds, compared_metrics(outcome.record)
+    named = ["eval_return", *compared]
+    if "command" in outcome.config:  # a script reports only what `read` names
+        trials = outcome.record.trials
+        named = [name for name in named if any(t.metrics.get(name) is not None for t in trials)]
     return [
         Column("trial", lambda trial: trial.id),
         Column("state", lambda trial: trial.state),
         metric("score", "score"),
         Column("steps", lambda trial: trial.steps, "{:,}".format),
-        metric("eval", "eval_return"),
+        *[metric("eval", "eval_return")] * ("eval_return" in named),
         Column("time", lambda trial: trial.seconds, words.duration),
         *[Column("constraints", lambda trial: KEPT.get(trial.feasible))] * bool(bounds),
-        *(metric(f"{METRIC}{name}", name) for name in compared if name != "eval_return"),
+        *(metric(f"{METRIC}{name}", name) for name in named if name != "eval_return"),
         *map(searched, keys),
         Column("origin", lambda trial: trial.origin),
         Column("why it ended", lambda trial: trial.reason),

@@ -43,7 +43,8 @@ class Match:
     def reversed(self) -> Match:
         interval = self.interval and [-self.interval[1], -self.interval[0]]
         verdict = {BETTER: WORSE, WORSE: BETTER}.get(self.verdict, SAME)
-        return Match(self.second, self.first, -self.mean, interval, verdict, self.by_constraints)
+        mean = -self.mean or 0.0  # a tie is not -0
+        return Match(self.second, self.first, mean, interval, verdict, self.by_constraints)
 
     def __str__(self) -> str:
         link = "from" if self.verdict == SAME else "than"

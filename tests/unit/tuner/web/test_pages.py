@@ -12,10 +12,11 @@ import pytest
 import scripted
 from paths import DATA
 from reported import KEYS, completed, crowd, data_of, pruned, write_journal
-from tuner.results import dashboard, journal
+from steered import ask_stopped
+from tuner.results import dashboard, events, journal
 from tuner.results.reader import read_record
 from tuner.web import sampling
-from written import write_confirmed
+from written import Written, write_confirmed
 
 MARKUP = "</script><b a=\"'>&"
 
@@ -168,3 +169,33 @@ def test_a_thinned_trade_off_keeps_its_front_and_each_trials_own_values():
     assert {7, 501} < set(found["trials"]) and len(found["trials"]) < sampling.MAX_DRAWN
     assert found["scores"] == found["trials"] == [-value for value in found["values"]]
     assert found["broken"] == [trial for trial in found["trials"] if trial % 3 == 0]
+
+
+def test_a_loss_of_all_seeds_together_is_not_drawn_as_each_seeds(ask, root):
+    study = {"name": "s", "algorithm": "dqn", "env": {"id": "A"}, "steps": 2, "seed": 0, "seeds": 2}
+    written = Written(study := study | {"objective": "last_10_average_returns", "params": {}})
+    written.write(events.TrialAdded(0, study, {}, "baseline", None))
+    for steps in (1, 2):
+        metrics = {"score": 2.0, "last_10_average_returns": 2.0, "loss": 0.5}
+        own = {"last_10_average_returns": [1.0, 3.0]}
+        written.write(events.Reported(0, steps, 1.0, metrics, compiled=False, per_seed=own))
+    written.save(root / "s")
+    drawn = data_of(ask("trial?dir=s&id=0").text)["metrics"]
+    assert [scores for _, _, scores in drawn["score"]] == [[1, 1], [3, 3]]
+    assert drawn["loss"] == [[None, [1, 2], [0.5, 0.5]]]
+
+
+def test_a_scripts_table_has_no_column_that_it_cannot_fill(ask, root):
+    script = {"command": "python a.py", "read": {"pattern": "-"}, "objective": "score"}
+    write_confirmed(root / "s", [1, 2], **script)
+    names = [name for name, _ in ask("facts?dir=s&id=0").json]
+    assert names == ["trial", "state", "score", "steps", "time", "gamma", "origin"]
+
+
+def test_a_finished_study_that_was_given_more_to_do_says_how_to_continue(ask, root, new_study):
+    folder = scripted.play(new_study("trials=2", "confirm=false"), scripted.noisy_score).folder
+    root.mkdir(exist_ok=True)
+    (root / "s").symlink_to(folder.resolve())
+    assert "To continue" not in ask("study?dir=s").text
+    assert not ask_stopped(folder, "edit", "trials=3").refused
+    assert "To continue" in ask("study?dir=s").text

@@ -8,8 +8,9 @@ import pytest
 
 from scripted import play
 from trainables.common.objective import Objective
+from tuner.core.statistics import SAME
 from tuner.report.compare.comparison import outcomes_of
-from tuner.report.compare.pairwise import matches
+from tuner.report.compare.pairwise import Match, matches
 from tuner.results.reader import read_record
 
 SMALL = ("trials=1", "scheduler=none", "search=random", "confirm={seeds: 3}")
@@ -79,3 +80,7 @@ def test_with_a_minimised_objective_the_lower_mean_is_better(study):
         record.objective = Objective(record.objective.metric, maximize=False)
     (match,) = matches(outcomes_of(records))
     assert (match.first, match.verdict, match.mean) == ("low", "better", -390)
+
+
+def test_a_tie_has_no_sign_from_either_side():
+    assert "a difference of 0." in str(Match("a", "b", 0.0, None, SAME).reversed())
