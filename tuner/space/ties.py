@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from trainables.algorithms import ALGORITHMS
 from trainables.common.settings import KeyPath, SettingError
-from tuner.core.key_paths import dotted
+from tuner.core.key_paths import dotted, first_key
 from tuner.space.space import Choice, SameAs, ties
 
 _ABSENT = object()
@@ -54,8 +54,9 @@ def _nodes_at(node: Any, key: tuple[str, ...]) -> Iterator[Any]:
     elif isinstance(node, Choice):
         for option in node.options:
             yield from _nodes_at(option, key)
-    elif isinstance(node, dict) and key[0] in node:
-        yield from _nodes_at(node[key[0]], key[1:])
+    elif isinstance(node, dict):
+        name, rest = first_key(node, key)
+        yield from _nodes_at(node[name], rest) if name in node else ()
     elif isinstance(node, list) and key[0].isdecimal() and int(key[0]) < len(node):
         yield from _nodes_at(node[int(key[0])], key[1:])
 

@@ -9,6 +9,7 @@ import numpy as np
 from trainables.common.settings import SettingError, suggest
 from trainables.training.diagnostics.defaults import default_kwargs
 from tuner.core import words
+from tuner.core.key_paths import first_key
 from tuner.space import comparisons, space
 from tuner.space.comparisons import Broken, Key
 
@@ -98,16 +99,18 @@ def _drawn_around(
 def _labels_behind(tree: dict[str, Any], keys: Sequence[Key]) -> set[str]:
     """The distributions that give these keys their values, directly or through `same_as`."""
     keys = [*keys, *(tie.key for key in keys for tie in space.ties(_value_at(tree, key)))]
-    paths = {o.label: tuple(map(str, space.config_path(o))) for o in space.all_dimensions(tree)}
+    names = {o.label: ".".join(map(str, space.config_path(o))) for o in space.all_dimensions(tree)}
+    paths = {label: tuple(name.split(".")) for label, name in names.items()}
     return {label for label, path in paths.items() if any(k[: len(path)] == path for k in keys)}
 
 
 def _value_at(data: Any, key: Key) -> Any:
-    for part in key:
-        items = dict(enumerate(data)) if isinstance(data, list) else data
+    while key:
+        items = {str(at): one for at, one in enumerate(data)} if isinstance(data, list) else data
         if not isinstance(items, dict):
             return None
-        data = items.get(int(part) if isinstance(data, list) and part.isdecimal() else part)
+        name, key = first_key(items, key)
+        data = items.get(name)
     return data
 
 
