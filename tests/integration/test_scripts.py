@@ -136,6 +136,23 @@ def test_check_waits_only_so_long_and_leaves_no_process(cli, project):
     assert scripts.survivors(folder) == []
 
 
+@pytest.mark.parametrize("name", ["fuel", "feul"])
+def test_a_constraint_that_the_script_never_gives_is_warned_of(cli, project, name):
+    study = STUDY.replace(r" fuel=(?P<fuel>\S+)", rf"( {name}=(?P<fuel>\S+))?")
+    project(study=study + "constraints: {fuel: {max: 99}}")
+    for outcome in cli("check", "project/study.yaml"), cli(*RUN, "--set=trials=1"):
+        warned = "gave no value for fuel" in outcome.out + outcome.err
+        assert (outcome.status, warned) == (0, name == "feul")
+
+
+def test_require_and_same_as_take_a_scripts_keys_with_dots(cli, project):
+    study = STUDY.replace("x={x}", "x={opt.x} y={y}").replace("x: ", "opt.x: ")
+    more = "  y: {same_as: params.opt.x, times: 2}\nrequire: [opt.x > 1, y < 10]"
+    folder = project(study=study + more)
+    assert cli(*RUN).status == 0
+    assert sorted((call["x"], call["y"]) for call in calls(folder)) == [("2", "4"), ("3", "6")]
+
+
 def test_a_crash_fails_only_its_trial_and_no_secret_is_kept(cli, project, monkeypatch):
     monkeypatch.setenv("SIM_TOKEN", "hunter2hunter2")
     crash = "if (x, step) == (5, 30): print('.' * 99_999, os.environ); sys.exit('out of luck')"

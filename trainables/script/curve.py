@@ -24,6 +24,10 @@ BACKWARDS = (
     "step should count all the environment steps since the script began."
 )
 OVERRAN = "The script went far beyond the {steps} that it was given, and was stopped there."
+UNREAD = (
+    "The script gave no value for {0}, and a run without one breaks its constraint. "
+    "Check what read says for {0}."
+)
 SHORT = (
     "The script ends well before steps, by its own count. Trials are compared at shares of steps, "
     "so set it to the number that the script counts up to."
@@ -52,6 +56,8 @@ class Curve:
         self._metrics = {name: deque[float](maxlen=WINDOWS[0]) for name in config.read.own_metrics}
         self.missing = {STEP, self._value, *self._metrics.keys() & {self._objective}}
         """The names that a score needs, and that no reading has had yet."""
+        self._constrained = self._metrics.keys() & config.scoring.constrained
+        self._per_episode = config.read.episodes
         self._score: float | None = None
         self._scored_at: int | None = None
         """The step of the last finite score."""
@@ -70,7 +76,8 @@ class Curve:
         self.step = max(self.step, int(step))
         self.missing -= reading.keys()
         for name in reading.keys() & self._metrics.keys():
-            if EPISODE_RETURN not in reading:  # only an episode's own values are averaged
+            # Only an episode's own values are averaged. In event files each is a reading apart.
+            if not (EPISODE_RETURN in reading or self._per_episode):
                 self._metrics[name].clear()
             self._metrics[name].append(reading[name])
         if self._value in reading:
@@ -78,7 +85,13 @@ class Curve:
         if not self.over and self.step < self._steps and self.step // self._every > self._reports:
             self.points.append(self._point(self.step))
 
+    @property
+    def unread_constraints(self) -> list[str]:
+        """A warning for each constrained metric that no reading has had yet."""
+        return [UNREAD.format(n) for n in sorted(self._constrained) if not self._metrics[n]]
+
     def complete(self) -> None:
+        self.notices.update(self.unread_constraints)
         if self._score is not None and not math.isfinite(self._score):
             self._diverge(self._score)
         elif self.step >= MIN_SHARE_OF_STEPS * self._steps:

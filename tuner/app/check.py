@@ -36,7 +36,7 @@ def check_study(
     for warning in (*plan.warnings, *failing_draws(study, samples)):
         warn(warning)
     if isinstance(config, ScriptConfig):
-        study.findings.notes.insert(0, first_score(study, seconds))
+        study.findings.notes.insert(0, first_score(study, seconds, warn))
     try:
         size_trials([local_node(config.resources)], config.resources, plan.memory_bytes)
     except InputError as error:

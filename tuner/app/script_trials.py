@@ -9,6 +9,7 @@ from trainables.common.messages import NOTHING_READ
 from trainables.common.settings import SettingError
 from trainables.script.config import ScriptConfig
 from trainables.script.run import ScriptRun
+from tuner.app.callbacks import OnText
 from tuner.core import words
 from tuner.core.errors import InputError
 from tuner.study.study import Study
@@ -17,11 +18,17 @@ SECONDS_FOR_A_SCORE = 30.0
 SECONDS_BETWEEN_LOOKS = 0.02
 
 
-def first_score(study: Study, seconds: float) -> str:
-    """Says when the baseline gave its first score."""
+def first_score(study: Study, seconds: float, warn: OnText) -> str:
+    """Says when the baseline gave its first score. It also waits for the constraints' metrics."""
     began = time.monotonic()
-    with _until_a_score(study, seconds):
-        took = words.duration(max(1, time.monotonic() - began))
+    with _until_a_score(study, seconds) as run:
+        took, curve = words.duration(max(1, time.monotonic() - began)), run.curve
+        while curve.unread_constraints and not curve.over and time.monotonic() < began + seconds:
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+        with run.lock:
+            unread, late = curve.unread_constraints, not curve.over
+    for warning in unread:
+        warn(warning + " If it only comes later, raise --seconds." * late)
     return f"The script gave its {_config(study).read.value} within {took}."
 
 

@@ -74,3 +74,13 @@ def test_nan_is_divergence_unless_it_is_a_mean_of_nothing(readings, value, state
     points = curve_of(readings, value).points
     assert [(point.end.state, point.steps) for point in points if point.end] == [(state, steps)]
     assert not any(v is not None and math.isnan(v) for one in points for v in one.metrics.values())
+
+
+def test_the_metrics_of_episodes_in_event_files_are_averaged_too():
+    read = {"tensorboard": "{dir}", "tag": "return", "episodes": True, "metrics": {"fuel": "used"}}
+    curve = Curve(ScriptConfig(command="run {steps} {dir}", read=read, steps=100))
+    for number in range(1, 20):
+        curve.add({"step": 5 * number, "episode_return": number})
+        curve.add({"step": 5 * number, "fuel": 2 * number})
+    curve.complete()
+    assert curve.points[-1].metrics["fuel"] == 29
