@@ -184,7 +184,8 @@ class TrainingConfig(Settings):
 
     @property
     def evaluated_env(self) -> EnvConfig:
-        return self.eval_env or self.first_env
+        env, masks = self.eval_env or self.first_env, self.first_env.action_mask
+        return env if env.action_mask == masks else env.model_copy(update={"action_mask": masks})
 
     def by_task(self) -> list[Self]:
         """This configuration for each of its tasks alone."""

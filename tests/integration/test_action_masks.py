@@ -10,10 +10,9 @@ import torch
 from building import ON_CPU, learner, needs_compiler
 from disturbing import disturbed, undisturbed
 from trainables.common.data import MaskedBatch
-from trainables.common.store import Store
 from trainables.config import TrainingConfig
+from trainables.envs.single import make_env
 from trainables.training.build import Training
-from trainables.training.checkpoint import Checkpoints
 from trained_once import train_once
 from tuner import load_policy
 
@@ -107,16 +106,13 @@ def test_random_action_weights_count_where_they_leave_an_action():
     assert [set(half) for half in taken] == [{0, 1}, {2}]
 
 
-def test_a_checkpoint_from_before_masks_were_used_resumes(tmp_path):
-    before, after = (
-        Training(config("dqn", {"id": "Taxi-v4", "action_mask": m})) for m in (False, None)
-    )
-    checkpoints = Checkpoints(Store(str(tmp_path)), "t")
-    before.advance()
-    checkpoints.load(checkpoints.save(before), after)
-    after.advance()
-    allowed = after.storages[0].successor_masks(np.arange(8)).all(-1)
-    assert allowed.tolist() == [True] * 4 + [False] * 4
+def test_the_evaluated_environment_follows_the_switch_of_the_trained_one():
+    env = STRICT | {"frame_skip": 9, "action_mask": False}
+    settings = config("dqn", env, eval_env=STRICT | {"frame_skip": 9})
+    played = make_env(settings.evaluated_env)
+    allowed = played.reset(seed=0)[1]["action_mask"].argmax() - 1
+    with pytest.raises(AssertionError, match="forbidden"):
+        played.step(allowed)
 
 
 @pytest.mark.parametrize("kind", ["a table", "SameStep"])

@@ -102,6 +102,12 @@ def test_the_constructor_gives_the_baseline_and_the_types(cli, write):
         ("toys:Match", {}, {}, "lacks act, update"),
         ("trainers:Counter", {}, {}, "params.gain: is required"),
         ("trainers:Counter", {"gain": 1}, {"objective": "eval_return"}, "an act method"),
+        (
+            "trainers:Counter",
+            {"gain": 1},
+            {"constraints": {"eval_return": {"min": 1}}},
+            "constraints: needs trainers:Counter to have an act method",
+        ),
         ("ppo:Trainer", {}, {"prefill": "builtins:bool"}, "keeps its own replay"),
     ],
 )

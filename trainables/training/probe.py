@@ -214,8 +214,9 @@ def _probe_one(config: TrainingConfig) -> Probed:
     if params.relabels_goals:
         env_info(env, check_goals=True)
     resolved = config.model_copy(update={"env": env, "eval_env": eval_env, "params": params})
-    if config.whole_trainer and config.scored_by_evaluation and not hasattr(code, "act"):
-        raise SettingError(("objective",), f"needs {config.algorithm} to have an act method.")
+    if config.whole_trainer and config.scoring.needs_evaluation and not hasattr(code, "act"):
+        key = "objective" if config.scored_by_evaluation else "constraints"
+        raise SettingError((key,), f"needs {config.algorithm} to have an act method.")
     networks = [
         NetworkSize(one.size, one.multiplications, one.activations, one.sequence_length)
         for one in params.networks(spaces)
@@ -232,8 +233,8 @@ def _probe_one(config: TrainingConfig) -> Probed:
 
 
 def _check_masks(config: TrainingConfig, spaces: Spaces) -> None:
-    wanted, evaluated = config.first_env.action_mask, config.evaluated_env.action_mask
-    if evaluated not in (None, wanted):
+    wanted, evaluated = config.first_env.action_mask, config.eval_env
+    if evaluated and evaluated.action_mask not in (None, wanted):
         raise SettingError(("eval_env", "action_mask"), "follows that of env. Set it there.")
     if wanted and not spaces.masks:
         cause = "needs discrete actions, and no action_table over several dimensions"
