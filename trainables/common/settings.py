@@ -54,13 +54,16 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
     short_key: ClassVar[str | None] = None
     """The key whose value, if it is a string, may stand for the whole section."""
+    if_not_pickled: ClassVar[Mapping[str, Any]] = {}
+    """For added fields whose default would change what an earlier pickle does."""
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Fills in the fields that were added after this was pickled."""
         super().__setstate__(state)
         for name, field in type(self).model_fields.items():
             if name not in self.__dict__:
-                self.__dict__[name] = field.get_default(call_default_factory=True)
+                default = field.get_default(call_default_factory=True)
+                self.__dict__[name] = self.if_not_pickled.get(name, default)
 
     @classmethod
     def _explain_unknown(cls, key: str) -> str:

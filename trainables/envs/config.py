@@ -1,6 +1,6 @@
 """The `env` section of a study file."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Discriminator, Field, JsonValue, Tag, field_validator
 
@@ -27,6 +27,7 @@ class WrapperConfig(Settings):
 
 class EnvConfig(Settings):
     short_key = "id"
+    if_not_pickled: ClassVar = {"action_mask": False}
     id: str = Field(min_length=1)
     kwargs: dict[str, JsonValue] = {}
     wrappers: list[WrapperConfig] = []

@@ -35,6 +35,7 @@ from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
 from tuner.executors.base import Action
 from tuner.results import events
+from tuner.results.migrations import as_trained
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, TrialRecord
 from tuner.space import space
@@ -108,7 +109,7 @@ class StudyController:
         if not (check or self._failures.blocks_new_trials) and (run := self._next_run()):
             self._running[run.key] = run
             return Job(
-                space.unescape(run.config),
+                as_trained(space.unescape(run.config), self.record.format),
                 run.key,
                 self.record.study["name"],
                 resolved=run.built,
@@ -121,6 +122,7 @@ class StudyController:
             )
         if check := check or self._failures.next_check(idle=not self._running):
             workplace = self._code.workplace(HEALTH_CHECK) if self._code else None
+            check = as_trained(check, self.record.format)
             return Job(check, HEALTH_CHECK, self.record.study["name"], workplace=workplace)
         self._over = self._idle
         return None

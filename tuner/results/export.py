@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tuner.core import words
-from tuner.results import feasibility
+from tuner.results import feasibility, migrations
 from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.script_export import shell_lines, start_folder
@@ -92,6 +92,7 @@ def export_json(record: StudyRecord, trial: TrialRecord, home: Path | None) -> s
 
 def _with_evidence(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
     data = configuration(record, trial, home)
+    data = migrations.as_exported(data, record.format, record.code_copy)
     if record.confirmed:
         data["evidence"] = {
             "search_score": trial.score,

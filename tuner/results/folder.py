@@ -15,7 +15,7 @@ class StudyFolder:
 
     def __init__(self, folder: Path, created: Created) -> None:
         self.folder, self.id, self.study = folder, created.id, created.study
-        self.updated = created.time
+        self.format, self.updated = created.format, created.time
         self.ways, self._inode, self._read_in = created.ways, created.inode, Path.cwd()
         self.place = self.id
         """Names the study's checkpoints under `storage`."""

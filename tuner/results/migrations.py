@@ -25,6 +25,7 @@ NESTED_FIELDS: dict[str, tuple[str, dict[str, Any]]] = {
 """Checked beyond the event's class: with no checksum, only a line's shape shows damage."""
 ALGORITHMS = ("dqn", "td3", "ddpg", "sac")
 NOISE_TYPES = {"gaussian": "normal", "ou": "ornstein_uhlenbeck"}
+MASKED_IN_GYMNASIUM = "Taxi"
 SPACE_KEYS = {"choice", "value"}
 
 
@@ -101,6 +102,36 @@ def initial_version(
         name = os.path.relpath(home / below, working_dir)
         version.files[name] = File(sha256=digest(path) or "", copy=str(below), read=True)
     return version
+
+
+def as_trained(config: dict[str, Any], format: int) -> dict[str, Any]:
+    """A run's config, to train or play it. Old versions ignored action masks, and had no key.
+
+    The record keeps it as it was stored, since few environments give a mask.
+    """
+    if format > LAST_OLD_FORMAT:
+        return config
+    return config | {"env": _unmasked(config["env"])}
+
+
+def _unmasked(env: Any) -> Any:
+    if isinstance(env, list):
+        return [_unmasked(task) for task in env]
+    env = {"id": env} if isinstance(env, str) else env
+    if isinstance(env, dict) and env.get("action_mask") is None:
+        return env | {"action_mask": False}
+    return env
+
+
+def as_exported(config: dict[str, Any], format: int, code: Path) -> dict[str, Any]:
+    """`as_trained`, where there is a sign of a mask. An export builds no environment to be sure."""
+    if format > LAST_OLD_FORMAT:
+        return config
+    envs = config["env"] if isinstance(config["env"], list) else [config["env"]]
+    has_mask = any(MASKED_IN_GYMNASIUM in env["id"] for env in envs) or any(
+        b"action_mask" in path.read_bytes() for path in code.rglob("*.py") if path.is_file()
+    )
+    return as_trained(config, format) if has_mask else config
 
 
 def infer_inode(folder: Path, last_event: float) -> int:

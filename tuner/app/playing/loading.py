@@ -18,6 +18,7 @@ from trainables.training.probe import probe
 from tuner.app.policies import PolicyChoice
 from tuner.core.errors import InputError
 from tuner.engine.stored_code import choose_for_playing, use_code_of
+from tuner.results.migrations import as_trained
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
@@ -77,7 +78,7 @@ def _load_config(record: StudyRecord, run: TrialRecord, overrides: Sequence[str]
     if "env" in keys and "eval_env" in run.config:
         raise document.error([SettingError(("env",), "is only for training here. Set eval_env.")])
     try:
-        return TrainingConfig.model_validate(unescape(document.data))
+        return TrainingConfig.model_validate(as_trained(unescape(document.data), record.format))
     except ValidationError as error:
         raise document.error(problems_of(error)) from None
 
