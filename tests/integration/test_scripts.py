@@ -146,8 +146,8 @@ def test_a_constraint_that_the_script_never_gives_is_warned_of(cli, project, nam
 
 
 def test_require_and_same_as_take_a_scripts_keys_with_dots(cli, project):
-    study = STUDY.replace("x={x}", "x={opt.x} y={y}").replace("x: ", "opt.x: ")
-    more = "  y: {same_as: params.opt.x, times: 2}\nrequire: [opt.x > 1, y < 10]"
+    study = STUDY.replace("x={x}", "x={opt.x} y={y} {opt}").replace("x: ", "opt.x: ")
+    more = "  opt: adam\n  y: {same_as: params.opt.x, times: 2}\nrequire: [opt.x > 1, y < 10]"
     folder = project(study=study + more)
     assert cli(*RUN).status == 0
     assert sorted((call["x"], call["y"]) for call in calls(folder)) == [("2", "4"), ("3", "6")]

@@ -19,7 +19,7 @@ def value_at(data: Any, path: Iterable[str | int]) -> Any:
 
 
 def first_key(mapping: dict[str, Any], parts: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
-    """The key of `mapping` that `parts` begin with, and the rest. A script's keys may hold dots."""
-    sizes = (size for size in range(1, len(parts) + 1) if ".".join(parts[:size]) in mapping)
+    """The longest key of `mapping` that `parts` begin with, and the rest. Keys may hold dots."""
+    sizes = (size for size in range(len(parts), 1, -1) if ".".join(parts[:size]) in mapping)
     size = next(sizes, 1)
     return ".".join(parts[:size]), parts[size:]
