@@ -54,7 +54,8 @@ def test_its_cases_have_the_targets():
     assert (many.seeds, many.seeds / many.peers[cases.ONE_SEED]) == (32, pytest.approx(3))
 
 
-def test_it_needs_only_the_modules_that_it_lists():
+def test_it_needs_only_the_modules_that_it_lists(monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     project = tomllib.loads((gpu.ROOT / "pyproject.toml").read_text())["project"]
     required = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
     required -= {"jinja2", "packaging"}  # PyTorch and pytest bring these
