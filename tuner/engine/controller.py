@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 
 from trainables.common.messages import (
     NOTHING_READ,
-    OUT_OF_TIME,
     Blocked,
     Ended,
     Heartbeat,
@@ -29,7 +28,7 @@ from tuner.engine.failures import HEALTH_CHECK, Failure, Failures
 from tuner.engine.recording import MessageRecorder
 from tuner.engine.stages import Stages
 from tuner.engine.steering.editor import Editor
-from tuner.engine.steering.inbox import Inbox
+from tuner.engine.steering.follower import Follower, Runs
 from tuner.engine.stop_requests import StopRequests
 from tuner.engine.versioning import EDITED, StudyCode
 from tuner.engine.watchdog import Watchdog
@@ -67,12 +66,6 @@ class StudyController:
         self._watchdog = Watchdog(self.record.study.get("step_timeout"))
         self._failures = Failures(self.record.trials)
         self._running: dict[RunId, TrialRecord] = {}
-        self._editor, self._inbox = (
-            editor,
-            Inbox(recorder, editor.handlers if editor else {}, notify),
-        )
-        self._outdated: set[RunId] = set()
-        """The running jobs whose deadline is that of an earlier time limit."""
         self._over = False
         pending = [trial for trial in self.record.trials if trial.state == "pending"]
         self._first_trial = pending[0].id if pending else len(self.record.trials)
@@ -82,6 +75,8 @@ class StudyController:
             notify(notice)
         self._waiting = deque(pending)
         self._requeue(interrupted)
+        runs = Runs(self._running.keys(), self._waiting.append, self._requeue, self._after_run)
+        self._requests = Follower(recorder, stages, runs, editor, notify)
 
     @property
     def num_running(self) -> int:
@@ -142,9 +137,8 @@ class StudyController:
             self.on_lost(run, EDITED, blameless=True, quiet=True)
             return Action.STOP
         trial = self._running[run]
-        previous_steps, is_outdated = trial.steps, run in self._outdated
-        if is_outdated and self.stages.clock.left() > 0:
-            messages = [Suspended() if _is_out_of_time(one) else one for one in messages]
+        previous_steps, is_outdated = trial.steps, self._requests.is_outdated(run)
+        messages = self._requests.under_current_limit(run, messages)
         for message in messages:
             self._messages.record(trial, message)
         if find(Restored, messages):
@@ -207,16 +201,15 @@ class StudyController:
     def poll(self, last_step: Callable[[RunId], float] = lambda _: 0.0) -> dict[RunId, Action]:
         if self._stops.request:
             self._notify("Saving checkpoints. Press Ctrl-C again to leave without them.")
-        for event in self._inbox.take(only="stop"):  # the others cannot be taken in any thread
-            self._follow(event)
-        late = self._outdated if self._outdated and self.stages.clock.left() <= 0 else ()
+        self._requests.take(only="stop")  # the others cannot be taken in any thread
+        late = self._requests.late()
         saving = dict.fromkeys(self._watchdog.watched if self._stopping else late, Action.SUSPEND)
         return saving | dict.fromkeys(self._watchdog.hung(last_step), Action.KILL)
 
     def take_requests(self) -> None:
         """Call it often. Once the study is ending, their senders take them when it has ended."""
-        for event in self._inbox.take() if self.wants_more else ():
-            self._follow(event)
+        if self.wants_more:
+            self._requests.take()
 
     def interrupt(self, reason: str) -> None:
         self.halt = self.halt or Halt("interrupted", reason)
@@ -261,21 +254,6 @@ class StudyController:
             self.halt = next_run
             return None
         return next_run
-
-    def _follow(self, event: events.Event) -> None:
-        """Acts on an event that a request has caused."""
-        if isinstance(event, events.Ended):
-            if event.run not in self._running:
-                self._after_run(self.record.find(event.run))
-            return
-        if isinstance(event, events.TrialAdded):
-            self._waiting.append(self.record.trials[event.run])
-        assert self._editor
-        deadline = self.stages.clock.deadline
-        self.stages.follow(*self._editor.current())
-        if deadline != self.stages.clock.deadline:
-            self._outdated = set(self._running)
-        self._requeue(self.stages.interrupted())
 
     def _requeue(self, runs: Sequence[TrialRecord]) -> None:
         for run in runs:
@@ -341,7 +319,7 @@ class StudyController:
 
     def _release(self, run: TrialRecord) -> None:
         del self._running[run.key]
-        self._outdated.discard(run.key)
+        self._requests.forget(run.key)
         self._watchdog.forget(run.key)
         self._after_run(run)
 
@@ -351,10 +329,6 @@ class StudyController:
         if self.stages.searching and (run.state == "failed" or run.score is None):
             self.halt = self.halt or ending.fail_fast(self.record, self._first_trial)
         self.stages.reserve_time()
-
-
-def _is_out_of_time(message: Message) -> bool:
-    return isinstance(message, Ended) and message.reason == OUT_OF_TIME
 
 
 def _trouble(messages: Sequence[Message]) -> Ended | Blocked | None:

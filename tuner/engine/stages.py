@@ -29,11 +29,12 @@ class Stages:
         notify: Callable[[str], None],
         search: Search | None = None,
         confirmation: Confirmation | None = None,
+        new_search: Callable[[Study, Plan], Search] | None = None,
     ) -> None:
-        """Without a search, `confirmation` must have begun."""
+        """Without a search, `confirmation` must have begun. `new_search` reopens an ended one."""
         self.clock, self._recorder, self._record = clock, recorder, recorder.record
         self._notify, self._search, self._confirmation = notify, search, confirmation
-        self._new_search: Callable[[Study, Plan], Search] | None = None
+        self._new_search = new_search
 
     @classmethod
     def of_study(
@@ -64,9 +65,7 @@ class Stages:
             confirmation = Confirmation(config, recorder, clock, max_concurrent, notify, steps)
         if confirmation and not (search or record.confirmation):
             confirmation.begin(record.full_trials)
-        stages = cls(recorder, clock, notify, search, confirmation)
-        stages._new_search = new_search
-        return stages
+        return cls(recorder, clock, notify, search, confirmation, new_search)
 
     def follow(self, study: Study, plan: Plan) -> None:
         """Acts on an edit or an enqueued trial. If the search has more to do, it goes on."""
