@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, TextIO
 from tuner.core.addresses import is_dashboard
 from tuner.core.errors import InputError, TunerError
 from tuner.core.machine import usable_cores
+from tuner.executors.ray import starting
 from tuner.executors.ray.reaper import Reaper
 from tuner.executors.ray.switches import HIDE_OTHER_GPUS, borrowed_home, home_set_to, set_switches
 
 OBJECT_STORE_BYTES = 256 * 2**20  # only weights pass through it; Ray would take 30% of memory
 SECONDS_TO_CONNECT = 10
-MAX_STARTS = 4
 
 
 class Cluster(NamedTuple):
@@ -56,27 +56,24 @@ def connect(address: str | None, workspace: Path | None = None) -> Iterator[Clus
 
 
 def _start(stack: contextlib.ExitStack, options: dict[str, Any]) -> Any:
-    """Ray gives its agents 15 seconds to start, which a busy machine or a slow disk can miss."""
     import ray
 
+    def attempt(own: contextlib.ExitStack) -> Any:
+        reaper = own.enter_context(contextlib.closing(Reaper()))
+        own.callback(ray.shutdown)
+        with home_set_to(home), reaper.watching_ray():
+            return ray.init("local", **options)
+
     home = stack.enter_context(borrowed_home())
-    for _ in range(MAX_STARTS):
-        with contextlib.ExitStack() as attempt:
-            reaper = attempt.enter_context(contextlib.closing(Reaper()))
-            attempt.callback(ray.shutdown)
-            try:
-                with home_set_to(home), reaper.watching_ray():
-                    context = ray.init("local", **options)
-            except Exception as error:
-                if "timed out" not in str(error).lower():
-                    raise
-                continue
-            stack.push(attempt.pop_all())
-            return context
-    raise TunerError(
-        f"Ray timed out as it started, {MAX_STARTS} times. Try again when the machine is less "
-        "busy, or run without Ray by adding --local."
-    )
+    try:
+        return starting.start(stack, attempt)
+    except Exception as error:
+        if not starting.timed_out(error):
+            raise
+        raise TunerError(
+            f"Ray timed out as it started, {starting.MAX_STARTS} times. Try again when the machine "
+            "is less busy, or run without Ray by adding --local."
+        ) from None
 
 
 def _refuse_if_out_of_reach(address: str) -> None:

@@ -15,7 +15,8 @@ from typing import Any
 import psutil
 
 from tuner.core.errors import TunerError
-from tuner.executors.ray.connection import MAX_STARTS, OBJECT_STORE_BYTES
+from tuner.executors.ray import starting
+from tuner.executors.ray.connection import OBJECT_STORE_BYTES
 from tuner.executors.ray.switches import borrowed_home, set_node_switches
 
 ANY_PORT = ("min-worker", "max-worker", "dashboard-agent-listen")
@@ -42,21 +43,22 @@ def start_hook(params: Any, head: bool) -> None:
 @contextlib.contextmanager
 def running_node(ip: str, options: Sequence[str]) -> Iterator[str]:
     """Yields the cluster's address once the node is part of it. `options` are for `ray start`."""
+
+    def attempt(own: contextlib.ExitStack) -> str:
+        process, scratch = own.enter_context(_ray_start(options, home))
+        joined = scratch / "ray_current_cluster"
+        while process.poll() is None:
+            if joined.exists() and (address := joined.read_text().strip()):
+                return address
+            time.sleep(0.2)
+        lines = (scratch / "output").read_text(errors="replace").splitlines()
+        failed = f"Ray did not start on {os.uname().nodename}:"
+        raise TunerError("\n".join([failed, *lines[-LAST_LINES:]]))
+
     set_node_switches()
     options = [f"--node-ip-address={ip}", *(f"--{name}-port=0" for name in ANY_PORT), *options]
-    for _ in range(MAX_STARTS):
-        with borrowed_home() as home, _ray_start(options, home) as (process, scratch):
-            joined = scratch / "ray_current_cluster"
-            while process.poll() is None and not (joined.exists() and joined.stat().st_size):
-                time.sleep(0.2)
-            if process.poll() is None:
-                yield joined.read_text().strip()
-                return
-            output = (scratch / "output").read_text(errors="replace")
-        if "timed out" not in output.lower():  # which a busy machine or a slow disk can cause
-            break
-    end = "\n".join(output.splitlines()[-LAST_LINES:])
-    raise TunerError(f"Ray did not start on {os.uname().nodename}:\n{end}")
+    with borrowed_home() as home, contextlib.ExitStack() as stack:
+        yield starting.start(stack, attempt)
 
 
 @contextlib.contextmanager

@@ -1,13 +1,15 @@
 """Sizing, and the state in which Ray is started. No Ray runs here."""
 
+import contextlib
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from trainables.config import Resources
 from tuner.core.errors import InputError, TunerError
-from tuner.executors.ray import switches
+from tuner.executors.ray import node, switches
 from tuner.executors.ray.connection import _local_options, connect
 from tuner.executors.sizing import Node, fair_share, size_trials
 
@@ -90,6 +92,25 @@ def test_a_start_that_times_out_is_cleaned_up_and_tried_again(monkeypatch):
     with pytest.raises(TunerError, match="--local"), connect(None):
         pass
     assert calls == ["init", "shutdown"] * 4
+
+
+@pytest.mark.parametrize(("said", "starts"), [("It timed out.", 4), ("No space left.", 1)])
+def test_a_batch_jobs_node_is_tried_again_only_after_a_timeout(monkeypatch, tmp_path, said, starts):
+    @contextlib.contextmanager
+    def ray_start(*_):
+        (tmp_path / "output").write_text(said)
+        calls.append("start")
+        try:
+            yield Mock(poll=lambda: 1), tmp_path
+        finally:
+            calls.append("end")
+
+    calls = []
+    monkeypatch.setattr(node, "_ray_start", ray_start)
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    with pytest.raises(TunerError, match=said), node.running_node("127.0.0.1", []):
+        pass
+    assert calls == ["start", "end"] * starts
 
 
 def test_a_private_ray_gets_only_the_usable_cores(monkeypatch):
