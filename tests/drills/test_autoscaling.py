@@ -45,8 +45,9 @@ CONFIG = {
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_study_gets_workers_up_to_its_limit_and_gives_them_back(tmp_path, version):
     def workers():
-        names = head.run("ps", "-eo", "stat,comm")
-        seen.append(len(re.findall(r"^[^Z]\S* +raylet$", names, re.MULTILINE)) - 1)
+        # A raylet's child bears its name and arguments until it has started its own program.
+        listed = head.run("ps", "-wweo", "stat,comm,args")
+        seen.append(len(set(re.findall(r"^[^Z]\S* +raylet +(/.*)$", listed, re.MULTILINE))) - 1)
         return seen[-1]
 
     def the_study_has_ended():

@@ -1,7 +1,8 @@
 """Tells Ray's autoscaler how many more trials a study could run.
 
-The demand is made of tasks that do nothing. `request_resources` holds one request for the whole
-cluster, and would keep the nodes of a driver that was killed.
+The demand is made of empty placement groups, which end with the driver. Waiting tasks are counted
+twice as they move to a new node. `request_resources` holds one request for the whole cluster,
+outlives a killed driver, and gets no node at all from version 2 unless all of it can be met.
 """
 
 import json
@@ -14,6 +15,7 @@ from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
 from ray.autoscaler._private.util import format_readonly_node_type
 from ray.autoscaler.v2.sdk import get_cluster_resource_state
 from ray.experimental import internal_kv
+from ray.util.placement_group import PlacementGroup
 
 from tuner.executors.sizing import Node
 
@@ -23,41 +25,46 @@ SECONDS_TO_FIRST_STATUS = 10
 
 class Demand:
     def __init__(self, trial: Node) -> None:
-        def room_for_a_trial() -> None:  # nested, so that Ray sends it whole
-            pass
+        self._trial, self._bundle = trial, dict[str, float]()
+        self._groups: dict[Any, PlacementGroup] = {}
+        """By the reference that is ready once a node holds the group."""
 
-        needs: dict[str, Any] = {"num_cpus": trial.cpu, "num_gpus": trial.gpu}
-        self._task: Any = ray.remote(max_calls=0, max_retries=0, **needs)(room_for_a_trial)
-        self._trial, self._memory = trial, 0
-        self._waiting: list[Any] = []
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._groups)
 
     def set(self, trials: int, nodes: Iterable[Node] = ()) -> None:
-        """Call it again every few seconds: a task ends as soon as any node has room for it."""
-        if waiting := self._waiting:
-            waiting = ray.wait(waiting, num_returns=len(waiting), timeout=0)[1]
+        """Call it again every few seconds, as a group takes any room that comes free.
+
+        All then give way until the next call, so that a trial that waits for the room gets it.
+        """
+        if self._groups and ray.wait(list(self._groups), timeout=0)[0]:
+            trials = 0
         # Only if memory is what the nodes lack, as many autoscalers are told of cores alone.
-        small = self._trial._replace(memory=1)
-        lacks_memory = any(node.holds(self._trial) < node.holds(small) for node in nodes)
-        memory = int(self._trial.memory) * lacks_memory
-        kept = max(0, trials) if memory == self._memory else 0
-        for surplus in waiting[kept:]:
-            ray.cancel(surplus)
-        self._waiting, self._memory = waiting[:kept], memory
-        task = self._task.options(memory=memory)
-        self._waiting += [task.remote() for _ in range(trials - len(self._waiting))]
+        trial, small = self._trial, self._trial._replace(memory=1)
+        lacks_memory = any(node.holds(trial) < node.holds(small) for node in nodes)
+        bundle = {"CPU": trial.cpu, "GPU": trial.gpu, "memory": int(trial.memory) * lacks_memory}
+        kept = max(0, trials) if bundle == self._bundle else 0
+        while len(self._groups) > kept:
+            ray.util.remove_placement_group(self._groups.popitem()[1])
+        self._bundle = bundle
+        while len(self._groups) < trials:
+            group = ray.util.placement_group([{key: n for key, n in bundle.items() if n}])
+            self._groups[group.ready()] = group
 
 
 def has_autoscaler(meanwhile: Callable[[], None] | None = None) -> bool:
     """With `meanwhile`, it waits for the first status of a cluster that has only just started."""
-    nodes = get_cluster_resource_state(internal_kv.internal_kv_get_gcs_client()).node_states
-    if any(node.instance_id for node in nodes):  # version 2 of the autoscaler, or KubeRay
-        return True
     deadline = time.monotonic() + SECONDS_TO_FIRST_STATUS
-    while not (kinds := _kinds_of_node()) and meanwhile and time.monotonic() < deadline:
+    while True:
+        kinds = _kinds_of_node()  # first, or a node that joins now would pass for a kind of its own
+        nodes = get_cluster_resource_state(internal_kv.internal_kv_get_gcs_client()).node_states
+        if any(node.instance_id for node in nodes):  # version 2 of the autoscaler, or KubeRay
+            return True
+        if kinds or not meanwhile or time.monotonic() > deadline:
+            return bool(kinds - {format_readonly_node_type(node.node_id.hex()) for node in nodes})
         meanwhile()
         time.sleep(0.5)
-    started_by_hand = {format_readonly_node_type(node.node_id.hex()) for node in nodes}
-    return bool(kinds - started_by_hand)
 
 
 def _kinds_of_node() -> set[str]:

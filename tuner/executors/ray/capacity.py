@@ -45,8 +45,11 @@ class Capacity:
         self._demand: Demand | None = None
         self._key = ray.get_runtime_context().get_job_id().encode()
         self._looked, self._max_concurrent = -math.inf, 1
+        self._peak = 0
+        """The most that ran since the last look, which may fall between two trials of a worker."""
 
     def limit(self, controller: Controller) -> int:
+        self._peak = max(self._peak, controller.num_running)
         if time.monotonic() - self._looked >= SECONDS_BETWEEN_LOOKS:
             self._looked = time.monotonic()
             nodes = list(self._nodes().values())
@@ -56,17 +59,27 @@ class Capacity:
             else:
                 self._notify("No node can hold a trial now. The study waits for one to join.")
             share = fair_share(room, self._others())
-            self._max_concurrent = min(share, self._most or share)
-            self._ask_for_more(controller, min(share, room), nodes)
+            limit = min(share, self._most or share)
+            if self._demand is None and has_autoscaler():
+                self._demand = Demand(self._trial)
+            if self._demand and self._demand.is_asking and limit > self._max_concurrent:
+                # The new room is used from the next look. A trial that had to wait while the
+                # request still held it would make the autoscaler add one more node.
+                self._demand.set(0)
+            else:
+                self._max_concurrent = limit
+                if self._demand:
+                    self._demand.set(self._missing(controller, min(share, room)), nodes)
+            self._peak = 0
         return self._max_concurrent
 
-    def _ask_for_more(self, controller: Controller, share: int, nodes: Sequence[Node]) -> None:
-        if self._demand is None and has_autoscaler():
-            self._demand = Demand(self._trial)
-        if self._demand:
-            wanted = min(controller.num_wanted, self._most or DEFAULT_TRIALS)
-            is_full = controller.wants_more and controller.num_running >= share
-            self._demand.set(int(wanted) - share if is_full else 0, nodes)
+    def _missing(self, controller: Controller, share: int) -> int:
+        """A trial that waits for its worker is a request already, so it is not counted again."""
+        if not controller.wants_more or self._peak < share:
+            return 0
+        missing = int(min(controller.num_wanted, self._most or DEFAULT_TRIALS)) - self._peak
+        # Its request names memory, though, which an autoscaler may take for impossible.
+        return missing if share else max(1, missing)
 
     def leave(self) -> None:
         internal_kv._internal_kv_del(self._key, namespace=STUDIES)

@@ -1,4 +1,4 @@
-"""What a study asks of an autoscaler, with a list in place of Ray's queue of tasks."""
+"""What a study asks of an autoscaler, with a list in place of Ray's placement groups."""
 
 import math
 from types import SimpleNamespace
@@ -14,14 +14,15 @@ TRIAL, SMALL = Node(1, 0, 10), Node(2, 0, 100)
 
 @pytest.fixture
 def queued(monkeypatch):
-    """The options of the tasks that wait."""
+    """The placement groups that exist."""
     queued = []
 
-    def options(**asked):
-        return SimpleNamespace(remote=lambda: queued.append(SimpleNamespace(**asked)) or queued[-1])
+    def placement_group(bundles):
+        queued.append(group := Mock(bundles=bundles, placed=False, ready=lambda: group))
+        return group
 
-    ray = Mock(wait=lambda tasks, **_: ([], tasks[: len(queued)]), cancel=queued.remove)
-    ray.remote = lambda **_: lambda _: SimpleNamespace(options=options)
+    ray = Mock(wait=lambda groups, **_: ([one for one in groups if one.placed], []))
+    ray.util = Mock(placement_group=placement_group, remove_placement_group=queued.remove)
     monkeypatch.setattr(autoscaling, "ray", ray)
     monkeypatch.setattr(capacity, "ray", ray)
     monkeypatch.setattr(capacity, "internal_kv", Mock(_internal_kv_list=lambda *_, **__: []))
@@ -42,7 +43,9 @@ def study(running, wanted=math.inf, wants_more=True):
         (1, 20, study(2), 2, 18),
         (1, 20, study(2, wanted=3), 2, 1),
         (1, 20, study(1), 2, 0),
-        (0, 3, study(1), 1, 3),
+        (0, 3, study(1), 1, 2),
+        (0, 1, study(1), 1, 1),
+        (1, 5, study(4), 2, 1),
         (6, None, study(12), 12, 0),
         (6, 5, study(5), 5, 0),
     ],
@@ -58,12 +61,50 @@ def test_a_full_study_asks_for_what_it_could_use_within_its_limit(
     assert not queued
 
 
+def test_a_trial_gets_new_room_only_after_the_request_has_left_it(queued):
+    nodes = {0: SMALL}
+    own = capacity.Capacity(TRIAL, lambda: nodes, print, 6)
+    assert (own.limit(study(2)), len(queued)) == (2, 4)
+    nodes[1] = SMALL
+    looks = [(own.limit(study(running)), len(queued)) for running in (2, 2, 4)]
+    assert looks == [(2, 0), (4, 0), (4, 2)]
+
+
+def test_a_request_that_took_a_lost_workers_room_gives_way_for_one_look(queued):
+    own = capacity.Capacity(TRIAL, lambda: {0: SMALL}, print, 6)
+    own.limit(study(2))
+    queued[1].placed = True
+    assert [(own.limit(study(2)), len(queued)) for _ in range(2)] == [(2, 0), (2, 4)]
+
+
+def test_the_request_stays_while_a_worker_changes_trials(queued, monkeypatch):
+    own = capacity.Capacity(TRIAL, lambda: {0: SMALL}, print, 6)
+    for seconds, running in ((0, 2), (math.inf, 2), (0, 1)):
+        monkeypatch.setattr(capacity, "SECONDS_BETWEEN_LOOKS", seconds)
+        own.limit(study(running))
+        assert len(queued) == 4
+
+
+def test_a_node_that_joins_by_hand_is_no_sign_of_an_autoscaler(monkeypatch):
+    def status():
+        nodes.append(SimpleNamespace(instance_id="", node_id=b"1"))
+        return {autoscaling.format_readonly_node_type(b"1".hex())}
+
+    nodes = []
+    monkeypatch.setattr(autoscaling, "_kinds_of_node", status)
+    monkeypatch.setattr(autoscaling, "internal_kv", Mock())
+    monkeypatch.setattr(
+        autoscaling, "get_cluster_resource_state", lambda _: Mock(node_states=list(nodes))
+    )
+    assert not autoscaling.has_autoscaler()
+
+
 def test_memory_is_asked_for_only_where_it_is_what_the_nodes_lack(queued):
     demand = autoscaling.Demand(TRIAL)
     demand.set(1, [SMALL])
-    assert [task.memory for task in queued] == [0]
+    assert [group.bundles for group in queued] == [[{"CPU": 1}]]
     demand.set(2, [Node(8, 0, 20)])
-    assert [task.memory for task in queued] == [10, 10]
+    assert [group.bundles for group in queued] == [[{"CPU": 1, "memory": 10}]] * 2
 
 
 def test_a_search_wants_its_running_and_its_remaining_trials(new_study):
