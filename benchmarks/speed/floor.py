@@ -23,7 +23,7 @@ class Floor:
 
     def __init__(self, case: Case, device: str) -> None:
         self.case = case
-        self.env = _Game(case.env) if case.atari else _BareEnv(case.env)
+        self.env = _Game(case.env, case.screen_size) if case.atari else _BareEnv(case.env)
         self.flops = update_flops(
             case, self.env.observation_shape, gym.spaces.flatdim(self.env.actions)
         )
@@ -63,11 +63,12 @@ class _BareEnv:
 
 
 class _Game:
-    """ALE's native preprocessing, the fastest way to four frames of 84x84."""
+    """ALE's native preprocessing, the fastest way to a stack of four frames."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, side: int) -> None:
         gym.register_envs(ale_py)
-        self._env: Any = AtariVectorEnv(gym.spec(name).kwargs["game"], 1, num_threads=1)
+        game = gym.spec(name).kwargs["game"]
+        self._env: Any = AtariVectorEnv(game, 1, num_threads=1, img_height=side, img_width=side)
         self.observation_shape: tuple[int, ...] = self._env.reset(seed=0)[0].shape[1:]
         self.actions: gym.Space[Any] = self._env.single_action_space
         self.actions.seed(0)

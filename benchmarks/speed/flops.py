@@ -4,9 +4,6 @@ from itertools import pairwise
 
 from benchmarks.speed.cases import CRITICS, POLICY_DELAY, Case
 
-NATURE_CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-NATURE_FEATURES = 512
-
 Layers = list[int]
 """The multiply-adds of each layer's forward pass, for one sample."""
 
@@ -45,8 +42,10 @@ def _q_network(case: Case, observation_shape: tuple[int, ...], actions: int) -> 
         return _dense(*observation_shape, *case.net_arch, actions)
     channels, height, width = observation_shape
     layers = []
-    for filters, kernel, stride in NATURE_CONVOLUTIONS:
+    for filters, kernel, stride in case.cnn["conv_layers"]:
         height, width = ((size - kernel) // stride + 1 for size in (height, width))
         layers.append(height * width * filters * channels * kernel**2)
         channels = filters
-    return layers + _dense(channels * height * width, NATURE_FEATURES, *case.net_arch, actions)
+    return layers + _dense(
+        channels * height * width, case.cnn["features_dim"], *case.net_arch, actions
+    )

@@ -27,6 +27,7 @@ def describe(core: int | None, gpu_name: str | None) -> dict[str, str]:
     facts = {
         "CPU": _processor(),
         "core": "not pinned" if core is None else f"{core} of {os.cpu_count()}",
+        "cores of a search": str(len(cores()) or os.cpu_count()),
         **({"GPU": gpu_name} if gpu_name else {}),
         "system": f"{platform.system()} {platform.machine()}",
         "Python": platform.python_version(),

@@ -2,31 +2,14 @@
 
 from typing import Any
 
-from benchmarks.speed.cases import CRITICS, NOISE_STD, Case
+from benchmarks.speed.cases import Case
 from benchmarks.speed.contender import Contender, Progress
 from trainables.config import TrainingConfig
 from trainables.training.build import Training
 
-NEVER_REACHED = 100_000_000
-
 
 def configure(case: Case, device: str) -> TrainingConfig:
-    params = case.hyperparameters()
-    params |= {"net_arch": list(case.net_arch), "activation_fn": case.activation}
-    if case.algorithm in ("td3", "sac"):
-        params["n_critics"] = CRITICS
-    if case.algorithm == "td3":
-        params["noise_std"] = NOISE_STD
-    settings: dict[str, Any] = {
-        "algorithm": case.algorithm,
-        "env": {"id": case.env, "n_envs": 1},
-        "steps": NEVER_REACHED,
-        "seeds": case.seeds,
-        "compile": True,
-        "resources": {"cpu": 1, "gpu": int(device == "cuda")},
-        "params": params,
-    }
-    return TrainingConfig.model_validate(settings)
+    return TrainingConfig.model_validate(case.study(device))
 
 
 class Ours(Contender):
@@ -48,6 +31,9 @@ class Ours(Contender):
         return Progress(
             training.steps, training.learner.updates, training.accelerator.compile_seconds
         )
+
+    def params(self) -> Any:
+        return self.training.about()["params"]
 
     def notices(self) -> list[str]:
         accelerator = self.training.accelerator

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from statistics import median
 
-from benchmarks.speed.cases import FLOOR, OURS
+from benchmarks.speed.cases import FLOOR, OURS, RELEASED, SB3, SBX
+from benchmarks.speed.checkouts import RELEASE
 from benchmarks.speed.race import Result
 
 # On a shared core the scheduler favours short turns, and the fastest contender has the shortest.
@@ -27,27 +28,64 @@ def verdict(result: Result, peer: str) -> str:
     if peer not in result["turns"]:
         return "" if peer not in result["targets"] else "skipped"
     each = ratios(result, peer, OURS)
-    text = f"{median(each):.2f}x ({min(each):.2f} to {max(each):.2f})"
     if target is None:
-        return text
-    return f"{text}, {target:.3g}x {'met' if median(each) >= target else '**missed**'}"
+        return _spread(each)
+    return f"{_spread(each)}, {target:.3g}x {_met(median(each) >= target)}"
+
+
+def against_goal(result: Result) -> list[str]:
+    """The measured ratio, and the verdicts on the minimum and on the aim."""
+    goal = result["goal"]
+    if goal["against"] not in result["turns"]:
+        return ["skipped", "", ""]
+    bounds = (goal["minimum"], goal["aim"])
+    if goal["against"] == FLOOR:
+        each = ratios(result, OURS, FLOOR)
+        verdicts = [f"within {most:g}x {_met(median(each) <= most)}" for most in bounds]
+        return [f"{_spread(each)} the floor", *verdicts]
+    each = ratios(result, goal["against"], OURS)
+    return [_spread(each), *(f"{least:g}x {_met(median(each) >= least)}" for least in bounds)]
 
 
 def summary(result: Result) -> str:
+    if _is_search(result):
+        return ", ".join(f"{name} {_seconds(result, name)} s" for name in result["turns"])
     return ", ".join(f"{name} {_time(result, name)} ms" for name in result["turns"])
 
 
 def report(results: Sequence[Result]) -> str:
-    parts = [
-        "Milliseconds for a step of one seed, and our speed-up: medians (range) over the rounds.",
-        _speeds(results),
-        "The floor: an update's matrix products at the measured rate, and the environment.",
-        _floors(results),
-        "Compiling from an empty cache, and peak memory with the replay filled as far as it got.",
-        _costs(results),
-        "\n".join(note for result in results for note in notes(result)),
-    ]
+    parts = []
+    if sliced := [result for result in results if not _is_search(result)]:
+        parts += [
+            "Milliseconds for a step of one seed, and our speed-up: medians (range) of the rounds.",
+            _speeds(sliced),
+            "The floor: an update's matrix products at the measured rate, and the environment.",
+            _floors(sliced),
+            "Compiling from an empty cache, and peak memory with the replay as full as it got.",
+            _costs(sliced),
+        ]
+    if searches := list(filter(_is_search, results)):
+        parts += ["Seconds for a whole `tuner run`, from an empty cache.", _searches(searches)]
+    if with_goals := [result for result in results if result["goal"]]:
+        parts += [f"The goals, beside commit {RELEASE} or the floor.", _goals(with_goals)]
+    parts.append("\n".join(note for result in results for note in notes(result)))
     return "\n\n".join(part for part in parts if part)
+
+
+def _goals(results: Sequence[Result]) -> str:
+    rows = [
+        [result["title"], *against_goal(result), *(_speed_up(result, peer) for peer in (SB3, SBX))]
+        for result in results
+    ]
+    return _table(["case", "measured", "at least", "aim", f"against {SB3}", f"against {SBX}"], rows)
+
+
+def _searches(results: Sequence[Result]) -> str:
+    rows = [
+        [one["title"], _seconds(one, OURS), _seconds(one, RELEASED), verdict(one, RELEASED)]
+        for one in results
+    ]
+    return _table(["case", OURS, RELEASED, f"against {RELEASED}"], rows)
 
 
 def _speeds(results: Sequence[Result]) -> str:
@@ -95,6 +133,8 @@ def _cost(result: Result, name: str) -> str:
 
 def notes(result: Result) -> list[str]:
     """Warnings about a row's reliability."""
+    if _is_search(result):
+        return [f"- {result['case']}, {name}: Ran uncompiled." for name in result["uncompiled"]]
     lines = []
     for name, costs in result["costs"].items():
         own, turns = list(costs["notices"]), result["turns"][name]
@@ -105,6 +145,27 @@ def notes(result: Result) -> list[str]:
             own.append(f"Had only {share:.0%} of the core. Measure again on a quiet machine.")
         lines += [f"- {result['case']}, {name}: {note}" for note in own]
     return lines
+
+
+def _is_search(result: Result) -> bool:
+    return "costs" not in result
+
+
+def _spread(each: Sequence[float]) -> str:
+    return f"{median(each):.2f}x" + f" ({min(each):.2f} to {max(each):.2f})" * (len(each) > 1)
+
+
+def _met(is_met: bool) -> str:
+    return "met" if is_met else "**missed**"
+
+
+def _speed_up(result: Result, peer: str) -> str:
+    return f"{median(ratios(result, peer, OURS)):.1f}x" if peer in result["turns"] else ""
+
+
+def _seconds(result: Result, name: str) -> str:
+    turns = result["turns"].get(name)
+    return f"{median(turn['seconds'] for turn in turns):.1f}" if turns else ""
 
 
 def _time(result: Result, name: str) -> str:

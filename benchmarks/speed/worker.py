@@ -9,12 +9,14 @@ import os
 import sys
 import tempfile
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
-from benchmarks.speed.cases import FLOOR, ONE_SEED, OURS, SB3, SBX, Case
+from benchmarks.speed.cases import FLOOR, ONE_SEED, OURS, RELEASED, SB3, SBX, Case
 
 ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
@@ -38,6 +40,9 @@ class Worker:
     def __init__(self, name: str, connection: Connection) -> None:
         self.name, self._connection = name, connection
 
+    def take_turn(self, steps: int) -> Any:
+        return self.call("take_turn", steps)
+
     def call(self, method: str, *arguments: object) -> Any:
         try:
             self._connection.send((method, arguments))
@@ -50,11 +55,14 @@ class Worker:
 
 
 @contextlib.contextmanager
-def start(name: str, case: Case, device: str, core: int | None) -> Iterator[Worker]:
+def start(
+    name: str, case: Case, device: str, core: int | None, release: Path | None = None
+) -> Iterator[Worker]:
     context = multiprocessing.get_context("spawn")
     near, far = context.Pipe()
     with tempfile.TemporaryDirectory(prefix="speed-cache-") as cache:
-        process = context.Process(target=_serve, args=(far, name, case, device, core, cache))
+        build = partial(_build, name, case, device, release)
+        process = context.Process(target=_serve, args=(far, build, device, core, cache))
         process.start()
         far.close()
         try:
@@ -67,7 +75,7 @@ def start(name: str, case: Case, device: str, core: int | None) -> Iterator[Work
 
 
 def _serve(
-    connection: Connection, name: str, case: Case, device: str, core: int | None, cache: str
+    connection: Connection, build: Callable[[], object], device: str, core: int | None, cache: str
 ) -> None:
     if sys.platform == "linux" and core is not None:
         os.sched_setaffinity(0, {core})
@@ -82,13 +90,18 @@ def _serve(
         while True:
             method, arguments = connection.recv()
             try:
-                contender = contender or _build(name, case, device)
+                contender = contender or build()
                 connection.send((None, getattr(contender, method)(*arguments)))
             except Exception:
                 connection.send((traceback.format_exc(), None))
 
 
-def _build(name: str, case: Case, device: str) -> object:
+def _build(name: str, case: Case, device: str, release: Path | None) -> object:
+    if name == RELEASED and release:
+        sys.path.insert(0, str(release))
+        from benchmarks.speed.released import Released
+
+        return Released(case, device, release)
     if name in (OURS, ONE_SEED):
         from benchmarks.speed.ours import Ours
 

@@ -7,9 +7,9 @@ import os
 import pytest
 
 from benchmarks import held_out, learning, zoo, zoo_ranges
-from benchmarks.speed import cases, race, worker
+from benchmarks.speed import cases, checkouts, race, worker
 from benchmarks.speed.__main__ import main
-from benchmarks.speed.cases import FLOOR, OURS
+from benchmarks.speed.cases import FLOOR, OURS, RELEASED
 from benchmarks.speed.flops import update_flops
 from tuner.space import space, ties
 from tuner.study.configs import portfolio
@@ -81,10 +81,12 @@ def test_a_run_without_peers_or_mujoco_saves_and_prints_the_rest(tmp_path, monke
     monkeypatch.setenv("CXX", os.fspath(tmp_path / "no-compiler"))  # compiling is tested elsewhere
     path = tmp_path / "runs" / "speed.jsonl"
     options = ["--rounds", "2", "--slice", "0.02", "--results", str(path)]
+    with checkouts.unpacked_release() as release:  # a shallow clone has none
+        timed = [OURS, RELEASED, FLOOR] if release else [OURS, FLOOR]
     assert main(["sac-hopper", "dqn-cartpole", *options]) == 0
 
     (saved,) = map(json.loads, path.read_text().splitlines())
-    assert {name: len(own) for name, own in saved["turns"].items()} == {OURS: 2, FLOOR: 2}
+    assert {name: len(own) for name, own in saved["turns"].items()} == dict.fromkeys(timed, 2)
     assert all(turn["updates"] == turn["steps"] > 0 for turn in saved["turns"][OURS])
     assert saved["turns"][FLOOR][0]["flops_an_update"] == update_flops(cases.TABLE[0], (4,), 2)
     printed = capsys.readouterr()

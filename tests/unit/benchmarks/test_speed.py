@@ -1,5 +1,7 @@
+import json
 from dataclasses import replace
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -7,11 +9,12 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.speed import cases, race, tables, worker
+from benchmarks.speed import cases, checkouts, race, search, tables, worker
 from benchmarks.speed.__main__ import main
-from benchmarks.speed.cases import FLOOR, ONE_SEED, OURS, SB3, SBX, Case
+from benchmarks.speed.cases import FLOOR, ONE_SEED, OURS, RELEASED, SB3, SBX, Case, Goal, Search
 from benchmarks.speed.flops import update_flops
 from benchmarks.speed.ours import configure
+from tuner.study.load import load_study
 
 BATCH, INPUTS, ACTIONS, HIDDEN = 7, 11, 3, (10, 6, 5)
 CASE = Case("odd", "dqn", "CartPole-v1", HIDDEN, BATCH)
@@ -73,9 +76,32 @@ def test_actor_critic_flops_match_pytorchs_count(algorithm, outputs, updates, ju
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_every_case_is_a_valid_training_on_its_device(device):
     for case in cases.select(["all"], device):
+        case = case.trial if isinstance(case, Search) else case
         config = configure(case, device)
         assert (config.resources.gpu == 0) == (device == "cpu")
         assert (config.params.net_arch, config.seeds) == (list(case.net_arch), case.seeds)
+
+
+def test_the_pong_case_is_the_studys_baseline_at_its_final_exploration():
+    (case,) = cases.select([cases.PONG_STUDY], "cpu")
+    baseline, timed = load_study("pong", stored={}).baseline.config, configure(case, "cpu")
+    ours, theirs = (one.params.model_dump() for one in (timed, baseline))
+    assert ours == theirs | {"exploration_initial_eps": theirs["exploration_final_eps"]}
+    assert (timed.env.n_envs, timed.env.screen) == (baseline.env.n_envs, baseline.env.screen)
+    assert case.updates_in(5 * case.cycle) == 5 * timed.params.updates_after(case.cycle)
+
+
+@pytest.mark.parametrize("case", [cases.SEARCH, *cases.GENERAL_SEARCHES], ids=lambda one: one.name)
+def test_a_search_is_a_valid_study_with_an_update_at_each_step(case, write):
+    study = load_study(str(write(json.dumps(case.study()))), stored={})
+    updates = {one.config.total_updates for one in study.extremes}
+    assert updates == {case.steps - cases.LEARNING_STARTS}
+
+
+def test_the_goals_are_the_cases_that_have_one():
+    with_goals = [case for case in cases.select(["all"], "cpu") if case.goal]
+    assert cases.select(["goals"], "cpu") == with_goals
+    assert all(case.goal.against in (*case.peers, FLOOR) for case in with_goals)
 
 
 def test_a_case_named_twice_runs_once():
@@ -95,7 +121,7 @@ class Scripted:
     def __init__(self, name, seconds_a_step, log):
         self.name, self.seconds_a_step, self.log = name, seconds_a_step, log
 
-    def call(self, method, steps):
+    def take_turn(self, steps):
         self.log.append((self.name, steps))
         return {"seconds": steps * self.seconds_a_step}
 
@@ -123,6 +149,32 @@ def test_unequal_work_is_refused(steps, updates):
         race.check_work(case, SB3, [fair, {"steps": steps, "updates": updates}], 8)
 
 
+@pytest.mark.parametrize(
+    "second", [[], [("pruned", 9)], [("completed", 8)], [("completed", 9)] * 2]
+)
+def test_a_search_that_did_other_work_is_refused(second):
+    case, whole = replace(cases.SEARCH, trials=2, steps=9), ("completed", 9)
+
+    def check(*trials):
+        search.check_trials(case, OURS, [SimpleNamespace(state=s, steps=n) for s, n in trials])
+
+    check(whole, whole)
+    with pytest.raises(worker.Failed, match="must complete 2 of 9 steps"):
+        check(whole, *second)
+
+
+def test_the_release_must_train_the_same_params_but_for_new_ones():
+    race.check_params({"double": False, "new": 1}, {"double": False})
+    with pytest.raises(worker.Failed, match="double is True for us, and False for the release"):
+        race.check_params({"double": True}, {"double": False})
+
+
+def test_without_the_commit_there_is_no_release(monkeypatch):
+    monkeypatch.setattr(checkouts, "RELEASE", "no-such-commit")
+    with checkouts.unpacked_release() as folder:
+        assert folder is None
+
+
 def result_of(seconds, targets, seeds=1):
     turns = {name: [{"seconds": s, "steps": 1000} for s in own] for name, own in seconds.items()}
     return {"seeds": seeds, "targets": targets, "turns": turns}
@@ -137,9 +189,22 @@ def test_a_verdict_rests_on_the_ratios_within_rounds():
     assert tables.verdict(result, ONE_SEED) == "skipped"
 
 
+@pytest.mark.parametrize(
+    ("goal", "row"),
+    [
+        (Goal(RELEASED, 1.8, 3), ["2.00x", "1.8x met", "3x **missed**"]),
+        (Goal(FLOOR, 1.3, 1.2), ["1.25x the floor", "within 1.3x met", "within 1.2x **missed**"]),
+        (Goal(SB3, 1, 2), ["skipped", "", ""]),
+    ],
+)
+def test_a_row_is_judged_by_its_minimum_and_its_aim(goal, row):
+    result = result_of({OURS: [5], RELEASED: [10], FLOOR: [4]}, {}) | {"goal": goal._asdict()}
+    assert tables.against_goal(result) == row
+
+
 def test_only_our_time_is_shared_among_the_seeds():
     result = result_of({OURS: [2], SB3: [3], FLOOR: [0.25]}, {SB3: None}, seeds=4)
-    assert tables.verdict(result, SB3) == "6.00x (6.00 to 6.00)"
+    assert tables.verdict(result, SB3) == "6.00x"
     assert tables.ratios(result, OURS, FLOOR) == [2]
 
 
@@ -163,6 +228,8 @@ def test_a_shared_core_and_late_compiling_are_noted():
         (["dqn-cartpol"], "unknown case 'dqn-cartpol'"),
         (["--rounds", "0"], "must be positive"),
         (["--slice", "nan"], "must be positive"),
+        (["--search-rounds", "0"], "--search-rounds must be positive"),
+        (["--released", "."], "does not hold commit"),
         (["--core", "-1"], "--core must be"),
     ],
 )
