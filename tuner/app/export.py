@@ -47,11 +47,11 @@ def export_study(
         raise TunerError(f"{folder}: there is no winner to export. `status` shows why.")
     if best.state != "completed":
         note(f"Trial {best.id} is provisional: no trial has completed.")
-    if "command" in record.study and format in (None, Format.command):
+    if record.is_script and format in (None, Format.command):
         return _export_command(record, best, output, note)
     if format == Format.command:
         raise InputError("--format command: is for a study that tunes a script. Use yaml.")
-    if format == Format.sb3 and "command" in record.study:
+    if format == Format.sb3 and record.is_script:
         raise InputError("--format sb3: only the script knows what it trains. Leave it out.")
     if format != Format.sb3:
         render = export_json if format == Format.json else export_yaml

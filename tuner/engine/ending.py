@@ -54,7 +54,7 @@ def why_no_winner(record: StudyRecord, out_of_time: bool) -> str:
 
 
 def _why_no_score(record: StudyRecord) -> str:
-    if "command" in record.study:
+    if record.is_script:
         return f"no trial that can win has a finite {record.objective.metric}"
     metric, own = record.objective.metric, record.study.get("metrics") or {}
     if metric == "success_rate":

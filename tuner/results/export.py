@@ -18,7 +18,7 @@ from tuner.results.version import absolute, listed
 def configuration(record: StudyRecord, trial: TrialRecord, home: Path | None) -> dict[str, Any]:
     """`home` is the folder that the file will lie in, or None where that is unknown."""
     data = {"name": f"{record.study['name']}-trial-{trial.key}"} | trial.config
-    if folders := [start_folder(record)] if "command" in data else record.code_folders:
+    if folders := [start_folder(record)] if record.is_script else record.code_folders:
         data["import_path"] = [_relative_to(home, folder) for folder in folders]
     return with_sources(data, lambda name: _relative_to(home, record.working_dir / name))
 
@@ -42,7 +42,7 @@ def describe(record: StudyRecord, trial: TrialRecord) -> list[str]:
         f"Trial {trial.id} of {len(record.trials)} in the study {record.study['name']}: "
         f"{record.objective} {trial.score!r} after {trial.steps:,} steps.",
         f"Tuned with rl-tuner {record.versions.get('rl-tuner')}."
-        if "command" in record.study  # which may have other libraries than the tuner
+        if record.is_script  # which may have other libraries than the tuner
         else f"Trained with {_format_versions(record.versions)}.",
         *_why_it_may_differ(record),
     ]
@@ -78,10 +78,10 @@ def _why_it_may_differ(record: StudyRecord) -> list[str]:
     changed, here = record.version.changed(record.working_dir), record.working_dir
     if edited := [name for name in changed if absolute(here, name).exists()]:
         lines.append(f"Changed since the study began: {listed(edited)}.")
-    if changed and "command" in record.study:
+    if changed and record.is_script:
         lines.append(f"The version that was tuned is in {record.code_copy.name}, in its folder.")
     if not record.repeatable:
-        what = "script" if "command" in record.study else "environment"
+        what = "script" if record.is_script else "environment"
         lines += [f"Its {what} does not repeat from a seed, so retraining gives other scores."]
     return lines
 
@@ -103,6 +103,6 @@ def _with_evidence(record: StudyRecord, trial: TrialRecord, home: Path | None) -
     if notes := _why_it_may_differ(record):
         found = {"later_versions": record.later_versions, "repeatable": record.repeatable}
         data["evidence"] = data.get("evidence", {}) | found | {"notes": notes}
-    if "command" in data:
+    if record.is_script:
         data["evidence"] = data.get("evidence", {}) | {"command_lines": shell_lines(record, trial)}
     return data

@@ -43,7 +43,7 @@ class ConfirmationPlan:
 class StudyRecord(StudyFolder):
     def __init__(self, folder: Path, created: events.Created) -> None:
         super().__init__(folder, created)
-        self.is_search = "trials" in self.study
+        self.is_search, self.is_script = "trials" in self.study, "command" in self.study
         self.objective = Objective.of(self.study)
         self.first_study, self.earlier, self.started = self.study, created.earlier, created.time
         self.caveats, self.repeatable = created.caveats, created.repeatable

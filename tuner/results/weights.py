@@ -9,7 +9,7 @@ from tuner.results.trial_record import TrialRecord
 
 
 def refuse_a_script(record: StudyRecord) -> None:
-    if "command" in record.study:
+    if record.is_script:
         raise InputError(
             f"{record.folder}: tunes a script, whose weights only its own code can load. What it "
             "saved in {dir} is in the folder of each trial. For the command line that retrains the "

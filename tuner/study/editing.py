@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from trainables.common.settings import KeyPath, SettingError, suggest
-from trainables.script.config import ScriptConfig, is_script
+from trainables.script.config import ScriptConfig
 from tuner.core.key_paths import value_at
 from tuner.results import trust
 from tuner.results.growth import LIMITS
@@ -31,7 +31,7 @@ def in_full(record: StudyRecord, settings: Sequence[str]) -> list[str]:
 
 def refuse_text_for_numbers(record: StudyRecord, settings: Sequence[str]) -> None:
     """No schema checks a script's values, so a slip such as `0,01` would reach it as text."""
-    if not is_script(record.study):
+    if not record.is_script:
         return
     dimensions = space.dimensions(space.parse(record.study.get("params"), ("params",), []))
     ranges = {one.label: one.path for one in dimensions if isinstance(one, space.Range)}

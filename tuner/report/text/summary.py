@@ -142,7 +142,7 @@ def _next_command(record: StudyRecord) -> str:
         return record.resume_command()
     if record.best() is None:
         return words.command("show", folder, 0, *there)
-    is_trainable = not (there or "command" in record.study) and (folder / BEST).exists()
+    is_trainable = not (there or record.is_script) and (folder / BEST).exists()
     if record.state != "running" and is_trainable:
         return words.command("train", folder / BEST)
     return words.command("export", folder, *there)
