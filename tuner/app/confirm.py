@@ -21,7 +21,7 @@ from tuner.engine.versioning import StudyCode
 from tuner.executors.base import Executor
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
-from tuner.space.space import unescape
+from tuner.space.plain import unescape
 
 USUAL_TOP = 5
 

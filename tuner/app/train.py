@@ -28,7 +28,7 @@ from tuner.results.events import Requeued, TrialAdded
 from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.recorder import Recorder
-from tuner.space.space import unescape
+from tuner.space.plain import unescape
 from tuner.study.load import load_study
 from tuner.study.plan import plan_training
 from tuner.study.study import Study, as_written

@@ -37,7 +37,7 @@ from tuner.results import events
 from tuner.results.migrations import as_trained
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, UNFINISHED, TrialRecord
-from tuner.space import space
+from tuner.space.plain import unescape
 
 SECONDS_TO_WIND_DOWN = 5  # for trials to save and send their weights once the time is up
 MAX_RETRIES = 2  # of a run that loses its worker and reaches no new checkpoint
@@ -104,7 +104,7 @@ class StudyController:
         if not (check or self._failures.blocks_new_trials) and (run := self._next_run()):
             self._running[run.key] = run
             return Job(
-                as_trained(space.unescape(run.config), self.record.format),
+                as_trained(unescape(run.config), self.record.format),
                 run.key,
                 self.record.study["name"],
                 resolved=run.built,

@@ -12,7 +12,7 @@ from typing import Any
 
 from trainables.common.messages import RunId
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
-from tuner.space import space
+from tuner.space.plain import unescape
 
 HEALTH_CHECK, HEALTH_CHECK_STEPS = "check", 50
 MAX_HELD = 5  # with this many failures unexplained, no new trial starts
@@ -148,7 +148,7 @@ class Failures:
         self.check_steps = min(HEALTH_CHECK_STEPS, model.steps or HEALTH_CHECK_STEPS)
         briefly = {"every": self.check_steps, "episodes": 1, "max_steps": HEALTH_CHECK_STEPS}
         without = dict.fromkeys(("save_weights", "target_score", "prefill"))
-        config: dict[str, Any] = space.unescape(model.config)
+        config: dict[str, Any] = unescape(model.config)
         if "command" in config:  # its runner stops at the first score
             return config
         return config | without | {"eval": briefly, "compile": False}

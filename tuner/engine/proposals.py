@@ -20,6 +20,7 @@ from tuner.search.history import ranked
 from tuner.search.model.estimates import Posterior, ScoreModel
 from tuner.search.model.feasibility import FeasibilityModel
 from tuner.space import placing, space
+from tuner.space.plain import unescape
 from tuner.study.configs.known_settings import differ, known_points
 from tuner.study.configs.template import MAX_DRAWS
 from tuner.study.plan import Plan
@@ -64,7 +65,7 @@ class Proposer:
         self._searcher = (
             self._search.build(self._tree) if space.is_searched(self._tree) else Searcher()
         )
-        self._tried = {_digest(space.unescape(trial.config)) for trial in record.trials}
+        self._tried = {_digest(unescape(trial.config)) for trial in record.trials}
         self._feasibility = FeasibilityModel(record)
         self._fitted: tuple[int, Fit] | None = None
         """The first trial that needs a new fit, and the last fit."""
@@ -98,7 +99,7 @@ class Proposer:
         yield from iter(lambda: space.draw(self._tree, generator), None)
 
     def untried_on_the_grid(self) -> int:
-        template, tried = self._study.template, (space.unescape(t.config) for t in self._trials)
+        template, tried = self._study.template, (unescape(t.config) for t in self._trials)
         places = (point for config in tried if (point := template.locate(config)) is not None)
         digests = {_digest(one.config.as_study()) for one in map(template.at, places) if one}
         size = self._study.allowed_grid_size if self._trials else self._study.grid_size

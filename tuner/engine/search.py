@@ -19,7 +19,8 @@ from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.search.model.features import Features
-from tuner.space.space import Point, unescape
+from tuner.space.plain import unescape
+from tuner.space.space import Point
 from tuner.study.plan import Plan
 from tuner.study.study import Study
 

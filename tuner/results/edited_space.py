@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tuner.core.key_paths import dotted, value_at
 from tuner.results.trial_record import TrialRecord
 from tuner.space.placing import Move
-from tuner.space.space import unescape
+from tuner.space.plain import unescape
 
 
 def move_trials(trials: Iterable[TrialRecord], move: Move) -> None:

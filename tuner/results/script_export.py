@@ -6,6 +6,7 @@ from pathlib import Path
 from trainables.common import command_line
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
+from tuner.space.plain import unescape
 
 RETRAINED = "retrained"
 
@@ -17,8 +18,6 @@ def start_folder(record: StudyRecord) -> Path:
 
 def shell_lines(record: StudyRecord, trial: TrialRecord, here: Path | None = None) -> list[str]:
     """One for each seed. Each changes to the script's folder, unless that is `here`."""
-    from tuner.space.space import unescape  # imports NumPy, which reading a study does not need
-
     config, start, lines = unescape(trial.config), start_folder(record), []
     for seed in trial.seeds:
         home = Path() if record.address else record.folder.resolve()

@@ -13,6 +13,7 @@ import numpy as np
 from trainables.common.settings import KeyPath, SettingError
 from tuner.core.key_paths import dotted
 from tuner.space.distributions import NUMERIC, Numeric, parse_numeric
+from tuner.space.plain import map_children
 
 Point = dict[str, float]
 """By label: a position in the unit interval for each range, an option's index for each choice."""
@@ -91,13 +92,6 @@ def _reject_misspelt_distribution(data: dict[str, Any], path: KeyPath) -> None:
             raise SettingError(path, f"{key} takes no other key beside it. Remove the others.")
         if close := difflib.get_close_matches(key.lower(), KINDS, n=1, cutoff=0.8):
             raise SettingError(path, f"unknown distribution '{key}'. Did you mean '{close[0]}'?")
-
-
-def map_children(function: Callable[[Any], Any], data: Any) -> Any:
-    """Applies `function` to each item of a list or mapping. Other data is returned as it is."""
-    if isinstance(data, dict):
-        return {key: function(value) for key, value in data.items()}
-    return list(map(function, data)) if isinstance(data, list) else data
 
 
 def realise(tree: Any, point: Point, forced: Mapping[str, float] = MappingProxyType({})) -> Any:
@@ -257,8 +251,3 @@ def escape(data: Any) -> Any:
     """Wraps each mapping that looks like a distribution in `{value: ...}`, to keep it literal."""
     is_ambiguous = isinstance(data, dict) and data.keys() & set(KINDS)
     return {"value": data} if is_ambiguous else map_children(escape, data)
-
-
-def unescape(data: Any) -> Any:
-    is_escaped = isinstance(data, dict) and data.keys() == {"value"}
-    return data["value"] if is_escaped else map_children(unescape, data)

@@ -16,7 +16,8 @@ from trainables.script.config import config_of
 from tuner.core.errors import InputError
 from tuner.results.growth import LIMITS
 from tuner.results.record import StudyRecord
-from tuner.space import SECTIONS, placing, space
+from tuner.space import SECTIONS, placing
+from tuner.space.plain import unescape
 from tuner.study.checks.preflight import checked
 from tuner.study.configs.warm_start import WarmStart, read_warm_start
 from tuner.study.file.document import Document, overridden
@@ -109,7 +110,7 @@ def _as_it_began(
 def _memory_outside(record: StudyRecord, study: Study) -> Iterator[int]:
     """Of the trials that may yet train, and that the present space could not have drawn."""
     for trial in record.trials:
-        config = space.unescape(trial.config)
+        config = unescape(trial.config)
         is_outside = trial.origin == "enqueued" or study.template.locate(config) is None
         if is_outside and (
             trial.out_of_time or trial.state not in ("pruned", "failed", "diverged")

@@ -12,6 +12,7 @@ from tuner.core.key_paths import dotted, value_at
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
+from tuner.space.plain import unescape
 
 LIMITS = {"trials": "", "step_budget": "such as 3e6", "time_limit": "such as 90m"}
 
@@ -35,7 +36,7 @@ def limit_fields(record: StudyRecord) -> list[Field]:
 
 def trial_fields(record: StudyRecord, like: TrialRecord | None = None) -> list[Field]:
     """Empty, or filled in with the values of the trial to vary."""
-    config = like and space.unescape(like.config)
+    config = like and unescape(like.config)
     return [
         Field(dotted(path), _yaml(value_at(config, path)), _yaml(value_at(record.study, path)))
         for path in _searched(record)

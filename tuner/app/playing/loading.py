@@ -23,7 +23,7 @@ from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.trust import require, require_for_weights
 from tuner.results.weights import find_trial, how_to_retrain, refuse_a_script, run_of, weights_of
-from tuner.space.space import unescape
+from tuner.space.plain import unescape
 from tuner.study.file.document import overridden
 from tuner.study.file.dotted_keys import keys_of
 from tuner.study.file.problems import problems_of

@@ -11,7 +11,8 @@ from tuner.core.key_paths import value_at
 from tuner.results.events import Change
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
-from tuner.space import SECTIONS, space
+from tuner.space import SECTIONS
+from tuner.space.plain import unescape
 from tuner.study.configs import given_values
 from tuner.study.configs.given_values import DEFAULT
 from tuner.study.file.problems import problems_of
@@ -70,7 +71,7 @@ def _values(names: dict[str, None], searched: dict[str, Any], config: Any) -> di
     values = {}
     for name in names:
         *section, key = _in_full(name, config).split(".")
-        owner = value_at(space.unescape(config), section)
+        owner = value_at(unescape(config), section)
         stored = owner.get(key, DEFAULT) if isinstance(owner, dict) else DEFAULT
         values[name] = stored if searched.get(name) is None else searched[name]
     return values

@@ -20,7 +20,7 @@ from tuner.results.files import to_yaml
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.results.weights import run_of, weights_of
-from tuner.space.space import unescape
+from tuner.space.plain import unescape
 
 EXPAND = "__import__('pkgutil').resolve_name('trainables.envs.variables:expand')"
 FRAME_STACK = "gymnasium.wrappers.FrameStackObservation"

@@ -9,6 +9,7 @@ from tuner.core.key_paths import dotted, value_at
 from tuner.results.record import StudyRecord
 from tuner.space import space
 from tuner.space.distributions import Continuous, OneMinus, Stepped
+from tuner.space.plain import map_children, unescape
 
 LOG_RATIO = 8  # a choice of numbers that spans this ratio is shown on a log scale
 SEARCHED = "searched"
@@ -57,8 +58,8 @@ class _Column:
 
     def value_in(self, config: dict[str, Any]) -> Any:
         if (value := value_at(config, self.path)) is None:  # perhaps a mapping above it is escaped
-            return value_at(space.unescape(config), self.path)
-        return space.unescape(value)
+            return value_at(unescape(config), self.path)
+        return unescape(value)
 
 
 def _columns(tree: Any) -> list[_Column]:
@@ -109,7 +110,7 @@ def _masked(tree: Any) -> Any:
     if isinstance(tree, space.SameAs):
         return f"same_as {dotted(tree.key)}"
     is_distribution = isinstance(tree, space.Range | space.Choice)
-    return SEARCHED if is_distribution else space.map_children(_masked, tree)
+    return SEARCHED if is_distribution else map_children(_masked, tree)
 
 
 def _labels(options: list[Any]) -> list[str]:

@@ -26,8 +26,9 @@ class LostRequests:
 
     def mark_if_enqueued(self, record: StudyRecord, added: events.TrialAdded) -> None:
         for request in (one for one in self.of("enqueue") if one["trial"] == added.run):
-            from tuner.space import placing, space  # which import NumPy
+            from tuner.space import placing  # which import NumPy
+            from tuner.space.plain import unescape
 
             added.origin, added.request = "enqueued", request
-            tree, config = placing.tree_of(record.study), space.unescape(added.config)
+            tree, config = placing.tree_of(record.study), unescape(added.config)
             added.point = placing.point_of(tree, config)

@@ -12,6 +12,7 @@ from tuner.results.reader import read_record
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.space import space
+from tuner.space.plain import unescape
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def read_warm_start(
         except InputError as error:
             raise SettingError(("warm_start",), str(error)) from None
         ended = _best_first(record)
-        points = [locate(space.unescape(trial.config)) for trial in ended]
+        points = [locate(unescape(trial.config)) for trial in ended]
         inside = [(p, (place + 0.5) / len(ended)) for place, p in enumerate(points) if p]
         if not inside:
             raise SettingError(
