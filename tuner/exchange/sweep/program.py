@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from trainables.common import command_line
-from trainables.common.settings import KeyPath, SettingError, listed
+from trainables.common.settings import KeyPath, listed
 from tuner.exchange.common.draft import Draft
-from tuner.exchange.common.literals import IS_CODE, holds_code
+from tuner.exchange.common.literals import holds_code
 from tuner.exchange.sweep import names
 from tuner.exchange.sweep.convert import convert_seeds, convert_steps
-from tuner.exchange.sweep.distributions import Unusable, convert_parameter, one_of
+from tuner.exchange.sweep.distributions import convert_parameter, one_of
 from tuner.exchange.sweep.search import convert_method, convert_stopping
-from tuner.exchange.sweep.settings import Setting, command_settings
+from tuner.exchange.sweep.settings import Setting, command_settings, converted
 from tuner.space import space
 
 DEFAULT_COMMAND = ["${env}", "${interpreter}", "${program}", "${args}"]
@@ -64,19 +64,8 @@ def convert_keeping_program(draft: Draft, home: Path) -> None:
 def _convert_parameters(draft: Draft, as_text: Any) -> tuple[dict[str, str], dict[str, Setting]]:
     """Returns each name's placeholder, and the parameters that the tuner sets in their place."""
     keys, own, params = dict[str, str](), dict[str, Setting](), draft.study.setdefault("params", {})
-    for name, at, spec in _parameters(draft.source.data["parameters"], ("parameters",)):
-        try:
-            value, remark = convert_parameter(spec, at)
-        except SettingError as problem:
-            draft.problems.append(problem)
-            continue
-        except Unusable as cause:
-            if holds_code(spec) or not _options(spec):
-                draft.drop(at, IS_CODE if holds_code(spec) else str(cause), name)
-                continue
-            value, remark = None, None
-        if remark:
-            draft.note(at, remark, name)
+    given = _parameters(draft.source.data["parameters"], ("parameters",))
+    for (name, at, spec), value in converted(draft, given, _is_passed_as_written):
         if (key := names.key_of(name)) in ("steps", "seed") and key not in own:
             keys[name], own[key] = key, Setting(name, at, value)
             continue
@@ -101,6 +90,10 @@ def _options(spec: Any) -> list[Any]:
     if not isinstance(spec, dict):
         return [spec]
     return [spec["value"]] if "value" in spec else spec.get("values") or []
+
+
+def _is_passed_as_written(spec: Any) -> bool:
+    return not holds_code(spec) and bool(_options(spec))
 
 
 def _as_passed(value: Any, as_text: Any) -> Any:

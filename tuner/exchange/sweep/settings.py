@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from trainables.common.settings import KeyPath, SettingError, listed
@@ -42,18 +42,8 @@ def gather_settings(draft: Draft) -> Settings:
     settings: Settings = {}
     shared = names.shared_prefix(one.name for one in given)
     draft.searched = {at: name for name, at, spec in given if _is_searched(spec)}
-    for name, at, spec in sorted(given, key=_precedence):
+    for (name, at, _), value in converted(draft, sorted(given, key=_precedence)):
         key = names.key_of(name, shared)
-        try:
-            value, remark = convert_parameter(spec, at)
-        except SettingError as problem:
-            draft.problems.append(problem)
-            continue
-        except Unusable as cause:
-            draft.drop(at, str(cause), name)
-            continue
-        if remark:
-            draft.note(at, remark, name)
         if key is None:
             draft.drop(at, _why_dropped(name), name)
         elif key in settings:
@@ -67,6 +57,30 @@ def gather_settings(draft: Draft) -> Settings:
             ):
                 draft.renamed(name, key)
     return settings
+
+
+def converted(
+    draft: Draft, given: Iterable[Setting], is_kept: Callable[[Any], bool] = lambda _: False
+) -> Iterator[tuple[Setting, Any]]:
+    """Each usable setting with its value in a study. The draft is told of the others.
+
+    One that a study cannot express comes with None, if its value in the sweep `is_kept`.
+    """
+    for setting in given:
+        name, at, spec = setting
+        try:
+            value, remark = convert_parameter(spec, at)
+        except SettingError as problem:
+            draft.problems.append(problem)
+        except Unusable as cause:
+            if is_kept(spec):
+                yield setting, None
+            else:
+                draft.drop(at, str(cause), name)
+        else:
+            if remark:
+                draft.note(at, remark, name)
+            yield setting, value
 
 
 def _precedence(given: Setting) -> tuple[bool, int]:
