@@ -13,8 +13,8 @@ from trainables.common import command_line
 from trainables.common.episodes import WINDOWS, Episodes
 from trainables.common.messages import Ended, Metrics
 from trainables.script.config import ScriptConfig
-from trainables.script.lines import Reading
 from trainables.script.read import EPISODE_RETURN, SCORE, SCRIPT_SCORE, STEP
+from trainables.script.reader import Reading
 
 MAX_OVERSHOOT = 2  # times `steps`, for a script that is told its steps and rounds them up
 MIN_SHARE_OF_STEPS = 0.8  # a script's last line may come well before its last step

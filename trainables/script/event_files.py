@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,10 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.types_pb2 import DT_DOUBLE, DT_FLOAT
 from tensorboardX.record_writer import masked_crc32c
 
-from trainables.script.lines import Reading
+from trainables.common.settings import suggest
+from trainables.script.output import Line
+from trainables.script.read import Read
+from trainables.script.reader import Reading
 
 HEADER, FOOTER_BYTES = struct.Struct("<QI"), 4  # a record's length and that length's checksum
 PACKED = {(DT_FLOAT, 4): "<f", (DT_DOUBLE, 8): "<d"}
@@ -20,15 +23,18 @@ MAX_TAGS = 200
 
 
 class EventFiles:
-    def __init__(self, folder: Path, names: Mapping[str, str]) -> None:
-        """`names` gives the name of a reading for each tag that is wanted."""
-        self._folder, self._names = folder, names
+    def __init__(self, read: Read, own: Path) -> None:
+        """`own` is the run's `{dir}`."""
+        self._read, self._names = read, read.names_by_tag
+        self._folder = Path(str(read.tensorboard).replace("{dir}", str(own)))
         self._offsets = defaultdict[Path, int](int)
         self.tags: set[str] = set()
         """Of the scalars that were seen."""
 
-    def read(self) -> list[Reading]:
+    def read(self, lines: Iterable[Line] = (), is_due: bool = True) -> list[Reading]:
         """What was added since the last call, in the order of its steps."""
+        if not is_due:
+            return []
         readings = []
         with suppress(OSError):  # the script may be moving its files
             for path in sorted(self._folder.rglob("*tfevents*")):
@@ -40,6 +46,13 @@ class EventFiles:
                         if number is not None and value.tag in self._names:
                             readings.append({"step": event.step, self._names[value.tag]: number})
         return sorted(readings, key=lambda reading: reading["step"])
+
+    def notices(self) -> list[str]:
+        return []
+
+    def looked_for(self, redacted: Callable[[str], str]) -> list[str]:
+        tag, nothing = self._read.tag, f"No event file in {self._read.tensorboard} has a scalar."
+        return [f"read.tag: {tag}", suggest(str(tag), self.tags) if self.tags else nothing]
 
     def _new_events(self, path: Path) -> Iterator[Any]:
         """Leaves a record that is partly written for the next call."""

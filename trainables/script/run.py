@@ -10,13 +10,14 @@ from pathlib import Path
 
 from trainables.common import command_line
 from trainables.common.messages import NOTHING_READ, Ended
-from trainables.common.settings import suggest
 from trainables.envs import variables
 from trainables.script.config import ScriptConfig
 from trainables.script.curve import Curve
 from trainables.script.lines import LineReader
 from trainables.script.output import Line, Output
 from trainables.script.process import Process, resource_variables
+from trainables.script.read import Read
+from trainables.script.reader import Reader
 from trainables.script.used_files import UsedFiles
 
 SECONDS_BETWEEN_LOOKS = 0.25
@@ -38,7 +39,7 @@ class ScriptRun:
 
         `news` is set whenever the curve has a point.
         """
-        self._read, self._news, self.lock = config.read, news, threading.Lock()
+        self._news, self.lock = news, threading.Lock()
         self.curve, self.output = Curve(config), Output(config.command)
         self.heard_at = time.monotonic()
         with ExitStack() as undo:
@@ -49,13 +50,7 @@ class ScriptRun:
             own.mkdir()
             start = start if start.is_dir() else own  # on a node that was sent no file
             self.used = UsedFiles(temporary / "used", start, own)
-            self._lines = LineReader(self._read.pattern) if self._read.pattern else None
-            self._events = None
-            if not self._lines:
-                from trainables.script.event_files import EventFiles  # imports tensorboardX
-
-                events = Path(str(self._read.tensorboard).replace("{dir}", str(own)))
-                self._events = EventFiles(events, self._read.names_by_tag)
+            self._reader = _reader(config.read, own)
             variables.expand({"command": config.command}, ("command",))  # names one that is unset
             values = command_line.values_of(config.as_study(), seed, own)
             self.output.keep(f"$ {command_line.for_a_shell(config.command, values)}\n")
@@ -83,21 +78,10 @@ class ScriptRun:
 
     def unread(self) -> str:
         """What was looked for, beside what the script gave."""
-        if self._lines:
-            said = [f"read.pattern: {self._read.pattern}"]
-            said += [f"Its group {k} is no number: {v!r}" for k, v in self._unreadable().items()]
-        else:
-            assert self._events
-            tags, said = self._events.tags, [f"read.tag: {self._read.tag}"]
-            nothing = f"No event file in {self._read.tensorboard} has a scalar."
-            said += [suggest(str(self._read.tag), tags) if tags else nothing]
+        said = self._reader.looked_for(self.output.redacted)
         if len(self.curve.missing) == 1:
             said += [f"Nothing gave its {min(self.curve.missing)}."]
         return "\n".join([self.last_lines(), *said])
-
-    def _unreadable(self) -> dict[str, str]:
-        found = self._lines.unreadable if self._lines else {}
-        return {name: self.output.redacted(text) for name, text in found.items()}
 
     def _follow(self) -> None:
         try:
@@ -118,14 +102,11 @@ class ScriptRun:
             self._conclude(status)
         self._news.set()
 
-    def _add(self, lines: list[Line], events_too: bool) -> None:
-        readings = list(self._lines.read(lines)) if self._lines else []
-        if self._events and events_too and (readings := self._events.read()):
+    def _add(self, lines: list[Line], is_due: bool) -> None:
+        for reading in self._reader.read(lines, is_due):
             self.heard_at = time.monotonic()
-        for reading in readings:
             self.curve.add(reading)
-        for name in self._lines.unreadable if self._lines else ():
-            self.curve.notices.add(f"Where the group {name} matches no number, it is skipped.")
+        self.curve.notices.update(self._reader.notices())
         if self.curve.over:
             self._process.stop()
         if self.curve.points:
@@ -148,3 +129,11 @@ class ScriptRun:
             curve.end(Ended("failed", NOTHING_READ, self.unread()))
         elif not curve.over:
             curve.complete()
+
+
+def _reader(read: Read, own: Path) -> Reader:
+    if read.pattern:
+        return LineReader(read.pattern)
+    from trainables.script.event_files import EventFiles  # imports tensorboardX
+
+    return EventFiles(read, own)

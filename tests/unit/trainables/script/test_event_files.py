@@ -5,6 +5,7 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.record_writer import RecordWriter
 
 from trainables.script.event_files import EventFiles
+from trainables.script.read import Read
 
 
 def test_scalars_of_each_kind_are_read_once_as_a_file_grows(tmp_path):
@@ -19,7 +20,7 @@ def test_scalars_of_each_kind_are_read_once_as_a_file_grows(tmp_path):
     with closing(RecordWriter(str(tmp_path / "whole"))) as writer:
         for step, value in enumerate(values):
             writer.write(Event(step=step, summary={"value": [value]}).SerializeToString())
-    events, read = EventFiles(tmp_path / "run", {"return": "score"}), []
+    events, read = EventFiles(Read(tensorboard="{dir}/run", tag="return"), tmp_path), []
     assert events.read() == []
     (tmp_path / "run/PPO_1").mkdir(parents=True)
     (tmp_path / "run/damaged.tfevents").write_bytes(b"\xff" * 64)
