@@ -65,6 +65,8 @@ class StudyRecord(StudyFolder):
         self.ablations = Ablations()
         self.requests: list[events.Request] = []
         """Those that have taken effect."""
+        self.idle_edits: set[int] = set()
+        """The numbers of the requests that gave the study only values that it had."""
         self.before_edits: dict[str, Any] = {}
         """The values that edited keys had when the study last worked on its search."""
         self.damage: list[str] = []
@@ -160,6 +162,8 @@ class StudyRecord(StudyFolder):
         self.place, self._inode = event.place or self.place, event.inode or self._inode
         if event.request:
             self.requests.append(event.request)
+            if all(before.get(key) == value for key, value in event.study.items()):
+                self.idle_edits.add(event.request["number"])
             self.before_edits = {key: before.get(key) for key in event.study} | self.before_edits
         if event.study.keys() & SECTIONS:
             from tuner.results.edited_space import move_trials

@@ -88,7 +88,10 @@ class Inbox:
 
     def _describe(self, request: Request) -> str:
         if request["trial"] is None:
-            return f"Changed {', '.join(one.partition('=')[0] for one in request['settings'])}."
+            keys = ", ".join(one.partition("=")[0] for one in request["settings"])
+            if request["number"] in self._record.idle_edits:
+                return f"Nothing changed: the study already had that {keys}."
+            return f"Changed {keys}."
         trial = self._record.trials[request["trial"]]
         if request["command"] == "stop":
             return f"Trial {trial.id} is stopped at {trial.steps:,} steps."

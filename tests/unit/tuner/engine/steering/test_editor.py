@@ -92,6 +92,13 @@ def test_a_resumed_study_goes_on_as_the_running_one_with_the_same_rungs(new_stud
     assert gist(play(again, noisy_score)) == gist(play(running, noisy_score))
 
 
+@pytest.mark.parametrize("setting", [NARROW, "trials=30", "time_limit=2h"])
+def test_an_edit_that_changes_nothing_says_so(new_study, setting):
+    controller, key = new_study(), setting.partition("=")[0]
+    assert ask(controller, "edit", setting).text == f"Changed {key}."
+    assert ask(controller, "edit", setting).text.startswith("Nothing changed")
+
+
 def test_run_resume_takes_the_file_as_it_was_or_as_it_was_edited(new_study, tmp_path):
     controller = new_study(NARROW)
     ask(controller, "edit", WIDE, "trials=30")
