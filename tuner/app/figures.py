@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tuner.app.callbacks import OnText
-from tuner.app.outputs import check_output, is_stream, write_output
+from tuner.app.outputs import check_output, is_stream, set_aside, write_output
 from tuner.app.report import read_studies, warn_of_damage
 from tuner.core import words
 from tuner.core.errors import InputError
@@ -48,12 +48,19 @@ def write_figure(
         raise InputError("\n".join([f"{output}: there is nothing to draw.", *causes]))
     with warnings.catch_warnings(record=True, action="always") as caught:
         files: dict[Path, str | bytes] = {output: draw(numbers, format, width or COLUMN_WIDTH)}
+    outdated = []
     for name, rows in numbers.tables.items():
         beside = output.with_name(f"{output.stem}-{name}.csv")
-        check_output(beside)
-        files[beside] = rows_as_csv([row._asdict() for row in rows])
+        if rows:
+            check_output(beside)
+            files[beside] = rows_as_csv([row._asdict() for row in rows])
+        elif output.exists() and beside.is_file():
+            check_output(beside)
+            outdated.append(beside)
     for path, content in files.items():
         write_output(path, content, warn)
+    for path in outdated:
+        warn(f"{path} belongs to the earlier figure, and is now {set_aside(path)}.")
     drawn = dict.fromkeys(_in_words(one) for one in caught if one.category is UserWarning)
     return list(files), studies, [*numbers.warnings, *_on_budgets(numbers), *drawn]
 

@@ -70,6 +70,12 @@ def output_file(
             stack.close()
 
 
+def set_aside(path: Path) -> Path:
+    """Keeps an outdated file only as a backup, and returns that."""
+    with _as_input_error(path):
+        return _rename_to_backup(path)
+
+
 def is_stream(path: Path) -> bool:
     """Whether `path` is a pipe, a device or an open descriptor, even one redirected to a file."""
     special = path.exists() and not (path.is_file() or path.is_dir())
@@ -115,10 +121,14 @@ def _back_up(
     unchanged = filecmp.cmp(target, draft, shallow=False)
     if unchanged or (disposable and disposable(target.read_bytes())):
         return
-    names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
-    backup = target.rename(next(name for name in names if not os.path.lexists(name)))
+    backup = _rename_to_backup(target)
     shown = backup if path.is_symlink() else path.with_name(backup.name)
     warn(f"{path} was replaced. The old file is now {shown}.")
+
+
+def _rename_to_backup(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    return path.rename(next(name for name in names if not os.path.lexists(name)))
 
 
 @contextmanager

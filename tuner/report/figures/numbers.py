@@ -29,8 +29,9 @@ class Numbers:
 
     @property
     def tables(self) -> dict[str, Sequence[NamedTuple]]:
+        """All of them, with no rows for a panel that is not drawn."""
         names = ("curves", "cost", "iqm", "improvement", "scores")
-        return {name: rows for name in names if (rows := getattr(self, name))}
+        return {name: getattr(self, name) for name in names}
 
 
 def numbers_of(

@@ -56,6 +56,17 @@ def test_a_study_is_drawn_at_a_columns_width_with_its_fonts(cli, tmp_path):
     assert "over baseline" in (folder / "figure.svg").read_text()
 
 
+def test_a_redrawn_figure_has_only_its_own_numbers_beside_it(figure, tmp_path):
+    folder = write_confirmed(tmp_path / "s", [8, 10, 12], [3, 4, 5])
+    Path("figure-iqm.csv").write_text("not of any figure")
+    figure(folder)
+    cost = Path("figure-cost.csv").read_text()
+    assert Path("figure-iqm.csv").exists()
+    assert "figure-cost.csv belongs to the earlier figure" in figure(folder, "--panel", "curves")
+    assert [path.name for path in Path().glob("*.csv")] == ["figure-curves.csv"]
+    assert Path("figure-cost.csv.1.bak").read_text() == cost
+
+
 def test_curves_are_of_the_fresh_seeds_with_students_interval(figure, tmp_path):
     figure(write_confirmed(tmp_path / "s", [8, 10, 12], [3, 4, 5], search=[1, 99]))
     reach = scipy.stats.t.ppf(0.975, 2) * 2 / math.sqrt(3)
