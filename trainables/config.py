@@ -153,8 +153,9 @@ class TrainingConfig(Settings):
     def _names_a_metric(cls, value: Any, info: ValidationInfo) -> Any:
         if "metrics" not in info.data or value is None:
             return value  # the error in `metrics` is the one to report
+        algorithm = info.data.get("algorithm", "ppo")  # a misspelt one may have meant it
         check: Any = checked_objective if info.field_name == "objective" else checked_constraints
-        return check(value, metric_names(info.data["metrics"] or ()))
+        return check(value, metric_names(algorithm, info.data["metrics"] or ()))
 
     @property
     def scoring(self) -> Objective:

@@ -71,9 +71,14 @@ NameOrObjective = Annotated[
 ]
 
 
-def metric_names(own: Collection[str]) -> list[str]:
+def metric_names(algorithm: str, own: Collection[str]) -> list[str]:
     """The metrics of a training with these `metrics`."""
-    return [*BUILT_IN, *own, *(EVALUATED + name for name in own)]
+    return [
+        *BUILT_IN,
+        *PPO_METRICS * (algorithm == "ppo"),
+        *own,
+        *(EVALUATED + name for name in own),
+    ]
 
 
 def checked_objective(
@@ -103,4 +108,6 @@ def _known(name: str, known: Collection[str]) -> str:
         if spelling in known:
             return spelling
     fix = f"{suggest(name, known)} To take it from the environment's info, define it under metrics"
+    if name.lower() in PPO_METRICS:
+        fix = "Only the algorithm ppo reports it"
     raise ValueError(f"'{name}' is not a metric of this study. {fix}")

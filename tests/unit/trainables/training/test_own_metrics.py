@@ -99,6 +99,7 @@ def test_a_constraint_that_needs_evaluation_has_one_at_every_report():
         ({"objective": "bump"}, "Did you mean 'bumps'"),
         ({"objective": {"metric": "eval_sum", "mode": "lowest"}}, "'max' or 'min'"),
         ({"constraints": {"fuel": {"max": 1}}}, "define it under metrics"),
+        ({"objective": "approx_kl"}, "Only the algorithm ppo reports it"),
         ({"constraints": {"sum": 3}}, "Write {max: 3} or {min: 3}"),
         ({"constraints": {"sum": {}}}, "needs a limit"),
         ({"constraints": {"sum": {"min": 2, "max": 1}}}, "min above its max"),
@@ -111,6 +112,14 @@ def test_a_mistake_is_explained(keys, words):
     with pytest.raises(ValidationError) as refusal:
         config(**keys)
     assert words in str(refusal.value)
+
+
+def test_ppos_own_metrics_can_be_the_objective_and_have_a_constraint():
+    keys = {"objective": "policy_entropy", "constraints": {"approx_kl": {"max": 10}}}
+    keys |= {"algorithm": "ppo", "params": {"n_steps": 8, "batch_size": 8, "n_epochs": 1}}
+    last = reports(**keys)[-1].metrics
+    assert last["score"] == last["policy_entropy"] > 0
+    assert config(**keys).scoring.violation(last) == 0
 
 
 def test_a_maximised_objective_is_stored_as_its_name():
