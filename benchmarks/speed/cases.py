@@ -118,9 +118,12 @@ class Case:
 
     def study(self, device: str) -> dict[str, Any]:
         """The keys of a study file that trains this, for us and for the release."""
-        params = {"net_arch": list(self.net_arch), "activation_fn": self.activation}
+        params: dict[str, Any] = {"net_arch": list(self.net_arch), "activation_fn": self.activation}
         params |= self.recipe or self.hyperparameters()
-        own = {"td3": {"n_critics": CRITICS, "noise_std": NOISE_STD}, "sac": {"n_critics": CRITICS}}
+        if self.algorithm in ("td3", "sac"):
+            params["n_critics"] = CRITICS
+        if self.algorithm == "td3":
+            params["noise_std"] = NOISE_STD
         screen = {"screen_size": self.screen_size} if self.atari else {}
         return {
             "algorithm": self.algorithm,
@@ -129,7 +132,7 @@ class Case:
             "seeds": self.seeds,
             "compile": True,
             "resources": {"cpu": 1, "gpu": int(device == "cuda")},
-            "params": params | own.get(self.algorithm, {}),
+            "params": params,
         }
 
 
@@ -263,7 +266,7 @@ def groups(device: str) -> dict[str, list[str]]:
     """The names of the cases in each group."""
     on_cpu = device == "cpu"
     table = [case.name for case in (TABLE if on_cpu else GPU_TABLE)]
-    general = [case.name for case in (*GENERAL, *GENERAL_SEARCHES * on_cpu)]
+    general = [case.name for case in GENERAL] + [one.name for one in GENERAL_SEARCHES] * on_cpu
     goals = [SEARCH.name, _DQN.name, _SAC.name, PONG_STUDY, _SAC_HOPPER.name] * on_cpu
     known = {"goals": goals, "table": table, "general": general, "all": goals + table + general}
     return {group: names for group, names in known.items() if names}
@@ -276,8 +279,9 @@ def select(names: list[str], device: str) -> list[Case | Search]:
     if unknown := [name for name in names if name not in known]:
         raise ValueError(f"unknown case '{unknown[0]}'. Choose from {', '.join(known)}.")
     chosen = dict.fromkeys(one for name in names for one in known[name])
-    fixed: list[Case | Search] = [*(GPU_TABLE if device == "cuda" else TABLE), *GENERAL]
-    by_name = {case.name: case for case in (*fixed, SEARCH, *GENERAL_SEARCHES)}
+    table = GPU_TABLE if device == "cuda" else TABLE
+    fixed: list[Case | Search] = [*table, *GENERAL, SEARCH, *GENERAL_SEARCHES]
+    by_name = {case.name: case for case in fixed}
     found = [pong_study() if name == PONG_STUDY else by_name[name] for name in chosen]
     return found if device == "cuda" else [_beside_the_release(case) for case in found]
 

@@ -21,7 +21,7 @@ def unpacked_release() -> Iterator[Path | None]:
     with tempfile.TemporaryDirectory(prefix="speed-release-") as scratch:
         folder = Path(scratch).resolve()
         with contextlib.suppress(OSError, subprocess.CalledProcessError):
-            archive = ["git", "-C", ROOT, "archive", RELEASE, *PACKAGES]
+            archive = ["git", "-C", str(ROOT), "archive", RELEASE, *PACKAGES]
             packed = subprocess.check_output(archive, stderr=subprocess.DEVNULL)
             subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
         yield folder if holds_the_release(folder) else None
