@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import torch
 
+from trainables.accel.native.adam import with_adam
 from trainables.accel.native.instructions import (
     MAX_OPERANDS,
     Instruction,
@@ -12,16 +13,13 @@ from trainables.accel.native.instructions import (
     Pointwise,
     Product,
     Step,
+    touched,
 )
 from trainables.accel.native.views import Buffer, View
 
 
 def fuse(program: list[Instruction]) -> list[Instruction]:
-    return _chained(_written_in_place(_with_epilogues(_without_unused(program))))
-
-
-def touched(instruction: Instruction) -> list[Buffer]:
-    return list(dict.fromkeys(v.buffer for v in (*instruction.reads(), *instruction.writes())))
+    return _chained(with_adam(_written_in_place(_with_epilogues(_without_unused(program)))))
 
 
 def _buffers(views: Iterable[View]) -> set[Buffer]:
@@ -109,7 +107,7 @@ def _written_in_place(program: list[Instruction]) -> list[Instruction]:
     kept = []
     for instruction in program:
         if isinstance(instruction, Pointwise) and instruction.joins:
-            ((_, place, (part,)),) = instruction.steps
+            ((_, place, (part,), _),) = instruction.steps
             product = producers.get(part.buffer)
             if product and users[part.buffer] == 2 and _redirect(product, part, place):
                 continue
@@ -129,7 +127,7 @@ def _redirect(product: Product, part: View, place: View) -> bool:
 
 
 def _chained(program: list[Instruction]) -> list[Instruction]:
-    """Chains adjacent formulas of one shape. Adam's step, for example, becomes a single pass."""
+    """Chains adjacent formulas of one shape. An optimiser's step becomes a single pass."""
     chained: list[Instruction] = []
     for instruction in program:
         last = chained[-1] if chained else None

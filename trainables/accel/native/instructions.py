@@ -15,6 +15,7 @@ from trainables.common.data import Array
 
 MAX_OPERANDS, MAX_AXES, MAX_INPUTS = 24, 6, 4
 TYPES = {torch.float32: 0, torch.uint8: 1, torch.bool: 1, torch.int64: 2}
+MAX_SPARSE_ROWS_IN_PLACE = 32
 MIN_ROW_LENGTH = 8  # for shorter rows, it is faster to stride along a longer axis
 
 
@@ -32,6 +33,9 @@ class Linker:
         self._arrays.append(np.array(words, np.int64))
         return self._arrays[-1].ctypes.data
 
+    def instruction(self, one: "Pointwise | Product | Unfused") -> int:
+        return self.array([self.function(one.kernel), *one.fields(self)])
+
     def axis(self, view: View) -> list[int]:
         return [view.numel, view.run(), self.array(view.offsets())]
 
@@ -40,6 +44,12 @@ class Step(NamedTuple):
     formula: str
     out: View
     inputs: list[View]
+    updated: int = 0
+    """How many of the first inputs it also overwrites."""
+
+    @property
+    def outputs(self) -> list[View]:
+        return [self.out, *self.inputs[: self.updated]]
 
 
 @dataclass
@@ -60,7 +70,7 @@ class Pointwise:
         return [v for step in self.steps for v in step.inputs if v.buffer not in self.internal]
 
     def writes(self) -> list[View]:
-        return [step.out for step in self.steps if step.out.buffer not in self.internal]
+        return [v for step in self.steps for v in step.outputs if v.buffer not in self.internal]
 
     def fields(self, link: Linker) -> list[int]:
         operands, steps = self.operands(), []
@@ -68,10 +78,10 @@ class Pointwise:
         stored: set[View] = set()
         for step in self.steps:
             loaded |= set(step.inputs) - stored
-            stored.add(step.out)
-            inputs = (step.inputs * MAX_INPUTS)[:MAX_INPUTS]
-            formula = link.function(f"formula_{step.formula}")
-            steps.append([formula, *map(operands.index, (step.out, *inputs))])
+            stored.update(step.outputs)
+            spare_inputs = [step.out] * (MAX_INPUTS - len(step.inputs))
+            named = [operands.index(view) for view in (step.out, *step.inputs, *spare_inputs)]
+            steps.append([link.function(f"formula_{step.formula}"), link.array(named)])
 
         in_memory = [view for view in operands if view.buffer not in self.internal]
         layouts = dict(zip(in_memory, _innermost_first(in_memory, self.steps[-1].out), strict=True))
@@ -129,6 +139,8 @@ class Method(IntEnum):
     PACKING = 0
     IN_PLACE = 1
     DOT_PRODUCTS = 2
+    SKIPPING_ZEROS = 3
+    ROW_BY_ROW = 4
 
 
 @dataclass
@@ -144,7 +156,20 @@ class Product:
     gate: View | None = None
     method: Method = Method.PACKING
     depth: int = 1
-    kernel = "product"
+
+    @property
+    def kernel(self) -> str:
+        return "product" if self.method < Method.SKIPPING_ZEROS else "sparse_product"
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The rows of `c`, the length of the shared axis, and the columns of `c`."""
+        return self.c.rows.numel, self.b.rows.numel, self.c.columns.numel
+
+    @property
+    def copies_b(self) -> bool:
+        """For `sparse_product`. With few rows, `b` is not read often enough to pay for that."""
+        return self.b.columns.stride() != 1 or self.c.rows.numel > MAX_SPARSE_ROWS_IN_PLACE
 
     def reads(self) -> list[View]:
         read = [self.a, self.b, self.bias, self.c if self.accumulate else None]
@@ -154,18 +179,14 @@ class Product:
         return [self.c.view]
 
     def fields(self, link: Linker) -> list[int]:
-        return [
-            self.method,
-            self.depth,
-            self.c.view.shape[0],
-            *self.a.tabled(link),
-            *self.b.strided(),
-            *self.c.tabled(link),
-            self.accumulate,
-            *(self.bias.strided() if self.bias else [0] * 4),
-            self.relu,
-            self.gate.address if self.gate else 0,
-        ]
+        batches, bias = self.c.view.shape[0], self.bias.strided() if self.bias else [0] * 4
+        finish = [self.accumulate, *bias, self.relu, self.gate.address if self.gate else 0]
+        if self.kernel == "product":
+            matrices = [*self.a.tabled(link), *self.b.strided(), *self.c.tabled(link)]
+            return [self.method, self.depth, batches, *matrices, *finish]
+        matrices = [*self.a.strided(), *self.b.strided(), *self.c.strided()[:-1]]
+        skips = self.method == Method.SKIPPING_ZEROS
+        return [batches, *self.sizes, *matrices, *finish, skips, self.copies_b]
 
 
 @dataclass
@@ -243,3 +264,7 @@ def _real(value: Any) -> Any:
 
 
 Instruction = Pointwise | Product | Unfused | TorchFallback
+
+
+def touched(instruction: Instruction) -> list[Buffer]:
+    return list(dict.fromkeys(v.buffer for v in (*instruction.reads(), *instruction.writes())))

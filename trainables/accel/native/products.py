@@ -1,5 +1,6 @@
 """Dense layers and convolutions as instructions for the one matrix kernel."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -15,7 +16,8 @@ from trainables.accel.native.instructions import (
 from trainables.accel.native.record import Call, views_in
 from trainables.accel.native.views import View, temporary
 
-# The kernel has one thread. If a trial has more, PyTorch is faster above this size.
+# The kernel has one thread. If a trial has more, PyTorch is faster above this size. It is the
+# size for one seed, which must be rounded the same alone as among others.
 MIN_THREADED_MULTIPLICATIONS = 4_000_000
 MIN_CONVOLUTION_THREADS = 4  # PyTorch's convolutions are slower on two threads than these on one
 CHANNELS_LAST = (0, 2, 3, 1)
@@ -64,7 +66,7 @@ def _if_supported(call: Call, lowered: list[Instruction]) -> Sequence[Instructio
         return None
     threaded = torch.get_num_threads() >= (2 if call.name == "bmm" else MIN_CONVOLUTION_THREADS)
     for product in (one for one in lowered if isinstance(one, Product)):
-        large = product.c.view.numel * product.b.rows.numel >= MIN_THREADED_MULTIPLICATIONS
+        large = math.prod(product.sizes) >= MIN_THREADED_MULTIPLICATIONS
         if not product.b.is_strided() or (large and threaded):
             return None
     return lowered

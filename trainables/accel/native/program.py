@@ -8,11 +8,17 @@ from itertools import groupby
 
 import torch
 
-from trainables.accel.native.fuse import fuse, touched
-from trainables.accel.native.instructions import Instruction, Linker, Product, TorchFallback
+from trainables.accel.native.fuse import fuse
+from trainables.accel.native.instructions import (
+    Instruction,
+    Linker,
+    Product,
+    TorchFallback,
+    touched,
+)
 from trainables.accel.native.lower import lower
 from trainables.accel.native.record import record
-from trainables.accel.native.tiling import tiled
+from trainables.accel.native.tiling import planned
 
 MAX_MULTIPLICATIONS_PER_CALL = 10**9  # a few hundredths of a second: signals wait for a call to end
 
@@ -22,10 +28,7 @@ class Program:
 
     def __init__(self, function: Callable[[], None], library: ctypes.CDLL) -> None:
         lowered = [one for call in record(function) for one in lower(call, library)]
-        lanes = library.lanes()
-        self.instructions = [
-            tiled(one, lanes) if isinstance(one, Product) else one for one in fuse(lowered)
-        ]
+        self.instructions = planned(fuse(lowered), library.lanes())
         _allocate(self.instructions)
         products = (one for one in self.instructions if isinstance(one, Product))
         work = sum(one.c.view.numel * one.b.rows.numel for one in products)
@@ -39,7 +42,7 @@ class Program:
                 if isinstance(one, TorchFallback):
                     self._parts.append(one.bound())
                 else:
-                    words.append(link.array([link.function(one.kernel), *one.fields(link)]))
+                    words.append(link.instruction(one))
             if words:
                 run = partial(library.run, link.array(words), len(words))
                 self._parts.append(partial(run, 1))

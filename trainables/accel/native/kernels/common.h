@@ -22,12 +22,26 @@ typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
 
 INLINE Vector load(const float* from) { return *reinterpret_cast<const Vector*>(from); }
 INLINE void store(float* to, Vector value) { *reinterpret_cast<Vector*>(to) = value; }
-INLINE float total(Vector x) {
-  Four sum = {x[0], x[1], x[2], x[3]};
-  UNROLLED for (int i = 4; i < LANES; i += 4) sum += Four{x[i], x[i + 1], x[i + 2], x[i + 3]};
-  sum += Four{sum[2], sum[3], sum[2], sum[3]};
-  return sum[0] + sum[1];
+
+// Joins the lanes of a vector of any type into four, and those into one.
+template <class Lanes, class Join>
+INLINE auto quarters(Lanes x, Join join) {
+  typedef decltype(+x[0]) Quad __attribute__((vector_size(16)));
+  Quad all = {x[0], x[1], x[2], x[3]};
+  UNROLLED for (int i = 4; i < LANES; i += 4)
+    all = join(all, Quad{x[i], x[i + 1], x[i + 2], x[i + 3]});
+  return all;
 }
+
+template <class Lanes, class Join>
+INLINE auto folded(Lanes x, Join join) {
+  auto all = quarters(x, join);
+  all = join(all, decltype(all){all[2], all[3], all[2], all[3]});
+  return join(all, decltype(all){all[1], all[1], all[1], all[1]})[0];
+}
+
+constexpr auto PLUS = [](auto a, auto b) { return a + b; };
+INLINE float total(Vector x) { return folded(x, PLUS); }
 INLINE i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
 // Some axes of a tensor as one: the offset of each element. They are adjacent in runs of `run`.

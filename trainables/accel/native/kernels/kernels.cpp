@@ -5,6 +5,7 @@
 #include "pointwise.h"
 #include "product.h"
 #include "reduce.h"
+#include "sparse.h"
 
 EXPORT int lanes() { return LANES; }
 

@@ -1,10 +1,11 @@
 // A chain of elementwise formulas, taken through a block at a time so that it stays in the cache.
 #pragma once
 #include "common.h"
+#include "copy.h"
 #include "formulas.h"
 
 constexpr int MAX_OPERANDS = 24, MAX_AXES = 6;  // as in instructions.py
-constexpr int BLOCK = 256, LARGE = 32768;
+constexpr int LARGE = 32768;
 
 enum Type : i64 { FLOAT, BYTE, INTEGER };
 
@@ -16,8 +17,8 @@ struct Operand {
 };
 
 struct Step {
-  void (*formula)(i64, float*, const float*, const float*, const float*, const float*);
-  i64 out, in[4];
+  void (*formula)(i64 size, float* const* blocks, const i64* named);
+  const i64* named;
 };
 
 struct Pointwise {
@@ -34,18 +35,24 @@ static void fetch(float* to, const char* from, i64 stride, i64 count) {
   if (stride == 0) {
     const Vector same = float(*reinterpret_cast<const T*>(from)) - Vector{};
     for (; i < count; i += LANES) store(to + i, same);
+  } else if (stride == sizeof(T) && sizeof(T) == sizeof(float)) {
+    return copy(to, reinterpret_cast<const float*>(from), count);
   } else if (stride == sizeof(T)) {
-    for (; i + LANES <= count; i += LANES) {
+    constexpr int WHOLE = 4 * LANES;  // fills a vector with bytes too
+    for (; i + WHOLE <= count; i += WHOLE) {
 #pragma omp simd
-      for (int lane = 0; lane < LANES; ++lane)
-        to[i + lane] = reinterpret_cast<const T*>(from)[i + lane];
+      for (int j = 0; j < WHOLE; ++j) to[i + j] = reinterpret_cast<const T*>(from)[i + j];
     }
   }
+#pragma GCC unroll 4
   for (; i < count; ++i) to[i] = *reinterpret_cast<const T*>(from + i * stride);
 }
 
 template <class T>
 static void put(char* to, const float* from, i64 stride, i64 count) {
+  if (stride == sizeof(T) && sizeof(T) == sizeof(float))
+    return copy(reinterpret_cast<float*>(to), from, count);
+#pragma GCC unroll 4
   for (i64 i = 0; i < count; ++i) *reinterpret_cast<T*>(to + i * stride) = T(from[i]);
 }
 
@@ -80,8 +87,7 @@ EXPORT bool pointwise(const Pointwise& p) {
         }
       }
       for (const Step* s = p.steps; s < p.steps + p.n_steps; ++s)
-        s->formula(padded, blocks[s->out], blocks[s->in[0]], blocks[s->in[1]], blocks[s->in[2]],
-                   blocks[s->in[3]]);
+        s->formula(padded, blocks, s->named);
       for (i64 o = 0; o < p.n_operands; ++o) {
         const Operand& operand = p.operands[o];
         const i64 stride = operand.strides[0];

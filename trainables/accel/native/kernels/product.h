@@ -3,6 +3,7 @@
 // overlapping patches as A (forward, and weight gradient) or as C (input gradient).
 #pragma once
 #include "common.h"
+#include "copy.h"
 
 constexpr int WIDE =
     LANES == 8 ? 2 : 4;  // vectors across a tile, so that six rows fill the registers
@@ -15,11 +16,6 @@ struct Matrix {
   float* data;
   i64 batch_stride;
   Axis rows, columns;
-};
-
-struct Strided {
-  const float* data;
-  i64 batch_stride, row_stride, column_stride;
 };
 
 struct Product {
@@ -129,72 +125,61 @@ __attribute__((noinline)) static void strip(const Pass& pass, const Panels& pane
   }
 }
 
+// The total of each of four vectors.
+INLINE Four totals(const Vector* x) {
+  Four q[4];
+  UNROLLED for (int i = 0; i < 4; ++i) q[i] = quarters(x[i], PLUS);
+  const auto pairs = [](Four a, Four b) {
+    return Four{a[0], a[2], b[0], b[2]} + Four{a[1], a[3], b[1], b[3]};
+  };
+  return pairs(pairs(q[0], q[1]), pairs(q[2], q[3]));
+}
+
 // For a head of a few outputs, whose tiles would be nearly all padding: sums along the rows of A.
 static void dot_products(const Pass& pass, const float* b, float* packed) {
-  constexpr int ROWS = 8;
+  constexpr int ROWS = 8, FINISHED = 32 * ROWS;
   const Product& p = pass.p;
-  const i64 whole = pass.depth / LANES * LANES;
+  const i64 height = p.a.rows.size, whole = pass.depth / LANES * LANES;
   for (i64 column = 0; column < p.c.columns.size; ++column) {
     for (i64 k = 0; k < pass.depth; ++k)
       packed[k] = b[k * p.b.row_stride + column * p.b.column_stride];
-    for (i64 row = 0; row < p.a.rows.size; row += ROWS) {
-      const i64 rows = least(ROWS, p.a.rows.size - row);
-      const float* a[ROWS];
-      Vector sums[ROWS];
-      UNROLLED for (int i = 0; i < ROWS; ++i) {
-        a[i] = pass.a + *pass.shared + p.a.rows.at[row + least(i, rows - 1)];
-        sums[i] = Vector{};
+    for (i64 first = 0; first < height; first += FINISHED) {
+      const i64 rows = least(FINISHED, height - first);
+      float all[FINISHED];
+      for (i64 row = 0; row < rows; row += ROWS) {
+        const float* a[ROWS];
+        Vector sums[ROWS];
+        UNROLLED for (int i = 0; i < ROWS; ++i) {
+          a[i] = pass.a + *pass.shared + p.a.rows.at[first + least(row + i, rows - 1)];
+          sums[i] = Vector{};
+        }
+        for (i64 k = 0; k < whole; k += LANES)
+          UNROLLED for (int i = 0; i < ROWS; ++i) sums[i] += load(a[i] + k) * load(packed + k);
+        UNROLLED for (int i = 0; i < ROWS; i += 4)
+          *reinterpret_cast<Four*>(all + row + i) = totals(sums + i);
+        for (i64 k = whole; k < pass.depth; ++k)
+          UNROLLED for (int i = 0; i < ROWS; ++i) all[row + i] += a[i][k] * packed[k];
       }
-      for (i64 k = 0; k < whole; k += LANES)
-        UNROLLED for (int i = 0; i < ROWS; ++i) sums[i] += load(a[i] + k) * load(packed + k);
-      float totals[ROWS];
-      UNROLLED for (int i = 0; i < ROWS; ++i) totals[i] = total(sums[i]);
-      for (i64 k = whole; k < pass.depth; ++k)
-        UNROLLED for (int i = 0; i < ROWS; ++i) totals[i] += a[i][k] * packed[k];
-      finish_singly(pass, totals, 1, row, rows, column, 1);
+      finish_singly(pass, all, 1, first, rows, column, 1);
     }
   }
-}
-
-INLINE void transpose_four(float* to, const float* from, i64 stride) {
-  Four in[4];
-  UNROLLED for (int j = 0; j < 4; ++j) in[j] = *reinterpret_cast<const Four*>(from + j * stride);
-  const Four low[] = {{in[0][0], in[1][0], in[0][1], in[1][1]},
-                      {in[2][0], in[3][0], in[2][1], in[3][1]}};
-  const Four high[] = {{in[0][2], in[1][2], in[0][3], in[1][3]},
-                       {in[2][2], in[3][2], in[2][3], in[3][3]}};
-  *reinterpret_cast<Four*>(to) = Four{low[0][0], low[0][1], low[1][0], low[1][1]};
-  *reinterpret_cast<Four*>(to + PANEL) = Four{low[0][2], low[0][3], low[1][2], low[1][3]};
-  *reinterpret_cast<Four*>(to + 2 * PANEL) = Four{high[0][0], high[0][1], high[1][0], high[1][1]};
-  *reinterpret_cast<Four*>(to + 3 * PANEL) = Four{high[0][2], high[0][3], high[1][2], high[1][3]};
 }
 
 // Copies a block of B into panels of PANEL columns, each of which a tile reads straight through.
 // A spare row after each keeps them from all falling on the same sets of the cache.
 static void pack(float* to, const float* b, const Strided& layout, i64 depth, i64 breadth) {
   const i64 down = layout.row_stride, across = layout.column_stride, spaced = depth + 1;
-  const i64 whole = across == 1 || down == 1 ? breadth / PANEL * PANEL : 0;
-  const i64 deep = across == 1 ? depth : depth / 4 * 4;
-  if (across == 1) {
-    for (i64 k = 0; k < depth; ++k)
-      for (i64 j = 0; j < whole; j += PANEL) {
-        __builtin_prefetch(b + (k + 4) * down + j);
-        UNROLLED for (int v = 0; v < PANEL; v += LANES)
-          store(to + j * spaced + k * PANEL + v, load(b + k * down + j + v));
-      }
-  } else {
-    for (i64 j = 0; j < whole; j += 4)
-      for (i64 k = 0; k < deep; k += 4)
-        transpose_four(to + j / PANEL * PANEL * spaced + k * PANEL + j % PANEL, b + j * across + k,
-                       across);
-  }
-  for (i64 j = 0; j < breadth; j += PANEL) {
-    const i64 columns = least(PANEL, breadth - j);
-    for (i64 k = j < whole ? deep : 0; k < depth; ++k) {
-      float* row = to + j * spaced + k * PANEL;
-      UNROLLED for (int v = 0; v < PANEL; v += LANES) store(row + v, Vector{});
-      for (i64 i = 0; i < columns; ++i) row[i] = b[k * down + (j + i) * across];
+  const i64 whole = across == 1 ? breadth / PANEL * PANEL : 0;
+  for (i64 k = 0; whole && k < depth; ++k)
+    for (i64 j = 0; j < whole; j += PANEL) {
+      __builtin_prefetch(b + (k + 4) * down + j);
+      UNROLLED for (int v = 0; v < PANEL; v += LANES)
+        store(to + j * spaced + k * PANEL + v, load(b + k * down + j + v));
     }
+  for (i64 j = whole; j < breadth; j += PANEL) {
+    const i64 columns = least(PANEL, breadth - j);
+    if (columns < PANEL) __builtin_memset(to + j * spaced, 0, depth * PANEL * sizeof(float));
+    copy_block(to + j * spaced, PANEL, b + j * across, down, across, depth, columns);
   }
 }
 

@@ -11,9 +11,10 @@ from torch.testing import assert_close
 
 from building import needs_compiler
 from trainables.accel.native import library
-from trainables.accel.native.instructions import Pointwise, Product, TorchFallback
+from trainables.accel.native.instructions import Method, Pointwise, Product, TorchFallback
 from trainables.accel.native.program import Program
 from trainables.accel.native.record import NotRecordable
+from trainables.algorithms.optimiser import Adam
 from trainables.networks.layers import ACTIVATIONS
 
 pytestmark = needs_compiler
@@ -84,6 +85,54 @@ def test_dense_layers_of_any_size_and_layout(seeds, rows, inputs, width, flip_x,
 
     head = normal(seeds, width, 3) / width
     agree(with_gradients(layers), x, w / inputs**0.5, normal(seeds, 1, width), head)
+
+
+def hidden_layers(x, first, second, bias):
+    return (torch.bmm(torch.bmm(x, first).relu(), second) + bias).relu()
+
+
+def hidden_weights(seeds, rows, inputs, width):
+    first, second = normal(seeds, 5, inputs), normal(seeds, inputs, width, seed=1) / inputs
+    return normal(seeds, rows, 5, seed=2), first, second, normal(seeds, 1, width, seed=3)
+
+
+@given(st.integers(1, 2), sizes, sizes, sizes)
+def test_layers_after_a_relu_of_any_size(seeds, rows, inputs, width):
+    agree(with_gradients(hidden_layers), *hidden_weights(seeds, rows, inputs, width))
+
+
+def test_a_layer_and_both_of_its_gradients_skip_the_zeros_of_a_relu():
+    program = agree(with_gradients(hidden_layers), *hidden_weights(1, 300, 200, 150))
+    large = [p for p in program.instructions if isinstance(p, Product) and 5 not in p.sizes]
+    assert [product.method for product in large] == [Method.SKIPPING_ZEROS] * 3
+
+
+def test_nan_is_not_skipped_as_a_zero():
+    x, *weights = hidden_weights(1, 20, 200, 150)
+    x[0, 3, 0] = NAN
+    agree(lambda *inputs: [hidden_layers(*inputs)], x, *weights)
+
+
+@pytest.mark.parametrize("size", [1, 700])
+def test_adam_is_one_formula_with_a_rate_for_each_seed(size):
+    adam, rates = Adam(name="adam"), torch.tensor([[0.1], [0.01], [1.0]])
+
+    def steps(weights, gradient):
+        state = {f"w.{key}": 0 + moment for key, moment in adam.moments(weights).items()}
+        state["w"], hparams = weights + 0, {"learning_rate": rates, "adam_eps": rates / 10}
+        for scale in (1, -3):
+            adam.step(state, hparams, "w", gradient * scale)
+        return state["w"], state["w.mean"], state["w.square"]
+
+    program = agree(steps, normal(3, size), normal(3, size, seed=1), rtol=1e-5, atol=1e-6)
+    chains = [one for one in program.instructions if isinstance(one, Pointwise)]
+    assert [step.formula for chain in chains for step in chain.steps].count("adam") == 2
+
+
+def test_logarithms_to_float_precision_and_at_the_extremes():
+    odd = torch.tensor([0, -0.0, -1, 1, INF, -INF, NAN])
+    values = torch.cat([torch.logspace(-37, 38, 999), torch.linspace(0.5, 2, 999), odd])
+    agree(lambda x: [x.log()], values, rtol=3e-7, atol=0)
 
 
 @given(
