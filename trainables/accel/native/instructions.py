@@ -95,6 +95,10 @@ class Pointwise:
         return [*sizes, *[1] * spare, len(table), link.array(table), len(steps), link.array(steps)]
 
 
+def copying(out: View, source: View) -> Pointwise:
+    return Pointwise([Step("clone", out.squeezed(), [source.squeezed()])])
+
+
 def _innermost_first(views: Sequence[View], leader: View) -> list[View]:
     order = sorted(range(len(leader.shape)), key=lambda axis: -leader.strides[axis])
     views = merged([view.axes(order) for view in views])
@@ -167,6 +171,10 @@ class Product:
         return self.c.rows.numel, self.b.rows.numel, self.c.columns.numel
 
     @property
+    def multiplications(self) -> int:
+        return self.c.view.numel * self.b.rows.numel
+
+    @property
     def copies_b(self) -> bool:
         """For `sparse_product`. With few rows, `b` is not read often enough to pay for that."""
         return self.b.columns.stride() != 1 or self.c.rows.numel > MAX_SPARSE_ROWS_IN_PLACE
@@ -197,6 +205,7 @@ class Unfused:
     inputs: list[View]
     outputs: list[View]
     fields: Callable[[Linker], list[int]]
+    multiplications: int = 0
 
     def reads(self) -> list[View]:
         return self.inputs

@@ -3,7 +3,6 @@
 import ctypes
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any
 
 import torch
@@ -22,7 +21,7 @@ from trainables.accel.native.instructions import (
     reduction,
 )
 from trainables.accel.native.record import Call, views_in
-from trainables.accel.native.views import Buffer, View, temporary
+from trainables.accel.native.views import View, constant, temporary
 
 Lowered = Sequence[Instruction] | None
 PREDICATES = {"eq", "ge", "le", "logical_and"}
@@ -46,20 +45,13 @@ def lower(call: Call, library: ctypes.CDLL) -> Sequence[Instruction]:
     return [TorchFallback(call)] if lowered is None else lowered
 
 
-@lru_cache(maxsize=256)
-def _constant(text: str) -> View:
-    """The cache is keyed by text, because 0.0 equals -0.0."""
-    storage = torch.tensor(float(text), dtype=FLOAT).untyped_storage()
-    return View(Buffer(4, temporary=False, storage=storage), FLOAT, 0, (), ())
-
-
 def _formula(name: str, out: View, *arguments: Any) -> Lowered:
     """Formulas compute in float32, so they take only what PyTorch would compute in it too."""
     if len(arguments) > MAX_INPUTS or len(out.squeezed().shape) > MAX_AXES:
         return None
     if not all(isinstance(argument, View | int | float) for argument in arguments):
         return None
-    inputs = [a if isinstance(a, View) else _constant(repr(float(a))) for a in arguments]
+    inputs = [a if isinstance(a, View) else constant(a) for a in arguments]
     types = {view.dtype for view in inputs}
     if out.dtype == FLOAT:
         exact = types <= TYPES.keys()
@@ -170,7 +162,7 @@ def _layer_norm(call: Call) -> Lowered:
     if not plain or given["weight"] or given["bias"]:
         return None
     if call.name == "native_layer_norm":
-        (out, means, scales), extra = results, _constant(repr(given["eps"]))
+        (out, means, scales), extra = results, constant(given["eps"])
         reads = [given["input"], extra]
     else:
         out, means, scales, extra = call.out, given["mean"], given["rstd"], given["grad_out"]

@@ -10,7 +10,7 @@ from trainables.accel.native.instructions import (
     Matrix,
     Pointwise,
     Product,
-    Step,
+    copying,
     reduction,
 )
 from trainables.accel.native.record import Call, views_in
@@ -33,7 +33,7 @@ def convolution(call: Call) -> Sequence[Instruction] | None:
         return None
     images, weight, bias = (call.arguments[name] for name in ("input", "weight", "bias"))
     maps = _by_position(call.out)
-    product = Product(_patches(images, call.out, call), _by_filter(weight).transposed(), maps)
+    product = Product(patches(images, call.out, call), by_filter(weight).transposed(), maps)
     if bias is not None:
         product.bias = Matrix(bias.broadcast(maps.view.shape), maps.n_rows)
     return _if_supported(call, [product])
@@ -48,17 +48,22 @@ def convolution_backward(call: Call) -> Sequence[Instruction] | None:
     slopes = _by_position(slope)
     lowered: list[Instruction] = []
     if of_weight is not None:
-        # The kernel is slow to store a transposed result, which it would do after every pass.
-        patches, wanted = _patches(images, slope, call), _by_filter(of_weight).transposed()
-        made = temporary(wanted.view.shape)
-        lowered.append(Product(patches.transposed(), slopes, wanted._replace(view=made)))
-        lowered.append(Pointwise([Step("clone", wanted.view.squeezed(), [made.squeezed()])]))
+        lowered += weight_gradient(call, patches(images, slope, call), slopes)
     if of_bias is not None:
         lowered.append(reduction("reduce_sum", slopes.columns, slopes.rows, of_bias))
     if of_images is not None:
-        patches = _patches(of_images, slope, call)
-        lowered.append(Product(slopes, _by_filter(weight), patches, accumulate=True))
+        places = patches(of_images, slope, call)
+        lowered.append(Product(slopes, by_filter(weight), places, accumulate=True))
     return _if_supported(call, lowered) if slopes.is_strided() else None
+
+
+def weight_gradient(call: Call, inputs: Matrix, slopes: Matrix) -> tuple[Product, Pointwise]:
+    """The kernel is slow to store a transposed result, which it would do after every pass."""
+    assert call.results[1] is not None
+    wanted = by_filter(call.results[1]).transposed()
+    made = temporary(wanted.view.shape)
+    product = Product(inputs.transposed(), slopes, wanted._replace(view=made))
+    return product, copying(wanted.view, made)
 
 
 def _if_supported(call: Call, lowered: list[Instruction]) -> Sequence[Instruction] | None:
@@ -87,17 +92,16 @@ def _by_position(maps: View) -> Matrix:
     return _one_batch(maps.axes(CHANNELS_LAST), 3)
 
 
-def _by_filter(weight: View) -> Matrix:
+def by_filter(weight: View) -> Matrix:
     return _one_batch(weight.axes(CHANNELS_LAST), 1)
 
 
-def _patches(images: View, maps: View, call: Call) -> Matrix:
+def patches(images: View, maps: View, call: Call) -> Matrix:
     """An im2col view: a row of pixels for each position of the filter. Nothing is copied."""
     image, channel, down, across = images.strides
-    _, channels, *size = call.arguments["weight"].shape
-    stride = call.arguments["stride"]
-    patches = images._replace(
-        shape=(maps.shape[0], *maps.shape[2:], *size, channels),
+    size, stride = call.arguments["weight"].shape[2:], call.arguments["stride"]
+    windows = images._replace(
+        shape=(maps.shape[0], *maps.shape[2:], *size, images.shape[1]),
         strides=(image, down * stride[0], across * stride[-1], down, across, channel),
     )
-    return _one_batch(patches, 3)
+    return _one_batch(windows, 3)

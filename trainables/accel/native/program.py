@@ -14,10 +14,12 @@ from trainables.accel.native.instructions import (
     Linker,
     Product,
     TorchFallback,
+    Unfused,
     touched,
 )
 from trainables.accel.native.lower import lower
 from trainables.accel.native.record import record
+from trainables.accel.native.shared_patches import lower_stacks
 from trainables.accel.native.tiling import planned
 
 MAX_MULTIPLICATIONS_PER_CALL = 10**9  # a few hundredths of a second: signals wait for a call to end
@@ -27,11 +29,12 @@ class Program:
     """`program(n)` has the same effect as `n` calls of `function`."""
 
     def __init__(self, function: Callable[[], None], library: ctypes.CDLL) -> None:
-        lowered = [one for call in record(function) for one in lower(call, library)]
-        self.instructions = planned(fuse(lowered), library.lanes())
+        calls, lanes = record(function), library.lanes()
+        stacked = lower_stacks(calls, lanes)
+        each = (stacked[id(c)] if id(c) in stacked else lower(c, library) for c in calls)
+        self.instructions = planned(fuse([one for lowered in each for one in lowered]), lanes)
         _allocate(self.instructions)
-        products = (one for one in self.instructions if isinstance(one, Product))
-        work = sum(one.c.view.numel * one.b.rows.numel for one in products)
+        work = sum(i.multiplications for i in self.instructions if isinstance(i, Product | Unfused))
         self._max_repeats = max(1, MAX_MULTIPLICATIONS_PER_CALL // max(work, 1))
         self._link = link = Linker(library)
         self._parts: list[Callable[[], object]] = []

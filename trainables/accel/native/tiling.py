@@ -6,7 +6,7 @@ The number of batches plays no part, so a seed is rounded the same alone as amon
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
-from trainables.accel.native.instructions import Instruction, Method, Pointwise, Product
+from trainables.accel.native.instructions import Instruction, Method, Pointwise, Product, Unfused
 from trainables.accel.native.views import Buffer
 
 MAX_ROWS_IN_PLACE = 12  # with more rows, packing `b` is faster
@@ -24,6 +24,8 @@ def planned(program: list[Instruction], lanes: int) -> list[Instruction]:
         result.append(tiled(one, lanes, sparse) if isinstance(one, Product) else one)
         if isinstance(one, Product) and (one.relu or one.gate):
             sparse.add(one.c.view.buffer)
+        if isinstance(one, Unfused) and one.kernel == "expand_maps":
+            sparse.add(one.outputs[0].buffer)
         for step in one.steps if isinstance(one, Pointwise) else ():
             passes_on = step.formula in ("clone", "mul") and step.inputs[0].buffer in sparse
             if passes_on or step.formula in ("relu", "threshold_backward"):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -79,10 +80,21 @@ class View(NamedTuple):
         return flat.shape[-1] if flat.strides[-1:] == (1,) else 1
 
 
-def temporary(shape: tuple[int, ...]) -> View:
-    """A new, contiguous float32 temporary."""
+def temporary(shape: tuple[int, ...], dtype: torch.dtype = torch.float32) -> View:
+    """A new, contiguous temporary."""
     strides = tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    return View(Buffer(4 * math.prod(shape), temporary=True), torch.float32, 0, shape, strides)
+    return View(Buffer(dtype.itemsize * math.prod(shape), temporary=True), dtype, 0, shape, strides)
+
+
+def constant(value: float) -> View:
+    return _constant(repr(float(value)))
+
+
+@lru_cache(maxsize=256)
+def _constant(text: str) -> View:
+    """The cache is keyed by text, because 0.0 equals -0.0."""
+    storage = torch.tensor(float(text), dtype=torch.float32).untyped_storage()
+    return View(Buffer(4, temporary=False, storage=storage), torch.float32, 0, (), ())
 
 
 def merged(views: Sequence[View]) -> list[View]:

@@ -14,6 +14,7 @@ constexpr int LANES = 4;
 #endif
 
 typedef float Vector __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef unsigned Words __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -58,4 +59,6 @@ struct Axis {
 // then the fields of that kernel's struct. A kernel returns false for an index out of range.
 struct Instruction {
   bool (*kernel)(const void* fields);
+
+  bool run() const { return kernel(this + 1); }
 };

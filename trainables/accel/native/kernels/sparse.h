@@ -24,7 +24,6 @@ struct SparseProduct {
 };
 
 INLINE Bits nonzeros(const float* row, i64 count) {
-  typedef unsigned Words __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
   static constexpr unsigned POWERS[] = {1,   2,   4,    8,    16,   32,   64,    128,
                                         256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
   const Words powers = *reinterpret_cast<const Words*>(POWERS);

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 
 from building import needs_compiler
 from trainables.accel.native import library
-from trainables.accel.native.instructions import Method, Pointwise, Product, TorchFallback
+from trainables.accel.native.instructions import Method, Pointwise, Product, TorchFallback, Unfused
 from trainables.accel.native.program import Program
 from trainables.accel.native.record import NotRecordable
 from trainables.algorithms.optimiser import Adam
@@ -336,3 +336,84 @@ def test_what_cannot_be_repeated_is_refused(function):
 def test_waves_and_gates_are_exact_far_from_zero(function):
     x = torch.cat([normal(500), 1000 * normal(501), torch.tensor([0.0, NAN])])
     agree(with_gradients(function), x, rtol=0, atol=1e-6)
+
+
+def scenes(batch, channels, height, width, moving):
+    """Images of one background, in which a share of the pixels has changed."""
+    background, changes = normal(channels, height, width), normal(batch, channels, height, width)
+    noise = torch.rand(changes.shape, generator=torch.Generator().manual_seed(0))
+    return torch.where(noise < moving, changes, background)
+
+
+def stack_weights(channels, layers):
+    weights = []
+    for filters, kernel, _ in layers:
+        weight = normal(filters, kernel, kernel, channels, seed=len(weights))
+        weights += [weight / kernel / channels**0.5, normal(filters) / 4]
+        channels = filters
+    return weights
+
+
+def stack_maps(images, weights, layers):
+    maps = [images]
+    for weight, bias, (*_, stride) in zip(weights[::2], weights[1::2], layers, strict=True):
+        maps.append(F.conv2d(maps[-1], weight.permute(0, 3, 1, 2), bias, stride).relu_())
+    return maps
+
+
+def kernels(program):
+    return [one.kernel for one in program.instructions if isinstance(one, Unfused)]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([2, 5, 16, 32, 70]), st.integers(2, 4), st.integers(1, 2)),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from([4, 7, 33, 70]),
+    st.sampled_from([0, 0.003, 1]),
+    st.booleans(),
+)
+def test_stacks_of_any_size_on_a_still_or_moving_background(layers, batch, moving, planar):
+    height = width = 2
+    for _, kernel, stride in reversed(layers):
+        height, width = (height - 1) * stride + kernel, width * stride + kernel
+    images = scenes(batch, 3, height, width, moving)
+    images = images if planar else images.contiguous(memory_format=torch.channels_last)
+
+    def function(images, *weights):
+        # Slopes that differ between images whose maps are the same.
+        gains = images.new_tensor(range(batch)).view(-1, 1, 1, 1) / batch / height
+        top = with_gradients(lambda *own: stack_maps(images, own, layers)[-1] * gains)
+        return *top(*weights), stack_maps(images, weights, layers)[-1]
+
+    program = agree(function, images, *stack_weights(3, layers), rtol=1e-3, atol=1e-3)
+    assert kernels(program).count("convolve") == 2 * (len(layers) - 1)
+    assert kernels(program).count("convolve_backward") == len(layers) - 1
+
+
+def test_a_patch_that_images_share_is_computed_once():
+    layers, images = [(8, 2, 2)], scenes(40, 3, 8, 8, 0)
+    images[35, 1, 0, 0] = NAN
+    program = agree(lambda x, *w: stack_maps(x, w, layers)[1:], images, *stack_weights(3, layers))
+    (listing,) = (one for one in program.instructions if one.kernel == "list_patches")
+    assert listing.outputs[-1].tensor().item() == 4 * 4 + 1
+
+
+@pytest.mark.parametrize("seen", ["maps", "slopes", "slopes of images", "a second gradient"])
+def test_a_stack_ends_where_anything_else_looks_inside_it(seen):
+    layers = [(8, 3, 1), (8, 2, 2)]
+
+    def function(images, *weights):
+        weights = [weight.detach().requires_grad_() for weight in weights]
+        images = images.detach().requires_grad_(seen == "slopes of images")
+        _, inner, top = stack_maps(images, weights, layers)
+        extra = {"slopes": [inner], "slopes of images": [images]}.get(seen, [])
+        found = torch.autograd.grad(top, weights + extra, top.detach(), retain_graph=True)
+        if seen == "a second gradient":
+            found += torch.autograd.grad(top, weights, top.detach().tanh())
+        return *found, inner if seen == "maps" else top
+
+    images = scenes(5, 3, 8, 8, 0.01).contiguous(memory_format=torch.channels_last)
+    agree(function, images, *stack_weights(3, layers), atol=1e-3)
