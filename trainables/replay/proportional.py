@@ -1,5 +1,6 @@
 """Prioritised replay, proportional variant (Schaul et al. 2016)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,40 +10,46 @@ from trainables.common import seeding
 from trainables.common.data import Array
 from trainables.replay.storage import Storage
 
-FANOUT = 16  # a wide, shallow tree: each level costs a few NumPy calls, whatever its width
+# Each level costs a few NumPy calls, whatever its width, so the tree is wide and has many roots.
+FANOUT, MAX_ROOTS = 16, 4096
 MIN_ERROR = 1e-6  # so that every transition can still be drawn
+MAX_ERROR = float(np.finfo(np.float32).max)
 
 
 class SumTree:
-    """Draws and updates leaves in O(log n). Level 0 holds the leaves."""
+    """Draws and updates leaves in O(log n). Level 0 holds the leaves, and the last the roots."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, max_roots: int = MAX_ROOTS) -> None:
         self.levels: list[Array] = []
-        while not self.levels or size > 1:
+        while not self.levels or self.levels[-1].size > max_roots:
             size = -(-size // FANOUT)
             self.levels.append(np.zeros((size, FANOUT)))
 
     def set(self, leaves: Array, values: Array | float) -> None:
-        for level in self.levels:
-            level.ravel()[leaves] = values
+        for level in self.levels[:-1]:
+            level.put(leaves, values)
             leaves = leaves // FANOUT
-            values = level[leaves].sum(1)  # summed afresh, so that no rounding builds up
+            values = level.take(leaves, 0).sum(1)  # summed afresh, so that no rounding builds up
+        self.levels[-1].put(leaves, values)
 
     def get(self, leaves: Array) -> Array:
-        values: Array = self.levels[0].ravel()[leaves]
-        return values
+        return self.levels[0].take(leaves)
 
     def find(self, shares: Array) -> Array:
         """The leaves at which the running sum passes these shares of the total."""
-        nodes, each = np.zeros(len(shares), np.int64), np.arange(len(shares))
-        mass = shares * self.levels[-1].sum()
-        for level in reversed(self.levels):
-            children = level[nodes]
+        children = self.levels[-1]
+        ends = children.cumsum()
+        # Staying below the last end, the mass never leads into an empty child.
+        mass = np.minimum(shares * ends[-1], math.nextafter(ends[-1], 0))
+        nodes = chosen = ends.searchsorted(mass, "right")
+        firsts = np.arange(0, len(shares) * FANOUT, FANOUT)
+        for level in self.levels[-2::-1]:
+            mass = np.maximum(mass - ends.take(chosen) + children.take(chosen), 0)
+            children = level.take(nodes, 0)
             ends = children.cumsum(1)
-            mass = np.clip(mass, 0, np.nextafter(ends[:, -1], 0))  # never into an empty child
-            child = (ends <= mass[:, None]).sum(1)
-            mass = mass - ends[each, child] + children[each, child]
-            nodes = nodes * FANOUT + child
+            mass = np.minimum(mass, np.nextafter(ends[:, -1], 0))
+            child = (ends > mass[:, None]).argmax(1)
+            nodes, chosen = nodes * FANOUT + child, firsts + child
         return nodes
 
 
@@ -74,7 +81,7 @@ class ProportionalSampler:
 
     def update_priorities(self, positions: Array, errors: Array) -> None:
         # A NaN error ends the trial as diverged at its next report, and must not crash it first.
-        priorities = (np.nan_to_num(errors).astype(np.float64) + MIN_ERROR) ** self._alpha
+        priorities = (np.fmin(errors, MAX_ERROR, dtype=np.float64) + MIN_ERROR) ** self._alpha
         self._highest = np.maximum(self._highest, priorities.max(1))
         for tree, row, values in zip(self._trees, positions, priorities, strict=True):
             tree.set(row % self._capacity, values)
@@ -90,5 +97,5 @@ class ProportionalSampler:
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         seeding.set_states(self._generators, saved["generators"])
         for tree, levels in zip(self._trees, saved["trees"], strict=True):
-            tree.levels = levels
+            tree.levels = levels[: len(tree.levels)]
         self._highest, self._indexed = saved["highest"], saved["known"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import torch
 
-from trainables.accel.native.adam import with_adam
+from trainables.accel.native.idioms import with_idioms
 from trainables.accel.native.instructions import (
     MAX_OPERANDS,
     Instruction,
@@ -19,7 +19,7 @@ from trainables.accel.native.views import Buffer, View
 
 
 def fuse(program: list[Instruction]) -> list[Instruction]:
-    return _chained(with_adam(_written_in_place(_with_epilogues(_without_unused(program)))))
+    return _chained(with_idioms(_written_in_place(_with_epilogues(_without_unused(program)))))
 
 
 def _buffers(views: Iterable[View]) -> set[Buffer]:

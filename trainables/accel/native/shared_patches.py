@@ -180,7 +180,8 @@ def _chunk(call: Call, maps: Maps) -> tuple[View, View]:
     """Room for some patches, and their results. An odd pitch spreads them over the cache's sets."""
     _, most, filters = maps.data.shape
     size = call.arguments["weight"].numel // filters
-    count = min(most, SPAN * min(max(PACKED // (SPAN * size), 1), 4))
+    spans = min(PACKED // size, most // 16, 4 * SPAN) // SPAN  # the last chunk is partly wasted
+    count = min(most, SPAN * max(spans, 1))
     pitch = (-(-size // CACHE_LINE) | 1) * CACHE_LINE
     return temporary((1, count, pitch)).narrow(2, 0, size), temporary((1, count, filters))
 

@@ -106,9 +106,10 @@ def test_a_million_atari_steps_fit_in_7_5_gb():
     assert storage.bytes_per_step(spaces) == pytest.approx(allocated / steps, rel=0.01)
 
 
-@given(st.lists(st.integers(0, 5), min_size=1, max_size=600).filter(any))
-def test_sum_tree_matches_a_running_sum(values):
-    tree = SumTree(len(values))
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=600).filter(any), st.integers(1, 9))
+def test_sum_tree_matches_a_running_sum(values, repeats):
+    values = values * repeats**2
+    tree = SumTree(len(values), max_roots=16)
     tree.set(np.arange(len(values)), 9.0)
     tree.set(np.arange(len(values)), np.array(values, float))
     shares = (np.arange(sum(values)) + 0.5) / sum(values)

@@ -54,7 +54,11 @@ INLINE void copy(float* to, const float* from, i64 count) {
 __attribute__((noinline)) static void copy_block(float* to, i64 pitch, const float* from, i64 down,
                                                  i64 across, i64 rows, i64 columns) {
   if (across == 1) {
-    for (i64 i = 0; i < rows; ++i) copy(to + i * pitch, from + i * down, columns);
+    for (i64 i = 0; i < rows; ++i) {
+      if (down > 2 * columns)  // the hardware does not see such jumps coming
+        for (i64 j = 0; j < columns; j += 16) __builtin_prefetch(from + (i + 8) * down + j);
+      copy(to + i * pitch, from + i * down, columns);
+    }
   } else if (down == 1 && rows >= 4 && columns >= TRANSPOSED) {
     for (i64 column = 0; column < columns; column += TRANSPOSED)
       for (i64 row = 0; row < rows; row += 4) {

@@ -134,8 +134,11 @@ FORMULA(unit_elu_slope, b > 0 ? a : a * exp_of(b))
 FORMULA(huber, huber(__builtin_fabsf(a - b), c))
 FORMULA(huber_slope, a * at_most(at_least((b - c) / d, -1), 1))
 
-// The steps that `adam.py` lists, in two loops, each of which does the rest of its work while the
-// divider is busy. In one loop, too much would wait for the root.
+// `idioms.py` finds these.
+FORMULA(centred, (a - b * c) * d)
+
+// Adam is two loops, each of which does the rest of its work while the divider is busy. In one,
+// too much would wait for the root.
 EXPORT void formula_adam(i64 size, float* const* blocks, const i64* named) {
   const auto next = [&] { return blocks[*named++]; };
   float *const out = next(), *const means = next(), *const squares = next();

@@ -29,6 +29,16 @@ struct Pointwise {
   const Step* steps;
 };
 
+// Compilers turn a list of all lanes into one instruction, but not a loop over them.
+template <class... Lanes>
+INLINE Vector widened(const unsigned char* bytes, Lanes... lanes) {
+  typedef int Integers __attribute__((vector_size(4 * LANES)));
+  if constexpr (sizeof...(lanes) < LANES)
+    return widened(bytes, lanes..., int(bytes[sizeof...(lanes)]));
+  else
+    return __builtin_convertvector(Integers{lanes...}, Vector);
+}
+
 template <class T>
 static void fetch(float* to, const char* from, i64 stride, i64 count) {
   i64 i = 0;
@@ -37,12 +47,9 @@ static void fetch(float* to, const char* from, i64 stride, i64 count) {
     for (; i < count; i += LANES) store(to + i, same);
   } else if (stride == sizeof(T) && sizeof(T) == sizeof(float)) {
     return copy(to, reinterpret_cast<const float*>(from), count);
-  } else if (stride == sizeof(T)) {
-    constexpr int WHOLE = 4 * LANES;  // fills a vector with bytes too
-    for (; i + WHOLE <= count; i += WHOLE) {
-#pragma omp simd
-      for (int j = 0; j < WHOLE; ++j) to[i + j] = reinterpret_cast<const T*>(from)[i + j];
-    }
+  } else if (stride == 1) {
+    for (; i + LANES <= count; i += LANES)
+      store(to + i, widened(reinterpret_cast<const unsigned char*>(from) + i));
   }
 #pragma GCC unroll 4
   for (; i < count; ++i) to[i] = *reinterpret_cast<const T*>(from + i * stride);

@@ -43,6 +43,11 @@ def left_to_torch(program):
     return [one.call.name for one in program.instructions if isinstance(one, TorchFallback)]
 
 
+def formulas(program):
+    chains = (one for one in program.instructions if isinstance(one, Pointwise))
+    return [step.formula for chain in chains for step in chain.steps]
+
+
 def normal(*shape, seed=0):
     return torch.randn(shape, generator=torch.Generator().manual_seed(seed + sum(shape)))
 
@@ -125,8 +130,17 @@ def test_adam_is_one_formula_with_a_rate_for_each_seed(size):
         return state["w"], state["w.mean"], state["w.square"]
 
     program = agree(steps, normal(3, size), normal(3, size, seed=1), rtol=1e-5, atol=1e-6)
-    chains = [one for one in program.instructions if isinstance(one, Pointwise)]
-    assert [step.formula for chain in chains for step in chain.steps].count("adam") == 2
+    assert formulas(program).count("adam") == 2
+
+
+@given(sizes, st.booleans())
+def test_bytes_are_centred_and_scaled_in_one_formula_unless_the_mean_is_their_own(size, own):
+    def scaled(pixels, mean):
+        images = pixels.float()
+        return [images.sub_(images if own else mean).mul_(0.1)]
+
+    program = agree(scaled, (normal(3, size) * 60 + 128).clamp(0, 255).byte(), normal(size))
+    assert ("centred" in formulas(program)) != own
 
 
 def test_logarithms_to_float_precision_and_at_the_extremes():
