@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tuner.app.callbacks import OnText, ignore
+from tuner.core.errors import InputError
 from tuner.launchers import slurm
 from tuner.launchers.ray_jobs import RayJobs
 from tuner.results import journal
@@ -25,8 +26,14 @@ def read_status(folder: Path, address: str | None = None) -> StudyRecord | slurm
     does not reach other nodes on every shared file system.
     """
     if address or not (job := slurm.job_of(folder)):
+        number = None if address else slurm.noted(folder).get("job")
+        if number and not journal.exists(folder):
+            raise InputError(
+                f"{folder}: SLURM job {number} is not in your queue, and has not begun this study. "
+                f"If it failed, its output says why, by default in slurm-{number}.out."
+            )
         record = read_study(folder, address)
-        if record.state == "interrupted" and not address and slurm.noted(folder):
+        if record.state == "interrupted" and number:
             record.reason = (
                 f"{record.reason}. To continue under SLURM, submit it again with this --out"
             )

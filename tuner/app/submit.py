@@ -13,7 +13,6 @@ from pathlib import Path
 
 from trainables.common import file_use
 from tuner.app.callbacks import OnText
-from tuner.core import words
 from tuner.core.errors import InputError
 from tuner.executors.ray.workspace import Workspace
 from tuner.executors.sizing import Node
@@ -27,7 +26,6 @@ from tuner.study.plan import plan_search
 from tuner.study.study import Study
 
 DEFAULT_PODS, DEFAULT_CPUS = 2, 4
-BYTES_FOR_RAY = 2**30
 
 
 @dataclass(frozen=True)
@@ -69,15 +67,15 @@ def submit_to_kubernetes(
         programs.require("kubectl")
     package = _package(source, out, overrides)
     workers, trials = _size_workers(package.study, cluster)
-    limit = [] if package.study.settings.max_concurrent else [f"max_concurrent={trials}"]
+    limit = f"max_concurrent={min(trials, package.study.settings.max_concurrent or trials)}"
     workspace = replace(package.workspace, max_bytes=kuberay.MAX_BYTES_SENT)
     with tempfile.TemporaryDirectory(prefix="tuner-") as scratch:
         packed = workspace.pack(Path(scratch), progress, package.extra_files)
         assert packed, "the study file is always sent"
-        sent, arguments = packed.read_bytes(), package.run_arguments(*limit)
-    job = kuberay.RayJob(package.folder, cluster.image, workers, arguments, sent, cluster.claim)
+        sent, arguments = packed.read_bytes(), package.run_arguments(limit)
+    job = kuberay.RayJob(package.folder, cluster, workers, arguments, sent)
     if not dry_run:
-        job.submit(cluster.kubectl_options)
+        job.submit()
     return job
 
 
@@ -91,15 +89,16 @@ def _size_workers(study: Study, asked: kuberay.Kubernetes) -> tuple[kuberay.Work
         )
     trial = Node(wanted.cpu, wanted.gpu or 0, memory)
     cpus = asked.cpus or max(DEFAULT_CPUS, math.ceil(trial.cpu))
-    gpus = asked.gpus or max(1, math.ceil(trial.gpu))
-    by_cores = Node(cpus, gpus, sys.maxsize).holds(trial)
-    pod = Node(cpus, gpus, asked.memory_bytes or BYTES_FOR_RAY + max(1, by_cores) * memory)
-    for option, needed, given in zip(("--cpus", "--gpus", "--memory"), trial, pod, strict=False):
+    gpus = asked.gpus or math.ceil(trial.gpu)
+    by_cores, kept = Node(cpus, gpus, sys.maxsize).holds(trial), kuberay.BYTES_FOR_RAY
+    pod = Node(cpus, gpus, asked.memory_bytes or kept + max(1, by_cores) * memory)
+    least = trial._replace(memory=kept + memory)
+    for option, needed, given in zip(("--cpus", "--gpus", "--memory"), least, pod, strict=False):
         if needed > given:
-            amount = words.size(memory) if option == "--memory" else f"{needed:g}"
-            raise InputError(f"{option}: is too little, as one trial needs {amount}. Raise it.")
-    pods, mebibytes = asked.pods or DEFAULT_PODS, math.ceil(pod.memory / 2**20)
-    return kuberay.Workers(pods, cpus, gpus, f"{mebibytes}Mi"), pods * pod.holds(trial)
+            amount = f"{math.ceil(needed / 2**20)}M" if option == "--memory" else math.ceil(needed)
+            raise InputError(f"{option}: is too little for one trial. Give at least {amount}.")
+    pods, trials = asked.pods or DEFAULT_PODS, pod._replace(memory=pod.memory - kept).holds(trial)
+    return kuberay.Workers(pods, cpus, gpus, int(pod.memory)), pods * trials
 
 
 def _package(source: str, out: Path | None, overrides: Sequence[str]) -> _Package:

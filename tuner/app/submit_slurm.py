@@ -19,6 +19,7 @@ from tuner.study.reload import edits
 from tuner.study.study import Study
 
 GIVES_CORES = re.compile(r"-c|--cpus-per-|--exclusive")
+GIVES_GPUS = re.compile(r"-G|--gpus|--gres\b(?!-)|--tres-per-task")
 
 
 class Batch(NamedTuple):
@@ -39,9 +40,7 @@ def submit_to_slurm(
     if not dry_run:
         programs.require("sbatch")
     study, file = _checked(source, out, overrides), find_study(source).absolute()
-    name, cores = study.settings.name, math.ceil(study.common.resources.cpu)
-    if cores > 1 and not any(map(GIVES_CORES.match, sbatch_options)):
-        sbatch_options = [f"--cpus-per-task={cores}", *sbatch_options]
+    name, sbatch_options = study.settings.name, _holding_a_trial(study, sbatch_options)
     sets = [f"--set={one}" for one in (*overrides, f"name={json.dumps(name, ensure_ascii=False)}")]
     arguments = [*["--trust"] * trust.has_consent(), *sets, "--", str(file)]
     if dry_run:
@@ -50,7 +49,7 @@ def submit_to_slurm(
     folder = out if out and journal.exists(out) else files.new_study_folder(out, name)
     try:
         script = slurm.script(name, folder, arguments, sbatch_options)
-        return Batch(script, folder, slurm.submit(script, folder, file))
+        return Batch(script, folder, slurm.submit(script, sbatch_options, folder, file))
     except TunerError:
         with contextlib.suppress(OSError):  # only an empty one goes
             folder.rmdir()
@@ -63,10 +62,27 @@ def _checked(source: str, out: Path | None, overrides: Sequence[str]) -> Study:
         stop = words.command("stop", out)
         raise InputError(f"{out}: its {job}. Give --out a new folder, or first: {stop}")
     if not (out and journal.exists(out)):
-        plan_search(study := load_study(source, overrides))
-        return study
+        return load_study(source, overrides)
     if (record := read_record(out)).state == "running":
         raise InputError(f"{out}: this study is still running. Wait for it, or stop it.")
     trust.require(record)
     edits(record, study := load_study(source, overrides, record.study))
     return study
+
+
+def _holding_a_trial(study: Study, options: Sequence[str]) -> list[str]:
+    """Adds the cores and GPUs that a trial needs, and refuses a node that is too small for one."""
+    wanted = study.common.resources
+    cores, gpus = math.ceil(wanted.cpu), math.ceil(wanted.gpu or 0)
+    memory = plan_search(study).memory_bytes + slurm.BYTES_FOR_RAY + slurm.BYTES_FOR_THE_DRIVER
+    for flag, pattern, needed, unit in (
+        ("--cpus", r"--cpus-per-task=(\d+)", cores, ""),
+        ("--gpus", r"--gpus-per-node=(?:.+:)?(\d+)", gpus, ""),
+        ("--memory", r"--mem=([1-9]\d*)M", math.ceil(memory / 2**20), "M"),
+    ):
+        given = [int(found[1]) for word in options if (found := re.fullmatch(pattern, word))]
+        if given and given[-1] < needed:
+            raise InputError(f"{flag}: is too little for one trial. Give at least {needed}{unit}.")
+    added = [f"--cpus-per-task={cores}"] * (cores > 1 and not any(map(GIVES_CORES.match, options)))
+    added += [f"--gpus-per-node={gpus}"] * (gpus > 0 and not any(map(GIVES_GPUS.match, options)))
+    return [*added, *options]

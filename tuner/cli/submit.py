@@ -77,8 +77,13 @@ def submit(
         if gpus and not gpus.isdecimal():
             raise InputError(f"--gpus {gpus}: is not a count. Give a whole number, such as 1.")
         size = nodes, cpus, int(gpus or 0), _mebibytes(memory) * 2**20 if memory else None
-        where = [*[f"--namespace={namespace}"] * bool(namespace), *passed]
-        cluster = Kubernetes(image, *size, volume, where)
+        for flag, name in (("--namespace", namespace), ("--volume", volume)):
+            if name is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", name):
+                raise InputError(
+                    f"{flag} {name!r}: is not a name in Kubernetes. "
+                    "Those have only lower-case letters, digits, dots and hyphens."
+                )
+        cluster = Kubernetes(image, *size, volume, namespace, passed)
         _to_kubernetes(study, cluster, out, sets, dry_run, as_json)
     else:
         _refuse(EITHER, nodes=nodes, cpus=cpus, gpus=gpus, memory=memory, dry_run=dry_run)
@@ -118,12 +123,12 @@ def _to_kubernetes(
     from tuner.app.submit import submit_to_kubernetes
 
     job = submit_to_kubernetes(study, asked, out, sets, print, dry_run)
-    found = {"job": job.name, "folder": str(job.folder), "volume": job.claim or job.name}
+    found = {"job": job.name, "folder": str(job.folder), "volume": job.claim}
     if dry_run:
         objects = job.objects()
         answer(found | {"objects": objects} if as_json else "---\n".join(map(to_yaml, objects)))
         return
-    follow = ["kubectl", *asked.kubectl_options, "logs", "--follow", f"job/{job.name}"]
+    follow = [*asked.kubectl, "logs", "--follow", f"job/{job.name}"]
     print(f"Created the RayJob {job.name}.")
     print(f"Results go to {job.folder}, on the volume {found['volume']}.")
     print(f"Next, once its head pod runs: {shlex.join(follow)}")

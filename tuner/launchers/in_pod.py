@@ -18,7 +18,6 @@ from tuner.core.errors import TunerError
 from tuner.launchers import on_head
 from tuner.launchers.attempts import Attempt
 from tuner.results import files
-from tuner.results.reader import read_record
 
 PID = ".tuner-driver"
 SECONDS_TO_SAVE = 45
@@ -38,10 +37,11 @@ def drive(job: Path) -> int:
             on_head.keep_workspace(folder / files.WORKSPACE)
     on_head.prepare_driver()
     driver = subprocess.Popen(attempt.command("auto", task["arguments"]), env=attempt.environment())
-    (Path.home() / PID).write_text(str(driver.pid))
+    (pid := Path.home() / PID).write_text(str(driver.pid))
     status = driver.wait()
-    (Path.home() / PID).unlink()
-    if status == 128 + signal.SIGTERM and "request" in str(read_record(folder).reason):
+    is_evicted = not pid.exists()
+    pid.unlink(missing_ok=True)
+    if status == 128 + signal.SIGTERM and not is_evicted:
         return 0  # a retry would undo the user's `stop`
     return abs(status)
 
@@ -50,6 +50,7 @@ def save() -> int:
     """Kubernetes signals only Ray, which would end before the trials have saved."""
     with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
         driver = psutil.Process(int((Path.home() / PID).read_text()))
+        (Path.home() / PID).unlink()  # which tells `drive` who has stopped the study
         driver.terminate()
         psutil.wait_procs([driver], SECONDS_TO_SAVE)
     return 0

@@ -13,8 +13,9 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from tuner.core import words
 from tuner.core.errors import TunerError
-from tuner.core.machine import usable_cores
+from tuner.core.machine import usable_cores, usable_memory
 from tuner.executors.ray.node import HEAD, running_node
 from tuner.launchers import slurm
 from tuner.launchers.attempts import Attempt
@@ -22,8 +23,6 @@ from tuner.launchers.programs import call
 
 WORKER, JOINED = "--worker", "joined"
 SECONDS_TO_JOIN, SECONDS_TO_LEAVE = 300, 5
-BYTES_FOR_RAY = 2**29
-BYTES_FOR_THE_DRIVER = 2**29
 
 
 def head(folder: Path, run_arguments: Sequence[str]) -> int:
@@ -37,8 +36,9 @@ def head(folder: Path, run_arguments: Sequence[str]) -> int:
     os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
     status = 128 + signal.SIGTERM
     submitted = None if attempt.resumes else slurm.noted(folder).get("study")
+    resources = _resources(slurm.BYTES_FOR_THE_DRIVER)
     with (
-        running_node(_own_address(), [*HEAD, *_resources(BYTES_FOR_THE_DRIVER)]) as address,
+        running_node(_own_address(), [*HEAD, *resources]) as address,
         _as_submitted(submitted, run_arguments) as arguments,
     ):
         workers = _start_workers(address, received)
@@ -104,11 +104,15 @@ def _own_address() -> str:
 
 
 def _resources(bytes_kept: int) -> list[str]:
-    """Ray would count the whole machine's cores and memory."""
+    """Ray would count the whole machine's cores, memory and GPUs."""
     cores, megabytes = usable_cores(), int(os.getenv("SLURM_MEM_PER_NODE") or 0)
     megabytes = megabytes or cores * int(os.getenv("SLURM_MEM_PER_CPU") or 0)
-    memory = max(1, megabytes * 2**20 - BYTES_FOR_RAY - bytes_kept)
-    return [f"--num-cpus={cores}", *[f"--memory={memory}"] * bool(megabytes)]
+    memory = max(1, (megabytes * 2**20 or usable_memory()) - slurm.BYTES_FOR_RAY - bytes_kept)
+    left = f"{words.counted(cores, 'core')} and {words.size(memory)}"
+    print(f"Trials have {left} on {os.uname().nodename}. --cpus and --memory set that.", flush=True)
+    # SLURM names a job's GPUs there. Without control groups it does not hide the others.
+    no_gpus = ["--num-gpus=0"] * ("CUDA_VISIBLE_DEVICES" not in os.environ)
+    return [f"--num-cpus={cores}", f"--memory={memory}", *no_gpus]
 
 
 def _start_workers(address: str, received: set[int]) -> subprocess.Popen[str] | None:

@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import math
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ from importlib.metadata import version
 from pathlib import PurePath
 from typing import Any
 
+from tuner.executors.ray.connection import OBJECT_STORE_BYTES
 from tuner.executors.ray.switches import NODE
 from tuner.launchers.programs import call
 
@@ -21,9 +24,11 @@ IN_POD = ["python", "-P", "-m", "tuner.launchers.in_pod"]
 MAX_NAME = 47  # KubeRay's limit
 BYTES_PER_SECRET, MAX_BYTES_SENT = 1_000_000, 8 * 2**20
 RETRIES, SECONDS_TO_SAVE, SECONDS_KEPT = 10, 60, 3600
+BYTES_FOR_RAY = 2**30  # of a worker pod's memory
 VOLUME_SIZE = "50Gi"
 HEAD_RESOURCES = {"cpu": "2", "memory": "6Gi"}
 SUBMITTER_RESOURCES = {"cpu": "500m", "memory": "1Gi"}
+START = {"node-ip-address": "$POD_IP", "object-store-memory": str(OBJECT_STORE_BYTES)}
 UNPRIVILEGED = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 
 
@@ -37,7 +42,13 @@ class Kubernetes:
     gpus: int | None = None
     memory_bytes: int | None = None
     claim: str | None = None
+    namespace: str | None = None
     kubectl_options: Sequence[str] = ()
+
+    @property
+    def kubectl(self) -> list[str]:
+        where = [f"--namespace={self.namespace}"] * bool(self.namespace)
+        return ["kubectl", *where, *self.kubectl_options]
 
 
 @dataclass(frozen=True)
@@ -47,19 +58,22 @@ class Workers:
     pods: int
     cpus: int
     gpus: int
-    memory: str
+    """With none, the GPU group may have no pod: the autoscaler would use it for its cores."""
+    memory_bytes: int
 
 
 @dataclass(frozen=True)
 class RayJob:
     folder: PurePath
     """Relative to the volume."""
-    image: str
+    asked: Kubernetes
     workers: Workers
     run_arguments: Sequence[str]
     workspace: bytes
-    claim: str | None = None
-    """An existing volume. By default the study gets its own."""
+
+    @property
+    def claim(self) -> str:
+        return self.asked.claim or self.name
 
     @property
     def name(self) -> str:
@@ -78,24 +92,30 @@ class RayJob:
             "accessModes": ["ReadWriteOnce"],
             "resources": {"requests": {"storage": VOLUME_SIZE}},
         }
-        claims = [] if self.claim else [self._object("PersistentVolumeClaim", spec=volume)]
+        claims = [] if self.asked.claim else [self._object("PersistentVolumeClaim", spec=volume)]
         job = self._object("RayJob", spec=self._spec()) | {"apiVersion": "ray.io/v1"}
         return [*claims, self._object("ConfigMap", data=files), *self._secrets(), job]
 
-    def submit(self, kubectl_options: Sequence[str]) -> None:
+    def submit(self) -> None:
         """Asks first, so that a refusal neither leaves objects behind nor changes another job's."""
-        kubectl, objects = ["kubectl", *kubectl_options], self.objects()
+        kubectl, objects = self.asked.kubectl, self.objects()
         fixes = {
             "no matches for kind": "KubeRay is not installed there. Install its operator.",
             "unknown field": "The cluster's KubeRay is too old. Upgrade it to 1.6 or later.",
             "AlreadyExists": "That --out has a job. Give another, or to continue its study, "
-            f"first: kubectl delete rayjob {self.name}",
+            f"first: {shlex.join(kubectl)} delete rayjob {self.name}",
+            "exceeded quota": "Delete the objects of earlier studies, or give a --volume.",
+            "(NotFound): persistentvolumeclaims": "`kubectl get pvc` lists those for --volume.",
+            "(NotFound)": "`kubectl get namespaces` lists those for --namespace.",
+            "logged in": "Log in to the cluster again, as its credentials may have expired.",
             "Forbidden": "Choose a --namespace in which you may create these objects.",
             "unknown flag": "Options after `--` go to kubectl as they are.",
             "": "`kubectl cluster-info` shows which cluster is in use, and whether it answers.",
         }
         strictly = ["--validate=strict", "--filename=-"]
         call([*kubectl, "create", "--dry-run=server", *strictly], json.dumps(objects[-1]), fixes)
+        if self.asked.claim:  # or the head would wait for it forever
+            call([*kubectl, "get", f"persistentvolumeclaim/{self.claim}"], fixes=fixes)
         everything = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
         apply = [*kubectl, "apply", "--server-side", *strictly]
         call([*apply, "--dry-run=server"], everything, fixes)
@@ -103,6 +123,7 @@ class RayJob:
 
     def _object(self, kind: str, suffix: str = "", **fields: Any) -> Object:
         metadata = {"name": self.name + suffix, "labels": {"rl-tuner/study": self.name}}
+        metadata |= {"namespace": self.asked.namespace} if self.asked.namespace else {}
         return {"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields}
 
     def _secrets(self) -> list[Object]:
@@ -115,13 +136,17 @@ class RayJob:
         ]
 
     def _spec(self) -> Object:
+        gpus = self.workers.gpus
         cluster = {
             "rayVersion": version("ray"),
             "authOptions": {"mode": "token"},
             "enableInTreeAutoscaling": True,
             "autoscalerOptions": {"version": "v2", "env": _env(), "securityContext": UNPRIVILEGED},
             "headGroupSpec": self._head(),
-            "workerGroupSpecs": [self._group("cpu", 0), self._group("gpu", self.workers.gpus)],
+            "workerGroupSpecs": [
+                self._group("cpu", self.workers.pods, 0),
+                self._group("gpu", self.workers.pods * bool(gpus), gpus or 1),
+            ],
         }
         return {
             "entrypoint": " ".join([*IN_POD, "drive", JOB]),
@@ -141,7 +166,7 @@ class RayJob:
                 "name": "job",
                 "projected": {"sources": [{"configMap": {"name": self.name}}, *secrets]},
             },
-            {"name": "studies", "persistentVolumeClaim": {"claimName": self.claim or self.name}},
+            {"name": "studies", "persistentVolumeClaim": {"claimName": self.claim}},
         ]
         no_metadata = "ray_bootstrap_config.yaml"  # see `switches.borrowed_home`
         container["volumeMounts"] += [
@@ -151,11 +176,12 @@ class RayJob:
         ]
         container["env"].append({"name": "TUNER_HOME", "value": STUDIES})
         container["lifecycle"] = {"preStop": {"exec": {"command": [*IN_POD, "save"]}}}
-        start = {"node-ip-address": "$POD_IP", "num-cpus": "0", "dashboard-host": "0.0.0.0"}
+        start = START | {"num-cpus": "0", "dashboard-host": "0.0.0.0"}
         return {"rayStartParams": start, "template": template}
 
-    def _group(self, name: str, gpus: int) -> Object:
-        resources = {"cpu": str(self.workers.cpus), "memory": self.workers.memory}
+    def _group(self, name: str, pods: int, gpus: int) -> Object:
+        memory = self.workers.memory_bytes
+        resources = {"cpu": str(self.workers.cpus), "memory": f"{math.ceil(memory / 2**20)}Mi"}
         template = self._pod("worker", resources | ({"nvidia.com/gpu": str(gpus)} if gpus else {}))
         if gpus:
             template["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
@@ -163,8 +189,8 @@ class RayJob:
             "groupName": name,
             "replicas": 0,
             "minReplicas": 0,
-            "maxReplicas": self.workers.pods,
-            "rayStartParams": {"node-ip-address": "$POD_IP"},
+            "maxReplicas": pods,
+            "rayStartParams": START | {"memory": str(memory - BYTES_FOR_RAY)},
             "template": template,
         }
 
@@ -172,7 +198,7 @@ class RayJob:
         address = {"name": "POD_IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
         container = {
             "name": name,
-            "image": self.image,
+            "image": self.asked.image,
             "env": [*_env(), {"name": "HOME", "value": HOME}, address],
             "resources": {"requests": resources, "limits": resources},
             "securityContext": UNPRIVILEGED,

@@ -18,10 +18,17 @@ def require(program: str) -> None:
         raise InputError(f"{program}: is not on the PATH. {WHERE.get(program, 'Install it')}.")
 
 
-def call(command: Sequence[str], given: str = "", fixes: Mapping[str, str] = {}) -> str:
+def call(
+    command: Sequence[str],
+    given: str = "",
+    fixes: Mapping[str, str] = {},
+    env: Mapping[str, str] | None = None,
+) -> str:
     """Returns its output. Its error is raised with the first of `fixes` whose key it mentions."""
     require(command[0])
-    ended = subprocess.run(command, input=given, capture_output=True, text=True, check=False)
+    ended = subprocess.run(
+        command, input=given, env=env, capture_output=True, errors="surrogateescape", check=False
+    )
     if ended.returncode:
         cause = ended.stderr.strip() or f"{command[0]} ended with status {ended.returncode}."
         fix = next((fix for sign, fix in fixes.items() if sign.lower() in cause.lower()), "")

@@ -1,6 +1,7 @@
 """Writes and submits a study's `sbatch` script, and finds its job again from the login node."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -16,7 +17,12 @@ from tuner.launchers.programs import call
 
 MARKER = ".slurm.json"
 SECONDS_OF_WARNING, SECONDS_TO_CANCEL = 60, 120
+BYTES_FOR_RAY, BYTES_FOR_THE_DRIVER = 2**29, 2**29
+OF_THE_SITE = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
+"""How the variables begin that say where SLURM is. The others describe a job."""
 FIXES = {
+    "--time specification": "Write --time as H:MM:SS or D-H:MM:SS, such as 4:00:00.",
+    "qos": "`sacctmgr show qos` has the limits. Keep within them, or add: -- --qos=NAME",
     "account": "`sacctmgr show associations` lists your accounts. Choose one with --account.",
     "time limit": "`sinfo` shows each partition's limit. Lower --time: the job requeues itself.",
     "partition": "`sinfo` lists the partitions and their limits. Choose one with --partition.",
@@ -40,6 +46,8 @@ def script(name: str, folder: Path, run_arguments: Sequence[str], options: Seque
     """`options` are words for `sbatch`. They come last, so that they override the defaults."""
     defaults = [f"--job-name={name}", "--nodes=1", "--ntasks-per-node=1", "--requeue"]
     defaults += ["--open-mode=append", f"--signal=B:USR1@{SECONDS_OF_WARNING}"]
+    if word := next((word for word in options if re.match("-a|--array|--wrap", word)), None):
+        raise InputError(f"{word}: a study is one job, with a script of its own. Remove it.")
     given = {word.partition("=")[0] for word in options}
     words = [*(word for word in defaults if word.partition("=")[0] not in given), *options]
     directives = "".join(("\n#SBATCH " if w.startswith("-") else " ") + _quoted(w) for w in words)
@@ -48,18 +56,20 @@ def script(name: str, folder: Path, run_arguments: Sequence[str], options: Seque
     return f"#!/bin/sh{directives}\ncd {here} || exit\nexec {shlex.join(command)}\n"
 
 
-def submit(text: str, folder: Path, study: Path) -> str:
+def submit(text: str, options: Sequence[str], folder: Path, study: Path) -> str:
     """Returns the job's number. The study is kept as it is now, as the job may wait for days."""
     study_text = study.read_bytes().decode("latin-1")
-    printed = call(["sbatch", "--parsable"], text, FIXES)
-    if not (found := re.search(r"^\d+", printed, re.MULTILINE)):  # as with --test-only
+    # Given again, as a variable such as SBATCH_PARTITION overrides a script, but not an argument.
+    again = [word for word in options if re.match(r"--[\w-]+=", word)]
+    printed = call(["sbatch", "--parsable", *again], text, FIXES, _outside_any_job())
+    if not (found := re.search(r"^(\d+)(?:;(\S+))?", printed, re.MULTILINE)):  # --test-only
         raise InputError("sbatch queued no job. Remove the option that asks it not to.")
-    note_job(folder, found[0], study_text)
-    return found[0]
+    note_job(folder, found[1], study_text, cluster=found[2])
+    return found[1]
 
 
-def note_job(folder: Path, job: str, study_text: str | None = None) -> None:
-    note = {"job": job, "folder": str(folder.resolve()), "study": study_text}
+def note_job(folder: Path, job: str, study: str | None = None, cluster: str | None = None) -> None:
+    note = {"job": job, "cluster": cluster, "folder": str(folder.resolve()), "study": study}
     write_atomically(folder / MARKER, json.dumps(note), job)
 
 
@@ -75,8 +85,9 @@ def job_of(folder: Path) -> Job | None:
     if not (number := noted(folder).get("job")) or not shutil.which("squeue"):
         return None
     # By its number alone, a job that SLURM has forgotten would be an error.
-    listed = call(["squeue", "--me", "--all", "--noheader", "--format=%i|%T|%r"], fixes=FIXES)
-    jobs = (Job(*line.split("|", 2)) for line in listed.splitlines())
+    squeue = ["squeue", *_cluster_of(folder), "--me", "--all", "--noheader", "--format=%i|%T|%r"]
+    lines = call(squeue, fixes=FIXES).splitlines()
+    jobs = (Job(*line.split("|", 2)) for line in lines if "|" in line)
     return next((job for job in jobs if job.id == number), None)
 
 
@@ -88,10 +99,22 @@ def cancel(folder: Path) -> Job | None:
         if time.monotonic() > deadline:
             raise TunerError(f"SLURM job {job.id} has yet to end. See: squeue --jobs={job.id}")
         if job.state != "COMPLETING":  # again, if it has requeued itself just now
-            call(["scancel", job.id])
+            call(["scancel", *_cluster_of(folder), job.id])
         time.sleep(2)
         job = job_of(folder)
     return first
+
+
+def _cluster_of(folder: Path) -> list[str]:
+    return [f"--clusters={cluster}"] if (cluster := noted(folder).get("cluster")) else []
+
+
+def _outside_any_job() -> dict[str, str]:
+    """Submitted from an interactive job, the new one would inherit its cores and memory."""
+    own = [name for name in os.environ if name.startswith(("SLURM_", "SRUN_"))]
+    stale = [name for name in own if not name.startswith(OF_THE_SITE)] + ["CUDA_VISIBLE_DEVICES"]
+    is_in_a_job = "SLURM_JOB_ID" in os.environ
+    return {k: v for k, v in os.environ.items() if not (is_in_a_job and k in stale)}
 
 
 def _quoted(word: str) -> str:

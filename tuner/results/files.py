@@ -81,7 +81,7 @@ class _Representer(RoundTripRepresenter):
                 return self.represent_scalar(f"{TAG}null", "null")
             case float() if "e" in (text := repr(data)) and "." not in text:
                 return self.represent_scalar(f"{TAG}float", text.replace("e", ".0e"))
-            case str() if data.lower() in ("yes", "no", "on", "off"):
+            case str() if data.lower() in ("y", "yes", "n", "no", "on", "off"):
                 return self.represent_scalar(f"{TAG}str", data, "'")
             case list() if type(data) is list and not any(isinstance(one, dict) for one in data):
                 return self.represent_sequence(f"{TAG}seq", data, flow_style=True)

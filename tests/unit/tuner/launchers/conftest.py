@@ -11,8 +11,9 @@ def cluster(monkeypatch):
     """Stands for SLURM's commands and kubectl, whose `replies` are outputs, or errors to print."""
     cluster = SimpleNamespace(calls=[], replies={})
 
-    def run(command, input, **_):
+    def run(command, input, env, **_):
         cluster.calls.append((command, input))
+        cluster.env = env
         reply = cluster.replies.get(command[0], "")
         reply = reply.pop(0) if isinstance(reply, list) else reply
         failed = isinstance(reply, Exception)
