@@ -48,7 +48,6 @@ trials: 1_000_000
 scheduler: none
 compile: false
 confirm: false
-resources: {gpu: 0}
 params:
   learning_rate: {loguniform: [1e-5, 1e-2]}
   gamma: {uniform: [0.9, 0.999]}
@@ -57,7 +56,10 @@ params:
   net_arch: {choice: [[8], [16], [16, 16]]}
 """
 SECONDS_PER_TRIAL, REPORTS = 60.0, 20
-SECONDS_TO_SETTLE = 5
+EPISODES = 10  # in a report
+METRICS = """score last_10_average_returns best_last_10_average_returns last_100_average_returns
+best_last_100_average_returns area_under_curve loss mean_max_q steps_per_second"""
+SECONDS_TO_SETTLE = 10
 
 
 class Workers:
@@ -112,10 +114,10 @@ def _calls(given: Any, done: int) -> Iterator[tuple[float, list[Message]]]:
             yield most, []
             left -= most
         score = number * job.config["params"]["gamma"] + random.random()
-        metrics: Any = {"score": score, "last_10_average_returns": score}
-        sent: list[Message] = [
-            Report(steps, number * per_report, metrics, [metrics], [[(steps, 1)]])
-        ]
+        metrics: Any = dict.fromkeys(METRICS.split(), score)
+        episodes: Any = [[(steps, score)] * EPISODES]
+        report = Report(steps, number * per_report, metrics, [metrics], episodes, device="cpu")
+        sent: list[Message] = [report]
         if number == REPORTS // 2:
             sent.append(Checkpointed(f"state-{steps}", steps, 0.0))
         if number == REPORTS:

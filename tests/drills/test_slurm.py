@@ -144,7 +144,7 @@ def test_a_study_that_is_requeued_preempted_and_stopped_ends_as_an_undisturbed_o
 def test_two_jobs_share_a_node_and_a_third_is_refused_or_cancelled(login, tmp_path):
     def submit(out, *options):
         command = ["submit", "study.yaml", "--slurm", f"--out={out}", *study, *options]
-        return login.call(*TUNER, *command, folder=project)
+        return login.call(*TUNER, *command, folder=project, env={"SBATCH_PARTITION": "none"})
 
     def both_train():
         assert len(login.run("squeue", "-h", "--states=running").splitlines()) == 2
@@ -152,11 +152,11 @@ def test_two_jobs_share_a_node_and_a_third_is_refused_or_cancelled(login, tmp_pa
 
     project = make_project(tmp_path / "project")
     study = sets(trials=1, steps=100_000, eval__every=1000, env__kwargs__pause=0.01)
-    refused = submit("c", "--partition=none")
+    refused = submit("c")
     assert (refused.returncode, "`sinfo` lists" in refused.stderr) == (2, True), refused.stderr
     assert not (project / "c").exists()
     for out in "abc":
-        assert submit(out, "--cpus=1", "--", "--nodelist=n1").returncode == 0
+        assert submit(out, "--cpus=1", "--partition=usual", "--", "--nodelist=n1").returncode == 0
     assert "pending" in login.answer(project, "status", "c")["reason"]
     assert login.answer(project, "stop", "c")["state"] == "cancelled"
     wait_for(both_train, 600, pause=1)

@@ -3,8 +3,10 @@
 import contextlib
 import csv
 import io
+import json
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -94,6 +96,23 @@ def to_yaml(data: dict[str, Any]) -> str:
     yaml.width = sys.maxsize
     yaml.dump(data, text)
     return text.getvalue()
+
+
+def json_to_yaml(data: dict[str, Any], indent: str = "") -> str:
+    """`to_yaml` for what JSON holds. It reuses the lines that one trial shares with the last."""
+    parts = []
+    for key, value in data.items():
+        is_section = isinstance(value, dict) and bool(value)
+        entry = _entry(json.dumps({key: {} if is_section else value}), indent)
+        if is_section:
+            entry = entry.removesuffix(" {}\n") + "\n" + json_to_yaml(value, indent + "  ")
+        parts.append(entry)
+    return "".join(parts)
+
+
+@lru_cache(maxsize=20_000)  # a running trial's file is written again at its first report
+def _entry(as_json: str, indent: str) -> str:
+    return "".join(f"{indent}{line}\n" for line in to_yaml(json.loads(as_json)).split("\n")[:-1])
 
 
 def append_episodes(

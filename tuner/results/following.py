@@ -45,7 +45,8 @@ class Snapshot(StudyRecord):
 
     @cached_property
     def _ranked(self) -> list[TrialRecord]:
-        return super().best_trials()
+        """Not from the leaderboard, which is the original's."""
+        return super().best_trials(range(len(self.trials)))
 
 
 class Follower:

@@ -11,6 +11,7 @@ from trainables.common.objective import Objective
 from tuner.results import events, feasibility, files, ranking
 from tuner.results.ablation import Ablations
 from tuner.results.folder import StudyFolder
+from tuner.results.leaderboard import Leaderboard
 from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
 from tuner.space import SECTIONS
 
@@ -72,6 +73,7 @@ class StudyRecord(StudyFolder):
         self.damage: list[str] = []
         """Notices of what was recovered from a damaged journal, and what is in doubt."""
         self._smoothed = created.ranks_by == "smoothed_score"
+        self._leaderboard = Leaderboard()
         self._warnings: list[str] = []
         self._bounds: dict[str, list[str]] = {}
         self._edits: dict[str, list[list[str]]] = {}
@@ -174,6 +176,8 @@ class StudyRecord(StudyFolder):
 
     def _apply_to_run(self, run: TrialRecord, event: events.RunEvent) -> None:
         run.apply(event)
+        if run.of is None:
+            self._leaderboard.note_change(run)
         if run.state == "running":  # nearly every event
             return
         if isinstance(event, events.Ended):
@@ -305,12 +309,10 @@ class StudyRecord(StudyFolder):
         This order decides whose weights are kept, which trials are confirmed, and the winner of a
         study without confirmation.
         """
-        trials = self.trials if among is None else [self.trials[i] for i in sorted(among)]
-        return sorted(
-            (trial for trial in trials if trial.score is not None and not trial.has_failed),
-            key=self.sort_key,
-            reverse=True,
-        )
+        if among is None:
+            return self._leaderboard.best_first(self.sort_key)
+        trials = (self.trials[number] for number in sorted(among))
+        return sorted((trial for trial in trials if trial.can_win), key=self.sort_key, reverse=True)
 
     def sort_key(self, trial: TrialRecord) -> tuple[Any, ...]:
         return ranking.by_result(trial, self.objective, self._smoothed)

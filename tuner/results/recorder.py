@@ -197,7 +197,7 @@ class Recorder:
 
     def _write_config(self, trial: TrialRecord) -> None:
         (folder := self.record.folder_of(trial)).mkdir(parents=True, exist_ok=True)
-        text = files.to_yaml(configuration(self.record, trial, folder))
+        text = files.json_to_yaml(configuration(self.record, trial, folder))
         atomic.write_atomically(folder / "config.yaml", text)
 
     def _export(self, trial: TrialRecord) -> None:

@@ -170,6 +170,10 @@ class TrialRecord:
         return self.state in ("failed", "diverged")
 
     @property
+    def can_win(self) -> bool:
+        return self.score is not None and not self.has_failed
+
+    @property
     def has_outcome(self) -> bool:
         """Whether it ended by itself, so that its end is evidence about its configuration."""
         return self.state == "completed" or self.has_failed

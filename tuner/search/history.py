@@ -12,6 +12,8 @@ from tuner.search.base import Tried
 from tuner.search.model.estimates import Posterior, is_evidence
 from tuner.space.space import Point
 
+MAX_LATEST = 1000
+
 
 def ranked(
     trials: Sequence[TrialRecord],
@@ -24,7 +26,8 @@ def ranked(
 
     Either way, the constraints come before the score. A trial that has just started ranks low,
     which steers suggestions away from it. Scores of different studies are not comparable, so
-    `warm_start`'s points are merged in by their quantiles.
+    `warm_start`'s points are merged in by their quantiles. Of a long history, only the latest
+    trials count, and those that `posterior` was fitted to, which include the best.
     """
 
     def sort_key(trial: TrialRecord) -> tuple[float, ...]:
@@ -34,6 +37,9 @@ def ranked(
         passed = sum(rung <= trial.steps for rung in rungs) - (trial.state in ("pruned", "paused"))
         return by_progress(trial, objective, max(0, passed))
 
+    if posterior:
+        observed = posterior.observed
+        trials = [*(t for t in trials[:-MAX_LATEST] if t.id in observed), *trials[-MAX_LATEST:]]
     trials = [trial for trial in trials if not trial.set_aside]  # an outage may have hit these
     ended = [trial for trial in trials if is_evidence(trial) and not trial.has_failed]
     estimates = posterior.means(ended) if posterior and ended else {}

@@ -40,8 +40,9 @@ class TrialQueue(FIFOScheduler):
         actors = tune_controller._tune_controller._actor_manager
         self._waits = actors._actor_state_events, actors._actor_task_events
         _forget_ended(tune_controller._tune_controller)
-        waiting = [t for t in tune_controller.get_trials() if t.status == Trial.PENDING]
-        return waiting[-1] if waiting else None
+        if not tune_controller._tune_controller._pending_trials:
+            return None
+        return next(t for t in reversed(tune_controller.get_trials()) if t.status == Trial.PENDING)
 
 
 def _forget_ended(controller: Any) -> None:
@@ -49,7 +50,7 @@ def _forget_ended(controller: Any) -> None:
 
     It has no public way to drop one, so this too holds the project to one release of Ray.
     """
-    for trial in [trial for trial in controller._trials if trial.is_finished()]:
+    for trial in controller._stopped_trials | controller._failed_trials:
         controller._trials.remove(trial)
         controller._trial_metadata.pop(trial.trial_id, None)
         for held in (

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.special import ndtri
@@ -35,6 +36,11 @@ class Posterior:
     standardised: Array
     keys: Array
     """The observations on both scales, in ascending order."""
+
+    @property
+    def observed(self) -> set[int]:
+        """The trials that it was fitted to."""
+        return set(self.process.trials.tolist())
 
     def promise(self, points: Sequence[Point]) -> list[float]:
         """An optimistic standardised score for each untried point."""
@@ -139,7 +145,8 @@ class ScoreModel:
         """The best and the latest."""
         if len(trials) <= MAX_TRIALS:
             return trials
-        best = self._record.best_trials(trial.id for trial in trials)[:ALWAYS_KEPT]
+        numbers = {trial.id for trial in trials}
+        best = islice((one for one in self._record.best_trials() if one.id in numbers), ALWAYS_KEPT)
         kept = {trial.id for trial in (*best, *trials[ALWAYS_KEPT - MAX_TRIALS :])}
         return [trial for trial in trials if trial.id in kept]
 

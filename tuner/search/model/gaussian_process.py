@@ -78,6 +78,10 @@ class GaussianProcess:
         self._noise = self._value[NOISE] * (data.trials[:, None] == data.trials) * lasting
         self.covariance: Array = terms.total + self._noise + JITTER * np.eye(len(scale))
 
+    @property
+    def trials(self) -> Array:
+        return self._data.trials
+
     def mean(self, features: Array, trials: Array) -> Array:
         """The first half of `predict`, which is much the faster."""
         cross = self._with_data(features, trials, np.zeros(len(trials))).total

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from trainables.common.objective import Objective
@@ -36,3 +38,12 @@ def test_a_noisy_evaluation_ranks_by_its_recent_mean(objective, first):
     trials = [trial("lucky", 500, 9, 9, 500), trial("steady", 9, 400, 400, 400)]
     tried = ranked(trials, Objective(objective), [])
     assert first in min(tried, key=lambda one: one.rank).point
+
+
+def test_of_a_long_history_only_the_latest_and_the_modelled_trials_are_ranked(monkeypatch):
+    monkeypatch.setattr("tuner.search.history.MAX_LATEST", 2)
+    done = {"state": "completed", "metrics": {"score": 0.0}}
+    trials = [TrialRecord(i, {}, {}, "", {"x": i}, **done) for i in range(6)]
+    posterior = SimpleNamespace(observed={1, 5}, means=lambda ended: {t.id: -t.id for t in ended})
+    tried = ranked(trials, Objective(""), [], posterior=posterior)
+    assert [(point["x"], rank) for point, rank in tried] == [(1, 0), (4, 1), (5, 2)]
