@@ -41,8 +41,8 @@ class SumTree:
         ends = children.cumsum()
         # Staying below the last end, the mass never leads into an empty child.
         mass = np.minimum(shares * ends[-1], math.nextafter(ends[-1], 0))
-        nodes = chosen = ends.searchsorted(mass, "right")
-        firsts = np.arange(0, len(shares) * FANOUT, FANOUT)
+        nodes: Array = ends.searchsorted(mass, "right")
+        chosen, firsts = nodes, np.arange(0, len(shares) * FANOUT, FANOUT)
         for level in self.levels[-2::-1]:
             mass = np.maximum(mass - ends.take(chosen) + children.take(chosen), 0)
             children = level.take(nodes, 0)

@@ -15,7 +15,8 @@ from trainables.common.data import Array
 
 MAX_OPERANDS, MAX_AXES, MAX_INPUTS = 24, 6, 4
 TYPES = {torch.float32: 0, torch.uint8: 1, torch.bool: 1, torch.int64: 2}
-MAX_SPARSE_ROWS_IN_PLACE = 32
+MAX_ROWS_IN_PLACE = 12  # of a product. With more, packing `b` is faster
+MAX_ROWS_IN_CACHE = 32  # the same, for a `b` that was just made
 MIN_ROW_LENGTH = 8  # for shorter rows, it is faster to stride along a longer axis
 
 
@@ -177,7 +178,8 @@ class Product:
     @property
     def copies_b(self) -> bool:
         """For `sparse_product`. With few rows, `b` is not read often enough to pay for that."""
-        return self.b.columns.stride() != 1 or self.c.rows.numel > MAX_SPARSE_ROWS_IN_PLACE
+        most = MAX_ROWS_IN_CACHE if self.b.view.buffer.temporary else MAX_ROWS_IN_PLACE
+        return self.b.columns.stride() != 1 or self.c.rows.numel > most
 
     def reads(self) -> list[View]:
         read = [self.a, self.b, self.bias, self.c if self.accumulate else None]

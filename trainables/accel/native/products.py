@@ -1,4 +1,4 @@
-"""Dense layers and convolutions as instructions for the one matrix kernel."""
+"""Dense layers and convolutions as instructions for the matrix kernels."""
 
 import math
 from collections.abc import Sequence

@@ -200,7 +200,8 @@ def _in_chunks(
 
     def fields(link: Linker) -> list[int]:
         chunk = [patches.shape[1], patches.strides[1], patches.address, results.address]
-        last = [*map(link.instruction, each), slopes_below.address if slopes_below else 0]
+        backward = [link.instruction(each[1]), slopes_below.address] if slopes_below else [0, 0]
+        last = [link.instruction(each[0]), *backward]
         return [*below.fields(), *above.fields(), *link.axis(window), *chunk, *last]
 
     reads = [*below.views, *above.views, *(view for one in each for view in one.reads())]

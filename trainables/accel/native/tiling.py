@@ -6,10 +6,16 @@ The number of batches plays no part, so a seed is rounded the same alone as amon
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
-from trainables.accel.native.instructions import Instruction, Method, Pointwise, Product, Unfused
+from trainables.accel.native.instructions import (
+    MAX_ROWS_IN_PLACE,
+    Instruction,
+    Method,
+    Pointwise,
+    Product,
+    Unfused,
+)
 from trainables.accel.native.views import Buffer
 
-MAX_ROWS_IN_PLACE = 12  # with more rows, packing `b` is faster
 MAX_DOT_COLUMNS = 4
 DEPTH = 512
 PACKED = 32768  # floats of `b` at a time. kernels/product.h has room for these and for padding
@@ -85,7 +91,9 @@ def _cycles(product: Product, lanes: int) -> float:
         storing = 4 / lanes if product.c.columns.run() >= lanes else 6
         return (
             height * shared * max(1, vectors / 2)
-            + shared * width * (packing if width >= lanes else 2)
+            + shared
+            * width
+            * (2 if width < lanes else packing * (product.method == Method.PACKING))
             + height * width * storing * shared / product.depth
         )
     panels, spans = -(-vectors // MAX_VECTORS), -(-shared // SPAN)

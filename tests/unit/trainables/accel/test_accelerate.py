@@ -61,7 +61,7 @@ def test_compiled_matches_eager_and_never_returns_to_python(algorithm, options):
 def test_a_batched_seed_matches_the_same_seed_alone(algorithm, env, params):
     """Bit for bit, over a hundred updates. `algorithms/test_base.py` has the eager case."""
     keys = {"compile": True, "eval": {"episodes": 1, "max_steps": 5}}
-    params = params | {"net_arch": [32, 32], "batch_size": 32, "adam_eps": 1e-4}
+    params = params | {"net_arch": [70, 64], "batch_size": 32, "adam_eps": 1e-4}
     three = trained(algorithm, env, 200, params, seed=4, seeds=3, **keys).learner
     alone = trained(algorithm, env, 200, params, seed=5, **keys).learner
     assert alone.updates == 100

@@ -117,6 +117,15 @@ def test_sum_tree_matches_a_running_sum(values, repeats):
     assert all(values[leaf] for leaf in tree.find(np.array([0.0, 1.0])))
 
 
+def test_a_saved_tree_with_more_levels_gives_the_same_draws():
+    sampler, tall = ProportionalSampler([0], 5000, 1, 1), SumTree(5000, max_roots=16)
+    tall.set(np.array([7, 4321]), np.array([1.0, 3.0]))
+    sampler.load_state_dict(sampler.state_dict() | {"trees": [tall.levels]})
+    (tree,) = sampler._trees
+    assert (len(tall.levels), len(tree.levels)) == (4, 2)
+    assert tree.find(np.array([0.2, 0.3])).tolist() == [7, 4321]
+
+
 def test_priorities_steer_draws_and_weights_undo_them():
     storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=3)
     sampler = ProportionalSampler([0], storage.capacity, alpha=0.5, beta=0.5)

@@ -7,7 +7,7 @@
 using Bits = unsigned long long;
 
 constexpr int SPAN = 64;         // columns of A at a time, with a bit for each
-constexpr int MAX_VECTORS = 12; // across a panel of B, which stays in the first cache
+constexpr int MAX_VECTORS = 12;  // across a panel of B, which stays in the first cache
 constexpr int MAX_ROWS = 256;    // of A at a time
 
 struct SparseProduct {
