@@ -113,10 +113,15 @@ def test_the_job_is_accepted_and_its_command_finishes_the_study_in_a_retry(netwo
     refused = submit()
     assert (refused.returncode, "KubeRay is not installed" in refused.stderr) == (2, True)
     install_kuberay(laptop)
+    refused = submit("--volume=none")
+    assert (refused.returncode, "those for --volume" in refused.stderr) == (2, True)
+    apply = ["apply", "--server-side", "--dry-run=server", "--validate=strict", "--output=json"]
+    printed = json.loads(laptop.run("kubectl", *apply, "-f-", input=submit("--dry-run").stdout))
+    assert {one["metadata"]["namespace"] for one in printed["items"]} == {"team"}
     accepted = submit()
     assert accepted.returncode == 0, accepted.stderr
     refused = submit()
-    assert (refused.returncode, "kubectl delete rayjob" in refused.stderr) == (2, True)
+    assert (refused.returncode, "=team delete rayjob" in refused.stderr) == (2, True)
 
     listed = kubectl("get", "rayjobs,secrets,configmaps,pvc", "--output=json")
     stored = {(o["kind"].lower(), o["metadata"]["name"]): o for o in json.loads(listed)["items"]}
