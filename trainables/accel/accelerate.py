@@ -10,6 +10,7 @@ from torch import Tensor
 
 from trainables.accel import cuda_graph
 from trainables.accel.native import library
+from trainables.accel.native.instructions import TorchFallback
 from trainables.accel.native.program import Program
 
 Runner = Callable[[int], None]
@@ -24,6 +25,7 @@ class Accelerator:
         self.threads = threads
         self.compiling = compile
         self.compile_seconds = 0.0
+        self._left_to_torch = False
         self.notices: list[str] = []
         self._compiler = library.find_compiler()
         if compile and self.device.type == "cpu" and self._compiler is None:
@@ -47,6 +49,11 @@ class Accelerator:
         on_gpu = self.device.type == "cuda"
         return str(torch.cuda.get_device_properties(self.device).name) if on_gpu else "cpu"
 
+    @property
+    def rows_are_exact(self) -> bool:
+        """Whether only our kernels have run. With them no row's bits depend on the other rows."""
+        return self.compiling and self.device.type == "cpu" and not self._left_to_torch
+
     def bind(self, function: Callable[[], None], changed: Sequence[Tensor]) -> Runner:
         """Compiles `function` if that is on and works. It must write only to `changed`."""
         if self.compiling:
@@ -54,7 +61,11 @@ class Accelerator:
             try:
                 if on_gpu:
                     return partial(_repeat, cuda_graph.capture(function, changed))
-                return Program(function, library.load(self._compiler))
+                program = Program(function, library.load(self._compiler))
+                self._left_to_torch |= any(
+                    isinstance(i, TorchFallback) for i in program.instructions
+                )
+                return program
             except torch.OutOfMemoryError:
                 raise  # the run waits for room, and is not slow for the rest of its steps
             except Exception as error:  # a broken toolchain must not fail the trial

@@ -49,6 +49,7 @@ NetArch = Annotated[
 
 
 class ActorCriticParams(OffPolicyParams):
+    per_row = OffPolicyParams.per_row | {"actor_learning_rate", "critic_learning_rate"}
     vector_net_arch: ClassVar[list[int]] = [256, 256]
     outputs_per_action: ClassVar[int] = 1
 
@@ -111,9 +112,9 @@ class ActorCritic(OffPolicyLearner[P]):
         actor = self.actor.initial_weights(self.generators("actor"))
         sources, count, batch = self.generators("critic"), params.n_critics, params.batch_size
         critic = torch.cat([self.critic.initial_weights(sources) for _ in range(count)], 1)
-        overrides = (params.critic_learning_rate, params.critic_weight_decay)
+        overrides = ("critic_learning_rate", params.critic_weight_decay)
         return (
-            self.trainable("actor", actor, self.actor, params.actor_learning_rate)
+            self.trainable("actor", actor, self.actor, "actor_learning_rate")
             | self.trainable("critic", critic, self.critic, *overrides)
             | {"critic_target": critic.clone()}
             | noise.allocate("noise", noise_draws, batch, spaces.n_actions)

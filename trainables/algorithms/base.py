@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from trainables.accel.accelerate import Accelerator
+from trainables.accel.device import upload
 from trainables.algorithms.bound_policy import BoundPolicy
 from trainables.algorithms.noise import UpdateNoise
 from trainables.algorithms.optimiser import State
@@ -50,19 +51,24 @@ class Learner(ABC, Generic[P]):
     """The saving for one update on one core, to an order of magnitude."""
     exploration_draw = staticmethod(seeding.uniform)
 
-    def __init__(self, params: P, task: Task, accelerator: Accelerator) -> None:
+    def __init__(
+        self, params: P, task: Task, accelerator: Accelerator, rows: Sequence[P] = ()
+    ) -> None:
+        """`rows` has each seed's params, if they differ. Only their `per_row` fields may."""
         self.params, self.task, self.accelerator = params, task, accelerator
+        self.rows = rows or [params] * len(task.seeds)
         self.updates = self._reported_updates = 0
-        self._learning_rate = params.learning_rate
+        self._scheduled: dict[str, list[float]] = {}
+        self._has_lr_schedule = any(row.lr_schedule != "constant" for row in self.rows)
         self._explorers = self.generators("exploration")
         self._draws = seeding.Draws(self._explorers, self.exploration_draw)
         self._policies: dict[tuple[int, bool], BoundPolicy] = {}
         self._architectures: dict[str, Architecture] = {}
         self.noise = UpdateNoise(task.seeds, accelerator.device)
-        self.scaling = Scaling(params, task.spaces, len(task.seeds), accelerator.device)
+        self.scaling = Scaling(self.rows, task.spaces, accelerator.device)
         self.inputs = self.scaling.inputs
         self.hparams: State = {}
-        """Hyperparameters as tensors. They come from `params`, and are never restored."""
+        """Hyperparameters as `[seed, 1]` tensors. They come from the params, not a checkpoint."""
         self.add_hparams("learning_rate", "adam_eps", "max_grad_norm")
         state = {name: torch.zeros(len(task.seeds)) for name in ("loss_sum", "q_sum")}
         state |= self.scaling.initial_state() | self.initial_state()
@@ -109,9 +115,15 @@ class Learner(ABC, Generic[P]):
         self.scaling.observe(self.state, observation, step)
 
     def schedule_learning_rate(self, steps: int) -> None:
-        if (rate := self.params.learning_rate_at(steps / self.task.steps)) != self._learning_rate:
-            self._learning_rate = rate
-            self.hparams["learning_rate"].fill_(rate)
+        if self._has_lr_schedule:
+            progress = steps / self.task.steps
+            self.schedule("learning_rate", [row.learning_rate_at(progress) for row in self.rows])
+
+    def schedule(self, name: str, values: list[float]) -> None:
+        """Sets a hyperparameter to each seed's value."""
+        if values != self._scheduled.get(name):
+            self._scheduled[name], tensor = values, self.hparams[name]
+            tensor.copy_(upload(np.array(values, np.float32)[:, None], tensor.device))
 
     def outputs(self, observation: Array, noise: Array | None = None) -> Array:
         """Runs `policy` on raw observations. The result is valid until the next call."""
@@ -156,26 +168,37 @@ class Learner(ABC, Generic[P]):
             self.state[name].copy_(torch.tensor(weights[name]))
 
     def state_dict(self) -> dict[str, Any]:
+        tensors = {name: tensor.cpu().numpy() for name, tensor in self.state.items()}
+        return {"state": tensors} | self.extra_state()
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        for name, tensor in self.state.items():
+            tensor.copy_(torch.as_tensor(saved["state"][name]))
+        self.load_extra_state(saved)
+
+    def extra_state(self) -> dict[str, Any]:
+        """What a checkpoint needs besides `state`. Each array or list has a row for each seed."""
         return {
-            "state": {name: tensor.cpu().numpy() for name, tensor in self.state.items()},
-            "counts": [self.updates, self._reported_updates],
+            "counts": (self.updates, self._reported_updates),
             "exploration": self._draws.state_dict(),
             "noise": self.noise.state_dict(),
             "scaling": self.scaling.state_dict(),
         }
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        for name, tensor in self.state.items():
-            tensor.copy_(torch.from_numpy(saved["state"][name]))
+    def load_extra_state(self, saved: dict[str, Any]) -> None:
         self.updates, self._reported_updates = saved["counts"]
         self._draws.load_state_dict(saved["exploration"])
         self.noise.load_state_dict(saved["noise"], self.updates)
         self.scaling.load_state_dict(saved["scaling"])
 
+    def column(self, name: str) -> Tensor:
+        """This field of each seed's params, as `[seed, 1]`."""
+        return torch.tensor([[float(getattr(row, name))] for row in self.rows])
+
     def add_hparams(self, *names: str) -> None:
-        """Copies these fields of `params` into `hparams`, except those that are None."""
-        values = {name: getattr(self.params, name) for name in names}
-        self.hparams |= {key: torch.tensor(float(v)) for key, v in values.items() if v is not None}
+        """Copies these fields of the params into `hparams`, except those that are None."""
+        given = (name for name in names if getattr(self.params, name) is not None)
+        self.hparams |= {name: self.column(name) for name in given}
 
     def generators(self, purpose: str) -> list[np.random.Generator]:
         return [seeding.generator(seed, purpose) for seed in self.task.seeds]
@@ -185,16 +208,18 @@ class Learner(ABC, Generic[P]):
         name: str,
         weights: Tensor,
         network: Architecture | None,
-        learning_rate: float | None = None,
+        own_rate: str | None = None,
         weight_decay: float | None = None,
     ) -> State:
         """Registers weights for `optimizer_step`, and returns them with the optimiser's moments.
 
-        `weights` may hold several copies of `network` side by side.
+        `weights` may hold several copies of `network` side by side. `own_rate` names a field of
+        the params that replaces `learning_rate` if it is set.
         """
         params = self.params
-        if learning_rate is not None:
-            self.hparams[f"{name}.lr_scale"] = torch.tensor(learning_rate / params.learning_rate)
+        if own_rate and getattr(params, own_rate) is not None:
+            scales = [[getattr(row, own_rate) / row.learning_rate] for row in self.rows]
+            self.hparams[f"{name}.lr_scale"] = torch.tensor(scales)
         if network is not None:
             if self.accelerator.compiling and network.extractors and not self._architectures:
                 network.extractors[0].check_compiling(self.accelerator)

@@ -80,6 +80,7 @@ class DQN(OffPolicyLearner[DQNParams]):
         (self.network,) = params.networks(spaces)
         self._random, self._branches = RandomActions(params, spaces), spaces.branches
         self._episodes = np.zeros((n_seeds, 1))
+        self._counts_episodes = any(r.exploration_schedule == "multiplicative" for r in self.rows)
         self._layer_noise = seeding.Draws(self.generators("noisy layers"), seeding.standard_normal)
         weights = self.network.initial_weights(self.generators("q"))
         state = self.trainable("q", weights, self.network) | {"q_target": weights.clone()}
@@ -135,12 +136,13 @@ class DQN(OffPolicyLearner[DQNParams]):
 
     def observe(self, observation: Array, step: Step) -> None:
         super().observe(observation, step)
-        if self.params.exploration_schedule == "multiplicative":
+        if self._counts_episodes:
             self._episodes += step.scored.episode_over.sum(1, keepdims=True)
 
     def after_step(self, vector_steps: int, n_envs: int) -> None:
-        if vector_steps % max(self.params.target_update_interval // n_envs, 1) == 0:
-            self.state["q_target"].lerp_(self.state["q"], self.params.tau)
+        for seed, row in enumerate(self.rows):
+            if vector_steps % (row.target_update_interval // n_envs or 1) == 0:
+                self.state["q_target"][seed].lerp_(self.state["q"][seed], row.tau)
 
     @cached_property
     def _online(self) -> BoundNetwork:
@@ -153,8 +155,8 @@ class DQN(OffPolicyLearner[DQNParams]):
         self, observation: Array, mask: Array | None = None, noise: Array | None = None
     ) -> Array:
         # A dueling head's value and mean are the same for every action, so they can be skipped.
-        q = self.outputs(observation, noise)[..., int(self.params.dueling) :]
-        return best_actions(q, self.task.spaces, mask)
+        q = self.outputs(observation, noise)
+        return best_actions(q[..., 1:] if self.params.dueling else q, self.task.spaces, mask)
 
     def values(self, observation: Array, action: Array) -> Array:
         inputs = self.inputs(self.state, upload(observation, self.accelerator.device))
@@ -165,11 +167,12 @@ class DQN(OffPolicyLearner[DQNParams]):
         if self.params.noisy:
             width = self.network.noise
             noise = self._layer_noise.take(n_envs * width).reshape(-1, n_envs, width)
-        epsilon = self.params.epsilon_at(steps / self.task.steps, self._episodes)
+        epsilon = self._epsilon(steps / self.task.steps)
         draws = self._draws.take(n_envs * (len(self._branches) or 1))
+        if draws.size == 1 and draws.item() >= epsilon:  # the usual case, and quick to tell
+            return self.greedy(observation, mask, noise)
         exploring = draws < epsilon
-        n_exploring = np.count_nonzero(exploring)
-        if n_exploring == 0:
+        if not (n_exploring := np.count_nonzero(exploring)):
             return self.greedy(observation, mask, noise)
         # A draw below epsilon is uniform in [0, epsilon), so it can also pick the action.
         shape = (-1, n_envs, *self.task.spaces.action_shape)
@@ -177,6 +180,12 @@ class DQN(OffPolicyLearner[DQNParams]):
         if n_exploring == exploring.size:
             return random
         return np.where(exploring.reshape(shape), random, self.greedy(observation, mask, noise))
+
+    def _epsilon(self, progress: float) -> Array | float:
+        if len(self.rows) == 1:  # comparing with a number is quicker
+            return self.params.epsilon_at(progress, self._episodes.item())
+        each = zip(self.rows, self._episodes.ravel().tolist(), strict=True)
+        return np.array([row.epsilon_at(progress, episodes) for row, episodes in each])[:, None]
 
     def random_actions(
         self,
@@ -194,12 +203,12 @@ class DQN(OffPolicyLearner[DQNParams]):
         by_action = self.state["action_q_sum"].unbind(1) if self.params.log_q_values else ()
         return super().metric_sums() | {f"q_{action}": q for action, q in enumerate(by_action)}
 
-    def state_dict(self) -> dict[str, Any]:
+    def extra_state(self) -> dict[str, Any]:
         extra = {"episodes": self._episodes, "layer_noise": self._layer_noise.state_dict()}
-        return super().state_dict() | extra
+        return super().extra_state() | extra
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        super().load_state_dict(saved)
+    def load_extra_state(self, saved: dict[str, Any]) -> None:
+        super().load_extra_state(saved)
         self._episodes = saved["episodes"]
         self._layer_noise.load_state_dict(saved["layer_noise"])
 

@@ -58,11 +58,10 @@ class EpsilonParams(OffPolicyParams):
         rows = self.random_action_weights
         return rows * max(1, len(spaces.branches)) if rows and len(rows) == 1 else rows
 
-    def epsilon_at(self, progress: float, episodes: Array) -> Array | float:
-        """`episodes` is the number that each seed has finished, as `[seed, 1]`."""
+    def epsilon_at(self, progress: float, episodes: float) -> float:
         first, last = self.exploration_initial_eps, self.exploration_final_eps
         if self.exploration_schedule == "multiplicative":
-            return np.maximum(first * self.exploration_decay**episodes, last)
+            return max(first * math.pow(self.exploration_decay, episodes), last)
         if self.exploration_schedule == "exponential" and self.exploration_fraction:
             left = math.exp(-E_FOLDINGS * progress / self.exploration_fraction)
             return last + (first - last) * left

@@ -1,9 +1,10 @@
 """The base class of the learners that train on batches from a replay buffer."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,14 +14,19 @@ from trainables.algorithms.base import Learner, Task
 from trainables.algorithms.batch_queue import BatchQueue
 from trainables.algorithms.optimiser import State
 from trainables.algorithms.params import OffPolicyParams
-from trainables.common.data import AnyBatch, Array, Batch
+from trainables.common.data import AnyBatch, Array, Batch, Lookup
 
 P = TypeVar("P", bound=OffPolicyParams)
 
 
 class OffPolicyLearner(Learner[P]):
-    def __init__(self, params: P, task: Task, accelerator: Accelerator) -> None:
-        super().__init__(params, task, accelerator)
+    takes_lookups: ClassVar[bool] = True
+    """Any other learner is never given a `Lookup`."""
+
+    def __init__(
+        self, params: P, task: Task, accelerator: Accelerator, rows: Sequence[P] = ()
+    ) -> None:
+        super().__init__(params, task, accelerator, rows)
         shape = (len(task.seeds), params.batch_size)
         self.state["errors"] = torch.zeros(shape, device=accelerator.device)
         self._queue: BatchQueue | None = None
@@ -42,25 +48,31 @@ class OffPolicyLearner(Learner[P]):
         """Whether this update, counting from 1, includes the delayed part, such as TD3's actor."""
         return True
 
-    def learn(self, batches: AnyBatch[Any], steps: int) -> None:
+    def learn(self, batches: AnyBatch[Any] | Lookup, steps: int) -> None:
         """Makes an update for each `batch_size` samples. Every call must bring the same number."""
         if self._queue is None:
             self._queue = BatchQueue(batches, self.params.batch_size, self.state, self.noise.names)
         queue = self._queue
         queue.load(batches)
-        self.noise.draw(queue.noise)
-        if self.params.lr_schedule != "constant":
-            self.schedule_learning_rate(steps)
+        if queue.noise:
+            self.noise.draw(queue.noise)
+        self.schedule_learning_rate(steps)
         first, self.updates = self.updates + 1, self.updates + queue.depth
+        if queue.depth == 1:
+            self._updater(queue, self.is_full(first))(1)
+            return
         for full, updates in groupby(range(first, self.updates + 1), self.is_full):
-            if full not in self._updaters:
-                self._updaters[full] = self.accelerator.bind(
-                    partial(self._update_from, queue, full), [*self.state.values(), queue.cursor]
-                )
-            self._updaters[full](len(list(updates)))
+            self._updater(queue, full)(len(list(updates)))
+
+    def _updater(self, queue: BatchQueue, full: bool) -> Runner:
+        if full not in self._updaters:
+            self._updaters[full] = self.accelerator.bind(
+                partial(self._update_from, queue, full), [*self.state.values(), queue.cursor]
+            )
+        return self._updaters[full]
 
     def _update_from(self, queue: BatchQueue, full: bool) -> None:
-        batch: Any = queue.take(self.state)
+        batch = queue.take(self.state)
         reward = self.scaling.rewards(self.state, batch.reward, self.params.n_steps)
         self.update(self.state, batch._replace(reward=reward), full)
 

@@ -76,12 +76,10 @@ class Params(Settings):
     """
 
     per_row: ClassVar[set[str]] = set()
-    """The fields that change no tensor's shape, no operation and no update's timing."""
+    """The fields that change no tensor's shape, no operation and no update's timing.
 
-    @property
-    def pack_key(self) -> str:
-        """The fields that must match for runs to be rows of one model: all but `per_row`."""
-        return self.model_dump_json(exclude=self.per_row)
+    Runs that differ only in the values of these can be rows of one model.
+    """
 
     def resolve(self, spaces: Spaces) -> Self:
         """These params, with the defaults that depend on the environment filled in."""
@@ -120,7 +118,7 @@ class Params(Settings):
 class LearnerParams(NetworkParams, Params):
     """Names, meanings and defaults are those of Stable-Baselines3 wherever it has them."""
 
-    per_row = {"learning_rate", "adam_eps", "gamma", "reward_scale"}
+    per_row = {"learning_rate", "adam_eps", "max_grad_norm", "gamma", "reward_scale"}
     per_row |= {"lr_schedule", "lr_final_fraction", "lr_step_fraction", "lr_step_factor"}
 
     learning_rate: Positive

@@ -50,7 +50,6 @@ class PPO(Learner[PPOParams]):
 
         self.add_hparams("gamma", "gae_lambda", "clip_range", "clip_range_vf")
         self.add_hparams("ent_coef", "vf_coef", "target_kl")
-        self.hparams = {key: one.repeat(n_seeds, 1) for key, one in self.hparams.items()}
         weights = self.network.initial_weights(self.generators("policy"))
         state = self.trainable("policy", weights, self.network)
         # Seeds may make different numbers of updates, so each counts its own for Adam.
@@ -130,9 +129,9 @@ class PPO(Learner[PPOParams]):
             seen = rollout.observation.swapaxes(1, 2)
             self.scaling.center_pixels(self.state, seen.mean((0, 1))[:, None])
         self.schedule_learning_rate(steps)
-        if params.clip_range_schedule == "linear":
-            left = max(0.0, 1 - steps / self.task.steps)
-            self.hparams["clip_range"].fill_(params.clip_range * left)
+        self.schedule(
+            "clip_range", [row.clip_range_at(steps / self.task.steps) for row in self.rows]
+        )
 
     def learn(self) -> bool:
         """Makes the round's next few updates, and returns whether the round is over."""
@@ -233,12 +232,12 @@ class PPO(Learner[PPOParams]):
         super().close()
         self._sampler = self._updater = self._minibatches = None
 
-    def state_dict(self) -> dict[str, Any]:
+    def extra_state(self) -> dict[str, Any]:
         round_ = {"order": self._order if self._made else None, "made": self._made}
         random = {"action_noise": self._noise, "shufflers": seeding.states(self._shufflers)}
-        return super().state_dict() | round_ | random
+        return super().extra_state() | round_ | random
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        super().load_state_dict(saved)
+    def load_extra_state(self, saved: dict[str, Any]) -> None:
+        super().load_extra_state(saved)
         self._order, self._made, self._noise = saved["order"], saved["made"], saved["action_noise"]
         seeding.set_states(self._shufflers, saved["shufflers"])

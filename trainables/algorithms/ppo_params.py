@@ -50,7 +50,7 @@ NetArch = Annotated[
 
 class PPOParams(LearnerParams):
     per_row = LearnerParams.per_row | {"gae_lambda", "clip_range", "clip_range_schedule"}
-    per_row |= {"ent_coef", "vf_coef", "log_std_init"}
+    per_row |= {"ent_coef", "vf_coef", "log_std_init", "clip_range_vf", "target_kl"}
 
     learning_rate: Positive = 3e-4
     adam_eps: Positive = 1e-5
@@ -121,6 +121,10 @@ class PPOParams(LearnerParams):
             log_std_init=self.log_std_init,
             std_per_feature=self.use_sde,
         )
+
+    def clip_range_at(self, progress: float) -> float:
+        is_linear = self.clip_range_schedule == "linear"
+        return self.clip_range * max(0.0, 1 - progress) if is_linear else self.clip_range
 
     def steps_per_round(self, n_envs: int) -> int:
         return self.n_steps * n_envs

@@ -46,7 +46,7 @@ def _target_entropy(value: Any) -> float | str:
 
 class SACParams(ActorCriticParams):
     outputs_per_action = 2
-    per_row = ActorCriticParams.per_row | {"target_entropy"}
+    per_row = ActorCriticParams.per_row | {"ent_coef", "ent_coef_learning_rate", "target_entropy"}
 
     learning_rate: Positive = 3e-4
     target_update_interval: Count = 1
@@ -87,13 +87,13 @@ class SAC(ActorCritic[SACParams]):
         state = self.build(noise_draws=2 + params.target_perturbations)
         if params.target_value_noise:
             state |= self.noise.allocate("value_noise", params.batch_size)
-        ent_coef, shape = params.ent_coef, (len(self.task.seeds), 1)
-        if not isinstance(ent_coef, str):
-            self.hparams["temperature"] = torch.full(shape, ent_coef)
+        if not isinstance(params.ent_coef, str):
+            self.hparams["temperature"] = self.column("ent_coef")
             return state
         self.add_hparams("target_entropy")
-        start = torch.full(shape, math.log(float(ent_coef.partition("_")[2] or 1)))
-        return state | self.trainable("log_temperature", start, None, params.ent_coef_learning_rate)
+        starts = (float(str(row.ent_coef).partition("_")[2] or 1) for row in self.rows)
+        start = torch.tensor([[math.log(one)] for one in starts])
+        return state | self.trainable("log_temperature", start, None, "ent_coef_learning_rate")
 
     def is_full(self, update: int) -> bool:
         return update % self.params.target_update_interval == 0

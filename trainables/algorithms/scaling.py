@@ -1,6 +1,7 @@
 """Scales observations and rewards for the networks. Replay and scores keep the raw values."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,9 +39,13 @@ class Moments:
 class Scaling:
     saved_with_weights = ("pixel_mean", "observation_mean", "observation_gain", "reward_gain")
 
-    def __init__(
-        self, params: LearnerParams, spaces: Spaces, n_seeds: int, device: torch.device
-    ) -> None:
+    def __init__(self, rows: Sequence[LearnerParams], spaces: Spaces, device: torch.device) -> None:
+        """`rows` has each seed's params."""
+        params, n_seeds = rows[0], len(rows)
+        self._gamma = np.array([[row.gamma] for row in rows])
+        self._scale = np.array([[row.reward_scale] for row in rows])
+        self._scale_on_device = torch.from_numpy(self._scale).float().to(device)
+        self._is_scaled = any(row.reward_scale != 1 for row in rows)
         self._params, self._spaces, self._n_seeds = params, spaces, n_seeds
         wanted = {
             "observation": (params.normalize_observations, spaces.observation_shape),
@@ -69,7 +74,7 @@ class Scaling:
             if "observation" in self._moments:
                 self._moments["observation"].add(self._with_achieved_goals(observation))
             if step and "reward" in self._moments:
-                returns = self._returns * self._params.gamma + step.learning_reward
+                returns = self._returns * self._gamma + step.learning_reward
                 self._moments["reward"].add(returns)
                 self._returns = returns * ~(step.episode_over | step.terminal)
             for name, values in self._statistics().items():
@@ -130,18 +135,17 @@ class Scaling:
 
     def rewards(self, state: State, reward: Tensor, n_steps: int) -> Tensor:
         """Scales rewards that are each a sum over up to `n_steps` steps."""
-        params = self._params
-        if params.normalize_rewards:
+        if self._params.normalize_rewards:
             limit = CLIP * n_steps
             reward = (reward * state["reward_gain"]).clamp(-limit, limit)
-        return reward if params.reward_scale == 1 else reward * params.reward_scale
+        return reward * self._scale_on_device if self._is_scaled else reward
 
     def step_rewards(self, reward: Array) -> Array:
         """Like `rewards`, for one step's, with the statistics as they are now."""
         if moments := self._moments.get("reward"):
             with np.errstate(invalid="ignore"):
                 reward = np.minimum(np.maximum(reward * moments.gain, -CLIP), CLIP)
-        return reward if self._params.reward_scale == 1 else reward * self._params.reward_scale
+        return reward * self._scale if self._is_scaled else reward
 
     def state_dict(self) -> dict[str, Any]:
         moments = {name: vars(one) for name, one in self._moments.items()}

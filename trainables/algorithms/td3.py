@@ -75,6 +75,7 @@ class TD3(ActorCritic[TD3Params]):
     def initial_state(self) -> State:
         self._uses_ou_noise = self.params.noise_type == "ornstein_uhlenbeck"
         self._ou_noise: Array = np.zeros((), np.float32)
+        self._noise_std = self.column("noise_std").numpy()[..., None]
         state = self.build(noise_draws=1)
         state["actor_target"] = state["actor"].clone()
         self.add_hparams("target_policy_noise", "target_noise_clip")
@@ -87,7 +88,7 @@ class TD3(ActorCritic[TD3Params]):
         inputs = self.inputs(state, batch.observation)
         successor = self.inputs(state, batch.successor)
 
-        std, clip = self.hparams["target_policy_noise"], self.hparams["target_noise_clip"]
+        std, clip = (self.hparams[f"target_{k}"][..., None] for k in ("policy_noise", "noise_clip"))
         noise = (state["noise"][:, 0] * std).clamp(-clip, clip)
         actor = self.actor.bind(state["actor_target" if self.params.target_network else "actor"])
         next_q = self.next_value(state, successor, (actor(successor).tanh() + noise).clamp(-1, 1))
@@ -105,7 +106,7 @@ class TD3(ActorCritic[TD3Params]):
 
     def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         params = self.params
-        noise = params.noise_std * self.exploration_noise(observation.shape[1])
+        noise = self._noise_std * self.exploration_noise(observation.shape[1])
         if self._uses_ou_noise:
             decay = max(0.0, 1 - params.noise_theta * params.noise_dt)
             noise = self._ou_noise = decay * self._ou_noise + math.sqrt(params.noise_dt) * noise
@@ -117,11 +118,11 @@ class TD3(ActorCritic[TD3Params]):
         if self._uses_ou_noise:
             self._ou_noise = self._ou_noise * ~step.episode_over[..., None]
 
-    def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"drift": self._ou_noise}
+    def extra_state(self) -> dict[str, Any]:
+        return super().extra_state() | {"drift": self._ou_noise}
 
-    def load_state_dict(self, saved: dict[str, Any]) -> None:
-        super().load_state_dict(saved)
+    def load_extra_state(self, saved: dict[str, Any]) -> None:
+        super().load_extra_state(saved)
         self._ou_noise = saved["drift"]
 
 

@@ -1,5 +1,6 @@
 """The types that environments, replay and learners exchange, so that none imports another."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -141,7 +142,8 @@ def best_actions(scores: Array, spaces: Spaces, mask: Array | None = None) -> Ar
     if mask is not None:
         scores = np.where(mask, scores, -np.inf)
     if not spaces.branches:
-        return np.asarray(scores.argmax(-1))
+        best: Array = scores.argmax(-1)
+        return best
     return np.stack([head.argmax(-1) for head in by_dimension(scores, spaces)], -1)
 
 
@@ -153,6 +155,10 @@ class Games(NamedTuple):
     success: Array
     readings: Array | None = None
     """Each environment's `Readings` as an object, once `Envs.read_info` has named some keys."""
+
+    @property
+    def may_end(self) -> bool:
+        return True
 
 
 class Step(NamedTuple):
@@ -176,6 +182,8 @@ class Step(NamedTuple):
     """False where there was no transition, as for a dead agent. Both end flags are then set."""
     games: Games | None = None
     """Given only with `readings`, or where the environments' outcomes differ from the slots'."""
+    may_end: bool = True
+    """False if it is known that neither end flag is set anywhere, which saves looking."""
 
     @property
     def scored(self) -> "Games | Step":
@@ -215,6 +223,15 @@ class MaskedBatch(NamedTuple, Generic[T]):
 
 
 AnyBatch = Batch[T] | MaskedBatch[T]
+
+
+class Lookup(NamedTuple):
+    """Batches that are still in the replay, for a compiled update to read as its first step."""
+
+    rows: Array
+    """`[seed, batch]` places in the replay."""
+    read: Callable[[Any], Batch[Any]]
+    """From a tensor of such rows to their transitions, in tensor operations."""
 
 
 class Sampled(NamedTuple):

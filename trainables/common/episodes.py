@@ -25,7 +25,7 @@ class Episodes:
         self._running += step.reward
         if self.own.keys:
             self.own.add_step(step)
-        if not np.count_nonzero(step.episode_over):
+        if not (step.may_end and np.count_nonzero(step.episode_over)):
             return
         seeds, envs = step.episode_over.nonzero()
         for seed, env in zip(seeds.tolist(), envs.tolist(), strict=True):

@@ -52,6 +52,12 @@ class Report:
     compile_seconds: float = 0.0
     device: str | None = None
     """`cpu`, or the model of the GPU."""
+    packable: bool = False
+    """Whether a pack could have trained it so far. On a CPU, that means to the same bits."""
+    packed: int = 1
+    """How many runs share its worker. `seconds` has only its part of their time."""
+    share: float = 1.0
+    """The part of the time since its last report that it would have taken alone."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,22 @@ class Ended:
     """For a failure that is worth another try only if it proves to be part of an outage."""
 
 
+@dataclass(frozen=True)
+class Packed:
+    """What the runs of a pack have to say in one call."""
+
+    by_run: dict[RunId, list["Message"]]
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """A pack has failed as a whole. Each of its runs may still train alone."""
+
+    reason: str
+    for_good: bool = False
+    """Any pack of such runs would fail."""
+
+
 Message = (
     Heartbeat
     | FileUse
@@ -120,6 +142,8 @@ Message = (
     | Suspended
     | Blocked
     | Ended
+    | Packed
+    | Unpacked
 )
 M = TypeVar("M")
 

@@ -44,18 +44,20 @@ class Draws:
     def __init__(self, generators: Sequence[np.random.Generator], draw: Draw = uniform) -> None:
         self._generators, self._draw = generators, draw
         self._ahead = np.empty((len(generators), 0), np.float32)  # widens to the type drawn
+        self._taken = 0
 
     def take(self, count: int) -> Array:
         """The next `[generator, count]` numbers: by default, uniform in [0, 1)."""
-        if count > self._ahead.shape[1]:
+        first = self._taken
+        if first + count > self._ahead.shape[1]:
             fresh = [self._draw(each, max(count, DRAWN_AHEAD)) for each in self._generators]
-            self._ahead = np.concatenate([self._ahead, fresh], axis=1)
-        taken, self._ahead = self._ahead[:, :count], self._ahead[:, count:]
-        return taken
+            self._ahead, first = np.concatenate([self._ahead[:, first:], fresh], axis=1), 0
+        self._taken = first + count
+        return self._ahead[:, first : first + count]
 
     def state_dict(self) -> dict[str, Any]:
-        return {"generators": states(self._generators), "ahead": self._ahead}
+        return {"generators": states(self._generators), "ahead": self._ahead[:, self._taken :]}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         set_states(self._generators, saved["generators"])
-        self._ahead = saved["ahead"]
+        self._ahead, self._taken = saved["ahead"], 0

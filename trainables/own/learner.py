@@ -12,7 +12,7 @@ from torch import Tensor
 from trainables.algorithms import ALGORITHMS, LearnerType
 from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.optimiser import State
-from trainables.common.data import AnyBatch, Array, Batch
+from trainables.common.data import Array, Batch
 from trainables.own.params import OwnParams
 from trainables.own.state import OwnRandom, from_plain, from_weights, to_plain, to_weights
 
@@ -32,7 +32,7 @@ class LearnerTask:
 
 
 class OwnLearner(OffPolicyLearner[OwnParams]):
-    networks = ()
+    networks, takes_lookups = (), False
     seconds_saved_by_compiling = 0.0
 
     def initial_state(self) -> State:
@@ -58,7 +58,7 @@ class OwnLearner(OffPolicyLearner[OwnParams]):
     def explore(self, observation: Array, steps: int, mask: Array | None = None) -> Array:
         return self._actions(observation, True, self._models_with_rng())
 
-    def learn(self, batches: AnyBatch[Any], steps: int) -> None:
+    def learn(self, batches: Any, steps: int) -> None:
         device = self.accelerator.device
         tensors = (torch.as_tensor(one, device=device) for one in batches)
         for fields in zip(*(one.split(self.params.batch_size, 1) for one in tensors), strict=True):

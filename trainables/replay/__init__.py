@@ -1,9 +1,10 @@
 """A replay buffer is three parts: storage, a sampler, and a reader that makes transitions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from trainables.common.data import AnyBatch, Array
+from trainables.common.data import AnyBatch, Array, Lookup
 from trainables.replay.hindsight import Hindsight
 from trainables.replay.n_step import NStep
 from trainables.replay.proportional import ProportionalSampler
@@ -30,6 +31,14 @@ class Replay:
     def sample(self, size: int, progress: float) -> tuple[Array, AnyBatch[Any]]:
         positions, weights = self.sampler.draw(self.storage, size, progress)
         return positions, self.reader.transitions(self.storage, positions, weights)
+
+    def lookups(self) -> Callable[[int], Lookup] | None:
+        """A quicker `sample` for compiled updates on a CPU, where the samples are plain."""
+        storage, sampler, reader = self.storage, self.sampler, self.reader
+        read = reader.compilable(storage) if isinstance(reader, NStep) else None
+        if read is None or not isinstance(sampler, UniformSampler):
+            return None
+        return lambda size: Lookup(storage.rows(sampler.draw(storage, size, 0.0)[0]), read)
 
     def state_dict(self) -> dict[str, Any]:
         """Leaves out the transitions, which a checkpoint writes incrementally."""

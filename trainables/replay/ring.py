@@ -1,5 +1,6 @@
 """Circular storage addressed by absolute position, in the host's memory or a device's."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,20 +33,25 @@ class Ring:
         """A row of zeros, which is never written."""
         self._rows = self._zeros((self.blank_row + 1, *shape), dtype)
         self._steps = self._rows[:-1].reshape(n_seeds, length, n_envs, *shape)
+        self._table = torch.as_tensor(self._rows)
         self._starts = np.arange(n_seeds)[:, None] * self._size
 
-    def write(self, step: int, values: Array) -> None:
+    def write(self, step: int, values: Array | bool) -> None:
         self._steps[:, step % self._length] = values
 
-    def rows(self, positions: Array) -> Array:
+    def rows(self, positions: Array, wraps: bool = True) -> Array:
         """The rows of `[seed, ...]` positions. They are the same in all rings of one length."""
-        rows: Array = positions % self._size
+        rows: Array = positions % self._size if wraps else positions
         if len(self._starts) > 1:
-            rows += self._starts if positions.ndim == 2 else self._starts[..., None]
+            rows = rows + (self._starts if positions.ndim == 2 else self._starts[..., None])
         return rows
 
     def take(self, rows: Array) -> Any:
         return self._rows.take(rows, 0)
+
+    def gather(self, rows: torch.Tensor) -> torch.Tensor:
+        """`take` in tensor operations."""
+        return self._table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
     def read(self, positions: Array) -> Any:
         return self.take(self.rows(positions))
@@ -60,6 +66,17 @@ class Ring:
         steps = np.arange(start, start + values.shape[1])[-self._length :] % self._length
         self._steps[:, self.to_device(steps)] = self.to_device(values[:, -self._length :])
 
+    def hold(self, parts: Sequence["Ring"], steps: int) -> None:
+        """Moves the first `steps` of these rings into this one's seeds. They become views of it."""
+        first = 0
+        for part in parts:
+            stop = first + len(part._steps)
+            self._steps[first:stop, :steps] = part._steps[:, :steps]
+            part._steps = self._steps[first:stop]
+            part._rows = self._rows[first * self._size : stop * self._size]
+            part._table = torch.as_tensor(part._rows)
+            first = stop
+
     def to_device(self, values: Array) -> Any:
         """`values` as the kind of array that `take` gives."""
         return values
@@ -71,8 +88,8 @@ class Ring:
 class DeviceRing(Ring):
     """Takes arrays and gives tensors. Only `span` waits for the device."""
 
-    def write(self, step: int, values: Array) -> None:
-        super().write(step, self.to_device(values))
+    def write(self, step: int, values: Array | bool) -> None:
+        super().write(step, self.to_device(np.asarray(values)))
 
     def take(self, rows: Array) -> Any:
         return self._rows[self.to_device(rows)]

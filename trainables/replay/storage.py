@@ -1,6 +1,7 @@
 """The most recent transitions of every seed."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class Storage:
         capacity: int,
         device: torch.device | None = None,
     ) -> None:
-        self.n_envs = grid[1]
+        self.n_envs, self.device = grid[1], device
         self._length = -(-capacity // self.n_envs)
         self.capacity = self._length * self.n_envs
         self._time = 0
@@ -61,6 +62,10 @@ class Storage:
     def head(self) -> int:
         return self._time * self.n_envs
 
+    @property
+    def has_masks(self) -> bool:
+        return self._forbidden is not None
+
     def keep_masks(self) -> None:
         """Adds a bit for each action that a successor forbids. Call it before `add`."""
         grid, shape = (self._n_seeds, self.n_envs), (-(-self._n_actions // 8),)
@@ -79,11 +84,15 @@ class Storage:
         self.observation_store.write(time, observation, step)
         self.actions.write(time, action)
         self.rewards.write(time, step.learning_reward)
-        self.continues.write(time, ~step.terminal)
-        self.ends.write(time, step.terminal | step.episode_over)
+        self.continues.write(time, ~step.terminal if step.may_end else True)
+        self.ends.write(time, step.may_end and step.terminal | step.episode_over)
         if self._live:
             self._live.write(time, np.array(True) if step.live is None else step.live)
         self._time += 1
+
+    def rows(self, positions: Array) -> Array:
+        """Their rows in each ring of the storage's length."""
+        return self.rewards.rows(positions, self._time > self._length)
 
     def since(self, start: int) -> tuple[Array, Array]:
         """The positions from `start` on, and a `[seed, position]` mask of the live ones."""
@@ -114,6 +123,11 @@ class Storage:
     def put(self, span: dict[str, Any]) -> None:
         for name, values in span["rings"].items():
             self._rings[name].put(span["start"], values)
+
+    def hold(self, parts: Sequence["Storage"]) -> None:
+        """Makes these storages of vectors views of this one's seeds, with all that they hold."""
+        for name, ring in self._rings.items():
+            ring.hold([part._rings[name] for part in parts], parts[0]._time)
 
     def state_dict(self) -> dict[str, Any]:
         """Leaves out the rings, which `span` copies."""

@@ -115,13 +115,20 @@ class BaseTraining(TrainingOrGroup):
     def settled(self) -> bool:
         return self.config.scored_by_evaluation or min(self._episodes_reported) >= WINDOWS[0]
 
-    def work(self, pause: float, deadline: float = math.inf) -> TrainingReport | None:
+    @property
+    def next_stop(self) -> int:
+        """The steps at which it next reports, evaluates or keeps its weights."""
         config = self.config
-        next_report, next_evaluation, next_save = (
-            min(config.steps, (self._reported_steps // every + 1) * every)
-            for every in (config.report_every, config.eval_every, config.save_every)
-        )
-        until = min(next_report, next_evaluation, next_save)
+        return min(map(self._next, (config.report_every, config.eval_every, config.save_every)))
+
+    def count_seconds(self, seconds: float, compiling: float) -> None:
+        """Counts time spent training, of which `compiling` is a part."""
+        self.seconds += seconds
+        self._unreported_seconds += seconds - compiling
+
+    def work(self, pause: float, deadline: float = math.inf) -> TrainingReport | None:
+        config, until = self.config, self.next_stop
+        next_report, next_evaluation = map(self._next, (config.report_every, config.eval_every))
         with self.accelerator.active():
             if self.steps < until:
                 self._train_timed(until, min(pause, deadline))
@@ -171,12 +178,14 @@ class BaseTraining(TrainingOrGroup):
         params = self.config.params.model_dump(mode="json")
         return {"algorithm": self.config.algorithm, "params": params, "env": env}
 
+    def _next(self, every: int) -> int:
+        return min(self.config.steps, (self._reported_steps // every + 1) * every)
+
     def _train_timed(self, until: int, pause: float) -> None:
         started, compiling = time.perf_counter(), self.accelerator.compile_seconds
         self._train(until, pause)
         seconds = time.perf_counter() - started
-        self.seconds += seconds
-        self._unreported_seconds += seconds - (self.accelerator.compile_seconds - compiling)
+        self.count_seconds(seconds, self.accelerator.compile_seconds - compiling)
 
     def _evaluate(self, pause: float) -> bool:
         """Works on the evaluation until `pause`, and returns whether it is complete."""

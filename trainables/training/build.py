@@ -23,7 +23,7 @@ from trainables.training import prefill, transfer
 from trainables.training.base import BaseTraining, Diverged
 from trainables.training.loop import Loop
 from trainables.training.on_policy_loop import OnPolicyLoop
-from trainables.training.replay_building import build_replay, build_rollout_buffer
+from trainables.training.replay_building import build_replay, build_rollout_buffer, build_storage
 from trainables.training.weights import read_weights
 
 
@@ -56,8 +56,8 @@ class Training(BaseTraining):
             return OnPolicyLoop(envs, build_rollout_buffer(config, learner), learner)
         assert isinstance(learner, OffPolicyLearner)
         columns = prefill.transitions(config.prefill, config.first_env, spaces, envs.action_space)
-        replay = build_replay(config, envs, self.accelerator.device, prefill.count(columns))
-        loop, self.storages = Loop(envs, replay, learner), [replay.storage]
+        storage = build_storage(config, spaces, self.accelerator.device, prefill.count(columns))
+        loop, self.storages = Loop(envs, build_replay(storage, learner, envs), learner), [storage]
         if columns:
             loop.prefill(prefill.steps(columns, config, spaces))
         return loop
@@ -65,6 +65,19 @@ class Training(BaseTraining):
     @property
     def steps(self) -> int:
         return self.loop.steps
+
+    @property
+    def can_be_packed(self) -> bool:
+        """Whether it has nothing that only a model of its own can keep apart from other runs."""
+        spaces = self.loop.envs.spaces
+        is_plain = not (spaces.image or spaces.idles or spaces.agents > 1)
+        return is_plain and not self._global_random.was_used
+
+    @property
+    def packs_faithfully(self) -> bool:
+        """A GPU's kernels round by the number of rows, so only a CPU is held to the same bits."""
+        on_gpu = self.accelerator.device.type == "cuda"
+        return self.can_be_packed and (on_gpu or self.accelerator.rows_are_exact)
 
     def state_dict(self) -> dict[str, Any]:
         state = {"loop": self.loop.state_dict(), "global_random": self._global_random.states}
@@ -103,11 +116,16 @@ class Training(BaseTraining):
                 while loop.steps < until and time.monotonic() < pause:
                     loop.step()
         except Exception as error:
-            if loop.is_finite():
-                raise
-            raise Diverged(loop.steps) from error  # simulators tend to raise on a NaN action
-        if not loop.is_finite():
-            raise Diverged(loop.steps)
+            self.check(error)
+        else:
+            self.check()
+
+    def check(self, error: Exception | SystemExit | None = None) -> None:
+        """Raises `Diverged`, or else the `error` that the last steps met."""
+        if not self.loop.is_finite():
+            raise Diverged(self.steps) from error  # simulators tend to raise on a NaN action
+        if error:
+            raise error
 
     def _run_evaluation(self, pause: float) -> list[Metrics] | None:
         evaluation = self._evaluation or Evaluation(self.learner, self.config, self._statistics())

@@ -26,74 +26,96 @@ class Loop(BaseLoop[OffPolicyLearner[Any]]):
         self.replay, params = replay, learner.params
         if self.masks.current is not None:
             replay.storage.keep_masks()
-        self._window = Window(params.sequence_length, self._observation)
+        self._window = Window(params.sequence_length, self.observation)
         self._round_episodes: int = params.episodes_per_round
         self._round_steps: int = params.steps_per_round(self._n_envs)
+        self._learning_starts: int = params.learning_starts
         self._last_round = self._episodes_since_round = 0
         self._updates_per_draw = self._choose_updates_per_draw()
         self._samples_per_draw = self._updates_per_draw * params.batch_size
+        is_native = learner.accelerator.compiling and learner.accelerator.device.type == "cpu"
+        self._lookups = replay.lookups() if is_native and learner.takes_lookups else None
 
     def step(self) -> None:
-        learner, params, n_envs = self.learner, self.learner.params, self._n_envs
-        if self.steps < params.learning_starts:
-            action = learner.random_actions(self._slots, None, self.masks.current)
+        learner, masks, observation = self.learner, self.masks, self.observation
+        warm_up, n_envs = self._learning_starts, self._n_envs
+        if self.steps < warm_up:
+            action = learner.random_actions(self._slots, None, masks.current)
         else:
-            action = learner.explore(self._window.inputs, self.steps, self.masks.current)
+            action = learner.explore(self._window.inputs, self.steps, masks.current)
         step = self.envs.step(action)
-        self.masks.follow(step)
-        self.replay.storage.add(self._observation, action, step, self.masks.successor)
-        learner.observe(self._observation, step)
-        self._observation = step.observation
+        masks.follow(step)
+        self.replay.storage.add(observation, action, step, masks.successor)
+        learner.observe(observation, step)
+        self.observation = step.observation
         self._window.push(step.observation, step.episode_over, step.terminal)
-        self.steps += n_envs
-        self.episodes.add(step.scored, self.steps)
+        steps = self.steps = self.steps + n_envs
+        self.episodes.add(step.games or step, steps)
 
-        learner.after_step(self.steps // n_envs, n_envs)
-        if self._round_is_due(step.scored.episode_over):
-            collected, self._last_round = self.steps - self._last_round, self.steps
-            if self.steps > params.learning_starts:
-                self._learn(params.updates_after(collected))
+        learner.after_step(steps // n_envs, n_envs)
+        if self._round_is_due(step):
+            collected, self._last_round = steps - self._last_round, steps
+            if steps > warm_up:
+                self._learn(learner.params.updates_after(collected))
 
     def prefill(self, steps: Iterable[tuple[Array, Array, Step, Array | None]]) -> None:
         """Stores observations, actions, outcomes and successors' masks, before the first step."""
-        storage, last = self.replay.storage, self._observation
+        storage, last = self.replay.storage, self.observation
         for observation, action, step, mask in steps:
             storage.add(observation, action, step, mask)
             self.learner.scaling.observe(self.learner.state, observation, step)
             last = step.observation
         if storage.head:
-            storage.truncate(np.ones(last.shape[:2], bool), last, self._observation)
+            storage.truncate(np.ones(last.shape[:2], bool), last, self.observation)
 
     def state_dict(self) -> dict[str, Any]:
-        own = {
-            "round": [self._last_round, self._episodes_since_round],
-            "window": self._window.inputs if self.learner.params.sequence_length else None,
-        }
-        return self.replay.state_dict() | super().state_dict() | own
+        return super().state_dict() | self._own_state()
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
+        self._load_own_state(saved)
+        return super().load_state_dict(saved)
+
+    def rows(self) -> dict[str, Any]:
+        return super().rows() | self._own_state()
+
+    def load_rows(self, rows: dict[str, Any]) -> None:
+        super().load_rows(rows)
+        self._load_own_state(rows)
+        if rows["window"] is None:
+            self._window.inputs = self.observation
+
+    def _own_state(self) -> dict[str, Any]:
+        return self.replay.state_dict() | {
+            "round": (self._last_round, self._episodes_since_round),
+            "window": self._window.inputs if self.learner.params.sequence_length else None,
+        }
+
+    def _load_own_state(self, saved: dict[str, Any]) -> None:
         self._last_round, self._episodes_since_round = saved["round"]
         self._window.inputs = saved["window"]
         self.replay.load_state_dict(saved)
-        return super().load_state_dict(saved)
 
     def _after_restoring(self, restarted: Array, last: Array) -> None:
-        self._window.restore(self._window.inputs, self._observation, restarted)
+        self._window.restore(self._window.inputs, self.observation, restarted)
         if restarted.any() and self.steps:
-            self.replay.storage.truncate(restarted, last, self._observation)
+            self.replay.storage.truncate(restarted, last, self.observation)
 
-    def _round_is_due(self, episode_over: Array) -> bool:
+    def _round_is_due(self, step: Step) -> bool:
         """If rounds are counted in episodes, there is only one seed: see `SequentialSeeds`."""
         if not self._round_episodes:
             return self.steps % self._round_steps == 0
-        self._episodes_since_round += int(np.count_nonzero(episode_over))
+        self._episodes_since_round += int(np.count_nonzero(step.scored.episode_over))
         if due := self._episodes_since_round >= self._round_episodes:
             self._episodes_since_round = 0
         return due
 
     def _learn(self, updates: int) -> None:
-        learner, params = self.learner, self.learner.params
-        progress = self.steps / learner.task.steps
+        learner = self.learner
+        if self._lookups:
+            for _ in range(updates // self._updates_per_draw):
+                learner.learn(self._lookups(self._samples_per_draw), self.steps)
+            return
+        params, progress = learner.params, self.steps / learner.task.steps
         if learner.updates == 0 and params.center_pixels and self.envs.spaces.image:
             _, batch = self.replay.sample(CENTERING_SAMPLES, progress)
             learner.scaling.center_pixels(learner.state, batch.observation)

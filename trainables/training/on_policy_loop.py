@@ -19,32 +19,32 @@ class OnPolicyLoop(BaseLoop[PPO]):
 
     def __init__(self, envs: Envs, buffer: RolloutBuffer, learner: PPO) -> None:
         super().__init__(envs, learner)
-        self.buffer, self._learning = buffer, False
+        self.buffer = buffer
         if self.masks.current is not None:
             buffer.keep_masks(envs.spaces.n_actions)
-        learner.scaling.observe(learner.state, self._observation, None)
+        learner.scaling.observe(learner.state, self.observation, None)
 
     def step(self) -> None:
-        if not self._learning:
+        if not self.mid_round:
             self._collect()
         elif self.learner.learn():
-            self.buffer.time, self._learning = 0, False
-        if not self._learning:
+            self.buffer.time, self.mid_round = 0, False
+        if not self.mid_round:
             self.steps += self._n_envs
 
     def _collect(self) -> None:
         learner, buffer, scaling = self.learner, self.buffer, self.learner.scaling
-        sampled = learner.sample(self._observation, buffer.time, self.masks.current)
+        sampled = learner.sample(self.observation, buffer.time, self.masks.current)
         step = self.envs.step(learner.encoded(sampled.action))
-        seen = scaling.normalized(self._observation)  # before the statistics move on
+        seen = scaling.normalized(self.observation)  # before the statistics move on
         learner.observe(step.observation, step)
         buffer.add(
             seen, sampled, scaling.step_rewards(step.learning_reward), step, self.masks.current
         )
         self.masks.follow(step)
-        self._observation, steps = step.observation, self.steps + self._n_envs
+        self.observation, steps = step.observation, self.steps + self._n_envs
         self.episodes.add(step.scored, steps)
-        if np.count_nonzero(step.episode_over):
+        if step.may_end and np.count_nonzero(step.episode_over):
             self._bootstrap(step.episode_over & ~step.terminal, step.successor)
         if buffer.time == buffer.length or (steps >= learner.task.steps and self._fills_a_batch):
             self._bootstrap(buffer.ongoing, step.observation)
@@ -60,10 +60,10 @@ class OnPolicyLoop(BaseLoop[PPO]):
 
     def _start_learning(self) -> None:
         self.learner.load_rollout(self.buffer.rollout(), self.steps + self._n_envs)
-        self._learning = True
+        self.mid_round = True
 
     def state_dict(self) -> dict[str, Any]:
-        own = {"rollout": self.buffer.state_dict(), "learning": self._learning}
+        own = {"rollout": self.buffer.state_dict(), "learning": self.mid_round}
         return super().state_dict() | own
 
     def load_state_dict(self, saved: dict[str, Any]) -> int:
@@ -72,6 +72,15 @@ class OnPolicyLoop(BaseLoop[PPO]):
         if saved["learning"]:
             self._start_learning()
         return restarted
+
+    def rows(self) -> dict[str, Any]:
+        fields = self.buffer.state_dict()["fields"]
+        return super().rows() | {"rollout": tuple(field.swapaxes(0, 1) for field in fields)}
+
+    def load_rows(self, rows: dict[str, Any]) -> None:
+        super().load_rows(rows)
+        fields = [field.swapaxes(0, 1) for field in rows["rollout"]]
+        self.buffer.load_state_dict({"time": len(fields[0]), "fields": fields})
 
     def _after_restoring(self, restarted: Array, last: Array) -> None:
         if self.buffer.time:

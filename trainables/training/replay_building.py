@@ -2,10 +2,12 @@
 
 import math
 from contextlib import suppress
+from typing import Any
 
 import torch
 
 from trainables.accel.device import has_room_for_replay
+from trainables.algorithms.off_policy import OffPolicyLearner
 from trainables.algorithms.params import OffPolicyParams
 from trainables.algorithms.ppo import PPO
 from trainables.algorithms.ppo_params import PPOParams
@@ -23,30 +25,34 @@ from trainables.replay.uniform import UniformSampler
 from trainables.replay.windows import Windows
 
 
-def build_replay(
-    config: TrainingConfig, envs: Envs, device: torch.device, prefilled: int
-) -> Replay:
-    params, seeds, spaces = config.params, config.seed_list, envs.spaces
+def build_storage(
+    config: TrainingConfig, spaces: Spaces, device: torch.device, prefilled: int
+) -> Storage:
+    params = config.params
     assert isinstance(params, OffPolicyParams)
     grid = (config.seeds, config.first_env.n_envs * spaces.agents)
     capacity = _capacity(config, params.buffer_size, spaces, prefilled)
     size = config.seeds * capacity * Storage.bytes_per_step(spaces)
-    storage, needs_host = None, params.hindsight or params.sequence_length
+    needs_host = params.hindsight or params.sequence_length
     if not needs_host and has_room_for_replay(device, size, config.resources.gpu):
         with suppress(torch.OutOfMemoryError):  # another trial took the card's memory first
-            storage = Storage(spaces, grid, capacity, device)
-    storage = storage or Storage(spaces, grid, capacity)
-    sampler: Sampler = LiveSampler(seeds) if spaces.idles else UniformSampler(seeds)
-    if (replay := params.replay).prioritised:
+            return Storage(spaces, grid, capacity, device)
+    return Storage(spaces, grid, capacity)
+
+
+def build_replay(storage: Storage, learner: OffPolicyLearner[Any], envs: Envs) -> Replay:
+    seeds = learner.task.seeds
+    sampler: Sampler = LiveSampler(seeds) if envs.spaces.idles else UniformSampler(seeds)
+    if (replay := learner.params.replay).prioritised:
         sampler = PRIORITISED[replay.name](seeds, storage.capacity, replay.alpha, replay.beta)
-    return Replay(storage, sampler, _reader(params, seeds, envs))
+    return Replay(storage, sampler, _reader(learner, envs))
 
 
 def build_rollout_buffer(config: TrainingConfig, learner: PPO) -> RolloutBuffer:
     spaces, params = learner.task.spaces, learner.params
-    gamma, gae_lambda = (learner.hparams[key].cpu().numpy() for key in ("gamma", "gae_lambda"))
+    gamma, gae_lambda = (learner.column(key).numpy() for key in ("gamma", "gae_lambda"))
     length, slots = _rollout_size(config, params, spaces)
-    shape = (length, config.seeds, slots)
+    shape = (length, len(learner.rows), slots)
     return RolloutBuffer(spaces, shape, params.normalize_observations, gamma, gae_lambda)
 
 
@@ -75,8 +81,9 @@ def _capacity(config: TrainingConfig, buffer_size: int, spaces: Spaces, prefille
     return max(minimum, min(buffer_size, filled))
 
 
-def _reader(params: OffPolicyParams, seeds: list[int], envs: Envs) -> Reader:
-    returns = NStep(params.n_steps, params.gamma)
+def _reader(learner: OffPolicyLearner[Any], envs: Envs) -> Reader:
+    params, seeds = learner.params, learner.task.seeds
+    returns = NStep(params.n_steps, [row.gamma for row in learner.rows])
     if (hindsight := params.hindsight) and (places := envs.spaces.goal):
         return Hindsight(returns, seeds, places, goal_rules(envs), hindsight.name, hindsight.k)
     return Windows(returns, params.sequence_length) if params.sequence_length else returns

@@ -61,3 +61,5 @@ class Job:
     folder: Path | None = None
     """The run's folder on the driver's machine. A health check has none."""
     step_timeout: float | None = None
+    members: Sequence["Job"] = ()
+    """If it is a pack, the jobs that share its model. `run` then names the pack."""

@@ -25,24 +25,19 @@ from trainables.common.messages import (
 from trainables.common.store import Files, Store
 from trainables.config import TrainingConfig
 from trainables.envs.variables import redact
-from trainables.script.config import is_script
 from trainables.training.base import BaseTraining, Diverged, EvaluationFailed, TrainingReport
+from trainables.training.build import Training
 from trainables.training.checkpoint import CheckpointLost, Checkpoints
 from trainables.training.group import Group
 from trainables.training.milestones import Milestones
 from trainables.training.probe import probe
 from trainables.training.suite import build_training
 from trainables.worker.job import CheckpointConfig, Job
-from trainables.worker.script_runner import ScriptRunner
 from trainables.worker.workplace import files_used
 
 SECONDS_PER_CALL = 1.0  # short, so that a stop is prompt and silence means a hang
 MIN_SECONDS_BETWEEN_SAVES = 30.0
 TRAINING_TIME_PER_SAVE = 30  # times as long as the last save took, unless the study gives a period
-
-
-def runner_for(job: Job, store: Files | None = None) -> "JobRunner | ScriptRunner":
-    return ScriptRunner(job) if is_script(job.config) else JobRunner(job, store)
 
 
 class JobRunner:
@@ -71,21 +66,38 @@ class JobRunner:
         self.training: BaseTraining | Group | None = None
 
     def advance(self) -> list[Message]:
-        try:
-            sent = self._advance()
-        except Diverged as error:
-            sent = [Ended("diverged", str(error))]
-        except EvaluationFailed as error:
-            sent = [*self._save_before_failing(), self._failure(error.__cause__)]
-        except BdbQuit:  # the user has left a debugger, which is no fault of the trial
-            raise
-        except (Exception, SystemExit) as error:
-            sent = [self._failure(error)]
+        sent = self.work(SECONDS_PER_CALL)
         if used := files_used():
             sent.insert(0, used)
         if self.has_own_trainer and not messages.find(Heartbeat, sent):
             sent.insert(0, Heartbeat(own_trainer=True))
         return sent
+
+    def work(self, seconds: float) -> list[Message]:
+        """The part of `advance` that concerns this run alone, and not its process."""
+        try:
+            return self._advance(time.monotonic() + seconds)
+        except (Exception, SystemExit) as error:
+            return self.ended_by(error)
+
+    def ended_by(self, error: Exception | SystemExit) -> list[Message]:
+        if isinstance(error, BdbQuit):  # the user has left a debugger: no fault of the trial
+            raise error
+        if isinstance(error, Diverged):
+            return [Ended("diverged", str(error))]
+        if isinstance(error, EvaluationFailed):
+            return [*self._save_before_failing(), self._failure(error.__cause__)]
+        return [self._failure(error)]
+
+    @property
+    def busy_at(self) -> float:
+        """The time from which it has anything but training to do."""
+        training = self.training
+        if self._suspending or self._at_target or self._held is not None:
+            return -math.inf
+        if not isinstance(training, BaseTraining) or training.steps >= training.next_stop:
+            return -math.inf
+        return min(self._next_save, self._deadline)
 
     def suspend(self) -> None:
         """Makes the next call save a checkpoint and stop."""
@@ -96,7 +108,7 @@ class JobRunner:
             with suppress(Exception):  # the result is recorded; a broken simulator cannot undo it
                 self.training.close()
 
-    def _advance(self) -> list[Message]:
+    def _advance(self, pause: float) -> list[Message]:
         if self._has_old_checkpoints and self._checkpoints:
             self._has_old_checkpoints = False
             with suppress(OSError):  # tried again after the next save
@@ -114,7 +126,7 @@ class JobRunner:
         if self.training is None and self._saving:
             return self._restore(self._saving)
         self.training = self.training or self._build()
-        return self._train(self.training)
+        return self._train(self.training, min(pause, self._next_save))
 
     def _build(self) -> BaseTraining | Group:
         if self._gpu is None:
@@ -124,8 +136,7 @@ class JobRunner:
         resources = self._config.resources.model_copy(update={"gpu": self._gpu})
         return build_training(self._config.model_copy(update={"resources": resources}))
 
-    def _train(self, training: BaseTraining | Group) -> list[Message]:
-        pause = min(time.monotonic() + SECONDS_PER_CALL, self._next_save)
+    def _train(self, training: BaseTraining | Group, pause: float) -> list[Message]:
         before = self._reported_steps
         report = self._next_report(training, pause if self._saving else math.inf)
         sent = self._messages_for(training, report) if report else []
@@ -174,6 +185,7 @@ class JobRunner:
                 compiled=all(each.compiling for each in accelerators),
                 compile_seconds=sum(each.compile_seconds for each in accelerators),
                 device=accelerators[0].device_name,
+                packable=isinstance(training, Training) and training.packs_faithfully,
             ),
             *(Notice(text) for each in accelerators for text in each.notices),
         ]

@@ -19,12 +19,14 @@ from ray.experimental import internal_kv
 from ray.util.metrics import Gauge
 
 from trainables.common import file_use, store, versions
-from trainables.common.messages import Blocked, Ended, Report, RunId, find
+from trainables.common.messages import Blocked, Ended, Packed, Report, RunId, find
 from trainables.training.own import heartbeat
 from trainables.worker import workplace
 from trainables.worker.job import Job
 from trainables.worker.leaks import Leaks
-from trainables.worker.runner import SECONDS_PER_CALL, runner_for
+from trainables.worker.pack_runner import PackRunner
+from trainables.worker.runner import SECONDS_PER_CALL
+from trainables.worker.runners import runner_for
 from trainables.worker.script_runner import ScriptRunner
 
 T = TypeVar("T")
@@ -95,12 +97,18 @@ class Worker(tune.Trainable):
         last_start = time.monotonic() + self._seconds_per_call - SECONDS_PER_CALL
         while not (messages := self._runner.advance()) and time.monotonic() < last_start:
             pass
-        if report := find(Report, messages):
-            self._publish(report.metrics | {"steps": report.steps})
+        packed = find(Packed, messages)
+        for run, own in packed.by_run.items() if packed else [(self._run, messages)]:
+            if report := find(Report, own):
+                self._publish(run, report.metrics | {"steps": report.steps})
         return {"messages": Opaque(messages), "done": find(Ended, messages) is not None}
 
     def suspend(self) -> None:
         self._runner.suspend()
+
+    def drop(self, runs: list[RunId]) -> None:
+        assert isinstance(self._runner, PackRunner)
+        self._runner.drop(runs)
 
     def release(self) -> None:
         """Ends a script now, as Tune may keep this worker idle for long before its `cleanup`."""
@@ -114,7 +122,8 @@ class Worker(tune.Trainable):
         self._runner.close()
         last_resort.cancel()
         self._over.set()
-        self._runner.training = None
+        if not isinstance(self._runner, PackRunner):  # which has let go of its runs
+            self._runner.training = None
         self._collect_garbage()
         if not self._runner.had_gpu_fault:  # or it would raise the same error again
             torch.cuda.empty_cache()
@@ -143,18 +152,17 @@ class Worker(tune.Trainable):
         if self._runner.has_own_trainer:
             watched = (job.run, self._over)
             threading.Thread(target=_send_heartbeats, args=watched, daemon=True).start()
-        study = job.study.encode("ascii", "backslashreplace").decode()  # all that Ray takes
-        self._tags = {"study": study, "trial": str(job.run)}
-        self._status = f"trial {job.run} starting ({study})"
+        self._study = job.study.encode("ascii", "backslashreplace").decode()  # all that Ray takes
+        self._run, self._status = job.run, f"trial {job.run} starting ({self._study})"
 
-    def _publish(self, result: dict[str, Any]) -> None:
+    def _publish(self, run: RunId, result: dict[str, Any]) -> None:
         score = "none yet" if result["score"] is None else f"{result['score']:.4g}"
-        trial, study = self._tags["trial"], self._tags["study"]
+        trial, study = str(run), self._study
         self._status = f"trial {trial} score {score} at {result['steps']:,} steps ({study})"
         print(self._status, flush=True)  # the actor's log in the dashboard
         for name, gauge in self._gauges.items():
             if result.get(name) is not None:
-                gauge.set(result[name], self._tags)
+                gauge.set(result[name], {"study": study, "trial": trial})
 
 
 def _handle_sigterm() -> None:

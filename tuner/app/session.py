@@ -103,7 +103,7 @@ class Session:
                 raise
             controller = begin(executor)
             resuming.apply_changes(recorder, {})
-            self._run(controller, executor)
+            self._run(controller, executor, needs)
         return Outcome(record, self.stops.request, controller.halt)
 
     def _open_executor(
@@ -196,7 +196,12 @@ class Session:
             time.sleep(SECONDS_BETWEEN_LOOKS)
         demand.set(0)
 
-    def _run(self, controller: "StudyController", executor: "Executor") -> None:
+    def _run(self, controller: "StudyController", executor: "Executor", needs: Needs) -> None:
+        from tuner.engine.packing.controller import PackingController
+        from tuner.engine.packing.sizes import PackSizes
+
+        sizes = PackSizes(controller, executor, needs.memory_bytes, needs.gpu_bytes)
+        packing = PackingController(controller, sizes, self.display.notify)
         record, stages = controller.record, controller.stages
         if os.getenv(IN_A_JOB):
             self.display.say(STARTED)
@@ -211,7 +216,7 @@ class Session:
 
             try:
                 with self.stops.enforced():
-                    executor.run(controller, on_tick)
+                    executor.run(packing, on_tick)
                 controller.finish()
             except OSError as error:
                 cause = f"{error.filename or record.folder}: {error.strerror or error}"

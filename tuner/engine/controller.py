@@ -91,6 +91,17 @@ class StudyController:
         return self.num_running + len(self._waiting) + new
 
     @property
+    def num_waiting(self) -> int:
+        """The runs that have been chosen already, and need only a worker."""
+        return len(self._waiting)
+
+    @property
+    def runs_at_hand(self) -> float:
+        """The work that waits for no result, in full runs."""
+        begun = sum(1 - run.steps / int(run.config["steps"]) for run in self._running.values())
+        return begun + len(self._waiting) + self.stages.runs_ready()
+
+    @property
     def wants_more(self) -> bool:
         return not (self._over or self._stopping) and self.stages.clock.left() > 0
 

@@ -42,7 +42,8 @@ class MessageRecorder:
                 if notice := restoration_notice(run):
                     self._notify(notice)
             case Report():
-                recorder.add_report(run, **vars(message))
+                fields = {key: one for key, one in vars(message).items() if key != "packable"}
+                recorder.add_report(run, **fields)
                 if self._boards:
                     self._boards.write(recorder.record.folder_of(run), run.steps, run.metrics)
             case Weights(content, milestone):

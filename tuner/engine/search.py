@@ -18,6 +18,7 @@ from tuner.results.events import End, Ended, Promoted, Reported, SearchEnded
 from tuner.results.journal import read_events
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
+from tuner.search.base import ModelConfig
 from tuner.search.model.features import Features
 from tuner.space.plain import unescape
 from tuner.space.space import Point
@@ -63,6 +64,24 @@ class Search:
     @property
     def pauses_at(self) -> list[int]:
         return self._scheduler.rungs if self._scheduler.stopped_state == "paused" else []
+
+    @property
+    def order_matters(self) -> bool:
+        """Whether what it tries or prunes depends on which results it has seen by then."""
+        learns = isinstance(self._study.settings.search, ModelConfig)
+        return learns or bool(self._scheduler.rungs) or self.budget.steps < math.inf
+
+    def trials_left(self) -> float:
+        affordable = max(0, self.budget.steps_left()) / self._study.steps_per_trial
+        return min(self.budget.trials - len(self._trials), affordable)
+
+    def room_ahead(self, per_finished: float) -> float:
+        """How many trials may begin now, if a model is to see so few running for each ended one."""
+        if not isinstance(search := self._study.settings.search, ModelConfig):
+            return math.inf
+        running = sum(trial.state in ACTIVE_STATES for trial in self._trials)
+        blind = search.random_trials(self._expected_trials()) - len(self._trials)
+        return max(blind, per_finished * (len(self._trials) - running) - running)
 
     def next(self, idle: bool) -> TrialRecord | None:
         """`idle` says that no trial is running, so that waiting will change nothing."""

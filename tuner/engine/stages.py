@@ -95,6 +95,23 @@ class Stages:
     def pauses_at(self) -> list[int]:
         return self._search.pauses_at if self._search else []
 
+    @property
+    def order_matters(self) -> bool:
+        return bool(self._search and self._search.order_matters)
+
+    def room_ahead(self, per_finished: float) -> float:
+        return self._search.room_ahead(per_finished) if self._search else math.inf
+
+    def runs_ready(self) -> float:
+        """How many more runs could begin before any ends."""
+        if self._search:
+            return self._search.trials_left()
+        return self._confirmation.runs_ready() if self._confirmation else 0
+
+    def seconds_left(self) -> float:
+        """For the current stage."""
+        return self._search.budget.seconds_left() if self._search else self.clock.left()
+
     def interrupted(self) -> list[TrialRecord]:
         """The runs of the current stage that were stopped with the study."""
         if self._search:

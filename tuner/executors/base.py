@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from trainables.common.messages import Message, RunId
 from trainables.worker.job import Job
@@ -16,6 +16,12 @@ class Action(enum.Enum):
     """The run is to save a checkpoint and then stop."""
     KILL = enum.auto()
     """The run hangs. The executor ends it and calls `on_killed`."""
+
+
+class Shrink(NamedTuple):
+    """A pack is to continue without these runs."""
+
+    runs: list[RunId]
 
 
 class Controller(Protocol):
@@ -38,7 +44,7 @@ class Controller(Protocol):
 
     def on_started(self, run: RunId) -> None: ...
 
-    def on_messages(self, run: RunId, messages: Sequence[Message]) -> Action:
+    def on_messages(self, run: RunId, messages: Sequence[Message]) -> Action | Shrink:
         """Takes all the messages of one call, as a report is judged with its checkpoint."""
 
     def on_lost(self, run: RunId, cause: str, blameless: bool = False, quiet: bool = False) -> None:
@@ -60,6 +66,8 @@ class Executor(Protocol):
     max_concurrent: int
     placement: str
     """Where each job runs, in words, such as "with 1 CPU each"."""
+    gpu_memory_per_job: float
+    """0 if jobs train on the CPU."""
 
     def memory_per_job(self) -> float:
         """The bytes that each job could have, with as many running as fit now."""

@@ -16,11 +16,11 @@ from trainables.common import file_use
 from trainables.common.messages import Message, RunId
 from trainables.training.own import heartbeat
 from trainables.worker.job import Job
-from trainables.worker.runner import JobRunner, runner_for
-from trainables.worker.script_runner import ScriptRunner
+from trainables.worker.pack_runner import PackRunner
+from trainables.worker.runners import Runner, runner_for
 from tuner.core.errors import InputError
 from tuner.core.machine import usable_memory
-from tuner.executors.base import Action, Controller
+from tuner.executors.base import Action, Controller, Shrink
 from tuner.executors.sizing import GPU_ADVICE
 
 SECONDS_BETWEEN_POLLS = 0.2
@@ -29,6 +29,7 @@ ABORT_SIGNAL = signal.SIGVTALRM  # simulators and job schedulers use SIGALRM and
 
 class LocalExecutor:
     max_concurrent, placement = 1, "in this process"
+    gpu_memory_per_job = 0.0
 
     def __init__(self, kills_hung_runs: bool = False) -> None:
         """By default a silent run is left alone, as it may be at a breakpoint."""
@@ -48,6 +49,7 @@ class LocalExecutor:
                 notify(f"{fault} Training runs on the CPU.")
             else:
                 self._gpu, self.placement = wanted, f"in this process, on {card.name}"
+                self.gpu_memory_per_job = card.memory * min(wanted or 1, 1)
 
     def memory_per_job(self) -> float:
         return usable_memory()
@@ -86,6 +88,8 @@ def _run_job(
                 _stop_if_cuda_is_lost(controller)
             if action is Action.STOP:
                 return
+            if isinstance(action, Shrink) and isinstance(runner, PackRunner):
+                runner.drop(action.runs)
 
 
 def _stop_if_cuda_is_lost(controller: Controller) -> None:
@@ -125,7 +129,7 @@ class _Watcher:
             thread.join()
             signal.signal(ABORT_SIGNAL, handler)
 
-    def advance(self, runner: JobRunner | ScriptRunner) -> list[Message] | None:
+    def advance(self, runner: Runner) -> list[Message] | None:
         """Returns None if the call was aborted."""
         self._aborted, messages = False, None
         with suppress(_Aborted):

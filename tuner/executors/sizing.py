@@ -71,6 +71,8 @@ def size_trials(
         per_gpu = max(1, int(min(per_gpu, MAX_TRIALS_PER_GPU, smallest / max(gpu_bytes, 1))))
         # Ray counts resources in ten-thousandths.
         trial = trial._replace(gpu=10_000 // per_gpu / 10_000)
+    if trial.gpu:
+        trial = trial._replace(card_memory=min(node.card_memory for node in able if node.gpu))
     return Sizing(trial, sum(node.holds(trial) for node in able))
 
 

@@ -182,6 +182,10 @@ class Reported(RunEvent, tag="report"):
     """The length of the run's `episodes.csv` at this report."""
     device: str | None = None
     """`cpu`, or the model of the GPU."""
+    packed: int = 1
+    """How many runs shared its worker."""
+    share: float = 1.0
+    """The part of the time since its last report that it would have taken alone."""
 
     def seed_metrics(self) -> list[Metrics] | None:
         if not (columns := self.per_seed):

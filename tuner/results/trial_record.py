@@ -35,7 +35,10 @@ class TrialRecord:
     """Where it has trained: `cpu`, or the model of a GPU. A resumed run may have moved."""
     began: float = 0.0
     wall: float = 0.0
-    """Seconds from its start to its last report, including evaluation and excluding pauses."""
+    """Seconds from its start to its last report, including evaluation and excluding pauses.
+
+    For a run in a pack, it is the time that it would have taken alone.
+    """
     metrics: Metrics = field(default_factory=dict)
     per_seed: list[Metrics] | None = None
     """Each seed's metrics at the last report. None where `metrics` says it all."""
@@ -79,6 +82,8 @@ class TrialRecord:
                 self.steps, self.seconds = event.steps, event.seconds
                 self.compile_seconds = event.compile_seconds
                 self.episodes_bytes = event.episodes_bytes
+                if self.began:
+                    self.began += (event.time - self.began - self.wall) * (1 - event.share)
                 self.wall = event.time - self.began if self.began else self.seconds
                 self.metrics, self.per_seed = event.metrics, event.seed_metrics()
                 self.curve.append((self.steps, self.score))

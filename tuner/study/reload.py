@@ -31,7 +31,7 @@ from tuner.study.study import DEFAULT_TRIALS, Study
 CHANGEABLE = ("time_limit", "storage", "checkpoint_every", "import_path", "wandb")
 CHANGEABLE_IN_A_SEARCH = (
     *("trials", "step_budget", "confirm", "step_timeout"),
-    *("resources", "max_concurrent"),
+    *("resources", "max_concurrent", "pack"),
 )
 
 

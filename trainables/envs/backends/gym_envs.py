@@ -45,6 +45,8 @@ class GymEnvs(Envs):
         self.action_space, self.horizon = first.action_space, time_limit(first)
         self._shape, self._dtype = (*seeds.shape, *observations.shape), self.spaces.dtype
         self._no_success = np.full(seeds.shape, np.nan)
+        self._never = np.zeros(seeds.shape, bool)
+        self._never.flags.writeable = False
 
     def first(self) -> gym.Env[Any, Any]:
         return self._envs[0, 0]
@@ -63,8 +65,7 @@ class GymEnvs(Envs):
 
     def step(self, actions: Array) -> Step:
         grid = self._seeds.shape
-        successor = np.empty(self._shape, self._dtype)
-        reward, terminal, over = np.empty(grid), np.zeros(grid, bool), np.zeros(grid, bool)
+        successor, reward = np.empty(self._shape, self._dtype), np.empty(grid)
         finished, readings = [], np.empty(grid, object) if self.info_keys else None
         if self._histories:
             self._log.add(actions)
@@ -81,26 +82,26 @@ class GymEnvs(Envs):
             if readings is not None:
                 readings[cell] = read(info, self.info_keys)
             if terminated or truncated:
-                terminal[cell], over[cell] = bool(terminated), True
-                finished.append((cell, info.get("is_success", np.nan)))
+                finished.append((cell, bool(terminated), info.get("is_success", np.nan)))
                 self._final_masks[cell] = deepcopy(mask_in(info))  # a reset may write into it
         self._time += 1
         if self._clock.schedules:
             for env in self._envs.values():
                 self._clock.apply(env, self._time)
-        unclipped = reward.copy() if self._taps else reward
-        for cell, tap in self._taps.items():
-            unclipped[cell] = tap.take_reward()
-        observation, success = successor, self._no_success
+        unclipped = reward
+        if self._taps:
+            unclipped = reward.copy()
+            for cell, tap in self._taps.items():
+                unclipped[cell] = tap.take_reward()
+        observation, terminal, over, success = successor, self._never, self._never, self._no_success
         if finished:
-            observation, success = successor.copy(), success.copy()
-            for cell, succeeded in finished:
-                success[cell] = succeeded
+            observation, terminal, over, success = map(np.copy, (successor, over, over, success))
+            for cell, terminated, succeeded in finished:
+                terminal[cell], over[cell], success[cell] = terminated, True, succeeded
                 observation[cell] = self._next_episode(cell)
-        step = Step(observation, successor, unclipped, reward, terminal, over, success)
-        if readings is not None:
-            return step._replace(games=Games(unclipped, over, success, readings))
-        return step
+        games = None if readings is None else Games(unclipped, over, success, readings)
+        outcome = (observation, successor, unclipped, reward, terminal, over, success)
+        return Step._make((*outcome, None, games, bool(finished)))
 
     def given_masks(self) -> Array:
         given = np.empty((*self._seeds.shape, 2), object)

@@ -75,7 +75,7 @@ class MultiAgentEnvs(Envs):
         for cell in zip(*games.episode_over.nonzero(), strict=True):
             self._next_episode(cell, observation[cell])
         fields = observation, successor, reward, reward, terminal, over, self._no_success, live
-        return Step._make([*map(_merge_agent_axis, fields), games])
+        return Step._make([*map(_merge_agent_axis, fields), games, True])
 
     def given_masks(self) -> Array:
         given = np.stack([np.empty(self._grid, object), self._final_masks], -1)

@@ -62,7 +62,7 @@ class SubprocEnvs(Envs):
         return self._join(self._call(methodcaller("reset")))
 
     def step(self, actions: Array) -> Step:
-        *fields, games = zip(*self._call(_step, self._split(actions)), strict=True)
+        *fields, games, _ = zip(*self._call(_step, self._split(actions)), strict=True)
         joined = self._join_each(fields)
         joined.append(games[0] and Games(*self._join_each(zip(*games, strict=True))))
         return Step(*joined)

@@ -61,7 +61,8 @@ class Capture:
         return {"same": None}
 
     def fields(self, attributes: dict[str, Any], depth: int = 0) -> dict[str, Any]:
-        return {name: self(value, depth) for name, value in attributes.items()}
+        others = (name for name, value in attributes.items() if type(value) not in SCALARS)
+        return attributes | {name: self(attributes[name], depth) for name in others}
 
     def _container(self, value: Any, depth: int) -> dict[str, Any] | None:
         kind = type(value)

@@ -24,6 +24,11 @@ def seed_globals(seed: int, purpose: str) -> None:
     set_states(GlobalRandom(seed, purpose).states)
 
 
+def _words(saved: Sequence[Any]) -> list[int]:
+    (_, python_words, _), (_, numpy_words, position, *_) = saved
+    return [*python_words, *numpy_words.tolist(), position]
+
+
 class GlobalRandom:
     """A private state of the global generators, which is swapped in within `active`."""
 
@@ -31,6 +36,11 @@ class GlobalRandom:
         derived = seeding.derive(seed, f"global {purpose}")
         python, numpy = random.Random(derived), np.random.RandomState(derived)
         self.states: Sequence[Any] = (python.getstate(), numpy.get_state())
+        self._initial = self.states
+
+    @property
+    def was_used(self) -> bool:
+        return _words(self.states) != _words(self._initial)
 
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:

@@ -115,8 +115,11 @@ class Confirmation:
         """How many runs have yet to begin, if no more candidates are dropped."""
         if plan := self._open_plan():
             published = 0 if self._standing(plan).decided else 1 + (plan.baseline is not None)
-            return published * len(plan.publishing) + sum(1 for _ in self._wanted())
+            return published * len(plan.publishing) + self.runs_ready()
         return next(self._options(full_trials)).runs
+
+    def runs_ready(self) -> int:
+        return sum(1 for _ in self._wanted())
 
     def conclude(self) -> None:
         if plan := self._open_plan():

@@ -19,7 +19,7 @@ from trainables.common import versions
 from trainables.worker.runner import SECONDS_PER_CALL
 from trainables.worker.tune import Driver, Opaque, Retired, Worker, last_step
 from tuner.core.errors import InputError
-from tuner.executors.base import Action, Controller
+from tuner.executors.base import Action, Controller, Shrink
 from tuner.executors.ray.capacity import Capacity, live_nodes
 from tuner.executors.ray.gpus import NodeGpus
 from tuner.executors.ray.preflight import Preflight
@@ -46,6 +46,8 @@ class RayExecutor:
         self.max_concurrent = min(fit, most or fit)
         gpu = f" and {sizing.trial.gpu:g} GPU" if sizing.trial.gpu else ""
         self.placement = f"with {sizing.trial.cpu:g} CPU{gpu} each"
+        share = min(sizing.trial.gpu, 1)
+        self.gpu_memory_per_job = share * sizing.trial.card_memory if share else 0.0
         self._gpus, self._notify = gpus, notify
         self._longest_call = min(MAX_SECONDS_PER_CALL, (step_timeout or math.inf) / 4)
         self._preflight: Preflight | None = None
@@ -135,6 +137,7 @@ class _Shared:
     killed: set[str] = field(default_factory=set)
     """Tune's ids, as a killed run may soon be another worker's."""
     suspended: set[str] = field(default_factory=set)
+    shrinking: dict[str, Shrink] = field(default_factory=dict)
     queue: TrialQueue = field(default_factory=TrialQueue)
     worker_is_free: bool = False
     """In this step of Tune's. It would kill a second one, as no trial waits for it yet."""
@@ -203,6 +206,10 @@ class _Callback(_Adapter, tune.Callback):
     ) -> None:
         if result["done"] and (actor := trial.temporary_state.ray_actor):
             actor.release.remote()  # arrives before its next job
+        if shrink := self._shared.shrinking.pop(trial.trial_id, None):
+            trial.temporary_state.ray_actor.drop.remote(
+                shrink.runs
+            )  # and this before its next step
 
     @_bypassing_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:
@@ -249,7 +256,10 @@ class _Stopper(_Adapter, tune.Stopper):
         messages = result.pop("messages").value
         if trial_id in self._shared.killed:
             return False  # or Tune would keep the dead worker for the next trial
-        stops = self._controller.on_messages(result["config"]["trial"], messages) is Action.STOP
+        action = self._controller.on_messages(result["config"]["trial"], messages)
+        if isinstance(action, Shrink):
+            self._shared.shrinking[trial_id] = action
+        stops = action is Action.STOP
         self._shared.worker_is_free |= stops
         return stops
 

@@ -29,7 +29,7 @@ SALVAGEABLE = {
 }
 CHANGEABLE = (
     *("trials", "confirm", "time_limit", "step_budget", "step_timeout", "resources"),
-    *("storage", "checkpoint_every", "import_path", "wandb", "max_concurrent"),
+    *("storage", "checkpoint_every", "import_path", "wandb", "max_concurrent", "pack"),
 )
 
 

@@ -29,6 +29,7 @@ study:
   compile: ["`auto`", "`true`, `false`, or `auto` to compile unless the study is too short to gain from it"]
   storage: [the study's folder, "a shared folder or `s3://bucket/prefix` [for checkpoints](../how-to/cluster.md#choose-where-checkpoints-go)"]
   checkpoint_every: ["30 s, or more if saving is slow", "the time [between checkpoints](../how-to/resume.md#what-is-lost)"]
+  pack: ["`auto`", "how many runs may [share one batched model](../method.md#packing): `auto`, or a number. 1 turns that off"]
   max_concurrent: ["as many as fit", "the most trials that run at once, and that [an autoscaler is asked for](../how-to/cluster.md#autoscale)"]
   step_timeout: ["a minute or more; none with `--local`", "how long a step may take before the trial [counts as hung](../how-to/troubleshoot.md#a-trial-failed-or-diverged)"]
   import_path: ["", "more folders in which to find `module:attribute`, relative to the file; a `command` starts in the first; exports set it"]

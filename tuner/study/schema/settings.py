@@ -4,7 +4,14 @@ import re
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from trainables.common.settings import (
     AnyCase,
@@ -58,6 +65,15 @@ def _storage(address: str) -> str:
     return address
 
 
+def _pack(value: Any) -> Any:
+    if isinstance(value, bool) or str(value).lower() == "auto":
+        return "auto" if value else 1
+    try:
+        return TypeAdapter(Count).validate_python(value)
+    except ValidationError:
+        raise ValueError("must be auto, or how many runs may share a model: 1 or more") from None
+
+
 class Wandb(Settings):
     project: str | None = None
     entity: str | None = None
@@ -86,6 +102,7 @@ class SearchSettings(Settings):
     checkpoint_every: Duration | None = None
     step_timeout: Duration | None = None
     max_concurrent: Count | None = None
+    pack: Annotated[Literal["auto"] | int, BeforeValidator(_pack)] = "auto"
     evidence: dict[str, Any] | None = None
     """An export's record of its confirmation. It has no effect."""
     compile: Annotated[Literal["auto", True, False], AnyCase] = "auto"

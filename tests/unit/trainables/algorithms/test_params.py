@@ -1,16 +1,5 @@
 import pytest
 
-from trainables.algorithms import ALGORITHMS
-
-
-@pytest.mark.parametrize("kind", [kind.params_type for kind in ALGORITHMS.values()])
-def test_runs_can_share_a_model_if_only_their_per_row_fields_differ(kind):
-    assert kind.per_row <= kind.model_fields.keys()
-    own = "tau" if "tau" in kind.model_fields else "clip_range"
-    assert kind(learning_rate=0.5, gamma=0.5, **{own: 0.5}).pack_key == kind().pack_key
-    for other in ({"net_arch": [3]}, {"batch_size": 3}, {"n_steps": 3}, {"network": "siren"}):
-        assert kind(**other).pack_key != kind().pack_key
-
 
 @pytest.mark.parametrize(
     ("keys", "said"),

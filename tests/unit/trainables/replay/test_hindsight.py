@@ -28,7 +28,7 @@ RULES = SimpleNamespace(
 def sampled(strategy, time, n=1, k=3, goal=-1):
     """2,000 samples of one step of each seed's second copy, from ten steps that wrapped."""
     storage = Storage(Spaces((2,), True, 2), (2, 2), capacity=16)
-    reader = Hindsight(NStep(n, 0.5), [0, 1], GoalPlaces(0, 1, 1), RULES, strategy, k)
+    reader = Hindsight(NStep(n, [0.5]), [0, 1], GoalPlaces(0, 1, 1), RULES, strategy, k)
     for now in range(10):
         seen, after = (np.stack([COPIES + t, np.full((2, 2), goal)], -1) for t in (now, now + 1))
         reward, ended = np.full((2, 2), 64.0), (now == ENDS).any(-1)

@@ -28,7 +28,7 @@ def test_three_step_returns_by_hand_across_ends_and_the_wrap():
     storage = Storage(Spaces((1,), True, 2), (1, 1), capacity=7)
     for time in range(10):  # 0 to 2 are overwritten; a time limit at 4, a true end at 7
         storage.add(*one_step(time, 2.0**time, terminal=time == 7, ended=time == 4))
-    batch = NStep(3, 0.5).transitions(storage, np.arange(3, 10)[None], None)
+    batch = NStep(3, [0.5]).transitions(storage, np.arange(3, 10)[None], None)
     assert (storage.oldest, storage.head) == (3, 10)
     assert batch.observation.ravel().tolist() == [3, 4, 5, 6, 7, 8, 9]
     assert batch.reward.ravel().tolist() == [8 + 8, 16, 32 + 32 + 32, 64 + 64, 128, 256 + 256, 512]
@@ -71,7 +71,7 @@ def test_replay_matches_a_naive_twin(stack, pixels, grid, capacity, steps, n):
         storage.add(*entry)
     positions = np.arange(storage.oldest, storage.head)
     assert min(capacity, steps * n_envs) <= len(positions) < capacity + n_envs
-    batch = NStep(n, 0.9).transitions(storage, np.tile(positions, (grid[0], 1)), None)
+    batch = NStep(n, [0.9]).transitions(storage, np.tile(positions, (grid[0], 1)), None)
     for seed, i in np.ndindex(batch.reward.shape):
         time, env = divmod(positions[i], n_envs)
         reward, discount = 0.0, 1.0
@@ -173,8 +173,8 @@ def test_windows_in_replay_are_those_that_the_policy_saw(pixels, grid, capacity,
         storage.add(seen, action, step)
         window.push(step.observation, step.episode_over, step.terminal)
     positions = np.tile(np.arange(storage.oldest, storage.head), (grid[0], 1))
-    plain, last = NStep(n, 0.9).with_last_positions(storage, positions, None)
-    batch = Windows(NStep(n, 0.9), length).transitions(storage, positions, None)
+    plain, last = NStep(n, [0.9]).with_last_positions(storage, positions, None)
+    batch = Windows(NStep(n, [0.9]), length).transitions(storage, positions, None)
 
     def stored(seed, position):
         time, env = divmod(position, grid[1])

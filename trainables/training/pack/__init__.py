@@ -1,0 +1,1 @@
+"""Trains several runs as the rows of one model."""

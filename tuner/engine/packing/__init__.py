@@ -1,0 +1,1 @@
+"""Gives runs that can share a model to one worker."""
