@@ -29,14 +29,22 @@ except GpuUnusable as error:
 FOLDER = "tests/unit/trainables/accel"
 # The project's own options and fixtures would need pytest-xdist, Hypothesis and all of `tuner`.
 TESTS = [
-    *("-m", "pytest", f"{FOLDER}/test_on_a_card.py", "-q", "-m", "gpu", "--tb=short"),
+    *(
+        "-m",
+        "pytest",
+        f"{FOLDER}/test_on_a_card.py",
+        f"{FOLDER}/test_packs.py",
+        "-q",
+        "-m",
+        "gpu",
+        "--tb=short",
+    ),
     *(f"--confcutdir={FOLDER}", "-o", "addopts=--import-mode=importlib"),
 ]
 BENCHMARK = [
-    *("-m", "benchmarks.speed", "sac-wide", "sac-seeds", "sac-pendulum"),
+    *("-m", "benchmarks.speed", "sac-wide", "sac-pack", "sac-pendulum"),
     *("--device=cuda", "--rounds=5"),
 ]
-MANY_RUNS = "The 32 runs are 32 seeds of one configuration, trained as one batched model."
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -59,7 +67,7 @@ def main(argv: list[str] | None = None) -> int:
     print(f"GPU: {found.stdout.strip()}", flush=True)
     tests = _run(TESTS, min(MAX_SECONDS_OF_TESTS, deadline - time.monotonic()))
     benchmark = _run(BENCHMARK, deadline - time.monotonic())
-    print(f"\n{MANY_RUNS}\nTests: {tests or 'passed'}. Benchmark: {benchmark or 'measured'}.")
+    print(f"\nTests: {tests or 'passed'}. Benchmark: {benchmark or 'measured'}.")
     return 1 if tests or benchmark else 0
 
 

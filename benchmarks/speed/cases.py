@@ -40,6 +40,8 @@ class Case:
     activation: Literal["relu", "tanh"] = "relu"
     seeds: int = 1
     """The seeds in our model. A peer trains its seeds one after another, so it is timed on one."""
+    packed: bool = False
+    """Whether they are separate runs in one pack, each with its own learning rate."""
     goal: Goal | None = None
     n_envs: int = 1
     screen_size: int = 84
@@ -76,7 +78,7 @@ class Case:
             updates = "an update" if self.gradient_steps == 1 else f"{self.gradient_steps} updates"
             parts.append(f"{updates} every {self.train_freq} steps")
         if self.seeds > 1:
-            parts.append(f"each of {self.seeds} seeds")
+            parts.append(f"each of {self.seeds} {'packed runs' if self.packed else 'seeds'}")
         return ", ".join(parts)
 
     def updates_in(self, steps: int) -> int:
@@ -206,6 +208,7 @@ _SAC_HOPPER = Case("sac-hopper", "sac", "Hopper-v5", (256, 256), 256, {SB3: 1.7,
 TABLE = [
     replace(_DQN, goal=Goal(RELEASED, 1.4, 2)),
     Case("dqn-seeds", "dqn", "CartPole-v1", (64, 64), 64, {SB3: 8, SBX: None}, seeds=4),
+    Case("dqn-pack", "dqn", "CartPole-v1", (64, 64), 64, {SB3: None}, seeds=16, packed=True),
     Case("td3-pendulum", "td3", "Pendulum-v1", (64, 64), 256, {SB3: 4, SBX: 1.5}),
     replace(_SAC, goal=Goal(RELEASED, 1.2, 1.5)),
     Case("ppo-cartpole", "ppo", "CartPole-v1", (64, 64), 64, {SB3: 5}, **_PPO),
@@ -258,7 +261,7 @@ GPU_TABLE = [
         for case in (*TABLE, _SAC_WIDE)
     ),
     # All 32 in three times the time of one.
-    replace(_SAC_WIDE, name="sac-seeds", seeds=32, peers={ONE_SEED: 32 / 3}),
+    replace(_SAC_WIDE, name="sac-pack", seeds=32, packed=True, peers={ONE_SEED: 32 / 3}),
 ]
 
 

@@ -103,8 +103,10 @@ def _build(name: str, case: Case, device: str, release: Path | None) -> object:
 
         return Released(case, device, release)
     if name in (OURS, ONE_SEED):
-        from benchmarks.speed.ours import Ours
+        from benchmarks.speed.ours import Ours, OursPacked
 
+        if name == OURS and case.packed:
+            return OursPacked(case, device)
         return Ours(case if name == OURS else replace(case, seeds=1), device)
     if name == SB3:
         from benchmarks.speed.peer_sb3 import StableBaselines

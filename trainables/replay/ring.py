@@ -51,7 +51,7 @@ class Ring:
 
     def gather(self, rows: torch.Tensor) -> torch.Tensor:
         """`take` in tensor operations."""
-        return self._table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return torch.unflatten(self._table.index_select(0, rows.flatten()), 0, rows.shape)
 
     def read(self, positions: Array) -> Any:
         return self.take(self.rows(positions))

@@ -184,7 +184,7 @@ class VectorEnvs(Envs):
                     found = read(vector.info_of(i), self.info_keys) if step.live else []
                     readings[seed, start + i] = found
             self._clock.apply(vector.env, self._time)
-        observations, successors, *rest, _ = zip(*steps, strict=True)
+        observations, successors, *rest, _, _ = zip(*steps, strict=True)
         grids = (np.reshape(values, self._seeds.shape) for values in rest)
         reward, learning_reward, terminal, over, success, live = grids
         games = Games(reward * live, over & live, success, readings)

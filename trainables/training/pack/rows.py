@@ -16,7 +16,7 @@ def join(trees: Sequence[Any]) -> Any:
         return tuple(map(join, zip(*trees, strict=True)))
     if isinstance(first, list):
         return [row for tree in trees for row in tree]
-    if not getattr(first, "ndim", 0):
+    if not _has_axes(first):
         return first
     return torch.cat(list(trees)) if isinstance(first, torch.Tensor) else np.concatenate(trees)
 
@@ -26,4 +26,8 @@ def take(tree: Any, rows: slice) -> Any:
         return {key: take(value, rows) for key, value in tree.items()}
     if isinstance(tree, tuple):
         return tuple(take(value, rows) for value in tree)
-    return tree[rows] if isinstance(tree, list) or getattr(tree, "ndim", 0) else tree
+    return tree[rows] if isinstance(tree, list) or _has_axes(tree) else tree
+
+
+def _has_axes(value: Any) -> bool:
+    return isinstance(value, np.ndarray | torch.Tensor) and value.ndim > 0

@@ -204,12 +204,14 @@ class _Callback(_Adapter, tune.Callback):
     def on_trial_result(
         self, iteration: int, trials: Any, trial: Trial, result: dict[str, Any], **info: Any
     ) -> None:
-        if result["done"] and (actor := trial.temporary_state.ray_actor):
+        actor, shrink = (
+            trial.temporary_state.ray_actor,
+            self._shared.shrinking.pop(trial.trial_id, None),
+        )
+        if actor and result["done"]:
             actor.release.remote()  # arrives before its next job
-        if shrink := self._shared.shrinking.pop(trial.trial_id, None):
-            trial.temporary_state.ray_actor.drop.remote(
-                shrink.runs
-            )  # and this before its next step
+        elif actor and shrink:
+            actor.drop.remote(shrink.runs)  # and this before its next step
 
     @_bypassing_tune()
     def on_trial_error(self, iteration: int, trials: Any, trial: Trial, **info: Any) -> None:

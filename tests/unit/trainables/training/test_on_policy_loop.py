@@ -33,7 +33,7 @@ def test_it_learns_each_kind_of_action(env, best):
 def test_a_time_limit_bootstraps_and_a_true_end_does_not(terminates, value):
     env = toy("Constant", length=1, clock=0, terminates=terminates)
     run = trained(env, 800, {"gamma": 0.5, "learning_rate": 0.03, "net_arch": []})
-    start = run.loop._observation
+    start = run.loop.observation
     assert run.learner.state_values(start).item() == pytest.approx(value, abs=0.15)
 
 
@@ -68,7 +68,7 @@ def test_a_long_round_can_pause():
 def test_an_episode_that_cannot_be_restored_ends_as_at_a_time_limit():
     first, second = (Training(config(toy("Remote"), 300, {"n_steps": 64})) for _ in range(2))
     first.advance()  # 15 steps: an episode of 10, and half of the next
-    value = first.learner.state_values(first.loop._observation).item()
+    value = first.learner.state_values(first.loop.observation).item()
     assert second.load_state_dict(first.state_dict()) == 1
     rollout = second.loop.buffer.rollout()
     assert rollout.advantage[14].item() == pytest.approx(
