@@ -69,4 +69,4 @@ def test_it_needs_only_the_modules_that_it_lists(monkeypatch):
     simulated = ["-m", "not gpu", "-k", "resume and (sac or Dice)", "--disable-plugin-autoload"]
     command = [sys.executable, "-c", WITHOUT, " ".join(absent), *gpu.TESTS[2:], *simulated]
     outcome = subprocess.run(command, cwd=gpu.ROOT, capture_output=True, text=True)
-    assert "2 passed" in outcome.stdout, outcome.stdout + outcome.stderr
+    assert "3 passed" in outcome.stdout, outcome.stdout + outcome.stderr
