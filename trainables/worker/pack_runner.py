@@ -1,6 +1,7 @@
 """Runs the jobs of a pack: it trains them together, and each job's own runner does the rest."""
 
 import time
+from bdb import BdbQuit
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,7 +12,6 @@ from trainables.common.messages import (
     Heartbeat,
     Message,
     Packed,
-    Report,
     RunId,
     Suspended,
     Unpacked,
@@ -37,19 +37,23 @@ class PackRunner:
             one.run: JobRunner(replace(one, gpu=job.gpu), store) for one in job.members
         }
         self._pack: Pack | None = None
+        self._slow = set(self._runners)
+        """The runs whose next turn builds, loads or saves."""
         self.had_gpu_fault = False
 
     def advance(self) -> list[Message]:
         now, runners = time.monotonic(), self._runners
         busy = [run for run, runner in runners.items() if runner.busy_at <= now]
         if busy and not (self._pack and self._pack.loop.mid_round):
-            sent = {run: runners[run].work(SECONDS_PER_CALL / len(busy)) for run in busy}
+            sent = self._in_turn(busy)
         else:
             try:
                 sent = self._train()
             except SharedRandom:
                 return [Unpacked("its environment draws from a global generator", for_good=True)]
-            except Exception as error:  # it comes again in the run that is at fault, if any is
+            except BdbQuit:  # the user has left a debugger
+                raise
+            except (Exception, SystemExit) as error:  # it comes again in any run that is at fault
                 self.had_gpu_fault = gpu_fault(error) is not None
                 return [Unpacked(type(error).__name__)]
         return self._packed(sent)
@@ -68,6 +72,17 @@ class PackRunner:
         self.drop(list(self._runners))
         self._close_pack()
 
+    def _in_turn(self, runs: list[RunId]) -> ByRun:
+        """As many as fit in one call, so that a pack is silent for no longer than one run is."""
+        sent, pause = {}, time.monotonic() + SECONDS_PER_CALL
+        for run in runs:
+            runner = self._runners[run]
+            runner.packed = len(self._runners)
+            sent[run] = runner.work(pause - time.monotonic())
+            if time.monotonic() >= pause:
+                break
+        return sent
+
     def _train(self) -> ByRun:
         """Those with the fewest steps go first, so runs that began apart meet at a report."""
         trainings = {r.training: run for run, r in self._runners.items()}
@@ -76,8 +91,7 @@ class PackRunner:
             members = _rearmost([one for one in trainings if isinstance(one, Training)])
             if len(members) == 1:
                 self._close_pack()
-                run = trainings[members[0]]
-                return {run: self._runners[run].work(SECONDS_PER_CALL)}
+                return self._in_turn([trainings[members[0]]])
             if not (self._pack and self._pack.members == members):
                 self._close_pack()
                 self._pack = Pack(members)
@@ -89,13 +103,13 @@ class PackRunner:
 
     def _packed(self, sent: ByRun) -> list[Message]:
         """The files that one run has used, and the silence that it announces, concern them all."""
-        everything, count = [one for own in sent.values() for one in own], len(self._runners)
-        common: list[Message] = [one for one in (files_used(), find(Heartbeat, everything)) if one]
-        if not (everything or common):
+        announced = {run for run, own in sent.items() if find(Heartbeat, own)}
+        self._slow = (self._slow - sent.keys() | announced) & self._runners.keys()
+        silence = Heartbeat(slow=True) if self._slow else None
+        common: list[Message] = [one for one in (files_used(), silence) if one]
+        if not (common or any(sent.values())):
             return []
-        by_run = {
-            run: common + [_among(count, one) for one in sent.get(run, ())] for run in self._runners
-        }
+        by_run = {run: common + sent.get(run, []) for run in self._runners}
         self.drop(run for run, own in sent.items() if own and _is_last(own[-1]))
         return [Packed(by_run)]
 
@@ -108,10 +122,6 @@ class PackRunner:
 def _rearmost(trainings: list[Training]) -> list[Training]:
     wanted = phase(min(trainings, key=lambda one: one.steps))
     return [one for one in trainings if phase(one) == wanted]
-
-
-def _among(count: int, message: Message) -> Message:
-    return replace(message, packed=count) if isinstance(message, Report) else message
 
 
 def _is_last(message: Message) -> bool:

@@ -63,6 +63,8 @@ class JobRunner:
         self._gpu = job.gpu
         self.had_gpu_fault = False
         """If so, this process may be unable to use CUDA again."""
+        self.packed = 1
+        """How many runs share its worker, and wait while it saves."""
         self.training: BaseTraining | Group | None = None
 
     def advance(self) -> list[Message]:
@@ -186,6 +188,7 @@ class JobRunner:
                 compile_seconds=sum(each.compile_seconds for each in accelerators),
                 device=accelerators[0].device_name,
                 packable=isinstance(training, Training) and training.packs_faithfully,
+                packed=self.packed,
             ),
             *(Notice(text) for each in accelerators for text in each.notices),
         ]
@@ -250,7 +253,8 @@ class JobRunner:
             message = Checkpointed(name, self.training.steps, time.monotonic() - started)
             self._has_old_checkpoints = True
         now = time.monotonic()
-        default = max(MIN_SECONDS_BETWEEN_SAVES, TRAINING_TIME_PER_SAVE * (now - started))
+        all_saving = self.packed * (now - started)
+        default = max(MIN_SECONDS_BETWEEN_SAVES, TRAINING_TIME_PER_SAVE * all_saving)
         self._next_save = now + (self._saving.every or default)
         return [message]
 

@@ -16,11 +16,14 @@ def pack_key(config: dict[str, Any]) -> str | None:
     learner, env = ALGORITHMS.get(config.get("algorithm", "")), config.get("env")
     if learner is None or not isinstance(env, dict):
         return None
-    if env.get("processes") or env.get("copies") not in (None, "many"):
+    limits = {env.get("copies"), (config.get("eval_env") or {}).get("copies")}
+    if env.get("processes") or limits - {None, "many"}:
         return None
     params, per_row = config["params"], learner.params_type.per_row
     counts_episodes = "episode" in str(params.get("train_freq"))
-    if counts_episodes or any(params.get(key) for key in OWN_NETWORK_KEYS):
+    # Ranks would be sorted anew whenever a pack and its runs pass their state, about once a second.
+    sorts_replay = params.get("replay", {}).get("name") == "rank"
+    if counts_episodes or sorts_replay or any(params.get(key) for key in OWN_NETWORK_KEYS):
         return None
     # A number, a word such as `auto` and None each ask for other operations.
     shared = {key: type(one).__name__ if key in per_row else one for key, one in params.items()}

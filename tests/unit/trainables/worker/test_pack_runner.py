@@ -1,4 +1,10 @@
 import random
+import time
+from bdb import BdbQuit
+from contextlib import closing
+from dataclasses import replace
+from itertools import pairwise
+from unittest.mock import Mock
 
 import pytest
 
@@ -6,7 +12,8 @@ from building import needs_compiler
 from packed import Heard, alone, jobs
 from toys import Scripted
 from trainables.algorithms import ALGORITHMS
-from trainables.common.messages import Unpacked
+from trainables.common.messages import Heartbeat, Unpacked, find
+from trainables.training.checkpoint import Checkpoints
 from trainables.training.pack.key import pack_key
 from trainables.training.pack.pack import Pack
 from trainables.worker import pack_runner
@@ -84,7 +91,12 @@ def test_every_field_that_may_differ_by_row_differs_below(algorithm):
         ("dqn", "CartPole-v1", {"net_arch": [33, 17], "batch_size": 13, "buffer_size": 50}, {}),
         ("dqn", TWO, {"n_steps": 3, "replay": "proportional", "dueling": True}, {"seeds": 2}),
         ("dqn", "CartPole-v1", {"train_freq": 4, "gradient_steps": 3, "noisy": True}, {}),
-        ("dqn", "masked:Strict", {"double": True, "replay": "rank"}, {"objective": "eval_return"}),
+        (
+            "dqn",
+            "masked:Strict",
+            {"double": True, "replay": "proportional"},
+            {"objective": "eval_return"},
+        ),
         ("dqn", "toys:Bits", {"hindsight": "future", "layer_norm": True}, {}),
         ("dqn", "toys:Recall", {"recurrent": {"length": 3}}, {}),
         ("td3", "Pendulum-v1", {"noise_type": "ornstein_uhlenbeck"} | NORMALISED, {}),
@@ -114,9 +126,9 @@ def test_runs_go_on_alike_as_neighbours_are_dropped_and_after_a_resume(
     members, heard = jobs(tmp_path, algorithm, env, [*rows, rows[0]]), Heard()
 
     def disturb(runner):
-        if heard.steps[0] >= 60:
+        if heard.steps[3] >= 60:
             runner.suspend()
-        elif heard.steps[0] >= 30:
+        elif heard.steps[3] >= 30:
             runner.drop([1])
             return [1]
         return []
@@ -181,10 +193,63 @@ def test_environments_that_draw_from_a_global_generator_are_not_packed(tmp_path,
     assert broken.for_good
 
 
-def test_an_error_of_the_shared_model_is_no_run_s_failure(tmp_path, monkeypatch):
-    monkeypatch.setattr(Pack, "train", lambda *_: bytearray(2**62))
+@pytest.mark.parametrize("error", [MemoryError, SystemExit])
+def test_an_error_of_the_shared_model_is_no_run_s_failure(tmp_path, monkeypatch, error):
+    monkeypatch.setattr(Pack, "train", Mock(side_effect=error))
     members = jobs(tmp_path, "dqn", "CartPole-v1", rows_of("dqn"))
-    assert Heard().run(members) == [Unpacked("MemoryError")]
+    assert Heard().run(members) == [Unpacked(error.__name__)]
+
+
+def test_leaving_a_debugger_leaves_the_study(tmp_path, monkeypatch):
+    members = jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn"))
+    monkeypatch.setattr(Scripted, "step", Mock(side_effect=BdbQuit))
+    with pytest.raises(BdbQuit):
+        Heard().run(members)
+
+
+@pytest.fixture
+def slowed(monkeypatch):
+    """Makes a method take so many seconds, on a clock that otherwise stands still."""
+    now = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+
+    def slowed(owner, name, seconds):
+        as_usual = getattr(owner, name)
+
+        def method(*arguments):
+            now[0] += seconds
+            return as_usual(*arguments)
+
+        monkeypatch.setattr(owner, name, method)
+
+    return slowed
+
+
+def test_no_call_takes_longer_for_the_runs_that_build_or_evaluate_in_it(tmp_path, slowed):
+    members, heard, times = jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn")), Heard(), [0]
+    slowed(Scripted, "__init__", 5)
+    heard.run(members, lambda _: times.append(time.monotonic()))
+    assert [end - start for start, end in pairwise(times) if end > start] == [5] * 6
+    assert heard.said == alone(members)
+
+
+def test_a_pack_announces_a_silence_until_all_of_its_runs_are_built(tmp_path, slowed):
+    members = jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn"))
+    slowed(Scripted, "__init__", 5)
+    with closing(pack_runner.PackRunner(replace(members[0], members=members))) as runner:
+        for _ in members[1:]:
+            (packed,) = runner.advance()
+            assert all(find(Heartbeat, own).slow for own in packed.by_run.values())
+        assert not any(find(Heartbeat, one.by_run[0]) for one in runner.advance())
+
+
+def test_on_slow_storage_a_pack_spends_no_more_of_its_time_saving(tmp_path, slowed):
+    members, heard = jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn")), Heard()
+    slowed(Checkpoints, "save", 2)
+    slowed(Scripted, "step", 1)
+    heard.run(members)
+    saving = 2 * sum(map(len, heard.checkpoints.values()))
+    assert 0 < saving < 0.04 * time.monotonic()
 
 
 @pytest.mark.parametrize(
@@ -211,6 +276,8 @@ def test_some_runs_never_share_a_model(tmp_path):
         {"env": [config["env"]]},
         {"env": config["env"] | {"copies": "one_per_process"}},
         {"env": config["env"] | {"processes": 2}},
+        {"eval_env": config["env"] | {"copies": "one_per_machine"}},
+        {"params": config["params"] | {"replay": {"name": "rank"}}},
         {"params": config["params"] | {"train_freq": [1, "episode"]}},
         {"params": config["params"] | {"conv_layers": [[8, 3, 1]]}},
     ):
