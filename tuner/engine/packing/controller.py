@@ -5,7 +5,16 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
-from trainables.common.messages import Blocked, Message, Packed, Report, RunId, Unpacked, find
+from trainables.common.messages import (
+    Blocked,
+    Ended,
+    Message,
+    Packed,
+    Report,
+    RunId,
+    Unpacked,
+    find,
+)
 from trainables.training.pack.key import pack_key
 from trainables.worker.job import Job
 from tuner.engine.controller import StudyController
@@ -72,6 +81,8 @@ class PackingController:
         by_run = packed.by_run if packed else {one: [] for one in members}
         if any(one and one.by_gpu for one in (find(Blocked, own) for own in by_run.values())):
             self._sizes.failed(self._keys[members[0]], len(members))
+        # Its neighbours may have taken the last licence or the memory, so its retry has none.
+        self._alone.update(one for one in members if _has_failed(by_run[one]))
         stopped = [one for one in members if self._pass_on(one, by_run[one]) is Action.STOP]
         if left := [one for one in members if one not in stopped]:
             self._packs[run] = left
@@ -153,3 +164,7 @@ class PackingController:
         if self.wants_more:
             runs = ", ".join(map(str, members))
             self._notify(f"The pack of trials {runs} broke up ({reason}). Each continues alone.")
+
+
+def _has_failed(messages: Sequence[Message]) -> bool:
+    return any(isinstance(one, Ended) and one.state == "failed" for one in messages)

@@ -29,7 +29,9 @@ class Kind:
     packable: bool = True
     is_quick: bool = False
     gains: deque[float] = field(default_factory=lambda: deque(maxlen=REPORTS_COMPARED))
-    latest: RunId | None = None
+    furthest: RunId | None = None
+    """The latest run to report `most_steps`. Early reports, before any update, come far sooner."""
+    most_steps: int = 0
 
     @property
     def gain(self) -> float | None:
@@ -51,15 +53,18 @@ class PackSizes:
         self._draws[key] += 1
 
     def failed(self, key: str | None, size: int) -> None:
-        self._kinds[key].most = size // 2
+        self._kinds[key].most = min(self._kinds[key].most, size // 2)
 
     def measure(self, key: str, run: RunId, report: Report) -> float:
         """Returns the part of its pack's time that the run would have taken alone."""
         kind, rate = self._kinds[key], report.metrics.get("steps_per_second")
-        kind.latest, kind.packable = run, kind.packable and report.packable
+        kind.packable = kind.packable and report.packable
+        has_updated = report.metrics.get("loss") is not None
+        if has_updated and report.steps >= kind.most_steps:
+            kind.furthest, kind.most_steps = run, report.steps
         if report.packed == 1 and rate:
             kind.alone[report.steps] = rate
-            if report.metrics.get("loss") is not None:  # only now has it made an update
+            if has_updated:
                 steps = report.steps / self._record.find(run).config["env"]["n_envs"]
                 seconds = report.seconds - report.compile_seconds
                 kind.is_quick = seconds < MAX_SECONDS_PER_STEP * steps
@@ -89,8 +94,7 @@ class PackSizes:
         if not kind.packable:
             return 1
         if self._on_gpu:
-            is_untimed = stages.clock.deadline is not None and kind.latest is None
-            return 1 if is_untimed else min(allowed, MOST_ON_A_GPU)
+            return min(allowed, MOST_ON_A_GPU)
         if workers == 1 and stages.order_matters:  # such a study repeats exactly
             return 1
         has_lost = len(kind.gains) == REPORTS_COMPARED and median(kind.gains) < MIN_GAIN
@@ -110,6 +114,8 @@ class PackSizes:
 
     def _in_time(self, kind: Kind) -> float:
         """All of a pack's runs end together, so it gets at most half of the time left."""
-        if kind.latest is None or not (alone := self._record.find(kind.latest).full_wall):
+        if (stages := self._controller.stages).clock.deadline is None:
             return math.inf
-        return self._controller.stages.seconds_left() / 2 * (kind.gain or 1) / alone
+        if kind.furthest is None or not (alone := self._record.find(kind.furthest).full_wall):
+            return 1
+        return stages.seconds_left() / 2 * (kind.gain or 1) / alone

@@ -140,14 +140,25 @@ def test_confirmation_packs_the_seeds_that_wait_for_no_result(workers):
     assert workers("trials=6", "confirm={top: 1, seeds: 5, baseline: false}").play()[6:] == [5]
 
 
-def test_packs_end_within_the_time_limit_and_each_run_is_timed_as_if_alone(workers):
-    pool = workers(*INDEPENDENT, "trials=1000", "time_limit=12s")
+@pytest.mark.parametrize("pack", ["auto", 30])
+def test_packs_end_within_the_time_limit_and_each_run_is_timed_as_if_alone(workers, pack):
+    pool = workers(*INDEPENDENT, "trials=1000", "time_limit=12s", f"pack={pack}")
     sizes = pool.play()
     assert max(sizes) > 4
     assert sizes[-1] == 1
     *whole, _ = pool.record.trials
     assert [trial.wall for trial in whole] == pytest.approx([1] * len(whole), 1e-3)
     assert {trial.state for trial in whole} == {"completed"}
+
+
+def test_a_run_that_has_barely_begun_does_not_set_the_pace(workers, clock):
+    pool = workers(*INDEPENDENT, "trials=1000", "time_limit=12s", workers=2)
+    first, second = pool.take(), pool.take()
+    pool.finish(first)
+    pool.packing.on_started(second.run)
+    clock[0] += 0.01  # before its first update a run is far quicker
+    pool.packing.on_messages(second.run, pool._said(second, 200, 20_000, 1))
+    assert len(pool.take().members) == 5
 
 
 @pytest.mark.parametrize(
@@ -166,6 +177,23 @@ def test_the_runs_of_a_broken_pack_go_on_alone_and_unblamed(workers, break_up, l
     assert pool.play() == [4, 1, 1, 1, 1, *[later] * (4 // later)]
     assert {trial.state for trial in pool.record.trials} == {"completed"}
     assert "The pack of trials 0, 1, 2, 3 broke up" in pool.controller.notices[0]
+
+
+def test_a_run_that_fails_in_a_pack_is_tried_again_alone(workers):
+    pool = workers(*INDEPENDENT, "trials=4", "pack=4")
+    said = {run: scripted.ended("failed", "no licence is free") for run in (2, 3)}
+    said |= {run: scripted.report(1000, 0.0, last=True) for run in (0, 1)}
+    pool.packing.on_messages(pool.take().run, [Packed(said)])
+    assert pool.play() == [4, 1, 1, 1]  # the first is the health check
+    assert {trial.state for trial in pool.record.trials} == {"completed"}
+
+
+def test_packs_that_break_up_never_make_later_ones_larger(workers):
+    pool = workers(*INDEPENDENT, "pack=4", workers=2)
+    first, second = pool.take().run, pool.take().run
+    pool.packing.on_messages(first, [Unpacked("shared", for_good=True)])
+    pool.packing.on_killed(second)
+    assert set(pool.play()[2:]) == {1}
 
 
 def test_a_pack_whose_node_is_lost_forms_again(workers):
