@@ -5,6 +5,7 @@
 
 import json
 import re
+from copy import deepcopy
 
 import pytest
 from ray.autoscaler._private.fake_multi_node.node_provider import FAKE_HEAD_NODE_ID
@@ -33,7 +34,7 @@ CONFIG = {
     "head_node_type": HEAD,
     "available_node_types": {
         HEAD: {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
-        "worker": {"resources": WORKER, "node_config": {}, "min_workers": 0, "max_workers": 4},
+        "worker": {"resources": WORKER, "node_config": {}},
     },
     **{key: {} for key in ("auth", "docker", "file_mounts")},
     **{f"{one}_commands": [] for one in ("initialization", "setup", "head_setup", "worker_setup")},
@@ -42,8 +43,14 @@ CONFIG = {
 }
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_study_gets_workers_up_to_its_limit_and_gives_them_back(tmp_path, version):
+@pytest.mark.parametrize(
+    ("version", "fewest", "most", "limit"),
+    [(1, 0, 4, 2), (2, 0, 4, 2), (1, 1, 4, 2), (2, 1, 2, "null")],
+    ids=["1-from-none", "2-from-none", "1-while-it-runs", "2-less-than-asked"],
+)
+def test_a_study_gets_workers_up_to_a_limit_and_gives_them_back(
+    tmp_path, version, fewest, most, limit
+):
     def workers():
         # A raylet's child bears its name and arguments until it has started its own program.
         listed = head.run("ps", "-wweo", "stat,comm,args")
@@ -58,7 +65,9 @@ def test_a_study_gets_workers_up_to_its_limit_and_gives_them_back(tmp_path, vers
         head = network["head"]
         head.address = "127.0.0.1"  # where its nodes look for it
         project = make_project(head.disk / "project")
-        (head.disk / "cluster.json").write_text(json.dumps(CONFIG))
+        config = deepcopy(CONFIG)
+        config["available_node_types"]["worker"] |= {"min_workers": fewest, "max_workers": most}
+        (head.disk / "cluster.json").write_text(json.dumps(config))
         fake = {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "2"}
         fake["RAY_enable_autoscaler_v2"] = str(version - 1)
         if version == 2:
@@ -66,13 +75,13 @@ def test_a_study_gets_workers_up_to_its_limit_and_gives_them_back(tmp_path, vers
         head.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "drill"}
         options = ["--num-cpus=0", "--include-dashboard=false"]
         head.start_ray("--head", *options, "--autoscaling-config=/mnt/cluster.json", env=fake)
-        assert workers() == 0
-        study = sets(trials=3, max_concurrent=2, env__kwargs__pause=0.02, checkpoint_every="1h")
+        wait_for(lambda: workers() == fewest, pause=1)
+        study = sets(trials=3, max_concurrent=limit, env__kwargs__pause=0.03, checkpoint_every="1h")
         run = [*TUNER, "run", "study.yaml", "--out=out", "--address=127.0.0.1:6379", *study]
         driver = head.start("log", *run, folder="/mnt/project")
         wait_for(the_study_has_ended, 600, pause=1)
         assert driver.wait() == 0, (head.disk / "log").read_text()
-        wait_for(lambda: workers() == 0, pause=1)
+        wait_for(lambda: workers() == fewest, pause=1)
     assert max(seen) == 2
     assert [trial.state for trial in read_record(project / "out").trials] == ["completed"] * 3
     started, ended = (events(project / "out", kind) for kind in ("started", "ended"))
