@@ -30,6 +30,9 @@ CONFIG = {
         "disable_node_updaters": True,
         "disable_launch_config_check": True,
         "launch_multiple": True,
+        # As under KubeRay. Otherwise version 1 lists its nodes, waits for this provider's lock, and
+        # only then counts its launches, so it misses a node that was started in between.
+        "foreground_node_launch": True,
     },
     "head_node_type": HEAD,
     "available_node_types": {

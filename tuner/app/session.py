@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from trainables.config import TrainingConfig
     from tuner.engine.controller import StudyController
     from tuner.executors.base import Executor
+    from tuner.executors.ray.autoscaling import Demand
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,7 @@ class Session:
             raise
         self.stops.listen()
         from tuner.executors.ray.autoscaling import DEFAULT_TRIALS, has_autoscaler
+        from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS
         from tuner.executors.ray.executor import RayExecutor
         from tuner.executors.ray.gpus import NodeGpus
 
@@ -146,8 +148,7 @@ class Session:
         one_a_node = any(env and env.copies == "one_per_machine" for env in envs)
         wanted = config.resources
         gpus = NodeGpus(self.display.notify, tried=needs.uses_pytorch and wanted.gpu != 0)
-        if address is not None:
-            self._wait_for_a_node(record, needs)
+        demand = self._wait_for_a_node(record, needs) if address is not None else None
         nodes = gpus.first_nodes(wanted.gpu)
         sizing = size_trials(nodes, wanted, needs.memory_bytes, one_a_node, needs.gpu_bytes)
         if address is not None and has_autoscaler():  # the study plans for the nodes to come
@@ -158,6 +159,9 @@ class Session:
         )
         if address is not None:
             executor.check_nodes(storage, storage_is_required=needs.storage is not None)
+        if demand:  # only now, as the new nodes would count as idle while they are checked
+            demand.set(0)
+            time.sleep(SECONDS_BETWEEN_LOOKS)  # for the autoscaler to see that their room is free
         self.stops.raise_if_requested()
         stack.enter_context(dashboard.announcing(record.folder, cluster.dashboard))
         if cluster.dashboard and not os.getenv(IN_A_JOB):
@@ -167,7 +171,7 @@ class Session:
                 self.display.say(f"To log in, paste what this prints: {ray} get-auth-token")
         return executor
 
-    def _wait_for_a_node(self, record: StudyRecord, needs: Needs) -> None:
+    def _wait_for_a_node(self, record: StudyRecord, needs: Needs) -> "Demand | None":
         """Only where an autoscaler may add one. Otherwise sizing says what the cluster lacks."""
         from tuner.executors.ray.autoscaling import DEFAULT_TRIALS, Demand, has_autoscaler
         from tuner.executors.ray.capacity import SECONDS_BETWEEN_LOOKS, live_nodes
@@ -179,7 +183,7 @@ class Session:
         wanted, study = needs.config.resources, record.study
         trial = Node(wanted.cpu, wanted.gpu or 0.0, needs.memory_bytes)
         if a_trial_fits() or not has_autoscaler(self.stops.raise_if_requested):
-            return
+            return None
         gpu = f", {trial.gpu:g} GPU" * bool(trial.gpu)
         node = f"a node with {trial.cpu:g} CPU{gpu} and {words.size(needs.memory_bytes)}"
         self.display.say(f"Waiting for the autoscaler to add {node}. `ray status` shows its work.")
@@ -194,7 +198,7 @@ class Session:
                 raise InputError(f"time_limit: passed before the autoscaler added {node}.")
             demand.set(max(1, min(most, left)), live_nodes().values())
             time.sleep(SECONDS_BETWEEN_LOOKS)
-        demand.set(0)
+        return demand
 
     def _run(self, controller: "StudyController", executor: "Executor", needs: Needs) -> None:
         from tuner.engine.packing.controller import PackingController

@@ -1,11 +1,14 @@
 """What a study asks of an autoscaler, with a list in place of Ray's placement groups."""
 
+import contextlib
 import math
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import pytest
 
+from trainables.config import Resources
+from tuner.app.session import Needs, Session
 from tuner.executors.ray import autoscaling, capacity
 from tuner.executors.sizing import Node
 
@@ -97,6 +100,27 @@ def test_a_node_that_joins_by_hand_is_no_sign_of_an_autoscaler(monkeypatch):
         autoscaling, "get_cluster_resource_state", lambda _: Mock(node_states=list(nodes))
     )
     assert not autoscaling.has_autoscaler()
+
+
+def test_the_first_request_holds_its_nodes_until_they_have_been_checked(
+    queued, new_study, monkeypatch
+):
+    def check_nodes(*_, **__):
+        held.append(len(queued))
+
+    held, record = [], new_study("trials=3").record
+    monkeypatch.setattr(autoscaling, "has_autoscaler", lambda *_: True)
+    monkeypatch.setattr(capacity, "live_nodes", lambda: {0: SMALL} if queued else {})
+    monkeypatch.setattr("tuner.executors.ray.connection.connect", MagicMock())
+    monkeypatch.setattr("tuner.executors.ray.workspace.Workspace", Mock())
+    monkeypatch.setattr("tuner.app.session.dashboard", MagicMock())
+    gpus, executor = Mock(first_nodes=lambda _: [SMALL]), Mock(check_nodes=check_nodes)
+    monkeypatch.setattr("tuner.executors.ray.gpus.NodeGpus", Mock(return_value=gpus))
+    monkeypatch.setattr("tuner.executors.ray.executor.RayExecutor", Mock(return_value=executor))
+    needs = Needs(Mock(resources=Resources(), envs=[], eval_env=None), 10, None)
+    with contextlib.ExitStack() as stack:
+        Session(Mock(), address="head:1")._open_executor(stack, record, needs, "storage")
+    assert (held, queued) == ([3], [])
 
 
 def test_memory_is_asked_for_only_where_it_is_what_the_nodes_lack(queued):
