@@ -70,7 +70,7 @@ class PackSizes:
                 kind.is_quick = seconds < MAX_SECONDS_PER_STEP * steps
         elif rate and report.steps in kind.alone:
             kind.gains.append(rate / kind.alone[report.steps])
-        return min(1.0, (kind.gain or report.packed) / report.packed)
+        return min(1.0, kind.gain / report.packed) if kind.gain and report.packed > 1 else 1.0
 
     def size(self, key: str) -> int:
         kind = self._kinds[key]

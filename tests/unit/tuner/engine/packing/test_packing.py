@@ -151,6 +151,12 @@ def test_packs_end_within_the_time_limit_and_each_run_is_timed_as_if_alone(worke
     assert {trial.state for trial in whole} == {"completed"}
 
 
+def test_a_run_alone_keeps_its_own_time_when_packs_are_slower(workers):
+    pool = workers(*INDEPENDENT, gain=0.5)
+    assert pool.play()[-1] == 1
+    assert [trial.wall for trial in pool.record.trials] == pytest.approx([1] * 40, 1e-3)
+
+
 def test_a_run_that_has_barely_begun_does_not_set_the_pace(workers, clock):
     pool = workers(*INDEPENDENT, "trials=1000", "time_limit=12s", workers=2)
     first, second = pool.take(), pool.take()
