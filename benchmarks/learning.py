@@ -100,6 +100,8 @@ CASES: dict[str, dict[str, Any]] = {
         },
     },
 }
+# Stable-Baselines3 asks for pictures, for which LunarLander simulates every particle of exhaust.
+UNRENDERED = {"render_mode": None}
 
 
 def ours(name: str, seed: int) -> float:
@@ -121,7 +123,7 @@ def peer_model(name: str, seed: int) -> Any:
 
     case, algorithm = CASES[name], name.partition("-")[0]
     task = EnvConfig.model_validate(case["env"])
-    params, env = dict(case["params"]), make_vec_env(task.id, task.n_envs)
+    params, env = dict(case["params"]), make_vec_env(task.id, task.n_envs, env_kwargs=UNRENDERED)
     for key, schedule in SCHEDULE_KEYS.items():
         if params.pop(schedule, None):
             params[key] = LinearSchedule(params[key], 0.0, 1.0)  # as Zoo reads lin_0.2
@@ -141,7 +143,9 @@ def peer(name: str, seed: int) -> float:
     torch.set_num_threads(1)
     case, model = CASES[name], peer_model(name, seed)
     model.learn(case["steps"])
-    env = make_vec_env(EnvConfig.model_validate(case["env"]).id, seed=1000 + seed)
+    env = make_vec_env(
+        EnvConfig.model_validate(case["env"]).id, seed=1000 + seed, env_kwargs=UNRENDERED
+    )
     mean, _ = evaluate_policy(model, env, 10)
     return float(mean)
 

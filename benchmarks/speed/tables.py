@@ -13,7 +13,7 @@ MIN_SHARE_OF_THE_CORE = 0.9
 
 def milliseconds(result: Result, name: str) -> list[float]:
     """The time for one step of one seed, in each round."""
-    seeds = result["seeds"] if name == OURS else 1
+    seeds = result["seeds"] if name in (OURS, RELEASED) else 1
     return [1000 * turn["seconds"] / turn["steps"] / seeds for turn in result["turns"][name]]
 
 
