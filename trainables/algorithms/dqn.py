@@ -81,6 +81,8 @@ class DQN(OffPolicyLearner[DQNParams]):
         self._random, self._branches = RandomActions(params, spaces), spaces.branches
         self._episodes = np.zeros((n_seeds, 1))
         self._counts_episodes = any(r.exploration_schedule == "multiplicative" for r in self.rows)
+        rows = enumerate(self.rows)
+        self._target_updates = [(seed, row.target_update_interval, row.tau) for seed, row in rows]
         self._layer_noise = seeding.Draws(self.generators("noisy layers"), seeding.standard_normal)
         weights = self.network.initial_weights(self.generators("q"))
         state = self.trainable("q", weights, self.network) | {"q_target": weights.clone()}
@@ -140,9 +142,9 @@ class DQN(OffPolicyLearner[DQNParams]):
             self._episodes += step.scored.episode_over.sum(1, keepdims=True)
 
     def after_step(self, vector_steps: int, n_envs: int) -> None:
-        for seed, row in enumerate(self.rows):
-            if vector_steps % (row.target_update_interval // n_envs or 1) == 0:
-                self.state["q_target"][seed].lerp_(self.state["q"][seed], row.tau)
+        for seed, interval, tau in self._target_updates:
+            if vector_steps % (interval // n_envs or 1) == 0:
+                self.state["q_target"][seed].lerp_(self.state["q"][seed], tau)
 
     @cached_property
     def _online(self) -> BoundNetwork:

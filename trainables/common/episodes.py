@@ -22,7 +22,7 @@ class Episodes:
         """The study's own metrics. A training that has any replaces this."""
 
     def add(self, step: Games | Step, steps: int) -> None:
-        self._running += step.reward
+        self._running = self._running + step.reward  # in place, NumPy takes twice as long
         if self.own.keys:
             self.own.add_step(step)
         if not (step.may_end and np.count_nonzero(step.episode_over)):

@@ -32,7 +32,7 @@ class Storage:
         self.n_envs, self.device = grid[1], device
         self._length = -(-capacity // self.n_envs)
         self.capacity = self._length * self.n_envs
-        self._time = 0
+        self._move_to(0)
         self.observation_store = _observation_store(spaces)(spaces, grid, self._length, device)
         kind = np.int64 if spaces.discrete else np.float32
         self.actions = Ring(grid, self._length, spaces.action_shape, kind)
@@ -53,14 +53,6 @@ class Storage:
         action = (8 if spaces.discrete else 4) * math.prod(spaces.action_shape)
         masks = spaces.n_actions // 8 if spaces.masks else 0  # in case the environment gives them
         return _observation_store(spaces).bytes_per_step(spaces) + action + masks + 6 + spaces.idles
-
-    @property
-    def oldest(self) -> int:
-        return max(0, self._time - self._length) * self.n_envs
-
-    @property
-    def head(self) -> int:
-        return self._time * self.n_envs
 
     @property
     def has_masks(self) -> bool:
@@ -88,7 +80,7 @@ class Storage:
         self.ends.write(time, step.may_end and step.terminal | step.episode_over)
         if self._live:
             self._live.write(time, np.array(True) if step.live is None else step.live)
-        self._time += 1
+        self._move_to(time + 1)
 
     def rows(self, positions: Array) -> Array:
         """Their rows in each ring of the storage's length."""
@@ -134,8 +126,12 @@ class Storage:
         return {"time": self._time, "seen": self.observation_store.state_dict()}
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self._time = saved["time"]
+        self._move_to(saved["time"])
         self.observation_store.load_state_dict(saved["seen"])
+
+    def _move_to(self, time: int) -> None:
+        self._time, self.head = time, time * self.n_envs
+        self.oldest = self.head - self.capacity if time > self._length else 0
 
 
 def _observation_store(spaces: Spaces) -> type[Frames | Vectors]:

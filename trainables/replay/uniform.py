@@ -20,7 +20,7 @@ class UniformSampler:
             self._ones = np.ones((len(self._ones), size), np.float32)
         # Scaling a float costs a quarter of `Generator.integers` at the size of a batch.
         oldest = storage.oldest
-        positions = (self._draws.take(size) * (storage.head - oldest)).astype(np.int64)
+        positions = (self._draws.take(size) * float(storage.head - oldest)).astype(np.int64)
         return positions + oldest if oldest else positions, self._ones
 
     def update_priorities(self, positions: Array, errors: Array) -> None:

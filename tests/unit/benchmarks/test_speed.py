@@ -202,8 +202,10 @@ def test_a_row_is_judged_by_its_minimum_and_its_aim(goal, row):
     assert tables.against_goal(result) == row
 
 
-def test_only_our_time_is_shared_among_the_seeds():
-    result = result_of({OURS: [2], SB3: [3], FLOOR: [0.25]}, {SB3: None}, seeds=4)
+def test_only_a_batched_model_s_time_is_shared_among_the_seeds():
+    times = {OURS: [2], RELEASED: [4], SB3: [3], FLOOR: [0.25]}
+    result = result_of(times, {SB3: None}, seeds=4)
+    assert tables.ratios(result, RELEASED, OURS) == [2]
     assert tables.verdict(result, SB3) == "6.00x"
     assert tables.ratios(result, OURS, FLOOR) == [2]
 

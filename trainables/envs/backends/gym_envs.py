@@ -83,7 +83,8 @@ class GymEnvs(Envs):
                 readings[cell] = read(info, self.info_keys)
             if terminated or truncated:
                 finished.append((cell, bool(terminated), info.get("is_success", np.nan)))
-                self._final_masks[cell] = deepcopy(mask_in(info))  # a reset may write into it
+                mask = mask_in(info)  # a reset may write into it
+                self._final_masks[cell] = None if mask is None else deepcopy(mask)
         self._time += 1
         if self._clock.schedules:
             for env in self._envs.values():
@@ -95,7 +96,8 @@ class GymEnvs(Envs):
                 unclipped[cell] = tap.take_reward()
         observation, terminal, over, success = successor, self._never, self._never, self._no_success
         if finished:
-            observation, terminal, over, success = map(np.copy, (successor, over, over, success))
+            observation, success = successor.copy(), success.copy()
+            terminal, over = over.copy(), over.copy()
             for cell, terminated, succeeded in finished:
                 terminal[cell], over[cell], success[cell] = terminated, True, succeeded
                 observation[cell] = self._next_episode(cell)

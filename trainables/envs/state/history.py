@@ -15,6 +15,7 @@ from trainables.envs.state.attributes import GENERATORS, SCALARS, Capture, diges
 from trainables.envs.wrappers.rewards import InsertedTap
 
 SMALL_TYPES = frozenset((*SCALARS, *GENERATORS))
+FIXED = ("env", "_saved_kwargs")  # a wrapper's, which are slow to capture at every episode
 Layers = list[dict[str, Any]]
 """Captured attributes, for each wrapper from the outside in, and last for the environment."""
 
@@ -40,7 +41,8 @@ class History:
         """Records the state just before a reset, less the base environment's large values."""
         capture, (*wrappers, base) = Capture(self._chain), self._layers
         small = {name: value for name, value in vars(base).items() if type(value) in SMALL_TYPES}
-        layers = [capture.fields(fields) for fields in (*map(vars, wrappers), small)]
+        own = ({k: v for k, v in vars(one).items() if k not in FIXED} for one in wrappers)
+        layers = [capture.fields(fields) for fields in (*own, small)]
         self._start = {"layers": layers, "global": self._may_use_globals and global_random.states()}
 
     def state_dict(self) -> dict[str, Any]:

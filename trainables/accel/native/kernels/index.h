@@ -14,7 +14,7 @@ struct Indexing {
 };
 
 template <class Move>
-INLINE bool each_entry(const Indexing& x, Move move) {
+INLINE bool each_entry(const Indexing x, Move move) {  // a copy, which no move can overwrite
   for (i64 i = 0; i < x.entries.size; ++i) {
     const i64 index = x.index[x.indices.at[i]];
     if (index < 0 || index >= x.limit) return false;
@@ -24,10 +24,17 @@ INLINE bool each_entry(const Indexing& x, Move move) {
   return true;
 }
 
-EXPORT bool gather(const Indexing& x) {
+// A copy of a known size is one move, and no call.
+template <int BYTES = 64>
+INLINE bool gather_sized(const Indexing& x) {
+  if (x.entry_bytes == BYTES)
+    return each_entry(x, [](char* place, char* entry) { __builtin_memcpy(entry, place, BYTES); });
+  if constexpr (BYTES > 1) return gather_sized<BYTES / 2>(x);
   return each_entry(
       x, [&](char* place, char* entry) { __builtin_memcpy(entry, place, x.entry_bytes); });
 }
+
+EXPORT bool gather(const Indexing& x) { return gather_sized(x); }
 
 EXPORT bool scatter_add(const Indexing& x) {
   return each_entry(x, [](char* place, char* entry) {
