@@ -23,6 +23,8 @@ class Envs(Protocol):
     copies_per_instance: int = 1
     """More than 1 for a user's vector environment."""
     info_keys: Sequence[str] = ()
+    seeds_its_class: bool = False
+    """Whether `reset` has seeded a space that every copy in the process shares."""
 
     def reset(self) -> Array:
         """Seeds every copy and returns the first observations."""

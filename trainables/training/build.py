@@ -71,7 +71,7 @@ class Training(BaseTraining):
         """Whether it has nothing that only a model of its own can keep apart from other runs."""
         spaces = self.loop.envs.spaces
         is_plain = not (spaces.image or spaces.idles or spaces.agents > 1)
-        return is_plain and not self._global_random.was_used
+        return is_plain and not (self._global_random.was_used or self.loop.envs.seeds_its_class)
 
     @property
     def packs_faithfully(self) -> bool:

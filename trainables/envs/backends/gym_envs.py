@@ -52,7 +52,7 @@ class GymEnvs(Envs):
         return self._envs[0, 0]
 
     def reset(self) -> Array:
-        observation = np.empty(self._shape, self._dtype)
+        observation, before = np.empty(self._shape, self._dtype), _class_generators(self.first())
         for cell, env in self._envs.items():
             outcome = env.reset(seed=int(self._seeds[cell]))
             if not (isinstance(outcome, tuple) and len(outcome) == 2):
@@ -61,6 +61,7 @@ class GymEnvs(Envs):
             if encoded.size != observation[cell].size:  # NumPy would silently broadcast it
                 raise ValueError(f"reset gave {outcome[0]!r}, not one of {env.observation_space}")
             observation[cell], self._infos[cell] = encoded, outcome[1]
+        self.seeds_its_class = _class_generators(self.first()) != before
         return observation
 
     def step(self, actions: Array) -> Step:
@@ -185,3 +186,8 @@ class GymEnvs(Envs):
         self._envs[cell].reset(seed=int(self._seeds[cell]))
         self._histories[cell] = History(self._envs[cell])
         return self._histories[cell]
+
+
+def _class_generators(env: gym.Env[Any, Any]) -> list[object]:
+    spaces = (getattr(type(env.unwrapped), f"{x}_space", None) for x in ("observation", "action"))
+    return [getattr(space, "_np_random", None) for space in spaces]

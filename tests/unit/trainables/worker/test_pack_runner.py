@@ -194,6 +194,16 @@ def test_environments_that_draw_from_a_global_generator_are_not_packed(tmp_path,
 
 
 @pytest.mark.parametrize("error", [MemoryError, SystemExit])
+def test_environments_that_seed_a_space_of_their_class_are_not_packed(tmp_path, monkeypatch):
+    def reset(env, seed=None, options=None, as_usual=Scripted.reset):
+        env.observation_space.seed(seed)
+        return as_usual(env, seed=seed)
+
+    monkeypatch.setattr(Scripted, "reset", reset)
+    monkeypatch.setattr(Pack, "__init__", lambda *_: pytest.fail("they share a generator"))
+    assert Heard().run(jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn"))) is None
+
+
 def test_an_error_of_the_shared_model_is_no_run_s_failure(tmp_path, monkeypatch, error):
     monkeypatch.setattr(Pack, "train", Mock(side_effect=error))
     members = jobs(tmp_path, "dqn", "CartPole-v1", rows_of("dqn"))
