@@ -193,7 +193,6 @@ def test_environments_that_draw_from_a_global_generator_are_not_packed(tmp_path,
     assert broken.for_good
 
 
-@pytest.mark.parametrize("error", [MemoryError, SystemExit])
 def test_environments_that_seed_a_space_of_their_class_are_not_packed(tmp_path, monkeypatch):
     def reset(env, seed=None, options=None, as_usual=Scripted.reset):
         env.observation_space.seed(seed)
@@ -204,6 +203,7 @@ def test_environments_that_seed_a_space_of_their_class_are_not_packed(tmp_path, 
     assert Heard().run(jobs(tmp_path, "dqn", "toys:Scripted", rows_of("dqn"))) is None
 
 
+@pytest.mark.parametrize("error", [MemoryError, SystemExit])
 def test_an_error_of_the_shared_model_is_no_run_s_failure(tmp_path, monkeypatch, error):
     monkeypatch.setattr(Pack, "train", Mock(side_effect=error))
     members = jobs(tmp_path, "dqn", "CartPole-v1", rows_of("dqn"))
