@@ -42,7 +42,8 @@ class TrialQueue(FIFOScheduler):
         _forget_ended(tune_controller._tune_controller)
         if not tune_controller._tune_controller._pending_trials:
             return None
-        return next(t for t in reversed(tune_controller.get_trials()) if t.status == Trial.PENDING)
+        trials: list[Trial] = tune_controller.get_trials()
+        return next(trial for trial in reversed(trials) if trial.status == Trial.PENDING)
 
 
 def _forget_ended(controller: Any) -> None:
