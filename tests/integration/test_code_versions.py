@@ -67,6 +67,8 @@ def test_a_training_goes_on_with_the_stored_copy_and_names_what_changed(tuner, s
 
 
 def test_the_copy_has_what_is_read_and_no_output_or_bystander(tuner, stopped):
+    Path("a").mkdir()  # another study, named like the mode in which the simulator opens its log
+    Path("a/journal.jsonl").write_text("{}")
     stopped()
     version = read_record(Path("out")).version
     assert set(version.files) == {*EDITS, "mine/__init__.py", "mine/meshes/cart.stl"}

@@ -239,7 +239,8 @@ class StudyCode:
         stale = any(name not in self._frozen and self._stored(name) for name in self._changed)
         if stale or self._frozen & self._record.version.outputs:
             self._enter()
-        self._report_changes(new)
+        if new:
+            self._report_changes(new)
 
     def _enter(self) -> None:
         record = self._record

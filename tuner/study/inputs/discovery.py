@@ -27,7 +27,7 @@ from trainables.worker import workplace
 from tuner.results.credentials import is_credential, is_named_as_one
 from tuner.results.trust import calls_in
 from tuner.results.version import absolute
-from tuner.study.inputs.file_tree import FileTree, named_paths
+from tuner.study.inputs.file_tree import SKIP_MARKERS, FileTree, named_paths
 from tuner.study.inputs.script_files import command_modules, command_paths
 
 MAX_FILES_IN_A_FOLDER, MAX_BYTES_IN_A_FOLDER = 2000, 10**9
@@ -136,7 +136,7 @@ class Inputs:
                 for match in sorted(glob.glob(text, root_dir=start)):  # noqa: PTH207
                     path = absolute(start, match)
                     is_data = path.suffix and "*" not in text and path.is_file()
-                    if is_data or (tree.holds(path) and not _is_project_or_venv(path, tree)):
+                    if is_data or (tree.holds(path) and not _holds_no_data(path, tree)):
                         self._add(_contents(path, tree), Input(False))
 
     def _add(self, paths: Iterable[Path], kind: Input) -> None:
@@ -203,9 +203,10 @@ def _contents(path: Path, tree: FileTree) -> list[Path]:
     return files if len(files) <= MAX_FILES_IN_A_FOLDER and size <= MAX_BYTES_IN_A_FOLDER else []
 
 
-def _is_project_or_venv(path: Path, tree: FileTree) -> bool:
-    """A string that happens to name the project or a virtual environment is not a data path."""
-    return any(one.is_relative_to(path) for one in tree.folders) or (path / "pyvenv.cfg").exists()
+def _holds_no_data(path: Path, tree: FileTree) -> bool:
+    """A string may happen to name the project, a virtual environment or another study."""
+    is_marked = any((path / marker).exists() for marker in SKIP_MARKERS)
+    return is_marked or any(one.is_relative_to(path) for one in tree.folders)
 
 
 def _possible_paths(module: Path) -> Iterator[str]:
