@@ -1,4 +1,4 @@
-# DQN on Pong, from pixels: a search and its confirmation within 90 minutes on two CPU cores.
+# DQN on Pong, from pixels: a search and its confirmation within 35 minutes on two CPU cores.
 algorithm: dqn
 env:
   id: PongNoFrameskip-v4
@@ -6,7 +6,7 @@ env:
   screen_size: 42
 steps: 200_000
 trials: 12
-time_limit: 88m
+time_limit: 34m
 confirm: {top: 1, seeds: 2, baseline: false} # the winner alone, on two fresh seeds
 save_weights: {marks: [18, 19, 20, 21]}
 # One rung. Much earlier than this, good and bad settings alike lose nearly every point.
