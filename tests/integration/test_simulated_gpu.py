@@ -102,7 +102,7 @@ def test_memory_that_others_take_fails_no_trial_however_often(cli, at_step_5):
 
 def test_a_trial_that_no_card_could_hold_fails_alone(cli, monkeypatch):
     def step(loop, as_usual=Loop.step):
-        if loop.learner.params.gamma != 0.99:  # every trial but the baseline
+        if loop.learner.rows[-1].gamma != 0.99:  # every trial but the baseline
             torch.empty(card.total, device="cuda")
         as_usual(loop)
 
@@ -118,7 +118,7 @@ def test_a_sticky_error_stops_the_study_and_it_resumes_on_the_cpu(cli, at_step_5
         cli(*RUN, "--set", "resources.gpu=1")
     record = read_record(Path("out"))
     assert (record.state, card.error in record.reason) == ("interrupted", True)
-    assert states() == ["paused"]
+    assert states() == ["paused"] * 2  # they were one pack
     assert cli("resume", "out", "--local").status == 2
     assert cli("resume", "out", "--local", "--set", "resources.gpu=0").status == 0
     assert states() == ["completed"] * 2

@@ -148,7 +148,8 @@ def edits(record: StudyRecord, study: Study, import_paths: list[Path] | None = N
     if now["trials"] is None and record.first_study.get("trials") == DEFAULT_TRIALS:
         del now["trials"]  # the file may never have named them
     keys = (key for key in (*CHANGEABLE, *CHANGEABLE_IN_A_SEARCH) if key in now)
-    return [f"{k}={json.dumps(now[k])}" for k in keys if now[k] != record.first_study.get(k)]
+    first = SearchSettings(name=now["name"]).model_dump(mode="json") | record.first_study
+    return [f"{key}={json.dumps(now[key])}" for key in keys if now[key] != first.get(key)]
 
 
 def document_of(
