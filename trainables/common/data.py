@@ -183,7 +183,7 @@ class Step(NamedTuple):
     games: Games | None = None
     """Given only with `readings`, or where the environments' outcomes differ from the slots'."""
     may_end: bool = True
-    """False if it is known that neither end flag is set anywhere, which saves looking."""
+    """False if it is known that no end flag is set, and so that `successor` is `observation`."""
 
     @property
     def scored(self) -> "Games | Step":

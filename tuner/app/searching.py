@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from trainables.accel.native import library
 from tuner.app.outcome import Outcome
 from tuner.app.session import Needs, Session
 from tuner.engine import resuming
@@ -76,6 +77,8 @@ def _drive(
             say(*resumption_lines(recorder.record, plan.scheduler.rungs))
         return controller
 
+    if plan.compile and not (session.local or session.address):
+        library.build_in_background()
     needs = Needs(
         study.common,
         plan.memory_bytes,

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 import uuid
 from functools import cache
 from pathlib import Path
@@ -48,15 +49,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rl-tuner")
 
 
+def build_in_background() -> None:
+    """Fills an empty cache while workers start. They meet any error again, and report it."""
+
+    def build() -> None:
+        with contextlib.suppress(OSError, BuildError):
+            if compiler := find_compiler():
+                _load(compiler, folder)
+
+    folder = cache_folder()  # now, as the home folder is another while Ray starts
+    threading.Thread(target=build, name="building kernels").start()
+
+
 @cache
 def load(compiler: tuple[str, ...]) -> ctypes.CDLL:
+    return _load(compiler, cache_folder())
+
+
+def _load(compiler: tuple[str, ...], cache: Path) -> ctypes.CDLL:
     command, features = _command(compiler)
     # A cluster's nodes may share a home folder and yet have different processors.
     digest = hashlib.sha256(repr((command, features)).encode())
     for source in sorted(SOURCES.iterdir()):
         digest.update(source.read_bytes())
     try:
-        return _load_or_build(command, cache_folder() / f"kernels-{digest.hexdigest()[:24]}.so")
+        return _load_or_build(command, cache / f"kernels-{digest.hexdigest()[:24]}.so")
     except OSError:  # a cache that is read-only, full, or mounted with noexec
         with tempfile.TemporaryDirectory(prefix="tuner-kernels-") as folder:
             return _load_or_build(command, Path(folder, "kernels.so"))

@@ -10,8 +10,6 @@ from trainables.common.episodes import Episodes
 from trainables.envs.base import Envs
 from trainables.training.base_loop import BaseLoop
 
-FIELDS_OF_A_SLOT = Step._fields.index("live")
-
 
 class JoinedEnvs(Envs):
     """Each run keeps its own environments, and saves and closes them."""
@@ -19,6 +17,7 @@ class JoinedEnvs(Envs):
     def __init__(self, loops: Sequence[BaseLoop[Any]], rows: Sequence[slice]) -> None:
         self._loops, self._rows, first = loops, rows, loops[0].envs
         self.spaces, self.action_space = first.spaces, first.action_space
+        self._never = np.zeros(self.reset().shape[:2], bool)
         self.latest: list[Step] = []
         """Each run's part of the last step."""
         self.errors: dict[int, Exception | SystemExit] = {}
@@ -35,9 +34,16 @@ class JoinedEnvs(Envs):
             except (Exception, SystemExit) as error:  # the others have stepped, or still must
                 self.errors[len(latest)] = error
                 latest.append(_standstill(loop.observation))
-        fields = list(zip(*latest, strict=True))
-        joined: list[Any] = [np.concatenate(field) for field in fields[:FIELDS_OF_A_SLOT]]
-        return Step(*joined)
+        observations, successors, _, rewards, terminals, ends, *_, may_end = zip(
+            *latest, strict=True
+        )
+        seen, reward = np.concatenate(observations), np.concatenate(rewards)
+        if any(may_end):
+            successor, terminal, over = map(np.concatenate, (successors, terminals, ends))
+        else:
+            successor, terminal, over = seen, self._never, self._never
+        # Raw rewards and successes go only to each run's own episodes.
+        return Step(seen, successor, reward, reward, terminal, over, reward, may_end=any(may_end))
 
     def given_masks(self) -> Array | None:
         if self._loops[0].masks.current is None:
