@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from trainables.common import seeding
 from trainables.common.data import Array
@@ -66,6 +67,7 @@ class Proposer:
             self._search.build(self._tree) if space.is_searched(self._tree) else Searcher()
         )
         self._tried = {_digest(unescape(trial.config)) for trial in record.trials}
+        self._thread_pools = ThreadpoolController()
         self._feasibility = FeasibilityModel(record)
         self._fitted: tuple[int, Fit] | None = None
         """The first trial that needs a new fit, and the last fit."""
@@ -80,11 +82,13 @@ class Proposer:
         If every candidate is too slow for the time left, it is the fastest.
         """
         too_slow: list[tuple[float, Proposal]] = []
-        for origin, batch in self._batches(expected, bool(prices and prices.weight)):
-            is_exempt = origin == "baseline" or self._search.exhaustive
-            best = self._best(origin, batch, FREE if is_exempt else prices or FREE, too_slow)
-            if best or len(too_slow) >= MAX_TOO_SLOW:
-                break
+        # The models are small, and idle BLAS threads would spin on the trials' cores.
+        with self._thread_pools.limit(limits=1, user_api="blas"):
+            for origin, batch in self._batches(expected, bool(prices and prices.weight)):
+                is_exempt = origin == "baseline" or self._search.exhaustive
+                best = self._best(origin, batch, FREE if is_exempt else prices or FREE, too_slow)
+                if best or len(too_slow) >= MAX_TOO_SLOW:
+                    break
         if best := best or min(too_slow, key=lambda pair: pair[0], default=(0, None))[1]:
             self._tried.add(_digest(best.probed.config.as_study()))
         return best

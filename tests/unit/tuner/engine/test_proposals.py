@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from scripted import play, search
 from tuner.engine.proposals import Prices, Proposer
@@ -24,6 +25,20 @@ def test_a_modelling_search_starts_from_known_settings_and_then_the_middle(new_s
     middle = next(trial for trial in trials if trial.origin == "random").searched["gamma"] == 0.5
     assert bool(known) == middle == (searcher == "tpe")
     assert not known or known[0] == pytest.approx({"gamma": 0.99, "learning_rate": 2.3e-3})
+
+
+def test_the_model_is_fitted_on_one_thread(new_study, monkeypatch):
+    def posterior(model, as_usual=ScoreModel.posterior):
+        seen.append(
+            [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+        )
+        return as_usual(model)
+
+    seen = []
+    monkeypatch.setattr(ScoreModel, "posterior", posterior)
+    with threadpool_limits(2, "blas"):
+        search(new_study("trials=6"), lambda params: params["gamma"])
+    assert seen[0] == [1]
 
 
 def test_when_every_candidate_is_too_slow_the_fastest_is_proposed(new_study):
