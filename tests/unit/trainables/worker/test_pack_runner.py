@@ -1,4 +1,5 @@
 import random
+import sys
 import time
 from bdb import BdbQuit
 from contextlib import closing
@@ -8,6 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 
+import toys
 from building import needs_compiler
 from packed import Heard, alone, jobs
 from toys import Scripted
@@ -73,6 +75,12 @@ BY_ROW = {
 }
 NORMALISED = {"normalize_observations": True, "normalize_rewards": True}
 TWO = {"id": "CartPole-v1", "n_envs": 2}
+
+
+@pytest.fixture(autouse=True)
+def patchable_toys(monkeypatch):
+    """A study in an earlier test may have made the process forget the module."""
+    monkeypatch.setitem(sys.modules, "toys", toys)
 
 
 def rows_of(algorithm, **changes):
