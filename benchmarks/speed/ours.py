@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from benchmarks.speed.cases import Case
-from benchmarks.speed.contender import Contender, Progress
+from benchmarks.speed.own import Own
 from trainables.config import TrainingConfig
 from trainables.training.build import Training
 from trainables.training.pack.pack import Pack
@@ -15,32 +15,15 @@ def configure(case: Case, device: str) -> TrainingConfig:
     return TrainingConfig.model_validate(case.study(device))
 
 
-class Ours(Contender):
+class Ours(Own):
     def __init__(self, case: Case, device: str) -> None:
         super().__init__(device)
         self.training = Training(configure(case, device))
         if self.training.accelerator.device.type != device:
             raise RuntimeError(f"asked for {device}, got {self.training.accelerator.device}")
 
-    def train(self, steps: int) -> None:
-        training = self.training
-        until = training.steps + steps
-        with training.accelerator.active():
-            while training.steps < until:
-                training.loop.step()
-
-    def progress(self) -> Progress:
-        training = self.training
-        return Progress(
-            training.steps, training.learner.updates, training.accelerator.compile_seconds
-        )
-
-    def params(self) -> Any:
-        return self.training.about()["params"]
-
     def notices(self) -> list[str]:
-        accelerator = self.training.accelerator
-        return list(accelerator.notices) or ([] if accelerator.compiling else ["Ran uncompiled."])
+        return list(self.training.accelerator.notices) or super().notices()
 
 
 class OursPacked(Ours):
