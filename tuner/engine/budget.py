@@ -8,6 +8,8 @@ from tuner.core.clock import Clock
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import ACTIVE_STATES
 
+WIND_DOWN = 0.1  # of the time kept for confirmation, for the last trials to end before it
+
 
 @dataclass
 class Budget:
@@ -23,7 +25,12 @@ class Budget:
         self._steps_before = self.record.budgeted_steps
 
     def seconds_left(self) -> float:
-        return self.clock.left() - self.reserved_seconds
+        return self.clock.left() - self.reserved_seconds * (1 + WIND_DOWN)
+
+    def must_cut(self, seconds: float) -> bool:
+        """Whether a trial that needs so much longer must make way for confirmation now."""
+        is_up = self.reserved_seconds > 0 and self.seconds_left() <= 0
+        return is_up and seconds > self.clock.left() - self.reserved_seconds
 
     def steps_left(self) -> float:
         return self.steps - self.record.budgeted_steps

@@ -101,8 +101,7 @@ class Search:
         """How a trial that has just reported must end, or None if it continues."""
         if end := self._at_rungs(trial, previous_steps, trial.steps, None):
             return end
-        out_of_time = self.budget.reserved_seconds and self.budget.seconds_left() <= 0
-        if out_of_time and trial.origin != "baseline":
+        if trial.origin != "baseline" and self.budget.must_cut(trial.full_wall - trial.wall):
             self._cut_short = True
             return End("pruned", f"{OUT_OF_TIME}, but for what confirmation needs")
         return None

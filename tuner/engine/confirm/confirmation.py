@@ -10,18 +10,17 @@ from tuner.core.clock import Clock
 from tuner.engine.confirm.constraints import feasible_first, is_refuted, mean_metrics
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.race import Standing, standing
+from tuner.engine.confirm.timing import SLACK, Timing
 from tuner.results.events import ConfirmationPlanned, ConfirmationRunAdded, Confirmed, End
 from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.search.model.estimates import ScoreModel
-from tuner.study.schema.confirm import ConfirmConfig, Sizes
+from tuner.study.schema.confirm import RACE_SHARE, ConfirmConfig, Sizes
 
 NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh seeds."
-# Runs vary in length, and workers that sat idle may have to start again.
-SLACK, SECONDS_TO_START = 1.1, 5.0
-RESERVED_SLACK = 1.1  # on top, so that what was reserved still fits once the search has wound down
-MAX_SEEDS_IN_SPARE_TIME = 50
+# Spare time goes to the race first, which can still improve the answer, and then to its interval.
+RACE_SHARE_IN_SPARE_TIME, MAX_SEEDS_IN_SPARE_TIME = 1.0, 50
 MAX_ATTEMPTS = 3  # to find a winner whose fresh seeds keep the constraints
 
 
@@ -39,7 +38,7 @@ class Confirmation:
     ) -> None:
         self.step_budget = step_budget
         self._config, self._recorder, self._record = config, recorder, recorder.record
-        self._clock, self._max_concurrent, self._notify = clock, max_concurrent, notify
+        self._clock, self._timing, self._notify = clock, Timing(max_concurrent), notify
 
     def seconds_to_reserve(self, full_trials: float) -> float:
         """Zero while no trial has completed, or if even the smallest confirmation cannot fit."""
@@ -53,7 +52,7 @@ class Confirmation:
         most = self._clock.limit * self._config.largest_share
         # A slow leader may take more than that share, once it has beaten another trial.
         otherwise = least if len(best) > 1 else 0.0
-        return next((need for need in needs if need <= most), otherwise) * RESERVED_SLACK
+        return next((need for need in needs if need <= most), otherwise)
 
     def begin(self, full_trials: float, after_a_search: bool = True) -> None:
         """Plans as much as there are steps and time for, after a search worth `full_trials`."""
@@ -65,17 +64,14 @@ class Confirmation:
             # The search's own best stays in, as only fresh seeds can show that it was lucky.
             best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
             best = feasible_first(self._record, best)
-        # The last of these runs may end beyond the budget.
-        runs = (self.step_budget - self._record.budgeted_steps) / self._record.steps_per_run
-        asked = next(self._options(full_trials))
-        options = list(self._options(full_trials, runs if runs == math.inf else math.ceil(runs)))
-        share = self._config.largest_share if after_a_search else 1
+        asked, options = next(self._options(full_trials)), self._within_steps(full_trials)
+        share = self._config.largest_share if after_a_search and not self._fills_the_time else 1
         most = min(self._clock.left(), self._clock.limit * share)
         sizes = next((one for one in options if self._seconds(one, best) <= most), options[-1])
         if self._seconds(sizes, best) > self._clock.left():
             self._notify(NO_ROOM)
             return
-        if sizes != asked and (self._config.top or self._config.seeds):
+        if sizes != asked and self._config.is_explicit:
             limit = "step budget" if sizes == options[0] else "time limit"
             self._notify(f"The {limit} leaves room for less confirmation than was asked for.")
         elif asked.baseline and not sizes.baseline and best[0].origin != "baseline":
@@ -107,9 +103,11 @@ class Confirmation:
 
     def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
         plan = self._open_plan()
-        if plan and run.origin == "choosing" and run.of not in self._standing(plan).left:
+        if not (plan and run.origin == "choosing"):
+            return None
+        if run.of not in (race := self._standing(plan)).left:
             return End("pruned", f"trial {run.of} is behind on the seeds before this one")
-        return None
+        return End("pruned", "the winner has been chosen") if race.decided else None
 
     def runs_left(self, full_trials: float) -> int:
         """How many runs have yet to begin, if no more candidates are dropped."""
@@ -151,6 +149,18 @@ class Confirmation:
         return winner.id if self._seconds(smallest, best) <= self._clock.left() else None
 
     def _standing(self, plan: ConfirmationPlan) -> Standing:
+        """A race that is slower than planned ends while its winner can still be given a score."""
+        race, trials = self._by_scores(plan), self._record.trials
+        published = (run.of for run in plan.runs if run.origin == "publishing")
+        if (winner := next(published, None)) is not None:  # whatever has come in since
+            others = [one for one in race.left if one != winner]
+            return race._replace(left=[winner, *others], decided=True)
+        if race.decided or self._config.is_explicit:
+            return race
+        left = [trials[one] for one in {*race.left, plan.baseline} if one is not None]
+        return race._replace(decided=self._clock.left() < self._timing.to_publish(left))
+
+    def _by_scores(self, plan: ConfirmationPlan) -> Standing:
         runs = _runs(plan)
         scores: dict[int, list[float | None]] = {one: [] for one in plan.candidates}
         for one, own in scores.items():
@@ -195,8 +205,7 @@ class Confirmation:
 
     def _in_spare_time(self) -> ConfirmationRunAdded | None:
         """What is left of a time limit that ended the search narrows the score's interval."""
-        plan, has_time = self._open_plan(), self._clock.deadline and self._record.cut_short
-        if not (plan and has_time and self._config.seeds is None):
+        if not ((plan := self._open_plan()) and self._fills_the_time):
             return None
         if not (race := self._standing(plan)).decided:
             return None
@@ -217,8 +226,21 @@ class Confirmation:
                 )
         return None
 
-    def _options(self, full_trials: float, most: float = math.inf) -> Iterator[Sizes]:
-        return self._config.options(full_trials, self._record.has_baseline, most)
+    @property
+    def _fills_the_time(self) -> bool:
+        return bool(self._clock.deadline and self._record.cut_short and self._config.seeds is None)
+
+    def _options(self, full_trials: float) -> Iterator[Sizes]:
+        return self._config.options(full_trials, self._record.has_baseline)
+
+    def _within_steps(self, full_trials: float) -> list[Sizes]:
+        """The last run of the race may end beyond the step budget."""
+        record = self._record
+        runs = (self.step_budget - record.budgeted_steps) / record.steps_per_run
+        most = runs if runs == math.inf else math.ceil(runs)
+        is_free = self._fills_the_time and not self._config.is_explicit
+        share = RACE_SHARE_IN_SPARE_TIME if is_free else RACE_SHARE
+        return list(self._config.options(full_trials, record.has_baseline, most, share))
 
     def _eligible(self) -> list[TrialRecord]:
         """Best first. A pruned trial is a candidate only while none has completed."""
@@ -228,9 +250,9 @@ class Confirmation:
 
     def _seconds(self, sizes: Sizes, best: list[TrialRecord]) -> float:
         chosen = _candidates(sizes, best)
-        sizes = sizes._replace(baseline=any(one.origin == "baseline" for one in chosen))
-        each = [one.full_wall for one in sorted(chosen, key=lambda one: one.origin == "baseline")]
-        return sizes.seconds(each, self._max_concurrent) * SLACK + SECONDS_TO_START
+        if self._config.is_explicit:
+            return self._timing.at_most(sizes, chosen)
+        return self._timing.expected(sizes, chosen)
 
     def _fresh_seeds(self) -> Iterator[int]:
         record = self._record

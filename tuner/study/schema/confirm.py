@@ -1,5 +1,6 @@
 """The `confirm` section, and how many runs a confirmation makes."""
 
+import heapq
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -11,13 +12,14 @@ from trainables.common.settings import Count, Settings
 
 RACE_SHARE = 0.25  # the runs that choose the winner, for each full trial's worth of the search
 PUBLISHING_SHARE = 0.125
-MIN_RACE, MAX_RACE, MAX_SEEDS = 4, 60, 10
+MIN_RACE, MAX_RACE = 4, 60
+MIN_SEEDS, MAX_SEEDS = 2, 10
 WIDTH = 1.5  # a round's candidates, over the root of the runs that are left
 
 
 def _enough_for_an_interval(seeds: int) -> int:
-    if seeds < 2:
-        raise ValueError("must be at least 2, because one seed gives no interval")
+    if seeds < MIN_SEEDS:
+        raise ValueError(f"must be at least {MIN_SEEDS}, because one seed gives no interval")
     return seeds
 
 
@@ -36,23 +38,23 @@ class Sizes(NamedTuple):
         return sum(self.rounds) + self.publishing * (1 + self.baseline)
 
     def seconds(self, candidates: Sequence[float], max_concurrent: int) -> float:
-        """The wall time, if the slowest candidates stay in and win. A baseline comes last."""
+        """The wall time, if the candidates finish the race in this order. A baseline comes last."""
         if len(candidates) == 1:
             return _wall_seconds([*candidates] * self.publishing, max_concurrent)
-        published = [max(candidates[:-1]), candidates[-1]] if self.baseline else [max(candidates)]
-        slowest = sorted(candidates, reverse=True)
-        runs = [slowest[:places] for places in self.rounds]
+        runs = [candidates[:places] for places in self.rounds]
         # Where a round drops candidates by rank, the next must wait for its end.
         stages = runs if len(set(self.rounds)) > 1 else [list(chain(*runs))]
-        choosing = sum(_wall_seconds(stage, max_concurrent) for stage in stages)
-        return choosing + _wall_seconds(published * self.publishing, max_concurrent)
+        published = [candidates[0], candidates[-1]][: 1 + self.baseline]
+        stages.append([one for one in published for _ in range(self.publishing)])
+        return sum(_wall_seconds(stage, max_concurrent) for stage in stages)
 
 
 def _wall_seconds(runs: Sequence[float], max_concurrent: int) -> float:
-    """Estimates the wall time of a stage, whose last runs leave the other workers idle."""
-    slowest = max(runs, default=0.0)
-    spread_out = sum(runs) / max_concurrent + slowest * (1 - 1 / max_concurrent)
-    return min(spread_out, slowest * math.ceil(len(runs) / max_concurrent))
+    """Of a stage in which each run goes to the first worker that is free."""
+    free_at = [0.0] * min(len(runs), max_concurrent)
+    for seconds in runs:
+        heapq.heapreplace(free_at, free_at[0] + seconds)
+    return max(free_at, default=0.0)
 
 
 class ConfirmConfig(Settings):
@@ -61,9 +63,13 @@ class ConfirmConfig(Settings):
     baseline: bool = True
 
     @property
+    def is_explicit(self) -> bool:
+        return bool(self.top or self.seeds)
+
+    @property
     def largest_share(self) -> float:
-        """Of a time limit or a step budget. Explicit sizes get a larger one."""
-        return 0.4 if self.top is None and self.seeds is None else 0.75
+        """Of a time limit or a step budget."""
+        return 0.75 if self.is_explicit else 0.4
 
     def race_within(self, runs: float, seeds: int, has_baseline: bool) -> int:
         """How many of a step budget's `runs` choose the winner. A trial takes `seeds` of them.
@@ -72,22 +78,26 @@ class ConfirmConfig(Settings):
         """
         most = min(runs * self.largest_share, runs - seeds)
         race = sum(next(self.options(runs / (1 + RACE_SHARE), has_baseline, most)).rounds)
-        return race if race >= MIN_RACE or self.top or self.seeds else 0
+        return race if race >= MIN_RACE or self.is_explicit else 0
 
     def options(
-        self, full_trials: float, has_baseline: bool = True, most: float = math.inf
+        self,
+        full_trials: float,
+        has_baseline: bool = True,
+        most: float = math.inf,
+        race_share: float = RACE_SHARE,
     ) -> Iterator[Sizes]:
         """The preferred sizes after a search worth `full_trials`, then ever smaller ones.
 
         None has more than `most` runs that choose the winner.
         """
         baseline, is_small = self.baseline and has_baseline, full_trials < 7
-        race = min(round(RACE_SHARE * full_trials), MAX_RACE)
+        race = min(round(race_share * full_trials), MAX_RACE)
         if race < MIN_RACE:
             race = 0 if is_small else 2 + baseline
         usual = min(max(int(PUBLISHING_SHARE * full_trials), 3), MAX_SEEDS)
-        sizes = _halving(race, self.seeds or (2 if is_small else usual), baseline)
-        if self.top or self.seeds:
+        sizes = _halving(race, self.seeds or (MIN_SEEDS if is_small else usual), baseline)
+        if self.is_explicit:
             top = self.top or sizes.top
             seeds = self.seeds or min(max(race // (top + baseline), int(top > 1)), usual)
             sizes = sizes._replace(top=top, rounds=(top + baseline,) * seeds * (top + baseline > 1))
@@ -95,8 +105,8 @@ class ConfirmConfig(Settings):
             sizes = _halving(int(most), sizes.publishing, baseline, sizes.top)
         yield sizes
         top, race, publishing = sizes.top, sum(sizes.rounds), sizes.publishing
-        while race or publishing > 2:
-            fewer_seeds = publishing > 2 + race // 2
+        while race or publishing > MIN_SEEDS:
+            fewer_seeds = publishing > MIN_SEEDS + race // 2
             race, publishing = race - (not fewer_seeds), publishing - fewer_seeds
             sizes = _halving(race, publishing, baseline, top)
             yield sizes
