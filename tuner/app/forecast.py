@@ -72,8 +72,10 @@ class Forecast:
         search = STARTUP_SECONDS + max(first, work / workers + mean / 2 * (1 - 1 / workers))
         if (sizes := self.confirmation(trials)) is None:
             return search, 0.0
-        runs = [mean] * sizes.top + [first] * bool(baseline and sizes.baseline)
-        return search, sizes.seconds(runs[:trials], self.max_concurrent) / self.study.common.seeds
+        compared = [first] * bool(baseline and sizes.baseline and trials > 1)
+        racing, published = ([mean] * sizes.top + compared)[:trials], [mean, *compared]
+        confirming = sizes.seconds(racing, published, self.max_concurrent)
+        return search, confirming / self.study.common.seeds
 
     def trials_within(self, limit: float) -> int:
         counts = range(1, MAX_TRIALS + 1)

@@ -10,15 +10,16 @@ from tuner.core.clock import Clock
 from tuner.engine.confirm.constraints import feasible_first, is_refuted, mean_metrics
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.race import Standing, standing
-from tuner.engine.confirm.timing import SLACK, Timing
+from tuner.engine.confirm.timing import SLACK, Timing, slowdown
 from tuner.results.events import ConfirmationPlanned, ConfirmationRunAdded, Confirmed, End
 from tuner.results.record import ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.search.model.estimates import ScoreModel
-from tuner.study.schema.confirm import RACE_SHARE, ConfirmConfig, Sizes
+from tuner.study.schema.confirm import RACE_SHARE, ConfirmConfig, Sizes, in_turns
 
 NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh seeds."
+CHOSEN = "the winner has been chosen"
 # Spare time goes to the race first, which can still improve the answer, and then to its interval.
 RACE_SHARE_IN_SPARE_TIME, MAX_SEEDS_IN_SPARE_TIME = 1.0, 50
 MAX_ATTEMPTS = 3  # to find a winner whose fresh seeds keep the constraints
@@ -65,7 +66,7 @@ class Confirmation:
             best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
             best = feasible_first(self._record, best)
         asked, options = next(self._options(full_trials)), self._within_steps(full_trials)
-        share = self._config.largest_share if after_a_search and not self._fills_the_time else 1
+        share = self._config.largest_share if after_a_search and not self._may_widen else 1
         most = min(self._clock.left(), self._clock.limit * share)
         sizes = next((one for one in options if self._seconds(one, best) <= most), options[-1])
         if self._seconds(sizes, best) > self._clock.left():
@@ -107,7 +108,7 @@ class Confirmation:
             return None
         if run.of not in (race := self._standing(plan)).left:
             return End("pruned", f"trial {run.of} is behind on the seeds before this one")
-        return End("pruned", "the winner has been chosen") if race.decided else None
+        return End("pruned", CHOSEN) if race.decided else None
 
     def runs_left(self, full_trials: float) -> int:
         """How many runs have yet to begin, if no more candidates are dropped."""
@@ -153,12 +154,17 @@ class Confirmation:
         race, trials = self._by_scores(plan), self._record.trials
         published = (run.of for run in plan.runs if run.origin == "publishing")
         if (winner := next(published, None)) is not None:  # whatever has come in since
-            others = [one for one in race.left if one != winner]
-            return race._replace(left=[winner, *others], decided=True)
-        if race.decided or self._config.is_explicit:
+            left, beaten = (
+                [one for one in own if one != winner] for own in (race.left, race.beaten)
+            )
+            return Standing([winner, *left], True, race.rounds, tuple(beaten))
+        if race.decided or any(run.reason == CHOSEN for run in plan.runs):
+            return race._replace(decided=True)
+        if self._config.is_explicit:
             return race
-        left = [trials[one] for one in {*race.left, plan.baseline} if one is not None]
-        return race._replace(decided=self._clock.left() < self._timing.to_publish(left))
+        racing = [trials[one] for one in {*race.left, plan.baseline} if one is not None]
+        needed = self._timing.to_publish(racing) * slowdown(plan.runs, trials)
+        return race._replace(decided=self._clock.left() < needed)
 
     def _by_scores(self, plan: ConfirmationPlan) -> Standing:
         runs = _runs(plan)
@@ -190,9 +196,8 @@ class Confirmation:
             return
         (left, decided, rounds, _), runs = self._standing(plan), _runs(plan)
         if decided:
-            # The winner comes first, so that it has its score if the time runs out.
             published = [one for one in dict.fromkeys((left[0], plan.baseline)) if one is not None]
-            wanted = [(one, seed, "publishing") for one in published for seed in plan.publishing]
+            wanted = [(*run, "publishing") for run in in_turns(published, plan.publishing)]
         else:
             racing = [one for one in plan.candidates if one in left]
             # A later seed can begin early only if it has a place for all of them.
@@ -205,7 +210,7 @@ class Confirmation:
 
     def _in_spare_time(self) -> ConfirmationRunAdded | None:
         """What is left of a time limit that ended the search narrows the score's interval."""
-        if not ((plan := self._open_plan()) and self._fills_the_time):
+        if not ((plan := self._open_plan()) and self._has_time_to_fill):
             return None
         if not (race := self._standing(plan)).decided:
             return None
@@ -227,8 +232,14 @@ class Confirmation:
         return None
 
     @property
-    def _fills_the_time(self) -> bool:
+    def _has_time_to_fill(self) -> bool:
         return bool(self._clock.deadline and self._record.cut_short and self._config.seeds is None)
+
+    @property
+    def _may_widen(self) -> bool:
+        """With constraints, spare time may be needed to replace the winner."""
+        is_kept = self._config.is_explicit or self._record.objective.bounds
+        return self._has_time_to_fill and not is_kept
 
     def _options(self, full_trials: float) -> Iterator[Sizes]:
         return self._config.options(full_trials, self._record.has_baseline)
@@ -238,8 +249,7 @@ class Confirmation:
         record = self._record
         runs = (self.step_budget - record.budgeted_steps) / record.steps_per_run
         most = runs if runs == math.inf else math.ceil(runs)
-        is_free = self._fills_the_time and not self._config.is_explicit
-        share = RACE_SHARE_IN_SPARE_TIME if is_free else RACE_SHARE
+        share = RACE_SHARE_IN_SPARE_TIME if self._may_widen else RACE_SHARE
         return list(self._config.options(full_trials, record.has_baseline, most, share))
 
     def _eligible(self) -> list[TrialRecord]:

@@ -39,6 +39,8 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
     published = [run for run in ended if run.origin == "publishing" and run.of == winner]
     caveats = _on_seeds(found, record.objective) + _on_cut_episodes(published) + record.caveats
     caveats += _on_rejected(record, winner)
+    if plan.choosing and not race.rounds:
+        caveats.append("The time limit ended the race, so the search alone chose the winner.")
     return found | {"caveats": caveats + _on_earlier_confirmations(record)}
 
 

@@ -29,7 +29,15 @@ class Timing:
         return self.at_most(Sizes(len(candidates), (), MIN_SEEDS, baseline=True), candidates)
 
     def _in_order(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
-        ordered = sorted(candidates, key=lambda one: one.origin == "baseline")
-        sizes = sizes._replace(baseline=ordered[-1].origin == "baseline")
-        each = [one.full_wall for one in ordered]
-        return sizes.seconds(each, self.max_concurrent) * SLACK + SECONDS_TO_START
+        baseline = [one.full_wall for one in candidates if one.origin == "baseline"]
+        others = [one.full_wall for one in candidates if one.origin != "baseline"]
+        racing = [one.full_wall for one in candidates]
+        seconds = sizes.seconds(racing, others[:1] + baseline, self.max_concurrent)
+        return seconds * SLACK + SECONDS_TO_START
+
+
+def slowdown(runs: Sequence[TrialRecord], trials: Sequence[TrialRecord]) -> float:
+    """How many times as long as their trials the completed runs took, and at least 1."""
+    timed = [(run.wall, run.of) for run in runs if run.state == "completed" and run.of is not None]
+    expected = sum(trials[of].full_wall for _, of in timed)
+    return max(1.0, sum(wall for wall, _ in timed) / expected) if expected else 1.0

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import AfterValidator
 
@@ -15,6 +15,7 @@ PUBLISHING_SHARE = 0.125
 MIN_RACE, MAX_RACE = 4, 60
 MIN_SEEDS, MAX_SEEDS = 2, 10
 WIDTH = 1.5  # a round's candidates, over the root of the runs that are left
+T = TypeVar("T")
 
 
 def _enough_for_an_interval(seeds: int) -> int:
@@ -37,21 +38,27 @@ class Sizes(NamedTuple):
         """The most runs that these sizes can need."""
         return sum(self.rounds) + self.publishing * (1 + self.baseline)
 
-    def seconds(self, candidates: Sequence[float], max_concurrent: int) -> float:
-        """The wall time, if the candidates finish the race in this order. A baseline comes last."""
-        if len(candidates) == 1:
-            return _wall_seconds([*candidates] * self.publishing, max_concurrent)
-        runs = [candidates[:places] for places in self.rounds]
+    def seconds(self, racing: Sequence[float], published: Sequence[float], workers: int) -> float:
+        """The wall time, from that of each candidate in the order in which the race ranks them.
+
+        `published` has the winner's, and then any baseline's.
+        """
+        runs = [racing[:places] for places in self.rounds if len(racing) > 1]
         # Where a round drops candidates by rank, the next must wait for its end.
         stages = runs if len(set(self.rounds)) > 1 else [list(chain(*runs))]
-        published = [candidates[0], candidates[-1]][: 1 + self.baseline]
-        stages.append([one for one in published for _ in range(self.publishing)])
-        return sum(_wall_seconds(stage, max_concurrent) for stage in stages)
+        stages.append([one for one, _ in in_turns(published, range(self.publishing))])
+        return sum(_wall_seconds(stage, workers) for stage in stages)
 
 
-def _wall_seconds(runs: Sequence[float], max_concurrent: int) -> float:
+def in_turns(published: Sequence[T], seeds: Sequence[int]) -> list[tuple[T, int]]:
+    """Should the time run out, the winner has its score first, and the comparison next."""
+    turns = [seeds[:MIN_SEEDS], *([seed] for seed in seeds[MIN_SEEDS:])]
+    return [(one, seed) for turn in turns for one in published for seed in turn]
+
+
+def _wall_seconds(runs: Sequence[float], workers: int) -> float:
     """Of a stage in which each run goes to the first worker that is free."""
-    free_at = [0.0] * min(len(runs), max_concurrent)
+    free_at = [0.0] * min(len(runs), workers)
     for seconds in runs:
         heapq.heapreplace(free_at, free_at[0] + seconds)
     return max(free_at, default=0.0)

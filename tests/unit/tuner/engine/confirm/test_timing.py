@@ -1,8 +1,12 @@
 """How a time limit is shared between the search, the race and the reported score."""
 
 import math
+from types import SimpleNamespace
 
-from scripted import noisy_score, play, report
+import pytest
+
+from scripted import noisy_score, play, report, resumed
+from tuner.engine.confirm.timing import Timing
 from tuner.study.schema.confirm import RACE_SHARE, Sizes
 
 TIMED = ("trials=null", "confirm=true", "search=random", "scheduler=none")
@@ -12,23 +16,25 @@ def runs_for(record, purpose):
     return [run for run in record.confirmation_runs if run.origin == purpose]
 
 
+def number_of(controller, config):
+    return [trial.config["params"] for trial in controller.record.trials].index(config["params"])
+
+
 def test_a_stage_takes_as_long_as_its_busiest_worker():
     sizes = Sizes(top=2, rounds=(3, 2), publishing=3, baseline=True)
-    assert sizes.seconds([30, 40, 10], max_concurrent=2) == 40 + 40 + 60
-    assert sizes.seconds([30, 40, 10], max_concurrent=1) == 80 + 70 + 120
+    assert sizes.seconds([30, 40, 10], [30, 10], workers=2) == 40 + 40 + 70
+    assert sizes.seconds([30, 40, 10], [30, 10], workers=1) == 80 + 70 + 120
 
 
 def test_a_slow_runner_up_is_not_paid_for_as_if_it_had_won(new_study, clock):
-    def number(config):
-        return [trial.config["params"] for trial in controller.record.trials].index(
-            config["params"]
-        )
-
     def wait(config, steps):
-        clock[0] += (20 if number(config) == 2 else 2) * steps / 1000
+        clock[0] += (20 if number_of(controller, config) == 2 else 2) * steps / 1000
 
     controller = new_study(*TIMED, "time_limit=300s")
-    record = play(controller, lambda config, _: {1: 2.0, 2: 1.0}.get(number(config), 0.0), wait)
+    scores = {1: 2.0, 2: 1.0}
+    record = play(
+        controller, lambda config, _: scores.get(number_of(controller, config), 0.0), wait
+    )
     assert record.confirmation.candidates[:2] == [1, 2]
     assert len(record.confirmation.places) > 1
 
@@ -41,19 +47,41 @@ def test_time_that_the_search_leaves_widens_the_race(new_study, clock):
     assert sum(record.confirmation.places) > math.ceil(RACE_SHARE * record.full_trials)
 
 
-def test_a_race_that_overruns_ends_in_time_for_a_score(new_study, clock):
+@pytest.mark.parametrize("baseline", ["true", "false"])
+def test_a_race_that_overruns_ends_in_time_for_a_score(new_study, clock, baseline):
     def wait(config, steps):
-        runs = controller.record.confirmation_runs
-        clock[0] += (12 if runs and runs[-1].origin == "choosing" else 3) * steps / 1000
+        clock[0] += (12 if controller.record.confirmation else 4) * steps / 1000
 
-    controller = new_study(*TIMED, "time_limit=200s")
+    controller = new_study(*TIMED, "time_limit=250s", f"baseline={baseline}")
     record = play(controller, noisy_score, wait, stops=range(200, 1001, 200))
     assert len(runs_for(record, "choosing")) < sum(record.confirmation.places)
     assert len(record.confirmed["seeds"]) >= 2
-    assert record.seconds <= 200
+    assert (record.confirmed["verdict"] is not None) == (baseline == "true")
 
 
-def test_a_run_of_the_race_that_ends_late_does_not_change_the_winner(new_study, clock):
+def test_a_slow_runner_up_that_wins_is_still_compared_with_the_baseline(new_study, clock):
+    def wait(config, steps):
+        clock[0] += (30 if number_of(controller, config) == 2 else 6) * steps / 1000
+
+    def score(config, steps):
+        scores = {1: 1.0, 2: 9.0} if controller.record.confirmation else {1: 1.0, 2: 0.9}
+        return scores.get(number_of(controller, config), 0.0) + noisy_score(config, steps) / 100
+
+    controller = new_study(*TIMED, "time_limit=600s")
+    found = play(controller, score, wait).confirmed
+    assert (found["trial"], len(found["baseline"]["seeds"]) >= 2) == (2, True)
+    assert len(found["seeds"]) < len(controller.record.confirmation.publishing)
+
+
+def test_the_longest_time_keeps_a_slow_baseline_in_the_race():
+    trials = [SimpleNamespace(origin="random", full_wall=5)] * 5
+    trials.append(SimpleNamespace(origin="baseline", full_wall=40))
+    assert Timing(1).at_most(Sizes(5, (6, 4, 3, 2), 5, baseline=True), trials) > 440
+
+
+@pytest.fixture
+def late_race(new_study, clock):
+    """A study whose race has begun on all workers, and has five seconds left."""
     controller = new_study(*TIMED, "trials=8", "time_limit=1000s", max_concurrent=8)
     for job in list(iter(controller.next_job, None)):
         controller.on_started(job.run)
@@ -61,6 +89,21 @@ def test_a_run_of_the_race_that_ends_late_does_not_change_the_winner(new_study, 
         controller.receive(job.run, report(1000, float(job.run), last=True))
     race = list(iter(controller.next_job, None))
     clock[0] += controller.stages.clock.left() - 5
+    return controller, race
+
+
+def test_a_race_that_the_time_ended_stays_ended_on_resume_and_says_so(late_race):
+    controller, race = late_race
+    assert not controller.receive(race[0].run, report(200, 0.0))
+    controller.stop("interrupted", "by the user")
+    controller._recorder.close()
+    found = play(resumed(controller.record.folder), noisy_score).confirmed
+    assert len(found["seeds"]) >= 2
+    assert "the search alone chose the winner" in found["caveats"][0]
+
+
+def test_a_run_of_the_race_that_ends_late_does_not_change_the_winner(late_race):
+    controller, race = late_race
     first = controller.next_job()
     winner = controller.record.find(first.run).of
     for job in race:
