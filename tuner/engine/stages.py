@@ -9,7 +9,8 @@ from typing import Self
 from trainables.common.messages import OUT_OF_TIME
 from tuner.core.clock import Clock
 from tuner.engine import ending
-from tuner.engine.confirm.confirmation import NO_ROOM, Confirmation
+from tuner.engine.confirm.confirmation import Confirmation
+from tuner.engine.confirm.planning import NO_ROOM
 from tuner.engine.ending import Halt
 from tuner.engine.search import Search
 from tuner.results.events import End, SearchResumed, StopState
@@ -72,7 +73,7 @@ class Stages:
         record, settings = self._record, study.settings
         self.clock.limit = settings.time_limit or math.inf
         if self._confirmation:
-            self._confirmation.step_budget = settings.step_budget or math.inf
+            self._confirmation.planner.step_budget = settings.step_budget or math.inf
         goes_on = record.searched and grows(record, {})
         for run in record.confirmation_runs if goes_on else ():
             if run.state in ACTIVE_STATES:
@@ -139,7 +140,7 @@ class Stages:
     def reserve_time(self) -> None:
         """Keeps the end of the time limit for confirmation, by the latest timings."""
         if self._search and self._confirmation and self.clock.deadline is not None:
-            needed = self._confirmation.seconds_to_reserve(self._search.full_trials())
+            needed = self._confirmation.planner.seconds_to_reserve(self._search.full_trials())
             self._search.budget.reserved_seconds = needed
 
     def steps_left(self) -> float:

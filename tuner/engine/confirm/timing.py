@@ -36,6 +36,10 @@ class Timing:
         return seconds * SLACK + SECONDS_TO_START
 
 
+def without_slack(seconds: float) -> float:
+    return (seconds - SECONDS_TO_START) / SLACK
+
+
 def slowdown(runs: Sequence[TrialRecord], trials: Sequence[TrialRecord]) -> float:
     """How many times as long as their trials the completed runs took, and at least 1."""
     timed = [(run.wall, run.of) for run in runs if run.state == "completed" and run.of is not None]

@@ -125,3 +125,11 @@ def test_a_trial_that_is_nearly_done_may_end_before_confirmation(new_study, cloc
         last.add(record.trials[-1].steps)
     assert 1000 in last
     assert not last & {800, 900}
+
+
+def test_two_seeds_that_only_just_fit_are_tried(new_study, clock):
+    def wait(config, steps):
+        clock[0] += 10 * steps / 1000
+
+    record = play(new_study(*TIMED, "trials=1", "time_limit=33s"), noisy_score, wait)
+    assert len(record.confirmed["seeds"]) == 2
