@@ -174,10 +174,14 @@ class Confirmation:
             for one in (race.left[0], plan.baseline)
             if one is not None
         }
+        # A pack asks for runs well before it has a worker for them.
+        waiting = (run.of for run in plan.runs if run.state == "pending" and run.of is not None)
+        queued = sum(self._record.trials[one].full_wall for one in waiting)
+        left = self._clock.left() - queued / self._timing.max_concurrent
         for one, own in sorted(runs.items(), key=lambda item: len(item[1])):
             timed = [run for run in own if run.state == "completed"]
             seconds = max(run.full_wall for run in timed or [self._record.trials[one]])
-            if len(own) < MAX_SEEDS_IN_SPARE_TIME and seconds * SLACK <= self._clock.left():
+            if len(own) < MAX_SEEDS_IN_SPARE_TIME and seconds * SLACK <= left:
                 used = {run.seeds[0] for run in own}
                 shared = (run.seeds[0] for other in runs.values() for run in other)
                 seeds = chain(shared, fresh_seeds(self._record))

@@ -133,3 +133,14 @@ def test_two_seeds_that_only_just_fit_are_tried(new_study, clock):
 
     record = play(new_study(*TIMED, "trials=1", "time_limit=33s"), noisy_score, wait)
     assert len(record.confirmed["seeds"]) == 2
+
+
+def test_spare_time_is_not_promised_to_more_runs_than_it_holds(new_study, clock):
+    controller = new_study(*TIMED, "time_limit=100s")
+    while not any(run.origin == "publishing" for run in controller.record.confirmation_runs):
+        job = controller.next_job()
+        controller.on_started(job.run)
+        clock[0] += 3
+        controller.receive(job.run, report(1000, noisy_score(job.config, 0), last=True))
+    drawn_ahead = list(iter(controller.next_job, None))
+    assert 0 < 3 * len(drawn_ahead) <= controller.stages.clock.left()
