@@ -6,7 +6,7 @@ Zoo runs TPE with its median pruner. Its searches take hours, so their winners a
 zoo_searches.jsonl. Those times suit only the processor that it names: on another, give --searches a
 new file. Start-up and confirmation count against us, and we get no known settings of the task. Both
 sides' winners are trained by our learner on unseen seeds, and play ten greedy episodes. Each result
-is saved as it comes.
+is saved as it comes. zoo_results.jsonl has those in the docs, and --results can continue it.
 """
 
 import argparse
@@ -63,7 +63,7 @@ class Task:
 _CARTPOLE_ENTRY = {"buffer_size": 100_000, "learning_starts": 1000}
 # Zoo's entries have 50,000 and 20,000 steps, with which its searches take several hours.
 TASKS = {
-    "cartpole": Task("dqn", "CartPole-v1", 20_000, zoo_ranges.DQN, _CARTPOLE_ENTRY),
+    "cartpole": Task("dqn", "CartPole-v1", 10_000, zoo_ranges.DQN, _CARTPOLE_ENTRY),
     "pendulum": Task("sac", "Pendulum-v1", 3_000, zoo_ranges.SAC),
 }
 
@@ -84,16 +84,12 @@ def zoo_search(task: Task, repeat: int, trials: int, steps: int) -> Result:
         seconds = min(time.perf_counter() - started, _processor_seconds() - used)
         best = optuna.load_study(study_name="zoo", storage=storage).best_trial
     found = {"seconds": seconds, "reported": best.value, "winner": task.winner(best.params, steps)}
-    return found | {"processor": _processor()}
+    return found | {"processor": machine.processor()}
 
 
 def _processor_seconds() -> float:
     times = os.times()
     return times.children_user + times.children_system
-
-
-def _processor() -> str:
-    return machine.describe(None, None)["CPU"]
 
 
 def zoo_searches(name: str, arguments: argparse.Namespace) -> list[Result]:
@@ -113,7 +109,7 @@ def compare(name: str, searches: list[Result], arguments: argparse.Namespace) ->
     results, task = Results(arguments.results), TASKS[name]
     our_scores, zoo_scores = [], []
     for repeat, theirs in zip(arguments.repeats, searches, strict=True):
-        if theirs["processor"] != _processor():
+        if theirs["processor"] != machine.processor():
             print(f"Zoo's time was measured on {theirs['processor']}.", file=sys.stderr)
         limit = round(arguments.share * theirs["seconds"] - START_UP_SECONDS)
         study = task.study(arguments.steps)

@@ -25,7 +25,7 @@ def gpu() -> str | None:
 
 def describe(core: int | None, gpu_name: str | None) -> dict[str, str]:
     facts = {
-        "CPU": _processor(),
+        "CPU": processor(),
         "core": "not pinned" if core is None else f"{core} of {os.cpu_count()}",
         "cores of a search": str(len(cores()) or os.cpu_count()),
         **({"GPU": gpu_name} if gpu_name else {}),
@@ -38,9 +38,10 @@ def describe(core: int | None, gpu_name: str | None) -> dict[str, str]:
     return facts
 
 
-def _processor() -> str:
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
+def processor(info: Path = Path("/proc/cpuinfo")) -> str:
+    """With its generation, which a virtual machine leaves out of the name."""
+    with contextlib.suppress(OSError, KeyError):
+        pairs = (line.partition(":") for line in info.read_text().splitlines())
+        facts = {name.strip(): value.strip() for name, _, value in pairs}
+        return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
     return platform.processor() or "unknown"
