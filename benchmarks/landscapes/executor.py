@@ -38,7 +38,7 @@ class ReplayExecutor:
     report, and is abandoned if that comes too late.
     """
 
-    placement = "on simulated workers"
+    placement, seconds_to_stop = "on simulated workers", 0.0
 
     def __init__(self, landscape: Landscape, common: TrainingConfig, workers: int) -> None:
         if common.target_score is not None:

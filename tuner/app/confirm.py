@@ -45,7 +45,8 @@ def confirm(session: Session, folder: Path, overrides: Sequence[str] = ()) -> Ou
         def begin(executor: Executor) -> StudyController:
             recorder.reopen()
             code.save()
-            clock = Clock(session.started, request.time_limit or float("inf"))
+            limit = request.time_limit or float("inf")
+            clock = Clock(session.started, limit, executor.seconds_to_stop)
             confirmation = Confirmation(
                 request.confirm, recorder, clock, executor.max_concurrent, notify
             )

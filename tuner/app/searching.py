@@ -70,7 +70,9 @@ def _drive(
             resuming.reopen(recorder, changes)
             code.save()
         started = session.started - float(os.getenv(SECONDS_USED, "0"))
-        stages = Stages.of_study(study, plan, recorder, notify, started, workers)
+        stages = Stages.of_study(
+            study, plan, recorder, notify, started, workers, executor.seconds_to_stop
+        )
         editor = Editor(recorder.record, code, executor.memory_per_job, (study, plan))
         controller = StudyController(recorder, stages, notify, session.stops, code, editor)
         if changes is not None:

@@ -46,10 +46,11 @@ class Stages:
         notify: Callable[[str], None],
         started: float,
         max_concurrent: int = 1,
+        seconds_to_stop: float = 0.0,
     ) -> Self:
         """Continues from wherever the journal ends."""
         record, wanted = recorder.record, study.settings.confirm
-        clock = Clock(started, study.settings.time_limit or math.inf)
+        clock = Clock(started, study.settings.time_limit or math.inf, seconds_to_stop)
         search = confirmation = None
 
         def new_search(study: Study, plan: Plan) -> Search:

@@ -68,6 +68,7 @@ class Executor(Protocol):
     """Where each job runs, in words, such as "with 1 CPU each"."""
     gpu_memory_per_job: float
     """0 if jobs train on the CPU."""
+    seconds_to_stop: float
 
     def memory_per_job(self) -> float:
         """The bytes that each job could have, with as many running as fit now."""

@@ -28,7 +28,7 @@ ABORT_SIGNAL = signal.SIGVTALRM  # simulators and job schedulers use SIGALRM and
 
 
 class LocalExecutor:
-    max_concurrent, placement = 1, "in this process"
+    max_concurrent, placement, seconds_to_stop = 1, "in this process", 0.0
     gpu_memory_per_job = 0.0
 
     def __init__(self, kills_hung_runs: bool = False) -> None:

@@ -33,6 +33,8 @@ SIGNS_OF_A_LOST_NODE = ("node has died", "node was terminated", "is unavailable"
 
 
 class RayExecutor:
+    seconds_to_stop = 5.0
+
     def __init__(
         self,
         sizing: Sizing,

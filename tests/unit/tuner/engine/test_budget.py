@@ -3,6 +3,7 @@
 import pytest
 
 from scripted import STUDY, gist, noisy_score, play, report, resumed
+from tuner.core.clock import Clock
 from tuner.core.errors import InputError
 from tuner.engine import resuming
 
@@ -114,3 +115,8 @@ def test_a_time_limit_is_used_and_kept(new_study, clock, limit):
     assert {run.state for run in record.confirmation_runs} == {"completed"}
     assert len(set(record.confirmed["seeds"])) > len(record.confirmation.publishing)
     assert record.confirmed_sizes()["seeds"] == min(len(record.confirmed["seeds"]), 10)
+
+
+@pytest.mark.parametrize(("limit", "deadline"), [(20, 18), (90, 85), (200, 194), (3600, 3590)])
+def test_training_ends_early_enough_for_the_executor_to_stop(limit, deadline):
+    assert Clock(0, limit, seconds_to_stop=5).deadline == pytest.approx(deadline)
