@@ -37,7 +37,7 @@ class Planner:
         """Best first. A pruned trial is a candidate only while none has completed."""
         best = self.record.best_trials()
         best = [trial for trial in best if trial.state == "completed"] or best
-        return feasible_first(self.record, best)
+        return feasible_first(self.record, self._without_the_slow(best))
 
     def preferred(self, full_trials: float) -> Sizes:
         return next(self._options(full_trials))
@@ -57,7 +57,8 @@ class Planner:
         needs = (self._seconds(sizes, best) for sizes in options)
         most = self.clock.limit * self.config.largest_share
         # A slow leader may take more than that share, once it has beaten another trial.
-        otherwise = least if len(best) > 1 else 0.0
+        has_rival = sum(trial.state == "completed" for trial in self.record.trials) > 1
+        otherwise = least if has_rival else 0.0
         return next((need for need in needs if need <= most), otherwise)
 
     def plan(self, full_trials: float, after_a_search: bool) -> ConfirmationPlanned | None:
@@ -79,6 +80,23 @@ class Planner:
         choosing, publishing = (list(islice(seeds, n)) for n in (len(places), sizes.publishing))
         known = [estimates[one] for one in candidates if estimates]
         return ConfirmationPlanned(candidates, baseline, choosing, publishing, places, known)
+
+    def _without_the_slow(self, best: list[TrialRecord]) -> list[TrialRecord]:
+        """A trial that is too slow to race would leave no race for the others.
+
+        It stays only if it scored higher than they did. A tie is common at a task's maximum.
+        """
+        if self.clock.deadline is None or self.config.is_explicit or self.record.objective.bounds:
+            return best
+        most = self.clock.limit * self.config.largest_share
+
+        def can_race(one: TrialRecord) -> bool:
+            return one.origin == "baseline" or one.full_wall + self.timing.to_publish([one]) <= most
+
+        quick = list(filter(can_race, best))
+        if quick and quick[0].smoothed_score == best[0].smoothed_score:
+            return quick
+        return best[:1] + quick
 
     def _largest(
         self, best: list[TrialRecord], full_trials: float, after_a_search: bool

@@ -144,3 +144,17 @@ def test_spare_time_is_not_promised_to_more_runs_than_it_holds(new_study, clock)
         controller.receive(job.run, report(1000, noisy_score(job.config, 0), last=True))
     drawn_ahead = list(iter(controller.next_job, None))
     assert 0 < 3 * len(drawn_ahead) <= controller.stages.clock.left()
+
+
+@pytest.mark.parametrize(("slow_score", "stays"), [(0.9, False), (1.0, False), (1.1, True)])
+def test_a_trial_too_slow_to_race_must_beat_the_others(new_study, clock, slow_score, stays):
+    def wait(config, steps):
+        clock[0] += (60 if number_of(controller, config) == 1 else 4) * steps / 1000
+
+    def score(config, steps):
+        return {1: slow_score, 2: 1.0, 3: 0.8}.get(number_of(controller, config), 0.0)
+
+    controller = new_study(*TIMED, "time_limit=300s")
+    plan = play(controller, score, wait).confirmation
+    assert (1 in plan.candidates) == stays
+    assert stays or ({2, 3} <= set(plan.candidates) and len(plan.choosing) > 1)
