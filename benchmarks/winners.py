@@ -16,7 +16,7 @@ from tuner.study.file.document import read_document
 
 ROOT = Path(__file__).resolve().parents[1]
 FIRST_UNSEEN_SEED = 1000  # a search's own seeds are its `seed`, or drawn from two thousand million
-SEEDS_AT_ONCE, MAX_BATCH_AT_ONCE = 5, 1024  # with larger batches, seeds are quicker one by one
+SEEDS_AT_ONCE = 5
 TRAINED_KEYS = ("algorithm", "env", "steps", "params")
 Result = dict[str, Any]
 
@@ -47,9 +47,8 @@ def search(study: dict[str, Any], *, local: bool, held_out: str | None) -> Resul
 def judge(results: "Results", config: dict[str, Any], seeds: int, metric: str) -> list[float]:
     """The `metric` of a configuration on seeds that no search saw. They are saved a few at once."""
     scores, end = [], FIRST_UNSEEN_SEED + seeds
-    at_once = SEEDS_AT_ONCE if config["params"]["batch_size"] <= MAX_BATCH_AT_ONCE else 1
-    for first in range(FIRST_UNSEEN_SEED, end, at_once):
-        study = config | {"seed": first, "seeds": min(at_once, end - first)}
+    for first in range(FIRST_UNSEEN_SEED, end, SEEDS_AT_ONCE):
+        study = config | {"seed": first, "seeds": min(SEEDS_AT_ONCE, end - first)}
         text = json.dumps(study, sort_keys=True)
         scores += results.get(f"{metric} {text}", partial(_train, text, metric))
     return scores

@@ -29,6 +29,7 @@ from trainables.training.replay_building import replay_bytes
 
 PROCESS_BYTES = 900_000_000  # Python, PyTorch, and a compilation
 FLOAT_COPIES = 8  # targets, gradients, Adam's moments and temporaries
+SAVED_PER_MULTIPLICATION = 2e-11  # seconds, by compiling. A wide DQN saved over twice as much
 
 
 class Work(NamedTuple):
@@ -101,7 +102,8 @@ class Probed:
     @property
     def seconds_saved_by_compiling(self) -> float:
         saved = learner_type(self.config.algorithm).seconds_saved_by_compiling
-        return saved * sum(task.config.total_updates for task in self.tasks or [self])
+        updates = sum(task.config.total_updates for task in self.tasks or [self])
+        return saved and saved * updates + SAVED_PER_MULTIPLICATION * self.work.multiplications
 
     @property
     def convolved(self) -> tuple[int, ...]:

@@ -4,6 +4,7 @@ import pytest
 
 from tuner.core.errors import InputError
 from tuner.study.load import load_study
+from tuner.study.plan import plan_search
 
 HEAD = "algorithm: dqn\nenv: CartPole-v1\nsteps: 1000\n"
 PARAMS = HEAD + "params:\n  "
@@ -239,3 +240,10 @@ def test_memory_is_planned_for_the_largest_buffer_of_every_seed(cli, write):
         < cli("check", "study.yaml", "--cluster", "--json").json["memory_bytes"]
         < 16e9
     )
+
+
+@pytest.mark.parametrize(("batch_size", "compiles"), [(32, False), (2048, True)])
+def test_auto_compiles_a_short_training_whose_updates_are_large(write, batch_size, compiles):
+    params = f"{{batch_size: {batch_size}, net_arch: [400, 300], learning_starts: 1000}}"
+    path = write(f"algorithm: dqn\nenv: CartPole-v1\nsteps: 8000\ntrials: 1\nparams: {params}\n")
+    assert plan_search(load_study(str(path), ["confirm=false"])).compile == compiles
