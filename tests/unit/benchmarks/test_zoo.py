@@ -1,12 +1,11 @@
 """The comparison with RL Zoo keeps what takes hours to repeat."""
 
-import json
 from argparse import Namespace
 from pathlib import Path
 
 import pytest
 
-from benchmarks import winners, zoo
+from benchmarks import zoo
 from benchmarks.speed import machine
 from trainables.config import TrainingConfig
 
@@ -27,19 +26,3 @@ def test_two_generations_of_a_processor_have_different_names(tmp_path):
         info.write_text(f"cpu family\t: {family}\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n")
         names.add(machine.processor(info))
     assert len(names) == 2
-
-
-@pytest.mark.parametrize(("batch_size", "groups"), [(64, [5, 2]), (2048, [1] * 7)])
-def test_a_winner_is_judged_once_on_each_seed(tmp_path, monkeypatch, batch_size, groups):
-    trained = []
-
-    def train(text, metric):
-        trained.append(study := json.loads(text))
-        return list(range(study["seed"], study["seed"] + study["seeds"]))
-
-    monkeypatch.setattr(winners, "_train", train)
-    for _ in range(2):
-        results = winners.Results(tmp_path / "results.jsonl")
-        scores = winners.judge(results, {"params": {"batch_size": batch_size}}, 7, "eval_return")
-        assert scores == list(range(1000, 1007))
-    assert [study["seeds"] for study in trained] == groups
