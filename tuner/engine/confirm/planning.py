@@ -88,12 +88,8 @@ class Planner:
         """
         if self.clock.deadline is None or self.config.is_explicit or self.record.objective.bounds:
             return best
-        most = self.clock.limit * self.config.largest_share
-
-        def can_race(one: TrialRecord) -> bool:
-            return one.origin == "baseline" or one.full_wall + self.timing.to_publish([one]) <= most
-
-        quick = list(filter(can_race, best))
+        most = self.timing.slowest_within(self.clock.limit * self.config.largest_share)
+        quick = [one for one in best if one.origin == "baseline" or one.full_wall <= most]
         if quick and quick[0].smoothed_score == best[0].smoothed_score:
             return quick
         return best[:1] + quick

@@ -1,5 +1,6 @@
 """How long a confirmation will take, by the times of its candidates in the search."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,6 +28,10 @@ class Timing:
     def to_publish(self, candidates: Sequence[TrialRecord]) -> float:
         """A score from the fewest seeds, whichever of them wins."""
         return self.at_most(Sizes(len(candidates), (), MIN_SEEDS, baseline=True), candidates)
+
+    def slowest_within(self, seconds: float) -> float:
+        """The longest run for which they hold one seed in the race, and then the fewest seeds."""
+        return without_slack(seconds) / (1 + math.ceil(MIN_SEEDS / self.max_concurrent))
 
     def _in_order(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
         baseline = [one.full_wall for one in candidates if one.origin == "baseline"]
