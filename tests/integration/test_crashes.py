@@ -72,8 +72,12 @@ def test_a_search_outlives_kills_and_a_move_on_either_executor_with_the_same_res
         wait_for(a_worker_has_saved)[0].kill()
         *_, lost = wait_for(lambda: events(moved, "lost"))
         assert "The actor" in lost["cause"]
-        restored = len(events(moved, "restored"))
-        wait_for(lambda: len(events(moved, "restored")) > restored)
+
+        def the_lost_trial_is_restored():
+            since = [one for one in events(moved, "restored") if one["seq"] > lost["seq"]]
+            return any(one["trial"] == lost["trial"] for one in since)
+
+        wait_for(the_lost_trial_is_restored)
         after_a_new_checkpoint(moved)
         for process in (family := [driver, *driver.children(recursive=True)]):
             with contextlib.suppress(psutil.NoSuchProcess):
