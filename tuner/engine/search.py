@@ -12,6 +12,7 @@ from trainables.training.probe import Probed
 from tuner.core.clock import Clock
 from tuner.engine import advice
 from tuner.engine.budget import Budget
+from tuner.engine.confirm.timing import slowest_within
 from tuner.engine.costs import MAX_TRIALS_MODELLED, Costs
 from tuner.engine.proposals import Prices, Proposer, trial_added
 from tuner.results.events import End, Ended, Promoted, Reported, SearchEnded
@@ -245,7 +246,7 @@ class Search:
         needed = fmean(sample) * self._steps_wanted() / self._scheduler.steps
         is_scarce = needed > left * self._max_concurrent
         if self._study.settings.confirm:  # should it win, two more seeds must fit after it
-            left = min(left, self._clock.left() / (1 + math.ceil(2 / self._max_concurrent)))
+            left = min(left, slowest_within(self._clock.left(), self._max_concurrent))
         most = left if self._costs.measured else math.inf  # until then the prices are a guess
         return Prices(seconds, min(sample), most, self.budget.share_of_time_left() * is_scarce)
 

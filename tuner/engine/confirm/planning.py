@@ -9,7 +9,7 @@ from trainables.common import seeding
 from tuner.core import words
 from tuner.core.clock import Clock
 from tuner.engine.confirm.constraints import feasible_first
-from tuner.engine.confirm.timing import Timing, without_slack
+from tuner.engine.confirm.timing import Timing, slowest_within, without_slack
 from tuner.results.events import ConfirmationPlanned, Estimate
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
@@ -88,7 +88,8 @@ class Planner:
         """
         if self.clock.deadline is None or self.config.is_explicit or self.record.objective.bounds:
             return best
-        most = self.timing.slowest_within(self.clock.limit * self.config.largest_share)
+        seconds = without_slack(self.clock.limit * self.config.largest_share)
+        most = slowest_within(seconds, self.timing.max_concurrent)
         quick = [one for one in best if one.origin == "baseline" or one.full_wall <= most]
         if quick and quick[0].smoothed_score == best[0].smoothed_score:
             return quick

@@ -29,16 +29,17 @@ class Timing:
         """A score from the fewest seeds, whichever of them wins."""
         return self.at_most(Sizes(len(candidates), (), MIN_SEEDS, baseline=True), candidates)
 
-    def slowest_within(self, seconds: float) -> float:
-        """The longest run for which they hold one seed in the race, and then the fewest seeds."""
-        return without_slack(seconds) / (1 + math.ceil(MIN_SEEDS / self.max_concurrent))
-
     def _in_order(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
         baseline = [one.full_wall for one in candidates if one.origin == "baseline"]
         others = [one.full_wall for one in candidates if one.origin != "baseline"]
         racing = [one.full_wall for one in candidates]
         seconds = sizes.seconds(racing, others[:1] + baseline, self.max_concurrent)
         return seconds * SLACK + SECONDS_TO_START
+
+
+def slowest_within(seconds: float, max_concurrent: int) -> float:
+    """The longest run that fits once, and then on the fewest seeds."""
+    return seconds / (1 + math.ceil(MIN_SEEDS / max_concurrent))
 
 
 def without_slack(seconds: float) -> float:
