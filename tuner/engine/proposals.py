@@ -32,6 +32,7 @@ MAX_PRICED_ENVS = 4  # in a batch, as pricing a point may build an environment w
 STALE_SHARE = 0.02  # of the running trials: so many suggestions may come from one fit
 MAX_TOO_SLOW = 60
 MAX_SUGGESTIONS = 8  # that all break `require`, before the keys at fault are drawn at random
+MIDDLE_GAIN = 1.0  # the middle of the ranges is worth e times the time of the luckiest other draw
 LOG_GAIN = 2.0  # a promise that is better by the scores' deviation is worth e^2 times the time
 
 
@@ -150,16 +151,21 @@ class Proposer:
         elif models:
             yield from (("known", [(0, point)]) for point in self._known)
             if not any(trial.origin == "random" for trial in trials):
-                yield "random", [(0, space.draw(self._tree, generator, lambda: 0.5))]
+                middle = space.draw(self._tree, generator, lambda: 0.5)
+                rivals = self._drawn(generator, models, weighs_time) if weighs_time else []
+                yield "random", [(MIDDLE_GAIN + (rivals[0][0] if rivals else 0), middle), *rivals]
+        for _ in range(MAX_DRAWS // (RANDOM_BATCH if weighs_time else 1)):
+            yield "random", self._drawn(generator, models, weighs_time)
+
+    def _drawn(self, generator: np.random.Generator, central: bool, weighs_time: bool) -> Batch:
         # A range is usually written around the value that is thought best.
-        within = (lambda: generator.beta(3, 3)) if models else generator.random
+        within = (lambda: generator.beta(3, 3)) if central else generator.random
         size = RANDOM_BATCH if weighs_time else 1
-        for _ in range(MAX_DRAWS // size):
-            points = [space.draw(self._tree, generator, within) for _ in range(size)]
-            points = list(study.template.all_allowed(points, generator))
-            # With these gains, a point that takes twice as long is chosen half as often.
-            gains = -np.sort(-generator.gumbel(size=size)) if weighs_time else [0]
-            yield "random", list(zip(gains, points, strict=False))
+        points = [space.draw(self._tree, generator, within) for _ in range(size)]
+        points = list(self._study.template.all_allowed(points, generator))
+        # With these gains, a point that takes twice as long is chosen half as often.
+        gains = -np.sort(-generator.gumbel(size=size)) if weighs_time else [0]
+        return list(zip(gains, points, strict=False))
 
     def _fit(self) -> Fit:
         """A fit takes time with every trial so far. Among many running ones, several share it."""

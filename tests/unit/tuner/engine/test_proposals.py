@@ -27,6 +27,17 @@ def test_a_modelling_search_starts_from_known_settings_and_then_the_middle(new_s
     assert not known or known[0] == pytest.approx({"gamma": 0.99, "learning_rate": 2.3e-3})
 
 
+@pytest.mark.parametrize(("seconds", "is_tried"), [(2, True), (1000, False)])
+def test_under_a_time_limit_the_middle_is_tried_unless_it_is_far_slower_than_other_draws(
+    new_study, monkeypatch, seconds, is_tried
+):
+    monkeypatch.setattr("tuner.engine.proposals.MAX_KNOWN", 0)
+    controller = new_study("baseline=false")
+    prices = Prices(lambda one, _: seconds if one.config.params.gamma == 0.5 else 1, 1, np.inf, 1)
+    proposal = Proposer(controller.study, [], controller.record).suggest(12, prices)
+    assert (proposal.probed.config.params.gamma == 0.5) == is_tried
+
+
 def test_the_model_is_fitted_on_one_thread(new_study, monkeypatch):
     def posterior(model, as_usual=ScoreModel.posterior):
         seen.append(
