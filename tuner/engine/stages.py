@@ -10,11 +10,11 @@ from trainables.common.messages import OUT_OF_TIME
 from tuner.core.clock import Clock
 from tuner.engine import ending
 from tuner.engine.confirm.confirmation import Confirmation
-from tuner.engine.confirm.planning import NO_ROOM
 from tuner.engine.ending import Halt
 from tuner.engine.search import Search
 from tuner.results.events import End, SearchResumed, StopState
 from tuner.results.growth import grows
+from tuner.results.record import SEARCH_WENT_ON
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.study.plan import Plan
@@ -75,10 +75,10 @@ class Stages:
         self.clock.limit = settings.time_limit or math.inf
         if self._confirmation:
             self._confirmation.planner.step_budget = settings.step_budget or math.inf
-        goes_on = record.searched and grows(record, {})
+        goes_on = record.searched and grows(record, {}) and self._has_time_to_search_on()
         for run in record.confirmation_runs if goes_on else ():
             if run.state in ACTIVE_STATES:
-                self._recorder.end(run, "pruned", "the search went on")
+                self._recorder.end(run, "pruned", SEARCH_WENT_ON)
         if self._search:
             self._search.follow(study, plan)
             self.reserve_time()
@@ -128,8 +128,6 @@ class Stages:
             if halt := ending.all_failed(self._record):
                 return halt
             self._end_search()
-            if self._confirmation:
-                self._confirmation.begin(self._record.full_trials)
         return self._confirmation.next() if self._confirmation else None
 
     def should_prune(self, run: TrialRecord, previous_steps: int) -> End | None:
@@ -159,8 +157,6 @@ class Stages:
         """Ends both stages, and returns the study's final state and its reason."""
         for run in unfinished:
             self._recorder.end(run, "pruned", OUT_OF_TIME)
-        if self._search and self._confirmation:
-            self._notify(NO_ROOM)
         self._end_search()
         if self._confirmation:
             self._confirmation.conclude()
@@ -175,3 +171,14 @@ class Stages:
         if self._search:
             self._search.close()
             self._search = None
+            if self._confirmation:
+                self._confirmation.begin(self._record.full_trials)
+
+    def _has_time_to_search_on(self) -> bool:
+        """An enqueued trial runs in any case."""
+        has_trial = any(trial.state in ACTIVE_STATES for trial in self._record.trials)
+        planner = self._confirmation.planner if self._confirmation else None
+        if has_trial or planner is None or planner.has_time_to_search_on():
+            return True
+        self._notify("Too little time is left to search on and confirm again.")
+        return False

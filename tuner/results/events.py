@@ -275,7 +275,7 @@ class ConfirmationRunAdded(Event, tag="confirmation_run"):
 
 
 class ConfirmationExtended(Event, tag="extended"):
-    """A confirmation that the time limit ended continues."""
+    """The last confirmation continues, with more time or as the search has no new candidate."""
 
 
 class Confirmed(Event, tag="confirmed"):

@@ -16,6 +16,7 @@ from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
 from tuner.space import SECTIONS
 
 DRIVER_GONE = "the process that ran the study is gone"
+SEARCH_WENT_ON = "the search went on"
 LATER_ONE_FAILED = "A later confirmation gave no score, as too few of its runs finished."
 MIN_SHARE_OF_A_FAILURE = 0.05
 MAX_SEEDS_REPEATED = 10
@@ -39,6 +40,12 @@ class ConfirmationPlan:
     runs: list[TrialRecord] = field(default_factory=list)
     concluded: bool = False
     evidence: dict[str, Any] | None = None
+
+    @property
+    def winner(self) -> int | None:
+        """The trial that it gave a score, if any."""
+        found = self.evidence
+        return found["trial"] if found and len(found["scores"]) > 1 else None
 
 
 class StudyRecord(StudyFolder):
@@ -110,7 +117,7 @@ class StudyRecord(StudyFolder):
                 for run in self.all_runs:
                     run.forget_checkpoints()
             case events.SearchResumed():
-                self._abandon_confirmation("the search went on")
+                self._abandon_confirmation(SEARCH_WENT_ON)
                 self.searched = self.cut_short = False
                 self.confirmation = self.evidence = None
                 self._warnings, self._bounds, self.before_edits = [], {}, {}
@@ -129,7 +136,8 @@ class StudyRecord(StudyFolder):
                 self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
                 self._add_confirmation_run(event)
-            case events.ConfirmationExtended() if self.confirmation:
+            case events.ConfirmationExtended() if self.confirmations:
+                self.confirmation = self.confirmations[-1]
                 self.confirmation.concluded = False
                 _reopen_out_of_time(self.confirmation_runs)
             case events.Confirmed() if self.confirmation:

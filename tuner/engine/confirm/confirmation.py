@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from itertools import chain, takewhile
 
 from tuner.core.clock import Clock
+from tuner.engine.confirm.candidates import by_score
 from tuner.engine.confirm.constraints import is_refuted, mean_metrics
 from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.planning import Planner, announcement, fresh_seeds
 from tuner.engine.confirm.race import Standing, standing
-from tuner.engine.confirm.timing import SLACK, Timing, slowdown
+from tuner.engine.confirm.timing import SLACK, Timing, seed_seconds, slowdown
 from tuner.results.events import ConfirmationRunAdded, Confirmed, End
-from tuner.results.record import ConfirmationPlan
+from tuner.results.record import SEARCH_WENT_ON, ConfirmationPlan
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.study.schema.confirm import ConfirmConfig, in_turns
@@ -97,11 +98,11 @@ class Confirmation:
             if any(self._wanted()) or record.budgeted_steps + steps > self.planner.step_budget:
                 return None
         attempts = len(list(takewhile(lambda one: not one.concluded, record.confirmations[::-1])))
-        winner, best = record.trials[race.left[0]], self.planner.eligible()
+        winner, best = record.trials[race.left[0]], by_score(record)
         has_successor = best[0].feasible and not is_refuted(record, best[0])
         if attempts >= MAX_ATTEMPTS or not (has_successor and is_refuted(record, winner)):
             return None
-        has_time = self.planner.least_seconds(record.full_trials) <= self._clock.left()
+        has_time = self.planner.least_seconds(best) <= self._clock.left()
         return winner.id if has_time else None
 
     def _standing(self, plan: ConfirmationPlan) -> Standing:
@@ -176,11 +177,11 @@ class Confirmation:
         }
         # A pack asks for runs well before it has a worker for them.
         waiting = (run.of for run in plan.runs if run.state == "pending" and run.of is not None)
-        queued = sum(self._record.trials[one].full_wall for one in waiting)
+        queued = sum(seed_seconds(self._record.trials[one]) for one in waiting)
         left = self._clock.left() - queued / self._timing.max_concurrent
         for one, own in sorted(runs.items(), key=lambda item: len(item[1])):
             timed = [run for run in own if run.state == "completed"]
-            seconds = max(run.full_wall for run in timed or [self._record.trials[one]])
+            seconds = max(map(seed_seconds, timed or [self._record.trials[one]]))
             if len(own) < MAX_SEEDS_IN_SPARE_TIME and seconds * SLACK <= left:
                 used = {run.seeds[0] for run in own}
                 shared = (run.seeds[0] for other in runs.values() for run in other)
@@ -197,4 +198,4 @@ def _places(plan: ConfirmationPlan) -> list[int]:
 
 def _runs(plan: ConfirmationPlan) -> dict[tuple[int | None, int], TrialRecord]:
     """By trial and seed. Where a seed was run twice, the later run counts."""
-    return {(run.of, run.seeds[0]): run for run in plan.runs}
+    return {(run.of, run.seeds[0]): run for run in plan.runs if run.reason != SEARCH_WENT_ON}

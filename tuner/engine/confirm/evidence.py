@@ -41,6 +41,8 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
     caveats += _on_rejected(record, winner)
     if plan.choosing and not race.rounds:
         caveats.append("The time limit ended the race, so the search alone chose the winner.")
+    if found["verdict"] and plan.baseline == winner and not plan.choosing:
+        caveats.append("No other trial was retrained, so the search alone put the baseline first.")
     return found | {"caveats": caveats + _on_earlier_confirmations(record)}
 
 

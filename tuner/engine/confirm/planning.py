@@ -1,23 +1,25 @@
 """Sizes a confirmation to the steps and the time that are left, and names its candidates."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, islice
 
 from trainables.common import seeding
 from tuner.core import words
 from tuner.core.clock import Clock
-from tuner.engine.confirm.constraints import feasible_first
+from tuner.engine.confirm import candidates
 from tuner.engine.confirm.timing import Timing, slowest_within, without_slack
-from tuner.results.events import ConfirmationPlanned, Estimate
+from tuner.results.events import ConfirmationExtended, ConfirmationPlanned, Estimate
 from tuner.results.record import StudyRecord
 from tuner.results.trial_record import TrialRecord
 from tuner.search.model.estimates import ScoreModel
-from tuner.study.schema.confirm import RACE_SHARE, ConfirmConfig, Sizes
+from tuner.study.schema.confirm import MIN_SEEDS, RACE_SHARE, ConfirmConfig, Sizes
 
 NO_ROOM = "The time limit leaves no room to retrain the best trials on fresh seeds."
 RACE_SHARE_IN_SPARE_TIME = 1.0  # a race can still improve the answer, and a score's seeds cannot
+LEAST = Sizes(top=1, rounds=(), publishing=MIN_SEEDS, baseline=False)
 
 
 @dataclass
@@ -33,99 +35,140 @@ class Planner:
     def has_time_to_fill(self) -> bool:
         return bool(self.clock.deadline and self.record.cut_short and self.config.seeds is None)
 
-    def eligible(self) -> list[TrialRecord]:
-        """Best first. A pruned trial is a candidate only while none has completed."""
-        best = self.record.best_trials()
-        best = [trial for trial in best if trial.state == "completed"] or best
-        return feasible_first(self.record, self._without_the_slow(best))
-
     def preferred(self, full_trials: float) -> Sizes:
-        return next(self._options(full_trials))
+        return next(self.config.options(full_trials, self.record.has_baseline))
 
-    def least_seconds(self, full_trials: float) -> float:
-        *_, smallest = self._options(full_trials)
-        return self._seconds(smallest, self.eligible())
+    def least_seconds(self, best: list[TrialRecord]) -> float:
+        return self._seconds(LEAST, best)
 
     def seconds_to_reserve(self, full_trials: float) -> float:
         """Zero while no trial has completed, or if even the smallest confirmation cannot fit."""
-        best = self.eligible()
+        best = self._eligible(most := self.clock.limit * self.config.largest_share)
         if not any(trial.state == "completed" for trial in best):
             return 0.0
-        options = list(self._options(full_trials))
-        if without_slack(least := self._seconds(options[-1], best)) > self.clock.left():
+        if without_slack(least := self.least_seconds(best)) > self.clock.left():
             return 0.0
-        needs = (self._seconds(sizes, best) for sizes in options)
-        most = self.clock.limit * self.config.largest_share
+        if sizes := self._largest(best, most, full_trials):
+            return self._seconds(sizes, best)
         # A slow leader may take more than that share, once it has beaten another trial.
         has_rival = sum(trial.state == "completed" for trial in self.record.trials) > 1
-        otherwise = least if has_rival else 0.0
-        return next((need for need in needs if need <= most), otherwise)
+        return least if has_rival else 0.0
 
-    def plan(self, full_trials: float, after_a_search: bool) -> ConfirmationPlanned | None:
+    def has_time_to_search_on(self) -> bool:
+        """Whether the time left holds another trial, and a new confirmation after it."""
+        if self.clock.deadline is None or not (best := candidates.by_score(self.record)):
+            return True
+        needed = self.seconds_to_reserve(self.record.full_trials) or self.least_seconds(best)
+        return needed + best[0].full_wall <= self.clock.left()
+
+    def plan(
+        self, full_trials: float, after_a_search: bool
+    ) -> ConfirmationPlanned | ConfirmationExtended | None:
         """As much as there are steps and time for, after a search worth `full_trials`."""
-        if not (best := self.eligible()):
+        config, record = self.config, self.record
+        if not (best := self._eligible(self.clock.left())):
             return None
         estimates: dict[int, Estimate] = {}
-        if self.config.top is None and (posterior := ScoreModel(self.record).posterior()):
-            estimates = posterior.estimates(best, self.record.objective)
-            # The search's own best stays in, as only fresh seeds can show that it was lucky.
-            best[1:] = sorted(best[1:], key=lambda trial: -estimates[trial.id].mean)
-            best = feasible_first(self.record, best)
-        if (sizes := self._largest(best, full_trials, after_a_search)) is None:
+        if config.top is None and (posterior := ScoreModel(record).posterior()):
+            estimates = posterior.estimates(best, record.objective)
+            best = candidates.by_estimate(record, best, estimates)
+        if config.top is None and after_a_search:
+            best = candidates.with_earlier_winner(record, best, estimates)
+        sizes = self._affordable(best, full_trials, after_a_search)
+        chosen = self._chosen(sizes or LEAST, best)
+        if after_a_search and not (sizes and config.is_explicit) and self._has_confirmed(chosen):
+            return ConfirmationExtended()
+        self._tell_what_is_lost(sizes, best, full_trials)
+        if sizes is None:
             return None
-        chosen = _candidates(sizes, best)
-        candidates = [one.id for one in chosen]
+        racing = [one.id for one in chosen[: sizes.rounds[0] if sizes.rounds else None]]
         baseline = next((one.id for one in chosen if one.origin == "baseline"), None)
-        seeds, places = fresh_seeds(self.record), list(sizes.rounds) * (len(candidates) > 1)
+        seeds, places = fresh_seeds(record), list(sizes.rounds) * (len(racing) > 1)
         choosing, publishing = (list(islice(seeds, n)) for n in (len(places), sizes.publishing))
-        known = [estimates[one] for one in candidates if estimates]
-        return ConfirmationPlanned(candidates, baseline, choosing, publishing, places, known)
+        known = [estimates[one] for one in racing if estimates]
+        return ConfirmationPlanned(racing, baseline, choosing, publishing, places, known)
 
-    def _without_the_slow(self, best: list[TrialRecord]) -> list[TrialRecord]:
-        """A trial that is too slow to race would leave no race for the others.
+    def _eligible(self, seconds: float) -> list[TrialRecord]:
+        """For a confirmation of so many seconds."""
+        if self.config.is_explicit or self.record.objective.bounds:
+            return candidates.by_score(self.record)
+        slowest = slowest_within(without_slack(seconds), self.timing.max_concurrent)
+        return candidates.by_score(self.record, slowest)
 
-        It stays only if it scored higher than they did. A tie is common at a task's maximum.
-        """
-        if self.clock.deadline is None or self.config.is_explicit or self.record.objective.bounds:
-            return best
-        seconds = without_slack(self.clock.limit * self.config.largest_share)
-        most = slowest_within(seconds, self.timing.max_concurrent)
-        quick = [one for one in best if one.origin == "baseline" or one.full_wall <= most]
-        if quick and quick[0].smoothed_score == best[0].smoothed_score:
-            return quick
-        return best[:1] + quick
+    def _has_confirmed(self, chosen: list[TrialRecord]) -> bool:
+        """Whether the last confirmation had them all. A new one may have less time than it had."""
+        if self.clock.deadline is None or not self.record.confirmations:
+            return False
+        last = self.record.confirmations[-1]
+        has_all = {one.id for one in chosen} <= {*last.candidates, last.baseline}
+        return has_all and (last.winner is not None or not last.concluded)
 
-    def _largest(
+    def _affordable(
         self, best: list[TrialRecord], full_trials: float, after_a_search: bool
     ) -> Sizes | None:
-        """That fit. It tells the user what they lose."""
-        config, record = self.config, self.record
-        # With constraints, spare time may be needed to replace the winner.
-        widens = self.has_time_to_fill and not (config.is_explicit or record.objective.bounds)
-        # The last of these runs may end beyond the budget.
-        runs = (self.step_budget - record.budgeted_steps) / record.steps_per_run
-        runs = runs if runs == math.inf else math.ceil(runs)
+        config, seconds = self.config, self.clock.left()
+        has_bounds = bool(self.record.objective.bounds)
+        if has_bounds and after_a_search:  # the rest may be needed to replace the winner
+            seconds = min(seconds, self.clock.limit * config.largest_share)
+        widens = self.has_time_to_fill and not (config.is_explicit or has_bounds)
         race_share = RACE_SHARE_IN_SPARE_TIME if widens else RACE_SHARE
-        options = list(config.options(full_trials, record.has_baseline, runs, race_share))
-        share = config.largest_share if after_a_search and not widens else 1
-        most, asked = min(self.clock.left(), self.clock.limit * share), self.preferred(full_trials)
-        sizes = next((one for one in options if self._seconds(one, best) <= most), options[-1])
-        if without_slack(self._seconds(sizes, best)) > self.clock.left():
+        if sizes := self._largest(best, seconds, full_trials, self._runs_left, race_share):
+            return sizes
+        return LEAST if without_slack(self.least_seconds(best)) <= self.clock.left() else None
+
+    @property
+    def _runs_left(self) -> float:
+        """Of the step budget. The last of them may end beyond it."""
+        runs = (self.step_budget - self.record.budgeted_steps) / self.record.steps_per_run
+        return runs if runs == math.inf else math.ceil(runs)
+
+    def _largest(
+        self,
+        best: list[TrialRecord],
+        seconds: float,
+        full_trials: float,
+        runs: float = math.inf,
+        race_share: float = RACE_SHARE,
+    ) -> Sizes | None:
+        """That fit. A slow baseline first loses its place in the race, and then the comparison."""
+
+        def first(options: Iterable[Sizes]) -> Sizes | None:
+            return next((one for one in options if self._seconds(one, best) <= seconds), None)
+
+        config, has_baseline = self.config, self.config.baseline and self.record.has_baseline
+        options = partial(config.options, full_trials, most=runs, race_share=race_share)
+        racing = first(options(has_baseline))
+        if not has_baseline or racing == next(options(has_baseline)):
+            return racing
+        alone = [one._replace(baseline_races=False) for one in options(has_baseline=False)]
+        beside = [one._replace(baseline=True) for one in alone]
+        # A race between the leader and the baseline alone seldom changes the answer.
+        if races := [one for one in (racing, first(beside)) if one and one.top > 1]:
+            return max(races, key=lambda one: sum(one.rounds))
+        briefly = (one._replace(publishing=MIN_SEEDS) for one in beside if one.top > 1)
+        return first(briefly) or racing or first(alone)
+
+    def _tell_what_is_lost(
+        self, sizes: Sizes | None, best: list[TrialRecord], full_trials: float
+    ) -> None:
+        asked, leader = self.preferred(full_trials), candidates.by_score(self.record)[0]
+        if sizes is None:
             self.notify(NO_ROOM)
-            return None
-        if sizes != asked and config.is_explicit:
-            limit = "step budget" if sizes == options[0] else "time limit"
+        elif sizes != asked and self.config.is_explicit:
+            has_steps = sum(asked.rounds) <= self._runs_left
+            limit = "time limit" if has_steps else "step budget"
             self.notify(f"The {limit} leaves room for less confirmation than was asked for.")
         elif asked.baseline and not sizes.baseline and best[0].origin != "baseline":
             self.notify("The time limit leaves no room to compare the winner with the baseline.")
-        return sizes
+        if sizes and leader not in best:
+            self.notify(f"Trial {leader.id} tied for the best score, but is too slow to retrain.")
 
-    def _options(self, full_trials: float) -> Iterator[Sizes]:
-        return self.config.options(full_trials, self.record.has_baseline)
+    def _chosen(self, sizes: Sizes, best: list[TrialRecord]) -> list[TrialRecord]:
+        return candidates.chosen(sizes, best, fills_the_race=self.config.top is None)
 
     def _seconds(self, sizes: Sizes, best: list[TrialRecord]) -> float:
         estimate = self.timing.at_most if self.config.is_explicit else self.timing.expected
-        return estimate(sizes, _candidates(sizes, best))
+        return estimate(sizes, self._chosen(sizes, best))
 
 
 def fresh_seeds(record: StudyRecord) -> Iterator[int]:
@@ -136,17 +179,14 @@ def fresh_seeds(record: StudyRecord) -> Iterator[int]:
             yield seed
 
 
-def announcement(plan: ConfirmationPlanned) -> str:
-    candidates, choosing, publishing = plan.candidates, len(plan.choosing), len(plan.publishing)
-    beside = " and the baseline" * (plan.baseline is not None and len(candidates) > 1)
+def announcement(plan: ConfirmationPlanned | ConfirmationExtended) -> str:
+    if isinstance(plan, ConfirmationExtended):
+        return "The search has no new candidate to confirm, so the last confirmation stands."
+    racing, choosing, publishing = plan.candidates, len(plan.choosing), len(plan.publishing)
+    beside = " and the baseline" * (plan.baseline is not None and racing != [plan.baseline])
     if not choosing:
-        return f"Confirming trial {candidates[0]}{beside} on {publishing} fresh seeds."
+        return f"Confirming trial {racing[0]}{beside} on {publishing} fresh seeds."
     return (
-        f"Confirming trials {', '.join(map(str, candidates))} on up to "
+        f"Confirming trials {', '.join(map(str, racing))} on up to "
         f"{words.counted(choosing, 'fresh seed')} each, then the best{beside} on {publishing} more."
     )
-
-
-def _candidates(sizes: Sizes, best: list[TrialRecord]) -> list[TrialRecord]:
-    baseline = [one for one in best[sizes.top :] if one.origin == "baseline" and sizes.baseline]
-    return best[: sizes.top] + baseline

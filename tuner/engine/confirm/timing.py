@@ -9,11 +9,13 @@ from tuner.study.schema.confirm import MIN_SEEDS, Sizes
 
 # Runs vary in length, and workers that sat idle may have to start again.
 SLACK, SECONDS_TO_START = 1.1, 5.0
+# On a CPU, n seeds of one run take at least n to this power times as long as one does.
+SEEDS_EXPONENT = 0.75
 
 
 @dataclass(frozen=True)
 class Timing:
-    """Candidates are given best first."""
+    """Candidates are given best first, and a baseline that does not race comes last."""
 
     max_concurrent: int
 
@@ -23,18 +25,26 @@ class Timing:
         return max(self._in_order(sizes, candidates), self.at_most(least, candidates))
 
     def at_most(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
-        return self._in_order(sizes, sorted(candidates, key=lambda one: -one.full_wall))
+        places = sizes.rounds[0] if sizes.rounds else len(candidates)
+        racing = sorted(candidates[:places], key=seed_seconds, reverse=True)
+        return self._in_order(sizes, [*racing, *candidates[places:]])
 
     def to_publish(self, candidates: Sequence[TrialRecord]) -> float:
         """A score from the fewest seeds, whichever of them wins."""
         return self.at_most(Sizes(len(candidates), (), MIN_SEEDS, baseline=True), candidates)
 
     def _in_order(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
-        baseline = [one.full_wall for one in candidates if one.origin == "baseline"]
-        others = [one.full_wall for one in candidates if one.origin != "baseline"]
-        racing = [one.full_wall for one in candidates]
+        baseline = [seed_seconds(one) for one in candidates if one.origin == "baseline"]
+        others = [seed_seconds(one) for one in candidates if one.origin != "baseline"]
+        racing = [seed_seconds(one) for one in candidates]
         seconds = sizes.seconds(racing, others[:1] + baseline, self.max_concurrent)
         return seconds * SLACK + SECONDS_TO_START
+
+
+def seed_seconds(trial: TrialRecord) -> float:
+    """Of a full run on one of its seeds. A GPU may train many as fast as one."""
+    on_gpu = any(device != "cpu" for device in trial.devices)
+    return trial.full_wall / math.pow(len(trial.seeds), 0 if on_gpu else SEEDS_EXPONENT)
 
 
 def slowest_within(seconds: float, max_concurrent: int) -> float:
@@ -49,5 +59,5 @@ def without_slack(seconds: float) -> float:
 def slowdown(runs: Sequence[TrialRecord], trials: Sequence[TrialRecord]) -> float:
     """How many times as long as their trials the completed runs took, and at least 1."""
     timed = [(run.wall, run.of) for run in runs if run.state == "completed" and run.of is not None]
-    expected = sum(trials[of].full_wall for _, of in timed)
+    expected = sum(seed_seconds(trials[of]) for _, of in timed)
     return max(1.0, sum(wall for wall, _ in timed) / expected) if expected else 1.0

@@ -261,7 +261,8 @@ class Replay:
         choosing = list(dict.fromkeys(choosing + later["choosing"]))
         publishing = list(dict.fromkeys(_seeds(found) + later["publishing"]))
         candidates = [one["trial"] for one in found["candidates"]]
-        baseline = next((one for one in candidates if trials[one].origin == "baseline"), None)
+        compared = [*candidates, found["baseline"]["trial"]] if found["baseline"] else candidates
+        baseline = next((one for one in compared if trials[one].origin == "baseline"), None)
         planned = events.ConfirmationPlanned(candidates, baseline, choosing, publishing)
         self._restore("the plan of a confirmation", planned)
         return publishing

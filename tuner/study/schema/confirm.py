@@ -32,6 +32,8 @@ class Sizes(NamedTuple):
     publishing: int
     """The new seeds that the reported score is the mean of."""
     baseline: bool
+    baseline_races: bool = True
+    """If not, it gets only the seeds of the reported score, unless it leads the search."""
 
     @property
     def runs(self) -> int:
@@ -117,8 +119,6 @@ class ConfirmConfig(Settings):
             race, publishing = race - (not fewer_seeds), publishing - fewer_seeds
             sizes = _halving(race, publishing, baseline, top)
             yield sizes
-        if baseline:
-            yield sizes._replace(baseline=False)
 
 
 def _halving(runs: int, publishing: int, baseline: bool, top: int = MAX_RACE) -> Sizes:

@@ -1,6 +1,6 @@
 from tuner.engine.confirm.race import standing
 from tuner.results.events import Estimate
-from tuner.study.schema.confirm import ConfirmConfig
+from tuner.study.schema.confirm import ConfirmConfig, Sizes
 
 
 def test_the_race_waits_for_whole_rounds_and_ties_go_to_the_searchs_order():
@@ -34,4 +34,4 @@ def test_a_default_race_narrows_and_every_smaller_option_has_fewer_runs():
     assert (options[0].top, options[0].rounds, options[0].publishing) == (6, (7, 5, 4, 4), 10)
     runs = [sizes.runs for sizes in options]
     assert runs == sorted(runs, reverse=True)
-    assert options[-1] == (1, (), 2, False)
+    assert options[-1] == Sizes(1, (), 2, baseline=True)

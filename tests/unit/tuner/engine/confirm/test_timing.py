@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from scripted import noisy_score, play, report, resumed
-from tuner.engine.confirm.timing import Timing
+from tuner.engine.confirm.timing import Timing, seed_seconds
 from tuner.study.schema.confirm import RACE_SHARE, Sizes
 
 TIMED = ("trials=null", "confirm=true", "search=random", "scheduler=none")
@@ -18,6 +18,10 @@ def runs_for(record, purpose):
 
 def number_of(controller, config):
     return [trial.config["params"] for trial in controller.record.trials].index(config["params"])
+
+
+def timed(origin, seconds, seeds=1, device="cpu"):
+    return SimpleNamespace(origin=origin, full_wall=seconds, seeds=range(seeds), devices=(device,))
 
 
 def test_a_stage_takes_as_long_as_its_busiest_worker():
@@ -74,8 +78,7 @@ def test_a_slow_runner_up_that_wins_is_still_compared_with_the_baseline(new_stud
 
 
 def test_the_longest_time_keeps_a_slow_baseline_in_the_race():
-    trials = [SimpleNamespace(origin="random", full_wall=5)] * 5
-    trials.append(SimpleNamespace(origin="baseline", full_wall=40))
+    trials = [timed("random", 5)] * 5 + [timed("baseline", 40)]
     assert Timing(1).at_most(Sizes(5, (6, 4, 3, 2), 5, baseline=True), trials) > 440
 
 
@@ -158,3 +161,51 @@ def test_a_trial_too_slow_to_race_must_beat_the_others(new_study, clock, slow_sc
     plan = play(controller, score, wait).confirmation
     assert (1 in plan.candidates) == stays
     assert stays or ({2, 3} <= set(plan.candidates) and len(plan.choosing) > 1)
+    assert any("too slow to retrain" in one for one in controller.notices) == (slow_score == 1)
+
+
+def test_slow_trials_race_in_the_time_that_a_short_search_leaves(new_study, clock):
+    def wait(config, steps):
+        clock[0] += (100 if number_of(controller, config) == 2 else 2) * steps / 1000
+
+    def score(config, steps):
+        return {1: 1.0, 2: 0.9}.get(number_of(controller, config), 0.0)
+
+    controller = new_study(*TIMED, "trials=10", "time_limit=700s")
+    assert 2 in play(controller, score, wait).confirmation.candidates
+
+
+def test_a_limit_that_the_search_leaves_mostly_unused_is_all_open_to_confirmation(new_study, clock):
+    def wait(config, steps):
+        clock[0] += 60 * steps / 1000
+
+    record = play(new_study(*TIMED, "trials=4", "time_limit=600s"), noisy_score, wait)
+    assert len(record.confirmed["baseline"]["seeds"]) == 2
+
+
+def test_a_confirmation_run_is_not_priced_as_all_the_seeds_of_its_trial(new_study, clock):
+    def wait(config, steps):
+        clock[0] += (4 + 6 * config["seeds"]) * steps / 1000
+
+    record = play(new_study(*TIMED, "seeds=5", "time_limit=400s"), noisy_score, wait)
+    assert record.confirmation.baseline == 0
+    assert record.confirmed["verdict"]
+
+
+def test_seeds_on_a_gpu_may_take_no_longer_than_one():
+    assert seed_seconds(timed("random", 16, seeds=16)) == 2
+    assert seed_seconds(timed("random", 16, seeds=16, device="H100")) == 16
+
+
+@pytest.mark.parametrize(
+    ("seconds", "races", "is_compared"), [(4, True, True), (35, False, True), (60, False, False)]
+)
+def test_a_slow_baseline_leaves_the_race_to_others(new_study, clock, seconds, races, is_compared):
+    def wait(config, steps):
+        clock[0] += (4 if number_of(controller, config) else seconds) * steps / 1000
+
+    controller = new_study(*TIMED, "time_limit=300s")
+    record = play(controller, noisy_score, wait)
+    assert len({run.of for run in runs_for(record, "choosing")} - {0}) > 2
+    assert (0 in record.confirmation.candidates) == races
+    assert (record.confirmed["verdict"] is not None) == is_compared
