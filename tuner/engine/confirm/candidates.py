@@ -55,12 +55,10 @@ def chosen(sizes: Sizes, best: list[TrialRecord], fills_the_race: bool) -> list[
 
     With `fills_the_race`, a baseline that ranks high leaves its own place to the next trial.
     """
-    if sizes.baseline_races:
-        ranked = best
-    else:
-        ranked = best[:1] + [one for one in best[1 : sizes.top + 1] if one.origin != "baseline"]
-    top = ranked[: sizes.top]
+    top = best[: sizes.top]
+    if not sizes.baseline_races:
+        top = best[:1] + [one for one in best[1:] if one.origin != "baseline"][: sizes.top - 1]
     if sizes.baseline and not any(one.origin == "baseline" for one in top):
-        top += [one for one in best if one.origin == "baseline"]
-    has_place = fills_the_race and sizes.rounds and len(top) < sizes.rounds[0]
-    return ranked[: sizes.rounds[0]] if has_place else top
+        return top + [one for one in best if one.origin == "baseline"]
+    has_place = fills_the_race and sizes.rounds and sizes.baseline_races
+    return best[: sizes.rounds[0]] if has_place else top

@@ -1,9 +1,13 @@
 """Who is retrained, and what becomes of a confirmation when the search goes on."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from scripted import noisy_score, play, resumed
 from steered import ask, prompt  # noqa: F401
+from tuner.engine.confirm.candidates import chosen
+from tuner.study.schema.confirm import Sizes
 
 DEFAULT = ("trials=null", "confirm=true")
 
@@ -30,6 +34,12 @@ def test_a_baseline_that_leads_races_with_as_many_rivals_as_there_are_places(new
     controller = new_study("confirm=true", "trials=10", "scheduler=none")
     plan = play(controller, by_number(controller, {0: 2.0, 1: 1.0}, {})).confirmation
     assert len(plan.candidates) == plan.places[0] == 3
+
+
+def test_a_baseline_is_compared_though_the_race_has_more_places_than_trials():
+    best = [SimpleNamespace(origin=origin) for origin in ("random", "baseline", "known")]
+    sizes = Sizes(top=4, rounds=(4, 4), publishing=2, baseline=True, baseline_races=False)
+    assert chosen(sizes, best, fills_the_race=True) == [best[0], best[2], best[1]]
 
 
 def test_a_baseline_that_won_without_a_race_says_so(new_study):
