@@ -156,6 +156,8 @@ class Confirmation:
             wanted = [(*run, "publishing") for run in in_turns(published, plan.publishing)]
         else:
             racing = [one for one in plan.candidates if one in left]
+            if self._clock.deadline:  # or the other workers would wait for a slow one to end
+                racing.sort(key=lambda one: -seed_seconds(self._record.trials[one]))
             # A later seed can begin early only if it has a place for all of them.
             seeds = zip(plan.choosing[rounds:], _places(plan)[rounds:], strict=True)
             open_seeds = [seed for seed, places in seeds if places >= len(racing)]

@@ -43,9 +43,9 @@ class Sizes(NamedTuple):
     def seconds(self, racing: Sequence[float], published: Sequence[float], workers: int) -> float:
         """The wall time, from that of each candidate in the order in which the race ranks them.
 
-        `published` has the winner's, and then any baseline's.
+        `published` has the winner's, and then any baseline's. A round's slowest run begins first.
         """
-        runs = [racing[:places] for places in self.rounds if len(racing) > 1]
+        runs = [sorted(racing[:places], reverse=True) for places in self.rounds if len(racing) > 1]
         # Where a round drops candidates by rank, the next must wait for its end.
         stages = runs if len(set(self.rounds)) > 1 else [list(chain(*runs))]
         stages.append([one for one, _ in in_turns(published, range(self.publishing))])

@@ -30,6 +30,18 @@ def test_a_stage_takes_as_long_as_its_busiest_worker():
     assert sizes.seconds([30, 40, 10], [30, 10], workers=1) == 80 + 70 + 120
 
 
+def test_the_slowest_run_of_a_round_begins_first(new_study, clock):
+    def wait(config, steps):
+        clock[0] += (9 if number_of(controller, config) == 3 else 3) * steps / 1000
+
+    controller = new_study(*TIMED, "time_limit=300s")
+    scores = {1: 3.0, 2: 2.0, 3: 1.0}
+    record = play(controller, lambda config, _: scores.get(number_of(controller, config), 0), wait)
+    assert (record.confirmation.candidates[0], record.confirmation_runs[0].of) == (1, 3)
+    sizes = Sizes(top=3, rounds=(3,), publishing=2, baseline=False)
+    assert sizes.seconds([10, 10, 20], [10], workers=2) == 20 + 10
+
+
 def test_a_slow_runner_up_is_not_paid_for_as_if_it_had_won(new_study, clock):
     def wait(config, steps):
         clock[0] += (20 if number_of(controller, config) == 2 else 2) * steps / 1000
