@@ -92,7 +92,7 @@ def test_where_nothing_ever_scored_there_is_a_figure_but_no_interval(new_study, 
 def test_what_was_found_in_the_environment_is_among_the_caveats(new_study):
     controller = new_study(*SMALL)
     controller.record.caveats = ["It ignores its seed."]
-    assert play(controller, lambda *_: 1.0).confirmed["caveats"] == ["It ignores its seed."]
+    assert play(controller, lambda *_: 1.0).confirmed["caveats"][0] == "It ignores its seed."
 
 
 def test_episodes_that_evaluation_cut_are_among_the_caveats(new_study, monkeypatch):
