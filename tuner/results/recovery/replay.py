@@ -96,6 +96,8 @@ class Replay:
                 self._last_report[event.run] = self._place
 
     def _restore_before(self, event: Event) -> None:
+        if isinstance(event, events.ConfirmationRunAdded | events.Confirmed):
+            self._restore_standing()
         record, plan = self._record, self._record.confirmation
         needs_driver = isinstance(event, NEED_REOPENING) and not getattr(event, "request", None)
         if isinstance(self.out[-1], events.Stopped) and needs_driver:
@@ -237,6 +239,17 @@ class Replay:
         purpose = "publishing" if seed in self._restore_plan(seed) else "choosing"
         what = f"run c{len(self._record.confirmation_runs)}, from its config.yaml"
         self._restore(what, events.ConfirmationRunAdded(of, seed, purpose))
+
+    def _restore_standing(self) -> None:
+        """The last confirmation stood after more search, if the next verdict has its seeds."""
+        if self._record.confirmation or not self._record.confirmations:
+            return
+        kinds = events.Confirmed | events.ConfirmationPlanned
+        later = next((one for one in self._entries[self._place :] if isinstance(one, kinds)), None)
+        trained = {run.seeds[0] for run in self._record.confirmations[-1].runs}
+        if isinstance(later, events.Confirmed) and trained & {*_seeds(later.evidence)}:
+            self._restore_search_ended()
+            self._restore("that the confirmation went on", events.ConfirmationExtended())
 
     def _restore_plan(self, seed: int) -> list[int]:
         """Ensures that a confirmation with `seed` is open, and returns its publishing seeds."""

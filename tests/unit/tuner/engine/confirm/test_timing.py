@@ -200,7 +200,7 @@ def test_a_confirmation_run_is_not_priced_as_all_the_seeds_of_its_trial(new_stud
         clock[0] += (4 + 6 * config["seeds"]) * steps / 1000
 
     record = play(new_study(*TIMED, "seeds=5", "time_limit=400s"), noisy_score, wait)
-    assert record.confirmation.baseline == 0
+    assert runs_for(record, "choosing")
     assert record.confirmed["verdict"]
 
 

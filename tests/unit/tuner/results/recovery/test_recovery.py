@@ -120,6 +120,23 @@ def test_a_study_that_used_its_spare_time_keeps_its_winner_and_seeds(new_study, 
         assert (read.best().id, read.confirmed) == (whole.best().id, whole.confirmed), index
 
 
+@pytest.mark.parametrize("event", [b'"confirming"', b'"extended"'])
+def test_a_confirmation_that_stands_with_an_unraced_baseline_is_recovered(
+    new_study, tmp_path, clock, event
+):
+    def wait(config, steps):
+        clock[0] += steps / (30 if config["params"]["gamma"] == 0.99 else 250)
+
+    sets = ("trials=null", "confirm=true", "search=random", "scheduler=none", "compile=false")
+    folder = play(new_study(*sets, "time_limit=300s"), score, wait).folder
+    whole = play(resumed(folder, "time_limit=30s"), score, wait)
+    assert (len(whole.confirmations), 0 in whole.confirmation.candidates) == (1, False)
+    lines = [DAMAGES["garbled"](line) if event in line else line for line in lines_of(folder)]
+    read = read_record(copy_with(folder, lines, tmp_path / "copy"))
+    assert read.damage
+    assert (read.confirmed, read.confirmation.baseline) == (whole.confirmed, 0)
+
+
 def test_a_study_that_was_grown_and_is_stopped_goes_on_to_the_same_end(new_study, tmp_path):
     folder = play(new_study("search=random", "trials=2", "compile=false"), score).folder
     controller = resumed(folder, "trials=5")
