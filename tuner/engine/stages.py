@@ -72,10 +72,14 @@ class Stages:
     def follow(self, study: Study, plan: Plan) -> None:
         """Acts on an edit or an enqueued trial. If the search has more to do, it goes on."""
         record, settings = self._record, study.settings
-        self.clock.limit = settings.time_limit or math.inf
+        limit = settings.time_limit or math.inf
+        only_shortens = record.before_edits.keys() == {"time_limit"} and limit <= self.clock.limit
+        self.clock.limit = limit
         if self._confirmation:
             self._confirmation.planner.step_budget = settings.step_budget or math.inf
-        goes_on = record.searched and grows(record, {}) and self._has_time_to_search_on()
+        goes_on = record.searched and grows(record, {})
+        if goes_on and not any(trial.state in ACTIVE_STATES for trial in record.trials):
+            goes_on = not only_shortens and self._has_time_to_search_on()  # none was enqueued
         for run in record.confirmation_runs if goes_on else ():
             if run.state in ACTIVE_STATES:
                 self._recorder.end(run, "pruned", SEARCH_WENT_ON)
@@ -175,10 +179,7 @@ class Stages:
                 self._confirmation.begin(self._record.full_trials)
 
     def _has_time_to_search_on(self) -> bool:
-        """An enqueued trial runs in any case."""
-        has_trial = any(trial.state in ACTIVE_STATES for trial in self._record.trials)
-        planner = self._confirmation.planner if self._confirmation else None
-        if has_trial or planner is None or planner.has_time_to_search_on():
+        if not self._confirmation or self._confirmation.planner.has_time_to_search_on():
             return True
         self._notify("Too little time is left to search on and confirm again.")
         return False

@@ -250,7 +250,7 @@ class SearchEnded(Event, tag="searched"):
 
 
 class SearchResumed(Event, tag="searching"):
-    """The search continues, so its warnings and confirmation no longer hold."""
+    """The search continues. Its warnings no longer hold, nor its confirmation unless extended."""
 
 
 class ConfirmationPlanned(Event, tag="confirming"):

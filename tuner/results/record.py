@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from trainables.common.objective import Objective
 from tuner.results import events, feasibility, files, ranking
 from tuner.results.ablation import Ablations
+from tuner.results.confirmation_plan import ConfirmationPlan
 from tuner.results.folder import StudyFolder
 from tuner.results.leaderboard import Leaderboard
 from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
@@ -25,27 +25,6 @@ NOT_THE_STUDYS_TIME = (
     *(events.AblationPlanned, events.AblationEnded),
 )
 """The time before each of these counts for nothing in `seconds`."""
-
-
-@dataclass
-class ConfirmationPlan:
-    candidates: list[int]
-    baseline: int | None
-    choosing: list[int]
-    """The seeds that choose the winner."""
-    publishing: list[int]
-    """The seeds that give the reported score."""
-    places: list[int] = field(default_factory=list)
-    estimates: list[events.Estimate] = field(default_factory=list)
-    runs: list[TrialRecord] = field(default_factory=list)
-    concluded: bool = False
-    evidence: dict[str, Any] | None = None
-
-    @property
-    def winner(self) -> int | None:
-        """The trial that it gave a score, if any."""
-        found = self.evidence
-        return found["trial"] if found and len(found["scores"]) > 1 else None
 
 
 class StudyRecord(StudyFolder):
@@ -85,6 +64,8 @@ class StudyRecord(StudyFolder):
         self._bounds: dict[str, list[str]] = {}
         self._edits: dict[str, list[list[str]]] = {}
         self._idle, self._ablating = 0.0, False
+        self._has_used_its_limit = False
+        """Whether the last edit of `time_limit` reached a running command, and so is spent."""
 
     def apply(self, event: events.Event) -> None:
         if self._ablating or isinstance(event, NOT_THE_STUDYS_TIME):
@@ -133,12 +114,13 @@ class StudyRecord(StudyFolder):
                 self.confirmation = ConfirmationPlan(
                     candidates, baseline, choosing, publishing, event.places, event.estimates
                 )
+                self.confirmation.began = event.time - self.started - self._idle
                 self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
                 self._add_confirmation_run(event)
-            case events.ConfirmationExtended() if self.confirmations:
-                self.confirmation = self.confirmations[-1]
-                self.confirmation.concluded = False
+            case events.ConfirmationExtended() if plan := self.confirmation or self.last_decided:
+                self.confirmation, plan.concluded = plan, False
+                self.confirmations.sort(key=lambda one: one is plan)
                 _reopen_out_of_time(self.confirmation_runs)
             case events.Confirmed() if self.confirmation:
                 self.confirmation.concluded, self.confirmation.evidence = True, event.evidence
@@ -156,6 +138,8 @@ class StudyRecord(StudyFolder):
             case events.Stopped():
                 self.searched = self.searched or event.state == "finished"
                 self.stop(event.state, event.reason)
+                if self._has_used_its_limit and event.state == "finished":
+                    self.before_edits.pop("time_limit", None)
                 self.damage = self.damage if self.in_doubt else []
             case events.Recovered():
                 self.damage = [event.notice]
@@ -175,6 +159,8 @@ class StudyRecord(StudyFolder):
             if all(before.get(key) == value for key, value in event.study.items()):
                 self.idle_edits.add(event.request["number"])
             self.before_edits = {key: before.get(key) for key in event.study} | self.before_edits
+        if "time_limit" in event.study:
+            self._has_used_its_limit = self.state == "running"
         if event.study.keys() & SECTIONS:
             from tuner.results.edited_space import move_trials
             from tuner.space.placing import Move
@@ -287,6 +273,11 @@ class StudyRecord(StudyFolder):
     def confirmed(self) -> dict[str, Any] | None:
         """`evidence`, if it has a score. Its `interval` is None where all scores were equal."""
         return self.evidence if self.evidence and len(self.evidence["scores"]) > 1 else None
+
+    @property
+    def last_decided(self) -> ConfirmationPlan | None:
+        """The latest confirmation whose winner has a score, or was about to get one."""
+        return next((plan for plan in self.confirmations[::-1] if plan.winner is not None), None)
 
     @property
     def warnings(self) -> list[str]:

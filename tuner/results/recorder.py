@@ -81,9 +81,9 @@ class Recorder:
                 self._write_config(record.confirmation_runs[-1])
             case events.Ended(run=int(number)):
                 self._keep_the_best(number)
-            case events.Confirmed() if (best := record.best()) and not record.out_of_time:
+            case events.Confirmed() if (found := record.confirmed) and not record.out_of_time:
                 for run in record.confirmation_runs:
-                    if run.of != best.id:
+                    if run.of != found["trial"]:
                         record.weights_of(run).unlink(missing_ok=True)
 
     def reopen(self) -> None:

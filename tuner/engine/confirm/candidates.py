@@ -1,9 +1,9 @@
 """The order in which trials become a confirmation's candidates."""
 
 import math
-from statistics import fmean, stdev
+from statistics import fmean
 
-from tuner.engine.confirm.constraints import feasible_first, fresh_runs
+from tuner.engine.confirm.constraints import feasible_first
 from tuner.engine.confirm.timing import seed_seconds
 from tuner.results.events import Estimate
 from tuner.results.record import StudyRecord
@@ -19,7 +19,12 @@ def by_score(record: StudyRecord, slowest: float = math.inf) -> list[TrialRecord
     """
     best = record.best_trials()
     best = [trial for trial in best if trial.state == "completed"] or best
-    quick = [one for one in best if one.origin == "baseline" or seed_seconds(one) <= slowest]
+    earlier = record.last_decided and record.last_decided.winner
+    quick = [
+        one
+        for one in best
+        if one.origin == "baseline" or one.id == earlier or seed_seconds(one) <= slowest
+    ]
     has_tie = bool(quick) and quick[0].smoothed_score == best[0].smoothed_score
     return feasible_first(record, quick if has_tie else best[:1] + quick)
 
@@ -34,19 +39,23 @@ def by_estimate(
 def with_earlier_winner(
     record: StudyRecord, best: list[TrialRecord], estimates: dict[int, Estimate]
 ) -> list[TrialRecord]:
-    """After the search has gone on, that winner leads unless a new trial promises more.
+    """After the search has gone on, that winner leads unless a new trial clearly promises more.
 
-    Its fresh seeds replace its entry in `estimates`.
+    The seeds of its race join its entry in `estimates`. Those of its score choose nothing.
     """
-    plan = next((one for one in record.confirmations[::-1] if one.winner is not None), None)
+    plan = record.last_decided
     if plan is None or not (winner := next((t for t in best if t.id == plan.winner), None)):
         return best
-    fresh = [record.objective.key(run.smoothed_score) for run in fresh_runs(record, winner)]
-    if estimates and len(fresh) > 1:
-        estimates[winner.id] = Estimate(fmean(fresh), stdev(fresh) / math.sqrt(len(fresh)))
-    promises_more = not estimates or estimates[best[0].id].mean > estimates[winner.id].mean
+    is_overtaken = plan.came_before(best[0])
+    if estimates:
+        raced = (run for run in plan.finished("choosing") if run.of == winner.id and run.can_win)
+        keys = [record.objective.key(run.smoothed_score) for run in raced]
+        (mean, deviation), leader = estimates[winner.id], estimates[best[0].id]
+        mean, deviation = fmean([mean, *keys]), deviation / math.sqrt(1 + len(keys))
+        estimates[winner.id] = Estimate(mean, deviation)
+        is_overtaken = is_overtaken and leader.mean - leader.deviation > mean
     others = [one for one in best if one is not winner]
-    others.insert(best[0].id not in plan.candidates and promises_more, winner)
+    others.insert(is_overtaken and best[0] is not winner, winner)
     return feasible_first(record, others)
 
 

@@ -11,8 +11,9 @@ from tuner.engine.confirm.evidence import evidence
 from tuner.engine.confirm.planning import Planner, announcement, fresh_seeds
 from tuner.engine.confirm.race import Standing, standing
 from tuner.engine.confirm.timing import SLACK, Timing, seed_seconds, slowdown
+from tuner.results.confirmation_plan import ConfirmationPlan
 from tuner.results.events import ConfirmationRunAdded, Confirmed, End
-from tuner.results.record import SEARCH_WENT_ON, ConfirmationPlan
+from tuner.results.record import SEARCH_WENT_ON
 from tuner.results.recorder import Recorder
 from tuner.results.trial_record import ACTIVE_STATES, TrialRecord
 from tuner.study.schema.confirm import ConfirmConfig, in_turns
@@ -35,7 +36,8 @@ class Confirmation:
         step_budget: float = math.inf,
     ) -> None:
         self._config, self._recorder, self._record = config, recorder, recorder.record
-        self._clock, self._timing, self._notify = clock, Timing(max_concurrent), notify
+        self._clock, self._notify = clock, notify
+        self._timing = Timing(max_concurrent, is_cautious=config.is_explicit)
         self.planner = Planner(config, self._record, clock, self._timing, notify, step_budget)
 
     def begin(self, full_trials: float, after_a_search: bool = True) -> None:

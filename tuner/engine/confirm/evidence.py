@@ -8,9 +8,10 @@ from tuner.core import words
 from tuner.core.statistics import BETTER, NO_BETTER, SAME, Range, difference, summary
 from tuner.engine.confirm.constraints import is_refuted, mean_metrics
 from tuner.engine.confirm.race import Standing
+from tuner.results.confirmation_plan import ConfirmationPlan
 from tuner.results.own_metrics import own_metrics
 from tuner.results.ranking import direction_of
-from tuner.results.record import ConfirmationPlan, StudyRecord
+from tuner.results.record import StudyRecord
 from tuner.results.score_range import seen_range
 from tuner.results.trial_record import TrialRecord
 
@@ -42,7 +43,7 @@ def evidence(record: StudyRecord, plan: ConfirmationPlan, race: Standing) -> dic
     if plan.choosing and not race.rounds:
         caveats.append("The time limit ended the race, so the search alone chose the winner.")
     if found["verdict"] and plan.baseline == winner and not plan.choosing:
-        caveats.append("No other trial was retrained, so the search alone put the baseline first.")
+        caveats.append("No other trial was retrained beside it.")
     return found | {"caveats": caveats + _on_earlier_confirmations(record)}
 
 

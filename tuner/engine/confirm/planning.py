@@ -1,6 +1,7 @@
 """Sizes a confirmation to the steps and the time that are left, and names its candidates."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ from itertools import count, islice
 from trainables.common import seeding
 from tuner.core import words
 from tuner.core.clock import Clock
+from tuner.engine.budget import WIND_DOWN
 from tuner.engine.confirm import candidates
 from tuner.engine.confirm.timing import Timing, slowest_within, without_slack
 from tuner.results.events import ConfirmationExtended, ConfirmationPlanned, Estimate
@@ -59,7 +61,7 @@ class Planner:
         if self.clock.deadline is None or not (best := candidates.by_score(self.record)):
             return True
         needed = self.seconds_to_reserve(self.record.full_trials) or self.least_seconds(best)
-        return needed + best[0].full_wall <= self.clock.left()
+        return needed * (1 + WIND_DOWN) + best[0].full_wall <= self.clock.left()
 
     def plan(
         self, full_trials: float, after_a_search: bool
@@ -69,14 +71,15 @@ class Planner:
         if not (best := self._eligible(self.clock.left())):
             return None
         estimates: dict[int, Estimate] = {}
-        if config.top is None and (posterior := ScoreModel(record).posterior()):
+        has_a_choice = config.top is None and (self.clock.left() > 0 or record.last_decided)
+        if has_a_choice and (posterior := ScoreModel(record).posterior()):
             estimates = posterior.estimates(best, record.objective)
             best = candidates.by_estimate(record, best, estimates)
-        if config.top is None and after_a_search:
+        if after_a_search and (config.top is None or self.clock.deadline):
             best = candidates.with_earlier_winner(record, best, estimates)
         sizes = self._affordable(best, full_trials, after_a_search)
         chosen = self._chosen(sizes or LEAST, best)
-        if after_a_search and not (sizes and config.is_explicit) and self._has_confirmed(chosen):
+        if after_a_search and self._adds_nothing(sizes, chosen):
             return ConfirmationExtended()
         self._tell_what_is_lost(sizes, best, full_trials)
         if sizes is None:
@@ -95,13 +98,17 @@ class Planner:
         slowest = slowest_within(without_slack(seconds), self.timing.max_concurrent)
         return candidates.by_score(self.record, slowest)
 
-    def _has_confirmed(self, chosen: list[TrialRecord]) -> bool:
-        """Whether the last confirmation had them all. A new one may have less time than it had."""
-        if self.clock.deadline is None or not self.record.confirmations:
+    def _adds_nothing(self, sizes: Sizes | None, chosen: list[TrialRecord]) -> bool:
+        """To an earlier confirmation, which may have had more time: no new trial, and no run."""
+        last = self.record.last_decided
+        if self.clock.deadline is None or last is None or any(map(last.came_before, chosen)):
             return False
-        last = self.record.confirmations[-1]
-        has_all = {one.id for one in chosen} <= {*last.candidates, last.baseline}
-        return has_all and (last.winner is not None or not last.concluded)
+        if sizes is None or not last.concluded:
+            return True
+        seeds = Counter(run.of for run in last.finished("publishing"))
+        is_compared = not sizes.baseline or seeds[last.baseline] >= MIN_SEEDS
+        has_raced = sum(sizes.rounds) <= len(last.finished("choosing"))
+        return is_compared and has_raced and sizes.publishing <= seeds[last.winner]
 
     def _affordable(
         self, best: list[TrialRecord], full_trials: float, after_a_search: bool
@@ -187,6 +194,6 @@ def announcement(plan: ConfirmationPlanned | ConfirmationExtended) -> str:
     if not choosing:
         return f"Confirming trial {racing[0]}{beside} on {publishing} fresh seeds."
     return (
-        f"Confirming trials {', '.join(map(str, racing))} on up to "
+        f"Confirming trials {', '.join(map(str, racing))} on {'up to ' * (choosing > 1)}"
         f"{words.counted(choosing, 'fresh seed')} each, then the best{beside} on {publishing} more."
     )

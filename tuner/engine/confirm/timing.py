@@ -9,7 +9,7 @@ from tuner.study.schema.confirm import MIN_SEEDS, Sizes
 
 # Runs vary in length, and workers that sat idle may have to start again.
 SLACK, SECONDS_TO_START = 1.1, 5.0
-# On a CPU, n seeds of one run take at least n to this power times as long as one does.
+# On one core, n seeds of one run take at least n to this power times as long as one does.
 SEEDS_EXPONENT = 0.75
 
 
@@ -18,6 +18,8 @@ class Timing:
     """Candidates are given best first, and a baseline that does not race comes last."""
 
     max_concurrent: int
+    is_cautious: bool = False
+    """Whether to allow for one seed that takes as long as all the seeds of its trial."""
 
     def expected(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
         """If they keep their order. One round and the fewest seeds fit, whichever of them wins."""
@@ -34,17 +36,19 @@ class Timing:
         return self.at_most(Sizes(len(candidates), (), MIN_SEEDS, baseline=True), candidates)
 
     def _in_order(self, sizes: Sizes, candidates: Sequence[TrialRecord]) -> float:
-        baseline = [seed_seconds(one) for one in candidates if one.origin == "baseline"]
-        others = [seed_seconds(one) for one in candidates if one.origin != "baseline"]
-        racing = [seed_seconds(one) for one in candidates]
+        racing = [one.full_wall if self.is_cautious else seed_seconds(one) for one in candidates]
+        times = list(zip(candidates, racing, strict=True))
+        baseline = [seconds for one, seconds in times if one.origin == "baseline"]
+        others = [seconds for one, seconds in times if one.origin != "baseline"]
         seconds = sizes.seconds(racing, others[:1] + baseline, self.max_concurrent)
         return seconds * SLACK + SECONDS_TO_START
 
 
 def seed_seconds(trial: TrialRecord) -> float:
-    """Of a full run on one of its seeds. A GPU may train many as fast as one."""
-    on_gpu = any(device != "cpu" for device in trial.devices)
-    return trial.full_wall / math.pow(len(trial.seeds), 0 if on_gpu else SEEDS_EXPONENT)
+    """Of a full run on one of its seeds. On a GPU or many cores, they may train side by side."""
+    has_one_core = (trial.config.get("resources", {}).get("cpu") or 1) <= 1
+    share_it = has_one_core and set(trial.devices) <= {"cpu"} and "command" not in trial.config
+    return trial.full_wall / math.pow(len(trial.seeds), SEEDS_EXPONENT if share_it else 0)
 
 
 def slowest_within(seconds: float, max_concurrent: int) -> float:

@@ -242,11 +242,11 @@ class Replay:
 
     def _restore_standing(self) -> None:
         """The last confirmation stood after more search, if the next verdict has its seeds."""
-        if self._record.confirmation or not self._record.confirmations:
+        if self._record.confirmation or not (plan := self._record.last_decided):
             return
         kinds = events.Confirmed | events.ConfirmationPlanned
         later = next((one for one in self._entries[self._place :] if isinstance(one, kinds)), None)
-        trained = {run.seeds[0] for run in self._record.confirmations[-1].runs}
+        trained = {run.seeds[0] for run in plan.runs}
         if isinstance(later, events.Confirmed) and trained & {*_seeds(later.evidence)}:
             self._restore_search_ended()
             self._restore("that the confirmation went on", events.ConfirmationExtended())

@@ -20,8 +20,9 @@ def number_of(controller, config):
     return [trial.config["params"] for trial in controller.record.trials].index(config["params"])
 
 
-def timed(origin, seconds, seeds=1, device="cpu"):
-    return SimpleNamespace(origin=origin, full_wall=seconds, seeds=range(seeds), devices=(device,))
+def timed(origin, seconds, seeds=1, device="cpu", **config):
+    fields = {"seeds": range(seeds), "devices": (device,), "config": config}
+    return SimpleNamespace(origin=origin, full_wall=seconds, **fields)
 
 
 def test_a_stage_takes_as_long_as_its_busiest_worker():
@@ -204,9 +205,20 @@ def test_a_confirmation_run_is_not_priced_as_all_the_seeds_of_its_trial(new_stud
     assert record.confirmed["verdict"]
 
 
-def test_seeds_on_a_gpu_may_take_no_longer_than_one():
+@pytest.mark.parametrize(
+    "where", [{"device": "H100"}, {"resources": {"cpu": 16}}, {"command": "python train.py"}]
+)
+def test_seeds_that_train_side_by_side_may_take_no_longer_than_one(where):
     assert seed_seconds(timed("random", 16, seeds=16)) == 2
-    assert seed_seconds(timed("random", 16, seeds=16, device="H100")) == 16
+    assert seed_seconds(timed("random", 16, seeds=16, **where)) == 16
+
+
+def test_a_race_that_must_run_to_its_end_leaves_time_for_a_score(new_study, clock):
+    def wait(config, steps):
+        clock[0] += 10 * config["seeds"] ** 0.5 * steps / 1000
+
+    controller = new_study(*TIMED, "seeds=8", "confirm={seeds: 3}", "time_limit=600s")
+    assert play(controller, noisy_score, wait).confirmed["verdict"]
 
 
 @pytest.mark.parametrize(
