@@ -1,6 +1,7 @@
 """Records which modules a user's code imports, and which files it reads and writes."""
 
 import os
+import re
 import site
 import sys
 from dataclasses import dataclass, field
@@ -11,7 +12,8 @@ from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
 OWN_PACKAGES = tuple(f"{PACKAGE.with_name(name)}{os.sep}" for name in ("trainables", "tuner"))
-SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/lib", "/run/")
+SYSTEM = re.compile(r"/(proc|sys|etc|usr/share|(usr/)?lib(\d*|exec)|dev(?!/shm/)|run(?!/media/))/")
+"""But for a RAM disk and removable drives, which may hold a project."""
 LIBRARIES = tuple(
     f"{folder}{os.sep}"
     for folder in (Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages())
@@ -62,8 +64,8 @@ def take() -> FileUse:
 
 
 def is_user_file(file: str) -> bool:
-    others = (*OWN_PACKAGES, *LIBRARIES, *SYSTEM_FOLDERS, "<")
-    return not (file.startswith(others) or "-packages/" in file)
+    others = (*OWN_PACKAGES, *LIBRARIES, "<")
+    return not (file.startswith(others) or SYSTEM.match(file) or "-packages/" in file)
 
 
 @cache
