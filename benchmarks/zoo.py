@@ -6,7 +6,7 @@ Zoo runs TPE with its median pruner. Its searches take hours, so their winners a
 zoo_searches.jsonl. Those times suit only the processor that it names: on another, give --searches a
 new file. Start-up and confirmation count against us, and we get no known settings of the task. Both
 sides' winners are trained by our learner on unseen seeds, and play ten greedy episodes. Each result
-is saved as it comes. zoo_results.jsonl has those in the docs, and --results can continue it.
+is saved as it comes. zoo_results.jsonl has those in the docs, which --results can show again.
 """
 
 import argparse
