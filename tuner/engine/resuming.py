@@ -53,7 +53,7 @@ def reopen(recorder: Recorder, changes: dict[str, Any]) -> None:
     record = recorder.record
     stopped_early = record.state == "failed" and not record.searched
     recorder.reopen()
-    # A search that continues may find better trials, so its confirmation no longer holds.
+    # A search that continues may find better trials, so its winner is open again.
     if grows(record, changes) if record.searched else record.confirmation:
         recorder.write(SearchResumed())
     elif record.confirmation and confirms_further(record, changes):

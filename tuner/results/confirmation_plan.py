@@ -7,6 +7,10 @@ from tuner.results.events import Estimate
 from tuner.results.trial_record import TrialRecord
 
 
+def has_score(evidence: dict[str, Any]) -> bool:
+    return len(evidence["scores"]) > 1
+
+
 @dataclass
 class ConfirmationPlan:
     candidates: list[int]
@@ -27,7 +31,7 @@ class ConfirmationPlan:
     def winner(self) -> int | None:
         """None until the race is decided, and if it ended with no score."""
         if self.concluded and self.evidence:
-            return self.evidence["trial"] if len(self.evidence["scores"]) > 1 else None
+            return self.evidence["trial"] if has_score(self.evidence) else None
         return next((run.of for run in self.runs if run.origin == "publishing"), None)
 
     def came_before(self, trial: TrialRecord) -> bool:

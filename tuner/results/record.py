@@ -9,7 +9,7 @@ from typing import Any
 from trainables.common.objective import Objective
 from tuner.results import events, feasibility, files, ranking
 from tuner.results.ablation import Ablations
-from tuner.results.confirmation_plan import ConfirmationPlan
+from tuner.results.confirmation_plan import ConfirmationPlan, has_score
 from tuner.results.folder import StudyFolder
 from tuner.results.leaderboard import Leaderboard
 from tuner.results.trial_record import ABLATION, ACTIVE_STATES, Key, TrialRecord
@@ -114,7 +114,7 @@ class StudyRecord(StudyFolder):
                 self.confirmation = ConfirmationPlan(
                     candidates, baseline, choosing, publishing, event.places, event.estimates
                 )
-                self.confirmation.began = event.time - self.started - self._idle
+                self.confirmation.began = self._seconds_at(event.time)
                 self.confirmations.append(self.confirmation)
             case events.ConfirmationRunAdded():
                 self._add_confirmation_run(event)
@@ -124,7 +124,7 @@ class StudyRecord(StudyFolder):
                 _reopen_out_of_time(self.confirmation_runs)
             case events.Confirmed() if self.confirmation:
                 self.confirmation.concluded, self.confirmation.evidence = True, event.evidence
-                if len(event.evidence["scores"]) > 1 or not self.confirmed:
+                if has_score(event.evidence) or not self.confirmed:
                     self.evidence = event.evidence
                 elif LATER_ONE_FAILED not in self.confirmed["caveats"]:
                     self.confirmed["caveats"].append(LATER_ONE_FAILED)
@@ -175,7 +175,7 @@ class StudyRecord(StudyFolder):
         if run.state == "running":  # nearly every event
             return
         if isinstance(event, events.Ended):
-            run.ended_at = event.time - self.started - self._idle
+            run.ended_at = self._seconds_at(event.time)
             self.requests += filter(None, [event.request])
         if isinstance(event, events.Promoted | events.Requeued | events.Lost) and run.of is None:
             self.repeated_steps += run.unsaved_steps * run.models
@@ -241,7 +241,10 @@ class StudyRecord(StudyFolder):
     @property
     def seconds(self) -> float:
         """The wall time of all the commands that worked on the study."""
-        return self.updated - self.started - self._idle
+        return self._seconds_at(self.updated)
+
+    def _seconds_at(self, time: float) -> float:
+        return time - self.started - self._idle
 
     @property
     def full_trials(self) -> float:
@@ -272,7 +275,7 @@ class StudyRecord(StudyFolder):
     @property
     def confirmed(self) -> dict[str, Any] | None:
         """`evidence`, if it has a score. Its `interval` is None where all scores were equal."""
-        return self.evidence if self.evidence and len(self.evidence["scores"]) > 1 else None
+        return self.evidence if self.evidence and has_score(self.evidence) else None
 
     @property
     def last_decided(self) -> ConfirmationPlan | None:

@@ -66,7 +66,8 @@ def chosen(sizes: Sizes, best: list[TrialRecord], fills_the_race: bool) -> list[
     """
     top = best[: sizes.top]
     if not sizes.baseline_races:
-        top = best[:1] + [one for one in best[1:] if one.origin != "baseline"][: sizes.top - 1]
+        rivals = [one for one in best[1 : sizes.top + 1] if one.origin != "baseline"]
+        top = best[:1] + rivals[: sizes.top - 1]
     if sizes.baseline and not any(one.origin == "baseline" for one in top):
         return top + [one for one in best if one.origin == "baseline"]
     has_place = fills_the_race and sizes.rounds and sizes.baseline_races
